@@ -1,0 +1,70 @@
+package ccl
+
+import (
+	"context"
+	"io"
+	"time"
+)
+
+// Backend plugs a library into the harness. Name and Open are required.
+type Backend struct {
+	// Name is what users write in the backends setting.
+	Name string
+	// Open runs in each rank process. It returns an [ErrUnavailable] if the library cannot run here.
+	Open func(ctx context.Context, seat Seat) (Device, error)
+
+	// Serve runs in the driver before a world's ranks start. The address reaches them
+	// as [Seat.Service], and the service is closed after the last one has ended.
+	Serve func(settings Settings) (address string, service io.Closer, err error)
+	// OnRequest keeps the backend out of "backends: auto".
+	OnRequest bool
+	// StartUp is how much longer than the timeout Open may take.
+	StartUp time.Duration
+}
+
+// Settings holds the value of every setting as text, by key: "python", "nccl.library" and so on.
+type Settings map[string]string
+
+// Seat tells a backend which rank it is opening a device for.
+type Seat struct {
+	// Rank and Size place the process in the whole job; LocalRank and LocalSize, on its host.
+	Rank, Size           int
+	LocalRank, LocalSize int
+	// Timeout bounds each wait, even where its context has no deadline.
+	Timeout time.Duration
+	// Store is shared by the job's ranks.
+	Store Store
+	// Service is the address that [Backend.Serve] returned.
+	Service  string
+	Settings Settings
+}
+
+// Store is where ranks meet before they have a communicator. It is safe for concurrent use.
+type Store interface {
+	// Set publishes a value to every rank.
+	Set(ctx context.Context, key string, value []byte) error
+	// Get waits until all the keys are set, and returns their values in order.
+	Get(ctx context.Context, keys ...string) ([][]byte, error)
+}
+
+// Join makes a communicator of size ranks: rank 0 makes its id and shares it under key.
+// A key serves for one communicator only.
+func Join(ctx context.Context, device Device, store Store, key string, rank, size int) (Comm, error) {
+	var id UniqueID
+	if rank == 0 {
+		var err error
+		if id, err = device.NewID(); err != nil {
+			return Comm{}, err
+		}
+		if err = store.Set(ctx, key, id[:]); err != nil {
+			return Comm{}, err
+		}
+	} else {
+		values, err := store.Get(ctx, key)
+		if err != nil {
+			return Comm{}, err
+		}
+		copy(id[:], values[0])
+	}
+	return device.Connect(ctx, id, rank, size)
+}

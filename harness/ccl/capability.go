@@ -1,0 +1,68 @@
+package ccl
+
+// Capability is something that a device may declare and a spec may need: a
+// [Kind], a [DType] (it can be moved), a [Reduction] or a [Feature].
+type Capability interface {
+	String() string
+	capability()
+}
+
+// Reduction is the capability of reducing one dtype with one op.
+type Reduction struct {
+	DType DType
+	Op    Op
+}
+
+func (r Reduction) String() string { return r.Op.String() + " of " + r.DType.String() }
+
+// Feature is an optional part of the contract.
+type Feature string
+
+// The features.
+const (
+	// Split means that [Device.Split] works.
+	Split Feature = "split"
+	// Abort means that [Device.Abort] ends calls which are still pending.
+	Abort Feature = "abort"
+	// HostMemory means that [Device.Alloc] accepts [Host].
+	HostMemory Feature = "host memory"
+	// Strict means that misuse gets an [ErrMisuse], never a hang, a crash or wrong data.
+	Strict Feature = "strict"
+)
+
+func (f Feature) String() string { return string(f) }
+
+func (Kind) capability()      {}
+func (DType) capability()     {}
+func (Reduction) capability() {}
+func (Feature) capability()   {}
+
+// Capabilities is the set that a device declares, keyed by each capability's name.
+type Capabilities map[string]bool
+
+// Declare returns the set of the given kinds, the given dtypes, and every
+// reduction of those dtypes with the given ops.
+func Declare(kinds []Kind, dtypes []DType, ops []Op) Capabilities {
+	set := Capabilities{}
+	for _, kind := range kinds {
+		set.Add(kind)
+	}
+	for _, dtype := range dtypes {
+		set.Add(dtype)
+		for _, op := range ops {
+			set.Add(Reduction{dtype, op})
+		}
+	}
+	return set
+}
+
+// Add declares more capabilities, and returns c.
+func (c Capabilities) Add(more ...Capability) Capabilities {
+	for _, capability := range more {
+		c[capability.String()] = true
+	}
+	return c
+}
+
+// Has reports whether the capability is declared.
+func (c Capabilities) Has(capability Capability) bool { return c[capability.String()] }

@@ -1,0 +1,73 @@
+package ccl
+
+import "context"
+
+// Device is one rank's view of a library. It is used from the goroutine that
+// opened it. A method that takes a context returns soon after that ends.
+type Device interface {
+	// Info describes the device. It does not change.
+	Info() Info
+	// Extras returns the optional parts of the contract that the device has.
+	Extras() Extras
+
+	// Alloc returns size bytes of undefined content. Every device accepts [Local].
+	Alloc(at Location, size int) (Buffer, error)
+	// Free releases the whole allocation that buffer starts.
+	Free(buffer Buffer) error
+	// Write copies data to the start of dst, and has finished when it returns. It waits for no stream.
+	Write(dst Buffer, data []byte) error
+	// Read fills data from the start of src. It waits for no stream.
+	Read(src Buffer, data []byte) error
+
+	// NewStream returns an empty stream.
+	NewStream() (Stream, error)
+	// Sync waits until every call enqueued on the stream has completed. Only then are their results visible.
+	Sync(ctx context.Context, stream Stream) error
+	// DestroyStream releases a stream.
+	DestroyStream(stream Stream) error
+
+	// NewID returns an id which one rank makes and gives to the others.
+	NewID() (UniqueID, error)
+	// Connect joins the communicator named by id, and returns when all size ranks have.
+	Connect(ctx context.Context, id UniqueID, rank, size int) (Comm, error)
+	// Split, called by every rank of parent, makes one communicator for each color, ordered by key and
+	// then by rank in parent. [NoColor] gives the zero Comm. It needs the [Split] feature.
+	Split(ctx context.Context, parent Comm, color, key int) (Comm, error)
+	// Destroy waits for the communicator's pending calls and releases it.
+	Destroy(ctx context.Context, comm Comm) error
+	// Abort releases the communicator without waiting for other ranks.
+	Abort(comm Comm) error
+
+	// Enqueue issues calls without waiting for them. Several calls form a group, as between
+	// ncclGroupStart and ncclGroupEnd: they make progress together. It must not keep the slice.
+	Enqueue(ctx context.Context, calls ...Call) error
+
+	// Close releases the device.
+	Close() error
+}
+
+// Info describes a device.
+type Info struct {
+	// Name is the model, such as "NVIDIA H100 80GB HBM3".
+	Name string
+	// UUID identifies a GPU across processes. It is empty for a CPU.
+	UUID string
+	// Location is where the device's own memory lives.
+	Location Location
+	// Hardware is true only for a real GPU.
+	Hardware bool
+	// Library names the library in use, with its version.
+	Library string
+	// Capabilities is what the device can do.
+	Capabilities Capabilities
+	// Emulated lists what the backend does itself because the library cannot.
+	Emulated []string
+}
+
+// Extras holds the optional parts of the contract. Any field may be nil, and later releases may add more.
+type Extras struct {
+	// Checkpoint tells a [Strict] device that this rank has made every call of
+	// the current spec, so that a call it skipped can be named without a timeout.
+	// It returns the misuse that involves this rank and that it has not been told of.
+	Checkpoint func() error
+}

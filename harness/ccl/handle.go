@@ -1,0 +1,58 @@
+package ccl
+
+import "fmt"
+
+// Location is where memory lives: a GPU's ordinal on its host, or [Host].
+type Location int
+
+const (
+	// Host is host memory that the device can reach: pinned, on a GPU backend.
+	Host Location = -1
+	// Local asks [Device.Alloc] for the device's own memory, wherever that is.
+	Local Location = -2
+)
+
+func (l Location) String() string {
+	switch l {
+	case Host:
+		return "cpu"
+	case Local:
+		return "local"
+	default:
+		return fmt.Sprintf("gpu:%d", int(l))
+	}
+}
+
+// Buffer is a range of bytes within one allocation. The zero Buffer is no buffer.
+type Buffer struct {
+	Handle   uint64
+	Offset   int
+	Size     int
+	Location Location
+}
+
+// Slice returns size bytes of b from offset. It panics if they lie outside b.
+func (b Buffer) Slice(offset, size int) Buffer {
+	if offset < 0 || size < 0 || size > b.Size-offset {
+		panic(fmt.Sprintf("ccl: %d bytes at offset %d lie outside a buffer of %d", size, offset, b.Size))
+	}
+	b.Offset += offset
+	b.Size = size
+	return b
+}
+
+// Stream is a queue of calls that run in order.
+type Stream struct{ Handle uint64 }
+
+// Comm is one rank's side of a communicator.
+type Comm struct {
+	Handle uint64
+	Rank   int
+	Size   int
+}
+
+// UniqueID names a communicator that ranks are about to join, as ncclUniqueId does.
+type UniqueID [128]byte
+
+// NoColor leaves a rank out of every communicator that [Device.Split] makes.
+const NoColor = -1

@@ -1,0 +1,72 @@
+// Package callsite finds the line of the user's code that led to a call into allcheck.
+package callsite
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+)
+
+const module = "github.com/allcheck/allcheck/"
+
+// Frames in these packages are never what a user wants to be pointed at.
+var plumbing = []string{
+	module + "harness", module + "mock", module + "cuda", module + "fixtures", module + "internal",
+	"github.com/onsi/", "golang.org/x/sync/", "runtime.", "reflect.", "slices.", "sync.", "testing.",
+}
+
+type stack [24]uintptr
+
+var sites sync.Map // stack -> string
+
+// Here returns "file.go:88" for the nearest caller outside allcheck's libraries, or "" if there is none.
+func Here() string {
+	var pcs stack
+	n := runtime.Callers(2, pcs[:])
+	if site, ok := sites.Load(pcs); ok {
+		return site.(string)
+	}
+	site := ""
+	if frames := userFrames(append([]uintptr(nil), pcs[:n]...)); len(frames) > 0 {
+		site = Short(frames[0].File, frames[0].Line)
+	}
+	sites.Store(pcs, site)
+	return site
+}
+
+// Frames returns the callers that lie outside allcheck's libraries, nearest first.
+func Frames() []runtime.Frame {
+	pcs := make([]uintptr, 64)
+	return userFrames(pcs[:runtime.Callers(2, pcs)])
+}
+
+// Short returns "file.go:88".
+func Short(file string, line int) string { return fmt.Sprintf("%s:%d", filepath.Base(file), line) }
+
+// IsPlumbing reports whether a function belongs to allcheck's libraries, Ginkgo, Gomega or the runtime.
+func IsPlumbing(function, file string) bool {
+	if strings.HasSuffix(file, "_test.go") {
+		return false
+	}
+	for _, prefix := range plumbing {
+		if strings.HasPrefix(function, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+func userFrames(pcs []uintptr) []runtime.Frame {
+	var found []runtime.Frame
+	frames := runtime.CallersFrames(pcs)
+	for more := len(pcs) > 0; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		if !IsPlumbing(frame.Function, frame.File) {
+			found = append(found, frame)
+		}
+	}
+	return found
+}
