@@ -68,6 +68,6 @@ type Info struct {
 type Extras struct {
 	// Checkpoint tells a [Strict] device that this rank has made every call of
 	// the current spec, so that a call it skipped can be named without a timeout.
-	// It returns the misuse that involves this rank and that it has not been told of.
+	// It returns an [ErrMisuse] if the rank has calls that it never synced.
 	Checkpoint func() error
 }

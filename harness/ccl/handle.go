@@ -41,6 +41,14 @@ func (b Buffer) Slice(offset, size int) Buffer {
 	return b
 }
 
+// Holds returns an [ErrInvalidArgument] if b is shorter than size bytes.
+func (b Buffer) Holds(size int) error {
+	if size > b.Size {
+		return Errorf(ErrInvalidArgument, "%d bytes do not fit a buffer of %d", size, b.Size)
+	}
+	return nil
+}
+
 // Stream is a queue of calls that run in order.
 type Stream struct{ Handle uint64 }
 

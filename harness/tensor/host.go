@@ -1,0 +1,105 @@
+package tensor
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+)
+
+// hostValues is Go numbers, or a tensor's elements, in row-major order.
+type hostValues struct {
+	dtype   ccl.DType
+	shape   []int
+	numbers []number
+}
+
+var dtypeOfKind = map[reflect.Kind]ccl.DType{
+	reflect.Int8: ccl.Int8, reflect.Uint8: ccl.Uint8, reflect.Int32: ccl.Int32, reflect.Uint32: ccl.Uint32,
+	reflect.Int64: ccl.Int64, reflect.Uint64: ccl.Uint64, reflect.Int: ccl.Int64, reflect.Uint: ccl.Uint64,
+	reflect.Float32: ccl.Float32, reflect.Float64: ccl.Float64,
+}
+
+// Encode returns Go numbers, as [Scope.Of] takes them, as little-endian elements of dtype.
+// Floats round to nearest; integers truncate toward zero and wrap.
+func Encode(dtype ccl.DType, values any) ([]byte, error) {
+	host, err := flatten(values)
+	if err != nil {
+		return nil, err
+	}
+	return host.encode(dtype)
+}
+
+func (h hostValues) encode(dtype ccl.DType) ([]byte, error) {
+	if dtype.Size() == 0 {
+		return nil, fmt.Errorf("%w: %s", errNoSuchDType, dtype)
+	}
+	data := make([]byte, 0, len(h.numbers)*dtype.Size())
+	for _, n := range h.numbers {
+		data = appendEncoded(data, dtype, n)
+	}
+	return data, nil
+}
+
+func flatten(values any) (hostValues, error) {
+	if t, ok := values.(*Tensor); ok && t != nil {
+		return t.read()
+	}
+	value := reflect.ValueOf(values)
+	if !value.IsValid() {
+		return hostValues{}, fmt.Errorf("want numbers or slices of them, not %v", values)
+	}
+	var host hostValues
+	leaf := value.Type()
+	for first := value; leaf.Kind() == reflect.Slice || leaf.Kind() == reflect.Array; leaf = leaf.Elem() {
+		length := 0
+		if first.IsValid() {
+			length = first.Len()
+		}
+		if host.shape = append(host.shape, length); length > 0 {
+			first = first.Index(0)
+		} else {
+			first = reflect.Value{}
+		}
+	}
+	var known bool
+	if host.dtype, known = dtypeOfKind[leaf.Kind()]; !known {
+		return hostValues{}, fmt.Errorf("want numbers or slices of them, not %T", values)
+	}
+	err := host.collect(value, host.shape)
+	return host, err
+}
+
+func (h *hostValues) collect(value reflect.Value, shape []int) error {
+	switch {
+	case value.CanInt():
+		h.numbers = append(h.numbers, number{signed, uint64(value.Int())})
+	case value.CanUint():
+		h.numbers = append(h.numbers, number{unsigned, value.Uint()})
+	case value.CanFloat():
+		h.numbers = append(h.numbers, fromFloat(value.Float()))
+	case value.Len() != shape[0]:
+		return fmt.Errorf("the rows are ragged: one has %d elements and another %d", shape[0], value.Len())
+	default:
+		h.numbers = slices.Grow(h.numbers, shape[0])
+		for i := range shape[0] {
+			if err := h.collect(value.Index(i), shape[1:]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Tensor) read() (hostValues, error) {
+	data, err := t.Bytes()
+	if err != nil {
+		return hostValues{}, err
+	}
+	host := hostValues{dtype: t.dtype, shape: t.shape, numbers: make([]number, t.Len())}
+	for i := range host.numbers {
+		host.numbers[i] = decode(t.dtype, data, i)
+	}
+	return host, nil
+}

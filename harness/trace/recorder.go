@@ -1,0 +1,146 @@
+package trace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/callsite"
+)
+
+// Recorder watches one rank's device. It may be read while another goroutine is inside a call.
+type Recorder struct {
+	progress func()
+
+	mu           sync.Mutex
+	last         step
+	lastEnqueued step
+	inside       int
+	live         map[handle]Resource
+	failed       bool
+	misuse       error
+}
+
+// step is formatted only when asked for, which keeps recording cheap.
+type step struct {
+	name, site string
+	call       ccl.Call
+	calls      int
+}
+
+func (s step) String() string {
+	text := s.name
+	switch {
+	case s.calls == 1:
+		text = s.call.String()
+	case s.calls > 1:
+		text = fmt.Sprintf("a group of %d calls starting with %s", s.calls, s.call)
+	}
+	if s.site != "" {
+		text += " at " + s.site
+	}
+	return text
+}
+
+type handle struct {
+	kind string
+	id   uint64
+}
+
+// NewRecorder returns a recorder that calls progress, if not nil, whenever a call returns.
+func NewRecorder(progress func()) *Recorder {
+	return &Recorder{progress: progress, live: map[handle]Resource{}}
+}
+
+// LastCall describes the latest call, or is "" before the first, and says whether the rank is still inside one.
+func (r *Recorder) LastCall() (text string, inside bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	text = r.last.String()
+	if r.last.name == "sync" && r.lastEnqueued.calls > 0 {
+		text += ", after " + r.lastEnqueued.String()
+	}
+	return text, r.inside > 0
+}
+
+// Summary is what happened between two calls of [Recorder.Reset].
+type Summary struct {
+	// Leak is a [ccl.ErrLeak] if anything was created and not released.
+	Leak error
+	// Misuse is the first [ccl.ErrMisuse] that the device returned.
+	Misuse error
+	// Failed is true if the device returned any error.
+	Failed bool
+}
+
+// Reset returns what has been recorded, and starts afresh.
+func (r *Recorder) Reset() Summary {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	summary := Summary{Leak: Leaked(slices.Collect(maps.Values(r.live))), Misuse: r.misuse, Failed: r.failed}
+	clear(r.live)
+	r.last, r.lastEnqueued, r.failed, r.misuse = step{}, step{}, false, nil
+	return summary
+}
+
+func (r *Recorder) enter(s step) (site string) {
+	s.site = callsite.Here()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.last = s
+	if s.calls > 0 {
+		r.lastEnqueued = s
+	}
+	r.inside++
+	return s.site
+}
+
+func (r *Recorder) leave(err error) error {
+	r.mu.Lock()
+	r.inside--
+	r.failed = r.failed || err != nil
+	if r.misuse == nil && errors.Is(err, ccl.ErrMisuse) {
+		r.misuse = err
+	}
+	r.mu.Unlock()
+	if r.progress != nil {
+		r.progress()
+	}
+	return err
+}
+
+func (r *Recorder) created(err error, h handle, resource Resource) error {
+	if err == nil && h.id != 0 {
+		r.mu.Lock()
+		r.live[h] = resource
+		r.mu.Unlock()
+	}
+	return r.leave(err)
+}
+
+func (r *Recorder) released(err error, h handle) error {
+	if err == nil {
+		r.mu.Lock()
+		delete(r.live, h)
+		r.mu.Unlock()
+	}
+	return r.leave(err)
+}
+
+// Store returns the store with its waits recorded.
+func (r *Recorder) Store(store ccl.Store) ccl.Store { return recordedStore{store, r} }
+
+type recordedStore struct {
+	ccl.Store
+	recorder *Recorder
+}
+
+func (s recordedStore) Get(ctx context.Context, keys ...string) ([][]byte, error) {
+	s.recorder.enter(step{name: "a wait for other ranks"})
+	values, err := s.Store.Get(ctx, keys...)
+	return values, s.recorder.leave(err)
+}

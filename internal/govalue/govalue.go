@@ -1,0 +1,33 @@
+// Package govalue carries Go values between processes. It uses gob, which unlike JSON keeps NaN and 64-bit integers.
+package govalue
+
+import (
+	"bytes"
+	"encoding/gob"
+	"fmt"
+)
+
+func init() {
+	// The two containers that untyped data is made of, so that users need not register them.
+	gob.Register([]any{})
+	gob.Register(map[string]any{})
+}
+
+// box lets gob take a nil pointer or an interface value.
+type box[T any] struct{ Value T }
+
+// Encode fails for a value that gob cannot carry, such as a function.
+func Encode[T any](value T) ([]byte, error) {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(box[T]{value}); err != nil {
+		return nil, fmt.Errorf("cannot encode a %T: %w", value, err)
+	}
+	return data.Bytes(), nil
+}
+
+// Decode reverses [Encode].
+func Decode[T any](data []byte) (T, error) {
+	var decoded box[T]
+	err := gob.NewDecoder(bytes.NewReader(data)).Decode(&decoded)
+	return decoded.Value, err
+}

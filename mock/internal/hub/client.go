@@ -1,0 +1,172 @@
+package hub
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/trace"
+)
+
+const maxRemembered = 4096
+
+// client is one process.
+type client struct {
+	hub      *Hub
+	token    int64
+	host     int64
+	sessions int
+	// jobRank is -1 for a program that has not said. Its ranks are then known by their first communicator.
+	jobRank int
+	seats   map[ccl.Location]*seat
+
+	objects map[uint64]object
+	// released says what became of recent handles, to explain a use after free.
+	released map[uint64]string
+	members  map[*member]bool
+	// unsynced holds the streams with work that the host has not seen complete.
+	unsynced map[*stream]bool
+	// epoch counts checkpoints. A call can only match calls of the same epoch.
+	epoch int
+	// blocked is the wait of the client's only thread, during which it can make no call.
+	blocked *wait
+}
+
+// seat is a client's use of one GPU.
+type seat struct {
+	client   *client
+	location ccl.Location
+	// rank is what messages call it, or -1.
+	rank int
+	// lastLaunch orders collectives across streams and communicators, as a GPU may.
+	lastLaunch *task
+}
+
+type object interface{ resource() trace.Resource }
+
+func (h *Hub) admit(token, host int64, jobRank int) *client {
+	c := h.clients[token]
+	if c == nil {
+		c = &client{
+			hub: h, token: token, host: host, jobRank: jobRank, seats: map[ccl.Location]*seat{},
+			objects: map[uint64]object{}, released: map[uint64]string{},
+			members: map[*member]bool{}, unsynced: map[*stream]bool{},
+		}
+		h.clients[token] = c
+	}
+	c.sessions++
+	return c
+}
+
+func (c *client) seat(location ccl.Location) *seat {
+	if c.seats[location] == nil {
+		c.seats[location] = &seat{client: c, location: location, rank: c.jobRank}
+	}
+	return c.seats[location]
+}
+
+// name is for mistakes that belong to no one communicator.
+func (c *client) name() string {
+	ranks := []int{c.jobRank}
+	for _, s := range c.seats {
+		ranks = append(ranks, s.rank)
+	}
+	if ranks = slices.DeleteFunc(ranks, func(rank int) bool { return rank < 0 }); len(ranks) > 0 {
+		return formatRanks(ranks...)
+	}
+	return "a process with no rank yet"
+}
+
+// misuse blames the client for what it did at site.
+func (c *client) misuse(kind error, what, site, format string, args ...any) error {
+	return ccl.Errorf(kind, "%s: %s%s: %s", c.name(), what, at(site), fmt.Sprintf(format, args...))
+}
+
+func (c *client) add(o object) uint64 {
+	handle := c.hub.newHandle()
+	c.objects[handle] = o
+	return handle
+}
+
+func (c *client) release(handle uint64, fate, site string) {
+	if len(c.released) == maxRemembered {
+		clear(c.released)
+	}
+	c.released[handle] = fate + at(site)
+	delete(c.objects, handle)
+}
+
+// find looks up the handle of a noun ("stream") that the caller used for what ("sync").
+func find[T object](c *client, handle uint64, noun string, what fmt.Stringer, site string) (T, error) {
+	found, ok := c.objects[handle].(T)
+	if ok {
+		return found, nil
+	}
+	if fate, ok := c.released[handle]; ok {
+		return found, c.misuse(ccl.ErrInvalidArgument, what.String(), site, "the %s was already %s", noun, fate)
+	}
+	return found, c.misuse(ccl.ErrInvalidArgument, what.String(), site, "the %s is not one of this rank's", noun)
+}
+
+type verb string
+
+func (v verb) String() string { return string(v) }
+
+func (c *client) sortedMembers() []*member {
+	return slices.SortedFunc(maps.Keys(c.members), func(a, b *member) int { return cmp.Compare(a.handle, b.handle) })
+}
+
+// unsyncedCall returns a call on a communicator whose completion the host has not waited for.
+func (c *client) unsyncedCall() *call {
+	for _, m := range c.sortedMembers() {
+		if m.lastCall != nil && !m.lastCall.settled() {
+			return m.lastCall
+		}
+	}
+	return nil
+}
+
+// checkpoint ends the client's epoch: any call that still waits for it was skipped.
+func (c *client) checkpoint() error {
+	c.epoch++
+	for _, m := range c.sortedMembers() {
+		m.abandonMatches()
+	}
+	if pending := c.unsyncedCall(); pending != nil {
+		return c.misuse(ccl.ErrMisuse, pending.Call.String(), pending.Site, "finished without syncing its stream")
+	}
+	return nil
+}
+
+// depart releases everything, and returns the worst thing that the client left undone.
+func (c *client) depart(how string) error {
+	var left []trace.Resource
+	for _, o := range c.objects {
+		if resource := o.resource(); resource.What != "" {
+			left = append(left, resource)
+		}
+	}
+	var undone error
+	if pending := c.unsyncedCall(); pending != nil {
+		undone = ccl.Errorf(ccl.ErrMisuse, "%s %s with calls pending: it never waited for %s", pending.member.name(), how, pending)
+		pending.member.comm.fail(ccl.Errorf(errExited, "%w", undone))
+	} else if leak := trace.Leaked(left); leak != nil {
+		undone = fmt.Errorf("%s %s, and %w", c.name(), how, leak)
+	}
+	c.releaseAll(departure{how: how, kind: errExited})
+	return undone
+}
+
+func (c *client) releaseAll(why departure) {
+	for _, m := range c.sortedMembers() {
+		m.leave(why)
+	}
+	for _, o := range c.objects {
+		if a, ok := o.(*allocation); ok {
+			c.hub.used[a.gpu] -= len(a.data)
+		}
+	}
+	clear(c.objects)
+}

@@ -1,0 +1,139 @@
+package hub
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/trace"
+)
+
+// Capacity is the memory of one mock GPU, and the pinned memory of one host.
+const Capacity = 16 << 30
+
+// New memory starts with junk, as a GPU's does. Past junkBytes it is left untouched, and costs nothing until used.
+const (
+	junk      = 0xa5
+	junkBytes = 1 << 20
+)
+
+type allocation struct {
+	gpu  gpu
+	site string
+	data []byte
+	// uses are the accesses by calls that the host has not seen complete.
+	uses []use
+}
+
+type use struct {
+	span
+	call *call
+}
+
+type span struct {
+	start, end int
+	writes     bool
+}
+
+func (s span) conflicts(other span) bool {
+	return (s.writes || other.writes) && max(s.start, other.start) < min(s.end, other.end)
+}
+
+func (a *allocation) resource() trace.Resource {
+	return trace.Resource{What: fmt.Sprintf("buffer of %d bytes", len(a.data)), Site: a.site}
+}
+
+// conflict returns an unfinished call that an access would race with. Calls that the stream, if any, runs after are safe.
+func (a *allocation) conflict(access span, after *stream) *use {
+	a.uses = slices.DeleteFunc(a.uses, func(u use) bool { return u.call.settled() })
+	for i, u := range a.uses {
+		if u.conflicts(access) && (after == nil || !after.follows(u.call)) {
+			return &a.uses[i]
+		}
+	}
+	return nil
+}
+
+// note replaces the same access by an earlier call on the stream, so that a loop of calls keeps one entry.
+func (a *allocation) note(u use) {
+	for i, earlier := range a.uses {
+		if earlier.span == u.span && earlier.call.stream == u.call.stream {
+			a.uses[i] = u
+			return
+		}
+	}
+	a.uses = append(a.uses, u)
+}
+
+func (u *use) String() string {
+	if u.writes {
+		return u.call.String() + " writes"
+	}
+	return u.call.String() + " reads"
+}
+
+func (c *client) alloc(location ccl.Location, size int, site string) (uint64, error) {
+	owner := gpu{c.host, location}
+	if size < 0 {
+		return 0, c.misuse(ccl.ErrInvalidArgument, "alloc", site, "the size is %d", size)
+	}
+	if free := Capacity - c.hub.used[owner]; size > free {
+		return 0, ccl.Errorf(ccl.ErrOutOfMemory, "out of memory on mock %s: %d bytes wanted, %d free", location, size, free)
+	}
+	c.hub.used[owner] += size
+	a := &allocation{gpu: owner, site: site, data: make([]byte, size)}
+	fill(a.data[:min(size, junkBytes)], junk)
+	return c.add(a), nil
+}
+
+func fill(data []byte, value byte) {
+	if len(data) > 0 {
+		data[0] = value
+		for done := 1; done < len(data); done *= 2 {
+			copy(data[done:], data[:done])
+		}
+	}
+}
+
+func (c *client) free(handle uint64, offset int64, site string) error {
+	a, err := find[*allocation](c, handle, "buffer", verb("free"), site)
+	if err != nil {
+		return err
+	}
+	if offset != 0 {
+		return c.misuse(ccl.ErrInvalidArgument, "free", site, "this is %d bytes into the buffer created%s", offset, at(a.site))
+	}
+	if u := a.conflict(span{0, len(a.data), true}, nil); u != nil {
+		return c.misuse(ccl.ErrMisuse, "free", site, "%s this buffer, and its stream has not been synced", u)
+	}
+	c.hub.used[a.gpu] -= len(a.data)
+	c.release(handle, "freed", site)
+	return nil
+}
+
+// locate returns the allocation that holds all of the buffer.
+func (c *client) locate(buffer ccl.Buffer, noun string, what fmt.Stringer, site string) (*allocation, error) {
+	a, err := find[*allocation](c, buffer.Handle, noun, what, site)
+	if err == nil && (buffer.Offset < 0 || buffer.Size < 0 || buffer.Size > len(a.data)-buffer.Offset) {
+		err = c.misuse(ccl.ErrInvalidArgument, what.String(), site, "%d bytes at offset %d overrun the %s of %d bytes created%s",
+			buffer.Size, buffer.Offset, noun, len(a.data), at(a.site))
+	}
+	return a, err
+}
+
+// window gives the host access to device memory, unless a call that it has not waited for also uses that.
+func (c *client) window(buffer ccl.Buffer, writes bool, site string) ([]byte, error) {
+	what := verb("read")
+	if writes {
+		what = "write"
+	}
+	a, err := c.locate(buffer, "buffer", what, site)
+	if err != nil {
+		return nil, err
+	}
+	access := span{buffer.Offset, buffer.Offset + buffer.Size, writes}
+	if u := a.conflict(access, nil); u != nil {
+		return nil, c.misuse(ccl.ErrMisuse, string(what), site, "%s these bytes, and its stream has not been synced", u)
+	}
+	return a.data[access.start:access.end], nil
+}

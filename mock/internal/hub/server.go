@@ -1,0 +1,103 @@
+package hub
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net"
+	"sync"
+	"time"
+)
+
+// wakeLimit bounds a write made under the hub's lock. The client is waiting to read it, so it never blocks in practice.
+const wakeLimit = time.Second
+
+// Server lets other processes of this user reach a hub.
+type Server struct {
+	listener *net.UnixListener
+	tidy     func()
+	stop     context.CancelFunc
+	sessions sync.WaitGroup
+}
+
+// Serve listens on a socket of its own.
+func (h *Hub) Serve() (*Server, error) {
+	listener, tidy, err := listen()
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	server := &Server{listener: listener, tidy: tidy, stop: stop}
+	server.sessions.Go(func() {
+		for {
+			conn, err := listener.AcceptUnix()
+			if err != nil {
+				return
+			}
+			server.sessions.Go(func() {
+				defer conn.Close()
+				defer context.AfterFunc(ctx, func() { _ = conn.CloseRead() })()
+				if isOwner(conn) {
+					h.converse(conn)
+				}
+			})
+		}
+	})
+	return server, nil
+}
+
+// Address is what [Dial] takes.
+func (s *Server) Address() string { return s.listener.Addr().String() }
+
+// Close ends every session. The hub then holds its last findings.
+func (s *Server) Close() error {
+	err := s.listener.Close()
+	s.stop()
+	s.sessions.Wait()
+	s.tidy()
+	return err
+}
+
+// transferLimit bounds the sending of device memory to a client that has stopped reading.
+const transferLimit = 5 * time.Minute
+
+// converse serves one session until the client goes, or breaks the protocol.
+func (h *Hub) converse(conn net.Conn) {
+	send := func(r reply, data []byte, limit time.Duration) {
+		_ = conn.SetWriteDeadline(time.Now().Add(limit))
+		message := net.Buffers{appendReply(make([]byte, 0, 32), r), data}
+		if _, err := message.WriteTo(conn); err != nil {
+			_ = conn.Close() // ends the read below
+		}
+	}
+	s := &session{hub: h, wake: func(r reply) { send(r, nil, wakeLimit) }}
+	defer s.close()
+	requests := decoder{source: bufio.NewReader(conn)}
+	for {
+		request := requests.request()
+		if requests.err != nil {
+			return
+		}
+		result, answered := s.handle(request)
+		if request.Op == OpWrite {
+			if !receive(requests.source, result, request.Args[2]) {
+				return
+			}
+			result.window = nil
+		}
+		if answered {
+			send(result, result.window, transferLimit)
+		}
+	}
+}
+
+// receive takes the bytes that follow an OpWrite, even one that was refused.
+func receive(source io.Reader, result reply, size int64) bool {
+	var err error
+	if result.err == nil {
+		_, err = io.ReadFull(source, result.window)
+	} else {
+		_, err = io.CopyN(io.Discard, source, size)
+	}
+	return err == nil
+}

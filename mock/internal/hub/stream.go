@@ -1,0 +1,156 @@
+package hub
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/trace"
+)
+
+type stream struct {
+	seat *seat
+	site string
+	last *task
+	// Tasks are numbered from 1. The host has seen those up to synced complete.
+	issued, synced int
+	// after holds, for other streams, the last task that this one runs after. It is never changed, only replaced.
+	after clock
+	// err is the first failure that a sync has yet to report.
+	err error
+}
+
+type clock map[*stream]int
+
+func (s *stream) resource() trace.Resource { return trace.Resource{What: "stream", Site: s.site} }
+
+// follows reports whether whatever is enqueued on s now runs after the call.
+func (s *stream) follows(c *call) bool { return s == c.stream || s.after[c.stream] >= c.position }
+
+// runAfter orders s behind everything in other.
+func (s *stream) runAfter(other clock) {
+	merged := clock{}
+	for _, c := range [...]clock{s.after, other} {
+		for earlier, position := range c {
+			if earlier != s && position > earlier.synced {
+				merged[earlier] = max(merged[earlier], position)
+			}
+		}
+	}
+	s.after = merged
+}
+
+// now is everything that has happened by the end of the stream's last task.
+func (s *stream) now() clock {
+	now := clock{s: s.issued}
+	maps.Copy(now, s.after)
+	return now
+}
+
+// settle records that the host has seen the tasks complete.
+func (c clock) settle() {
+	for s, position := range c {
+		if s.synced = max(s.synced, position); s.synced == s.issued {
+			delete(s.seat.client.unsynced, s)
+		}
+	}
+}
+
+// task is one entry of a stream, or of several when a group spans them.
+type task struct {
+	calls []*call
+	// before is what must finish first; it is emptied when the task starts.
+	before []*task
+	next   []*task
+	// pending counts unfinished calls, plus one until the task starts.
+	pending int
+	started bool
+	waits   []*wait
+	search  int
+}
+
+func newTask() *task { return &task{pending: 1} }
+
+func (t *task) done() bool { return t == nil || t.pending == 0 }
+
+func (t *task) follow(earlier *task) {
+	if !earlier.done() && earlier != t && !slices.Contains(t.before, earlier) {
+		t.before = append(t.before, earlier)
+		earlier.next = append(earlier.next, t)
+	}
+}
+
+// push puts the task at the end of the stream, unless it is there already.
+func (s *stream) push(t *task) {
+	if s.last != t {
+		t.follow(s.last)
+		s.last = t
+		s.issued++
+		s.seat.client.unsynced[s] = true
+	}
+}
+
+// submit starts the task if nothing comes before it.
+func (h *Hub) submit(t *task) {
+	if len(t.before) == 0 {
+		h.runnable = append(h.runnable, t)
+	}
+}
+
+// advance runs whatever can run.
+func (h *Hub) advance() {
+	for len(h.runnable) > 0 {
+		t := h.runnable[0]
+		h.runnable = h.runnable[1:]
+		if t.started { // a failure released it before its own submit
+			continue
+		}
+		t.started = true
+		for _, c := range t.calls {
+			c.start()
+		}
+		h.step(t)
+	}
+}
+
+// step finishes one pending part of the task.
+func (h *Hub) step(t *task) {
+	if t.pending--; t.pending > 0 {
+		return
+	}
+	for _, later := range t.next {
+		later.before = slices.DeleteFunc(later.before, func(earlier *task) bool { return earlier == t })
+		h.submit(later)
+	}
+	waits := t.waits
+	t.calls, t.next, t.waits = nil, nil, nil
+	for _, w := range waits {
+		w.resume()
+	}
+}
+
+func (c *client) newStream(location ccl.Location, site string) uint64 {
+	return c.add(&stream{seat: c.seat(location), site: site})
+}
+
+func (c *client) destroyStream(handle uint64, site string) error {
+	_, err := find[*stream](c, handle, "stream", verb("destroy"), site)
+	if err == nil {
+		c.release(handle, "destroyed", site)
+	}
+	return err
+}
+
+func (s *session) sync(r Request) reply {
+	target, err := find[*stream](s.client, uint64(r.Args[0]), "stream", verb("sync"), r.Site)
+	if err != nil {
+		return reply{err: err}
+	}
+	reached := target.now()
+	return s.await(&wait{task: target.last, what: "sync", finish: func() reply {
+		reached.settle()
+		err := target.err
+		target.err = nil
+		return reply{err: err}
+	}}, r)
+}
