@@ -82,6 +82,10 @@ func (c Call) String() string {
 	return fmt.Sprintf("%s(%s)", c.Kind, data)
 }
 
+// IsEmpty reports whether c succeeds without the other ranks. As in NCCL, a
+// collective of no elements does, while an empty send must still meet its recv.
+func (c Call) IsEmpty() bool { return c.Count == 0 && !c.Kind.HasPeer() && c.Kind != Barrier }
+
 // Bytes returns how much of Send this rank's call reads and how much of Recv it writes.
 func (c Call) Bytes() (send, recv int) {
 	block := c.Count * c.DType.Size()

@@ -66,3 +66,25 @@ func (c Capabilities) Add(more ...Capability) Capabilities {
 
 // Has reports whether the capability is declared.
 func (c Capabilities) Has(capability Capability) bool { return c[capability.String()] }
+
+// Require returns an [ErrUnsupported] that names the first of the capabilities that the device does not declare.
+func (i Info) Require(capabilities ...Capability) error {
+	for _, capability := range capabilities {
+		if !i.Capabilities.Has(capability) {
+			return Errorf(ErrUnsupported, "%s does not declare %s", i.Library, capability.String())
+		}
+	}
+	return nil
+}
+
+// Takes is [Info.Require] for what the call needs.
+func (i Info) Takes(call Call) error {
+	switch {
+	case call.Kind == Barrier:
+		return i.Require(call.Kind)
+	case call.Kind.Reduces():
+		return i.Require(call.Kind, call.DType, Reduction{call.DType, call.Op})
+	default:
+		return i.Require(call.Kind, call.DType)
+	}
+}

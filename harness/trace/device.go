@@ -7,8 +7,15 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
-// Device returns the device with its calls recorded.
-func (r *Recorder) Device(device ccl.Device) ccl.Device { return recorded{device, r} }
+// Open opens a device whose calls are recorded, the opening included.
+func (r *Recorder) Open(ctx context.Context, backend ccl.Backend, seat ccl.Seat) (ccl.Device, error) {
+	r.enter(step{name: "opening the device"})
+	device, err := backend.Open(ctx, seat)
+	if r.leave(err) != nil {
+		return nil, err
+	}
+	return recorded{device, r}, nil
+}
 
 type recorded struct {
 	ccl.Device

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,7 @@ type Recorder struct {
 	lastEnqueued step
 	inside       int
 	live         map[handle]Resource
-	failed       bool
-	misuse       error
+	err, misuse  error
 }
 
 // step is formatted only when asked for, which keeps recording cheap.
@@ -67,24 +67,29 @@ func (r *Recorder) LastCall() (text string, inside bool) {
 	return text, r.inside > 0
 }
 
-// Summary is what happened between two calls of [Recorder.Reset].
+// Summary is what has happened since the last [Recorder.Reset].
 type Summary struct {
 	// Leak is a [ccl.ErrLeak] if anything was created and not released.
 	Leak error
 	// Misuse is the first [ccl.ErrMisuse] that the device returned.
 	Misuse error
-	// Failed is true if the device returned any error.
-	Failed bool
+	// Err is the first error of any kind.
+	Err error
 }
 
-// Reset returns what has been recorded, and starts afresh.
-func (r *Recorder) Reset() Summary {
+// Summary returns what has been recorded.
+func (r *Recorder) Summary() Summary {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	summary := Summary{Leak: Leaked(slices.Collect(maps.Values(r.live))), Misuse: r.misuse, Failed: r.failed}
+	return Summary{Leak: Leaked(slices.Collect(maps.Values(r.live))), Misuse: r.misuse, Err: r.err}
+}
+
+// Reset forgets everything, including what is still to be released.
+func (r *Recorder) Reset() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	clear(r.live)
-	r.last, r.lastEnqueued, r.failed, r.misuse = step{}, step{}, false, nil
-	return summary
+	r.last, r.lastEnqueued, r.err, r.misuse = step{}, step{}, nil, nil
 }
 
 func (r *Recorder) enter(s step) (site string) {
@@ -102,7 +107,7 @@ func (r *Recorder) enter(s step) (site string) {
 func (r *Recorder) leave(err error) error {
 	r.mu.Lock()
 	r.inside--
-	r.failed = r.failed || err != nil
+	r.err = cmp.Or(r.err, err)
 	if r.misuse == nil && errors.Is(err, ccl.ErrMisuse) {
 		r.misuse = err
 	}

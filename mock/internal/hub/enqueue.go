@@ -78,8 +78,7 @@ func (c *client) enqueue(requested []Call) error {
 		if accesses, err = c.admitCall(next, accesses); err != nil {
 			return err
 		}
-		// As in NCCL, a collective of nothing succeeds alone, while an empty send is still matched.
-		if r.Count > 0 || r.Kind.HasPeer() || r.Kind == ccl.Barrier {
+		if !r.IsEmpty() {
 			calls = append(calls, next)
 		}
 	}

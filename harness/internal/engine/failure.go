@@ -1,0 +1,214 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/allcheck/allcheck/internal/ranklist"
+)
+
+// Failure is what went wrong on a world's ranks during one command.
+type Failure struct {
+	// Causes holds the message of each rank that failed of itself, and not merely because another did.
+	Causes map[int]string
+	// Unavailable means that the backend cannot run here.
+	Unavailable bool
+	text        string
+}
+
+func (f *Failure) Error() string { return f.text }
+
+// GomegaString keeps a matcher's message from showing the text twice.
+func (f *Failure) GomegaString() string { return "" }
+
+// account is one rank's part in a failure.
+type account struct {
+	headline, detail string
+}
+
+func (a account) String() string { return strings.TrimSpace(a.headline + "\n" + a.detail) }
+
+// blame orders accounts: those with the most are the causes, and the rest their consequences.
+type blame int
+
+const (
+	blameNone blame = iota
+	blameBystander
+	blameWaiting
+	blameOwn
+)
+
+// failure returns nil if every rank did as it was told.
+func (w *watch) failure(what string, identities []Identity, outline []string) *Failure {
+	accounts := map[blame]map[int]account{}
+	f := &Failure{Causes: map[int]string{}}
+	for rank := range w.ranks {
+		s := &w.ranks[rank]
+		a, b := w.account(s, outline)
+		if b == blameNone {
+			continue
+		}
+		if accounts[b] == nil {
+			accounts[b] = map[int]account{}
+		}
+		accounts[b][rank] = a
+		f.Unavailable = f.Unavailable || s.fault != nil && s.fault.Unavailable
+	}
+	if len(accounts) == 0 {
+		return nil
+	}
+	var text strings.Builder
+	for i, b := range slices.Backward(slices.Sorted(maps.Keys(accounts))) {
+		if i == len(accounts)-1 {
+			for rank, a := range accounts[b] {
+				f.Causes[rank] = a.String()
+			}
+			fmt.Fprintf(&text, "%s: failed on %s", what, ranklist.Count(len(f.Causes)))
+		}
+		writeFolded(&text, accounts[b], identities)
+	}
+	f.text = text.String()
+	return f
+}
+
+func (w *watch) account(s *rankState, outline []string) (account, blame) {
+	switch {
+	case s.exit != nil && s.fault == nil:
+		if advice := ginkgoAdvice(s.output); advice != "" {
+			return account{advice, strings.TrimSpace(sourceLine.FindString(s.output))}, blameOwn
+		}
+		return account{s.exit.String(), lastOutput(s.output)}, blameOwn
+	case s.fault != nil && s.fault.Outline != nil:
+		return account{"built a different spec tree from the driver's", treeDifference(outline, s.fault.Outline)}, blameOwn
+	case s.fault != nil && s.fault.Remote:
+		return account{"then failed" + where(s.fault.Site, s.fault.Step), plain(s.fault.Message)}, blameWaiting
+	case s.fault != nil:
+		return account{"failed" + where(s.fault.Site, s.fault.Step), plain(s.fault.Message)}, blameOwn
+	case !s.interrupted || s.snapshot == nil && s.done != nil:
+		return account{}, blameNone
+	case s.snapshot == nil && s.stalled:
+		return account{fmt.Sprintf("made no progress for %s, and does not answer: the process is stopped or starved", w.timeout), lastOutput(s.output)}, blameOwn
+	case s.snapshot == nil:
+		return account{headline: "was stopped"}, blameBystander
+	default:
+		return w.accountOfInterrupted(s)
+	}
+}
+
+func (w *watch) accountOfInterrupted(s *rankState) (account, blame) {
+	lastCall, step := s.snapshot.LastCall, where("", s.snapshot.Step)
+	if lastCall == "" {
+		lastCall = "none"
+	}
+	stack := "stack:\n" + s.snapshot.Stack
+	switch {
+	case !s.stalled && s.snapshot.InsideCall:
+		return account{headline: "was stopped while waiting in " + lastCall}, blameBystander
+	case !s.stalled:
+		return account{headline: "was stopped while still running" + step}, blameBystander
+	case !s.snapshot.InsideCall:
+		return account{fmt.Sprintf("made no progress for %s%s", w.timeout, step), "last call: " + lastCall + "\n" + stack}, blameOwn
+	case s.done == nil:
+		return account{fmt.Sprintf("is stuck%s: the library has not returned for %s from %s", step, w.timeout, lastCall), stack + "\n" + lastOutput(s.output)}, blameOwn
+	default:
+		return account{fmt.Sprintf("waited %s%s in %s", w.timeout, step, lastCall), s.done.DeviceError + "\n" + stack}, blameWaiting
+	}
+}
+
+func where(site, step string) string {
+	text := ""
+	if site != "" {
+		text = " at " + site
+	}
+	if step != "" {
+		text += fmt.Sprintf(" in step %q", step)
+	}
+	return text
+}
+
+var (
+	address    = regexp.MustCompile(` \| 0x[0-9a-f]+>`)
+	sourceLine = regexp.MustCompile(`\S+\.go:\d+`)
+	crashStart = regexp.MustCompile(`(?m)^(panic: |fatal error: |SIG[A-Z]+: |WARNING: DATA RACE)`)
+)
+
+// plain removes the addresses that Gomega prints, which would keep like failures apart.
+func plain(message string) string { return address.ReplaceAllString(message, ">") }
+
+const (
+	maxOutputLines = 20
+	maxLineLength  = 400
+)
+
+// lastOutput shows the end of the output or, after a Go crash, the start of that, since its end is other goroutines.
+func lastOutput(output string) string {
+	if output = strings.TrimSpace(output); output == "" {
+		return ""
+	}
+	lines := strings.Split(output, "\n")
+	first := max(len(lines)-maxOutputLines, 0)
+	if crash := crashStart.FindStringIndex(output); crash != nil {
+		first = max(strings.Count(output[:crash[0]], "\n")-maxOutputLines/4, 0)
+	}
+	text := "last output:"
+	for _, line := range lines[first:min(first+maxOutputLines, len(lines))] {
+		text += "\n  | " + strings.ToValidUTF8(line[max(len(line)-maxLineLength, 0):], "?")
+	}
+	return text
+}
+
+func treeDifference(driver, rank []string) string {
+	i := 0
+	for i < len(driver) && i < len(rank) && driver[i] == rank[i] {
+		i++
+	}
+	node := func(outline []string) string {
+		if i < len(outline) {
+			return outline[i]
+		}
+		return "nothing more"
+	}
+	return fmt.Sprintf("the driver has %s\nthe rank has %s\n"+
+		"Every process must declare the same specs in the same order: do not build them from a map, the time or random numbers.", node(driver), node(rank))
+}
+
+// maxVariants keeps the message short when every rank has its own.
+const maxVariants = 4
+
+func writeFolded(text *strings.Builder, accounts map[int]account, identities []Identity) {
+	groups := ranklist.Fold(accounts)
+	for i, group := range groups {
+		if i == maxVariants && len(groups) > maxVariants+1 {
+			writeHeadlines(text, groups[i:])
+			return
+		}
+		who := ranklist.Format(group.Ranks...)
+		if len(group.Ranks) == 1 && identities != nil {
+			who += " (" + identities[group.Ranks[0]].place() + ")"
+		}
+		fmt.Fprintf(text, "\n  %s %s", who, group.Value.headline)
+		if detail := strings.TrimSpace(group.Value.detail); detail != "" {
+			fmt.Fprintf(text, ":\n    %s", strings.ReplaceAll(detail, "\n", "\n    "))
+		}
+	}
+}
+
+func writeHeadlines(text *strings.Builder, groups []ranklist.Group[account]) {
+	headlines := map[int]string{}
+	for _, group := range groups {
+		for _, rank := range group.Ranks {
+			headlines[rank] = group.Value.headline + ", with other details"
+		}
+	}
+	text.WriteString("\n" + ranklist.Table(headlines))
+}
+
+func (i Identity) place() string {
+	if i.UUID == "" {
+		return i.Host
+	}
+	return i.Host + ", " + i.UUID
+}

@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+)
+
+// maxIdleRanks is how many processes may wait for their world's next spec. It covers the default worlds of three backends.
+const maxIdleRanks = 32
+
+// ErrGivenUp is the answer for a world whose failure to start has been reported already.
+var ErrGivenUp = errors.New("not run")
+
+// Pool keeps each world's ranks alive between specs. One goroutine uses it at a time.
+type Pool struct {
+	Config   Config
+	Backends []ccl.Backend
+	// Args make a copy of the executable reach the code that serves as a rank.
+	Args []string
+	// Output takes what the ranks print.
+	Output io.Writer
+
+	// live is in order of use, the latest last.
+	live []*Ranks
+	// started says whether each world that has been tried has ever started. Size 0 stands for all of a backend's.
+	started map[World]bool
+	// late holds the failures of ranks that were shut down to make room.
+	late []error
+}
+
+// Get returns the world's ranks, starting them if need be. Their spec tree must have the given outline.
+func (p *Pool) Get(ctx context.Context, world World, outline func() []string) (*Ranks, error) {
+	if i := slices.IndexFunc(p.live, func(r *Ranks) bool { return r.world == world }); i >= 0 {
+		r := p.live[i]
+		p.live = append(slices.Delete(p.live, i, i+1), r)
+		return r, nil
+	}
+	for _, earlier := range []World{{Backend: world.Backend}, world} {
+		if started, tried := p.started[earlier]; tried && !started {
+			return nil, fmt.Errorf("%w: %s failed to start in an earlier spec", ErrGivenUp, world.Backend)
+		}
+	}
+	p.makeRoom(ctx)
+	r, err := p.start(ctx, world, outline())
+	p.noteStart(world, err)
+	if err == nil {
+		p.live = append(p.live, r)
+	}
+	return r, err
+}
+
+func (p *Pool) noteStart(world World, err error) {
+	if p.started == nil {
+		p.started = map[World]bool{}
+	}
+	p.started[world] = p.started[world] || err == nil
+	if all := (World{Backend: world.Backend}); err == nil || IsUnavailable(err) {
+		p.started[all] = p.started[all] || err == nil
+	}
+}
+
+// IsUnavailable reports whether ranks failed to start because their backend cannot run here.
+func IsUnavailable(err error) bool {
+	failure, ok := errors.AsType[*Failure](err)
+	return ok && failure.Unavailable || errors.Is(err, ccl.ErrUnavailable)
+}
+
+func (p *Pool) makeRoom(ctx context.Context) {
+	idle := 0
+	for _, r := range slices.Backward(slices.Clone(p.live)) {
+		if idle += r.world.Size; idle > maxIdleRanks {
+			p.remove(r)
+			p.late = append(p.late, r.stop(ctx))
+		}
+	}
+}
+
+func (p *Pool) remove(r *Ranks) {
+	p.live = slices.DeleteFunc(p.live, func(other *Ranks) bool { return other == r })
+}
+
+// Close shuts every world down, and returns what failed in any shutdown.
+func (p *Pool) Close(ctx context.Context) error {
+	for _, r := range p.live {
+		p.late = append(p.late, r.stop(ctx))
+	}
+	err := errors.Join(p.late...)
+	p.live, p.late = nil, nil
+	return err
+}

@@ -1,0 +1,97 @@
+// Package engine runs bodies on the rank processes of a world, and says what
+// became of them. It is both ends of the conversation, and knows nothing of Ginkgo.
+package engine
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/ranklist"
+)
+
+// World is a backend at one size.
+type World struct {
+	Backend string
+	Size    int
+}
+
+func (w World) String() string { return w.Backend + " with " + ranklist.Count(w.Size) }
+
+// Config is what the driver has resolved, and every rank is told.
+type Config struct {
+	Settings ccl.Settings
+	Timeout  time.Duration
+	Seed     int64
+}
+
+// MaxValue is the most bytes that a body's encoded input or result may have.
+const MaxValue = 32 << 20
+
+// command goes from the driver to a rank. Every one but an interrupt is answered with a done.
+type command struct {
+	Start     *start `json:",omitempty"`
+	Run       *run   `json:",omitempty"`
+	Stop      bool   `json:",omitempty"`
+	Interrupt bool   `json:",omitempty"`
+}
+
+type start struct {
+	Config
+	World   World
+	Service string
+	// Outline is the digest of the driver's spec tree.
+	Outline string
+}
+
+type run struct {
+	Body  int
+	Input []byte
+	// Keys is the prefix of this run's keys in the store.
+	Keys string
+}
+
+// report goes from a rank to the driver. One with nothing set is a sign of progress.
+type report struct {
+	Fault    *fault    `json:",omitempty"`
+	Snapshot *snapshot `json:",omitempty"`
+	Done     *done     `json:",omitempty"`
+}
+
+// fault is a failure that the rank knows of itself.
+type fault struct {
+	Message, Site, Step string
+	// Unavailable means that the backend cannot run here.
+	Unavailable bool
+	// Remote means that another rank's leaving came first.
+	Remote bool
+	// Outline is the rank's spec tree, where that differs from the driver's.
+	Outline []string
+}
+
+// snapshot answers an interrupt.
+type snapshot struct {
+	LastCall, Step, Stack string
+	InsideCall            bool
+}
+
+type done struct {
+	Value   []byte
+	Skipped string
+	// DeviceError is the first error that the device returned. After one, the ranks are not trusted again.
+	DeviceError string
+	// Identity answers a start.
+	Identity *Identity
+}
+
+// Identity says where a rank runs.
+type Identity struct {
+	Host string
+	ccl.Info
+}
+
+func digest(outline []string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(outline, "\x00"))))
+}

@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/tensor"
+	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/internal/callsite"
+)
+
+// Session is one run of a body on one rank.
+type Session struct {
+	Context context.Context
+	Config  Config
+	Device  ccl.Device
+	Comm    ccl.Comm
+	Stream  ccl.Stream
+	Store   ccl.Store
+	Tensors *tensor.Scope
+	Checker *trace.Checker
+	// ExpectsErrors is set once the body has said that it meant to provoke an error.
+	ExpectsErrors bool
+
+	worker *Worker
+	cancel context.CancelFunc
+
+	mu       sync.Mutex
+	cleanups []func()
+}
+
+func newSession(w *Worker, keys string) *Session {
+	s := &Session{
+		worker: w, Config: w.config, Device: w.device, Comm: w.comm, Stream: w.stream,
+		Store: w.recorder.Store(prefixed{w.member, keys}), Tensors: tensor.NewScope(w.device, ccl.Local),
+	}
+	s.Context, s.cancel = context.WithCancel(w.ctx)
+	s.Checker = trace.NewChecker(s.Store, "world", w.comm.Rank, w.comm.Size)
+	return s
+}
+
+// skip is the panic that ends a skipped body.
+type skip string
+
+// Skip ends the body.
+func (s *Session) Skip(reason string) { panic(skip(reason)) }
+
+// Fail fails the spec at the caller's line, and ends the goroutine.
+func (s *Session) Fail(message string) { s.worker.Fail(message, callsite.Here()) }
+
+// Error fails the spec at the caller's line, and lets the body go on.
+func (s *Session) Error(message string) { s.worker.fault(fault{Message: message, Site: callsite.Here()}) }
+
+// By names the step that the rank is at, and counts as progress.
+func (s *Session) By(step string) {
+	fmt.Println("STEP:", step)
+	s.worker.setStep(step)
+	s.worker.progress()
+}
+
+// Cleanup runs do after the body, last in first out, however that ends.
+func (s *Session) Cleanup(do func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cleanups = append(s.cleanups, do)
+}
+
+func (s *Session) run(body Body, input []byte, result *done) {
+	defer s.cancel()
+	s.worker.setStep("")
+	func() {
+		defer s.runCleanups()
+		s.worker.guard(func() {
+			defer func() {
+				if value := recover(); value != nil {
+					reason, isSkip := value.(skip)
+					if result.Skipped = "skipped: " + string(reason); !isSkip {
+						s.worker.fault(describePanic(value))
+					}
+				}
+			}()
+			result.Value = body(s, input)
+		})
+	}()
+	s.worker.setStep("")
+	if s.worker.hasFaulted() {
+		return
+	}
+	if err := s.checkTeardown(); err != nil {
+		s.worker.fault(fault{Message: "teardown check: " + err.Error()})
+	}
+}
+
+// runCleanups goes on to the earlier cleanups even when one ends the goroutine.
+func (s *Session) runCleanups() {
+	s.mu.Lock()
+	if len(s.cleanups) == 0 {
+		s.mu.Unlock()
+		return
+	}
+	last := s.cleanups[len(s.cleanups)-1]
+	s.cleanups = s.cleanups[:len(s.cleanups)-1]
+	s.mu.Unlock()
+	defer s.runCleanups()
+	s.worker.guard(last)
+}
+
+func (s *Session) checkTeardown() error {
+	dropped := s.worker.recorder.Summary().Misuse
+	err := s.Checker.Finish(s.Context)
+	if checkpoint := s.Device.Extras().Checkpoint; checkpoint != nil && err == nil {
+		err = checkpoint()
+	}
+	if dropped != nil && !s.ExpectsErrors {
+		return fmt.Errorf("the body passed despite misuse (r.ExpectError is for misuse that is meant):\n%w", dropped)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.Tensors.Free(), s.worker.recorder.Summary().Leak)
+}

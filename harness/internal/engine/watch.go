@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/allcheck/allcheck/fixtures"
+)
+
+// Once something has gone wrong, the driver listens on until the ranks fall quiet for one of these.
+const (
+	// faultGrace lets the other ranks reach their own verdicts.
+	faultGrace = time.Second
+	// crashGrace is short, and serves twice, so that a crash is named within a second.
+	crashGrace = 200 * time.Millisecond
+	// abortGrace lets an interrupted backend say what it was waiting for.
+	abortGrace = time.Second
+)
+
+// rankState is what the driver has heard from one rank since the last command.
+type rankState struct {
+	lastProgress time.Time
+	fault        *fault
+	snapshot     *snapshot
+	done         *done
+	exit         *fixtures.Exit
+	output       string
+	// interrupted means that it was still running when the driver gave up; stalled, that it had made no progress for the timeout.
+	interrupted, stalled bool
+}
+
+func (s *rankState) ended() bool { return s.done != nil || s.exit != nil }
+
+// settled reports whether there is nothing more to learn from the rank.
+func (s *rankState) settled() bool { return s.ended() || s.snapshot != nil && !s.snapshot.InsideCall }
+
+// watch follows the ranks through one command.
+type watch struct {
+	job       *fixtures.Job
+	timeout   time.Duration
+	ranks     []rankState
+	unsettled int
+	troubled  bool
+	crashed   bool
+}
+
+// ask sends the command, and returns when every rank has answered or been given up.
+func ask(ctx context.Context, job *fixtures.Job, size int, c command, timeout time.Duration) (*watch, error) {
+	w := &watch{job: job, timeout: timeout, ranks: make([]rankState, size), unsettled: size}
+	w.broadcast(c)
+	for rank := range w.ranks {
+		w.ranks[rank].lastProgress = time.Now()
+	}
+	for w.unsettled > 0 && !w.troubled && ctx.Err() == nil {
+		w.listen(ctx, time.Until(w.deadline()), func() bool { return w.troubled })
+		w.troubled = w.troubled || w.unsettled > 0 && time.Now().After(w.deadline()) && len(job.Events()) == 0
+	}
+	if slices.ContainsFunc(w.ranks, func(s rankState) bool { return s.fault != nil || s.exit != nil }) {
+		w.listenUntilQuiet(ctx, faultGrace)
+	}
+	if w.unsettled > 0 {
+		w.interrupt()
+		w.listenUntilQuiet(ctx, abortGrace)
+	}
+	for rank := range w.ranks {
+		w.ranks[rank].output = job.Output(rank)
+	}
+	return w, context.Cause(ctx)
+}
+
+// broadcast drops a failed write: that rank's exit or silence will show.
+func (w *watch) broadcast(c command) {
+	message, _ := json.Marshal(c) // a command holds nothing that can fail
+	for rank := range w.ranks {
+		if !w.ranks[rank].ended() {
+			_ = w.job.Send(rank, message)
+		}
+	}
+}
+
+// deadline is when the first rank runs out of time. It allows for the progress that ranks do not report.
+func (w *watch) deadline() time.Time {
+	oldest := time.Now()
+	for _, s := range w.ranks {
+		if !s.ended() && s.lastProgress.Before(oldest) {
+			oldest = s.lastProgress
+		}
+	}
+	return oldest.Add(w.timeout + w.timeout/progressShare)
+}
+
+// listen takes events for at most limit, and returns whether it stopped sooner.
+func (w *watch) listen(ctx context.Context, limit time.Duration, enough func() bool) bool {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	for w.unsettled > 0 && !enough() {
+		select {
+		case event := <-w.job.Events():
+			w.note(event)
+		case <-timer.C:
+			return false
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+// listenUntilQuiet goes on for as long as ranks keep settling.
+func (w *watch) listenUntilQuiet(ctx context.Context, grace time.Duration) {
+	for w.unsettled > 0 {
+		if w.crashed {
+			grace = crashGrace
+		}
+		before := w.unsettled
+		if !w.listen(ctx, grace, func() bool { return w.unsettled < before }) {
+			return
+		}
+	}
+}
+
+func (w *watch) interrupt() {
+	for rank := range w.ranks {
+		if s := &w.ranks[rank]; !s.ended() {
+			// Ranks that wait together stopped together, give or take.
+			s.interrupted, s.stalled = true, time.Since(s.lastProgress) > w.timeout-w.timeout/4
+		}
+	}
+	w.broadcast(command{Interrupt: true})
+}
+
+func (w *watch) note(event fixtures.Event) {
+	s := &w.ranks[event.Rank]
+	wasSettled := s.settled()
+	var r report
+	if event.Exit == nil && json.Unmarshal(event.Message, &r) != nil {
+		r.Fault = &fault{Message: "sent a message that the driver cannot read"}
+	}
+	switch {
+	case event.Exit != nil:
+		s.exit, w.troubled, w.crashed = event.Exit, true, true
+	case r.Fault != nil:
+		if w.troubled = true; s.snapshot == nil { // a later one is only the interrupt's doing
+			s.fault = r.Fault
+		}
+	case r.Snapshot != nil:
+		s.snapshot = r.Snapshot
+	case r.Done != nil:
+		s.done = r.Done
+	default:
+		s.lastProgress = time.Now()
+	}
+	if !wasSettled && s.settled() {
+		w.unsettled--
+	}
+}

@@ -1,0 +1,261 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/allcheck/allcheck/fixtures"
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/trace"
+)
+
+// Body is the part of a spec that runs on a rank.
+type Body func(s *Session, input []byte) []byte
+
+// Tree is what a rank finds when it builds the specs of its world.
+type Tree struct {
+	Bodies []Body
+	// Outline lists the nodes in the order in which they were declared.
+	Outline []string
+}
+
+// progressShare is how many signs of progress a busy rank sends in one timeout.
+const progressShare = 50
+
+// seatMargin lets the driver's timeout come before the backend's, since the driver can tell who is to blame.
+const seatMargin = 10 * time.Second
+
+// Worker is a rank process.
+type Worker struct {
+	member   *fixtures.Member
+	backends []ccl.Backend
+	build    func(World, Config) Tree
+
+	config   Config
+	bodies   []Body
+	recorder *trace.Recorder
+	device   ccl.Device
+	comm     ccl.Comm
+	stream   ccl.Stream
+
+	// ctx ends with an interrupt, after which the driver has no more use for the process.
+	ctx       context.Context
+	interrupt context.CancelCauseFunc
+
+	mu           sync.Mutex
+	step         string
+	faulted      bool
+	lastProgress time.Time
+}
+
+// NewWorker joins the driver that started this process.
+func NewWorker(backends []ccl.Backend, build func(World, Config) Tree) (*Worker, error) {
+	member, err := fixtures.Join()
+	w := &Worker{member: member, backends: backends, build: build}
+	w.recorder = trace.NewRecorder(w.progress)
+	w.ctx, w.interrupt = context.WithCancelCause(context.Background())
+	return w, err
+}
+
+// Serve carries out the driver's commands until that ends the process.
+func (w *Worker) Serve() {
+	commands := make(chan command, 1)
+	go func() {
+		// NCCL's groups and CUDA's context belong to the thread.
+		runtime.LockOSThread()
+		for c := range commands {
+			w.execute(c)
+		}
+	}()
+	for {
+		var c command
+		message, err := w.member.Receive(context.Background())
+		if err == nil {
+			err = json.Unmarshal(message, &c)
+		}
+		switch {
+		case err != nil:
+			w.fault(fault{Message: "reading the driver's command: " + err.Error()})
+		case c.Interrupt:
+			w.send(report{Snapshot: w.snapshot()})
+			w.interrupt(errors.New("the driver stopped the rank"))
+		default:
+			commands <- c
+		}
+	}
+}
+
+// execute answers even if the goroutine ends, as it does at a failed assertion.
+func (w *Worker) execute(c command) {
+	var result done
+	defer func() {
+		if err := w.recorder.Summary().Err; err != nil {
+			result.DeviceError = clip(err.Error())
+		}
+		w.recorder.Reset()
+		w.send(report{Done: &result})
+	}()
+	w.guard(func() {
+		var err error
+		switch {
+		case c.Start != nil:
+			result.Identity, err = w.start(c.Start)
+		case c.Run != nil:
+			newSession(w, c.Run.Keys).run(w.bodies[c.Run.Body], c.Run.Input, &result)
+		case c.Stop:
+			err = w.stop()
+		}
+		if err != nil {
+			w.fault(fault{Message: err.Error(), Unavailable: errors.Is(err, ccl.ErrUnavailable)})
+		}
+	})
+}
+
+// guard turns a panic, or an unexplained end of the goroutine, into a fault.
+func (w *Worker) guard(do func()) {
+	returned := false
+	defer func() {
+		if value := recover(); value != nil {
+			w.fault(describePanic(value))
+		} else if !returned {
+			w.fault(fault{Message: "the body ended its goroutine, as t.FailNow and t.Skip do: use Gomega, r.Fail or r.Skip"})
+		}
+	}()
+	do()
+	returned = true
+}
+
+func (w *Worker) start(s *start) (*Identity, error) {
+	w.mu.Lock()
+	w.config = s.Config
+	w.mu.Unlock()
+	tree := w.build(s.World, s.Config)
+	if w.bodies = tree.Bodies; digest(tree.Outline) != s.Outline {
+		w.fault(fault{Message: "the spec tree differs", Outline: tree.Outline})
+		return nil, nil
+	}
+	rank, size := w.member.Rank(), w.member.Size()
+	seat := ccl.Seat{
+		Rank: rank, Size: size, LocalRank: rank, LocalSize: size, Timeout: s.Timeout + seatMargin,
+		Store: prefixed{w.member, "backend/"}, Service: s.Service, Settings: s.Settings,
+	}
+	var err error
+	if w.device, err = w.recorder.Open(w.ctx, backendNamed(w.backends, s.World.Backend), seat); err != nil {
+		return nil, err
+	}
+	if w.stream, err = w.device.NewStream(); err != nil {
+		return nil, err
+	}
+	if w.comm, err = ccl.Join(w.ctx, w.device, w.recorder.Store(w.member), "world", rank, size); err != nil {
+		return nil, err
+	}
+	if w.comm.Rank != rank || w.comm.Size != size {
+		return nil, fmt.Errorf("the backend made this rank %d of %d, not %d of %d", w.comm.Rank, w.comm.Size, rank, size)
+	}
+	host, _ := os.Hostname() // a message can do without
+	return &Identity{Host: host, Info: w.device.Info()}, nil
+}
+
+func (w *Worker) stop() error {
+	if err := w.device.Destroy(w.ctx, w.comm); err != nil {
+		return err
+	}
+	return errors.Join(w.device.DestroyStream(w.stream), w.device.Close())
+}
+
+// Fail reports a failed assertion, and ends the goroutine that made it, whichever that is.
+// No recover in the code under test can swallow that, as it could a panic.
+func (w *Worker) Fail(message, site string) {
+	w.fault(fault{Message: message, Site: site})
+	runtime.Goexit()
+}
+
+// fault sends only the first, since the ranks are replaced after one.
+func (w *Worker) fault(f fault) {
+	w.mu.Lock()
+	isFirst := !w.faulted
+	w.faulted, f.Step = true, w.step
+	w.mu.Unlock()
+	if isFirst {
+		f.Remote = errors.Is(w.recorder.Summary().Err, ccl.ErrRemote)
+		f.Message = clip(f.Message)
+		w.send(report{Fault: &f})
+	}
+}
+
+func (w *Worker) hasFaulted() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.faulted
+}
+
+func (w *Worker) setStep(step string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.step = step
+}
+
+func (w *Worker) progress() {
+	w.mu.Lock()
+	isDue := time.Since(w.lastProgress) >= w.config.Timeout/progressShare
+	if isDue {
+		w.lastProgress = time.Now()
+	}
+	w.mu.Unlock()
+	if isDue {
+		w.send(report{})
+	}
+}
+
+func (w *Worker) snapshot() *snapshot {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s := &snapshot{Step: w.step, Stack: bodyStack()}
+	s.LastCall, s.InsideCall = w.recorder.LastCall()
+	return s
+}
+
+// send cannot report its failure to anyone, and a rank that cannot be heard must not carry on.
+func (w *Worker) send(r report) {
+	message, err := json.Marshal(r)
+	if err == nil {
+		err = w.member.Send(message)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "cannot reach the driver:", err)
+		os.Exit(1)
+	}
+}
+
+func backendNamed(backends []ccl.Backend, name string) ccl.Backend {
+	for _, backend := range backends {
+		if backend.Name == name {
+			return backend
+		}
+	}
+	panic("no backend is named " + name)
+}
+
+// prefixed is a store within a store.
+type prefixed struct {
+	store  ccl.Store
+	prefix string
+}
+
+func (p prefixed) Set(ctx context.Context, key string, value []byte) error {
+	return p.store.Set(ctx, p.prefix+key, value)
+}
+
+func (p prefixed) Get(ctx context.Context, keys ...string) ([][]byte, error) {
+	full := make([]string, len(keys))
+	for i, key := range keys {
+		full[i] = p.prefix + key
+	}
+	return p.store.Get(ctx, full...)
+}

@@ -1,0 +1,120 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/onsi/gomega"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/internal/engine"
+	"github.com/allcheck/allcheck/harness/tensor"
+	"github.com/allcheck/allcheck/harness/trace"
+)
+
+// Rank is one process's view of its world while a body runs. Package ops takes it.
+//
+// When the body returns, its tensors are freed. Any other buffer, stream or
+// communicator that it has made and not released then fails the spec.
+type Rank struct {
+	session   *engine.Session
+	unchecked bool
+}
+
+// ID is the rank's number, from 0.
+func (r *Rank) ID() int { return r.session.Comm.Rank }
+
+// Size is the number of ranks.
+func (r *Rank) Size() int { return r.session.Comm.Size }
+
+// Seed is the run's seed: the same on every rank, and part of a failure's replay command.
+func (r *Rank) Seed() int64 { return r.session.Config.Seed }
+
+// Context ends when the body does, or when the driver gives up on it.
+func (r *Rank) Context() context.Context { return r.session.Context }
+
+// Device is the rank's device. Use it from the body's own goroutine.
+func (r *Rank) Device() ccl.Device { return r.session.Device }
+
+// Comm is the communicator of all ranks. It outlives the body, which must not release it.
+func (r *Rank) Comm() ccl.Comm { return r.session.Comm }
+
+// Stream is a stream for the body's calls. It too outlives the body.
+func (r *Rank) Stream() ccl.Stream { return r.session.Stream }
+
+// Store is shared by the ranks, and is empty when the body starts.
+func (r *Rank) Store() ccl.Store { return r.session.Store }
+
+// Supports reports whether the device declares all the capabilities, for a body that sweeps over several.
+func (r *Rank) Supports(capabilities ...ccl.Capability) bool {
+	return r.Device().Info().Require(capabilities...) == nil
+}
+
+// Tensors makes tensors on the rank's device.
+func (r *Rank) Tensors() *tensor.Scope { return r.session.Tensors }
+
+// Tensor is [tensor.Scope.Of], failing the spec on an error.
+func (r *Rank) Tensor(values any, shape ...int) *tensor.Tensor {
+	return r.must(r.Tensors().Of(values, shape...))
+}
+
+// TensorAs is [tensor.Scope.As], failing the spec on an error.
+func (r *Rank) TensorAs(dtype ccl.DType, values any, shape ...int) *tensor.Tensor {
+	return r.must(r.Tensors().As(dtype, values, shape...))
+}
+
+func (r *Rank) must(t *tensor.Tensor, err error) *tensor.Tensor {
+	if err != nil {
+		r.Fail("making a tensor: " + err.Error())
+	}
+	return t
+}
+
+// CheckOps turns the op checker on or off, which all ranks must do alike. Each body starts with it on.
+func (r *Rank) CheckOps(on bool) { r.unchecked = !on }
+
+// Checker is the op checker, or nil while that is off.
+func (r *Rank) Checker() *trace.Checker {
+	if r.unchecked {
+		return nil
+	}
+	return r.session.Checker
+}
+
+// ExpectError asserts that err matches want, as in Gomega's MatchError, on the listed
+// ranks, and is nil on the others. With none listed, it must match on all.
+//
+// It also says that misuse in this body is meant. Without it, a body in which the device
+// has returned a [ccl.ErrMisuse] fails, whatever became of that error.
+func (r *Rank) ExpectError(err error, want any, onRanks ...int) {
+	for _, rank := range onRanks {
+		if rank < 0 || rank >= r.Size() {
+			r.Fail(fmt.Sprintf("an error is expected on rank %d, but there are %d ranks", rank, r.Size()))
+		}
+	}
+	r.session.ExpectsErrors = true
+	switch {
+	case len(onRanks) > 0 && !slices.Contains(onRanks, r.ID()):
+		gomega.ExpectWithOffset(1, err).NotTo(gomega.HaveOccurred())
+	case err == nil:
+		r.Fail(fmt.Sprintf("expected an error, and got none (want: %v)", want))
+	default:
+		gomega.ExpectWithOffset(1, err).To(gomega.MatchError(want))
+	}
+}
+
+// By names the step that follows, for failure messages. It counts as progress.
+func (r *Rank) By(step string) { r.session.By(step) }
+
+// Skip ends the body and skips the spec. For something that a world lacks, prefer a [Requirement].
+func (r *Rank) Skip(reason string) { r.session.Skip(reason) }
+
+// Fail fails the spec and ends the goroutine.
+func (r *Rank) Fail(message string) { r.session.Fail(message) }
+
+// Errorf fails the spec and lets the body go on.
+func (r *Rank) Errorf(format string, args ...any) { r.session.Error(fmt.Sprintf(format, args...)) }
+
+// Cleanup runs do when the body has ended, however it ends, last in first out.
+func (r *Rank) Cleanup(do func()) { r.session.Cleanup(do) }

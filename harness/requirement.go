@@ -1,0 +1,35 @@
+package harness
+
+import (
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/internal/engine"
+	"github.com/allcheck/allcheck/internal/ranklist"
+)
+
+// Requirement is something that a body needs of its world. Where that is
+// lacking, the body is not run and its spec counts as unsupported, apart from skipped.
+type Requirement struct {
+	ranks        int
+	capabilities []ccl.Capability
+}
+
+// MinRanks requires a world of at least n ranks.
+func MinRanks(n int) Requirement { return Requirement{ranks: n} }
+
+// Needs requires that every rank's device declare the capabilities: kinds of call, dtypes, reductions or features.
+func Needs(capabilities ...ccl.Capability) Requirement { return Requirement{capabilities: capabilities} }
+
+// unmet says what is lacking, or is "". With no identities it can judge only the size.
+func unmet(requirements []Requirement, world engine.World, identities []engine.Identity) string {
+	for _, requirement := range requirements {
+		if world.Size < requirement.ranks {
+			return "needs at least " + ranklist.Count(requirement.ranks)
+		}
+		for _, identity := range identities {
+			if err := identity.Require(requirement.capabilities...); err != nil {
+				return err.Error()
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,96 @@
+package harness
+
+import (
+	"fmt"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
+
+	"github.com/allcheck/allcheck/harness/internal/engine"
+)
+
+// tree is the harness's part of Ginkgo's spec tree, of which a process has one.
+type tree struct {
+	worlds []*World
+	// growing is the world whose specs are being declared, if any.
+	growing *World
+	nodes   []node
+}
+
+// node is one line of the outline by which a rank proves that it numbers bodies as the driver does.
+type node struct {
+	// world is nil for a node that every process declares.
+	world *World
+	text  string
+}
+
+var specs tree
+
+// Ginkgo's reports sort the specs, and so would hide a difference in order. Hence the outline is taken as they are declared.
+func init() {
+	ginkgo.AddTreeConstructionNodeArgsTransformer(func(kind types.NodeType, _ ginkgo.Offset, text string, args []any) (string, []any, []error) {
+		if kind.Is(types.NodeTypesForContainerAndIt) {
+			specs.note(fmt.Sprintf("%s %q", kind, text))
+		}
+		return text, args, nil
+	})
+}
+
+func (t *tree) note(text string) { t.nodes = append(t.nodes, node{t.growing, text}) }
+
+func (t *tree) plant(worlds []engine.World, config engine.Config, d *driver) {
+	for _, world := range worlds {
+		t.worlds = append(t.worlds, &World{world: world, config: config, driver: d})
+	}
+}
+
+func (t *tree) outline(w *World) []string {
+	var lines []string
+	for _, n := range t.nodes {
+		if n.world == nil || n.world == w {
+			lines = append(lines, n.text)
+		}
+	}
+	return lines
+}
+
+// growAlone builds, in a rank, the specs of its own world only.
+//
+// Ginkgo builds a tree only on the way to a run, and even a preview runs the suite's
+// report nodes. So it is left waiting for ever in a container that comes after all the others.
+func (t *tree) growAlone(description string, world engine.World, config engine.Config) engine.Tree {
+	t.plant([]engine.World{world}, config, nil)
+	grown, before := make(chan struct{}), len(t.nodes)
+	ginkgo.Describe("", func() {
+		close(grown)
+		select {}
+	})
+	t.nodes = t.nodes[:before]
+	go ginkgo.PreviewSpecs(description)
+	<-grown
+	return engine.Tree{Bodies: t.worlds[0].bodies, Outline: t.outline(t.worlds[0])}
+}
+
+// EachWorld declares specs once for every backend and world size in the settings.
+// They get the labels backend:NAME and ranks:N. Call it where a Describe could stand.
+func EachWorld(declare func(w *World)) bool {
+	ginkgo.GinkgoHelper()
+	location := types.NewCodeLocation(0)
+	// At the top level, Ginkgo puts this container off until Run has read the settings.
+	return ginkgo.Describe("", location, func() {
+		if specs.growing != nil {
+			panic("harness.EachWorld cannot be nested")
+		}
+		if specs.worlds == nil {
+			panic("harness.EachWorld needs the suite to be started by harness.Run, not by RunSpecs")
+		}
+		defer func() { specs.growing = nil }()
+		for _, w := range specs.worlds {
+			specs.growing = w
+			labels := ginkgo.Label(backendLabel+w.world.Backend, fmt.Sprint("ranks:", w.Size()))
+			ginkgo.Context("on "+w.world.String(), location, labels, func() { declare(w) })
+		}
+	})
+}
+
+const backendLabel = "backend:"

@@ -1,0 +1,109 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/allcheck/allcheck/fixtures"
+)
+
+// Auto is the value of a list that allcheck fills in itself.
+const Auto = "auto"
+
+// Key is one setting.
+type Key struct {
+	Name, Default, Help string
+	isList, isPath      bool
+	// check returns the usual spelling of a value, or of one item of a list.
+	check func(string) (string, error)
+}
+
+// Keys lists every setting.
+var Keys = []Key{
+	{Name: "backends", Default: Auto, Help: "backends to test; each one named must run", isList: true, check: lowerCase},
+	{Name: "ranks", Default: Auto, Help: "world sizes", isList: true, check: wholeNumber(1, fixtures.MaxRanks)},
+	{Name: "level", Default: "quick", Help: "quick or full", check: oneOf("quick", "full")},
+	{Name: "label-filter", Help: "run only the specs whose labels match this Ginkgo filter"},
+	{Name: "focus", Help: "run only the specs whose text matches this regular expression", check: pattern},
+	{Name: "seed", Help: "seed of all inputs (default: random, and printed)", check: wholeNumber(0, 1<<63-1)},
+	{Name: "timeout", Default: "30s", Help: "how long a rank may make no progress", check: duration},
+	{Name: "python", Default: "python3", Help: "interpreter for the backends that run in Python", isPath: true},
+	{Name: "mock.devices", Default: "8", Help: "GPUs on each mock host", check: wholeNumber(1, fixtures.MaxRanks)},
+}
+
+// Variable is the key's name in the environment.
+func (k Key) Variable() string {
+	return "ALLCHECK_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(k.Name))
+}
+
+func keyNamed(name string) (Key, bool) {
+	i := slices.IndexFunc(Keys, func(k Key) bool { return k.Name == name })
+	if i < 0 {
+		return Key{}, false
+	}
+	return Keys[i], true
+}
+
+func keyNames() []string {
+	names := make([]string, len(Keys))
+	for i, key := range Keys {
+		names[i] = key.Name
+	}
+	return names
+}
+
+func lowerCase(text string) (string, error) { return strings.ToLower(text), nil }
+
+func wholeNumber(least, most int64) func(string) (string, error) {
+	return func(text string) (string, error) {
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err != nil || n < least || n > most {
+			return "", fmt.Errorf("want a whole number from %d to %d, not %q", least, most, text)
+		}
+		return strconv.FormatInt(n, 10), nil
+	}
+}
+
+func oneOf(choices ...string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if lower := strings.ToLower(text); slices.Contains(choices, lower) {
+			return lower, nil
+		}
+		return "", errors.New(unknown("value", text, choices))
+	}
+}
+
+func pattern(text string) (string, error) {
+	_, err := regexp.Compile(text)
+	return text, err
+}
+
+const maxTimeout = 7 * 24 * time.Hour
+
+var numberAndUnit = regexp.MustCompile(`^(\d+(?:\.\d+)?)(ms|s|m|h|$)`)
+
+func duration(text string) (string, error) {
+	compact := strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	d, err := time.ParseDuration(compact)
+	if err == nil && (d < time.Millisecond || d > maxTimeout) {
+		return "", fmt.Errorf("want a duration from 1ms to %.0fh, not %q", maxTimeout.Hours(), text)
+	}
+	if err == nil {
+		return d.String(), nil
+	}
+	if parts := numberAndUnit.FindStringSubmatch(compact); parts != nil {
+		unit := parts[2]
+		if unit == "" {
+			unit = "s"
+		} else if strings.Contains(compact, "mil") {
+			unit = "ms"
+		}
+		return "", fmt.Errorf("%q is not a duration; did you mean %q?", text, parts[1]+unit)
+	}
+	return "", fmt.Errorf(`%q is not a duration such as "30s" or "2m"`, text)
+}

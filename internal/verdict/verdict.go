@@ -1,0 +1,142 @@
+// Package verdict decides what a run amounts to. A run that checked nothing is not a pass.
+package verdict
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Outcome is what became of one spec.
+type Outcome string
+
+// The outcomes, in the order in which a summary counts them.
+const (
+	Passed Outcome = "passed"
+	Failed Outcome = "failed"
+	// Unavailable is a spec that failed because its backend cannot run here.
+	Unavailable Outcome = "could not start"
+	// NotRun is a spec that was passed over because its ranks had failed to start, or the run was cut short.
+	NotRun Outcome = "not run"
+	// Unsupported is a spec that needs what its world does not have.
+	Unsupported Outcome = "unsupported"
+	// Skipped is a spec that skipped itself, or is pending.
+	Skipped Outcome = "skipped"
+)
+
+var outcomes = []Outcome{Passed, Failed, Unavailable, NotRun, Unsupported, Skipped}
+
+// Spec is one spec that the filters selected.
+type Spec struct {
+	Outcome Outcome
+	// Backend is empty for a spec outside any world.
+	Backend string
+	// Ran says on what its ranks ran, if they did.
+	Ran Platform
+}
+
+// Platform is what a world's ranks ran on.
+type Platform struct {
+	Device, Library string
+	Hardware        bool
+	Notes           []string
+}
+
+// Status is an exit status of the allcheck command.
+type Status int
+
+// The statuses.
+const (
+	Pass     Status = 0
+	Fail     Status = 1
+	BadUsage Status = 2
+	NoRun    Status = 3
+)
+
+// Verdict is the judgement of a run.
+type Verdict struct {
+	Status Status
+	// Reason says why a run with no failed spec is still not a pass.
+	Reason string
+	specs  []Spec
+}
+
+// Of judges the specs that the filters selected.
+func Of(specs []Spec) Verdict {
+	v, total := Verdict{specs: specs}, count(specs)
+	switch {
+	case total[Failed] > 0:
+		v.Status = Fail
+	case total[Unavailable] > 0:
+		v.Status = NoRun
+	case total[NotRun] > 0:
+		v.Status, v.Reason = NoRun, fmt.Sprintf("%d specs were not run", total[NotRun])
+	case len(specs) == 0:
+		v.Status, v.Reason = NoRun, "no spec checked anything: the focus and the label filter selected none"
+	case total[Passed] == 0:
+		v.Status, v.Reason = NoRun, "no spec checked anything: all were skipped or unsupported"
+	default:
+		for _, backend := range v.backends() {
+			if count(v.on(backend))[Passed] == 0 {
+				v.Status, v.Reason = NoRun, fmt.Sprintf("no spec checked anything on backend %s: all were skipped or unsupported", backend)
+			}
+		}
+	}
+	return v
+}
+
+func count(specs []Spec) map[Outcome]int {
+	counts := map[Outcome]int{}
+	for _, spec := range specs {
+		counts[spec.Outcome]++
+	}
+	return counts
+}
+
+func (v Verdict) backends() []string {
+	names := map[string]bool{}
+	for _, spec := range v.specs {
+		names[spec.Backend] = true
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names))
+}
+
+func (v Verdict) on(backend string) []Spec {
+	return slices.DeleteFunc(slices.Clone(v.specs), func(s Spec) bool { return s.Backend != backend })
+}
+
+// Summary gives the counts, then a line for each backend, and says plainly whether any real GPU was tested.
+func (v Verdict) Summary(seed int64) string {
+	hardware := "no real GPU was tested"
+	if slices.ContainsFunc(v.specs, func(s Spec) bool { return s.Ran.Hardware }) {
+		hardware = "real GPUs were tested"
+	}
+	lines := []string{fmt.Sprintf("allcheck: %s; %s; seed %d", tally(v.specs), hardware, seed)}
+	for _, backend := range v.backends() {
+		specs := v.on(backend)
+		line, notes := fmt.Sprintf("  %s: %s", backend, tally(specs)), map[string]bool{}
+		if i := slices.IndexFunc(specs, func(s Spec) bool { return s.Ran.Device != "" }); i >= 0 {
+			line += fmt.Sprintf(" (%s; %s)", specs[i].Ran.Library, specs[i].Ran.Device)
+		}
+		for _, spec := range specs {
+			for _, note := range spec.Ran.Notes {
+				notes["    "+note] = true
+			}
+		}
+		lines = append(append(lines, line), slices.Sorted(maps.Keys(notes))...)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func tally(specs []Spec) string {
+	counts := count(specs)
+	var parts []string
+	for _, outcome := range outcomes {
+		if counts[outcome] > 0 || outcome == Passed || outcome == Failed {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

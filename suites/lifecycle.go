@@ -1,0 +1,129 @@
+package suites
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	. "github.com/allcheck/allcheck/harness"
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/tensor"
+)
+
+func communicatorSpecs(w *World) {
+	It("init gives each rank its place in a working communicator", w.OnRanks(func(r *Rank) {
+		place := r.Size() - 1 - r.ID() // not the world's order, which a backend might merely repeat
+		comm, err := ccl.Join(r.Context(), r.Device(), r.Store(), "reversed", place, r.Size())
+		Expect(err).NotTo(HaveOccurred())
+		Expect(comm).To(And(HaveField("Rank", place), HaveField("Size", r.Size())))
+		Expect(worldRanksOf(r, comm)).To(HaveValues(descending(r.Size(), func(int) bool { return true })))
+		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
+	}, Needs(ccl.AllGather, ccl.Int32)))
+
+	It("destroy ends one communicator and leaves the others working", w.OnRanks(func(r *Rank) {
+		first, second := connect(r, "first"), connect(r, "second")
+		expectWorking(r, first)
+		Expect(r.Device().Destroy(r.Context(), first)).To(Succeed())
+		expectWorking(r, second)
+		Expect(r.Device().Destroy(r.Context(), second)).To(Succeed())
+		expectWorking(r, r.Comm())
+	}, sums))
+
+	It("abort releases an idle communicator, and a new one then works", w.OnRanks(func(r *Rank) {
+		comm := connect(r, "aborted")
+		expectWorking(r, comm)
+		expectWorking(r, r.Comm()) // every rank is now past its last use of comm
+		Expect(r.Device().Abort(comm)).To(Succeed())
+
+		comm = connect(r, "replacement")
+		expectWorking(r, comm)
+		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
+	}, sums))
+
+	It("abort ends a call that the other ranks never join", w.OnRanks(func(r *Rank) {
+		comm := connect(r, "aborted")
+		expectWorking(r, comm) // a library may connect lazily, which needs every rank
+		expectWorking(r, r.Comm())
+		stream, err := r.Device().NewStream()
+		Expect(err).NotTo(HaveOccurred())
+		if r.ID() == 0 {
+			lonely := sumInPlace(comm, own(r, ccl.Int32, 3))
+			lonely.Stream = stream
+			Expect(enqueue(r, lonely)).To(Succeed())
+			Expect(r.Store().Set(r.Context(), "pending", nil)).To(Succeed())
+		}
+		Expect(r.Store().Get(r.Context(), "pending")).Error().NotTo(HaveOccurred())
+		Expect(r.Device().Abort(comm)).To(Succeed())
+		Expect(r.Device().DestroyStream(stream)).To(Succeed())
+		expectWorking(r, r.Comm())
+	}, sums, Needs(ccl.Abort), MinRanks(2)))
+
+	It("split orders each color by key, and leaves out ranks with no color", w.OnRanks(func(r *Rank) {
+		colorOf := func(rank int) int { return []int{0, 1, 0, ccl.NoColor}[rank%4] }
+		comm, err := r.Device().Split(r.Context(), r.Comm(), colorOf(r.ID()), -r.ID())
+		Expect(err).NotTo(HaveOccurred())
+		if colorOf(r.ID()) == ccl.NoColor {
+			Expect(comm).To(BeZero())
+			return
+		}
+		members := descending(r.Size(), func(rank int) bool { return colorOf(rank) == colorOf(r.ID()) })
+		Expect(comm).To(And(HaveField("Rank", slices.Index(members, r.ID())), HaveField("Size", len(members))))
+		Expect(worldRanksOf(r, comm)).To(HaveValues(members))
+		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
+	}, Needs(ccl.Split, ccl.AllGather, ccl.Int32)))
+
+	It("repeated init and destroy leaks nothing", w.OnRanks(func(r *Rank) {
+		rounds := 10
+		if w.Full() {
+			rounds = 100
+		}
+		cycle := func(name string) {
+			comm := connect(r, name)
+			expectWorking(r, comm)
+			Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
+		}
+		cycle("warm-up") // a library may keep what it made on first use
+		before := openDescriptors()
+		for round := range rounds {
+			cycle(fmt.Sprint("round ", round))
+		}
+		Expect(openDescriptors()-before).To(BeNumerically("<", rounds/2), "descriptors gained in %d rounds", rounds)
+	}, sums))
+}
+
+// worldRanksOf gathers, in the communicator's order, each member's rank in the world.
+func worldRanksOf(r *Rank, comm ccl.Comm) (*tensor.Tensor, error) {
+	own, all := r.TensorAs(ccl.Int32, r.ID()), blank(r, ccl.Int32, comm.Size)
+	return all, run(r, ccl.Call{Kind: ccl.AllGather, Comm: comm, Send: own.Buffer(), Recv: all.Buffer(), Count: 1, DType: ccl.Int32})
+}
+
+func descending(size int, keep func(rank int) bool) []int {
+	var ranks []int
+	for rank := size - 1; rank >= 0; rank-- {
+		if keep(rank) {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
+}
+
+// openDescriptors counts those of this process and, on Linux, of its children, since a backend may live in a helper.
+func openDescriptors() int {
+	own, err := os.ReadDir("/dev/fd")
+	ExpectWithOffset(1, err).NotTo(HaveOccurred())
+	count := len(own)
+	lists, _ := filepath.Glob("/proc/self/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list) // a thread may just have ended
+		for child := range strings.FieldsSeq(string(children)) {
+			theirs, _ := os.ReadDir("/proc/" + child + "/fd")
+			count += len(theirs)
+		}
+	}
+	return count
+}

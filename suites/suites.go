@@ -1,0 +1,28 @@
+// Package suites holds allcheck's specs. They are in ordinary files, so that any program can run them on its own backend.
+package suites
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+
+	"github.com/allcheck/allcheck/harness"
+)
+
+// Register declares every spec, for every world. Call it once, before [harness.Run].
+func Register() bool {
+	// One EachWorld for all areas keeps a world's specs together, so its ranks start once.
+	return harness.EachWorld(func(w *harness.World) {
+		Describe("ops:", Label("area:ops"), func() {
+			gatherSpecs(w)
+			broadcastSpecs(w)
+			padSpecs(w)
+			reduceSpecs(w)
+			checkerSpecs(w)
+		})
+		Describe("lifecycle:", Label("area:lifecycle"), func() {
+			communicatorSpecs(w)
+			misuseSpecs(w)
+			groupSetSpecs(w)
+		})
+		Describe("collectives:", Label("area:collectives"), func() { collectiveSpecs(w) })
+	})
+}

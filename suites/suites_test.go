@@ -1,0 +1,17 @@
+package suites_test
+
+import (
+	"testing"
+
+	// Ginkgo's command line passes its flags only to a package whose test files import it.
+	_ "github.com/onsi/ginkgo/v2"
+
+	"github.com/allcheck/allcheck/harness"
+	"github.com/allcheck/allcheck/harness/bridge"
+	"github.com/allcheck/allcheck/mock"
+	"github.com/allcheck/allcheck/suites"
+)
+
+var _ = suites.Register()
+
+func TestSuites(t *testing.T) { harness.Run(t, "allcheck", mock.Backend(), bridge.Gloo()) }
