@@ -100,7 +100,7 @@ func (r *Rank) ExpectError(err error, want any, onRanks ...int) {
 	case err == nil:
 		r.Fail(fmt.Sprintf("expected an error, and got none (want: %v)", want))
 	default:
-		gomega.ExpectWithOffset(1, err).To(gomega.MatchError(want))
+		gomega.ExpectWithOffset(1, err).To(gomega.MatchError(want)) //nolint:ginkgolinter // Gomega checks the type of want
 	}
 }
 

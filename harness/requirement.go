@@ -17,7 +17,9 @@ type Requirement struct {
 func MinRanks(n int) Requirement { return Requirement{ranks: n} }
 
 // Needs requires that every rank's device declare the capabilities: kinds of call, dtypes, reductions or features.
-func Needs(capabilities ...ccl.Capability) Requirement { return Requirement{capabilities: capabilities} }
+func Needs(capabilities ...ccl.Capability) Requirement {
+	return Requirement{capabilities: capabilities}
+}
 
 // unmet says what is lacking, or is "". With no identities it can judge only the size.
 func unmet(requirements []Requirement, world engine.World, identities []engine.Identity) string {

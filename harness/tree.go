@@ -85,10 +85,13 @@ func EachWorld(declare func(w *World)) bool {
 			panic("harness.EachWorld needs the suite to be started by harness.Run, not by RunSpecs")
 		}
 		defer func() { specs.growing = nil }()
-		for _, w := range specs.worlds {
+		for i, w := range specs.worlds {
 			specs.growing = w
 			labels := ginkgo.Label(backendLabel+w.world.Backend, fmt.Sprint("ranks:", w.Size()))
-			ginkgo.Context("on "+w.world.String(), location, labels, func() { declare(w) })
+			// Ginkgo would interleave the worlds, whose ranks might then have to start again for every spec.
+			// It sorts by location or, under --randomize-all, by priority.
+			position := types.CodeLocation{FileName: "harness.EachWorld", LineNumber: i + 1}
+			ginkgo.Context("on "+w.world.String(), position, ginkgo.SpecPriority(-i), labels, func() { declare(w) })
 		}
 	})
 }

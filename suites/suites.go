@@ -9,7 +9,6 @@ import (
 
 // Register declares every spec, for every world. Call it once, before [harness.Run].
 func Register() bool {
-	// One EachWorld for all areas keeps a world's specs together, so its ranks start once.
 	return harness.EachWorld(func(w *harness.World) {
 		Describe("ops:", Label("area:ops"), func() {
 			gatherSpecs(w)

@@ -77,7 +77,9 @@ func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
 	return ccl.Buffer{Handle: reply.Handle, Size: size, Location: d.info.Location}, nil
 }
 
-func (d *device) Free(buffer ccl.Buffer) error { return d.on(context.Background(), "free", buffer.Handle) }
+func (d *device) Free(buffer ccl.Buffer) error {
+	return d.on(context.Background(), "free", buffer.Handle)
+}
 
 func window(buffer ccl.Buffer, size int) fields {
 	return fields{"handle": buffer.Handle, "offset": buffer.Offset, "size": size}
@@ -105,7 +107,9 @@ func (d *device) NewStream() (ccl.Stream, error) {
 	return ccl.Stream{Handle: reply.Handle}, err
 }
 
-func (d *device) Sync(ctx context.Context, stream ccl.Stream) error { return d.on(ctx, "sync", stream.Handle) }
+func (d *device) Sync(ctx context.Context, stream ccl.Stream) error {
+	return d.on(ctx, "sync", stream.Handle)
+}
 
 func (d *device) DestroyStream(stream ccl.Stream) error {
 	return d.on(context.Background(), "destroy_stream", stream.Handle)
@@ -139,7 +143,9 @@ func (d *device) Split(ctx context.Context, parent ccl.Comm, color, key int) (cc
 	return ccl.Comm{Handle: reply.Handle, Rank: reply.Rank, Size: reply.Size}, err
 }
 
-func (d *device) Destroy(ctx context.Context, comm ccl.Comm) error { return d.on(ctx, "destroy", comm.Handle) }
+func (d *device) Destroy(ctx context.Context, comm ccl.Comm) error {
+	return d.on(ctx, "destroy", comm.Handle)
+}
 
 func (d *device) Abort(comm ccl.Comm) error { return d.on(context.Background(), "abort", comm.Handle) }
 

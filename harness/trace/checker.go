@@ -51,7 +51,7 @@ func (c *Checker) Finish(ctx context.Context) error {
 	if c.size == 1 {
 		return nil
 	}
-	err := c.publish(ctx, Call{Text: "finished without making this call", Terms: []Term{{"call", "none"}}})
+	err := c.publish(ctx, Absent("finished", ""))
 	if err == nil && c.rank == 0 {
 		err = c.store.Set(ctx, c.key("verdict"), []byte(disputed))
 	}

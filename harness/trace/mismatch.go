@@ -28,7 +28,7 @@ type Term struct{ Name, Value string }
 func Describe(call ccl.Call, site string) Call {
 	terms := []Term{{"call", call.Kind.String()}}
 	if call.Kind.HasPeer() {
-		terms = nil
+		terms[0].Value = "transfer"
 	}
 	if call.Kind != ccl.Barrier {
 		terms = append(terms, Term{"dtype", call.DType.String()}, Term{"count", strconv.Itoa(call.Count)})
@@ -40,6 +40,11 @@ func Describe(call ccl.Call, site string) Call {
 		terms = append(terms, Term{"root", strconv.Itoa(call.Root)})
 	}
 	return Call{Text: call.String(), Site: site, Terms: terms}
+}
+
+// Absent stands for the call of a rank that did something else, such as "finished", in its place.
+func Absent(instead, site string) Call {
+	return Call{Text: instead + " without making this call", Site: site, Terms: []Term{{"call", "none"}}}
 }
 
 // Difference names the first term on which two calls disagree, or is "" if they agree.

@@ -4,6 +4,7 @@ package callsite
 import (
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"strings"
 	"sync"
@@ -16,6 +17,13 @@ var plumbing = []string{
 	module + "harness", module + "mock", module + "cuda", module + "fixtures", module + "internal",
 	"github.com/onsi/", "golang.org/x/sync/", "runtime.", "reflect.", "slices.", "sync.", "testing.",
 }
+
+// standardLibrary is the folder of its source, or "" in a build with -trimpath.
+var standardLibrary = func() string {
+	pc := reflect.ValueOf(strings.Cut).Pointer()
+	file, _ := runtime.FuncForPC(pc).FileLine(pc)
+	return file[:max(strings.LastIndex(file, "strings/"), 0)]
+}()
 
 type stack [24]uintptr
 
@@ -45,10 +53,13 @@ func Frames() []runtime.Frame {
 // Short returns "file.go:88".
 func Short(file string, line int) string { return fmt.Sprintf("%s:%d", filepath.Base(file), line) }
 
-// IsPlumbing reports whether a function belongs to allcheck's libraries, Ginkgo, Gomega or the runtime.
+// IsPlumbing reports whether a function belongs to allcheck's libraries, Ginkgo, Gomega or the standard library.
 func IsPlumbing(function, file string) bool {
 	if strings.HasSuffix(file, "_test.go") {
 		return false
+	}
+	if standardLibrary != "" && strings.HasPrefix(file, standardLibrary) {
+		return true
 	}
 	for _, prefix := range plumbing {
 		if strings.HasPrefix(function, prefix) {

@@ -86,9 +86,9 @@ var indentation = regexp.MustCompile(`(?m)^[ \t]+`)
 
 // tidy undoes what editors do to a file: byte order marks, UTF-16, Windows-1252, other line ends, no-break spaces and tabs.
 func tidy(data []byte) []byte {
-	fallback := transform.Nop
+	var fallback transform.Transformer = transform.Nop
 	if !utf8.Valid(data) {
-		fallback = charmap.Windows1252.NewDecoder().Transformer.(transform.SpanningTransformer)
+		fallback = charmap.Windows1252.NewDecoder()
 	}
 	if decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback), data); err == nil {
 		data = decoded

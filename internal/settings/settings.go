@@ -53,7 +53,10 @@ func Load(flags map[string]string) (*Settings, error) {
 			err = s.set(key, "", item{text, "--" + key.Flag()})
 		}
 	}
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // Flag is the key's name on the command line, without the dashes.

@@ -61,6 +61,9 @@ def store_class(dist: Any, wire: Wire) -> Any:
         def get(self, key: str) -> bytes:
             return wire.store_get(key)
 
+        def clone(self) -> Store:
+            return self
+
         def wait(self, keys: list[str], _timeout: object = None) -> None:
             for key in keys:
                 wire.store_get(key)
@@ -114,7 +117,7 @@ class Torch:
 
     def host_view(self, window: Any) -> memoryview:
         if not len(window):
-            return memoryview(b"")
+            return memoryview(bytearray())
         return memoryview((ctypes.c_char * len(window)).from_address(window.data_ptr())).cast("B")
 
     def typed(self, window: Any, dtype: str) -> Any:

@@ -47,7 +47,7 @@ func (w *watch) failure(what string, identities []Identity, outline []string) *F
 	f := &Failure{Causes: map[int]string{}}
 	for rank := range w.ranks {
 		s := &w.ranks[rank]
-		a, b := w.account(s, outline)
+		a, b := w.account(rank, outline)
 		if b == blameNone {
 			continue
 		}
@@ -74,25 +74,25 @@ func (w *watch) failure(what string, identities []Identity, outline []string) *F
 	return f
 }
 
-func (w *watch) account(s *rankState, outline []string) (account, blame) {
-	switch {
+func (w *watch) account(rank int, outline []string) (account, blame) {
+	switch s := &w.ranks[rank]; {
 	case s.exit != nil && s.fault == nil:
 		if advice := ginkgoAdvice(s.output); advice != "" {
-			return account{advice, strings.TrimSpace(sourceLine.FindString(s.output))}, blameOwn
+			return account{advice, sourceLine.FindString(s.output)}, blameOwn
 		}
 		return account{s.exit.String(), lastOutput(s.output)}, blameOwn
 	case s.fault != nil && s.fault.Outline != nil:
 		return account{"built a different spec tree from the driver's", treeDifference(outline, s.fault.Outline)}, blameOwn
 	case s.fault != nil && s.fault.Remote:
-		return account{"then failed" + where(s.fault.Site, s.fault.Step), plain(s.fault.Message)}, blameWaiting
+		return account{"then failed" + where(s.fault.Site, s.fault.Step), plain(s.fault.Message, rank)}, blameWaiting
 	case s.fault != nil:
-		return account{"failed" + where(s.fault.Site, s.fault.Step), plain(s.fault.Message)}, blameOwn
+		return account{"failed" + where(s.fault.Site, s.fault.Step), plain(s.fault.Message, rank)}, blameOwn
 	case !s.interrupted || s.snapshot == nil && s.done != nil:
 		return account{}, blameNone
 	case s.snapshot == nil && s.stalled:
-		return account{fmt.Sprintf("made no progress for %s, and does not answer: the process is stopped or starved", w.timeout), lastOutput(s.output)}, blameOwn
+		return account{fmt.Sprintf("made no progress for %s, and no answer: the process is stopped or starved", w.timeout), lastOutput(s.output)}, blameOwn
 	case s.snapshot == nil:
-		return account{headline: "was stopped"}, blameBystander
+		return account{headline: "stopped"}, blameBystander
 	default:
 		return w.accountOfInterrupted(s)
 	}
@@ -106,13 +106,13 @@ func (w *watch) accountOfInterrupted(s *rankState) (account, blame) {
 	stack := "stack:\n" + s.snapshot.Stack
 	switch {
 	case !s.stalled && s.snapshot.InsideCall:
-		return account{headline: "was stopped while waiting in " + lastCall}, blameBystander
+		return account{headline: "stopped while waiting in " + lastCall}, blameBystander
 	case !s.stalled:
-		return account{headline: "was stopped while still running" + step}, blameBystander
+		return account{headline: "stopped while still running" + step}, blameBystander
 	case !s.snapshot.InsideCall:
 		return account{fmt.Sprintf("made no progress for %s%s", w.timeout, step), "last call: " + lastCall + "\n" + stack}, blameOwn
 	case s.done == nil:
-		return account{fmt.Sprintf("is stuck%s: the library has not returned for %s from %s", step, w.timeout, lastCall), stack + "\n" + lastOutput(s.output)}, blameOwn
+		return account{fmt.Sprintf("stuck%s: the library has not returned for %s from %s", step, w.timeout, lastCall), stack + "\n" + lastOutput(s.output)}, blameOwn
 	default:
 		return account{fmt.Sprintf("waited %s%s in %s", w.timeout, step, lastCall), s.done.DeviceError + "\n" + stack}, blameWaiting
 	}
@@ -131,12 +131,14 @@ func where(site, step string) string {
 
 var (
 	address    = regexp.MustCompile(` \| 0x[0-9a-f]+>`)
-	sourceLine = regexp.MustCompile(`\S+\.go:\d+`)
+	sourceLine = regexp.MustCompile(`[^\s/]+\.go:\d+`)
 	crashStart = regexp.MustCompile(`(?m)^(panic: |fatal error: |SIG[A-Z]+: |WARNING: DATA RACE)`)
 )
 
-// plain removes the addresses that Gomega prints, which would keep like failures apart.
-func plain(message string) string { return address.ReplaceAllString(message, ">") }
+// plain removes what would keep like failures apart: the addresses that Gomega prints, and the rank's own name.
+func plain(message string, rank int) string {
+	return strings.ReplaceAll(address.ReplaceAllString(message, ">"), fmt.Sprintf("rank %d: ", rank), "")
+}
 
 const (
 	maxOutputLines = 20
@@ -189,9 +191,9 @@ func writeFolded(text *strings.Builder, accounts map[int]account, identities []I
 		if len(group.Ranks) == 1 && identities != nil {
 			who += " (" + identities[group.Ranks[0]].place() + ")"
 		}
-		fmt.Fprintf(text, "\n  %s %s", who, group.Value.headline)
+		fmt.Fprintf(text, "\n  %s: %s", who, group.Value.headline)
 		if detail := strings.TrimSpace(group.Value.detail); detail != "" {
-			fmt.Fprintf(text, ":\n    %s", strings.ReplaceAll(detail, "\n", "\n    "))
+			fmt.Fprintf(text, "\n    %s", strings.ReplaceAll(detail, "\n", "\n    "))
 		}
 	}
 }

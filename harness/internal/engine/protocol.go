@@ -63,6 +63,7 @@ type report struct {
 // fault is a failure that the rank knows of itself.
 type fault struct {
 	Message, Site, Step string
+	Panic               bool
 	// Unavailable means that the backend cannot run here.
 	Unavailable bool
 	// Remote means that another rank's leaving came first.

@@ -70,7 +70,7 @@ func (p *Pool) start(ctx context.Context, world World, outline []string) (_ *Ran
 
 // rankEnvironment leaves alone what the user has set.
 func rankEnvironment(size int) []string {
-	var env []string
+	env := []string{"GINKGO_NO_COLOR=true"}
 	if os.Getenv("GOMAXPROCS") == "" {
 		env = append(env, fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/size, 1)))
 	}

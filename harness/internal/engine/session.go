@@ -52,7 +52,9 @@ func (s *Session) Skip(reason string) { panic(skip(reason)) }
 func (s *Session) Fail(message string) { s.worker.Fail(message, callsite.Here()) }
 
 // Error fails the spec at the caller's line, and lets the body go on.
-func (s *Session) Error(message string) { s.worker.fault(fault{Message: message, Site: callsite.Here()}) }
+func (s *Session) Error(message string) {
+	s.worker.fault(fault{Message: message, Site: callsite.Here()})
+}
 
 // By names the step that the rank is at, and counts as progress.
 func (s *Session) By(step string) {

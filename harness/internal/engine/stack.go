@@ -13,11 +13,13 @@ import (
 // Stacks hold only the user's frames, and no arguments, so that those of different ranks can be folded.
 const maxFrames = 12
 
-func frameLine(function, site string) string { return fmt.Sprintf("  %s  %s", site, path.Base(function)) }
+func frameLine(function, site string) string {
+	return fmt.Sprintf("  %s  %s", site, path.Base(function))
+}
 
 func describePanic(value any) fault {
 	frames := callsite.Frames()
-	f := fault{Message: fmt.Sprintf("panic: %v", value)}
+	f := fault{Message: fmt.Sprintf("panic: %v", value), Panic: true}
 	if advice := ginkgoAdvice(f.Message); advice != "" {
 		f.Message = advice
 	}
@@ -42,7 +44,7 @@ func bodyStack() string {
 		}
 		var lines []string
 		for i, frame := range dumpedFrame.FindAllStringSubmatch(goroutine, -1) {
-			// The innermost frame says what it is stuck in, whoever's it is.
+			// The innermost frame says what it is stuck in, whoever's that is.
 			if (i == 0 || !callsite.IsPlumbing(frame[1], frame[2])) && len(lines) < maxFrames {
 				lines = append(lines, frameLine(frame[1], path.Base(frame[2])+":"+frame[3]))
 			}

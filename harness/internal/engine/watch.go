@@ -114,8 +114,8 @@ func (w *watch) listenUntilQuiet(ctx context.Context, grace time.Duration) {
 		if w.crashed {
 			grace = crashGrace
 		}
-		before := w.unsettled
-		if !w.listen(ctx, grace, func() bool { return w.unsettled < before }) {
+		before, hadCrashed := w.unsettled, w.crashed
+		if !w.listen(ctx, grace, func() bool { return w.unsettled < before || w.crashed != hadCrashed }) {
 			return
 		}
 	}
@@ -143,7 +143,7 @@ func (w *watch) note(event fixtures.Event) {
 		s.exit, w.troubled, w.crashed = event.Exit, true, true
 	case r.Fault != nil:
 		if w.troubled = true; s.snapshot == nil { // a later one is only the interrupt's doing
-			s.fault = r.Fault
+			s.fault, w.crashed = r.Fault, w.crashed || r.Fault.Panic
 		}
 	case r.Snapshot != nil:
 		s.snapshot = r.Snapshot

@@ -81,7 +81,7 @@ func combine[T element](op ccl.Op, total, input []T) {
 	}
 }
 
-func isNaN[T element](value T) bool { return value != value } //nolint:staticcheck // only NaN differs from itself
+func isNaN[T element](value T) bool { return value != value }
 
 func foldPlain[T element](op ccl.Op, result []byte, inputs [][]byte, start int) {
 	copy(result, inputs[0][start:])
@@ -118,7 +118,7 @@ func foldFloats[T float](op ccl.Op, result []byte, inputs [][]byte, start int) {
 	}
 	for _, input := range inputs[1:] {
 		for i, value := range view[T](input[start:])[:len(total)] {
-			total[i] += T(value * scale) // the conversion forbids a fused multiply-add
+			total[i] += T(value * scale) //nolint:unconvert // the conversion forbids a fused multiply-add
 		}
 	}
 }

@@ -109,8 +109,8 @@ func (m *member) abandonMatches() {
 		return
 	}
 	for _, open := range m.comm.openMatches() {
-		if open.failIfAbandoned() {
-			return
+		if m.comm.err == nil {
+			open.checkAbsentees()
 		}
 	}
 }
@@ -144,7 +144,7 @@ func (m *match) withdraw(leaver *member, left error) {
 	}
 	switch {
 	case own == 0 || m.comm.err != nil:
-	case own == m.arrived:
+	case own == m.arrived && !m.disputed:
 		m.close(ccl.Errorf(ccl.ErrAborted, "%s was cut short: %s", m.first, left.Error()))
 	default:
 		m.fail(fmt.Errorf("%w while %s was pending", left, m))

@@ -1,0 +1,134 @@
+package harness_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/onsi/ginkgo/v2/types"
+	. "github.com/onsi/gomega"
+
+	"github.com/allcheck/allcheck/internal/testenv"
+)
+
+func TestNoFalseGreen(t *testing.T) {
+	cases := map[string]struct {
+		env   []string
+		focus string
+		want  string
+	}{
+		"a focus that selects nothing": {nil, "no such spec", "no spec checked anything: the focus and the label filter selected none"},
+		"only skipped and unsupported": {nil, "skips|needs", "no spec checked anything: all were skipped or unsupported"},
+		"a backend with no interpreter": {
+			[]string{"ALLCHECK_BACKENDS=mock,gloo", "ALLCHECK_PYTHON=/nowhere/python"}, "later", "install Python 3.9 or later with PyTorch",
+		},
+		"an interpreter that is none": {[]string{"ALLCHECK_BACKENDS=gloo", "ALLCHECK_PYTHON=true"}, "later", "exited with status 0 as it started"},
+		"a failure at shutdown":       {[]string{"ALLCHECK_BACKENDS=unclosable"}, "later", "the device is wedged"},
+		"an unknown backend":          {[]string{"ALLCHECK_BACKENDS=glo"}, "later", `ALLCHECK_BACKENDS: unknown backend "glo"; the nearest is "gloo"`},
+		"a bad label filter":          {[]string{"ALLCHECK_LABEL_FILTER=a &&"}, "later", `ALLCHECK_LABEL_FILTER: label-filter: "a &&" is not`},
+	}
+	for name, tc := range cases {
+		t.Run(name, func(t *testing.T) {
+			run := runPlanted(t, append(tc.env, "ALLCHECK_RANKS=2"), "-ginkgo.focus", tc.focus)
+			NewWithT(t).Expect(run.Result).To(And(HaveField("Status", 1), HaveField("Output", ContainSubstring(tc.want))))
+		})
+	}
+}
+
+func TestTheSuitesPassHoweverGinkgoRunsThem(t *testing.T) {
+	ginkgo := testenv.Build(t, "github.com/onsi/ginkgo/v2/ginkgo", "build")
+	suite := testenv.Build(t, "./suites", "test", "-c")
+	if err := os.Symlink(suite, suite+".test"); err != nil && !os.IsExist(err) {
+		t.Fatal(err)
+	}
+	cases := map[string]struct {
+		args []string
+		want string
+	}{
+		"in parallel":  {[]string{"--procs=2", "--label-filter=area:ops"}, "allcheck: 18 passed, 0 failed;"},
+		"focused":      {[]string{"--focus=reduce sum"}, "allcheck: 2 passed, 0 failed;"},
+		"by label":     {[]string{"--label-filter=area:ops && ranks:3 && backend:mock"}, "allcheck: 9 passed, 0 failed;"},
+		"shuffled":     {[]string{"--randomize-all"}, " 0 failed, 3 unsupported;"},
+		"repeated":     {[]string{"--repeat=1", "--focus=pad"}, "attempt 1 of 2"},
+		"as a dry run": {[]string{"--dry-run"}, "SUCCESS!"},
+	}
+	for name, tc := range cases {
+		t.Run(name, func(t *testing.T) {
+			result := testenv.Run(t, []string{"ALLCHECK_RANKS=1,3"}, ginkgo, append(tc.args, suite+".test")...)
+			NewWithT(t).Expect(result).To(And(HaveField("Status", 0), HaveField("Output", ContainSubstring(tc.want))))
+		})
+	}
+	t.Run("in parallel, with nothing checked", func(t *testing.T) {
+		result := testenv.Run(t, []string{"ALLCHECK_RANKS=1"}, ginkgo, "--procs=2", "--focus=never join", suite+".test")
+		NewWithT(t).Expect(result).To(And(HaveField("Status", 1), HaveField("Output", ContainSubstring("no spec checked anything"))))
+	})
+}
+
+func TestTheSuitesCatchABackendThatCorruptsResults(t *testing.T) {
+	g := NewWithT(t)
+	const withNoResultToCheck = "the op checker|the group set|a second destroy|counts that differ"
+	run := runPlanted(t, []string{"PLANTED_SUITES=1", "ALLCHECK_BACKENDS=corrupt", "ALLCHECK_RANKS=2"}, "-ginkgo.skip", withNoResultToCheck)
+	caught := 0
+	for text, spec := range run.specs {
+		if spec.LeafNodeType == types.NodeTypeIt && spec.NumAttempts > 0 {
+			g.Expect(spec.Failure.Message).To(ContainSubstring("rank 1 ("), text)
+			caught++
+		}
+	}
+	g.Expect(caught).To(BeNumerically(">=", 24))
+}
+
+func TestTheSuitesCatchABackendThatLeaksDescriptors(t *testing.T) {
+	run := runPlanted(t, []string{"PLANTED_SUITES=1", "ALLCHECK_BACKENDS=leaky", "ALLCHECK_RANKS=2"}, "-ginkgo.focus", "repeated init")
+	NewWithT(t).Expect(run.Output).To(MatchRegexp(`rank 1 \(.*\n +descriptors gained in 10 rounds`))
+}
+
+func TestNoProcessOutlivesTheTestProcess(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			g := NewWithT(t)
+			pids, temporary := t.TempDir(), t.TempDir()
+			env := []string{"ALLCHECK_RANKS=3", "PLANTED_PIDS=" + pids, "TMPDIR=" + temporary}
+			driver := testenv.Command(t.Context(), env, plantedSuite(t), "-ginkgo.focus", "wait to be killed")
+			g.Expect(driver.Start()).To(Succeed())
+			g.Eventually(os.ReadDir, "60s").WithArguments(pids).Should(HaveLen(3))
+			g.Expect(living(pids)).To(HaveLen(6))
+
+			g.Expect(driver.Process.Signal(signal)).To(Succeed())
+			g.Expect(driver.Wait()).NotTo(Succeed())
+			g.Eventually(living, "10s").WithArguments(pids).Should(BeEmpty())
+			g.Expect(os.ReadDir(temporary)).To(BeEmpty())
+		})
+	}
+}
+
+// living returns those of the pids, which are in the folder's file names, that are neither gone nor zombies.
+func living(folder string) (alive []string) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		for pid := range strings.FieldsSeq(entry.Name()) {
+			if stat, err := os.ReadFile(filepath.Join("/proc", pid, "stat")); err == nil && !strings.Contains(string(stat), ") Z ") {
+				alive = append(alive, pid)
+			}
+		}
+	}
+	return alive
+}
+
+func TestTheSuitesPassOnRealGloo(t *testing.T) {
+	env := []string{"ALLCHECK_BACKENDS=gloo", "ALLCHECK_RANKS=1,2,3,4", "ALLCHECK_PYTHON=" + testenv.Python(t, "torch")}
+	result := testenv.Run(t, env, testenv.Build(t, "./suites", "test", "-c"))
+	NewWithT(t).Expect(result).To(And(HaveField("Status", 0), HaveField("Output", MatchRegexp(`gloo: [1-9]\d+ passed, 0 failed.*Gloo in torch`))))
+}
+
+func TestFaultsOnRealGlooAreNamed(t *testing.T) {
+	g := NewWithT(t)
+	env := []string{"ALLCHECK_BACKENDS=gloo", "ALLCHECK_RANKS=2", "ALLCHECK_TIMEOUT=3s", "ALLCHECK_PYTHON=" + testenv.Python(t, "torch")}
+	run := runPlanted(t, env, "-ginkgo.focus", "fault: (kill|hang|leaks)$|later")
+	g.Expect(run.specs["kill"].Failure.Message).To(MatchRegexp(`failed on 1 rank\n  rank 1 \(\S+\): was killed by SIGKILL`))
+	g.Expect(run.specs["hang"].Failure.Message).To(MatchRegexp(`failed on 1 rank\n  rank 1 \(\S+\): made no progress for 3s`))
+	g.Expect(run.specs["leaks"].Failure.Message).To(ContainSubstring("1 x buffer of 64 bytes"))
+	g.Expect(run.specs["runs on new ranks"].State).To(Equal(types.SpecStatePassed))
+}
