@@ -50,6 +50,7 @@ type member struct {
 type departure struct {
 	how, site string
 	kind      error
+	epoch     int
 }
 
 // errExited is a remote failure to the survivors, and a mistake in the program as a whole.
@@ -117,7 +118,7 @@ func (m *member) abandonMatches() {
 
 // leave takes the member out of its communicator, and withdraws the calls that it still has pending.
 func (m *member) leave(why departure) {
-	m.gone = why
+	m.gone, m.gone.epoch = why, m.seat.client.epoch
 	delete(m.seat.client.members, m)
 	g := m.comm
 	if g == nil {

@@ -20,7 +20,7 @@ func agree(a, b *call) bool {
 // departureOf says why the rank of an empty slot will never fill it. The kind is nil if it still may.
 func (m *match) departureOf(slot int) departure {
 	absent := m.member(slot)
-	if absent.seat.client.epoch > m.epoch {
+	if absent.seat.client.epoch > m.epoch && (absent.gone.kind == nil || absent.gone.epoch > m.epoch) {
 		return departure{how: "finished", kind: ccl.ErrMismatch}
 	}
 	return absent.gone
