@@ -3,10 +3,7 @@ package harness
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"regexp"
-	"strings"
+	"slices"
 	"sync"
 
 	"github.com/onsi/ginkgo/v2"
@@ -20,6 +17,9 @@ type driver struct {
 	// mu matters when Ginkgo abandons an interrupted spec, or a spec runs bodies from several goroutines.
 	mu   sync.Mutex
 	pool *engine.Pool
+	plan engine.Plan
+	// invocation is set when a command line runs the specs.
+	invocation *engine.Invocation
 }
 
 // run ends the spec itself unless the body ran. Its error is the body's failure.
@@ -36,15 +36,41 @@ func (d *driver) run(ctx context.Context, w *World, body int, input []byte, requ
 	if engine.IsUnavailable(err) {
 		markSpec(verdict.Spec{Outcome: verdict.Unavailable})
 	}
-	d.failOn(w, err)
+	if err != nil {
+		d.failOn(w, errors.Join(err, d.attachIncidents(ctx, w)))
+	}
 	skipIfUnmet(unmet(requirements, w.world, ranks.Identities))
 
 	markSpec(verdict.Spec{Ran: platformOf(ranks.Identities)})
 	outcome, err := ranks.Run(ctx, body, input)
+	if unfit := d.attachIncidents(ctx, w); unfit != nil {
+		if err == nil {
+			markSpec(verdict.Spec{Outcome: verdict.Unhealthy})
+		}
+		d.failOn(w, errors.Join(err, unfit))
+	}
+	if failure, ok := errors.AsType[*engine.Failure](err); ok && failure.Asserted && slices.Contains(ginkgo.CurrentSpecReport().Labels(), healthLabel) {
+		markSpec(verdict.Spec{Outcome: verdict.Unhealthy})
+	}
+	if err == nil && outcome.Unsupported {
+		markSpec(verdict.Spec{Outcome: verdict.Unsupported})
+	}
 	if err == nil && outcome.Skipped != "" {
 		ginkgo.Skip(outcome.Skipped)
 	}
 	return outcome.Values, err
+}
+
+// healthLabel marks the specs whose failed assertion means an unhealthy GPU, and not a wrong result.
+const healthLabel = "area:health"
+
+// attachIncidents adds to the current spec what the GPUs have reported, and returns an error unless that is benign.
+func (d *driver) attachIncidents(ctx context.Context, w *World) error {
+	incidents := d.pool.Incidents(ctx, w.world.Backend)
+	if len(incidents) > 0 {
+		ginkgo.AddReportEntry("GPU incidents", engine.DescribeIncidents(incidents))
+	}
+	return engine.IncidentError(incidents)
 }
 
 func skipIfUnmet(lack string) {
@@ -60,29 +86,6 @@ func (d *driver) failOn(w *World, err error) {
 	if err != nil {
 		ginkgo.Fail(err.Error() + "\n  replay: " + d.replay(w))
 	}
-}
-
-func (d *driver) replay(w *World) string {
-	folder, _ := os.Getwd() // a test runs in its package's folder
-	level := ""
-	if w.Full() {
-		level = " ALLCHECK_LEVEL=full"
-	}
-	return fmt.Sprintf("ALLCHECK_BACKENDS=%s ALLCHECK_RANKS=%d ALLCHECK_SEED=%d%s go test -C %s -count=1 -ginkgo.focus %s",
-		shellWord(w.world.Backend), w.Size(), w.config.Seed, level, shellWord(folder), shellWord(focusOnCurrentSpec()))
-}
-
-func focusOnCurrentSpec() string {
-	return regexp.QuoteMeta(strings.TrimSpace(ginkgo.CurrentSpecReport().FullText())) + "$"
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:,=@+-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func (d *driver) close(ctx context.Context) error {

@@ -3,6 +3,7 @@ package harness
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/onsi/ginkgo/v2"
@@ -23,8 +24,8 @@ func markSpec(mark verdict.Spec) {
 func platformOf(identities []engine.Identity) verdict.Platform {
 	first := identities[0]
 	platform := verdict.Platform{Device: first.Name, Library: first.Library, Hardware: first.Hardware}
-	if len(first.Emulated) > 0 {
-		platform.Notes = []string{"emulated: " + strings.Join(first.Emulated, "; ")}
+	if platform.Notes = slices.Clone(first.Notes); len(first.Emulated) > 0 {
+		platform.Notes = append(platform.Notes, "emulated: "+strings.Join(first.Emulated, "; "))
 	}
 	return platform
 }
@@ -38,6 +39,12 @@ func (d *driver) judge(report ginkgo.Report) {
 	}
 	v := verdict.Of(selected)
 	fmt.Printf("\n%s\n", v.Summary(d.pool.Config.Seed))
+	if d.plan.PassedOver != nil {
+		fmt.Println("WARNING:", d.plan.PassedOver)
+	}
+	if d.invocation != nil {
+		d.invocation.Status = v.Status
+	}
 	if v.Reason != "" && report.SuiteSucceeded {
 		ginkgo.Fail(v.Reason)
 	}
@@ -60,7 +67,7 @@ func resultOf(spec ginkgo.SpecReport) (result verdict.Spec, counts bool) {
 		}
 	}
 	switch {
-	case spec.Failed() && marked == verdict.Unavailable:
+	case spec.Failed() && (marked == verdict.Unavailable || marked == verdict.Unhealthy):
 		result.Outcome = marked
 	case spec.State == types.SpecStateInterrupted:
 		result.Outcome = verdict.NotRun

@@ -110,6 +110,9 @@ func (r *Rank) By(step string) { r.session.By(step) }
 // Skip ends the body and skips the spec. For something that a world lacks, prefer a [Requirement].
 func (r *Rank) Skip(reason string) { r.session.Skip(reason) }
 
+// Unsupported ends the body, and counts the spec as unsupported. It is for a lack that shows only on the rank.
+func (r *Rank) Unsupported(lack string) { r.session.Unsupported(lack) }
+
 // Fail fails the spec and ends the goroutine.
 func (r *Rank) Fail(message string) { r.session.Fail(message) }
 

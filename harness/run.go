@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -11,7 +12,6 @@ import (
 	"github.com/onsi/gomega"
 	"github.com/onsi/gomega/format"
 
-	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/engine"
 	"github.com/allcheck/allcheck/internal/callsite"
@@ -31,7 +31,7 @@ type T interface {
 func Run(t T, description string, backends ...ccl.Backend) bool {
 	var err error
 	passed := false
-	if fixtures.IsRank() {
+	if engine.IsRank() {
 		err = serve(description, backends)
 	} else {
 		passed, err = drive(t, description, backends)
@@ -43,7 +43,13 @@ func Run(t T, description string, backends ...ccl.Backend) bool {
 }
 
 func drive(t T, description string, backends []ccl.Backend) (passed bool, err error) {
-	s, err := settings.Load(nil)
+	d := &driver{}
+	var flags map[string]string
+	rankArguments := []string{"-test.run=^" + regexp.QuoteMeta(t.Name()) + "$"}
+	if d.invocation, _ = t.(*engine.Invocation); d.invocation != nil {
+		flags, rankArguments = d.invocation.Flags, engine.RankArguments
+	}
+	s, err := settings.Load(flags)
 	if err != nil {
 		return false, err
 	}
@@ -51,23 +57,27 @@ func drive(t T, description string, backends []ccl.Backend) (passed bool, err er
 	if err != nil {
 		return false, err
 	}
-	worlds, err := engine.Plan(s, backends)
-	if err != nil {
+	d.pool = engine.NewPool(s, suiteConfig.RandomSeed, backends, rankArguments)
+	defer func() { err = errors.Join(err, d.close(context.Background())) }()
+	if d.plan, err = d.pool.Plan(context.Background(), s); err != nil {
 		return false, err
 	}
-	config := engine.Config{Settings: s.All(), Timeout: s.Timeout(), Seed: suiteConfig.RandomSeed}
-	d := &driver{pool: &engine.Pool{
-		Config: config, Backends: backends, Output: ginkgo.GinkgoWriter,
-		Args: []string{"-test.run=^" + regexp.QuoteMeta(t.Name()) + "$"},
-	}}
-	specs.plant(worlds, config, d)
+	_, reporterConfig := ginkgo.GinkgoConfiguration()
+	if d.invocation != nil {
+		if d.plan.PassedOver != nil {
+			return false, fmt.Errorf("%w\nTo test only the mock, use --backends mock", d.plan.PassedOver)
+		}
+		reporterConfig.Verbose, reporterConfig.NoColor = d.invocation.Verbose, !d.invocation.Color
+		suiteConfig.Timeout = 0 // every wait has its own
+	}
+	specs.plant(d.plan.Worlds, d.pool.Config, d)
 	if !suiteConfig.DryRun {
 		ginkgo.ReportAfterSuite("allcheck's verdict", d.judge)
 	}
 	gomega.RegisterFailHandler(ginkgo.Fail)
-	passed = ginkgo.RunSpecs(t, description, suiteConfig)
-	d.pool.Output = os.Stderr // Ginkgo would no longer show it
-	return passed, d.close(context.Background())
+	d.pool.Output = ginkgo.GinkgoWriter
+	defer func() { d.pool.Output = os.Stderr }() // Ginkgo would no longer show it
+	return ginkgo.RunSpecs(t, description, suiteConfig, reporterConfig), nil
 }
 
 // configureGinkgo applies the settings that Ginkgo's own flags have not given.

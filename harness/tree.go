@@ -91,7 +91,11 @@ func EachWorld(declare func(w *World)) bool {
 			// Ginkgo would interleave the worlds, whose ranks might then have to start again for every spec.
 			// It sorts by location or, under --randomize-all, by priority.
 			position := types.CodeLocation{FileName: "harness.EachWorld", LineNumber: i + 1}
-			ginkgo.Context("on "+w.world.String(), position, ginkgo.SpecPriority(-i), labels, func() { declare(w) })
+			decorators := []any{position, ginkgo.SpecPriority(-i), labels}
+			if w.world.OnGPUs { // ginkgo -p must never put two worlds on one GPU
+				decorators = append(decorators, ginkgo.Serial)
+			}
+			ginkgo.Context("on "+w.world.String(), decorators, func() { declare(w) })
 		}
 	})
 }

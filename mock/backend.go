@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"time"
 
@@ -18,7 +19,11 @@ const hubPatience = time.Minute
 func Backend() ccl.Backend {
 	return ccl.Backend{
 		Name: "mock",
-		Serve: func(ccl.Settings) (string, io.Closer, error) {
+		Serve: func(settings ccl.Settings) (string, io.Closer, error) {
+			// Ignoring it would be a pass on a fault that was never injected.
+			if settings["mock.fault"] != "" && os.Getenv(hub.AddressVariable) == "" {
+				return "", nil, ccl.Errorf(ccl.ErrUnavailable, `mock.fault is played by the mock's NVML: use "allcheck mock --mock-fault NAME -- allcheck run"`)
+			}
 			server, err := hub.New().Serve()
 			if err != nil {
 				return "", nil, err

@@ -13,7 +13,8 @@ import (
 	"github.com/allcheck/allcheck/mock/internal/hub"
 )
 
-var capabilities = ccl.Declare(ccl.Kinds(), ccl.DTypes(), ccl.Ops()).Add(ccl.Split, ccl.Abort, ccl.HostMemory, ccl.Strict)
+var capabilities = ccl.Declare(ccl.Kinds(), ccl.DTypes(), ccl.Ops()).
+	Add(ccl.Split, ccl.Abort, ccl.HostMemory, ccl.PeerMemory, ccl.Strict, ccl.StreamEvents, ccl.Finalize)
 
 // device is one client of a hub.
 type device struct {
@@ -62,13 +63,13 @@ func (d *device) run(op hub.Op, args ...int64) error {
 
 // wait makes a request that may block.
 func (d *device) wait(ctx context.Context, op hub.Op, handle uint64) (hub.Values, error) {
-	onlyThread := int64(1)
+	mode := hub.BlockAlone
 	if d.shared {
-		onlyThread = 0
+		mode = hub.Block
 	}
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
-	values, err := d.link.Do(ctx, newRequest(op, int64(handle), onlyThread))
+	values, err := d.link.Do(ctx, newRequest(op, int64(handle), mode))
 	if errors.Is(err, ccl.ErrTimeout) {
 		err = fmt.Errorf("gave up waiting (%w): %w", context.Cause(ctx), err)
 	}
@@ -78,7 +79,15 @@ func (d *device) wait(ctx context.Context, op hub.Op, handle uint64) (hub.Values
 func (d *device) Info() ccl.Info { return d.info }
 
 func (d *device) Extras() ccl.Extras {
-	return ccl.Extras{Checkpoint: func() error { return d.run(hub.OpCheckpoint) }}
+	return ccl.Extras{
+		Checkpoint: func() error { return d.run(hub.OpCheckpoint) },
+		Events:     events{d},
+		Finalize: func(ctx context.Context, comm ccl.Comm) error {
+			_, err := d.wait(ctx, hub.OpFinalize, comm.Handle)
+			return err
+		},
+		AsyncError: func(comm ccl.Comm) error { return d.run(hub.OpAwaitComm, int64(comm.Handle), hub.Poll) },
+	}
 }
 
 func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
@@ -110,7 +119,7 @@ func (d *device) transfer(op hub.Op, buffer ccl.Buffer, data []byte) error {
 }
 
 func (d *device) NewStream() (ccl.Stream, error) {
-	values, err := d.do(hub.OpNewStream, int64(d.info.Location))
+	values, err := d.do(hub.OpNewStream, int64(d.info.Location), hub.IndependentStream)
 	return ccl.Stream{Handle: uint64(values[0])}, err
 }
 

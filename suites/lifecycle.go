@@ -34,6 +34,18 @@ func communicatorSpecs(w *World) {
 		expectWorking(r, r.Comm())
 	}, sums))
 
+	It("finalize flushes a communicator's calls before it is destroyed", w.OnRanks(func(r *Rank) {
+		extras, comm, t := r.Device().Extras(), connect(r, "finalized"), own(r, ccl.Int32, 3)
+		Expect(enqueue(r, sumInPlace(comm, t))).To(Succeed())
+		Expect(extras.Finalize(r.Context(), comm)).To(Succeed())
+		if extras.AsyncError != nil {
+			Expect(extras.AsyncError(comm)).To(Succeed())
+		}
+		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
+		Expect(r.Device().Sync(r.Context(), r.Stream())).To(Succeed())
+		Expect(t).To(HaveValues(sumOfValues(r, 3)))
+	}, sums, Needs(ccl.Finalize)))
+
 	It("abort releases an idle communicator, and a new one then works", w.OnRanks(func(r *Rank) {
 		comm := connect(r, "aborted")
 		expectWorking(r, comm)
@@ -49,17 +61,15 @@ func communicatorSpecs(w *World) {
 		comm := connect(r, "aborted")
 		expectWorking(r, comm) // a library may connect lazily, which needs every rank
 		expectWorking(r, r.Comm())
-		stream, err := r.Device().NewStream()
-		Expect(err).NotTo(HaveOccurred())
+		stream, operand := newStream(r), own(r, ccl.Int32, 3)
 		if r.ID() == 0 {
-			lonely := sumInPlace(comm, own(r, ccl.Int32, 3))
+			lonely := sumInPlace(comm, operand)
 			lonely.Stream = stream
 			Expect(enqueue(r, lonely)).To(Succeed())
 			Expect(r.Store().Set(r.Context(), "pending", nil)).To(Succeed())
 		}
 		Expect(r.Store().Get(r.Context(), "pending")).Error().NotTo(HaveOccurred())
 		Expect(r.Device().Abort(comm)).To(Succeed())
-		Expect(r.Device().DestroyStream(stream)).To(Succeed())
 		expectWorking(r, r.Comm())
 	}, sums, Needs(ccl.Abort), MinRanks(2)))
 

@@ -19,9 +19,12 @@ func Register() bool {
 		})
 		Describe("lifecycle:", Label("area:lifecycle"), func() {
 			communicatorSpecs(w)
+			streamSpecs(w)
 			misuseSpecs(w)
 			groupSetSpecs(w)
 		})
+		Describe("copy:", Label("area:copy"), func() { copySpecs(w) })
+		Describe("health:", Label("area:health"), func() { healthSpecs(w) })
 		Describe("collectives:", Label("area:collectives"), func() { collectiveSpecs(w) })
 	})
 }

@@ -6,6 +6,7 @@ import (
 	// Ginkgo's command line passes its flags only to a package whose test files import it.
 	_ "github.com/onsi/ginkgo/v2"
 
+	"github.com/allcheck/allcheck/cuda"
 	"github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/bridge"
 	"github.com/allcheck/allcheck/mock"
@@ -14,4 +15,6 @@ import (
 
 var _ = suites.Register()
 
-func TestSuites(t *testing.T) { harness.Run(t, "allcheck", mock.Backend(), bridge.Gloo()) }
+func TestSuites(t *testing.T) {
+	harness.Run(t, "allcheck", mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo())
+}

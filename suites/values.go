@@ -112,3 +112,11 @@ func expectWorking(r *harness.Rank, comm ccl.Comm) {
 	ExpectWithOffset(1, run(r, sumInPlace(comm, t))).To(Succeed())
 	ExpectWithOffset(1, t).To(harness.HaveValues(sumOfValues(r, 3)))
 }
+
+// newStream returns a stream that is destroyed when the body ends.
+func newStream(r *harness.Rank) ccl.Stream {
+	stream, err := r.Device().NewStream()
+	ExpectWithOffset(1, err).NotTo(HaveOccurred())
+	r.Cleanup(func() { Expect(r.Device().DestroyStream(stream)).To(Succeed()) })
+	return stream
+}

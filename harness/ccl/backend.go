@@ -16,6 +16,12 @@ type Backend struct {
 	// Serve runs in the driver before a world's ranks start. The address reaches them
 	// as [Seat.Service], and the service is closed after the last one has ended.
 	Serve func(settings Settings) (address string, service io.Closer, err error)
+	// Survey makes this a GPU backend: its world sizes follow the number of GPUs, and its specs run one at a time.
+	// It runs in a process of its own before any rank starts, and returns an [ErrUnavailable] if there is no GPU to use.
+	Survey func(settings Settings) (Inventory, error)
+	// Installed lists the GPUs for this backend that the host has, usable or not. It runs in
+	// the driver, so it must not call the library. "backends: auto" may not pass over any.
+	Installed func() []string
 	// OnRequest keeps the backend out of "backends: auto".
 	OnRequest bool
 	// StartUp is how much longer than the timeout Open may take.
@@ -24,6 +30,18 @@ type Backend struct {
 
 // Settings holds the value of every setting as text, by key: "python", "nccl.library" and so on.
 type Settings map[string]string
+
+// Inventory is what [Backend.Survey] finds.
+type Inventory struct {
+	// GPUs describes each usable GPU, by ordinal.
+	GPUs []Info
+	// Shared is true where the settings let ranks share a GPU.
+	Shared bool
+	// Notes say what else was found, or is lacking.
+	Notes []string
+	// Incidents, if set, returns what has gone wrong with the GPUs since the last call. It is called after every spec.
+	Incidents func() []Incident `json:"-"`
+}
 
 // Seat tells a backend which rank it is opening a device for.
 type Seat struct {

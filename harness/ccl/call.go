@@ -162,7 +162,7 @@ func (c Call) fault() string {
 }
 
 func (c Call) overlaps(send, recv int) bool {
-	return c.Send.Handle == c.Recv.Handle &&
+	return c.Send.Handle == c.Recv.Handle && c.Send.Handle != 0 &&
 		max(c.Send.Offset, c.Recv.Offset) < min(c.Send.Offset+send, c.Recv.Offset+recv)
 }
 

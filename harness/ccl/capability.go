@@ -26,8 +26,16 @@ const (
 	Abort Feature = "abort"
 	// HostMemory means that [Device.Alloc] accepts [Host].
 	HostMemory Feature = "host memory"
+	// PeerMemory means that [Device.Alloc] accepts the location of another rank's GPU on this host, for a [Copy].
+	PeerMemory Feature = "peer memory"
 	// Strict means that misuse gets an [ErrMisuse], never a hang, a crash or wrong data.
 	Strict Feature = "strict"
+	// StreamEvents means that [Extras.Events] is set.
+	StreamEvents Feature = "stream events"
+	// Finalize means that [Extras.Finalize] is set.
+	Finalize Feature = "finalize"
+	// HealthReadings means that [Extras.Health] is set.
+	HealthReadings Feature = "health readings"
 )
 
 func (f Feature) String() string { return string(f) }

@@ -1,6 +1,9 @@
 package ccl
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Device is one rank's view of a library. It is used from the goroutine that
 // opened it. A method that takes a context returns soon after that ends.
@@ -54,7 +57,7 @@ type Info struct {
 	UUID string
 	// Location is where the device's own memory lives.
 	Location Location
-	// Hardware is true only for a real GPU.
+	// Hardware is true for a GPU. The harness does not count one whose name says that it is a mock.
 	Hardware bool
 	// Library names the library in use, with its version.
 	Library string
@@ -62,6 +65,8 @@ type Info struct {
 	Capabilities Capabilities
 	// Emulated lists what the backend does itself because the library cannot.
 	Emulated []string
+	// Notes are caveats that a reader of the results must know.
+	Notes []string
 }
 
 // Extras holds the optional parts of the contract. Any field may be nil, and later releases may add more.
@@ -70,4 +75,27 @@ type Extras struct {
 	// the current spec, so that a call it skipped can be named without a timeout.
 	// It returns an [ErrMisuse] if the rank has calls that it never synced.
 	Checkpoint func() error
+	// Events mark points in streams.
+	Events Events
+	// Finalize waits until the communicator's calls are flushed. Only Destroy or Abort may follow.
+	Finalize func(ctx context.Context, comm Comm) error
+	// AsyncError returns, without waiting, the failure that the communicator has met in the background, if any.
+	AsyncError func(comm Comm) error
+	// Health reads the GPU's sensors.
+	Health func() Health
+}
+
+// Event is a point in a stream.
+type Event struct{ Handle uint64 }
+
+// Events order streams among themselves, and time them on the device.
+type Events interface {
+	// Record returns an event that happens when the stream's calls so far have completed.
+	Record(stream Stream) (Event, error)
+	// Wait holds back the stream's later calls until the event has happened. It does not block.
+	Wait(stream Stream, event Event) error
+	// Elapsed waits for both events, and returns the time between them.
+	Elapsed(ctx context.Context, from, to Event) (time.Duration, error)
+	// Destroy releases an event.
+	Destroy(event Event) error
 }

@@ -3,6 +3,7 @@ package trace
 import (
 	"context"
 	"strconv"
+	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 )
@@ -20,6 +21,27 @@ func (r *Recorder) Open(ctx context.Context, backend ccl.Backend, seat ccl.Seat)
 type recorded struct {
 	ccl.Device
 	r *Recorder
+}
+
+func (d recorded) Extras() ccl.Extras {
+	extras := d.Device.Extras()
+	if finalize := extras.Finalize; finalize != nil {
+		extras.Finalize = func(ctx context.Context, comm ccl.Comm) error {
+			d.r.enter(step{name: "finalize"})
+			return d.r.leave(finalize(ctx, comm))
+		}
+	}
+	if health := extras.Health; health != nil {
+		extras.Health = func() ccl.Health {
+			d.r.enter(step{name: "reading the sensors"})
+			defer func() { _ = d.r.leave(nil) }()
+			return health()
+		}
+	}
+	if extras.Events != nil {
+		extras.Events = recordedEvents{extras.Events, d.r}
+	}
+	return extras
 }
 
 func (d recorded) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
@@ -102,3 +124,30 @@ func (d recorded) Close() error {
 }
 
 func commHandle(comm ccl.Comm) handle { return handle{"communicator", comm.Handle} }
+
+type recordedEvents struct {
+	events ccl.Events
+	r      *Recorder
+}
+
+func (e recordedEvents) Record(stream ccl.Stream) (ccl.Event, error) {
+	site := e.r.enter(step{name: "record"})
+	event, err := e.events.Record(stream)
+	return event, e.r.created(err, handle{"event", event.Handle}, Resource{"event", site})
+}
+
+func (e recordedEvents) Wait(stream ccl.Stream, event ccl.Event) error {
+	e.r.enter(step{name: "wait for an event"})
+	return e.r.leave(e.events.Wait(stream, event))
+}
+
+func (e recordedEvents) Elapsed(ctx context.Context, from, to ccl.Event) (time.Duration, error) {
+	e.r.enter(step{name: "sync"})
+	elapsed, err := e.events.Elapsed(ctx, from, to)
+	return elapsed, e.r.leave(err)
+}
+
+func (e recordedEvents) Destroy(event ccl.Event) error {
+	e.r.enter(step{name: "destroy event"})
+	return e.r.released(e.events.Destroy(event), handle{"event", event.Handle})
+}

@@ -18,7 +18,9 @@ const Auto = "auto"
 // Key is one setting.
 type Key struct {
 	Name, Default, Help string
-	isList, isPath      bool
+	// IsSwitch marks a value that is true or false.
+	IsSwitch       bool
+	isList, isPath bool
 	// check returns the usual spelling of a value, or of one item of a list.
 	check func(string) (string, error)
 }
@@ -31,8 +33,12 @@ var Keys = []Key{
 	{Name: "label-filter", Help: "run only the specs whose labels match this Ginkgo filter"},
 	{Name: "focus", Help: "run only the specs whose text matches this regular expression", check: pattern},
 	{Name: "seed", Help: "seed of all inputs (default: random, and printed)", check: wholeNumber(0, 1<<63-1)},
+	{Name: "expect.gpus", Help: "GPUs that the host must have", check: wholeNumber(0, fixtures.MaxRanks)},
 	{Name: "timeout", Default: "30s", Help: "how long a rank may make no progress", check: duration},
 	{Name: "python", Default: "python3", Help: "interpreter for the backends that run in Python", isPath: true},
+	{Name: "nccl.library", Help: "path of any library with NCCL's ABI (default: searched for)", isPath: true},
+	{Name: "nccl.share-gpus", Default: "false", Help: "let ranks share a GPU, over sockets, when there are too few", IsSwitch: true, check: boolean},
+	{Name: "mock.fault", Help: "an unhealthy state for a mock GPU to play, such as ecc:gpu=1"},
 	{Name: "mock.devices", Default: "8", Help: "GPUs on each mock host", check: wholeNumber(1, fixtures.MaxRanks)},
 }
 
@@ -75,6 +81,17 @@ func oneOf(choices ...string) func(string) (string, error) {
 			return lower, nil
 		}
 		return "", errors.New(unknown("value", text, choices))
+	}
+}
+
+func boolean(text string) (string, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on", "1":
+		return "true", nil
+	case "false", "no", "off", "0":
+		return "false", nil
+	default:
+		return "", fmt.Errorf("want true or false, not %q", text)
 	}
 }
 

@@ -18,6 +18,8 @@ var ErrInvalid = errors.New("bad settings")
 
 // Settings holds checked values, and where each came from.
 type Settings struct {
+	// File is the ginkgo.yml that was read, if any.
+	File   string
 	values map[string][]item
 }
 
@@ -41,9 +43,9 @@ func Load(flags map[string]string) (*Settings, error) {
 			s.values[key.Name] = []item{{text: key.Default}}
 		}
 	}
-	path, err := findFile()
-	if err == nil && path != "" {
-		err = s.readFile(path)
+	var err error
+	if s.File, err = findFile(); err == nil && s.File != "" {
+		err = s.readFile(s.File)
 	}
 	if err == nil {
 		err = s.readEnvironment()

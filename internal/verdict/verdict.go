@@ -15,6 +15,8 @@ type Outcome string
 const (
 	Passed Outcome = "passed"
 	Failed Outcome = "failed"
+	// Unhealthy is a spec that failed on a GPU's own account of itself, with no wrong result.
+	Unhealthy Outcome = "unhealthy"
 	// Unavailable is a spec that failed because its backend cannot run here.
 	Unavailable Outcome = "could not start"
 	// NotRun is a spec that was passed over because its ranks had failed to start, or the run was cut short.
@@ -25,7 +27,7 @@ const (
 	Skipped Outcome = "skipped"
 )
 
-var outcomes = []Outcome{Passed, Failed, Unavailable, NotRun, Unsupported, Skipped}
+var outcomes = []Outcome{Passed, Failed, Unhealthy, Unavailable, NotRun, Unsupported, Skipped}
 
 // Spec is one spec that the filters selected.
 type Spec struct {
@@ -52,6 +54,7 @@ const (
 	Fail     Status = 1
 	BadUsage Status = 2
 	NoRun    Status = 3
+	Unfit    Status = 4
 )
 
 // Verdict is the judgement of a run.
@@ -70,6 +73,8 @@ func Of(specs []Spec) Verdict {
 		v.Status = Fail
 	case total[Unavailable] > 0:
 		v.Status = NoRun
+	case total[Unhealthy] > 0:
+		v.Status = Unfit
 	case total[NotRun] > 0:
 		v.Status, v.Reason = NoRun, fmt.Sprintf("%d specs were not run", total[NotRun])
 	case len(specs) == 0:

@@ -16,7 +16,9 @@ type Failure struct {
 	Causes map[int]string
 	// Unavailable means that the backend cannot run here.
 	Unavailable bool
-	text        string
+	// Asserted means that every cause is a failed assertion, with no crash, hang or error from a device.
+	Asserted bool
+	text     string
 }
 
 func (f *Failure) Error() string { return f.text }
@@ -44,7 +46,7 @@ const (
 // failure returns nil if every rank did as it was told.
 func (w *watch) failure(what string, identities []Identity, outline []string) *Failure {
 	accounts := map[blame]map[int]account{}
-	f := &Failure{Causes: map[int]string{}}
+	f := &Failure{Causes: map[int]string{}, Asserted: true}
 	for rank := range w.ranks {
 		s := &w.ranks[rank]
 		a, b := w.account(rank, outline)
@@ -55,6 +57,7 @@ func (w *watch) failure(what string, identities []Identity, outline []string) *F
 			accounts[b] = map[int]account{}
 		}
 		accounts[b][rank] = a
+		f.Asserted = f.Asserted && (b == blameBystander || s.fault != nil && !s.fault.Panic && !s.hasDeviceError())
 		f.Unavailable = f.Unavailable || s.fault != nil && s.fault.Unavailable
 	}
 	if len(accounts) == 0 {
@@ -86,7 +89,7 @@ func (w *watch) account(rank int, outline []string) (account, blame) {
 	case s.fault != nil && s.fault.Remote:
 		return account{"then failed" + where(s.fault.Site, s.fault.Step), plain(s.fault.Message, rank)}, blameWaiting
 	case s.fault != nil:
-		return account{"failed" + where(s.fault.Site, s.fault.Step), plain(s.fault.Message, rank)}, blameOwn
+		return account{"failed" + where(s.fault.Site, s.fault.Step), strings.TrimSpace(plain(s.fault.Message, rank)) + "\n" + s.libraryLog()}, blameOwn
 	case !s.interrupted || s.snapshot == nil && s.done != nil:
 		return account{}, blameNone
 	case s.snapshot == nil && s.stalled:
@@ -114,8 +117,18 @@ func (w *watch) accountOfInterrupted(s *rankState) (account, blame) {
 	case s.done == nil:
 		return account{fmt.Sprintf("stuck%s: the library has not returned for %s from %s", step, w.timeout, lastCall), stack + "\n" + lastOutput(s.output)}, blameOwn
 	default:
-		return account{fmt.Sprintf("waited %s%s in %s", w.timeout, step, lastCall), s.done.DeviceError + "\n" + stack}, blameWaiting
+		return account{fmt.Sprintf("waited %s%s in %s", w.timeout, step, lastCall), s.done.DeviceError + "\n" + stack + "\n" + s.libraryLog()}, blameWaiting
 	}
+}
+
+func (s *rankState) hasDeviceError() bool { return s.done != nil && s.done.DeviceError != "" }
+
+// libraryLog is the output, where that may explain an error from the device.
+func (s *rankState) libraryLog() string {
+	if !s.hasDeviceError() {
+		return ""
+	}
+	return lastOutput(s.output)
 }
 
 func where(site, step string) string {
@@ -132,6 +145,7 @@ func where(site, step string) string {
 var (
 	address    = regexp.MustCompile(` \| 0x[0-9a-f]+>`)
 	sourceLine = regexp.MustCompile(`[^\s/]+\.go:\d+`)
+	stepLine   = regexp.MustCompile(`(?m)^` + stepPrefix + `.*\n`)
 	crashStart = regexp.MustCompile(`(?m)^(panic: |fatal error: |SIG[A-Z]+: |WARNING: DATA RACE)`)
 )
 
@@ -147,7 +161,7 @@ const (
 
 // lastOutput shows the end of the output or, after a Go crash, the start of that, since its end is other goroutines.
 func lastOutput(output string) string {
-	if output = strings.TrimSpace(output); output == "" {
+	if output = strings.TrimSpace(stepLine.ReplaceAllString(output, "")); output == "" {
 		return ""
 	}
 	lines := strings.Split(output, "\n")
@@ -160,6 +174,19 @@ func lastOutput(output string) string {
 		text += "\n  | " + strings.ToValidUTF8(line[max(len(line)-maxLineLength, 0):], "?")
 	}
 	return text
+}
+
+// withoutDump cuts a Go crash short of the hundreds of lines that list every goroutine.
+func withoutDump(output string) string {
+	crash := crashStart.FindStringIndex(output)
+	if crash == nil {
+		return output
+	}
+	lines := strings.SplitAfter(output[crash[0]:], "\n")
+	if len(lines) <= 3*maxOutputLines {
+		return output
+	}
+	return output[:crash[0]] + strings.Join(lines[:3*maxOutputLines], "") + "...\n"
 }
 
 func treeDifference(driver, rank []string) string {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
@@ -31,6 +32,8 @@ type Pool struct {
 	started map[World]bool
 	// late holds the failures of ranks that were shut down to make room.
 	late []error
+	// monitors holds, by backend, the process that made its survey and now watches its GPUs.
+	monitors map[string]*fixtures.Job
 }
 
 // Get returns the world's ranks, starting them if need be. Their spec tree must have the given outline.
@@ -45,7 +48,7 @@ func (p *Pool) Get(ctx context.Context, world World, outline func() []string) (*
 			return nil, fmt.Errorf("%w: %s failed to start in an earlier spec", ErrGivenUp, world.Backend)
 		}
 	}
-	p.makeRoom(ctx)
+	p.makeRoom(ctx, world)
 	r, err := p.start(ctx, world, outline())
 	p.noteStart(world, err)
 	if err == nil {
@@ -70,10 +73,10 @@ func IsUnavailable(err error) bool {
 	return ok && failure.Unavailable || errors.Is(err, ccl.ErrUnavailable)
 }
 
-func (p *Pool) makeRoom(ctx context.Context) {
+func (p *Pool) makeRoom(ctx context.Context, next World) {
 	idle := 0
 	for _, r := range slices.Backward(slices.Clone(p.live)) {
-		if idle += r.world.Size; idle > maxIdleRanks {
+		if idle += r.world.Size; idle > maxIdleRanks || r.world.OnGPUs && next.OnGPUs {
 			p.remove(r)
 			p.late = append(p.late, r.stop(ctx))
 		}
@@ -88,6 +91,9 @@ func (p *Pool) remove(r *Ranks) {
 func (p *Pool) Close(ctx context.Context) error {
 	for _, r := range p.live {
 		p.late = append(p.late, r.stop(ctx))
+	}
+	for backend := range p.monitors {
+		p.late = append(p.late, IncidentError(p.Incidents(ctx, backend)), p.dismiss(backend))
 	}
 	err := errors.Join(p.late...)
 	p.live, p.late = nil, nil

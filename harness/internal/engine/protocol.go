@@ -16,6 +16,8 @@ import (
 type World struct {
 	Backend string
 	Size    int
+	// OnGPUs is true for a backend that has a survey. Only one such world lives at a time.
+	OnGPUs bool
 }
 
 func (w World) String() string { return w.Backend + " with " + ranklist.Count(w.Size) }
@@ -32,9 +34,12 @@ const MaxValue = 32 << 20
 
 // command goes from the driver to a rank. Every one but an interrupt is answered with a done.
 type command struct {
-	Start     *start `json:",omitempty"`
-	Run       *run   `json:",omitempty"`
-	Stop      bool   `json:",omitempty"`
+	Start *start `json:",omitempty"`
+	Run   *run   `json:",omitempty"`
+	Stop  bool   `json:",omitempty"`
+	// Survey, and then Poll, go to a process that stands apart from any world.
+	Survey    *start `json:",omitempty"`
+	Poll      bool   `json:",omitempty"`
 	Interrupt bool   `json:",omitempty"`
 }
 
@@ -42,7 +47,7 @@ type start struct {
 	Config
 	World   World
 	Service string
-	// Outline is the digest of the driver's spec tree.
+	// Outline is the digest of the driver's spec tree, or "" if no body will be run.
 	Outline string
 }
 
@@ -81,10 +86,14 @@ type snapshot struct {
 type done struct {
 	Value   []byte
 	Skipped string
+	// Unsupported means that the skip was for something that the device lacks.
+	Unsupported bool
 	// DeviceError is the first error that the device returned. After one, the ranks are not trusted again.
 	DeviceError string
 	// Identity answers a start.
-	Identity *Identity
+	Identity  *Identity
+	Inventory *ccl.Inventory
+	Incidents []ccl.Incident
 }
 
 // Identity says where a rank runs.
@@ -93,6 +102,15 @@ type Identity struct {
 	ccl.Info
 }
 
+// truthfully takes a mock GPU at its name, since a backend cannot tell one from hardware.
+func truthfully(info ccl.Info) ccl.Info {
+	info.Hardware = info.Hardware && !strings.Contains(strings.ToLower(info.Name), "mock")
+	return info
+}
+
 func digest(outline []string) string {
+	if outline == nil {
+		return ""
+	}
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(outline, "\x00"))))
 }

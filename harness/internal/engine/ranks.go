@@ -38,7 +38,8 @@ type Outcome struct {
 	// Values are the results, by rank.
 	Values [][]byte
 	// Skipped is the reason, if any rank skipped.
-	Skipped string
+	Skipped     string
+	Unsupported bool
 }
 
 func (p *Pool) start(ctx context.Context, world World, outline []string) (_ *Ranks, err error) {
@@ -54,8 +55,7 @@ func (p *Pool) start(ctx context.Context, world World, outline []string) (_ *Ran
 			return nil, fmt.Errorf("starting %s: %w", world, err)
 		}
 	}
-	options := fixtures.Options{Ranks: world.Size, Args: p.Args, Env: rankEnvironment(world.Size), Timeout: max(p.Config.Timeout, minJoinTimeout)}
-	if r.job, err = fixtures.Start(ctx, options); err != nil {
+	if r.job, err = p.spawn(ctx, world.Size); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", world, err)
 	}
 	answers, err := r.ask(ctx, "starting "+world.String(), command{Start: &request}, max(p.Config.Timeout, minStartTimeout)+backend.StartUp)
@@ -68,9 +68,14 @@ func (p *Pool) start(ctx context.Context, world World, outline []string) (_ *Ran
 	return r, nil
 }
 
+func (p *Pool) spawn(ctx context.Context, size int) (*fixtures.Job, error) {
+	return fixtures.Start(ctx, fixtures.Options{Ranks: size, Args: p.Args, Env: rankEnvironment(size), Timeout: max(p.Config.Timeout, minJoinTimeout)})
+}
+
 // rankEnvironment leaves alone what the user has set.
 func rankEnvironment(size int) []string {
-	env := []string{"GINKGO_NO_COLOR=true"}
+	// The second tells the mock's C libraries that how this process ends is judged here.
+	env := []string{"GINKGO_NO_COLOR=true", "_ALLCHECK_SUPERVISED=1"}
 	if os.Getenv("GOMAXPROCS") == "" {
 		env = append(env, fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/size, 1)))
 	}
@@ -96,7 +101,7 @@ func (r *Ranks) showOutput(ranks []rankState) {
 	outputs := map[int]string{}
 	for rank := range ranks {
 		if output := ranks[rank].output; output != "" {
-			outputs[rank] = output
+			outputs[rank] = withoutDump(output)
 		}
 	}
 	for _, group := range ranklist.Fold(outputs) {
@@ -117,7 +122,7 @@ func (r *Ranks) Run(ctx context.Context, body int, input []byte) (Outcome, error
 	for _, answer := range answers {
 		outcome.Values = append(outcome.Values, answer.done.Value)
 		if outcome.Skipped == "" {
-			outcome.Skipped = answer.done.Skipped
+			outcome.Skipped, outcome.Unsupported = answer.done.Skipped, answer.done.Unsupported
 		}
 		trusted = trusted && answer.done.DeviceError == "" && !answer.interrupted
 	}

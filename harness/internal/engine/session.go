@@ -43,10 +43,18 @@ func newSession(w *Worker, keys string) *Session {
 }
 
 // skip is the panic that ends a skipped body.
-type skip string
+type skip struct {
+	reason      string
+	unsupported bool
+}
 
 // Skip ends the body.
-func (s *Session) Skip(reason string) { panic(skip(reason)) }
+func (s *Session) Skip(reason string) { panic(skip{reason: "skipped: " + reason}) }
+
+// Unsupported ends the body, for lack of something.
+func (s *Session) Unsupported(lack string) {
+	panic(skip{reason: "unsupported: " + lack, unsupported: true})
+}
 
 // Fail fails the spec at the caller's line, and ends the goroutine.
 func (s *Session) Fail(message string) { s.worker.Fail(message, callsite.Here()) }
@@ -56,9 +64,11 @@ func (s *Session) Error(message string) {
 	s.worker.fault(fault{Message: message, Site: callsite.Here()})
 }
 
+const stepPrefix = "STEP: "
+
 // By names the step that the rank is at, and counts as progress.
 func (s *Session) By(step string) {
-	fmt.Println("STEP:", step)
+	fmt.Println(stepPrefix + step)
 	s.worker.setStep(step)
 	s.worker.progress()
 }
@@ -77,11 +87,12 @@ func (s *Session) run(body Body, input []byte, result *done) {
 		defer s.runCleanups()
 		s.worker.guard(func() {
 			defer func() {
-				if value := recover(); value != nil {
-					reason, isSkip := value.(skip)
-					if result.Skipped = "skipped: " + string(reason); !isSkip {
-						s.worker.fault(describePanic(value))
-					}
+				switch value := recover().(type) {
+				case nil:
+				case skip:
+					result.Skipped, result.Unsupported = value.reason, value.unsupported
+				default:
+					s.worker.fault(describePanic(value))
 				}
 			}()
 			result.Value = body(s, input)

@@ -15,8 +15,8 @@ const (
 	faultGrace = time.Second
 	// crashGrace is short, and serves twice, so that a crash is named within a second.
 	crashGrace = 200 * time.Millisecond
-	// abortGrace lets an interrupted backend say what it was waiting for.
-	abortGrace = time.Second
+	// abortGrace lets an interrupted backend abort, which can take NCCL a second or two, and say what it was waiting for.
+	abortGrace = 3 * time.Second
 )
 
 // rankState is what the driver has heard from one rank since the last command.

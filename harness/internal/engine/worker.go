@@ -43,6 +43,8 @@ type Worker struct {
 	device   ccl.Device
 	comm     ccl.Comm
 	stream   ccl.Stream
+	// incidents is set in a process that has made a survey.
+	incidents func() []ccl.Incident
 
 	// ctx ends with an interrupt, after which the driver has no more use for the process.
 	ctx       context.Context
@@ -110,6 +112,10 @@ func (w *Worker) execute(c command) {
 			newSession(w, c.Run.Keys).run(w.bodies[c.Run.Body], c.Run.Input, &result)
 		case c.Stop:
 			err = w.stop()
+		case c.Survey != nil:
+			result.Inventory, err = w.survey(c.Survey)
+		case c.Poll && w.incidents != nil:
+			result.Incidents = w.incidents()
 		}
 		if err != nil {
 			w.fault(fault{Message: err.Error(), Unavailable: errors.Is(err, ccl.ErrUnavailable)})
@@ -135,10 +141,12 @@ func (w *Worker) start(s *start) (*Identity, error) {
 	w.mu.Lock()
 	w.config = s.Config
 	w.mu.Unlock()
-	tree := w.build(s.World, s.Config)
-	if w.bodies = tree.Bodies; digest(tree.Outline) != s.Outline {
-		w.fault(fault{Message: "the spec tree differs", Outline: tree.Outline})
-		return nil, nil
+	if s.Outline != "" {
+		tree := w.build(s.World, s.Config)
+		if w.bodies = tree.Bodies; digest(tree.Outline) != s.Outline {
+			w.fault(fault{Message: "the spec tree differs", Outline: append([]string{}, tree.Outline...)})
+			return nil, nil
+		}
 	}
 	rank, size := w.member.Rank(), w.member.Size()
 	seat := ccl.Seat{
@@ -159,7 +167,16 @@ func (w *Worker) start(s *start) (*Identity, error) {
 		return nil, fmt.Errorf("the backend made this rank %d of %d, not %d of %d", w.comm.Rank, w.comm.Size, rank, size)
 	}
 	host, _ := os.Hostname() // a message can do without
-	return &Identity{Host: host, Info: w.device.Info()}, nil
+	return &Identity{Host: host, Info: truthfully(w.device.Info())}, nil
+}
+
+func (w *Worker) survey(s *start) (*ccl.Inventory, error) {
+	inventory, err := backendNamed(w.backends, s.World.Backend).Survey(s.Settings)
+	for i, info := range inventory.GPUs {
+		inventory.GPUs[i] = truthfully(info)
+	}
+	w.incidents = inventory.Incidents
+	return &inventory, err
 }
 
 func (w *Worker) stop() error {

@@ -20,7 +20,9 @@ type client struct {
 	sessions int
 	// jobRank is -1 for a program that has not said. Its ranks are then known by their first communicator.
 	jobRank int
-	seats   map[ccl.Location]*seat
+	// supervised is a rank of allcheck's harness, which kills ranks in mid-use and judges that itself.
+	supervised bool
+	seats      map[ccl.Location]*seat
 
 	objects map[uint64]object
 	// released says what became of recent handles, to explain a use after free.
@@ -55,6 +57,7 @@ func (h *Hub) admit(token, host int64, jobRank int) *client {
 			members: map[*member]bool{}, unsynced: map[*stream]bool{},
 		}
 		h.clients[token] = c
+		h.admitted++
 	}
 	c.sessions++
 	return c
@@ -108,6 +111,15 @@ func find[T object](c *client, handle uint64, noun string, what fmt.Stringer, si
 		return found, c.misuse(ccl.ErrInvalidArgument, what.String(), site, "the %s was already %s", noun, fate)
 	}
 	return found, c.misuse(ccl.ErrInvalidArgument, what.String(), site, "the %s is not one of this rank's", noun)
+}
+
+// destroy releases an object that holds nothing.
+func destroy[T object](c *client, handle uint64, noun, site string) error {
+	_, err := find[T](c, handle, noun, verb("destroy"), site)
+	if err == nil {
+		c.release(handle, "destroyed", site)
+	}
+	return err
 }
 
 type verb string
@@ -165,7 +177,7 @@ func (c *client) releaseAll(why departure) {
 	}
 	for _, o := range c.objects {
 		if a, ok := o.(*allocation); ok {
-			c.hub.used[a.gpu] -= len(a.data)
+			a.release(c.hub)
 		}
 	}
 	clear(c.objects)

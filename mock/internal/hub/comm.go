@@ -41,9 +41,10 @@ type member struct {
 
 	sent, received map[channel]int
 	// owed counts the open matches that lack this member's call.
-	owed     int
-	lastCall *call
-	gone     departure
+	owed      int
+	lastCall  *call
+	finalized bool
+	gone      departure
 }
 
 // departure is how a member left. Its kind is that of the error for a rank which still needed it.
@@ -66,6 +67,7 @@ func (c *client) newMember(where *seat, ready *task, site string) *member {
 	m := &member{seat: where, ready: ready, site: site, sent: map[channel]int{}, received: map[channel]int{}}
 	m.handle = c.add(m)
 	c.members[m] = true
+	c.hub.noteActivity(where.location, func(a *Activity) { a.Connected++ })
 	return m
 }
 
@@ -120,6 +122,7 @@ func (m *member) abandonMatches() {
 func (m *member) leave(why departure) {
 	m.gone, m.gone.epoch = why, m.seat.client.epoch
 	delete(m.seat.client.members, m)
+	m.seat.client.hub.noteActivity(m.seat.location, func(a *Activity) { a.Released++ })
 	g := m.comm
 	if g == nil {
 		return
@@ -159,32 +162,43 @@ func (c *client) abort(handle uint64, site string) error {
 	}
 	c.release(handle, "aborted", site)
 	m.leave(departure{how: "aborted the communicator", site: site, kind: ccl.ErrRemote})
-	if m.lastCall != nil && m.lastCall.over {
-		clock{m.lastCall.stream: m.lastCall.position}.settle()
-	}
+	m.settle()
 	return nil
 }
 
-// destroy waits for the member's calls. As in NCCL, it releases nothing once the communicator has failed.
-func (s *session) destroy(r Request) reply {
-	c, handle := s.client, uint64(r.Args[0])
-	m, err := c.readyMember(handle, verb("destroy"), r.Site)
+// retire waits for the member's calls, then finalizes or destroys it. As in NCCL, it does neither once the communicator has failed.
+func (s *session) retire(r Request) reply {
+	c, handle, what := s.client, uint64(r.Args[0]), verb("destroy")
+	if r.Op == OpFinalize {
+		what = "finalize"
+	}
+	m, err := c.readyMember(handle, what, r.Site)
 	if err != nil {
 		return reply{err: err}
 	}
-	w := &wait{what: "destroy", finish: func() reply {
+	if m.finalized && r.Op == OpFinalize {
+		return reply{err: c.misuse(ccl.ErrInvalidArgument, string(what), r.Site, "the communicator was already finalized")}
+	}
+	w := &wait{what: string(what), finish: func() reply {
 		if err := m.failure(); err != nil {
 			return reply{err: err}
 		}
-		if m.lastCall != nil {
-			clock{m.lastCall.stream: m.lastCall.position}.settle()
+		m.settle()
+		if m.finalized = true; r.Op == OpDestroy {
+			c.release(handle, "destroyed", r.Site)
+			m.leave(departure{how: "destroyed the communicator", site: r.Site, kind: ccl.ErrMismatch})
 		}
-		c.release(handle, "destroyed", r.Site)
-		m.leave(departure{how: "destroyed the communicator", site: r.Site, kind: ccl.ErrMismatch})
 		return reply{}
 	}}
 	if m.lastCall != nil {
 		w.task = m.lastCall.task
 	}
 	return s.await(w, r)
+}
+
+// settle records that the host has seen the member's last call end.
+func (m *member) settle() {
+	if m.lastCall != nil && m.lastCall.over {
+		clock{m.lastCall.stream: m.lastCall.position}.settle()
+	}
 }

@@ -17,6 +17,10 @@ type call struct {
 	position int
 	// send and recv are exactly the bytes that the call uses.
 	send, recv []byte
+	// owners keep them mapped.
+	owners []*allocation
+	// fill is set for a copy with no source, which sets every byte to Root.
+	fill bool
 	// child is set for a split.
 	child *member
 	// match is nil for a copy, and once the call is over.
@@ -43,6 +47,9 @@ func (c *call) start() {
 	case c.match != nil:
 		c.match.started++
 		c.match.tryToRun()
+	case c.fill:
+		fill(c.recv, byte(c.Root))
+		c.finish(nil)
 	default:
 		copy(c.recv, c.send)
 		c.finish(nil)
@@ -50,7 +57,7 @@ func (c *call) start() {
 }
 
 func (c *call) finish(err error) {
-	c.over, c.failed, c.match, c.send, c.recv = true, err != nil, nil, nil, nil
+	c.over, c.failed, c.match, c.send, c.recv, c.owners = true, err != nil, nil, nil, nil, nil
 	if c.child != nil {
 		c.child.err = err
 		c.member.comm.hub.step(c.task)
@@ -73,7 +80,10 @@ func (c *client) enqueue(requested []Call) error {
 	calls := make([]*call, 0, len(requested))
 	var accesses []access
 	for _, r := range requested {
-		next := &call{Call: r}
+		next := &call{Call: r, fill: r.Kind == kindFill}
+		if next.fill {
+			next.Kind, next.Send = ccl.Copy, ccl.Buffer{Size: r.Count}
+		}
 		var err error
 		if accesses, err = c.admitCall(next, accesses); err != nil {
 			return err
@@ -145,6 +155,9 @@ func (c *client) admitCall(next *call, accesses []access) ([]access, error) {
 		if next.member, err = c.readyMember(next.Comm.Handle, what, next.Site); err != nil {
 			return nil, err
 		}
+		if next.member.finalized {
+			return nil, c.misuse(ccl.ErrInvalidArgument, what.String(), next.Site, "the communicator has been finalized")
+		}
 		next.Comm.Rank, next.Comm.Size = next.member.rank, len(next.member.comm.members)
 	}
 	if next.stream, err = find[*stream](c, next.Stream.Handle, "stream", what, next.Site); err != nil {
@@ -158,6 +171,9 @@ func (c *client) admitCall(next *call, accesses []access) ([]access, error) {
 		return nil, ccl.Errorf(ccl.ErrInvalidArgument, "%s%s: %w", c.name(), at(next.Site), err)
 	}
 	sendSize, recvSize := next.Bytes()
+	if next.fill {
+		sendSize = 0
+	}
 	var sendErr, recvErr error
 	next.send, accesses, sendErr = c.admitBuffer(next, next.Send, span{0, sendSize, false}, "send buffer", accesses)
 	next.recv, accesses, recvErr = c.admitBuffer(next, next.Recv, span{0, recvSize, true}, "recv buffer", accesses)
@@ -181,5 +197,6 @@ func (c *client) admitBuffer(next *call, buffer ccl.Buffer, used span, noun stri
 	if u := a.conflict(used, next.stream); u != nil {
 		return nil, nil, c.misuse(ccl.ErrMisuse, what.String(), next.Site, "%s its %s on another stream, which has not been synced", u, noun)
 	}
+	next.owners = append(next.owners, a)
 	return a.data[used.start:used.end], append(accesses, access{a, use{used, next}}), nil
 }

@@ -104,6 +104,7 @@ func (m *match) tryToRun() {
 		execute(m.calls)
 	}
 	for _, c := range m.calls {
+		m.comm.hub.noteActivity(c.member.seat.location, func(a *Activity) { a.Calls++ })
 		c.finish(nil)
 	}
 }

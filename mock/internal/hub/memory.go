@@ -21,6 +21,8 @@ type allocation struct {
 	gpu  gpu
 	site string
 	data []byte
+	// shared is set for pinned memory that a C client has mapped too.
+	shared bool
 	// uses are the accesses by calls that the host has not seen complete.
 	uses []use
 }
@@ -72,18 +74,30 @@ func (u *use) String() string {
 	return u.call.String() + " reads"
 }
 
-func (c *client) alloc(location ccl.Location, size int, site string) (uint64, error) {
+func (c *client) alloc(location ccl.Location, size int, shared bool, site string) reply {
 	owner := gpu{c.host, location}
 	if size < 0 {
-		return 0, c.misuse(ccl.ErrInvalidArgument, "alloc", site, "the size is %d", size)
+		return reply{err: c.misuse(ccl.ErrInvalidArgument, "alloc", site, "the size is %d", size)}
 	}
 	if free := Capacity - c.hub.used[owner]; size > free {
-		return 0, ccl.Errorf(ccl.ErrOutOfMemory, "out of memory on mock %s: %d bytes wanted, %d free", location, size, free)
+		return reply{err: ccl.Errorf(ccl.ErrOutOfMemory, "out of memory on mock %s: %d bytes wanted, %d free", location, size, free)}
+	}
+	a, result := &allocation{gpu: owner, site: site, shared: shared}, reply{}
+	if !shared {
+		a.data = make([]byte, size)
+	} else if result.shared, result.err = a.mapShared(size); result.err != nil {
+		return reply{err: ccl.Errorf(ccl.ErrOutOfMemory, "cannot pin %d bytes: %w", size, result.err)}
 	}
 	c.hub.used[owner] += size
-	a := &allocation{gpu: owner, site: site, data: make([]byte, size)}
 	fill(a.data[:min(size, junkBytes)], junk)
-	return c.add(a), nil
+	result.values[0] = int64(c.add(a))
+	return result
+}
+
+func (a *allocation) release(h *Hub) {
+	if h.used[a.gpu] -= len(a.data); a.shared {
+		dropPages(a.data)
+	}
 }
 
 func fill(data []byte, value byte) {
@@ -106,13 +120,16 @@ func (c *client) free(handle uint64, offset int64, site string) error {
 	if u := a.conflict(span{0, len(a.data), true}, nil); u != nil {
 		return c.misuse(ccl.ErrMisuse, "free", site, "%s this buffer, and its stream has not been synced", u)
 	}
-	c.hub.used[a.gpu] -= len(a.data)
+	a.release(c.hub)
 	c.release(handle, "freed", site)
 	return nil
 }
 
 // locate returns the allocation that holds all of the buffer.
 func (c *client) locate(buffer ccl.Buffer, noun string, what fmt.Stringer, site string) (*allocation, error) {
+	if buffer.Handle == 0 {
+		return nil, c.misuse(ccl.ErrInvalidArgument, what.String(), site, "the %s is not device or pinned memory", noun)
+	}
 	a, err := find[*allocation](c, buffer.Handle, noun, what, site)
 	if err == nil && (buffer.Offset < 0 || buffer.Size < 0 || buffer.Size > len(a.data)-buffer.Offset) {
 		err = c.misuse(ccl.ErrInvalidArgument, what.String(), site, "%d bytes at offset %d overrun the %s of %d bytes created%s",
@@ -122,18 +139,18 @@ func (c *client) locate(buffer ccl.Buffer, noun string, what fmt.Stringer, site 
 }
 
 // window gives the host access to device memory, unless a call that it has not waited for also uses that.
-func (c *client) window(buffer ccl.Buffer, writes bool, site string) ([]byte, error) {
+func (c *client) window(buffer ccl.Buffer, writes bool, site string) reply {
 	what := verb("read")
 	if writes {
 		what = "write"
 	}
 	a, err := c.locate(buffer, "buffer", what, site)
 	if err != nil {
-		return nil, err
+		return reply{err: err}
 	}
 	access := span{buffer.Offset, buffer.Offset + buffer.Size, writes}
 	if u := a.conflict(access, nil); u != nil {
-		return nil, c.misuse(ccl.ErrMisuse, string(what), site, "%s these bytes, and its stream has not been synced", u)
+		return reply{err: c.misuse(ccl.ErrMisuse, string(what), site, "%s these bytes, and its stream has not been synced", u)}
 	}
-	return a.data[access.start:access.end], nil
+	return reply{window: a.data[access.start:access.end], owner: a}
 }

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"errors"
+	"os"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 )
@@ -9,28 +10,66 @@ import (
 // Op is what a request asks for. Each comment gives the arguments, then the values of the reply.
 type Op uint32
 
-// The operations. Those that wait take, as their second argument, 1 if no other thread of the client could make a call meanwhile.
+// The operations. Those that wait take a [Mode] as their second argument. The drop-in's protocol.h lists them too.
 const (
-	OpHello         Op = iota // client token, host, job rank or -1; must come first
+	OpHello         Op = iota // client token, host, job rank or -1, 1 if supervised; must come first
 	OpCancel                  // ends this session's wait, if any; has no reply of its own
 	OpGoodbye                 // reports the client's leaks
 	OpGiveUp                  // aborts every communicator and releases everything, with no blame
 	OpCheckpoint              // ends the client's epoch
-	OpAlloc                   // location, size -> buffer
+	OpReport                  // records, and returns, the misuse that the site describes
+	OpSensor                  // GPU, sensor, index -> value, status
+	OpAlloc                   // location, size, 1 to share it -> buffer; shared memory's descriptor comes with the reply
 	OpFree                    // buffer, offset
 	OpWrite                   // buffer, offset, size; the bytes follow the request
 	OpRead                    // buffer, offset, size; the bytes follow the reply
-	OpNewStream               // device -> stream
+	OpNewStream               // device, [StreamKind] -> stream
 	OpSync                    // stream; waits
+	OpSyncDevice              // device; waits
 	OpDestroyStream           // stream
+	OpNewEvent                // -> event
+	OpRecord                  // event, stream
+	OpWaitEvent               // event, stream
+	OpSyncEvent               // event; waits -> the time in nanoseconds, or 0 if never recorded
+	OpDestroyEvent            // event
 	OpNewID                   // -> id
 	OpConnect                 // id, rank, size, device -> comm, not yet ready
 	OpSplit                   // comm, color, key -> comm, not yet ready
 	OpAwaitComm               // comm; waits -> rank, size; the size is 0, and the comm gone, for no color
+	OpFinalize                // comm; waits
 	OpDestroy                 // comm; waits
 	OpAbort                   // comm
 	OpEnqueue                 // the calls
 )
+
+// Mode is how a request waits.
+type Mode = int64
+
+// The modes.
+const (
+	// Block waits while other threads of the client may go on making calls.
+	Block Mode = iota
+	// BlockAlone waits on the client's only thread, so the client can make no call meanwhile.
+	BlockAlone
+	// Poll does not wait, and is answered with the status "not ready".
+	Poll
+)
+
+// StreamKind says how a stream is ordered against the others of its GPU, as in CUDA.
+type StreamKind = int64
+
+// The kinds of stream.
+const (
+	// IndependentStream is ordered against no other.
+	IndependentStream StreamKind = iota
+	// BlockingStream waits for the default stream, and that for it.
+	BlockingStream
+	// DefaultStream is CUDA's null stream, which nobody destroys.
+	DefaultStream
+)
+
+// kindFill is a call that only C programs make: it sets Count bytes of Recv to Root.
+const kindFill ccl.Kind = 100
 
 // Request is one message from a client.
 type Request struct {
@@ -57,15 +96,22 @@ type reply struct {
 	err    error
 	// window is the device memory that OpWrite or OpRead may now touch, outside the hub's lock.
 	window []byte
+	// owner keeps the window mapped.
+	owner *allocation
+	// shared is the descriptor to pass with the reply.
+	shared *os.File
 }
 
 // A status is an index into this list. A kind comes before the kinds that include it.
 var statuses = []error{
-	nil, ccl.ErrInvalidArgument, ccl.ErrMismatch, ccl.ErrDeadlock, ccl.ErrLeak, errExited, ccl.ErrMisuse,
-	ccl.ErrOutOfMemory, ccl.ErrTimeout, ccl.ErrAborted, ccl.ErrRemote, errProtocol,
+	nil, ccl.ErrInvalidArgument, ccl.ErrMismatch, ccl.ErrDeadlock, ccl.ErrLeak, errExited, errHang, ccl.ErrMisuse,
+	ccl.ErrOutOfMemory, ccl.ErrTimeout, ccl.ErrAborted, ccl.ErrRemote, errNotReady, errProtocol,
 }
 
-var errProtocol = errors.New("bad request")
+var (
+	errNotReady = errors.New("not ready")
+	errProtocol = errors.New("bad request")
+)
 
 func statusOf(err error) uint32 {
 	for status, kind := range statuses {

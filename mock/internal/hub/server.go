@@ -5,12 +5,17 @@ import (
 	"context"
 	"io"
 	"net"
+	"runtime"
 	"sync"
+	"syscall"
 	"time"
 )
 
 // wakeLimit bounds a write made under the hub's lock. The client is waiting to read it, so it never blocks in practice.
 const wakeLimit = time.Second
+
+// AddressVariable tells the drop-in libraries where their hub is.
+const AddressVariable = "_ALLCHECK_MOCK_HUB"
 
 // Server lets other processes of this user reach a hub.
 type Server struct {
@@ -62,11 +67,10 @@ func (s *Server) Close() error {
 const transferLimit = 5 * time.Minute
 
 // converse serves one session until the client goes, or breaks the protocol.
-func (h *Hub) converse(conn net.Conn) {
+func (h *Hub) converse(conn *net.UnixConn) {
 	send := func(r reply, data []byte, limit time.Duration) {
 		_ = conn.SetWriteDeadline(time.Now().Add(limit))
-		message := net.Buffers{appendReply(make([]byte, 0, 32), r), data}
-		if _, err := message.WriteTo(conn); err != nil {
+		if writeReply(conn, r, data) != nil {
 			_ = conn.Close() // ends the read below
 		}
 	}
@@ -89,6 +93,19 @@ func (h *Hub) converse(conn net.Conn) {
 			send(result, result.window, transferLimit)
 		}
 	}
+}
+
+func writeReply(conn *net.UnixConn, r reply, data []byte) error {
+	defer runtime.KeepAlive(r.owner)
+	encoded := appendReply(make([]byte, 0, 32), r)
+	if r.shared != nil {
+		defer r.shared.Close()
+		_, _, err := conn.WriteMsgUnix(encoded, syscall.UnixRights(int(r.shared.Fd())), nil)
+		return err
+	}
+	message := net.Buffers{encoded, data}
+	_, err := message.WriteTo(conn)
+	return err
 }
 
 // receive takes the bytes that follow an OpWrite, even one that was refused.

@@ -1,8 +1,10 @@
 package hub
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
@@ -10,6 +12,7 @@ import (
 
 type stream struct {
 	seat *seat
+	kind StreamKind
 	site string
 	last *task
 	// Tasks are numbered from 1. The host has seen those up to synced complete.
@@ -22,10 +25,32 @@ type stream struct {
 
 type clock map[*stream]int
 
-func (s *stream) resource() trace.Resource { return trace.Resource{What: "stream", Site: s.site} }
+func (s *stream) resource() trace.Resource {
+	if s.kind == DefaultStream {
+		return trace.Resource{}
+	}
+	return trace.Resource{What: "stream", Site: s.site}
+}
 
 // follows reports whether whatever is enqueued on s now runs after the call.
-func (s *stream) follows(c *call) bool { return s == c.stream || s.after[c.stream] >= c.position }
+func (s *stream) follows(c *call) bool {
+	sees := func(s *stream) bool { return s == c.stream || s.after[c.stream] >= c.position }
+	return sees(s) || slices.ContainsFunc(s.implied(), sees)
+}
+
+// implied lists the streams that a new task on s runs after, by CUDA's rule for the default stream.
+func (s *stream) implied() []*stream {
+	var streams []*stream
+	if s.kind == IndependentStream {
+		return nil
+	}
+	for other := range s.seat.client.unsynced {
+		if other.seat == s.seat && other.kind != IndependentStream && other.kind != s.kind {
+			streams = append(streams, other)
+		}
+	}
+	return streams
+}
 
 // runAfter orders s behind everything in other.
 func (s *stream) runAfter(other clock) {
@@ -66,7 +91,9 @@ type task struct {
 	pending int
 	started bool
 	waits   []*wait
-	search  int
+	// polled is when a client first asked whether it was done, and ended when it was.
+	polled, ended time.Time
+	search        int
 }
 
 func newTask() *task { return &task{pending: 1} }
@@ -83,6 +110,10 @@ func (t *task) follow(earlier *task) {
 // push puts the task at the end of the stream, unless it is there already.
 func (s *stream) push(t *task) {
 	if s.last != t {
+		for _, other := range s.implied() {
+			t.follow(other.last)
+			s.runAfter(other.now())
+		}
 		t.follow(s.last)
 		s.last = t
 		s.issued++
@@ -118,6 +149,7 @@ func (h *Hub) step(t *task) {
 	if t.pending--; t.pending > 0 {
 		return
 	}
+	t.ended = time.Now()
 	for _, later := range t.next {
 		later.before = slices.DeleteFunc(later.before, func(earlier *task) bool { return earlier == t })
 		h.submit(later)
@@ -129,16 +161,19 @@ func (h *Hub) step(t *task) {
 	}
 }
 
-func (c *client) newStream(location ccl.Location, site string) uint64 {
-	return c.add(&stream{seat: c.seat(location), site: site})
+func (c *client) newStream(location ccl.Location, kind StreamKind, site string) uint64 {
+	return c.add(&stream{seat: c.seat(location), kind: kind, site: site})
 }
 
-func (c *client) destroyStream(handle uint64, site string) error {
-	_, err := find[*stream](c, handle, "stream", verb("destroy"), site)
-	if err == nil {
-		c.release(handle, "destroyed", site)
+// mark adds a task that does nothing but wait for the stream so far, and for the other tasks.
+func (s *stream) mark(others ...*task) *task {
+	t := newTask()
+	for _, other := range others {
+		t.follow(other)
 	}
-	return err
+	s.push(t)
+	s.seat.client.hub.submit(t)
+	return t
 }
 
 func (s *session) sync(r Request) reply {
@@ -146,11 +181,46 @@ func (s *session) sync(r Request) reply {
 	if err != nil {
 		return reply{err: err}
 	}
-	reached := target.now()
-	return s.await(&wait{task: target.last, what: "sync", finish: func() reply {
+	if target.kind == DefaultStream {
+		return s.syncAll(append(target.implied(), target), r)
+	}
+	return s.syncAll([]*stream{target}, r)
+}
+
+func (s *session) syncDevice(r Request) reply {
+	var streams []*stream
+	for other := range s.client.unsynced {
+		if other.seat.location == ccl.Location(r.Args[0]) {
+			streams = append(streams, other)
+		}
+	}
+	return s.syncAll(streams, r)
+}
+
+func (s *session) syncAll(streams []*stream, r Request) reply {
+	reached, pending := clock{}, []*task{}
+	for _, target := range streams {
+		for other, position := range target.now() {
+			reached[other] = max(reached[other], position)
+		}
+		if !target.last.done() {
+			pending = append(pending, target.last)
+		}
+	}
+	w := &wait{what: "sync", finish: func() (result reply) {
 		reached.settle()
-		err := target.err
-		target.err = nil
-		return reply{err: err}
-	}}, r)
+		for _, target := range streams {
+			result.err, target.err = cmp.Or(result.err, target.err), nil
+		}
+		return result
+	}}
+	if len(pending) == 1 || len(pending) > 1 && r.Args[1] == Poll {
+		w.task = pending[0]
+	} else if len(pending) > 1 {
+		w.task = newTask()
+		for _, t := range pending {
+			w.task.follow(t)
+		}
+	}
+	return s.await(w, r)
 }

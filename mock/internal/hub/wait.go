@@ -3,6 +3,7 @@ package hub
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 )
@@ -15,18 +16,38 @@ type wait struct {
 	// forming is set where the task is the start-up of a communicator.
 	forming *comm
 	session *session
+	timer   *time.Timer
 }
 
 func (s *session) await(w *wait, r Request) reply {
 	if w.task.done() {
 		return w.finish()
 	}
-	w.session, w.site, s.waiting = s, r.Site, w
+	h := s.hub
+	if w.site = r.Site; r.Args[1] == Poll {
+		if w.task.polled.IsZero() {
+			w.task.polled = time.Now()
+		} else if h.Timeout > 0 && time.Since(w.task.polled) > h.Timeout {
+			h.expire(w)
+		}
+		return reply{err: errNotReady}
+	}
+	if h.Timeout > 0 {
+		w.timer = time.AfterFunc(h.Timeout, func() {
+			h.mu.Lock()
+			defer h.mu.Unlock()
+			// One wait may be behind the calls of several communicators.
+			for s.waiting == w && h.expire(w) {
+				h.advance()
+			}
+		})
+	}
+	w.session, s.waiting = s, w
 	w.task.waits = append(w.task.waits, w)
-	if c := s.client; r.Args[1] != 0 {
+	if c := s.client; r.Args[1] == BlockAlone {
 		c.blocked = w
 		if c.isAwaited() {
-			s.hub.breakDeadlock(w.task)
+			h.breakDeadlock(w.task)
 		}
 	}
 	return reply{err: errWaiting}
@@ -46,6 +67,9 @@ func (s *session) stopWaiting() {
 		if s.client.blocked == w {
 			s.client.blocked = nil
 		}
+		if w.timer != nil {
+			w.timer.Stop()
+		}
 		s.waiting = nil
 	}
 }
@@ -57,18 +81,34 @@ func (s *session) cancel() {
 	}
 	if w := s.waiting; w != nil {
 		s.stopWaiting()
-		s.wake(reply{err: ccl.Errorf(ccl.ErrTimeout, "%s", w.explain())})
+		explanation, _ := w.explain()
+		s.wake(reply{err: ccl.Errorf(ccl.ErrTimeout, "%s", explanation)})
 	}
 }
 
-func (w *wait) explain() string {
+// errHang is a timeout that the hub itself has called.
+var errHang = ccl.Errorf(ccl.ErrTimeout, "%w", ccl.ErrMisuse)
+
+// expire fails the communicator that holds the wait up, and reports whether there was one.
+func (h *Hub) expire(w *wait) bool {
+	if h.settleDisputes() {
+		return true
+	}
+	explanation, culprit := w.explain()
+	if culprit != nil {
+		culprit.fail(h.found(ccl.Errorf(errHang, "a %s%s waited for %s: %s", w.what, at(w.site), h.Timeout, explanation)))
+	}
+	return culprit != nil
+}
+
+func (w *wait) explain() (string, *comm) {
 	if w.forming != nil {
-		return fmt.Sprintf("%s never joined the communicator", formatRanks(w.forming.absent()...))
+		return fmt.Sprintf("%s never joined the communicator", formatRanks(w.forming.absent()...)), w.forming
 	}
 	if stuck := firstUnmatched(w.task, map[*task]bool{}); stuck != nil {
-		return fmt.Sprintf("%s never matched call %d on group %q: %s", stuck.match.absentNames(), stuck.match.key.index+1, stuck.member.comm.name, stuck)
+		return fmt.Sprintf("%s never matched %s: %s", stuck.match.absentNames(), stuck.match, stuck), stuck.member.comm
 	}
-	return "its calls have not completed"
+	return "its calls have not completed", nil
 }
 
 // firstUnmatched returns a call that the task depends on, and that some rank has yet to match.

@@ -1,0 +1,49 @@
+/* Go cannot call a function pointer, so each one that abi.h lists gets a slot in a table and a caller here.
+ * There is one table, since a process loads one set of libraries. */
+#ifndef ALLCHECK_CALLS_H
+#define ALLCHECK_CALLS_H
+
+#include <pthread.h>
+
+#include "abi.h"
+
+#define ENUMERATE(name, value, ...) name = value,
+enum { NCCL_CONSTANTS(ENUMERATE) GPU_CONSTANTS(ENUMERATE) CUDA_CONSTANTS(ENUMERATE) HIP_CONSTANTS(ENUMERATE) };
+
+/* Each end_of_ slot stays empty. */
+#define SLOT(result, name, ...) slot_##name,
+#define GPU_SLOT(name, ...) slot_##name,
+enum {
+    NCCL_FUNCTIONS(SLOT) end_of_nccl,
+    GPU_FUNCTIONS(GPU_SLOT) end_of_gpu,
+    CUDA_FUNCTIONS(SLOT) end_of_cuda,
+    HIP_FUNCTIONS(SLOT) end_of_hip
+};
+
+extern void *ac_slots[end_of_hip];
+extern const char *const ac_symbols[end_of_hip], *const ac_hip_symbols[end_of_hip];
+
+#define CALLER(result, name, parameters, arguments) \
+    static inline result call_##name parameters { return ((result(*) parameters)ac_slots[slot_##name])arguments; }
+#define GPU_CALLER(name, cuda, parameters, hip, hip_parameters, arguments) CALLER(CUresult, name, parameters, arguments)
+NCCL_FUNCTIONS(CALLER)
+GPU_FUNCTIONS(GPU_CALLER)
+CUDA_FUNCTIONS(CALLER)
+HIP_FUNCTIONS(CALLER)
+
+/* The kinds of call, in the order of ccl.Kind. */
+enum { AC_ALL_REDUCE, AC_REDUCE, AC_BROADCAST, AC_ALL_GATHER, AC_REDUCE_SCATTER, AC_ALL_TO_ALL, AC_GATHER, AC_SCATTER, AC_SEND, AC_RECV };
+
+/* Device addresses are integers to Go, which must never take them for its own pointers. */
+ncclResult_t ac_collective(int kind, uintptr_t send, uintptr_t recv, size_t count, int type, int op, int rank, ncclComm_t comm, cudaStream_t stream);
+ncclResult_t ac_comm_state(ncclComm_t comm);
+CUresult ac_copy(uintptr_t to, uintptr_t from, size_t size, CUstream stream);
+CUresult ac_transfer(uintptr_t device, void *host, size_t size, int to_device, CUstream stream);
+CUresult ac_host_alloc(uintptr_t *address, size_t size);
+CUresult ac_host_free(uintptr_t address);
+
+/* The caller frees the error: dlerror belongs to the thread, so it is read in the same call. */
+void *ac_open(const char *name, const char **error);
+const char *ac_file_of(void *address);
+
+#endif

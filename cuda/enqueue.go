@@ -1,0 +1,175 @@
+//go:build linux && cgo
+
+package cuda
+
+// #include "calls.h"
+import "C"
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+)
+
+// Each stream's barrier has its own operand, so that barriers on different streams do not race.
+const (
+	scratchSlots    = 1024
+	scratchSlotSize = 16
+)
+
+type callType struct {
+	kind  ccl.Kind
+	dtype ccl.DType
+	op    ccl.Op
+}
+
+// resolved is a call in the library's terms.
+type resolved struct {
+	kind       ccl.Kind
+	send, recv C.uintptr_t
+	count      int
+	dtype      ccl.DType
+	op         ccl.Op
+	// rank is the root or the peer.
+	rank   int
+	comm   *comm
+	stream *stream
+}
+
+// Enqueue allocates nothing for a group of a few calls.
+func (d *device) Enqueue(ctx context.Context, calls ...ccl.Call) error {
+	if err := d.checkThread(); err != nil {
+		return err
+	}
+	var room [4]resolved
+	group := room[:0]
+	for i := range calls {
+		r, err := d.resolve(calls[i])
+		if err != nil {
+			return err
+		}
+		if !calls[i].IsEmpty() {
+			group = append(group, r)
+		}
+	}
+	for i := range group {
+		if r := &group[i]; r.kind == ccl.Copy {
+			if err := gpuError("copy", C.ac_copy(r.recv, r.send, C.size_t(r.count*r.dtype.Size()), r.stream.native)); err != nil {
+				return err
+			}
+		}
+	}
+	if group = slices.DeleteFunc(group, func(r resolved) bool { return r.kind == ccl.Copy }); len(group) == 0 {
+		return nil
+	}
+	return d.launch(ctx, group)
+}
+
+func (d *device) launch(ctx context.Context, group []resolved) error {
+	var result C.ncclResult_t
+	if len(group) == 1 && !isBuiltFromTransfers(group[0].kind) {
+		result = group[0].issue()
+	} else if result = C.call_ncclGroupStart(); result == 0 {
+		for i := range group {
+			result = worse(result, group[i].issue())
+		}
+		result = worse(result, C.call_ncclGroupEnd())
+	}
+	for i := range group {
+		r := &group[i]
+		if err := d.settle(ctx, r.comm, r.kind.String(), result); err != nil {
+			return err
+		}
+		r.comm.busyOn = r.stream
+	}
+	return nil
+}
+
+// worse keeps the first failure, and "in progress" over success.
+func worse(first, second C.ncclResult_t) C.ncclResult_t {
+	if first == C.AC_NCCL_IN_PROGRESS {
+		return cmp.Or(second, first)
+	}
+	return cmp.Or(first, second)
+}
+
+func (d *device) resolve(call ccl.Call) (r resolved, err error) {
+	r = resolved{kind: call.Kind, count: call.Count, dtype: call.DType, op: call.Op, rank: call.Root, stream: d.streams[call.Stream.Handle]}
+	if r.stream == nil {
+		_, err = find(d, d.streams, call.Stream.Handle, "stream")
+		return r, err
+	}
+	if call.Kind != ccl.Copy {
+		if r.comm = d.comms[call.Comm.Handle]; r.comm == nil || r.comm.native == nil {
+			_, err = d.liveComm(call.Comm)
+			return r, err
+		}
+		call.Comm.Rank, call.Comm.Size = r.comm.rank, r.comm.size
+	}
+	if err = call.Validate(); err == nil {
+		err = d.checkTakes(call)
+	}
+	if err != nil {
+		return r, err
+	}
+	sendSize, recvSize := call.Bytes()
+	switch {
+	case call.Kind.HasPeer():
+		r.rank = call.Peer
+	case call.Kind == ccl.Barrier:
+		r.kind, r.count, r.dtype, r.op = ccl.AllReduce, 1, ccl.Int32, ccl.Max
+		call.Send = d.scratch.Slice(int(call.Stream.Handle%scratchSlots)*scratchSlotSize, scratchSlotSize)
+		call.Recv, sendSize, recvSize = call.Send, scratchSlotSize, scratchSlotSize
+	}
+	if r.send, err = d.address(call.Send, sendSize); err == nil {
+		r.recv, err = d.address(call.Recv, recvSize)
+	}
+	return r, err
+}
+
+func (d *device) checkTakes(call ccl.Call) error {
+	key := callType{call.Kind, call.DType, call.Op}
+	err, known := d.takes[key]
+	if !known {
+		err = d.info.Takes(call)
+		d.takes[key] = err
+	}
+	return err
+}
+
+// isBuiltFromTransfers is true of the kinds that NCCL gained in 2.28, where the library lacks them.
+func isBuiltFromTransfers(kind ccl.Kind) bool {
+	return kind == ccl.AllToAll && !has(C.slot_ncclAlltoAll) ||
+		kind == ccl.Gather && !has(C.slot_ncclGather) ||
+		kind == ccl.Scatter && !has(C.slot_ncclScatter)
+}
+
+func (r *resolved) issue() C.ncclResult_t {
+	if !isBuiltFromTransfers(r.kind) {
+		return r.call(r.kind, r.send, r.recv, r.rank)
+	}
+	var result C.ncclResult_t
+	block, isRoot := C.uintptr_t(r.count*r.dtype.Size()), r.comm.rank == r.rank
+	for peer := range r.comm.size {
+		offset := C.uintptr_t(peer) * block
+		switch {
+		case r.kind == ccl.AllToAll || r.kind == ccl.Scatter && isRoot:
+			result = worse(result, r.call(ccl.Send, r.send+offset, 0, peer))
+		case r.kind == ccl.Gather && peer == r.rank:
+			result = worse(result, r.call(ccl.Send, r.send, 0, peer))
+		}
+		switch {
+		case r.kind == ccl.AllToAll || r.kind == ccl.Gather && isRoot:
+			result = worse(result, r.call(ccl.Recv, 0, r.recv+offset, peer))
+		case r.kind == ccl.Scatter && peer == r.rank:
+			result = worse(result, r.call(ccl.Recv, 0, r.recv, peer))
+		}
+	}
+	return result
+}
+
+func (r *resolved) call(kind ccl.Kind, send, recv C.uintptr_t, rank int) C.ncclResult_t {
+	return C.ac_collective(C.int(kind), send, recv, C.size_t(r.count), C.int(r.dtype), C.int(r.op), C.int(rank), r.comm.native, r.stream.native)
+}

@@ -1,0 +1,63 @@
+package ccl
+
+// Reading is the value of one sensor.
+type Reading[T any] struct {
+	Value T
+	// Supported is false where the GPU or its driver has no such sensor.
+	Supported bool
+	// Failure says why a supported sensor could not be read.
+	Failure string
+}
+
+// Health is what a GPU says of itself. Later releases may add readings.
+type Health struct {
+	// Driver is the driver's version, and GPUs the number that it manages on this host.
+	Driver Reading[string]
+	GPUs   Reading[int]
+	Model  Reading[string]
+	// UncorrectableECC counts errors since the driver was loaded.
+	UncorrectableECC Reading[uint64]
+	RowRemaps        Reading[RowRemaps]
+	// Throttling lists the reasons, of heat or power, for which the clocks are being held down.
+	Throttling  Reading[[]string]
+	Temperature Reading[Temperature]
+	PCIe        Reading[Lanes]
+	// Links are the GPU's NVLinks.
+	Links  Reading[[]Link]
+	Fabric Reading[Fabric]
+	// FreeMemory is in bytes.
+	FreeMemory Reading[uint64]
+}
+
+// RowRemaps is the state of the repair of bad memory rows.
+type RowRemaps struct {
+	// Pending means that a repair waits for a reset of the GPU.
+	Pending, Failed bool
+}
+
+// Temperature is in degrees Celsius.
+type Temperature struct{ Now, Slowdown int }
+
+// Lanes is the width of a PCIe link, and the most that this GPU and slot could have.
+type Lanes struct{ Now, Max int }
+
+// Link is one NVLink.
+type Link struct {
+	Active bool
+	// Errors sums its replay, recovery and CRC counters.
+	Errors Reading[uint64]
+}
+
+// Fabric is the GPU's registration with an NVSwitch fabric.
+type Fabric struct {
+	Ready bool
+	State string
+}
+
+// Incident is an error that a GPU has reported during a run.
+type Incident struct {
+	// GPU is the UUID.
+	GPU, What string
+	// Benign is true for an error that a program can cause on a healthy GPU.
+	Benign bool
+}

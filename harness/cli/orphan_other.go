@@ -1,0 +1,7 @@
+//go:build !linux
+
+package cli
+
+import "os/exec"
+
+func endWithThisProcess(*exec.Cmd) (release func()) { return func() {} }

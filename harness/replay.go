@@ -1,0 +1,48 @@
+package harness
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/onsi/ginkgo/v2"
+
+	"github.com/allcheck/allcheck/internal/settings"
+)
+
+// replay returns a command that runs the current spec alone, in its world, with every setting that is not a default.
+func (d *driver) replay(w *World) string {
+	values := map[string]string{"backends": w.world.Backend, "ranks": fmt.Sprint(w.Size()), "seed": fmt.Sprint(w.config.Seed)}
+	var flags, variables []string
+	for _, key := range settings.Keys {
+		value, isReplaced := values[key.Name]
+		if !isReplaced {
+			value = w.config.Settings[key.Name]
+		}
+		if value == key.Default || key.Name == "focus" || key.Name == "label-filter" {
+			continue
+		}
+		variables = append(variables, key.Variable()+"="+shellWord(value))
+		if key.IsSwitch {
+			flags = append(flags, "--"+key.Flag())
+		} else {
+			flags = append(flags, "--"+key.Flag(), shellWord(value))
+		}
+	}
+	focus := shellWord(regexp.QuoteMeta(strings.TrimSpace(ginkgo.CurrentSpecReport().FullText())) + "$")
+	if d.invocation != nil {
+		return fmt.Sprintf("%s run %s --focus %s", d.invocation.Program, strings.Join(flags, " "), focus)
+	}
+	folder, _ := os.Getwd() // a test runs in its package's folder
+	return fmt.Sprintf("%s go test -C %s -count=1 -ginkgo.focus %s", strings.Join(variables, " "), shellWord(folder), focus)
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:,=@+-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

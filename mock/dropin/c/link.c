@@ -1,0 +1,214 @@
+/* The conversation with the hub. Each request borrows a connection, so that one thread's wait holds up no other. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "mock.h"
+
+#define MAX_CONNECTIONS 1024
+#define MAX_SITE 256
+#define MAX_ERROR 4096
+/* The hub ends a wait at the timeout. This much later, it is taken for dead. */
+#define HUB_PATIENCE_SECONDS 120
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct { int fd; bool busy; } connections[MAX_CONNECTIONS];
+static int connection_count;
+static int64_t token;
+static char last_error[MAX_ERROR];
+
+extern char __libc_single_threaded __attribute__((weak));
+
+enum mode acmock_blocking(void) { return &__libc_single_threaded != NULL && __libc_single_threaded ? MODE_BLOCK_ALONE : MODE_BLOCK; }
+
+const char *acmock_last_error(void) { return last_error; }
+
+static void set_last_error(const char *text) {
+    pthread_mutex_lock(&lock);
+    snprintf(last_error, sizeof last_error, "%s", text);
+    pthread_mutex_unlock(&lock);
+}
+
+static void before_fork(void) { pthread_mutex_lock(&lock); }
+static void after_fork(void) { pthread_mutex_unlock(&lock); }
+
+/* A child is a new client, and must not keep its parent's connections open. */
+static void in_child(void) {
+    while (connection_count > 0) close(connections[--connection_count].fd);
+    token = 0;
+    after_fork();
+}
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(before_fork, after_fork, in_child); }
+
+static bool send_all(int fd, const void *data, size_t size) {
+    for (const char *next = data; size > 0;) {
+        ssize_t sent = send(fd, next, size, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR) return false;
+        if (sent > 0) next += sent, size -= (size_t)sent;
+    }
+    return true;
+}
+
+static bool receive_all(int fd, void *data, size_t size, int *passed) {
+    for (char *next = data; size > 0;) {
+        union { struct cmsghdr header; char room[CMSG_SPACE(sizeof(int))]; } control;
+        struct iovec part = {next, size};
+        struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+        ssize_t received = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
+        if (received < 0 && errno == EINTR) continue;
+        if (received <= 0) return false;
+        if (CMSG_FIRSTHDR(&message) != NULL) memcpy(passed, CMSG_DATA(&control.header), sizeof *passed);
+        next += received, size -= (size_t)received;
+    }
+    return true;
+}
+
+/* "program+0x1234" is what addr2line takes. dladdr is slow, and a loop has few callers. */
+static const char *describe(site where) {
+    static __thread struct { site where; char text[MAX_SITE]; } recent[8];
+    size_t slot = (uintptr_t)where % 8;
+    Dl_info info;
+    if (where == NULL) return "";
+    if (recent[slot].where == where) return recent[slot].text;
+    if (dladdr(where, &info) == 0) return "";
+    const char *slash = strrchr(info.dli_fname, '/');
+    const uintptr_t fixed_base = 0x400000; /* an executable that is not position-independent keeps its addresses */
+    uintptr_t base = (uintptr_t)info.dli_fbase == fixed_base ? 0 : (uintptr_t)info.dli_fbase;
+    snprintf(recent[slot].text, MAX_SITE, "%s+0x%zx", slash ? slash + 1 : info.dli_fname, (size_t)((uintptr_t)where - 1 - base));
+    recent[slot].where = where;
+    return recent[slot].text;
+}
+
+static char *put(char *end, const int64_t *words, size_t count, const char *text) {
+    int64_t length = (int64_t)strlen(text);
+    end = mempcpy(end, words, count * sizeof *words);
+    end = mempcpy(end, &length, sizeof length);
+    return mempcpy(end, text, (size_t)length);
+}
+
+static bool send_request(int fd, const struct request *r) {
+    enum { REQUEST_WORDS = 6, CALL_WORDS = 14 };
+    const char *text = r->text ? r->text : describe(r->site);
+    char *start = malloc((REQUEST_WORDS + 1) * 8 + strlen(text) + r->call_count * ((CALL_WORDS + 1) * 8 + MAX_SITE));
+    if (start == NULL) return false;
+    char *end = put(start, (int64_t[]){r->op, r->args[0], r->args[1], r->args[2], r->args[3], (int64_t)r->call_count}, REQUEST_WORDS, text);
+    for (size_t i = 0; i < r->call_count; i++) {
+        const struct call *c = &r->calls[i];
+        int64_t words[CALL_WORDS] = {c->kind, c->comm, c->stream, c->send.buffer, c->send.offset, c->send.size,
+                                     c->recv.buffer, c->recv.offset, c->recv.size, c->count, c->dtype, c->op, c->root, c->peer};
+        end = put(end, words, CALL_WORDS, describe(c->site));
+    }
+    bool sent = send_all(fd, start, (size_t)(end - start)) && (r->op != OP_WRITE || send_all(fd, r->data, (size_t)r->args[2]));
+    free(start);
+    return sent;
+}
+
+static bool receive_message(int fd, size_t length, bool keep) {
+    int unused;
+    char *message = calloc(length + 1, 1);
+    bool received = message != NULL && receive_all(fd, message, length, &unused);
+    if (received && keep) set_last_error(message);
+    free(message);
+    return received;
+}
+
+static bool exchange(int fd, const struct request *r, struct reply *reply) {
+    int64_t words[4];
+    if (!send_request(fd, r) || !receive_all(fd, words, sizeof words, &reply->fd)) return false;
+    reply->status = (enum status)words[0];
+    memcpy(reply->values, &words[1], sizeof reply->values);
+    if (reply->status != STATUS_OK) return receive_message(fd, (size_t)words[3], reply->status != STATUS_NOT_READY);
+    return r->op != OP_READ || receive_all(fd, r->data, (size_t)r->args[2], &reply->fd);
+}
+
+/* NCCL takes processes with different NCCL_HOSTID for different hosts, which may then use the same GPU. */
+static int64_t host(void) {
+    uint64_t hash = 0;
+    for (const char *id = getenv("NCCL_HOSTID"); id != NULL && *id != 0; id++) hash = hash * 1099511628211u + (unsigned char)*id;
+    return (int64_t)hash;
+}
+
+static int dial(int64_t client) {
+    const char *address = getenv("_ALLCHECK_MOCK_HUB"), *timeout = getenv("_ALLCHECK_MOCK_SECONDS");
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    if (address == NULL || timeout == NULL || address[0] != '@' || strlen(address) >= sizeof name.sun_path) return -1;
+    strcpy(name.sun_path + 1, address + 1);
+    struct timeval patience = {.tv_sec = atol(timeout) + HUB_PATIENCE_SECONDS};
+    struct reply reply = {.fd = -1};
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+        connect(fd, (struct sockaddr *)&name, (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(address))) == 0 &&
+        exchange(fd, &(struct request){.op = OP_HELLO, .args = {client, host(), -1, getenv("_ALLCHECK_SUPERVISED") != NULL}}, &reply))
+        return fd;
+    if (fd >= 0) close(fd);
+    return -1;
+}
+
+/* Returns an index into connections, or -1. A hello has no message, so it does not take the lock again. */
+static int borrow(void) {
+    pthread_mutex_lock(&lock);
+    int index = 0;
+    while (index < connection_count && connections[index].busy) index++;
+    if (index == connection_count) {
+        struct timespec now;
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        if (token == 0) token = (int64_t)getpid() << 32 | now.tv_nsec;
+        int fd = index < MAX_CONNECTIONS ? dial(token) : -1;
+        if (fd >= 0) connections[connection_count++].fd = fd;
+        else index = -1;
+    }
+    if (index >= 0) connections[index].busy = true;
+    pthread_mutex_unlock(&lock);
+    return index;
+}
+
+static void give_back(int index) {
+    pthread_mutex_lock(&lock);
+    connections[index].busy = false;
+    pthread_mutex_unlock(&lock);
+}
+
+static enum status no_hub(void) {
+    static bool told;
+    const char *text = "allcheck's mock libraries cannot reach their hub: start the program with \"allcheck mock -- PROGRAM\"";
+    if (!__atomic_exchange_n(&told, true, __ATOMIC_RELAXED)) fprintf(stderr, "%s\n", text);
+    set_last_error(text);
+    return STATUS_NO_HUB;
+}
+
+bool acmock_has_hub(void) {
+    int index = borrow();
+    if (index >= 0) give_back(index);
+    else no_hub();
+    return index >= 0;
+}
+
+struct reply acmock_send(const struct request *request) {
+    struct reply reply = {.fd = -1};
+    int index = borrow();
+    if (index >= 0 && exchange(connections[index].fd, request, &reply)) give_back(index);
+    else reply.status = no_hub(); /* a connection that is out of step stays busy for ever */
+    return reply;
+}
+
+void acmock_report(site where, const char *format, ...) {
+    char what[MAX_ERROR / 2], text[MAX_ERROR];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
+    snprintf(text, sizeof text, "%s, at %s", what, describe(where));
+    acmock_send(&(struct request){.op = OP_REPORT, .text = text});
+}

@@ -1,0 +1,152 @@
+/* Device pointers. The bytes are in the hub; a pointer is a range of addresses that faults if the host touches it. */
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "mock.h"
+
+/* A freed range stays reserved for a while, so that a late use is named as one. */
+#define QUARANTINE 1024
+/* This much past its end still counts as the buffer, for an overrun's sake. */
+#define GUARD 4096
+
+struct region { char *start; size_t size; int64_t buffer; int location; };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Sorted by start. */
+static struct region *regions;
+static size_t region_count, region_room;
+static char *quarantine[QUARANTINE];
+static size_t freed_count;
+
+static void hold(void) { pthread_mutex_lock(&lock); }
+static void let_go(void) { pthread_mutex_unlock(&lock); }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(hold, let_go, let_go); }
+
+/* The number of regions that start at or before the pointer. */
+static size_t count_up_to(const void *pointer) {
+    size_t low = 0, high = region_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if ((uintptr_t)regions[middle].start <= (uintptr_t)pointer) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
+/* For a pointer that is not ours, the buffer is 0. */
+static struct region region_of(const void *pointer) {
+    struct region found = {0};
+    hold();
+    size_t count = count_up_to(pointer);
+    if (count > 0 && (uintptr_t)pointer - (uintptr_t)regions[count - 1].start < regions[count - 1].size + GUARD) found = regions[count - 1];
+    let_go();
+    return found;
+}
+
+static bool remember(struct region region) {
+    hold();
+    if (region_count == region_room) {
+        struct region *larger = realloc(regions, (2 * region_room + 64) * sizeof *regions);
+        if (larger != NULL) regions = larger, region_room = 2 * region_room + 64;
+    }
+    bool fits = region_count < region_room;
+    if (fits) {
+        size_t index = count_up_to(region.start);
+        memmove(&regions[index + 1], &regions[index], (region_count++ - index) * sizeof *regions);
+        regions[index] = region;
+    }
+    let_go();
+    return fits;
+}
+
+static void *reserve(void *at, size_t size) {
+    return mmap(at, size + GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at ? MAP_FIXED : 0), -1, 0);
+}
+
+enum status acmock_alloc(int location, size_t size, void **pointer, site where) {
+    if (size > INT64_MAX) return STATUS_NO_MEMORY;
+    struct reply reply = ASK(OP_ALLOC, where, location, (int64_t)size, location == LOCATION_HOST);
+    if (reply.status != STATUS_OK) return reply.status;
+    char *start = reserve(NULL, size);
+    bool mapped = start != MAP_FAILED;
+    if (mapped && location == LOCATION_HOST) mapped = mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, reply.fd, 0) != MAP_FAILED;
+    if (reply.fd >= 0) close(reply.fd);
+    if (mapped && remember((struct region){start, size, reply.values[0], location})) {
+        *pointer = start;
+        return STATUS_OK;
+    }
+    if (start != MAP_FAILED) munmap(start, size + GUARD);
+    ASK(OP_FREE, where, reply.values[0]);
+    return STATUS_NO_MEMORY;
+}
+
+static void retire(struct region region) {
+    if (region.location == LOCATION_HOST) reserve(region.start, region.size);
+    hold();
+    char **oldest = &quarantine[freed_count++ % QUARANTINE];
+    if (*oldest != NULL) {
+        size_t index = count_up_to(*oldest) - 1;
+        munmap(*oldest, regions[index].size + GUARD);
+        memmove(&regions[index], &regions[index + 1], (--region_count - index) * sizeof *regions);
+    }
+    *oldest = region.start;
+    let_go();
+}
+
+/* A free waits for the GPU, as CUDA's does. */
+enum status acmock_free(void *pointer, site where) {
+    if (pointer == NULL) return STATUS_OK;
+    struct region region = region_of(pointer);
+    if (region.buffer == 0) {
+        acmock_report(where, "a free of %p, which is not device or pinned memory", pointer);
+        return STATUS_INVALID;
+    }
+    int gpu = acmock_current_or_first();
+    ASK(OP_SYNC_DEVICE, where, gpu, acmock_blocking());
+    if (region.location != gpu && region.location != LOCATION_HOST) ASK(OP_SYNC_DEVICE, where, region.location, acmock_blocking());
+    enum status status = ASK(OP_FREE, where, region.buffer, (char *)pointer - region.start).status;
+    if (status == STATUS_OK) retire(region);
+    return status;
+}
+
+struct range acmock_locate(const void *pointer) {
+    struct region region = region_of(pointer);
+    if (region.buffer == 0) return (struct range){.size = INT64_MAX};
+    int64_t offset = (const char *)pointer - region.start, left = (int64_t)region.size - offset;
+    return (struct range){region.buffer, offset, left > 0 ? left : 0};
+}
+
+static enum status enqueue(struct call call) { return acmock_send(&(struct request){.op = OP_ENQUEUE, .calls = &call, .call_count = 1}).status; }
+
+enum status acmock_copy(void *to, const void *from, size_t size, void *stream, site where) {
+    struct range target = acmock_locate(to), source = acmock_locate(from);
+    if (size == 0) return STATUS_OK;
+    if (to == NULL || from == NULL || size > INT64_MAX) {
+        acmock_report(where, "a copy of %zu bytes from %p to %p", size, from, to);
+        return STATUS_INVALID;
+    }
+    if (target.buffer != 0 && source.buffer != 0)
+        return enqueue((struct call){.kind = KIND_COPY, .stream = acmock_stream(stream, acmock_current_or_first()), .send = source, .recv = target,
+                                     .count = (int64_t)size, .site = where});
+    /* With pageable memory on one side, CUDA too waits for the stream first. */
+    enum status status = acmock_stream_sync(stream, acmock_blocking(), where);
+    if (status != STATUS_OK) return status;
+    if (target.buffer == 0 && source.buffer == 0) {
+        memmove(to, from, size);
+        return STATUS_OK;
+    }
+    bool writes = target.buffer != 0;
+    struct range device = writes ? target : source;
+    return acmock_send(&(struct request){.op = writes ? OP_WRITE : OP_READ, .args = {device.buffer, device.offset, (int64_t)size}, .site = where,
+                                     .data = writes ? (void *)(uintptr_t)from : to}).status;
+}
+
+enum status acmock_fill(void *to, int byte, size_t size, void *stream, site where) {
+    return enqueue((struct call){.kind = KIND_FILL, .stream = acmock_stream(stream, acmock_current_or_first()), .recv = acmock_locate(to),
+                                 .count = (int64_t)size, .root = byte & 0xff, .site = where});
+}

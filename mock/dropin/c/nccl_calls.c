@@ -1,0 +1,133 @@
+/* libnccl.so.2: groups, collectives and transfers. */
+#include <stdlib.h>
+
+#include "nccl_private.h"
+
+/* A group belongs to its thread. A call outside any is a group of one. */
+static __thread struct {
+    int depth;
+    ncclResult_t failure;
+    struct call *calls;
+    size_t call_count;
+    /* The communicator of each call, and each that has an activity to finish. */
+    struct ncclComm **comms;
+    size_t comm_count;
+} group;
+
+/* Doubles the array whenever its count is a power of two. */
+static void *grown(void *array, size_t count, size_t item) {
+    if ((count & (count - 1)) != 0) return array;
+    if ((array = realloc(array, (2 * count + 1) * item)) == NULL) abort();
+    return array;
+}
+
+static ncclResult_t launch(site where) {
+    ncclResult_t result = group.failure;
+    bool in_progress = false;
+    if (result == ncclSuccess && group.call_count > 0)
+        result = nccl_result(acmock_send(&(struct request){.op = OP_ENQUEUE, .calls = group.calls, .call_count = group.call_count}).status);
+    for (size_t i = 0; i < group.comm_count; i++) {
+        struct ncclComm *comm = group.comms[i];
+        if (!comm->blocking) {
+            if (comm->activity == IDLE && result == ncclSuccess) comm->activity = LAUNCHING;
+            in_progress = true;
+        } else if (comm->activity != IDLE) {
+            /* After a failure, the ranks that it waits for may never come. */
+            ncclResult_t finished = nccl_advance(comm, result == ncclSuccess ? acmock_blocking() : MODE_POLL, where);
+            if (result == ncclSuccess) result = finished;
+        }
+    }
+    free(group.calls);
+    free(group.comms);
+    group.failure = ncclSuccess, group.calls = NULL, group.comms = NULL, group.call_count = group.comm_count = 0;
+    return result == ncclSuccess && in_progress ? ncclInProgress : result;
+}
+
+ncclResult_t group_fail(ncclResult_t result) {
+    if (group.depth > 0 && group.failure == ncclSuccess) group.failure = result;
+    return result;
+}
+
+ncclResult_t group_add(struct ncclComm *comm, const struct call *call, site where) {
+    group.comms = grown(group.comms, group.comm_count, sizeof *group.comms);
+    group.comms[group.comm_count++] = comm;
+    if (call != NULL) {
+        group.calls = grown(group.calls, group.call_count, sizeof *group.calls);
+        group.calls[group.call_count++] = *call;
+    }
+    return group.depth > 0 ? ncclSuccess : launch(where);
+}
+
+ncclResult_t ncclGroupStart(void) {
+    group.depth++;
+    return ncclSuccess;
+}
+
+ncclResult_t ncclGroupEnd(void) {
+    if (group.depth == 0) {
+        acmock_report(CALLER, "ncclGroupEnd: this thread has no open group");
+        return ncclInvalidUsage;
+    }
+    return --group.depth > 0 ? ncclSuccess : launch(CALLER);
+}
+
+/* The checks that NCCL makes before a group ends, in its order. */
+static ncclResult_t add(const char *function, site where, enum kind kind, const void *send, void *recv, size_t count,
+                        ncclDataType_t type, ncclRedOp_t op, int rank, ncclComm_t comm, cudaStream_t stream) {
+    if (!nccl_usable(comm, function, where)) return group_fail(ncclInvalidArgument);
+    if (rank < 0 || rank >= comm->size) acmock_report(where, "%s: the root or peer is %d, and there are %d ranks", function, rank, comm->size);
+    else if ((unsigned)type >= ncclNumTypes) acmock_report(where, "%s: there is no data type %d", function, (int)type);
+    else if ((unsigned)op >= ncclNumOps) acmock_report(where, "%s: there is no reduction op %d", function, (int)op);
+    else
+        return group_add(comm, &(struct call){.kind = kind, .comm = comm->handle, .stream = acmock_stream(stream, comm->gpu), .send = acmock_locate(send),
+                                              .recv = acmock_locate(recv), .count = (int64_t)count, .dtype = type, .op = op, .root = rank,
+                                              .peer = rank, .site = where}, where);
+    return group_fail(ncclInvalidArgument);
+}
+
+#define ADD(kind, send, recv, op, rank) add(__func__, CALLER, kind, send, recv, count, type, (ncclRedOp_t)(op), rank, comm, stream)
+
+#define REDUCTION(name, kind) \
+    ncclResult_t name(const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) { \
+        return ADD(kind, send, recv, op, 0); \
+    }
+#define UNROOTED(name, kind) \
+    ncclResult_t name(const void *send, void *recv, size_t count, ncclDataType_t type, ncclComm_t comm, cudaStream_t stream) { \
+        return ADD(kind, send, recv, 0, 0); \
+    }
+#define ROOTED(name, kind) \
+    ncclResult_t name(const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) { \
+        return ADD(kind, send, recv, 0, root); \
+    }
+
+REDUCTION(ncclAllReduce, KIND_ALL_REDUCE)
+REDUCTION(ncclReduceScatter, KIND_REDUCE_SCATTER)
+UNROOTED(ncclAllGather, KIND_ALL_GATHER)
+ROOTED(ncclBroadcast, KIND_BROADCAST)
+
+#if defined RCCL
+UNROOTED(ncclAllToAll, KIND_ALL_TO_ALL)
+#elif RELEASE >= 22800
+UNROOTED(ncclAlltoAll, KIND_ALL_TO_ALL)
+#endif
+
+#if defined RCCL || RELEASE >= 22800
+ROOTED(ncclGather, KIND_GATHER)
+ROOTED(ncclScatter, KIND_SCATTER)
+#endif
+
+ncclResult_t ncclReduce(const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream) {
+    return ADD(KIND_REDUCE, send, recv, op, root);
+}
+
+ncclResult_t ncclBcast(void *buffer, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) {
+    return ADD(KIND_BROADCAST, buffer, buffer, 0, root);
+}
+
+ncclResult_t ncclSend(const void *send, size_t count, ncclDataType_t type, int peer, ncclComm_t comm, cudaStream_t stream) {
+    return ADD(KIND_SEND, send, NULL, 0, peer);
+}
+
+ncclResult_t ncclRecv(void *recv, size_t count, ncclDataType_t type, int peer, ncclComm_t comm, cudaStream_t stream) {
+    return ADD(KIND_RECV, NULL, recv, 0, peer);
+}

@@ -1,0 +1,153 @@
+package suites
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	. "github.com/allcheck/allcheck/harness"
+	"github.com/allcheck/allcheck/harness/ccl"
+)
+
+// value returns a sensor's value. A GPU that lacks the sensor makes the spec unsupported, and never passes it.
+func value[T any](r *Rank, sensor string, reading ccl.Reading[T]) T {
+	if !reading.Supported {
+		r.Unsupported(fmt.Sprintf("%s does not report %s", r.Device().Info().Name, sensor))
+	}
+	ExpectWithOffset(1, reading.Failure).To(BeEmpty(), "reading %s", sensor)
+	return reading.Value
+}
+
+// fromAll gives every rank all the ranks' readings. They go through the store, which works even if a GPU does not.
+func fromAll[T any](r *Rank, reading ccl.Reading[T]) []ccl.Reading[T] {
+	encoded, err := json.Marshal(reading)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(r.Store().Set(r.Context(), fmt.Sprint(r.ID()), encoded)).To(Succeed())
+	values, err := r.Store().Get(r.Context(), inRankOrder(r.Size(), func(rank int) []string { return []string{fmt.Sprint(rank)} })...)
+	Expect(err).NotTo(HaveOccurred())
+	return mapped(values, func(value []byte) (other ccl.Reading[T]) {
+		Expect(json.Unmarshal(value, &other)).To(Succeed())
+		return other
+	})
+}
+
+// expectLikeTheOthers blames the ranks that differ from the commonest value or, in a tie, from rank 0's.
+func expectLikeTheOthers[T comparable](r *Rank, sensor string, reading ccl.Reading[T]) {
+	all := slices.DeleteFunc(fromAll(r, reading), func(other ccl.Reading[T]) bool { return !other.Supported || other.Failure != "" })
+	own, counts := value(r, sensor, reading), map[T]int{}
+	for _, other := range all {
+		counts[other.Value]++
+	}
+	usual := slices.MaxFunc(all, func(a, b ccl.Reading[T]) int { return counts[a.Value] - counts[b.Value] }).Value
+	ExpectWithOffset(1, own).To(Equal(usual), "%s, against most ranks'", sensor)
+}
+
+func healthSpecs(w *World) {
+	spec := func(text string, check func(*Rank, ccl.Health), more ...Requirement) {
+		GinkgoHelper()
+		It(text, w.OnRanks(func(r *Rank) { check(r, r.Device().Extras().Health()) }, append(more, Needs(ccl.HealthReadings))...))
+	}
+
+	spec("every rank has the same driver", func(r *Rank, h ccl.Health) {
+		expectLikeTheOthers(r, "the driver's version", h.Driver)
+		Expect(h.Driver.Value).NotTo(BeEmpty())
+	})
+	spec("the driver manages this GPU, and as many as on the other ranks' hosts", func(r *Rank, h ccl.Health) {
+		expectLikeTheOthers(r, "the number of GPUs", h.GPUs)
+		Expect(h.GPUs.Value).To(BeNumerically(">", int(r.Device().Info().Location)), "GPUs that the driver manages")
+	})
+	spec("every rank has the same model of GPU", func(r *Rank, h ccl.Health) {
+		expectLikeTheOthers(r, "the model", h.Model)
+	}, MinRanks(2))
+	spec("there are no uncorrectable ECC errors", func(r *Rank, h ccl.Health) {
+		Expect(value(r, "ECC errors", h.UncorrectableECC)).To(BeZero(), "uncorrectable ECC errors since the driver was loaded")
+	})
+	spec("no row remap is pending or has failed", func(r *Rank, h ccl.Health) {
+		remaps := value(r, "row remaps", h.RowRemaps)
+		Expect(remaps.Failed).To(BeFalse(), "a row remap has failed: the GPU needs replacing")
+		Expect(remaps.Pending).To(BeFalse(), "a row remap is pending: the GPU needs a reset")
+	})
+	spec("the clocks are not throttled by heat or power", func(r *Rank, h ccl.Health) {
+		Expect(value(r, "throttle reasons", h.Throttling)).To(BeEmpty(), "throttle reasons")
+	})
+	spec("the temperature is below the slowdown threshold", func(r *Rank, h ccl.Health) {
+		temperature := value(r, "its temperature", h.Temperature)
+		Expect(temperature.Now).To(BeNumerically("<", temperature.Slowdown), "degrees Celsius")
+	})
+	spec("the PCIe link has its full width", func(r *Rank, h ccl.Health) {
+		lanes := value(r, "its PCIe width", h.PCIe)
+		Expect(lanes.Now).To(Equal(lanes.Max), "PCIe lanes")
+	})
+	// Some models have inactive links by design, so only a peer can say how many should be up.
+	spec("as many NVLinks are up as on any other rank", func(r *Rank, h ccl.Health) {
+		most := slices.Max(mapped(fromAll(r, h.Links), func(links ccl.Reading[[]ccl.Link]) int { return len(active(links.Value)) }))
+		own := active(value(r, "NVLink", h.Links))
+		if most == 0 {
+			r.Unsupported("no rank has an active NVLink")
+		}
+		Expect(len(own)).To(BeNumerically("==", most), "active NVLinks")
+	}, MinRanks(2))
+	spec("the NVLinks have counted no errors", func(r *Rank, h ccl.Health) {
+		links := value(r, "NVLink", h.Links)
+		if len(active(links)) == 0 {
+			r.Unsupported("no NVLink is active")
+		}
+		for _, index := range active(links) {
+			Expect(value(r, "NVLink errors", links[index].Errors)).To(BeZero(), "errors on NVLink %d", index)
+		}
+	})
+	spec("the GPU has joined its fabric", func(r *Rank, h ccl.Health) {
+		fabric := value(r, "a fabric", h.Fabric)
+		Expect(fabric.Ready).To(BeTrue(), fabric.State)
+	})
+	spec("teardown gives the GPU's memory back", checkMemoryReturns, Needs(ccl.Barrier))
+}
+
+func active(links []ccl.Link) (indexes []int) {
+	for index, link := range links {
+		if link.Active {
+			indexes = append(indexes, index)
+		}
+	}
+	return indexes
+}
+
+func checkMemoryReturns(r *Rank, h ccl.Health) {
+	const (
+		rounds = 4
+		held   = 128 << 20
+		// slack is for what the driver keeps for itself. A leaked communicator is many times that in each round.
+		slack = 64 << 20
+	)
+	for _, other := range fromAll(r, h.FreeMemory) { // the ranks go on together or not at all
+		value(r, "free memory on every rank", other)
+	}
+	// With shared GPUs another rank's memory counts too, so the ranks read between barriers.
+	free := func() int {
+		Expect(run(r, ccl.Call{Kind: ccl.Barrier})).To(Succeed())
+		reading := r.Device().Extras().Health().FreeMemory
+		Expect(run(r, ccl.Call{Kind: ccl.Barrier})).To(Succeed())
+		return int(value(r, "free memory", reading))
+	}
+	cycle := func(name string) (freeMeanwhile int) {
+		comm := connect(r, name)
+		buffer, err := r.Device().Alloc(ccl.Local, held)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(run(r, ccl.Call{Kind: ccl.Barrier, Comm: comm})).To(Succeed())
+		freeMeanwhile = free()
+		Expect(r.Device().Free(buffer)).To(Succeed())
+		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
+		return freeMeanwhile
+	}
+	cycle("warm-up")
+	before, during := free(), 0
+	for round := range rounds {
+		during = cycle(fmt.Sprint("round ", round))
+	}
+	after := free()
+	Expect(before-during).To(BeNumerically(">=", held-slack), "bytes that were in use: the reading must follow allocations")
+	Expect((before-after)>>20).To(BeNumerically("<=", slack>>20), "MiB lost in %d rounds of init and destroy", rounds)
+}
