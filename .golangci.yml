@@ -72,6 +72,10 @@ linters:
             - $gostd
             - github.com/allcheck/allcheck/fixtures
             - github.com/allcheck/allcheck/harness/ccl
+        cuda:
+          list-mode: strict
+          files: ["**/cuda/*.go", "!$test"]
+          allow: [$gostd, C, golang.org/x/sys, github.com/NVIDIA/go-nvml, github.com/allcheck/allcheck/harness/ccl]
         mock:
           list-mode: strict
           files: ["**/mock/**", "!$test"]
@@ -88,7 +92,7 @@ linters:
             - github.com/allcheck/allcheck/internal/ranklist
             - github.com/allcheck/allcheck/mock/internal
         harness:
-          files: ["**/harness/*.go", "**/harness/internal/**", "!$test"]
+          files: ["**/harness/*.go", "**/harness/cli/*.go", "**/harness/internal/**", "!$test"]
           deny:
             - { pkg: github.com/allcheck/allcheck/mock, desc: the caller hands backends in }
             - { pkg: github.com/allcheck/allcheck/cuda, desc: the caller hands backends in }

@@ -39,13 +39,10 @@ func (c *comm) ready(what string) (bool, error) {
 
 // abandon aborts the communicator because of cause, and returns that with what the library has to say.
 func (c *comm) abandon(cause error) error {
-	if errors.Is(cause, ccl.ErrTimeout) {
+	if errors.Is(cause, ccl.ErrTimeout) && c.native != nil {
 		cause = fmt.Errorf("%w, and aborted the communicator%s", cause, lastError())
 	}
-	if err := c.abort(); err != nil {
-		return errors.Join(cause, err)
-	}
-	return cause
+	return errors.Join(cause, c.abort())
 }
 
 func (c *comm) abort() error {

@@ -77,14 +77,16 @@ func (d *device) launch(ctx context.Context, group []resolved) error {
 		}
 		result = worse(result, C.call_ncclGroupEnd())
 	}
-	for i := range group {
-		r := &group[i]
-		if err := d.settle(ctx, r.comm, r.kind.String(), result); err != nil {
-			return err
-		}
-		r.comm.busyOn = r.stream
+	var err error
+	for i := 0; i < len(group) && err == nil; i++ {
+		group[i].comm.busyOn = group[i].stream
+		err = d.settle(ctx, group[i].comm, group[i].kind.String(), result)
 	}
-	return nil
+	// Part of a group that has failed may be running, and waiting for the rest.
+	for i := 0; i < len(group) && err != nil; i++ {
+		err = group[i].comm.abandon(err)
+	}
+	return err
 }
 
 // worse keeps the first failure, and "in progress" over success.

@@ -132,13 +132,6 @@ static bool exchange(int fd, const struct request *r, struct reply *reply) {
     return r->op != OP_READ || receive_all(fd, r->data, (size_t)r->args[2], &reply->fd);
 }
 
-/* NCCL takes processes with different NCCL_HOSTID for different hosts, which may then use the same GPU. */
-static int64_t host(void) {
-    uint64_t hash = 0;
-    for (const char *id = getenv("NCCL_HOSTID"); id != NULL && *id != 0; id++) hash = hash * 1099511628211u + (unsigned char)*id;
-    return (int64_t)hash;
-}
-
 static int dial(int64_t client) {
     const char *address = getenv("_ALLCHECK_MOCK_HUB"), *timeout = getenv("_ALLCHECK_MOCK_SECONDS");
     struct sockaddr_un name = {.sun_family = AF_UNIX};
@@ -150,7 +143,7 @@ static int dial(int64_t client) {
     if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
         setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
         connect(fd, (struct sockaddr *)&name, (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(address))) == 0 &&
-        exchange(fd, &(struct request){.op = OP_HELLO, .args = {client, host(), -1, getenv("_ALLCHECK_SUPERVISED") != NULL}}, &reply))
+        exchange(fd, &(struct request){.op = OP_HELLO, .args = {client, 0, -1, getenv("_ALLCHECK_SUPERVISED") != NULL}}, &reply))
         return fd;
     if (fd >= 0) close(fd);
     return -1;

@@ -104,16 +104,13 @@ REDUCTION(ncclAllReduce, KIND_ALL_REDUCE)
 REDUCTION(ncclReduceScatter, KIND_REDUCE_SCATTER)
 UNROOTED(ncclAllGather, KIND_ALL_GATHER)
 ROOTED(ncclBroadcast, KIND_BROADCAST)
-
-#if defined RCCL
-UNROOTED(ncclAllToAll, KIND_ALL_TO_ALL)
-#elif RELEASE >= 22800
-UNROOTED(ncclAlltoAll, KIND_ALL_TO_ALL)
-#endif
-
-#if defined RCCL || RELEASE >= 22800
 ROOTED(ncclGather, KIND_GATHER)
 ROOTED(ncclScatter, KIND_SCATTER)
+
+#ifdef RCCL
+UNROOTED(ncclAllToAll, KIND_ALL_TO_ALL)
+#else
+UNROOTED(ncclAlltoAll, KIND_ALL_TO_ALL)
 #endif
 
 ncclResult_t ncclReduce(const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream) {

@@ -76,6 +76,13 @@ static bool read_config(const ncclConfig_t *config, bool *blocking, site where) 
     return true;
 }
 
+/* NCCL takes processes with different NCCL_HOSTID for different hosts, which may then use the same GPU. */
+static int64_t host(void) {
+    uint64_t hash = 0;
+    for (const char *id = getenv("NCCL_HOSTID"); id != NULL && *id != 0; id++) hash = hash * 1099511628211u + (unsigned char)*id;
+    return (int64_t)hash;
+}
+
 static ncclResult_t init(ncclComm_t *output, int size, ncclUniqueId id, int rank, int gpu, const ncclConfig_t *config, site where) {
     bool blocking = true;
     int64_t number;
@@ -83,6 +90,7 @@ static ncclResult_t init(ncclComm_t *output, int size, ncclUniqueId id, int rank
     *output = NULL;
     if (gpu < 0) return group_fail(ncclUnhandledCudaError);
     memcpy(&number, id.internal, sizeof number);
+    ASK(OP_CLAIM_HOST, where, host());
     struct reply reply = ASK(OP_CONNECT, where, number, rank, size, gpu);
     if (reply.status != STATUS_OK) return group_fail(nccl_result(reply.status));
     struct ncclComm *comm = *output = new_comm(reply.values[0], gpu, blocking);
@@ -104,11 +112,9 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int size, ncclUniqueId id, int r
     return init(comm, size, id, rank, acmock_current_or_first(), NULL, CALLER);
 }
 
-#if RELEASE >= 21400
 ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int size, ncclUniqueId id, int rank, ncclConfig_t *config) {
     return init(comm, size, id, rank, acmock_current_or_first(), config, CALLER);
 }
-#endif
 
 ncclResult_t ncclGroupStart(void);
 ncclResult_t ncclGroupEnd(void);
@@ -199,11 +205,9 @@ const char *ncclGetLastError(ncclComm_t comm) {
     return acmock_last_error();
 }
 
-#if RELEASE >= 21900
 ncclResult_t ncclMemAlloc(void **pointer, size_t size) {
     if (pointer == NULL || size == 0) return ncclSuccess;
     return acmock_current_or_first() < 0 ? ncclUnhandledCudaError : nccl_result(acmock_alloc(acmock_current_or_first(), size, pointer, CALLER));
 }
 
 ncclResult_t ncclMemFree(void *pointer) { return nccl_result(acmock_free(pointer, CALLER)); }
-#endif

@@ -5,10 +5,8 @@
 #include "mock.h"
 #include "vendor.h"
 
-/* A test builds older releases, which lack the later functions. */
-#ifndef RELEASE
+/* The release that it claims to be. */
 #define RELEASE 23203
-#endif
 
 /* Every release's ncclConfig_t starts like this. */
 struct config_start { size_t size; unsigned int magic, version; int blocking; };

@@ -14,10 +14,12 @@ const maxRemembered = 4096
 
 // client is one process.
 type client struct {
-	hub      *Hub
-	token    int64
-	host     int64
-	sessions int
+	hub   *Hub
+	token int64
+	host  int64
+	// claimedHost takes part only in the check for two ranks on one GPU.
+	claimedHost int64
+	sessions    int
 	// jobRank is -1 for a program that has not said. Its ranks are then known by their first communicator.
 	jobRank int
 	// supervised is a rank of allcheck's harness, which kills ranks in mid-use and judges that itself.

@@ -81,7 +81,7 @@ func (g *comm) form() {
 	owners := make(map[gpu]*member, len(g.members))
 	jobRanks := make(map[int]bool, len(g.members))
 	for _, m := range g.members {
-		where := gpu{m.seat.client.host, m.seat.location}
+		where := gpu{m.seat.client.host + m.seat.client.claimedHost, m.seat.location}
 		if other := owners[where]; other != nil {
 			g.fail(g.hub.found(ccl.Errorf(ccl.ErrMisuse, "two ranks of a communicator use one GPU, %s\n  rank %d joined%s\n  rank %d joined%s",
 				where.location, other.rank, at(other.site), m.rank, at(m.site))))

@@ -32,6 +32,7 @@ const (
 	OpWaitEvent               // event, stream
 	OpSyncEvent               // event; waits -> the time in nanoseconds, or 0 if never recorded
 	OpDestroyEvent            // event
+	OpClaimHost               // a hash of NCCL_HOSTID, which lets ranks that differ in it share a GPU
 	OpNewID                   // -> id
 	OpConnect                 // id, rank, size, device -> comm, not yet ready
 	OpSplit                   // comm, color, key -> comm, not yet ready

@@ -80,6 +80,9 @@ func (s *session) dispatch(r Request) reply {
 		return s.syncEvent(r)
 	case OpDestroyEvent:
 		return reply{err: destroy[*event](c, handle, "event", r.Site)}
+	case OpClaimHost:
+		c.claimedHost = r.Args[0]
+		return reply{}
 	case OpNewID:
 		return handleReply(s.hub.newID(), nil)
 	case OpConnect:

@@ -1,0 +1,68 @@
+//go:build linux && cgo
+
+package cuda_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/testenv"
+	"github.com/allcheck/allcheck/mock/dropin"
+)
+
+// idleNCCL is the drop-in with an all-reduce that returns at once.
+func idleNCCL(tb testing.TB) string {
+	return testenv.Compile(tb, "libidle.so", "-shared", "-fPIC", "testdata/idle_nccl.c",
+		"-L"+libraries(tb), "-Wl,-rpath,"+libraries(tb), "-Wl,--no-as-needed", "-lnccl")
+}
+
+// allReducer returns a function that enqueues one all-reduce.
+func allReducer(tb testing.TB, library string) func() {
+	d := open(tb, nccl, 0, 1, ccl.Settings{"nccl.library": library})
+	buffer, ctx := must(d.Alloc(ccl.Local, 8)), tb.Context()
+	calls := []ccl.Call{{Comm: must(d.Connect(ctx, must(d.NewID()), 0, 1)), Stream: must(d.NewStream()), Send: buffer, Recv: buffer, Count: 2, DType: ccl.Float32}}
+	return func() { must(0, d.Enqueue(ctx, calls...)) }
+}
+
+func TestEnqueueAllocatesNothing(t *testing.T) {
+	if onDropIn(t, variant{messy: true}) {
+		return
+	}
+	if allocations := testing.AllocsPerRun(100, allReducer(t, idleNCCL(t))); allocations != 0 {
+		t.Fatalf("%v allocations for each call", allocations)
+	}
+}
+
+func BenchmarkEnqueueBesideC(b *testing.B) {
+	if library := os.Getenv("CUDA_BENCH_LIBRARY"); library != "" {
+		for enqueue := allReducer(b, library); b.Loop(); {
+			enqueue()
+		}
+		return
+	}
+	library, program := idleNCCL(b), testenv.Compile(b, "loop", "-O2", "-DMAIN", "testdata/idle_nccl.c", "-ldl")
+	for b.Loop() {
+		var output bytes.Buffer
+		cmd := testenv.Command(b.Context(), []string{"CUDA_BENCH_LIBRARY=" + library}, must(os.Executable()),
+			"-test.run=^$", "-test.bench=^BenchmarkEnqueueBesideC$", "-test.benchmem", "-test.benchtime=2s")
+		cmd.Stdout = &output
+		err := dropin.Run(b.Context(), mockSettings, cmd) // it reports what the loop left open
+		figures := regexp.MustCompile(`([\d.]+) ns/op.*\s(\d+) allocs/op`).FindStringSubmatch(output.String())
+		if figures == nil {
+			b.Fatal(fmt.Sprint(err, "\n", &output))
+		}
+		inGo, inC := must(strconv.ParseFloat(figures[1], 64)), must(strconv.ParseFloat(strings.TrimSpace(string(must(exec.Command(program, library).Output()))), 64))
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(inC, "C-ns")
+		b.ReportMetric(inGo, "Go-ns")
+		b.ReportMetric(inGo-inC, "added-ns")
+		b.ReportMetric(must(strconv.ParseFloat(figures[2], 64)), "allocations")
+	}
+}
