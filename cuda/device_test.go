@@ -235,7 +235,7 @@ func TestRanksFollowTheVisibleGPUs(t *testing.T) {
 	for rank, hot := range []bool{true, false} {
 		d := open(t, nccl, rank, 2, nil)
 		g.Expect(strings.HasPrefix(d.Info().UUID, "GPU-0002")).To(Equal(hot))
-		g.Expect(d.Extras().Health().Temperature.Value.Now > 90).To(Equal(hot), "NVML must be asked about the same GPU")
+		g.Expect(d.Extras().Health().Temperature.Value.Now).To(Equal(map[bool]int{true: 93, false: 40}[hot]), "NVML must be asked about the same GPU")
 		g.Expect(d.Close()).To(Succeed())
 	}
 	g.Expect(nccl.Open(t.Context(), seat(2, 3, nil))).Error().To(MatchError(ContainSubstring("3 ranks need a GPU each, and this host has 2")))

@@ -44,7 +44,7 @@ func collectiveSpecs(w *World) {
 		It(c.kind.String()+" writes its result and nothing else", w.OnRanks(func(r *Rank) {
 			for _, root := range slices.Compact([]int{0, r.Size() - 1}) {
 				values := inRankOrder(r.Size(), func(index int) []int { return blockOf(r, r.ID(), index) })
-				input, output := r.TensorAs(ccl.Int32, values), blank(r, ccl.Int32, len(values)+1)
+				input, output := r.TensorAs(ccl.Int32, values), blank(r, len(values)+1)
 				call := ccl.Call{Kind: c.kind, Comm: r.Comm(), Send: input.Buffer(), Recv: output.Buffer(), Count: blockLength, DType: ccl.Int32, Root: root}
 				Expect(run(r, call)).To(Succeed())
 
@@ -64,7 +64,7 @@ func collectiveSpecs(w *World) {
 		var received []*tensor.Tensor
 		for index := range 2 {
 			sent := r.TensorAs(ccl.Int32, blockOf(r, r.ID(), index))
-			received = append(received, blank(r, ccl.Int32, blockLength))
+			received = append(received, blank(r, blockLength))
 			calls = append(calls,
 				ccl.Call{Kind: ccl.Send, Send: sent.Buffer(), Count: blockLength, DType: ccl.Int32, Peer: next},
 				ccl.Call{Kind: ccl.Recv, Recv: received[index].Buffer(), Count: blockLength, DType: ccl.Int32, Peer: previous})

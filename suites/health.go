@@ -88,7 +88,7 @@ func healthSpecs(w *World) {
 		if most == 0 {
 			r.Unsupported("no rank has an active NVLink")
 		}
-		Expect(len(own)).To(BeNumerically("==", most), "active NVLinks")
+		Expect(own).To(HaveLen(most), "active NVLinks")
 	}, MinRanks(2))
 	spec("the NVLinks have counted no errors", func(r *Rank, h ccl.Health) {
 		links := value(r, "NVLink", h.Links)

@@ -108,7 +108,7 @@ func communicatorSpecs(w *World) {
 
 // worldRanksOf gathers, in the communicator's order, each member's rank in the world.
 func worldRanksOf(r *Rank, comm ccl.Comm) (*tensor.Tensor, error) {
-	own, all := r.TensorAs(ccl.Int32, r.ID()), blank(r, ccl.Int32, comm.Size)
+	own, all := r.TensorAs(ccl.Int32, r.ID()), blank(r, comm.Size)
 	return all, run(r, ccl.Call{Kind: ccl.AllGather, Comm: comm, Send: own.Buffer(), Recv: all.Buffer(), Count: 1, DType: ccl.Int32})
 }
 

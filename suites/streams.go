@@ -17,7 +17,7 @@ func streamSpecs(w *World) {
 			r.Cleanup(func() { Expect(events.Destroy(event)).To(Succeed()) })
 			return event
 		}
-		summed, copied := own(r, ccl.Int32, 3), blank(r, ccl.Int32, 3)
+		summed, copied := own(r, ccl.Int32, 3), blank(r, 3)
 		before := record()
 		Expect(enqueue(r, sumInPlace(r.Comm(), summed))).To(Succeed())
 		after := record()

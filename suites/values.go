@@ -38,8 +38,8 @@ func own(r *harness.Rank, dtype ccl.DType, shape ...int) *tensor.Tensor {
 // untouched fills an output beforehand. No spec expects it as a result.
 const untouched = -1
 
-func blank(r *harness.Rank, dtype ccl.DType, count int) *tensor.Tensor {
-	return r.TensorAs(dtype, slices.Repeat([]int{untouched}, count))
+func blank(r *harness.Rank, count int) *tensor.Tensor {
+	return r.TensorAs(ccl.Int32, slices.Repeat([]int{untouched}, count))
 }
 
 // inRankOrder concatenates what each rank has.
