@@ -59,6 +59,7 @@ linters:
           files: ["**/harness/ops/*.go", "**/harness/group/*.go", "!$test"]
           allow:
             - $gostd
+            - golang.org/x/sync
             - github.com/allcheck/allcheck/harness/ccl
             - github.com/allcheck/allcheck/harness/tensor
             - github.com/allcheck/allcheck/harness/trace

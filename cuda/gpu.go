@@ -107,7 +107,7 @@ func (g *gpu) info(l library) ccl.Info {
 	dtypes := ccl.DTypes()
 	fp8 := dtypes[ccl.Float8E4M3:]
 	info := ccl.Info{
-		Name: g.name, UUID: g.uuid, Location: ccl.Location(g.ordinal), Hardware: true, Library: l.String(),
+		Name: g.name, UUID: g.uuid, Location: ccl.Location(g.ordinal), Hardware: true, Library: l.String(), Transport: "nccl",
 		Capabilities: ccl.Declare(ccl.Kinds(), dtypes[:ccl.Float8E4M3], ccl.Ops()).Add(ccl.HostMemory, ccl.PeerMemory, ccl.StreamEvents),
 		Emulated:     []string{"barrier, by an all-reduce"},
 	}

@@ -4,20 +4,24 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/allcheck/allcheck/harness/internal/engine"
+	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // driver is the Ginkgo process's side of every world.
 type driver struct {
 	// mu matters when Ginkgo abandons an interrupted spec, or a spec runs bodies from several goroutines.
-	mu   sync.Mutex
-	pool *engine.Pool
-	plan engine.Plan
+	mu    sync.Mutex
+	pool  *engine.Pool
+	plan  engine.Plan
+	known []settings.KnownFailure
 	// invocation is set when a command line runs the specs.
 	invocation *engine.Invocation
 }
@@ -83,9 +87,32 @@ func skipIfUnmet(lack string) {
 
 func (d *driver) failOn(w *World, err error) {
 	ginkgo.GinkgoHelper()
-	if err != nil {
-		ginkgo.Fail(err.Error() + "\n  replay: " + d.replay(w))
+	if engine.IsUnavailable(err) { // no list of known failures excuses that
+		ginkgo.Fail(err.Error())
 	}
+	if err != nil {
+		d.fail(err.Error() + "\n  replay: " + d.replay(w))
+	}
+}
+
+// fail is Ginkgo's Fail, except for a spec that the settings expect to fail.
+func (d *driver) fail(message string, callerSkip ...int) {
+	ginkgo.GinkgoHelper()
+	spec := ginkgo.CurrentSpecReport()
+	if reason := d.knownReason(spec); reason != "" && spec.LeafNodeType == types.NodeTypeIt {
+		markSpec(verdict.Spec{Outcome: verdict.KnownFailure})
+		ginkgo.Skip("known to fail: " + reason + "\n" + message)
+	}
+	ginkgo.Fail(message, append(callerSkip, 0)[0]+1)
+}
+
+func (d *driver) knownReason(spec ginkgo.SpecReport) string {
+	for _, known := range d.known {
+		if known.Spec.MatchString(strings.TrimSpace(spec.FullText())) {
+			return known.Reason
+		}
+	}
+	return ""
 }
 
 func (d *driver) close(ctx context.Context) error {

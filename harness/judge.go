@@ -34,6 +34,7 @@ func (d *driver) judge(report ginkgo.Report) {
 	var selected []verdict.Spec
 	for _, spec := range report.SpecReports {
 		if result, counts := resultOf(spec); counts {
+			result.Text, result.Known = strings.TrimSpace(spec.FullText()), d.knownReason(spec)
 			selected = append(selected, result)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/engine"
 	"github.com/allcheck/allcheck/harness/tensor"
+	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/ranklist"
 )
 
@@ -76,6 +77,30 @@ func onTensor(claim string, check func(*tensor.Tensor) error) types.GomegaMatche
 			return err.Error(), nil
 		}
 		return "", err
+	}}
+}
+
+// ReduceGradientsBeforeUpdates matches a [*trace.Log] in which every gradient is all-reduced, and waited for, before the update that uses it.
+func ReduceGradientsBeforeUpdates() types.GomegaMatcher {
+	return onTrace("reduce its gradients before its updates", trace.CheckGradientsReduced)
+}
+
+// HaveInOrder matches a [*trace.Log] in which some call is `then`, and one that is `first` comes before
+// all such. Tests like [trace.Entry.IsBackward] will do for either.
+func HaveInOrder(first, then func(trace.Entry) bool) types.GomegaMatcher {
+	return onTrace("have those calls in that order", func(entries []trace.Entry) error { return trace.CheckOrder(entries, first, then) })
+}
+
+func onTrace(claim string, check func([]trace.Entry) error) types.GomegaMatcher {
+	return &matcher{claim: claim, differs: func(actual any) (string, error) {
+		log, ok := actual.(*trace.Log)
+		if !ok || log == nil {
+			return "", fmt.Errorf("want a *trace.Log, not %T", actual)
+		}
+		if err := check(log.Entries()); err != nil {
+			return err.Error(), nil
+		}
+		return "", nil
 	}}
 }
 

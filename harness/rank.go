@@ -8,6 +8,7 @@ import (
 	"github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/internal/engine"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/trace"
@@ -45,6 +46,12 @@ func (r *Rank) Stream() ccl.Stream { return r.session.Stream }
 
 // Store is shared by the ranks, and is empty when the body starts.
 func (r *Rank) Store() ccl.Store { return r.session.Store }
+
+// Peer is what package group's registries and rings start from.
+func (r *Rank) Peer() *group.Peer { return r.session.Peer }
+
+// Trace returns the log of the body's calls, which starts at the first call of this.
+func (r *Rank) Trace() *trace.Log { return r.session.Trace() }
 
 // Supports reports whether the device declares all the capabilities, for a body that sweeps over several.
 func (r *Rank) Supports(capabilities ...ccl.Capability) bool {
@@ -112,6 +119,9 @@ func (r *Rank) Skip(reason string) { r.session.Skip(reason) }
 
 // Unsupported ends the body, and counts the spec as unsupported. It is for a lack that shows only on the rank.
 func (r *Rank) Unsupported(lack string) { r.session.Unsupported(lack) }
+
+// Crash kills the rank's process with SIGKILL, to test how the others take it. That alone does not fail the spec.
+func (r *Rank) Crash() { r.session.Crash() }
 
 // Fail fails the spec and ends the goroutine.
 func (r *Rank) Fail(message string) { r.session.Fail(message) }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/onsi/ginkgo/v2"
@@ -20,7 +21,7 @@ func (d *driver) replay(w *World) string {
 		if !isReplaced {
 			value = w.config.Settings[key.Name]
 		}
-		if value == key.Default || key.Name == "focus" || key.Name == "label-filter" {
+		if value == key.Default || slices.Contains([]string{"focus", "label-filter", "known-failures"}, key.Name) {
 			continue
 		}
 		variables = append(variables, key.Variable()+"="+shellWord(value))

@@ -57,7 +57,7 @@ func drive(t T, description string, backends []ccl.Backend) (passed bool, err er
 	if err != nil {
 		return false, err
 	}
-	d.pool = engine.NewPool(s, suiteConfig.RandomSeed, backends, rankArguments)
+	d.pool, d.known = engine.NewPool(s, suiteConfig.RandomSeed, backends, rankArguments), s.KnownFailures()
 	defer func() { err = errors.Join(err, d.close(context.Background())) }()
 	if d.plan, err = d.pool.Plan(context.Background(), s); err != nil {
 		return false, err
@@ -68,13 +68,14 @@ func drive(t T, description string, backends []ccl.Backend) (passed bool, err er
 			return false, fmt.Errorf("%w\nTo test only the mock, use --backends mock", d.plan.PassedOver)
 		}
 		reporterConfig.Verbose, reporterConfig.NoColor = d.invocation.Verbose, !d.invocation.Color
+		reporterConfig.SilenceSkips = !d.invocation.Verbose
 		suiteConfig.Timeout = 0 // every wait has its own
 	}
 	specs.plant(d.plan.Worlds, d.pool.Config, d)
 	if !suiteConfig.DryRun {
 		ginkgo.ReportAfterSuite("allcheck's verdict", d.judge)
 	}
-	gomega.RegisterFailHandler(ginkgo.Fail)
+	gomega.RegisterFailHandler(d.fail)
 	d.pool.Output = ginkgo.GinkgoWriter
 	defer func() { d.pool.Output = os.Stderr }() // Ginkgo would no longer show it
 	return ginkgo.RunSpecs(t, description, suiteConfig, reporterConfig), nil

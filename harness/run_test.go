@@ -20,9 +20,9 @@ func TestNoFalseGreen(t *testing.T) {
 		want  string
 	}{
 		"a focus that selects nothing": {nil, "no such spec", "no spec checked anything: the focus and the label filter selected none"},
-		"only skipped and unsupported": {nil, "skips|needs", "no spec checked anything: all were skipped or unsupported"},
+		"only skipped and unsupported": {nil, "skips|needs", "no spec checked anything: all were skipped, unsupported"},
 		"a backend with no interpreter": {
-			[]string{"ALLCHECK_BACKENDS=mock,gloo", "ALLCHECK_PYTHON=/nowhere/python"}, "later", "install Python 3.9 or later with PyTorch",
+			[]string{"ALLCHECK_BACKENDS=mock,gloo", "ALLCHECK_PYTHON=/nowhere/python"}, "later", "install Python 3.9 or later",
 		},
 		"an interpreter that is none": {[]string{"ALLCHECK_BACKENDS=gloo", "ALLCHECK_PYTHON=true"}, "later", "exited with status 0 as it started"},
 		"a failure at shutdown":       {[]string{"ALLCHECK_BACKENDS=unclosable"}, "later", "the device is wedged"},
@@ -120,7 +120,7 @@ func living(folder string) (alive []string) {
 func TestTheSuitesPassOnRealGloo(t *testing.T) {
 	env := []string{"ALLCHECK_BACKENDS=gloo", "ALLCHECK_RANKS=1,2,3,4", "ALLCHECK_PYTHON=" + testenv.Python(t, "torch")}
 	result := testenv.Run(t, env, testenv.Build(t, "./suites", "test", "-c"))
-	NewWithT(t).Expect(result).To(And(HaveField("Status", 0), HaveField("Output", MatchRegexp(`gloo: [1-9]\d+ passed, 0 failed.*Gloo in torch`))))
+	NewWithT(t).Expect(result).To(And(HaveField("Status", 0), HaveField("Output", MatchRegexp(`gloo: [1-9]\d+ passed, 0 failed.*gloo in torch`))))
 }
 
 func TestFaultsOnRealGlooAreNamed(t *testing.T) {

@@ -104,6 +104,9 @@ func (b *Body[In, Out]) Try(ctx context.Context, in In) ([]Out, error) {
 	}
 	results := make([]Out, len(values))
 	for rank, value := range values {
+		if value == nil { // the rank has crashed on purpose
+			continue
+		}
 		if results[rank], err = govalue.Decode[Out](value); err != nil {
 			ginkgo.Fail(fmt.Sprintf("reading the result of rank %d: %v", rank, err))
 		}

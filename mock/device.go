@@ -38,6 +38,7 @@ func openDevice(link hub.Link, at placement, timeout time.Duration) (*device, er
 		UUID:         fmt.Sprintf("MOCK-%d-%d", at.host, at.gpu),
 		Location:     ccl.Location(at.gpu),
 		Library:      "allcheck mock",
+		Transport:    "mock",
 		Capabilities: capabilities,
 	}}
 	if _, err := d.do(hub.OpHello, rand.Int64(), int64(at.host), int64(at.rank)); err != nil {

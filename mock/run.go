@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/ranklist"
@@ -24,6 +25,8 @@ type Rank struct {
 	store     ccl.Store
 	tensors   *tensor.Scope
 	checker   *trace.Checker
+	recorder  *trace.Recorder
+	peer      *group.Peer
 	unchecked bool
 }
 
@@ -37,7 +40,7 @@ func (r *Rank) Size() int { return r.comm.Size }
 func (r *Rank) Context() context.Context { return r.ctx }
 
 // Device is the rank's mock GPU.
-func (r *Rank) Device() ccl.Device { return r.device }
+func (r *Rank) Device() ccl.Device { return r.tensors.Device() }
 
 // Comm is the communicator of all ranks.
 func (r *Rank) Comm() ccl.Comm { return r.comm }
@@ -50,6 +53,12 @@ func (r *Rank) Store() ccl.Store { return r.store }
 
 // Tensors makes tensors that are freed when the body returns.
 func (r *Rank) Tensors() *tensor.Scope { return r.tensors }
+
+// Peer is what package group's registries and rings start from.
+func (r *Rank) Peer() *group.Peer { return r.peer }
+
+// Trace returns the log of the rank's calls, which starts at the first call of this.
+func (r *Rank) Trace() *trace.Log { return r.recorder.Log() }
 
 // CheckOps turns the op checker on or off. It starts on.
 func (r *Rank) CheckOps(on bool) { r.unchecked = !on }
@@ -94,7 +103,9 @@ func (r *Rank) live(id, size int, body func(*Rank) error, failure *error) {
 		}
 		r.end(failure)
 	}()
-	r.tensors = tensor.NewScope(r.device, ccl.Local)
+	r.recorder = trace.NewRecorder(nil)
+	r.tensors = tensor.NewScope(r.recorder.Device(r.device), ccl.Local)
+	r.peer = group.NewPeer(r.Device(), r.store, id, size)
 	r.stream, *failure = r.device.NewStream()
 	if *failure == nil {
 		r.comm, *failure = ccl.Join(r.ctx, r.device, r.store, "world", id, size)

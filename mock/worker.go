@@ -84,25 +84,34 @@ func (w *Worker) Check(tensors ...*tensor.Tensor) error {
 	return nil
 }
 
+func (w *Worker) linkTo(id group.ID, other group.Member, stream func(group.Group) ccl.Stream) (group.Link, int, error) {
+	side, err := w.Group(id)
+	if err != nil {
+		return group.Link{}, 0, err
+	}
+	rank, err := side.RankOf(other)
+	return group.Link{Device: side.Device(), Comm: side.Comm(), Stream: stream(side)}, rank, err
+}
+
 // Send gives one or several of the worker's tensors to another member, and returns when that has received them.
 func (w *Worker) Send(ctx context.Context, id group.ID, to group.Member, tensors ...*tensor.Tensor) error {
-	side, err := w.Group(id)
+	link, rank, err := w.linkTo(id, to, group.Group.SendStream)
 	if err == nil {
 		err = w.Check(tensors...)
 	}
 	if err != nil {
 		return err
 	}
-	return group.Send(ctx, side, to, tensors...)
+	return link.Send(ctx, rank, tensors...)
 }
 
 // Receive returns the tensors of another member's Send, having checked their device.
 func (w *Worker) Receive(ctx context.Context, id group.ID, from group.Member) ([]*tensor.Tensor, error) {
-	side, err := w.Group(id)
+	link, rank, err := w.linkTo(id, from, group.Group.RecvStream)
 	if err != nil {
 		return nil, err
 	}
-	tensors, err := group.Receive(ctx, side, from, w.tensors)
+	tensors, err := link.Receive(ctx, rank, w.tensors)
 	if err != nil {
 		return nil, err
 	}

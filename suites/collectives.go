@@ -69,9 +69,12 @@ func collectiveSpecs(w *World) {
 				ccl.Call{Kind: ccl.Send, Send: sent.Buffer(), Count: blockLength, DType: ccl.Int32, Peer: next},
 				ccl.Call{Kind: ccl.Recv, Recv: received[index].Buffer(), Count: blockLength, DType: ccl.Int32, Peer: previous})
 		}
-		Expect(run(r, append(calls, ccl.Call{Kind: ccl.Barrier})...)).To(Succeed())
+		if r.Supports(ccl.Barrier) { // a collective may share the group
+			calls = append(calls, ccl.Call{Kind: ccl.Barrier})
+		}
+		Expect(run(r, calls...)).To(Succeed())
 		Expect(received).To(HaveExactElements(HaveValues(blockOf(r, previous, 0)), HaveValues(blockOf(r, previous, 1))))
-	}, Needs(ccl.Send, ccl.Recv, ccl.Barrier, ccl.Int32)))
+	}, Needs(ccl.Send, ccl.Recv, ccl.Int32)))
 
 	It("all-reduce takes every declared dtype and op", w.OnRanks(func(r *Rank) {
 		checked := 0

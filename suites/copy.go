@@ -25,7 +25,7 @@ func copySpecs(w *World) {
 	It("host to device and back, at odd sizes and offsets", w.OnRanks(func(r *Rank) {
 		for _, s := range spans {
 			target, want := randomBuffer(r, ccl.Local, s.to+s.size+margin, 1)
-			data := randomBytes(r, s.size, 2)
+			data := randomBytes(r, r.ID(), s.size, 2)
 			copy(want[s.to:], data)
 			Expect(r.Device().Write(target.Slice(s.to, s.size), data)).To(Succeed())
 			Expect(difference(r, target, want)).To(Succeed(), "after writing %+v", s)
@@ -67,9 +67,9 @@ func expectCopies(r *Rank, from, to ccl.Location) {
 }
 
 // randomBytes differ by seed, rank, size and role.
-func randomBytes(r *Rank, size int, role byte) []byte {
+func randomBytes(r *Rank, rank, size int, role byte) []byte {
 	var seed [32]byte
-	copy(seed[:], fmt.Sprintf("%c%x %x %x", role, r.Seed(), r.ID(), size))
+	copy(seed[:], fmt.Sprintf("%c%x %x %x", role, r.Seed(), rank, size))
 	data := make([]byte, size)
 	_, _ = rand.NewChaCha8(seed).Read(data) // it cannot fail
 	return data
@@ -80,7 +80,7 @@ func randomBuffer(r *Rank, at ccl.Location, size int, role byte) (ccl.Buffer, []
 	buffer, err := r.Device().Alloc(at, size)
 	ExpectWithOffset(1, err).NotTo(HaveOccurred())
 	r.Cleanup(func() { Expect(r.Device().Free(buffer)).To(Succeed()) })
-	data := randomBytes(r, size, role)
+	data := randomBytes(r, r.ID(), size, role)
 	ExpectWithOffset(1, r.Device().Write(buffer, data)).To(Succeed())
 	return buffer, data
 }

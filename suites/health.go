@@ -1,7 +1,6 @@
 package suites
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -19,19 +18,6 @@ func value[T any](r *Rank, sensor string, reading ccl.Reading[T]) T {
 	}
 	ExpectWithOffset(1, reading.Failure).To(BeEmpty(), "reading %s", sensor)
 	return reading.Value
-}
-
-// fromAll gives every rank all the ranks' readings. They go through the store, which works even if a GPU does not.
-func fromAll[T any](r *Rank, reading ccl.Reading[T]) []ccl.Reading[T] {
-	encoded, err := json.Marshal(reading)
-	Expect(err).NotTo(HaveOccurred())
-	Expect(r.Store().Set(r.Context(), fmt.Sprint(r.ID()), encoded)).To(Succeed())
-	values, err := r.Store().Get(r.Context(), inRankOrder(r.Size(), func(rank int) []string { return []string{fmt.Sprint(rank)} })...)
-	Expect(err).NotTo(HaveOccurred())
-	return mapped(values, func(value []byte) (other ccl.Reading[T]) {
-		Expect(json.Unmarshal(value, &other)).To(Succeed())
-		return other
-	})
 }
 
 // expectLikeTheOthers blames the ranks that differ from the commonest value or, in a tie, from rank 0's.

@@ -92,17 +92,11 @@ func communicatorSpecs(w *World) {
 		if w.Full() {
 			rounds = 100
 		}
-		cycle := func(name string) {
-			comm := connect(r, name)
+		expectNoLeak(rounds, func(round int) {
+			comm := connect(r, fmt.Sprint("round ", round))
 			expectWorking(r, comm)
 			Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
-		}
-		cycle("warm-up") // a library may keep what it made on first use
-		before := openDescriptors()
-		for round := range rounds {
-			cycle(fmt.Sprint("round ", round))
-		}
-		Expect(openDescriptors()-before).To(BeNumerically("<", rounds/2), "descriptors gained in %d rounds", rounds)
+		})
 	}, sums))
 }
 
@@ -120,6 +114,16 @@ func descending(size int, keep func(rank int) bool) []int {
 		}
 	}
 	return ranks
+}
+
+// expectNoLeak looks for what the teardown check cannot see: descriptors that the library itself keeps.
+func expectNoLeak(rounds int, cycle func(round int)) {
+	cycle(-1) // a library may keep what it made on first use
+	before := openDescriptors()
+	for round := range rounds {
+		cycle(round)
+	}
+	ExpectWithOffset(1, openDescriptors()-before).To(BeNumerically("<", rounds/2), "descriptors gained in %d rounds", rounds)
 }
 
 // openDescriptors counts those of this process and, on Linux, of its children, since a backend may live in a helper.

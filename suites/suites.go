@@ -23,6 +23,12 @@ func Register() bool {
 			misuseSpecs(w)
 			groupSetSpecs(w)
 		})
+		Describe("groups:", Label("area:groups"), func() {
+			processGroupSpecs(w)
+			ringSpecs(w)
+			trainingSpecs(w)
+			transportSpecs(w)
+		})
 		Describe("copy:", Label("area:copy"), func() { copySpecs(w) })
 		Describe("health:", Label("area:health"), func() { healthSpecs(w) })
 		Describe("collectives:", Label("area:collectives"), func() { collectiveSpecs(w) })

@@ -16,5 +16,5 @@ import (
 var _ = suites.Register()
 
 func TestSuites(t *testing.T) {
-	harness.Run(t, "allcheck", mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo())
+	harness.Run(t, "allcheck", mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo(), bridge.NIXL(), bridge.Torch(), bridge.Paddle())
 }

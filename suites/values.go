@@ -1,6 +1,8 @@
 package suites
 
 import (
+	"encoding/json"
+	"fmt"
 	"slices"
 
 	. "github.com/onsi/gomega"
@@ -119,4 +121,17 @@ func newStream(r *harness.Rank) ccl.Stream {
 	ExpectWithOffset(1, err).NotTo(HaveOccurred())
 	r.Cleanup(func() { Expect(r.Device().DestroyStream(stream)).To(Succeed()) })
 	return stream
+}
+
+// fromAll gives every rank all the ranks' values, once in a body. They go through the store, which works even if the backend does not.
+func fromAll[T any](r *harness.Rank, own T) []T {
+	encoded, err := json.Marshal(own)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(r.Store().Set(r.Context(), fmt.Sprint(r.ID()), encoded)).To(Succeed())
+	values, err := r.Store().Get(r.Context(), inRankOrder(r.Size(), func(rank int) []string { return []string{fmt.Sprint(rank)} })...)
+	Expect(err).NotTo(HaveOccurred())
+	return mapped(values, func(value []byte) (other T) {
+		Expect(json.Unmarshal(value, &other)).To(Succeed())
+		return other
+	})
 }

@@ -17,7 +17,7 @@ func main() {
 	suites.Register()
 	os.Exit(cli.Program{
 		Name:     "allcheck",
-		Backends: []ccl.Backend{mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo()},
+		Backends: []ccl.Backend{mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo(), bridge.NIXL(), bridge.Torch(), bridge.Paddle()},
 		Mock:     &cli.Mock{Libraries: dropin.Libraries, Run: dropin.Run},
 	}.Main())
 }

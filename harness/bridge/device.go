@@ -12,26 +12,46 @@ import (
 
 // library is what the helper has learnt about its library.
 type library struct {
-	Name string
-	// Reductions holds the ops of each dtype that the library takes.
-	Reductions map[string][]string
+	Name, Transport string
+	// Device is where the arithmetic is done, and Ordinal where the buffers are: -1 for the host.
+	Device  string
+	Ordinal int
+	Kinds   []string
+	// DTypes holds the ops of each dtype that the library takes.
+	DTypes     map[string][]string
 	Split      bool
+	HostMemory bool `json:"host_memory"`
 	Emulated   []string
 }
 
 func (l library) info() ccl.Info {
-	capabilities := ccl.Declare(ccl.Kinds(), nil, nil).Add(ccl.HostMemory)
+	capabilities := ccl.Capabilities{}.Add(ccl.Copy)
+	for _, kind := range ccl.Kinds() {
+		if slices.Contains(l.Kinds, kind.String()) {
+			capabilities.Add(kind)
+		}
+	}
 	for _, dtype := range ccl.DTypes() {
-		for _, op := range ccl.Ops() {
-			if slices.Contains(l.Reductions[dtype.String()], op.String()) {
-				capabilities.Add(dtype, ccl.Reduction{DType: dtype, Op: op})
+		if ops, isTaken := l.DTypes[dtype.String()]; isTaken {
+			capabilities.Add(dtype)
+			for _, op := range ccl.Ops() {
+				if slices.Contains(ops, op.String()) {
+					capabilities.Add(ccl.Reduction{DType: dtype, Op: op})
+				}
 			}
 		}
+	}
+	location := ccl.Location(l.Ordinal)
+	if l.HostMemory || location == ccl.Host {
+		capabilities.Add(ccl.HostMemory)
 	}
 	if l.Split {
 		capabilities.Add(ccl.Split)
 	}
-	return ccl.Info{Name: "CPU", Location: ccl.Host, Library: l.Name, Capabilities: capabilities, Emulated: l.Emulated}
+	return ccl.Info{
+		Name: l.Device, Hardware: l.Device != "CPU", Location: location, Library: l.Name, Transport: l.Transport,
+		Capabilities: capabilities, Emulated: append([]string{"copies", "a send to self"}, l.Emulated...),
+	}
 }
 
 type device struct {
@@ -39,14 +59,14 @@ type device struct {
 	info   ccl.Info
 }
 
-func open(ctx context.Context, seat ccl.Seat, env []string) (ccl.Device, error) {
-	h, err := startHelper(seat, env)
+func open(ctx context.Context, seat ccl.Seat, args fields) (ccl.Device, error) {
+	h, err := startHelper(seat)
 	if err != nil {
 		return nil, err
 	}
-	reply, err := h.call(ctx, request{op: "open", args: fields{"timeout": seat.Timeout.Seconds()}, limit: seat.Timeout + startUp})
+	reply, err := h.call(ctx, request{op: "open", args: args, limit: seat.Timeout + startUp})
 	if err != nil && h.alive.Err() != nil {
-		err = ccl.Errorf(ccl.ErrUnavailable, "%w as it started: the python setting must name Python 3.9 or later, with PyTorch", err)
+		err = ccl.Errorf(ccl.ErrUnavailable, "%w as it started: check that this is Python 3.9 or later, and can import the library", err)
 	}
 	if err != nil {
 		h.stop()
@@ -64,17 +84,20 @@ func (d *device) on(ctx context.Context, op string, handle uint64) error {
 }
 
 func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
-	if at != ccl.Local && at != d.info.Location {
+	if at == ccl.Local {
+		at = d.info.Location
+	}
+	if at != d.info.Location && (at != ccl.Host || !d.info.Capabilities.Has(ccl.HostMemory)) {
 		return ccl.Buffer{}, ccl.Errorf(ccl.ErrUnsupported, "%s has no memory on %s", d.info.Library, at)
 	}
 	if size < 0 {
 		return ccl.Buffer{}, ccl.Errorf(ccl.ErrInvalidArgument, "alloc: the size is %d", size)
 	}
-	reply, err := d.helper.call(context.Background(), request{op: "alloc", args: fields{"size": size}})
+	reply, err := d.helper.call(context.Background(), request{op: "alloc", args: fields{"size": size, "on_host": at == ccl.Host}})
 	if err != nil {
 		return ccl.Buffer{}, err
 	}
-	return ccl.Buffer{Handle: reply.Handle, Size: size, Location: d.info.Location}, nil
+	return ccl.Buffer{Handle: reply.Handle, Size: size, Location: at}, nil
 }
 
 func (d *device) Free(buffer ccl.Buffer) error {
@@ -158,11 +181,17 @@ func (d *device) Enqueue(ctx context.Context, calls ...ccl.Call) error {
 		if call.IsEmpty() {
 			continue
 		}
+		if call.Kind == ccl.Barrier {
+			call.DType = ccl.Float32 // one that every library has
+		}
+		if !call.Kind.Reduces() {
+			call.Op = ccl.Sum
+		}
 		send, recv := call.Bytes()
 		encoded = append(encoded, fields{
 			"kind": call.Kind.String(), "comm": call.Comm.Handle, "stream": call.Stream.Handle,
 			"send": window(call.Send, send), "recv": window(call.Recv, recv),
-			"dtype": call.DType.String(), "op": call.Op.String(), "root": call.Root, "peer": call.Peer,
+			"count": call.Count, "dtype": call.DType.String(), "op": call.Op.String(), "root": call.Root, "peer": call.Peer,
 		})
 	}
 	_, err := d.helper.call(ctx, request{op: "enqueue", args: fields{"calls": encoded}})

@@ -25,7 +25,7 @@ import (
 var sources embed.FS
 
 // modules are in the order in which they import each other.
-var modules = []string{"allcheck_wire", "allcheck_torch", "allcheck_server"}
+var modules = []string{"allcheck_wire", "allcheck_library", "allcheck_torch", "allcheck_nixl", "allcheck_paddle", "allcheck_server"}
 
 func source(name string) string {
 	text, _ := sources.ReadFile("helper/" + name + ".py") // embedded, so it is there
@@ -85,7 +85,7 @@ type pendingCall struct {
 // exitGrace is how long a helper may take to exit once its socket has closed.
 const exitGrace = 2 * time.Second
 
-func startHelper(seat ccl.Seat, env []string) (*helper, error) {
+func startHelper(seat ccl.Seat) (*helper, error) {
 	ours, theirs, err := fixtures.SocketPair()
 	if err != nil {
 		return nil, err
@@ -103,11 +103,11 @@ func startHelper(seat ccl.Seat, env []string) (*helper, error) {
 	encoded, _ := json.Marshal(program) // only text
 	python := cmp.Or(seat.Settings["python"], "python3")
 	cmd := exec.Command(python, "-c", source("bootstrap"))
-	cmd.Env, cmd.ExtraFiles, cmd.WaitDelay = env, []*os.File{theirs}, exitGrace
+	cmd.Env, cmd.ExtraFiles, cmd.WaitDelay = environment(seat), []*os.File{theirs}, exitGrace
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(encoded), os.Stdout, os.Stderr
 	if err := cmd.Start(); err != nil {
 		_ = conn.Close()
-		return nil, ccl.Errorf(ccl.ErrUnavailable, "cannot run Python (%w): install Python 3.9 or later with PyTorch, and name it in the python setting", err)
+		return nil, ccl.Errorf(ccl.ErrUnavailable, "cannot run Python (%w): install Python 3.9 or later with the backend's package, and name it in the python setting", err)
 	}
 	h := &helper{cmd: cmd, conn: conn, seat: seat, pending: map[uint64]pendingCall{}}
 	var die context.CancelCauseFunc

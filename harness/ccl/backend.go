@@ -8,7 +8,8 @@ import (
 
 // Backend plugs a library into the harness. Name and Open are required.
 type Backend struct {
-	// Name is what users write in the backends setting.
+	// Name is what users write in the backends setting. One that ends in ":NAME", such as
+	// "torch:NAME", stands for every name with that prefix, and runs only when named.
 	Name string
 	// Open runs in each rank process. It returns an [ErrUnavailable] if the library cannot run here.
 	Open func(ctx context.Context, seat Seat) (Device, error)
@@ -22,6 +23,8 @@ type Backend struct {
 	// Installed lists the GPUs for this backend that the host has, usable or not. It runs in
 	// the driver, so it must not call the library. "backends: auto" may not pass over any.
 	Installed func() []string
+	// MayUseGPUs runs the specs one at a time for a backend that has no Survey.
+	MayUseGPUs bool
 	// OnRequest keeps the backend out of "backends: auto".
 	OnRequest bool
 	// StartUp is how much longer than the timeout Open may take.
@@ -45,6 +48,8 @@ type Inventory struct {
 
 // Seat tells a backend which rank it is opening a device for.
 type Seat struct {
+	// Backend is the name that the user gave.
+	Backend string
 	// Rank and Size place the process in the whole job; LocalRank and LocalSize, on its host.
 	Rank, Size           int
 	LocalRank, LocalSize int

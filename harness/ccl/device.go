@@ -61,6 +61,8 @@ type Info struct {
 	Hardware bool
 	// Library names the library in use, with its version.
 	Library string
+	// Transport names what carries its data, as package group knows it: "nccl", "gloo", "nixl", "mock" or another.
+	Transport string
 	// Capabilities is what the device can do.
 	Capabilities Capabilities
 	// Emulated lists what the backend does itself because the library cannot.

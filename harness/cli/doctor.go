@@ -27,7 +27,7 @@ It exits 3 if a backend that the settings name cannot run, or if the host has a 
 		Example: p.examples("doctor", "doctor --backends gloo --python ~/venv/bin/python"),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return p.doctor(cmd.Context(), givenSettings(cmd)) },
 	}
-	p.addSettings(cmd, "backends", "timeout", "python", "nccl.library")
+	p.addSettings(cmd, "backends", "timeout", "python", "torch.device", "torch.import", "nccl.library")
 	return cmd
 }
 
@@ -48,18 +48,14 @@ func (p Program) doctor(ctx context.Context, flags map[string]string) error {
 	named, problems := s.List("backends"), []error{}
 	pool := engine.NewPool(s, 0, p.Backends, engine.RankArguments)
 	pool.Config.Settings["backends"] = strings.Join(names, ",") // a backend looks harder for its libraries when it is named
-	for _, backend := range p.Backends {
-		isNamed := slices.Contains(named, backend.Name)
-		if named != nil && !isNamed {
-			continue
-		}
+	for _, backend := range p.selected(named) {
 		found, err := examine(ctx, pool, backend)
 		if err == nil {
 			show("ok", backend.Name, found...)
 			continue
 		}
 		show("missing", backend.Name, err.Error())
-		if isNamed {
+		if named != nil {
 			problems = append(problems, fmt.Errorf("backend %s is named in the settings, and cannot run", backend.Name))
 		} else if backend.Installed != nil && len(backend.Installed()) > 0 {
 			problems = append(problems, fmt.Errorf("backend %s cannot use this host's GPUs (%s)", backend.Name, strings.Join(backend.Installed(), ", ")))
@@ -76,6 +72,20 @@ func (p Program) doctor(ctx context.Context, flags map[string]string) error {
 		return exit{verdict.NoRun, err}
 	}
 	return nil
+}
+
+// selected returns the named backends under those names or, with none named, all that have a name of their own.
+func (p Program) selected(named []string) []ccl.Backend {
+	if named == nil {
+		return slices.DeleteFunc(slices.Clone(p.Backends), func(b ccl.Backend) bool { return settings.IsFamily(b.Name) })
+	}
+	var backends []ccl.Backend
+	for _, name := range named {
+		backend := p.Backends[slices.IndexFunc(p.Backends, func(b ccl.Backend) bool { return settings.Names(b.Name, name) })]
+		backend.Name = name
+		backends = append(backends, backend)
+	}
+	return backends
 }
 
 // examine surveys a GPU backend, and starts one rank of any other.
@@ -102,6 +112,6 @@ func examine(ctx context.Context, pool *engine.Pool, backend ccl.Backend) ([]str
 }
 
 func show(state, subject string, lines ...string) {
-	heading := fmt.Sprintf("%-8s %-10s ", state, subject)
+	heading := fmt.Sprintf("%-8s %-12s ", state, subject)
 	fmt.Println(heading + strings.ReplaceAll(strings.Join(lines, "\n"), "\n", "\n"+strings.Repeat(" ", len(heading))))
 }

@@ -1,4 +1,3 @@
-// Package group is how code under test gets its communication groups, so that a test can swap in the mock's.
 package group
 
 import (

@@ -17,53 +17,49 @@ type header []struct {
 
 const maxHeader = 16 << 20
 
-// Send gives tensors, with their shapes and dtypes, to a member that calls [Receive]. They must be on the group's device.
-func Send(ctx context.Context, g Group, to Member, tensors ...*tensor.Tensor) error {
-	line, err := lineTo(g, to, ccl.Send, g.SendStream())
-	if err != nil {
-		return err
-	}
+// Send gives tensors, with their shapes and dtypes, to a rank that calls [Link.Receive]. They must belong to the link's device.
+func (l Link) Send(ctx context.Context, to int, tensors ...*tensor.Tensor) error {
 	described, payload := make(header, len(tensors)), make([]*tensor.Tensor, len(tensors))
 	for i, t := range tensors {
-		described[i].DType, described[i].Shape = t.DType(), t.Shape()
-		if payload[i], err = t.Contiguous(); err != nil {
+		err := l.Device.Info().Require(t.DType())
+		if err == nil {
+			payload[i], err = t.Contiguous()
+		}
+		if err != nil {
 			return err
 		}
+		described[i].DType, described[i].Shape = t.DType(), t.Shape()
 	}
 	encoded, err := json.Marshal(described)
 	if err != nil {
 		return err
 	}
-	return line.withScratch(func(scratch *tensor.Scope) error {
+	return l.withScratch(func(scratch *tensor.Scope) error {
 		for _, values := range []any{len(encoded), encoded} {
 			t, err := scratch.Of(values)
 			if err == nil {
-				err = line.move(ctx, t)
+				err = l.move(ctx, ccl.Send, to, t)
 			}
 			if err != nil {
 				return err
 			}
 		}
-		return line.move(ctx, payload...)
+		return l.move(ctx, ccl.Send, to, payload...)
 	})
 }
 
-// Receive returns the tensors of one [Send], made in a scope on the group's device.
-func Receive(ctx context.Context, g Group, from Member, into *tensor.Scope) ([]*tensor.Tensor, error) {
-	line, err := lineTo(g, from, ccl.Recv, g.RecvStream())
-	if err != nil {
-		return nil, err
-	}
+// Receive returns the tensors of one [Link.Send], made in a scope of the link's device.
+func (l Link) Receive(ctx context.Context, from int, into *tensor.Scope) ([]*tensor.Tensor, error) {
 	var described header
-	err = line.withScratch(func(scratch *tensor.Scope) error {
-		length, err := receiveValues[int](ctx, line, scratch, ccl.Int64, 1)
+	err := l.withScratch(func(scratch *tensor.Scope) error {
+		length, err := receiveValues[int](ctx, l, from, scratch, ccl.Int64, 1)
 		if err != nil {
 			return err
 		}
 		if length[0] > maxHeader {
-			return fmt.Errorf("%s sent a header of %d bytes, past the limit of %d", from.Name(), length[0], maxHeader)
+			return fmt.Errorf("rank %d sent a header of %d bytes, past the limit of %d", from, length[0], maxHeader)
 		}
-		encoded, err := receiveValues[byte](ctx, line, scratch, ccl.Uint8, length[0])
+		encoded, err := receiveValues[byte](ctx, l, from, scratch, ccl.Uint8, length[0])
 		if err != nil {
 			return err
 		}
@@ -78,16 +74,16 @@ func Receive(ctx context.Context, g Group, from Member, into *tensor.Scope) ([]*
 			return nil, err
 		}
 	}
-	if err := line.move(ctx, tensors...); err != nil {
+	if err := l.move(ctx, ccl.Recv, from, tensors...); err != nil {
 		return nil, err
 	}
 	return tensors, nil
 }
 
-func receiveValues[T tensor.Number](ctx context.Context, l line, scratch *tensor.Scope, dtype ccl.DType, count int) ([]T, error) {
+func receiveValues[T tensor.Number](ctx context.Context, l Link, from int, scratch *tensor.Scope, dtype ccl.DType, count int) ([]T, error) {
 	t, err := scratch.Empty(dtype, count)
 	if err == nil {
-		err = l.move(ctx, t)
+		err = l.move(ctx, ccl.Recv, from, t)
 	}
 	if err != nil {
 		return nil, err
@@ -95,34 +91,13 @@ func receiveValues[T tensor.Number](ctx context.Context, l line, scratch *tensor
 	return tensor.Values[T](t)
 }
 
-// line is one direction between two members.
-type line struct {
-	device ccl.Device
-	call   ccl.Call
-}
-
-func lineTo(g Group, peer Member, kind ccl.Kind, stream ccl.Stream) (line, error) {
-	rank, err := g.RankOf(peer)
-	return line{g.Device(), ccl.Call{Kind: kind, Comm: g.Comm(), Stream: stream, Peer: rank}}, err
-}
-
-func (l line) withScratch(use func(*tensor.Scope) error) error {
-	scratch := tensor.NewScope(l.device, ccl.Local)
-	err := use(scratch)
-	if freeErr := scratch.Free(); err == nil {
-		return freeErr
+// move leaves out empty tensors, which the header has told both sides of.
+func (l Link) move(ctx context.Context, kind ccl.Kind, peer int, tensors ...*tensor.Tensor) error {
+	var calls []ccl.Call
+	for _, t := range tensors {
+		if t.Len() > 0 {
+			calls = append(calls, ccl.Call{Kind: kind, Peer: peer, Send: t.Buffer(), Recv: t.Buffer(), Count: t.Len(), DType: t.DType()})
+		}
 	}
-	return err
-}
-
-func (l line) move(ctx context.Context, tensors ...*tensor.Tensor) error {
-	calls := make([]ccl.Call, len(tensors))
-	for i, t := range tensors {
-		calls[i] = l.call
-		calls[i].Send, calls[i].Recv, calls[i].Count, calls[i].DType = t.Buffer(), t.Buffer(), t.Len(), t.DType()
-	}
-	if err := l.device.Enqueue(ctx, calls...); err != nil {
-		return err
-	}
-	return l.device.Sync(ctx, l.call.Stream)
+	return l.run(ctx, calls...)
 }

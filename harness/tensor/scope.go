@@ -25,6 +25,14 @@ func NewScope(device ccl.Device, at ccl.Location) *Scope { return &Scope{device:
 // Device is the device that holds the scope's tensors.
 func (s *Scope) Device() ccl.Device { return s.device }
 
+// Location is where the scope's tensors are.
+func (s *Scope) Location() ccl.Location {
+	if s.at == ccl.Local {
+		return s.device.Info().Location
+	}
+	return s.at
+}
+
 // Empty returns a tensor of undefined content. No dimensions make a scalar.
 func (s *Scope) Empty(dtype ccl.DType, shape ...int) (*Tensor, error) {
 	size, err := byteSize(dtype, shape)

@@ -15,8 +15,11 @@ func (r *Recorder) Open(ctx context.Context, backend ccl.Backend, seat ccl.Seat)
 	if r.leave(err) != nil {
 		return nil, err
 	}
-	return recorded{device, r}, nil
+	return r.Device(device), nil
 }
+
+// Device returns an open device with its calls recorded.
+func (r *Recorder) Device(device ccl.Device) ccl.Device { return recorded{device, r} }
 
 type recorded struct {
 	ccl.Device
@@ -57,7 +60,11 @@ func (d recorded) Free(buffer ccl.Buffer) error {
 
 func (d recorded) Write(dst ccl.Buffer, data []byte) error {
 	d.r.enter(step{name: "write"})
-	return d.r.leave(d.Device.Write(dst, data))
+	err := d.Device.Write(dst, data)
+	if log := d.r.log.Load(); log != nil && err == nil {
+		log.Note(Entry{Name: "write", Writes: []ccl.Buffer{dst.Slice(0, len(data))}})
+	}
+	return d.r.leave(err)
 }
 
 func (d recorded) Read(src ccl.Buffer, data []byte) error {
@@ -73,7 +80,11 @@ func (d recorded) NewStream() (ccl.Stream, error) {
 
 func (d recorded) Sync(ctx context.Context, stream ccl.Stream) error {
 	d.r.enter(step{name: "sync"})
-	return d.r.leave(d.Device.Sync(ctx, stream))
+	err := d.Device.Sync(ctx, stream)
+	if err == nil {
+		d.r.log.Load().Note(Entry{Name: "sync", Stream: stream})
+	}
+	return d.r.leave(err)
 }
 
 func (d recorded) DestroyStream(stream ccl.Stream) error {
@@ -115,7 +126,11 @@ func (d recorded) Enqueue(ctx context.Context, calls ...ccl.Call) error {
 		s.call = calls[0]
 	}
 	d.r.enter(s)
-	return d.r.leave(d.Device.Enqueue(ctx, calls...))
+	err := d.Device.Enqueue(ctx, calls...)
+	if err == nil {
+		d.r.log.Load().noteCalls(calls)
+	}
+	return d.r.leave(err)
 }
 
 func (d recorded) Close() error {

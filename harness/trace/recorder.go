@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/callsite"
@@ -16,6 +17,8 @@ import (
 // Recorder watches one rank's device. It may be read while another goroutine is inside a call.
 type Recorder struct {
 	progress func()
+	// log is nil until it is asked for, since it grows with every call.
+	log atomic.Pointer[Log]
 
 	mu           sync.Mutex
 	last         step
@@ -56,6 +59,12 @@ func NewRecorder(progress func()) *Recorder {
 	return &Recorder{progress: progress, live: map[handle]Resource{}}
 }
 
+// Log returns the log of the rank's calls, which starts at the first call of this.
+func (r *Recorder) Log() *Log {
+	r.log.CompareAndSwap(nil, &Log{})
+	return r.log.Load()
+}
+
 // LastCall describes the latest call, or is "" before the first, and says whether the rank is still inside one.
 func (r *Recorder) LastCall() (text string, inside bool) {
 	r.mu.Lock()
@@ -89,6 +98,7 @@ func (r *Recorder) Reset() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	clear(r.live)
+	r.log.Store(nil)
 	r.last, r.lastEnqueued, r.err, r.misuse = step{}, step{}, nil, nil
 }
 

@@ -174,6 +174,13 @@ func (r fileReader) entry(key Key, name, value *yaml.Node) error {
 		return invalid(r.origin(name), "%s is already set on line %d", key.Name, line)
 	}
 	r.seen[key.Name] = name.Line
+	if key.Name == knownFailures {
+		items, err := r.knownFailureItems(value)
+		if err != nil {
+			return err
+		}
+		return r.settings.set(key, "", items...)
+	}
 	nodes := []*yaml.Node{value}
 	if value.Kind == yaml.SequenceNode && key.isList {
 		if nodes = value.Content; len(nodes) == 0 {

@@ -33,9 +33,12 @@ var Keys = []Key{
 	{Name: "label-filter", Help: "run only the specs whose labels match this Ginkgo filter"},
 	{Name: "focus", Help: "run only the specs whose text matches this regular expression", check: pattern},
 	{Name: "seed", Help: "seed of all inputs (default: random, and printed)", check: wholeNumber(0, 1<<63-1)},
+	{Name: knownFailures, Help: "specs that are expected to fail, as PATTERN=REASON", check: knownFailure},
 	{Name: "expect.gpus", Help: "GPUs that the host must have", check: wholeNumber(0, fixtures.MaxRanks)},
 	{Name: "timeout", Default: "30s", Help: "how long a rank may make no progress", check: duration},
 	{Name: "python", Default: "python3", Help: "interpreter for the backends that run in Python", isPath: true},
+	{Name: "torch.device", Help: "device type for torch:NAME and nixl, such as cpu, cuda or xpu (default: the backend's first)", check: identifier},
+	{Name: "torch.import", Help: "Python module to import first, which registers a backend with torch", check: identifier},
 	{Name: "nccl.library", Help: "path of any library with NCCL's ABI (default: searched for)", isPath: true},
 	{Name: "nccl.share-gpus", Default: "false", Help: "let ranks share a GPU, over sockets, when there are too few", IsSwitch: true, check: boolean},
 	{Name: "mock.fault", Help: "an unhealthy state for a mock GPU to play, such as ecc:gpu=1"},
@@ -82,6 +85,15 @@ func oneOf(choices ...string) func(string) (string, error) {
 		}
 		return "", errors.New(unknown("value", text, choices))
 	}
+}
+
+var dottedName = regexp.MustCompile(`^[\pL_][\pL\d_]*(\.[\pL_][\pL\d_]*)*$`)
+
+func identifier(text string) (string, error) {
+	if !dottedName.MatchString(text) {
+		return "", fmt.Errorf("%q is not a name as Python has them", text)
+	}
+	return text, nil
 }
 
 func boolean(text string) (string, error) {

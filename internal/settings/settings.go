@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -115,6 +116,9 @@ func (k Key) split(text string) []string {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil
 	}
+	if k.Name == knownFailures && !strings.Contains(text, reasonMark) {
+		return strings.Split(text, ",")
+	}
 	if !k.isList {
 		return []string{text}
 	}
@@ -190,10 +194,27 @@ func (s *Settings) Refuse(key string, reason error) error {
 	return invalid(s.values[key][0].origin, "%s: %v", key, reason)
 }
 
+const familySuffix = ":NAME"
+
+// A member's name goes into a Ginkgo label, which cannot hold every character.
+var memberName = regexp.MustCompile(`^:[\w.-]+$`)
+
+// IsFamily reports whether a backend's name, such as "torch:NAME", stands for many.
+func IsFamily(backend string) bool { return strings.HasSuffix(backend, familySuffix) }
+
+// Names reports whether what the user gave names the backend.
+func Names(backend, given string) bool {
+	if !IsFamily(backend) {
+		return given == backend
+	}
+	member, ok := strings.CutPrefix(given, strings.TrimSuffix(backend, familySuffix))
+	return ok && memberName.MatchString(member)
+}
+
 // CheckBackends fails if the settings name a backend that is not among the known.
 func (s *Settings) CheckBackends(known []string) error {
 	for _, it := range s.values["backends"] {
-		if it.text != Auto && !slices.Contains(known, it.text) {
+		if it.text != Auto && !slices.ContainsFunc(known, func(backend string) bool { return Names(backend, it.text) }) {
 			return invalid(it.origin, "%s", unknown("backend", it.text, known))
 		}
 	}

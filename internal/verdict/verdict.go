@@ -15,6 +15,8 @@ type Outcome string
 const (
 	Passed Outcome = "passed"
 	Failed Outcome = "failed"
+	// KnownFailure is a spec that failed as the settings said it would.
+	KnownFailure Outcome = "known to fail"
 	// Unhealthy is a spec that failed on a GPU's own account of itself, with no wrong result.
 	Unhealthy Outcome = "unhealthy"
 	// Unavailable is a spec that failed because its backend cannot run here.
@@ -27,13 +29,15 @@ const (
 	Skipped Outcome = "skipped"
 )
 
-var outcomes = []Outcome{Passed, Failed, Unhealthy, Unavailable, NotRun, Unsupported, Skipped}
+var outcomes = []Outcome{Passed, Failed, KnownFailure, Unhealthy, Unavailable, NotRun, Unsupported, Skipped}
 
 // Spec is one spec that the filters selected.
 type Spec struct {
 	Outcome Outcome
 	// Backend is empty for a spec outside any world.
 	Backend string
+	// Text is the spec's own, and Known the reason that the settings give for its failing, if they list it.
+	Text, Known string
 	// Ran says on what its ranks ran, if they did.
 	Ran Platform
 }
@@ -80,11 +84,11 @@ func Of(specs []Spec) Verdict {
 	case len(specs) == 0:
 		v.Status, v.Reason = NoRun, "no spec checked anything: the focus and the label filter selected none"
 	case total[Passed] == 0:
-		v.Status, v.Reason = NoRun, "no spec checked anything: all were skipped or unsupported"
+		v.Status, v.Reason = NoRun, "no spec checked anything: all were skipped, unsupported or known to fail"
 	default:
 		for _, backend := range v.backends() {
 			if count(v.on(backend))[Passed] == 0 {
-				v.Status, v.Reason = NoRun, fmt.Sprintf("no spec checked anything on backend %s: all were skipped or unsupported", backend)
+				v.Status, v.Reason = NoRun, fmt.Sprintf("no spec checked anything on backend %s: all were skipped, unsupported or known to fail", backend)
 			}
 		}
 	}
@@ -131,6 +135,13 @@ func (v Verdict) Summary(seed int64) string {
 			}
 		}
 		lines = append(append(lines, line), slices.Sorted(maps.Keys(notes))...)
+	}
+	for _, spec := range v.specs {
+		if spec.Outcome == KnownFailure {
+			lines = append(lines, fmt.Sprintf("  known to fail: %s: %s", spec.Text, spec.Known))
+		} else if spec.Known != "" && spec.Outcome == Passed {
+			lines = append(lines, fmt.Sprintf("  passed, though listed in known-failures: %s", spec.Text))
+		}
 	}
 	return strings.Join(lines, "\n")
 }

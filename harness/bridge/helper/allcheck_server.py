@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import os
 import queue
+import re
 import sys
 import threading
 import traceback
@@ -16,10 +17,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from allcheck_library import TRANSFERS, Comm, Library
+from allcheck_nixl import Nixl
+from allcheck_paddle import Paddle
 from allcheck_torch import Torch
 from allcheck_wire import Message, Refusal, Wire
 
 T = TypeVar("T")
+
+LIBRARIES: dict[str, Callable[[Wire, Message], Library]] = {"torch": Torch, "paddle": Paddle, "nixl": Nixl}
 
 
 @dataclass
@@ -32,11 +38,12 @@ class Stream:
 class Server:
     def __init__(self, wire: Wire) -> None:
         self.wire = wire
-        self.library: Torch
+        self.library: Library
         self.handles = itertools.count(1)
         self.buffers: dict[int, Any] = {}
         self.streams: dict[int, Stream] = {}
-        self.comms: dict[int, Any] = {}
+        self.comms: dict[int, Comm] = {}
+        self.counting = threading.Lock()
         self.jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         threading.Thread(target=self.work, daemon=True).start()
 
@@ -53,7 +60,7 @@ class Server:
             reply = produce()
         except Exception as error:
             reply = self.describe(error)
-        if reply is not None:
+        if reply is not None and request:
             self.wire.send({"id": request["id"], **reply})
 
     def answer_in_turn(self, request: Message, produce: Callable[[], Message]) -> None:
@@ -63,7 +70,7 @@ class Server:
         if isinstance(error, Refusal):
             return {"error": str(error), "kind": error.kind}
         traceback.print_exception(type(error), error, error.__traceback__, file=sys.stderr)
-        return {"error": f"{type(error).__name__}: {error}", "kind": Torch.kind_of(error)}
+        return {"error": f"{type(error).__name__}: {error}", "kind": kind_of(error)}
 
     def add(self, table: dict[int, T], value: T) -> int:
         handle = next(self.handles)
@@ -71,11 +78,11 @@ class Server:
         return handle
 
     def op_open(self, request: Message) -> Message:
-        self.library = Torch(self.wire, request["timeout"])
+        self.library = LIBRARIES[request["library"]](self.wire, request)
         return {"library": self.library.describe()}
 
     def op_alloc(self, request: Message) -> Message:
-        return {"handle": self.add(self.buffers, self.library.alloc(request["size"]))}
+        return {"handle": self.add(self.buffers, self.library.memory.alloc(request["size"], request["on_host"]))}
 
     def op_free(self, request: Message) -> Message:
         return release(self.buffers, request["handle"], "buffer")
@@ -89,15 +96,15 @@ class Server:
 
     def op_write(self, request: Message) -> Message:
         try:
-            target = self.library.host_view(self.window(request["buffer"]))
+            target = self.window(request["buffer"])
         except Refusal:
             self.wire.read_into(memoryview(bytearray(request["buffer"]["size"])))
             raise
-        self.wire.read_into(target)
+        self.library.memory.write(target, self.wire.read_into)
         return {}
 
     def op_read(self, request: Message) -> None:
-        self.wire.send({"id": request["id"]}, self.library.host_view(self.window(request["buffer"])))
+        self.wire.send({"id": request["id"]}, self.library.memory.read(self.window(request["buffer"])))
 
     def op_new_stream(self, _: Message) -> Message:
         return {"handle": self.add(self.streams, Stream())}
@@ -137,10 +144,18 @@ class Server:
         self.answer_in_turn(request, split)
 
     def op_destroy(self, request: Message) -> None:
-        find(self.comms, request["handle"], "communicator")
-        self.answer_in_turn(request, lambda: self.op_abort(request))
+        comm = find(self.comms, request["handle"], "communicator")
+
+        def destroy() -> Message:
+            self.library.release(comm)
+            return release(self.comms, request["handle"], "communicator")
+
+        self.answer_in_turn(request, destroy)
 
     def op_abort(self, request: Message) -> Message:
+        """These libraries cannot end a call, so the communicator goes once the calls before this have."""
+        comm = find(self.comms, request["handle"], "communicator")
+        self.jobs.put(lambda: self.answer({}, lambda: self.library.release(comm)))
         return release(self.comms, request["handle"], "communicator")
 
     def op_enqueue(self, request: Message) -> Message:
@@ -150,27 +165,51 @@ class Server:
             if call["kind"] != "copy":
                 call["comm"] = find(self.comms, call["comm"], "communicator")
             for side in ("send", "recv"):
-                call[side] = self.library.typed(self.window(call[side]) if call[side]["size"] else None, call["dtype"])
+                call[side] = self.window(call[side]) if call[side]["size"] else None
+        copies, for_library = separate_copies(calls)
 
         def run() -> None:
             try:
-                self.library.run_group(calls)
+                for target, source in copies:
+                    self.library.memory.copy(target, source)
+                self.library.run_group(for_library)
             except Exception as error:
                 for stream in streams:
                     stream.error = stream.error or error
-            calls.clear()
-            with counting:
-                for stream in streams:
-                    stream.pending -= 1
+            self.count(streams, -1)
 
-        with counting:
-            for stream in streams:
-                stream.pending += 1
+        self.count(streams, 1)
         self.jobs.put(run)
         return {}
 
+    def count(self, streams: list[Stream], change: int) -> None:
+        with self.counting:
+            for stream in streams:
+                stream.pending += change
 
-counting = threading.Lock()
+
+def separate_copies(calls: list[Message]) -> tuple[list[tuple[Any, Any]], list[Message]]:
+    """Return the copies and the sends to self as (target, source), and then the calls that are left."""
+    local = [call for call in calls if call["kind"] in TRANSFERS and call["peer"] == call["comm"].rank]
+    copies = [(call["recv"], call["send"]) for call in calls if call["kind"] == "copy"]
+    sends, receives = (sorted((call for call in local if call["kind"] == kind), key=lambda call: call["comm"].key) for kind in TRANSFERS)
+    for send, recv in itertools.zip_longest(sends, receives):
+        if not send or not recv or any(send[field] != recv[field] for field in ("comm", "dtype", "count")):
+            raise Refusal("invalid", "a send to self needs a recv of the same dtype and count in its group")
+        if send["count"]:
+            copies.append((recv["recv"], send["send"]))
+    return copies, [call for call in calls if call["kind"] != "copy" and not any(call is other for other in local)]
+
+
+def kind_of(error: Exception) -> str:
+    for kind, pattern in (
+        ("remote", r"Connection (closed|reset) by peer|Broken pipe|REMOTE_DISCONNECT"),
+        ("timeout", r"Timed out|Wait timeout"),
+        ("memory", r"^MemoryError|can't allocate memory|out of memory"),
+    ):
+        if re.search(pattern, f"{type(error).__name__}: {error}"):
+            return kind
+    return ""
 
 
 def find(table: dict[int, T], handle: int, noun: str) -> T:

@@ -1,62 +1,74 @@
-"""Gloo, driven through torch.distributed. The library does all the arithmetic; this file only stages copies."""
+"""Any backend that torch.distributed has registered. The library does all the arithmetic; this file only stages copies."""
 
 from __future__ import annotations
 
 import ctypes
 import datetime
-import gc
 import re
-import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
+from allcheck_library import ITEM_SIZES, OPS, TRANSFERS, Comm, Library, Memory, install, load, pick_ordinal
 from allcheck_wire import Message, Refusal, Wire
 
-DTYPES = {
-    **{name: name for name in ("int8", "uint8", "int32", "uint32", "int64", "uint64")},
-    **{name: name for name in ("float16", "float32", "float64", "bfloat16", "float8_e5m2")},
-    "float8_e4m3": "float8_e4m3fn",
-}
-OPS = {"sum": "SUM", "prod": "PRODUCT", "max": "MAX", "min": "MIN", "avg": "AVG"}
 NO_COLOR = -1
 
-# How torch turns down a dtype or an op. Any other error in a probe is a failure.
-TURNED_DOWN = re.compile(r"Invalid scalar type|Cannot use ReduceOp|can't be cast to|not implemented for")
 
-INSTALL = 'install PyTorch ("pip install torch"), or point the python setting at an interpreter that has it'
+class TorchMemory(Memory):
+    """Bytes in tensors, on one device of a type such as cpu, cuda or xpu."""
+
+    def __init__(self, kind: str, seat: Message) -> None:
+        self.torch = load("torch", install("torch"))
+        self.accelerator = None if kind == "cpu" else getattr(self.torch, kind, None)
+        self.place: Message = {"device": "CPU", "ordinal": -1}
+        self.device = self.torch.device("cpu")
+        if kind == "cpu":
+            return
+        if self.accelerator is None or not self.accelerator.is_available():
+            raise Refusal("unavailable", f"torch {self.torch.__version__} finds no {kind} device: check the torch.device setting")
+        ordinal = pick_ordinal(kind, self.accelerator.device_count(), seat)
+        self.accelerator.set_device(ordinal)
+        self.device = self.torch.device(kind, ordinal)
+        self.place = {"device": getattr(self.accelerator, "get_device_name", lambda _: kind)(ordinal), "ordinal": ordinal}
+
+    def alloc(self, size: int, on_host: bool) -> Any:
+        return self.torch.empty(size, dtype=self.torch.uint8, device="cpu" if on_host else self.device)
+
+    def read(self, window: Any) -> memoryview:
+        if not len(window):
+            return memoryview(bytearray())
+        on_host = window.cpu()
+        array = (ctypes.c_char * len(window)).from_address(on_host.data_ptr())
+        array.owner = on_host  # type: ignore[attr-defined]
+        return memoryview(array).cast("B")
+
+    def write(self, window: Any, read_into: Callable[[memoryview], None]) -> None:
+        on_host = window if window.device.type == "cpu" else self.alloc(len(window), True)
+        read_into(self.read(on_host))
+        self.copy(window, on_host)
+
+    def copy(self, target: Any, source: Any) -> None:
+        staged(target, source)
+        self.finish()
+
+    def finish(self) -> None:
+        """On an accelerator, a wait only orders the stream."""
+        if self.accelerator is not None:
+            self.accelerator.synchronize(self.device)
 
 
-@dataclass
-class Comm:
-    group: Any
-    key: str
-    rank: int
-    size: int
-    splits: int = 0
-
-
-def import_torch() -> Any:
-    # The collector would walk torch's objects over and over as they are made.
-    gc.disable()
-    try:
-        import torch.distributed
-    except (ImportError, OSError) as error:
-        raise Refusal("unavailable", f"{sys.executable} cannot import torch ({error}): {INSTALL}") from error
-    finally:
-        gc.freeze()
-        gc.enable()
-    if not (torch.distributed.is_available() and torch.distributed.is_gloo_available()):
-        raise Refusal("unavailable", f"torch {torch.__version__} was built without Gloo: {INSTALL}")
-    return torch
+def staged(target: Any, source: Any) -> Any:
+    if target.data_ptr() != source.data_ptr():
+        target.copy_(source)
+    return target
 
 
 def store_class(dist: Any, wire: Wire) -> Any:
     """Let torch meet through the job's own store, so that it needs no port."""
 
     class Store(dist.Store):  # type: ignore[misc]
-        def set(self, key: str, value: bytes) -> None:
-            wire.store_set(key, bytes(value))
+        def set(self, key: str, value: bytes | str) -> None:
+            wire.store_set(key, value.encode() if isinstance(value, str) else bytes(value))
 
         def get(self, key: str) -> bytes:
             return wire.store_get(key)
@@ -71,135 +83,135 @@ def store_class(dist: Any, wire: Wire) -> Any:
     return Store
 
 
-class Torch:
-    def __init__(self, wire: Wire, timeout: float) -> None:
-        self.torch = import_torch()
-        self.dist = self.torch.distributed
-        self.timeout = datetime.timedelta(seconds=timeout)
-        self.store = store_class(self.dist, wire)()
-        self.dtypes = {name: getattr(self.torch, theirs) for name, theirs in DTYPES.items() if hasattr(self.torch, theirs)}
+class Torch(Library):
+    memory: TorchMemory
+    turned_down = re.compile(
+        r"Invalid scalar type|Cannot use ReduceOp|can't be cast to|not implemented for|[Uu]nsupported|not support|No backend type associated"
+    )
 
-    @staticmethod
-    def kind_of(error: Exception) -> str:
-        for kind, pattern in (
-            ("remote", r"Connection (closed|reset) by peer|Broken pipe"),
-            ("timeout", r"Timed out|Wait timeout"),
-            ("memory", r"can't allocate memory"),
-        ):
-            if re.search(pattern, str(error)):
-                return kind
-        return ""
+    def __init__(self, wire: Wire, seat: Message) -> None:
+        self.torch, self.dist = load("torch", install("torch")), load("torch.distributed", install("torch"))
+        if module := seat["settings"].get("torch.import"):
+            load(module, "check the torch.import setting, and PYTHONPATH")
+        self.name = seat["name"]
+        self.check_registered()
+        self.memory = TorchMemory(seat["settings"].get("torch.device") or self.dist.Backend.backend_capability[self.name][0], seat)
+        self.timeout = datetime.timedelta(seconds=seat["timeout"])
+        self.store = store_class(self.dist, wire)()
+        names = {name: name.replace("e4m3", "e4m3fn") for name in ITEM_SIZES}
+        self.dtypes = {name: getattr(self.torch, theirs) for name, theirs in names.items() if hasattr(self.torch, theirs)}
+
+    def check_registered(self) -> None:
+        names = self.dist.Backend.backend_capability if self.dist.is_available() else []
+        # The fake backend moves no data.
+        usable = sorted(name for name in names if name != "fake" and self.dist.is_backend_available(name))
+        if self.name not in usable:
+            advice = "install a build that has it, or name the module that registers it in the torch.import setting"
+            raise Refusal("unavailable", f"torch {self.torch.__version__} has no backend {self.name} (it has: {', '.join(usable)}): {advice}")
 
     def describe(self) -> Message:
-        """Learn what the library takes by trying it on a group of one."""
-        alone = Comm(self.dist.ProcessGroupGloo(self.dist.HashStore(), 0, 1, self.timeout), "", 0, 1)
-
-        def takes(dtype: str, op: str) -> bool:
-            data = self.typed(self.torch.zeros(8, dtype=self.torch.uint8), dtype)
-            try:
-                self.run_group([{"kind": "all-reduce", "comm": alone, "send": data, "recv": data, "op": op}])
-            except (RuntimeError, ValueError) as error:
-                if not TURNED_DOWN.search(str(error)):
-                    raise
-                return False
-            return True
-
-        reductions = {dtype: [op for op in OPS if takes(dtype, op)] for dtype in self.dtypes}
+        alone = self.make(self.dist.HashStore(), "probe", 0, 1)
+        found = self.probe(alone, list(self.dtypes))
+        found["kinds"] += [kind for kind in TRANSFERS if self.has_transfer(alone.group, kind)]
+        found["split"] = bool(getattr(alone.group, "supports_splitting", False)) and hasattr(alone.group, "split")
+        self.release(alone)
         return {
-            "name": f"Gloo in torch {self.torch.__version__}",
-            "reductions": {dtype: ops for dtype, ops in reductions.items() if ops},
-            "split": bool(getattr(alone.group, "supports_splitting", False)),
-            "emulated": ["a send to self", "out-of-place calls, by a copy"],
+            "name": f"{self.name} in torch {self.torch.__version__}",
+            "transport": self.name if (self.name, self.memory.device.type) in (("gloo", "cpu"), ("nccl", "cuda")) else f"torch:{self.name}",
+            "emulated": ["out-of-place calls, by a copy"],
+            **found,
+            **self.memory.place,
         }
 
-    def alloc(self, size: int) -> Any:
-        return self.torch.empty(size, dtype=self.torch.uint8)
-
-    def host_view(self, window: Any) -> memoryview:
-        if not len(window):
-            return memoryview(bytearray())
-        return memoryview((ctypes.c_char * len(window)).from_address(window.data_ptr())).cast("B")
-
-    def typed(self, window: Any, dtype: str) -> Any:
-        if window is None:
-            return self.torch.empty(0, dtype=self.dtypes[dtype])
-        if window.storage_offset() % self.dtypes[dtype].itemsize:
-            raise Refusal("invalid", f"a buffer at offset {window.storage_offset()} is not aligned for {dtype}")
-        return window.view(self.dtypes[dtype])
+    def has_transfer(self, group: Any, kind: str) -> bool:
+        """A group of one has no peer to try, but a backend that has the call objects to an empty list of tensors."""
+        if isinstance(group, self.dist.ProcessGroup):
+            return getattr(type(group), kind) is not getattr(self.dist.ProcessGroup, kind)
+        try:
+            getattr(group, kind)([], 0, 0)
+        except (RuntimeError, ValueError) as error:
+            return not re.search(f"does not support {kind}", str(error))
+        return True
 
     def connect(self, key: str, rank: int, size: int) -> Comm:
-        group = self.dist.ProcessGroupGloo(self.dist.PrefixStore(key, self.store), rank, size, self.timeout)
-        return Comm(group, key, rank, size)
+        return self.make(self.store, key, rank, size)
+
+    def make(self, store: Any, key: str, rank: int, size: int) -> Comm:
+        # torch's public calls make only the one default group and its subsets, each on every rank of the job.
+        c10d = self.dist.distributed_c10d
+        owner, _ = c10d._new_process_group_helper(size, rank, [], self.dist.Backend(self.name), store, key, timeout=self.timeout)
+        c10d._world.pg_group_ranks[owner] = {member: member for member in range(size)}
+        group = owner._get_backend(self.memory.device) if type(owner) is self.dist.ProcessGroup else owner
+        if (group.rank(), group.size()) != (rank, size):
+            raise Refusal(
+                "unavailable",
+                f"{self.name} made this rank {group.rank()} of {group.size()}, not {rank} of {size}: it takes its ranks from a launcher",
+            )
+        return Comm(group, key, rank, size, owner)
+
+    def release(self, comm: Comm) -> None:
+        if comm.owner is not None:
+            self.dist.destroy_process_group(comm.owner)
+        comm.group = comm.owner = None
 
     def split(self, parent: Comm, color: int, order: int) -> Comm | None:
-        wishes = self.torch.empty(2 * parent.size, dtype=self.torch.int64)
-        parent.group._allgather_base(wishes, self.torch.tensor([color, order])).wait()
+        wishes = self.torch.empty(2 * parent.size, dtype=self.torch.int64, device=self.memory.device)
+        parent.group._allgather_base(wishes, self.torch.tensor([color, order], device=self.memory.device)).wait()
         parent.splits += 1
-        if color == NO_COLOR:
-            return None
         colors, orders = wishes[0::2].tolist(), wishes[1::2].tolist()
         ranks = sorted((rank for rank in range(parent.size) if colors[rank] == color), key=lambda rank: orders[rank])
         key = f"{parent.key}/{parent.splits}/{color}"
+        # NCCL's split needs every rank, so those with no color make a group too, and drop it.
         group = parent.group.split(self.dist.PrefixStore(key, self.store), ranks, parent.group.options)
-        return Comm(group, key, group.rank(), group.size())
+        return None if color == NO_COLOR else Comm(group, key, group.rank(), group.size())
 
     def run_group(self, calls: list[Message]) -> None:
         """Start every call before waiting for any, so that sends and receives cannot block each other."""
-        to_self = [call for call in calls if call["kind"] in ("send", "recv") and call["peer"] == call["comm"].rank]
-        copy_to_self(to_self)
-        started = [self.start(call) for call in calls if not any(call is other for other in to_self)]
+        groups = {id(call["comm"]): call["comm"].group for call in calls if call["kind"] in TRANSFERS and len(calls) > 1}
+        coalescing = [group for group in groups.values() if getattr(group, "supports_coalescing", False)]
+        for group in coalescing:
+            group._start_coalescing()
+        started = [self.start(call) for call in calls] + [group._end_coalescing() for group in coalescing]
         for work in started:
             if work is not None:
                 work.wait()
+        self.memory.finish()
 
-    def options(self, name: str, call: Message) -> Any:
-        options = getattr(self.dist.distributed_c10d, name + "Options")()
-        if hasattr(options, "rootRank"):
-            options.rootRank = call["root"]
-        if hasattr(options, "reduceOp"):
-            options.reduceOp = getattr(self.dist.ReduceOp, OPS[call["op"]])
-        return options
+    def typed(self, window: Any, dtype: str) -> Any:
+        if window is None:
+            return self.torch.empty(0, dtype=self.dtypes[dtype], device=self.memory.device)
+        if window.storage_offset() % ITEM_SIZES[dtype]:
+            raise Refusal("invalid", f"a buffer at offset {window.storage_offset()} is not aligned for {dtype}")
+        return window.view(self.dtypes[dtype])
 
     def start(self, call: Message) -> Any:
-        send, recv = call["send"], call["recv"]
-        if call["kind"] == "copy":
-            staged(recv, send)
-            return None
         comm: Comm = call["comm"]
-        group, is_root = comm.group, comm.rank == call.get("root")
+        group, is_root = comm.group, comm.rank == call["root"]
+        send, recv = self.typed(call["send"], call["dtype"]), self.typed(call["recv"], call["dtype"])
+
+        def options(name: str) -> Any:
+            chosen = getattr(self.dist.distributed_c10d, name + "Options")()
+            if hasattr(chosen, "rootRank"):
+                chosen.rootRank = call["root"]
+            if hasattr(chosen, "reduceOp"):
+                chosen.reduceOp = getattr(self.dist.ReduceOp, OPS[call["op"]])
+            return chosen
 
         def blocks(whole: Any) -> list[list[Any]]:
             return [list(whole.chunk(comm.size))] if is_root else []
 
         starters: dict[str, Callable[[], Any]] = {
-            "all-reduce": lambda: group.allreduce([staged(recv, send)], self.options("Allreduce", call)),
+            "all-reduce": lambda: group.allreduce([staged(recv, send)], options("Allreduce")),
             # Gloo overwrites the input on every rank.
-            "reduce": lambda: group.reduce([staged(recv, send) if is_root else send.clone()], self.options("Reduce", call)),
-            "broadcast": lambda: group.broadcast([staged(recv, send) if is_root else recv], self.options("Broadcast", call)),
+            "reduce": lambda: group.reduce([staged(recv, send) if is_root else send.clone()], options("Reduce")),
+            "broadcast": lambda: group.broadcast([staged(recv, send) if is_root else recv], options("Broadcast")),
             "all-gather": lambda: group._allgather_base(recv, send),
-            "reduce-scatter": lambda: group._reduce_scatter_base(recv, send, self.options("ReduceScatter", call)),
-            "all-to-all": lambda: group.alltoall_base(recv, send, [], [], self.options("AllToAll", call)),
-            "gather": lambda: group.gather(blocks(recv), [send], self.options("Gather", call)),
-            "scatter": lambda: group.scatter([recv], blocks(send), self.options("Scatter", call)),
+            "reduce-scatter": lambda: group._reduce_scatter_base(recv, send, options("ReduceScatter")),
+            "all-to-all": lambda: group.alltoall_base(recv, send, [], [], options("AllToAll")),
+            "gather": lambda: group.gather(blocks(recv), [send], options("Gather")),
+            "scatter": lambda: group.scatter([recv], blocks(send), options("Scatter")),
             "send": lambda: group.send([send], call["peer"], 0),
             "recv": lambda: group.recv([recv], call["peer"], 0),
-            "barrier": lambda: group.barrier(self.options("Barrier", call)),
+            "barrier": lambda: group.barrier(options("Barrier")),
         }
         return starters[call["kind"]]()
-
-
-def staged(target: Any, source: Any) -> Any:
-    if target.data_ptr() != source.data_ptr():
-        target.copy_(source)
-    return target
-
-
-def copy_to_self(calls: list[Message]) -> None:
-    receives = [call for call in calls if call["kind"] == "recv"]
-    for send in (call for call in calls if call["kind"] == "send"):
-        index = next((i for i, recv in enumerate(receives) if recv["comm"] is send["comm"]), None)
-        if index is None or (receives[index]["dtype"], len(receives[index]["recv"])) != (send["dtype"], len(send["send"])):
-            raise Refusal("invalid", "a send to self needs a recv of the same dtype and count in its group")
-        staged(receives.pop(index)["recv"], send["send"])
-    if receives:
-        raise Refusal("invalid", "a recv from self needs a send in its group")

@@ -146,7 +146,7 @@ var (
 	address    = regexp.MustCompile(` \| 0x[0-9a-f]+>`)
 	sourceLine = regexp.MustCompile(`[^\s/]+\.go:\d+`)
 	stepLine   = regexp.MustCompile(`(?m)^` + stepPrefix + `.*\n`)
-	crashStart = regexp.MustCompile(`(?m)^(panic: |fatal error: |SIG[A-Z]+: |WARNING: DATA RACE)`)
+	crashStart = regexp.MustCompile(`(?m)^(panic: |fatal error: |SIG[A-Z]+: |WARNING: DATA RACE|Fatal Python error: )`)
 )
 
 // plain removes what would keep like failures apart: the addresses that Gomega prints, and the rank's own name.
@@ -159,7 +159,7 @@ const (
 	maxLineLength  = 400
 )
 
-// lastOutput shows the end of the output or, after a Go crash, the start of that, since its end is other goroutines.
+// lastOutput shows the end of the output or, after a crash, the start of that, since its end is other threads.
 func lastOutput(output string) string {
 	if output = strings.TrimSpace(stepLine.ReplaceAllString(output, "")); output == "" {
 		return ""

@@ -67,8 +67,9 @@ func namesOf(backends []ccl.Backend) ([]string, error) {
 var errNoGPU = ccl.Errorf(ccl.ErrUnavailable, "no usable GPU")
 
 func (p *Pool) include(ctx context.Context, plan *Plan, name string, sizes []int) error {
-	world, automatic := World{Backend: name, OnGPUs: backendNamed(p.Backends, name).Survey != nil}, defaultSizes
-	if world.OnGPUs {
+	backend := backendNamed(p.Backends, name)
+	world, automatic := World{Backend: name, OnGPUs: backend.Survey != nil || backend.MayUseGPUs}, defaultSizes
+	if backend.Survey != nil {
 		inventory, err := p.Survey(ctx, name)
 		if err != nil {
 			return ccl.Errorf(errNoGPU, "backend %s cannot run: %w", name, err)
@@ -98,7 +99,7 @@ func (p *Pool) includeWhatRuns(ctx context.Context, plan *Plan, sizes []int) err
 	var reasons []error
 	for _, backend := range p.Backends {
 		err := ccl.Errorf(errNoGPU, "backend %s runs only when the backends setting names it", backend.Name)
-		if !backend.OnRequest || !anyUnasked {
+		if (!backend.OnRequest || !anyUnasked) && !settings.IsFamily(backend.Name) {
 			err = p.include(ctx, plan, backend.Name, sizes)
 		}
 		if err != nil && !errors.Is(err, errNoGPU) {

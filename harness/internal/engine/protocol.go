@@ -16,7 +16,7 @@ import (
 type World struct {
 	Backend string
 	Size    int
-	// OnGPUs is true for a backend that has a survey. Only one such world lives at a time.
+	// OnGPUs is true for a backend that may use GPUs. Only one such world lives at a time.
 	OnGPUs bool
 }
 
@@ -88,6 +88,8 @@ type done struct {
 	Skipped string
 	// Unsupported means that the skip was for something that the device lacks.
 	Unsupported bool
+	// Crashing means that the body is about to kill its process, on purpose.
+	Crashing bool
 	// DeviceError is the first error that the device returned. After one, the ranks are not trusted again.
 	DeviceError string
 	// Identity answers a start.

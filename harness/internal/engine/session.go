@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
+	"syscall"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/callsite"
@@ -22,6 +25,7 @@ type Session struct {
 	Store   ccl.Store
 	Tensors *tensor.Scope
 	Checker *trace.Checker
+	Peer    *group.Peer
 	// ExpectsErrors is set once the body has said that it meant to provoke an error.
 	ExpectsErrors bool
 
@@ -39,7 +43,18 @@ func newSession(w *Worker, keys string) *Session {
 	}
 	s.Context, s.cancel = context.WithCancel(w.ctx)
 	s.Checker = trace.NewChecker(s.Store, "world", w.comm.Rank, w.comm.Size)
+	s.Peer = group.NewPeer(s.Device, s.Store, w.comm.Rank, w.comm.Size)
 	return s
+}
+
+// Trace returns the log of this body's calls.
+func (s *Session) Trace() *trace.Log { return s.worker.recorder.Log() }
+
+// Crash kills the process and its helpers, having told the driver that this is meant.
+func (s *Session) Crash() {
+	s.worker.send(report{Done: &done{Crashing: true}})
+	_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
+	select {}
 }
 
 // skip is the panic that ends a skipped body.

@@ -139,6 +139,7 @@ func (w *watch) note(event fixtures.Event) {
 		r.Fault = &fault{Message: "sent a message that the driver cannot read"}
 	}
 	switch {
+	case event.Exit != nil && s.done != nil && s.done.Crashing:
 	case event.Exit != nil:
 		s.exit, w.troubled, w.crashed = event.Exit, true, true
 	case r.Fault != nil:

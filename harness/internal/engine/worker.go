@@ -13,6 +13,7 @@ import (
 	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/internal/settings"
 )
 
 // Body is the part of a spec that runs on a rank.
@@ -150,7 +151,7 @@ func (w *Worker) start(s *start) (*Identity, error) {
 	}
 	rank, size := w.member.Rank(), w.member.Size()
 	seat := ccl.Seat{
-		Rank: rank, Size: size, LocalRank: rank, LocalSize: size, Timeout: s.Timeout + seatMargin,
+		Backend: s.World.Backend, Rank: rank, Size: size, LocalRank: rank, LocalSize: size, Timeout: s.Timeout + seatMargin,
 		Store: prefixed{w.member, "backend/"}, Service: s.Service, Settings: s.Settings,
 	}
 	var err error
@@ -252,7 +253,7 @@ func (w *Worker) send(r report) {
 
 func backendNamed(backends []ccl.Backend, name string) ccl.Backend {
 	for _, backend := range backends {
-		if backend.Name == name {
+		if settings.Names(backend.Name, name) {
 			return backend
 		}
 	}
