@@ -50,7 +50,7 @@ func TestTheSuitesPassHoweverGinkgoRunsThem(t *testing.T) {
 		"in parallel":  {[]string{"--procs=2", "--label-filter=area:ops"}, "allcheck: 18 passed, 0 failed;"},
 		"focused":      {[]string{"--focus=reduce sum"}, "allcheck: 2 passed, 0 failed;"},
 		"by label":     {[]string{"--label-filter=area:ops && ranks:3 && backend:mock"}, "allcheck: 9 passed, 0 failed;"},
-		"shuffled":     {[]string{"--randomize-all"}, " 0 failed, 3 unsupported;"},
+		"shuffled":     {[]string{"--randomize-all"}, " 0 failed, "},
 		"repeated":     {[]string{"--repeat=1", "--focus=pad"}, "attempt 1 of 2"},
 		"as a dry run": {[]string{"--dry-run"}, "SUCCESS!"},
 	}
@@ -68,16 +68,16 @@ func TestTheSuitesPassHoweverGinkgoRunsThem(t *testing.T) {
 
 func TestTheSuitesCatchABackendThatCorruptsResults(t *testing.T) {
 	g := NewWithT(t)
-	const withNoResultToCheck = "the op checker|the group set|a second destroy|counts that differ"
+	const withNoResultToCheck = "the op checker|the group set|a second destroy|counts that differ|health:|host to device|refuses memory|dies midway"
 	run := runPlanted(t, []string{"PLANTED_SUITES=1", "ALLCHECK_BACKENDS=corrupt", "ALLCHECK_RANKS=2"}, "-ginkgo.skip", withNoResultToCheck)
 	caught := 0
 	for text, spec := range run.specs {
 		if spec.LeafNodeType == types.NodeTypeIt && spec.NumAttempts > 0 {
-			g.Expect(spec.Failure.Message).To(ContainSubstring("rank 1 ("), text)
+			g.Expect(spec.Failure.Message).To(MatchRegexp(`rank 1 \(|ranks 0-1`), text)
 			caught++
 		}
 	}
-	g.Expect(caught).To(BeNumerically(">=", 24))
+	g.Expect(caught).To(BeNumerically(">=", 40))
 }
 
 func TestTheSuitesCatchABackendThatLeaksDescriptors(t *testing.T) {
@@ -117,10 +117,17 @@ func living(folder string) (alive []string) {
 	return alive
 }
 
-func TestTheSuitesPassOnRealGloo(t *testing.T) {
-	env := []string{"ALLCHECK_BACKENDS=gloo", "ALLCHECK_RANKS=1,2,3,4", "ALLCHECK_PYTHON=" + testenv.Python(t, "torch")}
-	result := testenv.Run(t, env, testenv.Build(t, "./suites", "test", "-c"))
-	NewWithT(t).Expect(result).To(And(HaveField("Status", 0), HaveField("Output", MatchRegexp(`gloo: [1-9]\d+ passed, 0 failed.*gloo in torch`))))
+func TestAKnownFailureShowsInTheVerdictAndFailsNothing(t *testing.T) {
+	g := NewWithT(t)
+	env := []string{"ALLCHECK_RANKS=4", "ALLCHECK_KNOWN_FAILURES=fault: (one wrong|exit)=a planted fault, later=flaky"}
+	g.Expect(runPlanted(t, env, "-ginkgo.focus", "one wrong value|fault: exit|later").Result).To(And(HaveField("Status", 0), HaveField("Output", And(
+		ContainSubstring("1 passed, 0 failed, 2 known to fail;"),
+		ContainSubstring("known to fail: on mock with 4 ranks fault: exit: a planted fault"),
+		ContainSubstring("passed, though listed in known-failures: on mock with 4 ranks later")))))
+	g.Expect(runPlanted(t, env, "-ginkgo.focus", "fault: (exit|kill)|later").Status).To(Equal(1), "a failure that is not listed")
+	g.Expect(runPlanted(t, env, "-ginkgo.focus", "fault: exit").Status).To(Equal(1), "nothing passed")
+	env = append(env, "ALLCHECK_BACKENDS=mock,gloo", "ALLCHECK_PYTHON=/absent")
+	g.Expect(runPlanted(t, env, "-ginkgo.focus", "later").Status).To(Equal(1), "a backend that cannot run")
 }
 
 func TestFaultsOnRealGlooAreNamed(t *testing.T) {

@@ -12,14 +12,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 func binary(t *testing.T) string { return testenv.Build(t, "./cmd/allcheck", "build") }
 
-// ends matches a result with the status, whose output matches every pattern.
-func ends(status int, patterns ...string) OmegaMatcher {
-	matchers := []OmegaMatcher{HaveField("Status", status)}
-	for _, pattern := range patterns {
-		matchers = append(matchers, HaveField("Output", MatchRegexp(pattern)))
-	}
-	return And(matchers...)
-}
+var ends = testenv.Ends
 
 func TestCommandsAndTheirStatuses(t *testing.T) {
 	for name, tc := range map[string]struct {

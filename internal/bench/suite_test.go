@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,14 +19,19 @@ import (
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 // timed returns the wall time of a program that must succeed and print want.
-func timed(b *testing.B, want string, env []string, program string, args ...string) float64 {
+func timed(b *testing.B, want string, cmd *exec.Cmd) float64 {
 	b.Helper()
 	start := time.Now()
-	output, err := testenv.Command(b.Context(), env, program, args...).CombinedOutput()
+	output, err := cmd.CombinedOutput()
 	if err != nil || !bytes.Contains(output, []byte(want)) {
-		b.Fatalf("%s: %v, want %q in:\n%s", program, err, want, output)
+		b.Fatalf("%s: %v, want %q in:\n%s", cmd, err, want, output)
 	}
 	return time.Since(start).Seconds()
+}
+
+func torchrun(b *testing.B, python string, ranks int, script string) *exec.Cmd {
+	return testenv.Command(b.Context(), []string{"GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1"}, python, "-m", "torch.distributed.run",
+		"--standalone", "--local-addr=127.0.0.1", fmt.Sprint("--nproc-per-node=", ranks), "--no-python", python, "-c", script)
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
@@ -48,11 +54,9 @@ func BenchmarkOpsBesideAccelerate(b *testing.B) {
 		b.Run(fmt.Sprint("ranks=", ranks), func(b *testing.B) {
 			var peer, mock, gloo []float64
 			for b.Loop() {
-				peer = append(peer, timed(b, fmt.Sprint("Num processes: ", ranks), []string{"GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1"},
-					python, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", fmt.Sprint("--nproc-per-node=", ranks),
-					"--no-python", python, "-c", accelerateOnGloo))
-				mock = append(mock, timed(b, "9 passed", opsOn("mock", ranks), suite))
-				gloo = append(gloo, timed(b, "9 passed", append(opsOn("gloo", ranks), "ALLCHECK_PYTHON="+python), suite))
+				peer = append(peer, timed(b, fmt.Sprint("Num processes: ", ranks), torchrun(b, python, ranks, accelerateOnGloo)))
+				mock = append(mock, timed(b, "9 passed", testenv.Command(b.Context(), opsOn("mock", ranks), suite)))
+				gloo = append(gloo, timed(b, "9 passed", testenv.Command(b.Context(), append(opsOn("gloo", ranks), "ALLCHECK_PYTHON="+python), suite)))
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(peer), "accelerate-s")

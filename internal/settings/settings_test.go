@@ -57,30 +57,42 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 
 func TestABadFileIsRefusedWithItsLine(t *testing.T) {
 	for file, want := range map[string]string{
-		"ranks: 2\nbackend: mock":          `:2: unknown key "backend"; the nearest is "backends"`,
-		"mock:\n  device: 2":               `:2: unknown key "mock.device"; the nearest is "mock.devices"`,
-		"mok:\n  devices: 2":               `:1: unknown key "mok.devices"; the nearest is "mock.devices"`,
-		"\nranks: 0":                       `:2: ranks: want a whole number from 1 to 1024, not "0"`,
-		"ranks:\n- 2\n- 1025":              `:3: ranks: want a whole number from 1 to 1024, not "1025"`,
-		"ranks: []":                        `:1: ranks: the list is empty`,
-		"ranks: auto, 2":                   `:1: ranks: "auto" cannot be listed with other values`,
-		"timeout: 30":                      `:1: timeout: "30" is not a duration; did you mean "30s"?`,
-		"timeout: 5 minutes":               `:1: timeout: "5 minutes" is not a duration; did you mean "5m"?`,
-		"timeout: -1s":                     `:1: timeout: want a duration from 1ms`,
-		"timeout: [1s]":                    `:1: timeout: want a plain value`,
-		"level: quik":                      `:1: level: unknown value "quik"; the nearest is "quick"`,
-		"focus: (":                         `:1: focus: error parsing regexp`,
-		"label-filter: !area:ops":          `:1: label-filter: YAML needs quotes`,
-		"ranks: 2\nseed: 1\nranks: 4":      `:3: ranks is already set on line 1`,
-		"ranks:2":                          `:1: want lines such as "ranks: 2"`,
-		"ranks: 2\n  timeout: 1s":          `:2: not valid YAML`,
-		strings.Repeat("#\n", 1<<19) + "#": `: the file is over the limit of 1 MiB`,
+		"ranks: 2\nbackend: mock":                `:2: unknown key "backend"; the nearest is "backends"`,
+		"mock:\n  device: 2":                     `:2: unknown key "mock.device"; the nearest is "mock.devices"`,
+		"mok:\n  devices: 2":                     `:1: unknown key "mok.devices"; the nearest is "mock.devices"`,
+		"\nranks: 0":                             `:2: ranks: want a whole number from 1 to 1024, not "0"`,
+		"ranks:\n- 2\n- 1025":                    `:3: ranks: want a whole number from 1 to 1024, not "1025"`,
+		"ranks: []":                              `:1: ranks: the list is empty`,
+		"ranks: auto, 2":                         `:1: ranks: "auto" cannot be listed with other values`,
+		"timeout: 30":                            `:1: timeout: "30" is not a duration; did you mean "30s"?`,
+		"timeout: 5 minutes":                     `:1: timeout: "5 minutes" is not a duration; did you mean "5m"?`,
+		"timeout: -1s":                           `:1: timeout: want a duration from 1ms`,
+		"timeout: [1s]":                          `:1: timeout: want a plain value`,
+		"level: quik":                            `:1: level: unknown value "quik"; the nearest is "quick"`,
+		"focus: (":                               `:1: focus: error parsing regexp`,
+		"label-filter: !area:ops":                `:1: label-filter: YAML needs quotes`,
+		"ranks: 2\nseed: 1\nranks: 4":            `:3: ranks is already set on line 1`,
+		"known-failures:\n- spec: a":             `:2: known-failures: each entry needs a spec and a reason`,
+		"known-failures:\n- spec: a\n  reson: b": `:3: unknown key "reson"; the nearest is "reason"`,
+		"known-failures: [a]":                    `:1: known-failures: want a list of entries`,
+		"torch.import: os; exit()":               `:1: torch.import: "os; exit()" is not a name`,
+		"ranks:2":                                `:1: want lines such as "ranks: 2"`,
+		"ranks: 2\n  timeout: 1s":                `:2: not valid YAML`,
+		strings.Repeat("#\n", 1<<19) + "#":       `: the file is over the limit of 1 MiB`,
 	} {
 		_, err := load(t, file)
 		NewWithT(t).Expect(err).To(And(MatchError(ErrInvalid), MatchError(ContainSubstring(fileName+want))))
 	}
 	s, _ := load(t, "backends:\n- mock\n- glo")
 	NewWithT(t).Expect(s.CheckBackends([]string{"mock", "gloo"})).To(MatchError(ContainSubstring(`ginkgo.yml:3: unknown backend "glo"; the nearest is "gloo"`)))
+}
+
+func TestKnownFailuresKeepTheirText(t *testing.T) {
+	g := NewWithT(t)
+	s, err := load(t, "known-failures:\n- spec: a{1,2}=b\n  reason: it leaks, badly; x=1\n- {spec: c, reason: d}")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(s.KnownFailures()).To(HaveExactElements(
+		And(HaveField("Spec.String()", "a{1,2}=b"), HaveField("Reason", "it leaks, badly; x=1")), HaveField("Reason", "d")))
 }
 
 func TestLaterSourcesWin(t *testing.T) {

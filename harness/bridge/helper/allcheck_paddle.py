@@ -31,8 +31,6 @@ class Paddle(Library):
         self.device = kind if kind == "cpu" else f"{kind}:{pick_ordinal(kind, count, seat)}"
         self.paddle.set_device(self.device)
         self.host = "127.0.0.1" if seat["local_size"] == seat["size"] else socket.gethostname()
-        self.stores: dict[str, Any] = {}
-        self.own_store = self.serve_store()
 
     def choose(self, name: str) -> tuple[str, str, int]:
         """Return a backend that this build supports, with its type of device and their number."""
@@ -53,18 +51,16 @@ class Paddle(Library):
             raise Refusal("unavailable", f"Paddle {self.paddle.__version__} has no backend {name} (this build supports: {has}): {advice}")
         return name, builds[name][1], builds[name][2]()
 
-    def serve_store(self) -> str:
+    def serve_store(self) -> tuple[Any, str]:
         """Paddle meets only through its own TCP store, which cannot choose a port. Ours is held until that has bound it too."""
         with socket.socket() as holder:
             holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             holder.bind(("", 0))
             port = holder.getsockname()[1]
-            address = f"{self.host}:{port}"
-            self.stores[address] = self.core.TCPStore(self.host, port, True, 0, self.timeout)
-        return address
+            return self.core.TCPStore(self.host, port, True, 0, self.timeout), f"{self.host}:{port}"
 
     def describe(self) -> Message:
-        found = self.probe(self.make(self.own_store, f"probe {self.own_store}", 0, 1), list(DTYPES))
+        found = self.probe(self.make(self.serve_store()[0], "probe", 0, 1), list(DTYPES))
         return {
             "name": f"{self.name} in Paddle {self.paddle.__version__}",
             "transport": "gloo" if self.name == "gloo" else f"paddle:{self.name}",
@@ -76,17 +72,19 @@ class Paddle(Library):
         }
 
     def connect(self, key: str, rank: int, size: int) -> Comm:
+        """Each group gets a store of its own: on a shared one, Paddle's Gloo can read an earlier group's addresses, and hang."""
         if rank == 0:
-            self.wire.store_set(key, self.own_store.encode())
-        return self.make(self.wire.store_get(key).decode(), key, rank, size)
+            store, address = self.serve_store()
+            self.wire.store_set(key, address.encode())
+        else:
+            host, _, port = self.wire.store_get(key).decode().rpartition(":")
+            store = self.core.TCPStore(host, int(port), False, 0, self.timeout)
+        return self.make(store, key, rank, size)
 
-    def make(self, address: str, key: str, rank: int, size: int) -> Comm:
-        if address not in self.stores:
-            host, _, port = address.rpartition(":")
-            self.stores[address] = self.core.TCPStore(host, int(port), False, 0, self.timeout)
+    def make(self, store: Any, key: str, rank: int, size: int) -> Comm:
         # Paddle tells groups apart by a number that their ranks must share.
         group_id = zlib.crc32(key.encode()) >> 1
-        group = self.paddle.distributed.collective._new_process_group_impl(self.name, self.stores[address], rank, size, key, None, group_id)
+        group = self.paddle.distributed.collective._new_process_group_impl(self.name, store, rank, size, key, None, group_id)
         return Comm(group, key, rank, size)
 
     def run_group(self, calls: list[Message]) -> None:

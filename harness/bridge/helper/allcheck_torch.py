@@ -150,8 +150,14 @@ class Torch(Library):
         return Comm(group, key, rank, size, owner)
 
     def release(self, comm: Comm) -> None:
-        if comm.owner is not None:
-            self.dist.destroy_process_group(comm.owner)
+        try:
+            if comm.owner is not None:
+                self.dist.destroy_process_group(comm.owner)
+        except RuntimeError as error:
+            # A group written in Python has no name, which torch finds out at the last step of destroying it.
+            if "name not set" not in str(error):
+                raise
+            self.dist.distributed_c10d._unregister_process_group(comm.key)
         comm.group = comm.owner = None
 
     def split(self, parent: Comm, color: int, order: int) -> Comm | None:

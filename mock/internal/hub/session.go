@@ -124,7 +124,7 @@ func (s *session) close() {
 	}
 	s.stopWaiting()
 	if s.client.sessions--; s.client.sessions == 0 {
-		if s.client.supervised && len(s.client.members) > 0 {
+		if s.client.supervised {
 			s.client.releaseAll(departure{how: "was ended", kind: ccl.ErrRemote})
 		}
 		_ = s.hub.found(s.client.depart("exited"))
