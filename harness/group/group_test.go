@@ -1,6 +1,7 @@
 package group_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -173,20 +174,22 @@ func TestAManagerRefusesAnotherTransportsLink(t *testing.T) {
 	})).To(MatchError(ContainSubstring(`transport nccl was given a link of transport "mock"`)))
 }
 
+// Going through all of 10,000 groups measures the processor's cache as well, so that case stands apart.
 func BenchmarkFindingAGroup(b *testing.B) {
-	nanoseconds := map[int]float64{}
-	for _, groups := range []int{10, 10_000} {
-		b.Run(fmt.Sprint("among=", groups), func(b *testing.B) {
+	var amongTen float64
+	for _, c := range []struct{ groups, sought int }{{10, 10}, {10_000, 10}, {10_000, 10_000}} {
+		b.Run(fmt.Sprintf("sought=%d/among=%d", c.sought, c.groups), func(b *testing.B) {
 			registry := unconnected(1024)
-			ranksOf := func(i int) []int { return []int{i % 100, 100 + i/100, 1023} }
-			for i := range groups {
+			ranksOf := func(i int) []int { return []int{100 + i%100, 200 + i/100, 1023} }
+			for i := range c.groups {
 				must(registry.Group(ranksOf(i)))
 			}
 			for i := 0; b.Loop(); i += 7 {
-				must(registry.Get(must(registry.Group(ranksOf(i % groups))).ID()))
+				must(registry.Get(must(registry.Group(ranksOf(i % c.sought * (c.groups / c.sought)))).ID()))
 			}
-			nanoseconds[groups] = float64(b.Elapsed()) / float64(b.N)
-			b.ReportMetric(nanoseconds[groups]/nanoseconds[10], "x-among-10")
+			each := float64(b.Elapsed()) / float64(b.N)
+			amongTen = cmp.Or(amongTen, each)
+			b.ReportMetric(each/amongTen, "x-among-10")
 		})
 	}
 }
