@@ -24,10 +24,11 @@ class TorchMemory(Memory):
         self.device = self.torch.device("cpu")
         if kind == "cpu":
             return
-        if self.accelerator is None or not self.accelerator.is_available():
+        if self.accelerator is None or self.accelerator.device_count() == 0:
             raise Refusal("unavailable", f"torch {self.torch.__version__} finds no {kind} device: check the torch.device setting")
         ordinal = pick_ordinal(kind, self.accelerator.device_count(), seat)
-        self.accelerator.set_device(ordinal)
+        # Not every device's module has all that torch.cuda has.
+        getattr(self.accelerator, "set_device", lambda _: None)(ordinal)
         self.device = self.torch.device(kind, ordinal)
         self.place = {"device": getattr(self.accelerator, "get_device_name", lambda _: kind)(ordinal), "ordinal": ordinal}
 
@@ -54,7 +55,7 @@ class TorchMemory(Memory):
     def finish(self) -> None:
         """On an accelerator, a wait only orders the stream."""
         if self.accelerator is not None:
-            self.accelerator.synchronize(self.device)
+            getattr(self.accelerator, "synchronize", lambda _: None)(self.device)
 
 
 def staged(target: Any, source: Any) -> Any:
