@@ -19,7 +19,9 @@ func traced(t *testing.T, steps string) (entries []trace.Entry) {
 		reduce := func(part ccl.Buffer) error {
 			return r.Device().Enqueue(r.Context(), ccl.Call{Comm: r.Comm(), Stream: r.Stream(), Send: part, Recv: part, Count: part.Size})
 		}
-		update := trace.Entry{Name: "sgd", Parameter: gradient, Gradient: gradient, LearningRate: gradient}
+		update := func(on ccl.Stream) {
+			log.Note(trace.Entry{Name: "sgd", Stream: on, Parameter: gradient, Gradient: gradient, LearningRate: gradient})
+		}
 		actions := map[rune]func() error{
 			'w': func() (err error) {
 				log.As(trace.Backward, func() { err = r.Device().Write(gradient, make([]byte, 8)) })
@@ -29,11 +31,14 @@ func traced(t *testing.T, steps string) (entries []trace.Entry) {
 			'a': func() error { return reduce(gradient.Slice(0, 5)) },
 			'b': func() error { return reduce(gradient.Slice(5, 3)) },
 			's': func() error { return r.Device().Sync(r.Context(), r.Stream()) },
-			'u': func() error { log.Note(update); return nil },
-			'k': func() error { update.Stream = r.Stream(); log.Note(update); return nil },
 		}
+		updates := map[rune]ccl.Stream{'u': {}, 'k': r.Stream()} // on the host, and as a kernel
 		for _, step := range steps + "s" {
-			err = errors.Join(err, actions[step]())
+			if stream, isUpdate := updates[step]; isUpdate {
+				update(stream)
+			} else {
+				err = errors.Join(err, actions[step]())
+			}
 		}
 		entries = log.Entries()
 		return err
