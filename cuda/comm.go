@@ -9,6 +9,7 @@ package cuda
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,7 +136,9 @@ func (d *device) Split(ctx context.Context, parent ccl.Comm, color, key int) (cc
 	// One of NCCL's threads writes the child later, so it goes in C's memory, which after a failure is never safe to free.
 	output := (*C.ncclComm_t)(C.calloc(1, C.sizeof_ncclComm_t))
 	child := &comm{}
-	err = d.settle(ctx, p, "ncclCommSplit", C.call_ncclCommSplit(p.native, C.int(color), C.int(key), output, nil))
+	// Unlike the other calls, it returns success while it is still in progress: only the parent's state tells.
+	result := C.call_ncclCommSplit(p.native, C.int(color), C.int(key), output, nil)
+	err = d.settle(ctx, p, "ncclCommSplit", cmp.Or(result, C.AC_NCCL_IN_PROGRESS))
 	if err == nil && color != ccl.NoColor {
 		err = d.poll(ctx, func() (bool, error) {
 			child.native = C.ncclComm_t(atomic.LoadPointer((*unsafe.Pointer)(unsafe.Pointer(output))))

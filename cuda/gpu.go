@@ -153,9 +153,9 @@ func (p platform) survey(settings ccl.Settings) (ccl.Inventory, error) {
 		return inventory, nil
 	}
 	if sensors, err := openSensors(); err != nil {
-		inventory.Notes = append(inventory.Notes, "health is not watched: "+err.Error())
+		inventory.Warnings = []string{"health is not watched: " + err.Error()}
 	} else {
-		inventory.Incidents = sensors.watch(inventory.GPUs)
+		inventory.Incidents, inventory.Warnings = sensors.watch(inventory.GPUs)
 	}
 	return inventory, nil
 }

@@ -108,7 +108,7 @@ func TestHealthIsUnsupportedWhereNVMLIsOfNoUse(t *testing.T) {
 				return
 			}
 			g, d := NewWithT(t), open(t, nccl, 0, 1, nil)
-			g.Expect(must(nccl.Survey(nil)).Notes).To(ContainElement(And(ContainSubstring(want), Not(ContainSubstring("\n")))))
+			g.Expect(must(nccl.Survey(nil)).Warnings).To(ContainElement(And(ContainSubstring(want), Not(ContainSubstring("\n")))))
 			g.Expect(d.Info().Capabilities.Has(ccl.HealthReadings)).To(BeFalse())
 			g.Expect(d.Close()).To(Succeed())
 		})
@@ -129,6 +129,12 @@ func TestTheWatchReportsEachIncidentOnce(t *testing.T) {
 			g.Expect(inventory.Incidents()).To(HaveExactElements(And(HaveField("GPU", inventory.GPUs[0].UUID), HaveField("What", HavePrefix(want)))))
 			g.Expect(inventory.Incidents()).To(BeEmpty())
 		})
+	}
+}
+
+func TestAGPUWhoseXidsCannotBeWatchedIsNamed(t *testing.T) {
+	if !onDropIn(t, variant{fault: "no-sensors:gpu=1"}) {
+		NewWithT(t).Expect(must(nccl.Survey(nil)).Warnings).To(HaveExactElements(HavePrefix("Xid events are not watched on GPU-0001")))
 	}
 }
 

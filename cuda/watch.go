@@ -29,12 +29,15 @@ type watched struct {
 }
 
 // watch returns a function that gives what has happened since its last call. NVML queues Xid events meanwhile.
-func (s *sensors) watch(gpus []ccl.Info) func() []ccl.Incident {
+func (s *sensors) watch(gpus []ccl.Info) (poll func() []ccl.Incident, warnings []string) {
 	var all []*watched
 	for _, g := range gpus {
 		w := &watched{uuid: g.UUID, xids: then(s.find(g.UUID), s.subscribe)}
 		w.counters, w.failure = s.counters(g.UUID)
-		all = append(all, w)
+		if all = append(all, w); !w.xids.Supported || w.xids.Failure != "" {
+			warnings = append(warnings, fmt.Sprintf("Xid events are not watched on %s: %s", g.UUID, cmp.Or(w.xids.Failure, "not supported, or not permitted")))
+			w.xids.Supported, w.xids.Failure = false, ""
+		}
 	}
 	return func() []ccl.Incident {
 		var incidents []ccl.Incident
@@ -42,7 +45,7 @@ func (s *sensors) watch(gpus []ccl.Info) func() []ccl.Incident {
 			incidents = slices.Concat(incidents, s.newXids(w), s.newErrors(w))
 		}
 		return incidents
-	}
+	}, warnings
 }
 
 func (s *sensors) subscribe(g nvml.Device) ccl.Reading[nvml.EventSet] {
@@ -56,10 +59,19 @@ func (s *sensors) subscribe(g nvml.Device) ccl.Reading[nvml.EventSet] {
 func (s *sensors) newXids(w *watched) (incidents []ccl.Incident) {
 	for len(incidents) < maxXids {
 		event := then(w.xids, func(set nvml.EventSet) ccl.Reading[nvml.EventData] {
-			return ask(s, "nvmlEventSetWait_v2", func() (nvml.EventData, nvml.Return) { return set.Wait(0) })
+			return ask(s, "nvmlEventSetWait_v2", func() (nvml.EventData, nvml.Return) {
+				event, result := set.Wait(0)
+				if result == nvml.ERROR_TIMEOUT { // the queue is empty
+					return nvml.EventData{}, nvml.SUCCESS
+				}
+				return event, result
+			})
 		})
-		// An empty queue is a timeout. A GPU that is lost shows in its counters.
-		if !event.Supported || event.Failure != "" {
+		if event.Failure != "" {
+			w.xids.Supported = false
+			return append(incidents, ccl.Incident{GPU: w.uuid, What: "its Xid events can no longer be read: " + event.Failure})
+		}
+		if event.Value.EventType == 0 {
 			break
 		}
 		xid := event.Value.EventData

@@ -87,7 +87,7 @@ func skipIfUnmet(lack string) {
 
 func (d *driver) failOn(w *World, err error) {
 	ginkgo.GinkgoHelper()
-	if engine.IsUnavailable(err) { // no list of known failures excuses that
+	if engine.IsUnavailable(err) || errors.Is(err, engine.ErrUnfit) { // no list of known failures excuses these
 		ginkgo.Fail(err.Error())
 	}
 	if err != nil {

@@ -68,14 +68,19 @@ func TestEachFailureLocatesItself(t *testing.T) {
 		"kill":                          rank1 + `was killed by SIGKILL` + lastWords,
 		"hang": rank1 + `made no progress for 2s\n    last call: sync at \S+, after barrier\(\) at \S+\n    stack:\n.*time.Sleep\n +` +
 			lineOf(t, "func sleepForEver") + `(?s:.*)ranks 0,2-3: waited 2s in sync(?s:.*)rank 1 never matched call 2`,
-		"freeze":                     rank1 + `made no progress for 2s, and no answer`,
-		"assertion behind a recover": `ranks 0-3: failed at ` + lineOf(t, `Expect("swallowed")`),
-		"cleanup after a failure":    `ranks 0-3: failed at \S+\n    first`,
-		"skipped call":               `ranks disagree at call 1 on group "world"(?s:.*)rank 1 +finished without making this call`,
-		"skipped op":                 `ranks 1-3: failed(?s:.*)rank 0 +finished without making this call`,
-		"dropped misuse":             `ranks 0-3: failed\n    teardown check: the body passed despite misuse`,
-		"error that never came":      `ranks 0-3: failed at \S+\n    expected an error, and got none`,
-		"missing sync":               `ranks 0-3: failed\n    teardown check: barrier\(\) at \S+ finished without syncing`,
+		"freeze":                            rank1 + `made no progress for 2s, and no answer`,
+		"assertion behind a recover":        `ranks 0-3: failed at ` + lineOf(t, `Expect("swallowed")`),
+		"cleanup after a failure":           `ranks 0-3: failed at \S+\n    first`,
+		"skipped call":                      `ranks disagree at call 1 on group "world"(?s:.*)rank 1 +finished without making this call`,
+		"skipped op":                        `ranks 1-3: failed(?s:.*)rank 0 +finished without making this call`,
+		"dropped misuse":                    `ranks 0-3: failed\n    teardown check: the body passed despite misuse`,
+		"misuse beside an expected error":   `teardown check: the body passed despite misuse`,
+		"dropped mismatch":                  `teardown check: the body passed despite misuse.*\n +ranks disagree`,
+		"late assertion":                    `ranks 0-3: failed at ` + lineOf(t, `Expect("late")`),
+		"wait for a rank that has finished": `(?s)ranks 1-3: waited 2s.*rank 0 \(.*\): had finished`,
+		"lone call":                         `rank 0 \(.*\): failed\n    teardown check: `,
+		"error that never came":             `ranks 0-3: failed at \S+\n    expected an error, and got none`,
+		"missing sync":                      `ranks 0-3: failed\n    teardown check: barrier\(\) at \S+ finished without syncing`,
 		"leaks": `ranks 0-3: failed\n    teardown check: never released:\n +1 x buffer of 64 bytes, created at ` + lineOf(t, "Alloc(ccl.Local, 64)") +
 			`\n +1 x stream, .*\n +1 x communicator, `,
 		"leaked group":          `of \[a\], created at ` + lineOf(t, "set.Create(") + `, was never destroyed`,
@@ -95,7 +100,7 @@ func TestEachFailureLocatesItself(t *testing.T) {
 	g.Expect(run.specs["body declared inside an It"].Failure.ForwardedPanic).To(ContainSubstring("must be declared with the specs"))
 	g.Expect(run.specs["cleanup after a failure"].CapturedGinkgoWriterOutput).To(Equal("[ranks 0-3] cleaned up\n"))
 	g.Expect(run.specs["runs on new ranks"].State).To(Equal(types.SpecStatePassed))
-	g.Expect(run.Output).To(ContainSubstring(fmt.Sprintf("allcheck: 5 passed, %d failed, 2 unsupported, 1 skipped; no real GPU", len(failures)+1)))
+	g.Expect(run.Output).To(ContainSubstring(fmt.Sprintf("allcheck: 7 passed, %d failed, 2 unsupported, 1 skipped; no real GPU", len(failures)+1)))
 	g.Expect(strings.Count(run.Output, "the report node ran")).To(Equal(1), "ranks must not run the suite's report nodes")
 }
 

@@ -23,7 +23,7 @@ func markSpec(mark verdict.Spec) {
 
 func platformOf(identities []engine.Identity) verdict.Platform {
 	first := identities[0]
-	platform := verdict.Platform{Device: first.Name, Library: first.Library, Hardware: first.Hardware}
+	platform := verdict.Platform{Ranks: len(identities), Device: first.Name, Library: first.Library, Hardware: first.Hardware}
 	if platform.Notes = slices.Clone(first.Notes); len(first.Emulated) > 0 {
 		platform.Notes = append(platform.Notes, "emulated: "+strings.Join(first.Emulated, "; "))
 	}
@@ -40,6 +40,9 @@ func (d *driver) judge(report ginkgo.Report) {
 	}
 	v := verdict.Of(selected)
 	fmt.Printf("\n%s\n", v.Summary(d.pool.Config.Seed))
+	for _, warning := range d.plan.Warnings {
+		fmt.Println("WARNING:", warning)
+	}
 	if d.plan.PassedOver != nil {
 		fmt.Println("WARNING:", d.plan.PassedOver)
 	}

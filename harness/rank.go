@@ -38,7 +38,7 @@ func (r *Rank) Context() context.Context { return r.session.Context }
 // Device is the rank's device. Use it from the body's own goroutine.
 func (r *Rank) Device() ccl.Device { return r.session.Device }
 
-// Comm is the communicator of all ranks. It outlives the body, which must not release it.
+// Comm is the communicator of all ranks. It outlives the body; if that releases it, the ranks are replaced.
 func (r *Rank) Comm() ccl.Comm { return r.session.Comm }
 
 // Stream is a stream for the body's calls. It too outlives the body.
@@ -92,15 +92,17 @@ func (r *Rank) Checker() *trace.Checker {
 // ExpectError asserts that err matches want, as in Gomega's MatchError, on the listed
 // ranks, and is nil on the others. With none listed, it must match on all.
 //
-// It also says that misuse in this body is meant. Without it, a body in which the device
-// has returned a [ccl.ErrMisuse] fails, whatever became of that error.
+// It also says that this error is meant. A body fails if the device or the op checker has
+// returned any other [ccl.ErrMisuse], whatever became of that.
 func (r *Rank) ExpectError(err error, want any, onRanks ...int) {
 	for _, rank := range onRanks {
 		if rank < 0 || rank >= r.Size() {
 			r.Fail(fmt.Sprintf("an error is expected on rank %d, but there are %d ranks", rank, r.Size()))
 		}
 	}
-	r.session.ExpectsErrors = true
+	if err != nil {
+		r.session.Expect(err)
+	}
 	switch {
 	case len(onRanks) > 0 && !slices.Contains(onRanks, r.ID()):
 		gomega.ExpectWithOffset(1, err).NotTo(gomega.HaveOccurred())
@@ -128,6 +130,10 @@ func (r *Rank) Fail(message string) { r.session.Fail(message) }
 
 // Errorf fails the spec and lets the body go on.
 func (r *Rank) Errorf(format string, args ...any) { r.session.Error(fmt.Sprintf(format, args...)) }
+
+// Go runs do on a goroutine, and keeps the body from ending before that has. Prefer it to a go
+// statement, whose assertions may come too late. Never use GinkgoRecover in a body: it hides a panic from the driver.
+func (r *Rank) Go(do func()) { r.session.Go(do) }
 
 // Cleanup runs do when the body has ended, however it ends, last in first out.
 func (r *Rank) Cleanup(do func()) { r.session.Cleanup(do) }

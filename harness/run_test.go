@@ -133,9 +133,10 @@ func TestAKnownFailureShowsInTheVerdictAndFailsNothing(t *testing.T) {
 func TestFaultsOnRealGlooAreNamed(t *testing.T) {
 	g := NewWithT(t)
 	env := []string{"ALLCHECK_BACKENDS=gloo", "ALLCHECK_RANKS=2", "ALLCHECK_TIMEOUT=3s", "ALLCHECK_PYTHON=" + testenv.Python(t, "torch")}
-	run := runPlanted(t, env, "-ginkgo.focus", "fault: (kill|hang|leaks)$|later")
+	run := runPlanted(t, env, "-ginkgo.focus", "fault: (kill|hang|leaks|lone call)$|later")
 	g.Expect(run.specs["kill"].Failure.Message).To(MatchRegexp(`failed on 1 rank\n  rank 1 \(\S+\): was killed by SIGKILL`))
 	g.Expect(run.specs["hang"].Failure.Message).To(MatchRegexp(`failed on 1 rank\n  rank 1 \(\S+\): made no progress for 3s`))
+	g.Expect(run.specs["lone call"].Failure.Message).To(ContainSubstring("a stream that the body left with calls pending"))
 	g.Expect(run.specs["leaks"].Failure.Message).To(ContainSubstring("1 x buffer of 64 bytes"))
 	g.Expect(run.specs["runs on new ranks"].State).To(Equal(types.SpecStatePassed))
 }

@@ -121,6 +121,7 @@ func (r *Rank) end(failure *error) {
 	_ = r.checker.Finish(r.ctx) // this store cannot fail
 	steps := []func() error{
 		r.device.Extras().Checkpoint,
+		func() error { return errors.Join(r.checker.Mismatches()...) },
 		r.tensors.Free,
 		func() error { return r.device.Destroy(r.ctx, r.comm) },
 		func() error { return r.device.DestroyStream(r.stream) },

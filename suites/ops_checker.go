@@ -69,6 +69,7 @@ func checkerSpecs(w *World) {
 			}
 			if r.Size() > 1 { // one rank cannot disagree
 				_, err := call(offLimits{r})
+				r.ExpectError(err, ccl.ErrMismatch)
 				mismatch, ok := errors.AsType[*trace.MismatchError](err)
 				Expect(ok).To(BeTrue(), "want a *trace.MismatchError, got %v", err)
 				Expect(mismatch.Differs).To(Equal(d.differs))

@@ -2,6 +2,7 @@ package ccl
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"time"
 )
@@ -40,8 +41,8 @@ type Inventory struct {
 	GPUs []Info
 	// Shared is true where the settings let ranks share a GPU.
 	Shared bool
-	// Notes say what else was found, or is lacking.
-	Notes []string
+	// Notes say what else was found. Warnings say what will go unwatched, and are part of a run's summary.
+	Notes, Warnings []string
 	// Incidents, if set, returns what has gone wrong with the GPUs since the last call. It is called after every spec.
 	Incidents func() []Incident `json:"-"`
 }
@@ -85,7 +86,7 @@ func Join(ctx context.Context, device Device, store Store, key string, rank, siz
 	} else {
 		values, err := store.Get(ctx, key)
 		if err != nil {
-			return Comm{}, err
+			return Comm{}, fmt.Errorf("the communicator's rank 0 has not shared its id: %w", err)
 		}
 		copy(id[:], values[0])
 	}

@@ -104,7 +104,7 @@ func examine(ctx context.Context, pool *engine.Pool, backend ccl.Backend) ([]str
 	if err != nil {
 		return nil, err
 	}
-	found := append([]string{inventory.GPUs[0].Library}, inventory.Notes...)
+	found := slices.Concat([]string{inventory.GPUs[0].Library}, inventory.Notes, inventory.Warnings)
 	for _, gpu := range inventory.GPUs {
 		found = append(found, fmt.Sprintf("%s  %s  %s", gpu.Location, gpu.Name, gpu.UUID))
 	}

@@ -129,6 +129,13 @@ func TestBadRingsAreRefusedBeforeAnythingIsMade(t *testing.T) {
 	}
 }
 
+func TestAParameterThatIsNotContiguousIsRefused(t *testing.T) {
+	NewWithT(t).Expect(mock.Run(t.Context(), 1, func(r *mock.Rank) error {
+		rings := group.Rings{{Device: r.Device(), Comm: r.Comm(), Stream: r.Stream()}}
+		return rings.Broadcast(r.Context(), []group.Parameter{{Tensor: must(r.Tensors().Full(ccl.Int32, 1, 2, 2)).Transpose(0, 1)}})
+	})).To(MatchError(ContainSubstring("parameter 0 is not a contiguous tensor")))
+}
+
 func TestRankZeroNamesTheEndpointsThatItCannotReach(t *testing.T) {
 	present := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer present.Close()

@@ -128,8 +128,10 @@ func (r Rings) Broadcast(ctx context.Context, parameters []Parameter) error {
 	if len(r) == 0 {
 		return invalid("there are no rings")
 	}
-	if i := slices.IndexFunc(parameters, func(p Parameter) bool { return p.Tensor == nil }); i >= 0 {
-		return invalid("parameter %d has no tensor", i)
+	if i := slices.IndexFunc(parameters, func(p Parameter) bool {
+		return !p.Sharded && (p.Tensor == nil || !p.Tensor.IsContiguous())
+	}); i >= 0 {
+		return invalid("parameter %d is not a contiguous tensor", i)
 	}
 	var err error
 	for turn, p := range slices.DeleteFunc(slices.Clone(parameters), func(p Parameter) bool { return p.Sharded }) {

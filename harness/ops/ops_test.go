@@ -104,7 +104,8 @@ func TestShapesGoUncheckedWhileTheCheckerIsOff(t *testing.T) {
 	run := func(checked bool) error {
 		return mock.Run(t.Context(), 2, func(r *mock.Rank) error {
 			r.CheckOps(checked)
-			return second(ops.Reduce(r, must(r.Tensors().Full(ccl.Int32, 1, 2+r.ID(), 3-r.ID())), ops.Sum))
+			_, _ = ops.Reduce(r, must(r.Tensors().Full(ccl.Int32, 1, 2+r.ID(), 3-r.ID())), ops.Sum) // dropping the error does not help
+			return nil
 		})
 	}
 	g.Expect(run(true)).To(MatchError(ccl.ErrMismatch))

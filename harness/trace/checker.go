@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 )
@@ -16,6 +17,7 @@ type Checker struct {
 	group      string
 	rank, size int
 	calls      int
+	mismatches []error
 }
 
 // NewChecker returns a checker for one of size ranks. No other checker on the store may have the same group name.
@@ -39,11 +41,16 @@ func (c *Checker) Agree(ctx context.Context, call Call) error {
 	if err == nil {
 		err = c.settle(ctx)
 	}
-	if err != nil && !errors.Is(err, ccl.ErrMismatch) {
+	if errors.Is(err, ccl.ErrMismatch) {
+		c.mismatches = append(c.mismatches, err)
+	} else if err != nil {
 		return fmt.Errorf("%s: the op checker was waiting for every rank to reach call %d: %w", call.Text, c.calls, err)
 	}
 	return err
 }
+
+// Mismatches returns those that [Checker.Agree] has, so that a caller who drops one does not pass.
+func (c *Checker) Mismatches() []error { return slices.Clone(c.mismatches) }
 
 // Finish says, without waiting, that this rank will make no more calls. A rank
 // that does make another then gets its mismatch at once.

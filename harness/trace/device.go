@@ -82,6 +82,7 @@ func (d recorded) Sync(ctx context.Context, stream ccl.Stream) error {
 	d.r.enter(step{name: "sync"})
 	err := d.Device.Sync(ctx, stream)
 	if err == nil {
+		d.r.setUnsynced(stream, false)
 		d.r.log.Load().Note(Entry{Name: "sync", Stream: stream})
 	}
 	return d.r.leave(err)
@@ -89,6 +90,7 @@ func (d recorded) Sync(ctx context.Context, stream ccl.Stream) error {
 
 func (d recorded) DestroyStream(stream ccl.Stream) error {
 	d.r.enter(step{name: "destroy stream"})
+	d.r.setUnsynced(stream, false)
 	return d.r.released(d.Device.DestroyStream(stream), handle{"stream", stream.Handle})
 }
 
@@ -128,6 +130,9 @@ func (d recorded) Enqueue(ctx context.Context, calls ...ccl.Call) error {
 	d.r.enter(s)
 	err := d.Device.Enqueue(ctx, calls...)
 	if err == nil {
+		for i := range calls {
+			d.r.setUnsynced(calls[i].Stream, true)
+		}
 		d.r.log.Load().noteCalls(calls)
 	}
 	return d.r.leave(err)
@@ -145,20 +150,31 @@ type recordedEvents struct {
 	r      *Recorder
 }
 
+func (e recordedEvents) note(err error, entry Entry) {
+	if err == nil {
+		e.r.log.Load().Note(entry)
+	}
+}
+
 func (e recordedEvents) Record(stream ccl.Stream) (ccl.Event, error) {
 	site := e.r.enter(step{name: "record"})
 	event, err := e.events.Record(stream)
+	e.note(err, Entry{Name: "record", Stream: stream, Event: event})
 	return event, e.r.created(err, handle{"event", event.Handle}, Resource{"event", site})
 }
 
 func (e recordedEvents) Wait(stream ccl.Stream, event ccl.Event) error {
 	e.r.enter(step{name: "wait for an event"})
-	return e.r.leave(e.events.Wait(stream, event))
+	err := e.events.Wait(stream, event)
+	e.note(err, Entry{Name: "wait", Stream: stream, Event: event})
+	return e.r.leave(err)
 }
 
 func (e recordedEvents) Elapsed(ctx context.Context, from, to ccl.Event) (time.Duration, error) {
 	e.r.enter(step{name: "sync"})
 	elapsed, err := e.events.Elapsed(ctx, from, to)
+	e.note(err, Entry{Name: "wait", Event: from})
+	e.note(err, Entry{Name: "wait", Event: to})
 	return elapsed, e.r.leave(err)
 }
 

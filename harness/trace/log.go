@@ -33,7 +33,7 @@ func (r Role) String() string {
 
 // Entry is one call in a [Log].
 type Entry struct {
-	// Name is the kind of an enqueued call, "sync", "write", or what [Log.Note] was given.
+	// Name is the kind of an enqueued call, "sync", "write", "record", "wait", or what [Log.Note] was given.
 	Name string
 	Role Role
 	Site string
@@ -41,6 +41,8 @@ type Entry struct {
 	Call *ccl.Call
 	// Stream is where the call runs, or what it syncs. It is zero for work on the host.
 	Stream ccl.Stream
+	// Event is what is recorded, or waited for.
+	Event ccl.Event
 	// Writes is the memory that it changes.
 	Writes []ccl.Buffer
 	// Parameter, Gradient and LearningRate are the operands of an update.

@@ -37,10 +37,15 @@ func CheckGradientsReduced(entries []Entry) error {
 
 // checkUpdate looks back for what last wrote each part of the gradient, which may have been reduced in buckets.
 func checkUpdate(earlier []Entry, update Entry) error {
-	unexplained, synced := []ccl.Buffer{update.Gradient}, map[ccl.Stream]bool{update.Stream: true}
+	unexplained := []ccl.Buffer{update.Gradient}
+	// These are what the update comes after, from this point back. The zero stream is the host.
+	synced, awaited := map[ccl.Stream]bool{{}: true, update.Stream: true}, map[ccl.Event]bool{}
 	for _, entry := range slices.Backward(earlier) {
-		if entry.Name == "sync" {
+		if entry.Name == "sync" || entry.Name == "record" && awaited[entry.Event] {
 			synced[entry.Stream] = true
+		}
+		if entry.Name == "wait" && synced[entry.Stream] {
+			awaited[entry.Event] = true
 		}
 		rest := unexplained
 		for _, written := range entry.Writes {
@@ -51,7 +56,7 @@ func checkUpdate(earlier []Entry, update Entry) error {
 		case entry.Call == nil || entry.Call.Kind != ccl.AllReduce:
 			return fmt.Errorf("%s uses a gradient that was last written by %s, and not all-reduced since", update, entry)
 		case !synced[entry.Stream]:
-			return fmt.Errorf("%s does not wait for its gradient's %s: that stream is not synced in between", update, entry)
+			return fmt.Errorf("%s does not wait for its gradient's %s: that stream is not synced in between, and no event of it is waited for", update, entry)
 		}
 		unexplained = rest
 	}

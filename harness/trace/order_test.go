@@ -11,6 +11,13 @@ import (
 	"github.com/allcheck/allcheck/mock"
 )
 
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 // traced runs steps, each a letter, on one rank, and returns its log. The gradient is 8 bytes.
 func traced(t *testing.T, steps string) (entries []trace.Entry) {
 	NewWithT(t).Expect(mock.Run(t.Context(), 1, func(r *mock.Rank) error {
@@ -22,7 +29,11 @@ func traced(t *testing.T, steps string) (entries []trace.Entry) {
 		update := func(on ccl.Stream) {
 			log.Note(trace.Entry{Name: "sgd", Stream: on, Parameter: gradient, Gradient: gradient, LearningRate: gradient})
 		}
+		var event ccl.Event
+		events, other := r.Device().Extras().Events, must(r.Device().NewStream())
 		actions := map[rune]func() error{
+			'e': func() (err error) { event, err = events.Record(r.Stream()); return err },
+			'v': func() error { return errors.Join(events.Wait(other, event), events.Destroy(event)) },
 			'w': func() (err error) {
 				log.As(trace.Backward, func() { err = r.Device().Write(gradient, make([]byte, 8)) })
 				return err
@@ -32,7 +43,7 @@ func traced(t *testing.T, steps string) (entries []trace.Entry) {
 			'b': func() error { return reduce(gradient.Slice(5, 3)) },
 			's': func() error { return r.Device().Sync(r.Context(), r.Stream()) },
 		}
-		updates := map[rune]ccl.Stream{'u': {}, 'k': r.Stream()} // on the host, and as a kernel
+		updates := map[rune]ccl.Stream{'u': {}, 'k': r.Stream(), 'o': other} // on the host, and as kernels
 		for _, step := range steps + "s" {
 			if stream, isUpdate := updates[step]; isUpdate {
 				update(stream)
@@ -41,14 +52,14 @@ func traced(t *testing.T, steps string) (entries []trace.Entry) {
 			}
 		}
 		entries = log.Entries()
-		return err
+		return errors.Join(err, r.Device().DestroyStream(other))
 	})).To(Succeed())
 	return entries
 }
 
 func TestAnUpdateMustFollowItsGradientsAllReduce(t *testing.T) {
 	g := NewWithT(t)
-	for _, steps := range []string{"wrsu", "wabsu", "wrk", "wrsuwrsu"} {
+	for _, steps := range []string{"wrsu", "wabsu", "wrk", "wrsuwrsu", "wrevo"} {
 		g.Expect(trace.CheckGradientsReduced(traced(t, steps))).To(Succeed(), steps)
 	}
 	for steps, want := range map[string]string{
@@ -57,6 +68,8 @@ func TestAnUpdateMustFollowItsGradientsAllReduce(t *testing.T) {
 		"wasu":   "last written by write",
 		"asu":    "never all-reduced",
 		"wru":    "that stream is not synced",
+		"wervo":  "that stream is not synced",
+		"wrevu":  "that stream is not synced",
 		"wrs":    "no update, so nothing was checked",
 	} {
 		g.Expect(trace.CheckGradientsReduced(traced(t, steps))).To(MatchError(MatchRegexp(want)), steps)

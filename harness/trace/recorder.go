@@ -20,12 +20,15 @@ type Recorder struct {
 	// log is nil until it is asked for, since it grows with every call.
 	log atomic.Pointer[Log]
 
-	mu           sync.Mutex
-	last         step
-	lastEnqueued step
-	inside       int
-	live         map[handle]Resource
-	err, misuse  error
+	mu            sync.Mutex
+	last          step
+	lastEnqueued  step
+	inside        int
+	live          map[handle]Resource
+	unsynced      map[ccl.Stream]bool
+	err           error
+	misuse        []error
+	releasedOlder bool
 }
 
 // step is formatted only when asked for, which keeps recording cheap.
@@ -56,7 +59,7 @@ type handle struct {
 
 // NewRecorder returns a recorder that calls progress, if not nil, whenever a call returns.
 func NewRecorder(progress func()) *Recorder {
-	return &Recorder{progress: progress, live: map[handle]Resource{}}
+	return &Recorder{progress: progress, live: map[handle]Resource{}, unsynced: map[ccl.Stream]bool{}}
 }
 
 // Log returns the log of the rank's calls, which starts at the first call of this.
@@ -80,8 +83,12 @@ func (r *Recorder) LastCall() (text string, inside bool) {
 type Summary struct {
 	// Leak is a [ccl.ErrLeak] if anything was created and not released.
 	Leak error
-	// Misuse is the first [ccl.ErrMisuse] that the device returned.
-	Misuse error
+	// Misuse holds the distinct [ccl.ErrMisuse] errors that the device returned.
+	Misuse []error
+	// Unsynced lists the streams that have had calls since their last sync.
+	Unsynced []ccl.Stream
+	// ReleasedOlder is true if something from before the reset has been released.
+	ReleasedOlder bool
 	// Err is the first error of any kind.
 	Err error
 }
@@ -90,7 +97,10 @@ type Summary struct {
 func (r *Recorder) Summary() Summary {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return Summary{Leak: Leaked(slices.Collect(maps.Values(r.live))), Misuse: r.misuse, Err: r.err}
+	return Summary{
+		Leak: Leaked(slices.Collect(maps.Values(r.live))), Misuse: slices.Clone(r.misuse), Err: r.err,
+		Unsynced: slices.Collect(maps.Keys(r.unsynced)), ReleasedOlder: r.releasedOlder,
+	}
 }
 
 // Reset forgets everything, including what is still to be released.
@@ -98,8 +108,9 @@ func (r *Recorder) Reset() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	clear(r.live)
+	clear(r.unsynced)
 	r.log.Store(nil)
-	r.last, r.lastEnqueued, r.err, r.misuse = step{}, step{}, nil, nil
+	r.last, r.lastEnqueued, r.err, r.misuse, r.releasedOlder = step{}, step{}, nil, nil, false
 }
 
 func (r *Recorder) enter(s step) (site string) {
@@ -118,8 +129,8 @@ func (r *Recorder) leave(err error) error {
 	r.mu.Lock()
 	r.inside--
 	r.err = cmp.Or(r.err, err)
-	if r.misuse == nil && errors.Is(err, ccl.ErrMisuse) {
-		r.misuse = err
+	if errors.Is(err, ccl.ErrMisuse) && !slices.ContainsFunc(r.misuse, func(seen error) bool { return seen.Error() == err.Error() }) {
+		r.misuse = append(r.misuse, err)
 	}
 	r.mu.Unlock()
 	if r.progress != nil {
@@ -140,10 +151,22 @@ func (r *Recorder) created(err error, h handle, resource Resource) error {
 func (r *Recorder) released(err error, h handle) error {
 	if err == nil {
 		r.mu.Lock()
+		_, isRecent := r.live[h]
+		r.releasedOlder = r.releasedOlder || !isRecent
 		delete(r.live, h)
 		r.mu.Unlock()
 	}
 	return r.leave(err)
+}
+
+func (r *Recorder) setUnsynced(stream ccl.Stream, unsynced bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if unsynced {
+		r.unsynced[stream] = true
+	} else {
+		delete(r.unsynced, stream)
+	}
 }
 
 // Store returns the store with its waits recorded.

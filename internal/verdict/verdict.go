@@ -44,6 +44,7 @@ type Spec struct {
 
 // Platform is what a world's ranks ran on.
 type Platform struct {
+	Ranks           int
 	Device, Library string
 	Hardware        bool
 	Notes           []string
@@ -87,8 +88,8 @@ func Of(specs []Spec) Verdict {
 		v.Status, v.Reason = NoRun, "no spec checked anything: all were skipped, unsupported or known to fail"
 	default:
 		for _, backend := range v.backends() {
-			if count(v.on(backend))[Passed] == 0 {
-				v.Status, v.Reason = NoRun, fmt.Sprintf("no spec checked anything on backend %s: all were skipped, unsupported or known to fail", backend)
+			if !slices.ContainsFunc(v.on(backend), func(s Spec) bool { return s.Outcome == Passed && s.Ran.Ranks > 0 }) {
+				v.Status, v.Reason = NoRun, fmt.Sprintf("no spec checked anything on backend %s: none both ran on its ranks and passed", backend)
 			}
 		}
 	}
@@ -126,7 +127,7 @@ func (v Verdict) Summary(seed int64) string {
 	for _, backend := range v.backends() {
 		specs := v.on(backend)
 		line, notes := fmt.Sprintf("  %s: %s", backend, tally(specs)), map[string]bool{}
-		if i := slices.IndexFunc(specs, func(s Spec) bool { return s.Ran.Device != "" }); i >= 0 {
+		if i := slices.IndexFunc(specs, func(s Spec) bool { return s.Ran.Ranks > 0 }); i >= 0 {
 			line += fmt.Sprintf(" (%s; %s)", specs[i].Ran.Library, specs[i].Ran.Device)
 		}
 		for _, spec := range specs {

@@ -13,12 +13,14 @@ func TestOnlyARunThatCheckedEveryBackendPasses(t *testing.T) {
 		return verdict.Spec{Backend: backend, Outcome: outcome}
 	}
 	passed := on("mock", verdict.Passed)
+	passed.Ran.Ranks = 2
 	for name, tc := range map[string]struct {
 		specs []verdict.Spec
 		want  verdict.Status
 	}{
 		"passed":                      {[]verdict.Spec{passed, on("mock", verdict.Skipped), on("mock", verdict.Unsupported)}, verdict.Pass},
 		"failed":                      {[]verdict.Spec{passed, on("mock", verdict.Failed), on("gloo", verdict.Unavailable)}, verdict.Fail},
+		"no rank ran":                 {[]verdict.Spec{on("mock", verdict.Passed)}, verdict.NoRun},
 		"nothing selected":            {nil, verdict.NoRun},
 		"all skipped":                 {[]verdict.Spec{on("mock", verdict.Skipped)}, verdict.NoRun},
 		"one backend checked nothing": {[]verdict.Spec{passed, on("gloo", verdict.Unsupported)}, verdict.NoRun},
@@ -31,7 +33,7 @@ func TestOnlyARunThatCheckedEveryBackendPasses(t *testing.T) {
 
 func TestTheSummarySaysWhetherHardwareWasTested(t *testing.T) {
 	g := NewWithT(t)
-	spec := verdict.Spec{Backend: "nccl", Outcome: verdict.Passed, Ran: verdict.Platform{Device: "a GPU", Library: "NCCL", Notes: []string{"a note"}}}
+	spec := verdict.Spec{Backend: "nccl", Outcome: verdict.Passed, Ran: verdict.Platform{Ranks: 1, Device: "a GPU", Library: "NCCL", Notes: []string{"a note"}}}
 	g.Expect(verdict.Of([]verdict.Spec{spec, spec}).Summary(7)).
 		To(Equal("allcheck: 2 passed, 0 failed; no real GPU was tested; seed 7\n  nccl: 2 passed, 0 failed (NCCL; a GPU)\n    a note"))
 	spec.Ran.Hardware = true

@@ -63,6 +63,9 @@ func (w *watch) failure(what string, identities []Identity, outline []string) *F
 	if len(accounts) == 0 {
 		return nil
 	}
+	if accounts[blameOwn] == nil {
+		w.addFinished(accounts)
+	}
 	var text strings.Builder
 	for i, b := range slices.Backward(slices.Sorted(maps.Keys(accounts))) {
 		if i == len(accounts)-1 {
@@ -75,6 +78,18 @@ func (w *watch) failure(what string, identities []Identity, outline []string) *F
 	}
 	f.text = text.String()
 	return f
+}
+
+// addFinished lists the ranks that had ended their bodies, since they may be what the others were waiting for.
+func (w *watch) addFinished(accounts map[blame]map[int]account) {
+	for rank, s := range w.ranks {
+		if s.done != nil && !s.interrupted && s.fault == nil {
+			if accounts[blameBystander] == nil {
+				accounts[blameBystander] = map[int]account{}
+			}
+			accounts[blameBystander][rank] = account{headline: "had finished, perhaps without a call that the others were waiting for"}
+		}
+	}
 }
 
 func (w *watch) account(rank int, outline []string) (account, blame) {

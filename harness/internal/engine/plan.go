@@ -18,6 +18,8 @@ type Plan struct {
 	Worlds []World
 	// PassedOver says, for each GPU that the host has and "backends: auto" cannot test, why not.
 	PassedOver error
+	// Warnings are the surveys'.
+	Warnings []string
 	// gpus is the most that any backend has found.
 	gpus int
 }
@@ -75,6 +77,7 @@ func (p *Pool) include(ctx context.Context, plan *Plan, name string, sizes []int
 			return ccl.Errorf(errNoGPU, "backend %s cannot run: %w", name, err)
 		}
 		gpus := len(inventory.GPUs)
+		plan.Warnings = append(plan.Warnings, inventory.Warnings...)
 		plan.gpus, automatic = max(plan.gpus, gpus), slices.Compact([]int{1, 2, max(gpus, 2)})
 		if gpus == 1 && !inventory.Shared {
 			automatic = automatic[:1]

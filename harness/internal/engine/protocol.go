@@ -88,6 +88,8 @@ type done struct {
 	Skipped string
 	// Unsupported means that the skip was for something that the device lacks.
 	Unsupported bool
+	// Spent means that the body has released the world's own communicator or stream.
+	Spent bool
 	// Crashing means that the body is about to kill its process, on purpose.
 	Crashing bool
 	// DeviceError is the first error that the device returned. After one, the ranks are not trusted again.

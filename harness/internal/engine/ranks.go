@@ -124,7 +124,7 @@ func (r *Ranks) Run(ctx context.Context, body int, input []byte) (Outcome, error
 		if outcome.Skipped == "" {
 			outcome.Skipped, outcome.Unsupported = answer.done.Skipped, answer.done.Unsupported
 		}
-		trusted = trusted && answer.done.DeviceError == "" && !answer.done.Crashing && !answer.interrupted
+		trusted = trusted && answer.done.DeviceError == "" && !answer.done.Crashing && !answer.done.Spent && !answer.interrupted
 	}
 	if !trusted {
 		r.pool.remove(r)

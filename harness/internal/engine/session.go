@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -26,14 +25,14 @@ type Session struct {
 	Tensors *tensor.Scope
 	Checker *trace.Checker
 	Peer    *group.Peer
-	// ExpectsErrors is set once the body has said that it meant to provoke an error.
-	ExpectsErrors bool
 
-	worker *Worker
-	cancel context.CancelFunc
+	worker     *Worker
+	cancel     context.CancelFunc
+	goroutines sync.WaitGroup
 
 	mu       sync.Mutex
 	cleanups []func()
+	expected []string
 }
 
 func newSession(w *Worker, keys string) *Session {
@@ -88,6 +87,9 @@ func (s *Session) By(step string) {
 	s.worker.progress()
 }
 
+// Go runs do on a goroutine, whose panic fails the spec. The body is not over until that is.
+func (s *Session) Go(do func()) { s.goroutines.Go(func() { s.worker.guard(do) }) }
+
 // Cleanup runs do after the body, last in first out, however that ends.
 func (s *Session) Cleanup(do func()) {
 	s.mu.Lock()
@@ -111,6 +113,7 @@ func (s *Session) run(body Body, input []byte, result *done) {
 				}
 			}()
 			result.Value = body(s, input)
+			s.goroutines.Wait()
 		})
 	}()
 	s.worker.setStep("")
@@ -134,19 +137,4 @@ func (s *Session) runCleanups() {
 	s.mu.Unlock()
 	defer s.runCleanups()
 	s.worker.guard(last)
-}
-
-func (s *Session) checkTeardown() error {
-	dropped := s.worker.recorder.Summary().Misuse
-	err := s.Checker.Finish(s.Context)
-	if checkpoint := s.Device.Extras().Checkpoint; checkpoint != nil && err == nil {
-		err = checkpoint()
-	}
-	if dropped != nil && !s.ExpectsErrors {
-		return fmt.Errorf("the body passed despite misuse (r.ExpectError is for misuse that is meant):\n%w", dropped)
-	}
-	if err != nil {
-		return err
-	}
-	return errors.Join(s.Tensors.Free(), s.worker.recorder.Summary().Leak)
 }

@@ -98,8 +98,9 @@ func (w *Worker) Serve() {
 func (w *Worker) execute(c command) {
 	var result done
 	defer func() {
-		if err := w.recorder.Summary().Err; err != nil {
-			result.DeviceError = clip(err.Error())
+		summary := w.recorder.Summary()
+		if result.Spent = summary.ReleasedOlder; summary.Err != nil {
+			result.DeviceError = clip(summary.Err.Error())
 		}
 		w.recorder.Reset()
 		w.send(report{Done: &result})

@@ -73,9 +73,9 @@ func correctSpecs(w *harness.World) {
 	})
 
 	It("expects an error on one rank", w.OnRanks(func(r *harness.Rank) {
-		_, err := r.Device().Alloc(ccl.Local, -1)
-		if r.ID() != 1 {
-			err = nil
+		var err error
+		if r.ID() == 1 {
+			_, err = r.Device().Alloc(ccl.Local, -1)
 		}
 		r.ExpectError(err, ccl.ErrInvalidArgument, 1)
 	}))
@@ -86,6 +86,8 @@ func correctSpecs(w *harness.World) {
 			sum(r)
 		}
 	}))
+	It("releases the world's stream", w.OnRanks(func(r *harness.Rank) { Expect(r.Device().DestroyStream(r.Stream())).To(Succeed()) }))
+	It("runs after that", w.OnRanks(sum))
 	It("skips", w.OnRanks(func(r *harness.Rank) { r.Skip("not today") }))
 	It("needs more ranks", w.OnRanks(func(r *harness.Rank) { r.Fail("ran") }, harness.MinRanks(99)))
 	It("needs a capability", w.OnRanks(func(r *harness.Rank) { r.Fail("ran") }, harness.Needs(ccl.Feature("levitation"))))
@@ -150,6 +152,24 @@ func faultySpecs(w *harness.World) {
 		}
 	})
 	plant("dropped misuse", func(r *harness.Rank) { _ = r.Device().DestroyStream(ccl.Stream{}) })
+	plant("misuse beside an expected error", func(r *harness.Rank) {
+		r.ExpectError(os.ErrClosed, os.ErrClosed)
+		_ = r.Device().DestroyStream(ccl.Stream{})
+	})
+	plant("dropped mismatch", func(r *harness.Rank) { _, _ = ops.Gather(r, r.Tensor(make([]int, r.ID()))) })
+	plant("late assertion", func(r *harness.Rank) {
+		r.Go(func() { time.Sleep(50 * time.Millisecond); Expect("late").To(BeEmpty()) })
+	})
+	plant("wait for a rank that has finished", func(r *harness.Rank) {
+		if r.ID() != 0 {
+			Expect(ccl.Join(r.Context(), r.Device(), r.Store(), "more", r.ID(), r.Size())).Error().NotTo(HaveOccurred())
+		}
+	})
+	plant("lone call", func(r *harness.Rank) {
+		if r.ID() == 0 {
+			Expect(r.Device().Enqueue(r.Context(), ccl.Call{Kind: ccl.Barrier, Comm: r.Comm(), Stream: r.Stream()})).To(Succeed())
+		}
+	})
 	plant("error that never came", func(r *harness.Rank) { r.ExpectError(barrier(r), ccl.ErrMismatch) })
 	plant("missing sync", func(r *harness.Rank) {
 		Expect(r.Device().Enqueue(r.Context(), ccl.Call{Kind: ccl.Barrier, Comm: r.Comm(), Stream: r.Stream()})).To(Succeed())

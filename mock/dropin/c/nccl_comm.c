@@ -142,7 +142,9 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *outp
     struct reply reply = ASK(OP_SPLIT, CALLER, comm->handle, color, key);
     if (reply.status != STATUS_OK) return group_fail(nccl_result(reply.status));
     comm->activity = SPLITTING, comm->output = output, comm->child = new_comm(reply.values[0], comm->gpu, blocking);
-    return group_add(comm, NULL, CALLER);
+    /* NCCL's split returns success even while it is in progress. */
+    ncclResult_t result = group_add(comm, NULL, CALLER);
+    return result == ncclInProgress ? ncclSuccess : result;
 }
 
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
