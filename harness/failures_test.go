@@ -78,15 +78,15 @@ func TestEachFailureLocatesItself(t *testing.T) {
 		"dropped mismatch":                  `teardown check: the body passed despite misuse.*\n +ranks disagree`,
 		"late assertion":                    `ranks 0-3: failed at ` + lineOf(t, `Expect("late")`),
 		"wait for a rank that has finished": `(?s)ranks 1-3: waited 2s.*rank 0 \(.*\): had finished`,
-		"lone call":                         `rank 0 \(.*\): failed\n    teardown check: `,
+		"lone call":                         `failed on 1 rank\n  rank 0 \(.*\): failed.*\n    teardown check: `,
 		"error that never came":             `ranks 0-3: failed at \S+\n    expected an error, and got none`,
 		"missing sync":                      `ranks 0-3: failed\n    teardown check: barrier\(\) at \S+ finished without syncing`,
 		"leaks": `ranks 0-3: failed\n    teardown check: never released:\n +1 x buffer of 64 bytes, created at ` + lineOf(t, "Alloc(ccl.Local, 64)") +
 			`\n +1 x stream, .*\n +1 x communicator, `,
-		"leaked group":          `of \[a\], created at ` + lineOf(t, "set.Create(") + `, was never destroyed`,
-		"Ginkgo's By":           `ranks 0-3: Ginkgo's By cannot be called in a rank's body.*use r.By\n    ` + lineOf(t, `By("stepping")`),
-		"Ginkgo's Skip":         `use r.Skip and r.Fail`,
-		"Ginkgo's DeferCleanup": `use r.Cleanup`,
+		"leaked group":               `of \[a\], created at ` + lineOf(t, "set.Create(") + `, was never destroyed`,
+		"Ginkgo's Fail":              `ranks 0-3: failed at ` + lineOf(t, `By("stepping")`) + `\n    as in any spec`,
+		"panic behind GinkgoRecover": `ranks 0-3: failed at \S+\n.*Panicked\n    recovered`,
+		"Ginkgo's DeferCleanup":      `use r.Cleanup`,
 	}
 	for name, pattern := range failures {
 		t.Run(name, func(t *testing.T) {
@@ -100,7 +100,7 @@ func TestEachFailureLocatesItself(t *testing.T) {
 	g.Expect(run.specs["body declared inside an It"].Failure.ForwardedPanic).To(ContainSubstring("must be declared with the specs"))
 	g.Expect(run.specs["cleanup after a failure"].CapturedGinkgoWriterOutput).To(Equal("[ranks 0-3] cleaned up\n"))
 	g.Expect(run.specs["runs on new ranks"].State).To(Equal(types.SpecStatePassed))
-	g.Expect(run.Output).To(ContainSubstring(fmt.Sprintf("allcheck: 7 passed, %d failed, 2 unsupported, 1 skipped; no real GPU", len(failures)+1)))
+	g.Expect(run.Output).To(ContainSubstring(fmt.Sprintf("allcheck: 7 passed, %d failed, 2 unsupported, 2 skipped; no real GPU", len(failures)+1)))
 	g.Expect(strings.Count(run.Output, "the report node ran")).To(Equal(1), "ranks must not run the suite's report nodes")
 }
 
@@ -113,8 +113,8 @@ func TestAMessageAboutManyRanksStaysShort(t *testing.T) {
 func TestTheReplayCommandRunsThatSpecAlone(t *testing.T) {
 	g := NewWithT(t)
 	t.Chdir("testdata/planted")
-	run := runPlanted(t, []string{"ALLCHECK_RANKS=3,4", "ALLCHECK_SEED=81723"}, "-ginkgo.focus", "4 ranks.*Ginkgo's Skip")
-	replay := regexp.MustCompile(`replay: (.*)`).FindStringSubmatch(run.specs["Ginkgo's Skip"].Failure.Message)[1]
+	run := runPlanted(t, []string{"ALLCHECK_RANKS=3,4", "ALLCHECK_SEED=81723"}, "-ginkgo.focus", "4 ranks.*Ginkgo's Fail")
+	replay := regexp.MustCompile(`replay: (.*)`).FindStringSubmatch(run.specs["Ginkgo's Fail"].Failure.Message)[1]
 	again := testenv.Run(t, nil, "sh", "-c", replay)
 	g.Expect(again.Output).To(And(ContainSubstring("0 passed, 1 failed; no real GPU was tested; seed 81723"), ContainSubstring("mock with 4 ranks")))
 }

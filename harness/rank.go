@@ -132,7 +132,7 @@ func (r *Rank) Fail(message string) { r.session.Fail(message) }
 func (r *Rank) Errorf(format string, args ...any) { r.session.Error(fmt.Sprintf(format, args...)) }
 
 // Go runs do on a goroutine, and keeps the body from ending before that has. Prefer it to a go
-// statement, whose assertions may come too late. Never use GinkgoRecover in a body: it hides a panic from the driver.
+// statement, whose assertions may come too late.
 func (r *Rank) Go(do func()) { r.session.Go(do) }
 
 // Cleanup runs do when the body has ended, however it ends, last in first out.

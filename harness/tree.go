@@ -2,6 +2,9 @@ package harness
 
 import (
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
@@ -54,20 +57,26 @@ func (t *tree) outline(w *World) []string {
 	return lines
 }
 
+// parked is closed when a rank's Ginkgo has built the tree and begun its run.
+var parked = make(chan struct{})
+
+// A rank leaves Ginkgo waiting for ever in the first node of a run, which is declared here so that it
+// comes before any of the suite's own. Even a preview would otherwise run the suite's report nodes.
+func init() {
+	if engine.IsRank() {
+		ginkgo.ReportBeforeSuite(func(ginkgo.Report) {
+			close(parked)
+			select {}
+		})
+	}
+}
+
 // growAlone builds, in a rank, the specs of its own world only.
-//
-// Ginkgo builds a tree only on the way to a run, and even a preview runs the suite's
-// report nodes. So it is left waiting for ever in a container that comes after all the others.
 func (t *tree) growAlone(description string, world engine.World, config engine.Config) engine.Tree {
 	t.plant([]engine.World{world}, config, nil)
-	grown, before := make(chan struct{}), len(t.nodes)
-	ginkgo.Describe("", func() {
-		close(grown)
-		select {}
-	})
-	t.nodes = t.nodes[:before]
 	go ginkgo.PreviewSpecs(description)
-	<-grown
+	<-parked
+	signal.Reset(os.Interrupt, syscall.SIGTERM) // Ginkgo would hold these up
 	return engine.Tree{Bodies: t.worlds[0].bodies, Outline: t.outline(t.worlds[0])}
 }
 

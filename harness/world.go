@@ -3,8 +3,10 @@ package harness
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/allcheck/allcheck/harness/internal/engine"
 	"github.com/allcheck/allcheck/internal/callsite"
@@ -44,8 +46,22 @@ func (w *World) register(body engine.Body) int {
 			"every process has it: write It(text, w.OnRanks(body)), or call NewBody beside the It")
 	}
 	specs.note("a body at " + callsite.Here())
-	w.bodies = append(w.bodies, body)
+	w.bodies = append(w.bodies, heedingGinkgo(body))
 	return len(w.bodies) - 1
+}
+
+// heedingGinkgo passes on what a body tells Ginkgo directly, through Fail, Skip or GinkgoRecover, which would otherwise be lost.
+func heedingGinkgo(body engine.Body) engine.Body {
+	return func(s *engine.Session, input []byte) (result []byte) {
+		switch state, failure := ginkgo.InterceptSpecState(func() { result = body(s, input) }); state {
+		case types.SpecStatePassed:
+		case types.SpecStateSkipped:
+			s.Skip(failure.Message)
+		default:
+			s.FailAt(strings.TrimSpace(failure.Message+"\n"+failure.ForwardedPanic), callsite.Short(failure.Location.FileName, failure.Location.LineNumber))
+		}
+		return result
+	}
 }
 
 // Body is a function that the driver can run on every rank of a world, passing a value in and getting results back.

@@ -71,7 +71,10 @@ func (s *Session) Unsupported(lack string) {
 }
 
 // Fail fails the spec at the caller's line, and ends the goroutine.
-func (s *Session) Fail(message string) { s.worker.Fail(message, callsite.Here()) }
+func (s *Session) Fail(message string) { s.FailAt(message, callsite.Here()) }
+
+// FailAt is [Session.Fail] at another line.
+func (s *Session) FailAt(message, site string) { s.worker.Fail(message, site) }
 
 // Error fails the spec at the caller's line, and lets the body go on.
 func (s *Session) Error(message string) {

@@ -20,9 +20,6 @@ func frameLine(function, site string) string {
 func describePanic(value any) fault {
 	frames := callsite.Frames()
 	f := fault{Message: fmt.Sprintf("panic: %v", value), Panic: true}
-	if advice := ginkgoAdvice(f.Message); advice != "" {
-		f.Message = advice
-	}
 	for i, frame := range frames[:min(len(frames), maxFrames)] {
 		site := callsite.Short(frame.File, frame.Line)
 		if f.Message += "\n" + frameLine(frame.Function, site); i == 0 {
@@ -54,19 +51,12 @@ func bodyStack() string {
 	return ""
 }
 
-// ginkgoAdvice recognises what Ginkgo says, in a panic or as it exits, when one of its functions is called on a rank.
-func ginkgoAdvice(text string) string {
-	const why = " cannot be called in a rank's body, because Ginkgo runs only in the driver: use "
-	switch {
-	case strings.Contains(text, "Your Test Panicked"):
-		return "Ginkgo's Skip and Fail" + why + "r.Skip and r.Fail"
-	case strings.Contains(text, "DeferCleanup must be called inside"):
-		return "Ginkgo's DeferCleanup, and GinkgoT's Cleanup and TempDir," + why + "r.Cleanup"
-	case strings.Contains(text, "#documenting-complex-specs-by"):
-		return "Ginkgo's By" + why + "r.By"
-	default:
+// ginkgoAdvice recognises what Ginkgo says as it ends a rank that has called DeferCleanup.
+func ginkgoAdvice(output string) string {
+	if !strings.Contains(output, "DeferCleanup cannot be called in") {
 		return ""
 	}
+	return "Ginkgo's DeferCleanup, and GinkgoT's Cleanup and TempDir, cannot be called in a rank's body, because specs run only in the driver: use r.Cleanup"
 }
 
 const maxMessage = 16 << 10

@@ -89,6 +89,7 @@ func correctSpecs(w *harness.World) {
 	It("releases the world's stream", w.OnRanks(func(r *harness.Rank) { Expect(r.Device().DestroyStream(r.Stream())).To(Succeed()) }))
 	It("runs after that", w.OnRanks(sum))
 	It("skips", w.OnRanks(func(r *harness.Rank) { r.Skip("not today") }))
+	It("skips through Ginkgo", w.OnRanks(func(*harness.Rank) { Skip("nor today") }))
 	It("needs more ranks", w.OnRanks(func(r *harness.Rank) { r.Fail("ran") }, harness.MinRanks(99)))
 	It("needs a capability", w.OnRanks(func(r *harness.Rank) { r.Fail("ran") }, harness.Needs(ccl.Feature("levitation"))))
 }
@@ -183,8 +184,15 @@ func faultySpecs(w *harness.World) {
 		set := mock.NewGroupSet(r)
 		Expect(set.Create(r.Context(), []group.Member{set.NewWorker("a")}, nil)).Error().NotTo(HaveOccurred())
 	})
-	plant("Ginkgo's By", func(*harness.Rank) { By("stepping") })
-	plant("Ginkgo's Skip", func(*harness.Rank) { Skip("skipping") })
+	plant("Ginkgo's Fail", func(*harness.Rank) { By("stepping"); Fail("as in any spec") })
+	plant("panic behind GinkgoRecover", func(*harness.Rank) {
+		var wg sync.WaitGroup
+		wg.Go(func() {
+			defer GinkgoRecover()
+			panic("recovered")
+		})
+		wg.Wait()
+	})
 	plant("Ginkgo's DeferCleanup", func(*harness.Rank) { DeferCleanup(func() {}) })
 	It("body declared inside an It", func() { w.OnRanks(sum) })
 	if os.Getenv("PLANTED_UNSTABLE_TREE") != "" {
