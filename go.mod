@@ -1,6 +1,6 @@
 module github.com/allcheck/allcheck
 
-go 1.26.8
+go 1.26.7
 
 require (
 	github.com/NVIDIA/go-nvml v0.13.0-1

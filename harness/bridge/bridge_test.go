@@ -20,8 +20,12 @@ func run(t *testing.T, python, args string, env ...string) testenv.Result {
 }
 
 func TestTheSuitesPassOnGloo(t *testing.T) {
-	NewWithT(t).Expect(run(t, testenv.Python(t, "torch"), "--backends gloo --ranks 1,2,3,4")).
+	g := NewWithT(t)
+	sharedMemory := func() ([]string, error) { return filepath.Glob("/dev/shm/__KMP*") }
+	before, _ := sharedMemory()
+	g.Expect(run(t, testenv.Python(t, "torch"), "--backends gloo --ranks 1,2,3,4")).
 		To(testenv.Ends(0, `gloo: 1\d\d passed, 0 failed.*gloo in torch`, `emulated: .*a send to self`))
+	g.Eventually(sharedMemory, "10s").Should(Or(BeEmpty(), HaveEach(BeElementOf(before))))
 }
 
 func TestTheSuitesPassOnNIXL(t *testing.T) {

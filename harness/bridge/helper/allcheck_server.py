@@ -6,12 +6,14 @@ calls in the order of issue, which is the order that all ranks agree on.
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
 import queue
 import re
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -224,7 +226,16 @@ def release(table: dict[int, T], handle: int, noun: str) -> Message:
     return {}
 
 
+def sweep_openmp_marker() -> None:
+    """An OpenMP runtime makes this file whenever it first runs, and removes it only at a clean exit, which a helper never has."""
+    while True:
+        with contextlib.suppress(OSError):
+            os.unlink(f"/dev/shm/__KMP_REGISTERED_LIB_{os.getpid()}_{os.getuid()}")
+        time.sleep(0.02)
+
+
 def serve() -> None:
+    threading.Thread(target=sweep_openmp_marker, daemon=True).start()
     wire = Wire()
     server = Server(wire)
     while (request := wire.next_request()) is not None:
