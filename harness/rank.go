@@ -53,9 +53,10 @@ func (r *Rank) Peer() *group.Peer { return r.session.Peer }
 // Trace returns the log of the body's calls, which starts at the first call of this.
 func (r *Rank) Trace() *trace.Log { return r.session.Trace() }
 
-// Supports reports whether the device declares all the capabilities, for a body that sweeps over several.
+// Supports reports whether every rank's device declares all the capabilities, for a body that sweeps over several.
 func (r *Rank) Supports(capabilities ...ccl.Capability) bool {
-	return r.Device().Info().Require(capabilities...) == nil
+	isUneven := func(c ccl.Capability) bool { return slices.Contains(r.session.Uneven, c.String()) }
+	return r.Device().Info().Require(capabilities...) == nil && !slices.ContainsFunc(capabilities, isUneven)
 }
 
 // Tensors makes tensors on the rank's device.

@@ -85,6 +85,11 @@ func TestTheSuitesCatchABackendThatLeaksDescriptors(t *testing.T) {
 	NewWithT(t).Expect(run.Output).To(MatchRegexp(`rank 1 \(.*\n +descriptors gained in 10 rounds`))
 }
 
+func TestASweepCoversOnlyWhatEveryRankHas(t *testing.T) {
+	run := runPlanted(t, []string{"PLANTED_SUITES=1", "ALLCHECK_BACKENDS=older", "ALLCHECK_RANKS=2"}, "-ginkgo.focus", "every declared dtype")
+	NewWithT(t).Expect(run.Result).To(testenv.Ends(0, "1 passed, 0 failed"))
+}
+
 func TestNoProcessOutlivesTheTestProcess(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {

@@ -20,7 +20,8 @@ ITEM_SIZES = {
     **dict.fromkeys(("int64", "uint64", "float64"), 8),
 }
 OPS = {"sum": "SUM", "prod": "PRODUCT", "max": "MAX", "min": "MIN", "avg": "AVG"}
-COLLECTIVES = ("all-reduce", "reduce", "broadcast", "all-gather", "reduce-scatter", "all-to-all", "gather", "scatter", "barrier")
+# The barrier is tried first, and once: Gloo's waits for earlier calls, and may raise the error of one that was turned down.
+COLLECTIVES = ("barrier", "all-reduce", "reduce", "broadcast", "all-gather", "reduce-scatter", "all-to-all", "gather", "scatter")
 TRANSFERS = ("send", "recv")
 
 
@@ -88,7 +89,7 @@ class Library(ABC):
             return True
 
         kinds = [kind for kind in COLLECTIVES if takes(kind)]
-        moved = [dtype for dtype in dtypes if all(takes(kind, dtype) for kind in kinds)]
+        moved = [dtype for dtype in dtypes if all(takes(kind, dtype) for kind in kinds if kind != "barrier")]
         return {"kinds": kinds, "dtypes": {dtype: [op for op in OPS if "all-reduce" in kinds and takes("all-reduce", dtype, op)] for dtype in moved}}
 
 

@@ -56,6 +56,8 @@ type run struct {
 	Input []byte
 	// Keys is the prefix of this run's keys in the store.
 	Keys string
+	// Uneven lists the capabilities that only some of the ranks have.
+	Uneven []string
 }
 
 // report goes from a rank to the driver. One with nothing set is a sign of progress.

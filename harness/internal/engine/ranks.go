@@ -31,6 +31,7 @@ type Ranks struct {
 	job     *fixtures.Job
 	service io.Closer
 	runs    int
+	uneven  []string
 }
 
 // Outcome is what the ranks made of a body that failed on none.
@@ -65,7 +66,25 @@ func (p *Pool) start(ctx context.Context, world World, outline []string) (_ *Ran
 	for _, answer := range answers {
 		r.Identities = append(r.Identities, *answer.done.Identity)
 	}
+	r.uneven = unevenCapabilities(r.Identities)
 	return r, nil
+}
+
+func unevenCapabilities(identities []Identity) (uneven []string) {
+	holders := map[string]int{}
+	for _, identity := range identities {
+		for name, isDeclared := range identity.Capabilities {
+			if isDeclared {
+				holders[name]++
+			}
+		}
+	}
+	for name, count := range holders {
+		if count < len(identities) {
+			uneven = append(uneven, name)
+		}
+	}
+	return uneven
 }
 
 func (p *Pool) spawn(ctx context.Context, size int) (*fixtures.Job, error) {
@@ -115,7 +134,7 @@ func (r *Ranks) showOutput(ranks []rankState) {
 func (r *Ranks) Run(ctx context.Context, body int, input []byte) (Outcome, error) {
 	r.runs++
 	keys := fmt.Sprintf("run %d/", r.runs)
-	answers, err := r.ask(ctx, r.world.String(), command{Run: &run{Body: body, Input: input, Keys: keys}}, r.pool.Config.Timeout)
+	answers, err := r.ask(ctx, r.world.String(), command{Run: &run{Body: body, Input: input, Keys: keys, Uneven: r.uneven}}, r.pool.Config.Timeout)
 	r.job.Forget(keys)
 	var outcome Outcome
 	trusted := err == nil

@@ -24,7 +24,9 @@ type Session struct {
 	Store   ccl.Store
 	Tensors *tensor.Scope
 	Checker *trace.Checker
-	Peer    *group.Peer
+	// Uneven lists the capabilities that only some of the ranks have.
+	Uneven []string
+	Peer   *group.Peer
 
 	worker     *Worker
 	cancel     context.CancelFunc
@@ -35,10 +37,10 @@ type Session struct {
 	expected []string
 }
 
-func newSession(w *Worker, keys string) *Session {
+func newSession(w *Worker, r *run) *Session {
 	s := &Session{
-		worker: w, Config: w.config, Device: w.device, Comm: w.comm, Stream: w.stream,
-		Store: w.recorder.Store(prefixed{w.member, keys}), Tensors: tensor.NewScope(w.device, ccl.Local),
+		worker: w, Uneven: r.Uneven, Config: w.config, Device: w.device, Comm: w.comm, Stream: w.stream,
+		Store: w.recorder.Store(prefixed{w.member, r.Keys}), Tensors: tensor.NewScope(w.device, ccl.Local),
 	}
 	s.Context, s.cancel = context.WithCancel(w.ctx)
 	s.Checker = trace.NewChecker(s.Store, "world", w.comm.Rank, w.comm.Size)

@@ -111,7 +111,7 @@ func (w *Worker) execute(c command) {
 		case c.Start != nil:
 			result.Identity, err = w.start(c.Start)
 		case c.Run != nil:
-			newSession(w, c.Run.Keys).run(w.bodies[c.Run.Body], c.Run.Input, &result)
+			newSession(w, c.Run).run(w.bodies[c.Run.Body], c.Run.Input, &result)
 		case c.Stop:
 			err = w.stop()
 		case c.Survey != nil:

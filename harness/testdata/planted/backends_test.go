@@ -15,6 +15,7 @@ func faultyBackends() []ccl.Backend {
 	return []ccl.Backend{
 		faulty("corrupt", func(d ccl.Device) ccl.Device { return &corrupt{Device: d} }),
 		faulty("leaky", func(d ccl.Device) ccl.Device { return &leaky{Device: d} }),
+		faulty("older", func(d ccl.Device) ccl.Device { return older{d} }),
 		faulty("stuck", func(d ccl.Device) ccl.Device { return stuck{d} }),
 		faulty("unclosable", func(d ccl.Device) ccl.Device { return unclosable{d} }),
 	}
@@ -71,6 +72,15 @@ func (l *leaky) Destroy(ctx context.Context, comm ccl.Comm) error {
 	file, err := os.Open(os.DevNull)
 	l.lost = append(l.lost, file)
 	return errors.Join(err, l.Device.Destroy(ctx, comm))
+}
+
+// older cannot reduce fp8, as a GPU of an earlier generation among newer ones.
+type older struct{ ccl.Device }
+
+func (o older) Info() ccl.Info {
+	info := o.Device.Info()
+	info.Capabilities = ccl.Declare(ccl.Kinds(), ccl.DTypes()[:ccl.Float8E4M3], ccl.Ops())
+	return info
 }
 
 type stuck struct{ ccl.Device }
