@@ -111,6 +111,7 @@ func (g *gpu) info(l library) ccl.Info {
 		Capabilities: ccl.Declare(ccl.Kinds(), dtypes[:ccl.Float8E4M3], ccl.Ops()).Add(ccl.HostMemory, ccl.PeerMemory, ccl.StreamEvents),
 		Emulated:     []string{"barrier, by an all-reduce"},
 	}
+	info.Capabilities.Add(ccl.Tuning, ccl.EqualOnAllRanks, ccl.Repeatable, ccl.Saturating, ccl.UnchangedInputs)
 	// RCCL's fp8 has another encoding on some GPUs, so it is not declared there.
 	if l.version >= fp8Version && !isHIP() {
 		const hopper = 9

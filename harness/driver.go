@@ -32,7 +32,14 @@ func (d *driver) run(ctx context.Context, w *World, body int, input []byte, requ
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	skipIfUnmet(unmet(requirements, w.world, nil))
-	ranks, err := d.pool.Get(ctx, w.world, func() []string { return specs.outline(w) })
+	world := w.world
+	world.Env = environmentOf(requirements)
+	if world.Env != "" { // the plain ranks may show that there is no need to start others
+		if plain, err := d.pool.Get(ctx, w.world, func() []string { return specs.outline(w) }); err == nil {
+			skipIfUnmet(unmet(requirements, world, plain.Identities))
+		}
+	}
+	ranks, err := d.pool.Get(ctx, world, func() []string { return specs.outline(w) })
 	if errors.Is(err, engine.ErrGivenUp) {
 		markSpec(verdict.Spec{Outcome: verdict.NotRun})
 		ginkgo.Skip(err.Error())
@@ -55,6 +62,9 @@ func (d *driver) run(ctx context.Context, w *World, body int, input []byte, requ
 	}
 	if failure, ok := errors.AsType[*engine.Failure](err); ok && failure.Asserted && slices.Contains(ginkgo.CurrentSpecReport().Labels(), healthLabel) {
 		markSpec(verdict.Spec{Outcome: verdict.Unhealthy})
+	}
+	if outcome.Remarks != nil {
+		markSpec(verdict.Spec{Remarks: outcome.Remarks})
 	}
 	if err == nil && outcome.Unsupported {
 		markSpec(verdict.Spec{Outcome: verdict.Unsupported})
@@ -91,7 +101,11 @@ func (d *driver) failOn(w *World, err error) {
 		ginkgo.Fail(err.Error())
 	}
 	if err != nil {
-		d.fail(err.Error() + "\n  replay: " + d.replay(w))
+		var sooner map[string]string
+		if failure, ok := errors.AsType[*engine.Failure](err); ok {
+			sooner = failure.Replay
+		}
+		d.fail(err.Error() + "\n  replay: " + d.replay(w, sooner))
 	}
 }
 

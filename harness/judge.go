@@ -65,7 +65,9 @@ func resultOf(spec ginkgo.SpecReport) (result verdict.Spec, counts bool) {
 	for _, entry := range spec.ReportEntries {
 		var mark verdict.Spec
 		if entry.Name == markName && json.Unmarshal([]byte(entry.StringRepresentation()), &mark) == nil {
-			if marked = mark.Outcome; marked == "" {
+			if mark.Remarks != nil {
+				result.Remarks = verdict.AddRemarks(result.Remarks, mark.Remarks...)
+			} else if marked = mark.Outcome; marked == "" {
 				result.Ran = mark.Ran
 			}
 		}
@@ -83,6 +85,8 @@ func resultOf(spec ginkgo.SpecReport) (result verdict.Spec, counts bool) {
 		result.Outcome = verdict.Passed
 	case marked != "":
 		result.Outcome = marked
+	case slices.ContainsFunc(result.Remarks, func(r verdict.Remark) bool { return r.Kind == verdict.NotRunRemark }):
+		result.Outcome = verdict.TooLarge
 	default:
 		result.Outcome = verdict.Skipped
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/allcheck/allcheck/harness/internal/engine"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // Rank is one process's view of its world while a body runs. Package ops takes it.
@@ -46,6 +47,9 @@ func (r *Rank) Stream() ccl.Stream { return r.session.Stream }
 
 // Store is shared by the ranks, and is empty when the body starts.
 func (r *Rank) Store() ccl.Store { return r.session.Store }
+
+// Seat says where the rank's process is in the job. Its rank there differs from [Rank.ID] while a failure is rerun on subgroups.
+func (r *Rank) Seat() ccl.Seat { return r.session.Seat }
 
 // Peer is what package group's registries and rings start from.
 func (r *Rank) Peer() *group.Peer { return r.session.Peer }
@@ -122,6 +126,20 @@ func (r *Rank) Skip(reason string) { r.session.Skip(reason) }
 
 // Unsupported ends the body, and counts the spec as unsupported. It is for a lack that shows only on the rank.
 func (r *Rank) Unsupported(lack string) { r.session.Unsupported(lack) }
+
+// Finding reports something odd that the device never promised not to do. The spec still passes.
+func (r *Rank) Finding(text string) { r.session.Remark(verdict.Finding, text) }
+
+// NotChecked reports a case of a sweep whose result cannot be judged.
+func (r *Rank) NotChecked(text string) { r.session.Remark(verdict.NotChecked, text) }
+
+// NotRun reports a case of a sweep that does not fit in memory. If the body then skips, the whole spec counts as not run for that reason.
+func (r *Rank) NotRun(text string) { r.session.Remark(verdict.NotRunRemark, text) }
+
+// FailReplayedBy is [Rank.Fail] for a failure that shows sooner with these settings, which its replay command then has.
+func (r *Rank) FailReplayedBy(message string, settings map[string]string) {
+	r.session.FailReplayedBy(message, settings)
+}
 
 // Crash kills the rank's process with SIGKILL, to test how the others take it. That alone does not fail the spec.
 func (r *Rank) Crash() { r.session.Crash() }

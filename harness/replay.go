@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -13,8 +14,9 @@ import (
 )
 
 // replay returns a command that runs the current spec alone, in its world, with every setting that is not a default.
-func (d *driver) replay(w *World) string {
+func (d *driver) replay(w *World, changed map[string]string) string {
 	values := map[string]string{"backends": w.world.Backend, "ranks": fmt.Sprint(w.Size()), "seed": fmt.Sprint(w.config.Seed)}
+	maps.Copy(values, changed)
 	var flags, variables []string
 	for _, key := range settings.Keys {
 		value, isReplaced := values[key.Name]

@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"strings"
+
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/engine"
 	"github.com/allcheck/allcheck/internal/ranklist"
@@ -11,6 +13,7 @@ import (
 type Requirement struct {
 	ranks        int
 	capabilities []ccl.Capability
+	env          []string
 }
 
 // MinRanks requires a world of at least n ranks.
@@ -19,6 +22,17 @@ func MinRanks(n int) Requirement { return Requirement{ranks: n} }
 // Needs requires that every rank's device declare the capabilities: kinds of call, dtypes, reductions or features.
 func Needs(capabilities ...ccl.Capability) Requirement {
 	return Requirement{capabilities: capabilities}
+}
+
+// Env runs the body on ranks that were started with these NAME=VALUE entries in their environment, for a library that reads it once.
+func Env(entries ...string) Requirement { return Requirement{env: entries} }
+
+func environmentOf(requirements []Requirement) string {
+	var entries []string
+	for _, requirement := range requirements {
+		entries = append(entries, requirement.env...)
+	}
+	return strings.Join(entries, "\n")
 }
 
 // unmet says what is lacking, or is "". With no identities it can judge only the size.

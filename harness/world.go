@@ -28,6 +28,9 @@ func (w *World) Size() int { return w.world.Size }
 // Full reports whether the level setting asks for the long version of each spec.
 func (w *World) Full() bool { return w.config.Settings["level"] == "full" }
 
+// Setting returns the value of a setting as text, as the environment would give it, or "" if it has none.
+func (w *World) Setting(key string) string { return w.config.Settings[key] }
+
 // OnRanks returns a function, for It or BeforeEach, that runs body on every rank and fails if that fails on any.
 //
 // The body runs in other processes. It sees what was set while the specs were

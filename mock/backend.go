@@ -18,7 +18,8 @@ const hubPatience = time.Minute
 // Backend returns the backend "mock". Its hub runs in the driver, and so outlives any rank.
 func Backend() ccl.Backend {
 	return ccl.Backend{
-		Name: "mock",
+		Name:       "mock",
+		CheckFault: func(ccl.Settings) error { return nil },
 		Serve: func(settings ccl.Settings) (string, io.Closer, error) {
 			// Ignoring it would be a pass on a fault that was never injected.
 			if settings["mock.fault"] != "" && os.Getenv(hub.AddressVariable) == "" {

@@ -14,7 +14,8 @@ import (
 )
 
 var capabilities = ccl.Declare(ccl.Kinds(), ccl.DTypes(), ccl.Ops()).
-	Add(ccl.Split, ccl.Abort, ccl.HostMemory, ccl.PeerMemory, ccl.Strict, ccl.StreamEvents, ccl.Finalize)
+	Add(ccl.Split, ccl.Abort, ccl.HostMemory, ccl.PeerMemory, ccl.Strict, ccl.StreamEvents, ccl.Finalize).
+	Add(ccl.EqualOnAllRanks, ccl.Repeatable, ccl.Saturating, ccl.UnchangedInputs)
 
 // device is one client of a hub.
 type device struct {

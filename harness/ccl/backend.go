@@ -18,6 +18,9 @@ type Backend struct {
 	// Serve runs in the driver before a world's ranks start. The address reaches them
 	// as [Seat.Service], and the service is closed after the last one has ended.
 	Serve func(settings Settings) (address string, service io.Closer, err error)
+	// CheckFault is set by a backend that injects what the mock.fault setting names, as package fault has any
+	// backend do. It runs in the driver before anything starts. Other backends refuse that setting.
+	CheckFault func(settings Settings) error
 	// Survey makes this a GPU backend: its world sizes follow the number of GPUs, and its specs run one at a time.
 	// It runs in a process of its own before any rank starts, and returns an [ErrUnavailable] if there is no GPU to use.
 	Survey func(settings Settings) (Inventory, error)
@@ -51,9 +54,14 @@ type Inventory struct {
 type Seat struct {
 	// Backend is the name that the user gave.
 	Backend string
-	// Rank and Size place the process in the whole job; LocalRank and LocalSize, on its host.
+	// Rank and Size place the process in the whole job; LocalRank and LocalSize, among those of its host that see the same GPUs.
 	Rank, Size           int
 	LocalRank, LocalSize int
+	// Host is this host's name, and Hosts is how many the job has.
+	Host  string
+	Hosts int
+	// Address is the IP address at which the other hosts reach this one, and Interface the one that has it. Both are empty on one host.
+	Address, Interface string
 	// Timeout bounds each wait, even where its context has no deadline.
 	Timeout time.Duration
 	// Store is shared by the job's ranks.

@@ -36,6 +36,20 @@ const (
 	Finalize Feature = "finalize"
 	// HealthReadings means that [Extras.Health] is set.
 	HealthReadings Feature = "health readings"
+	// Tuning means that NCCL_ALGO and NCCL_PROTO choose how the library runs a collective.
+	Tuning Feature = "NCCL_ALGO and NCCL_PROTO"
+)
+
+// The guarantees. Breaking one fails a device that declares it, and is reported as a finding on any other.
+const (
+	// EqualOnAllRanks means that an all-reduce which rounds gives every rank the same bits.
+	EqualOnAllRanks Feature = "equal bits on all ranks"
+	// Repeatable means that a reduction which rounds gives the same bits whenever it is repeated.
+	Repeatable Feature = "equal bits from a repeated call"
+	// Saturating means that an fp8 result which overflows is the largest finite value.
+	Saturating Feature = "fp8 saturation"
+	// UnchangedInputs means that a call which is not in place leaves its send buffer as it was.
+	UnchangedInputs Feature = "unchanged inputs"
 )
 
 func (f Feature) String() string { return string(f) }

@@ -188,6 +188,12 @@ func (r fileReader) entry(key Key, name, value *yaml.Node) error {
 		}
 	}
 	var items []item
+	if value.Kind == yaml.MappingNode && key.isMap {
+		for pair := range slices.Chunk(value.Content, 2) {
+			items = append(items, item{strings.ReplaceAll(pair[0].Value+"="+resolve(pair[1]).Value, " ", ""), r.origin(pair[0])})
+		}
+		nodes = nil
+	}
 	for _, node := range nodes {
 		switch node = resolve(node); {
 		case isNull(node):

@@ -21,18 +21,22 @@ type Key struct {
 	// IsSwitch marks a value that is true or false.
 	IsSwitch       bool
 	isList, isPath bool
+	// isMap marks a list of NAME=VALUE, which YAML may give as a mapping.
+	isMap bool
 	// check returns the usual spelling of a value, or of one item of a list.
 	check func(string) (string, error)
 }
 
 // Keys lists every setting.
-var Keys = []Key{
+var Keys = append([]Key{
 	{Name: "backends", Default: Auto, Help: "backends to test; each one named must run", isList: true, check: lowerCase},
 	{Name: "ranks", Default: Auto, Help: "world sizes", isList: true, check: wholeNumber(1, fixtures.MaxRanks)},
 	{Name: "level", Default: "quick", Help: "quick or full", check: oneOf("quick", "full")},
 	{Name: "label-filter", Help: "run only the specs whose labels match this Ginkgo filter"},
 	{Name: "focus", Help: "run only the specs whose text matches this regular expression", check: pattern},
 	{Name: "seed", Help: "seed of all inputs (default: random, and printed)", check: wholeNumber(0, 1<<63-1)},
+	{Name: "calls", Help: "calls for the spec of that name to make, as a failure's replay command gives them"},
+	{Name: "soak", Help: "how long to go on making random calls (default: 10s at level full, otherwise not at all)", check: duration},
 	{Name: knownFailures, Help: "specs that are expected to fail, as PATTERN=REASON", check: knownFailure},
 	{Name: "expect.gpus", Help: "GPUs that the host must have", check: wholeNumber(0, fixtures.MaxRanks)},
 	{Name: "timeout", Default: "30s", Help: "how long a rank may make no progress", check: duration},
@@ -41,9 +45,9 @@ var Keys = []Key{
 	{Name: "torch.import", Help: "Python module to import first, which registers a backend with torch", check: identifier},
 	{Name: "nccl.library", Help: "path of any library with NCCL's ABI (default: searched for)", isPath: true},
 	{Name: "nccl.share-gpus", Default: "false", Help: "let ranks share a GPU, over sockets, when there are too few", IsSwitch: true, check: boolean},
-	{Name: "mock.fault", Help: "an unhealthy state for a mock GPU to play, such as ecc:gpu=1"},
+	{Name: "mock.fault", Help: "a fault to inject, such as bitflip:rank=2, or an unhealthy state for a mock GPU, such as ecc:gpu=1"},
 	{Name: "mock.devices", Default: "8", Help: "GPUs on each mock host", check: wholeNumber(1, fixtures.MaxRanks)},
-}
+}, bandwidthKeys...)
 
 // Variable is the key's name in the environment.
 func (k Key) Variable() string {

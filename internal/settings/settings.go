@@ -56,6 +56,9 @@ func Load(flags map[string]string) (*Settings, error) {
 			err = s.set(key, "", item{text, "--" + key.Flag()})
 		}
 	}
+	if err == nil {
+		err = s.checkSizes()
+	}
 	if err != nil {
 		return nil, err
 	}

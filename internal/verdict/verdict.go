@@ -23,13 +23,15 @@ const (
 	Unavailable Outcome = "could not start"
 	// NotRun is a spec that was passed over because its ranks had failed to start, or the run was cut short.
 	NotRun Outcome = "not run"
+	// TooLarge is a spec of which no case fits in memory.
+	TooLarge Outcome = "not run for lack of memory"
 	// Unsupported is a spec that needs what its world does not have.
 	Unsupported Outcome = "unsupported"
 	// Skipped is a spec that skipped itself, or is pending.
 	Skipped Outcome = "skipped"
 )
 
-var outcomes = []Outcome{Passed, Failed, KnownFailure, Unhealthy, Unavailable, NotRun, Unsupported, Skipped}
+var outcomes = []Outcome{Passed, Failed, KnownFailure, Unhealthy, Unavailable, NotRun, TooLarge, Unsupported, Skipped}
 
 // Spec is one spec that the filters selected.
 type Spec struct {
@@ -39,7 +41,8 @@ type Spec struct {
 	// Text is the spec's own, and Known the reason that the settings give for its failing, if they list it.
 	Text, Known string
 	// Ran says on what its ranks ran, if they did.
-	Ran Platform
+	Ran     Platform
+	Remarks []Remark
 }
 
 // Platform is what a world's ranks ran on.
@@ -135,7 +138,7 @@ func (v Verdict) Summary(seed int64) string {
 				notes["    "+note] = true
 			}
 		}
-		lines = append(append(lines, line), slices.Sorted(maps.Keys(notes))...)
+		lines = slices.Concat(lines, []string{line}, slices.Sorted(maps.Keys(notes)), remarkLines(specs))
 	}
 	for _, spec := range v.specs {
 		if spec.Outcome == KnownFailure {

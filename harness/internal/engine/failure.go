@@ -18,7 +18,9 @@ type Failure struct {
 	Unavailable bool
 	// Asserted means that every cause is a failed assertion, with no crash, hang or error from a device.
 	Asserted bool
-	text     string
+	// Replay holds the settings, if any, with which a rank says that the failure shows sooner.
+	Replay map[string]string
+	text   string
 }
 
 func (f *Failure) Error() string { return f.text }
@@ -58,6 +60,9 @@ func (w *watch) failure(what string, identities []Identity, outline []string) *F
 		}
 		accounts[b][rank] = a
 		f.Asserted = f.Asserted && (b == blameBystander || s.fault != nil && !s.fault.Panic && !s.hasDeviceError())
+		if s.fault != nil && f.Replay == nil {
+			f.Replay = s.fault.Replay
+		}
 		f.Unavailable = f.Unavailable || s.fault != nil && s.fault.Unavailable
 	}
 	if len(accounts) == 0 {

@@ -70,6 +70,9 @@ var errNoGPU = ccl.Errorf(ccl.ErrUnavailable, "no usable GPU")
 
 func (p *Pool) include(ctx context.Context, plan *Plan, name string, sizes []int) error {
 	backend := backendNamed(p.Backends, name)
+	if err := p.checkFault(backend); err != nil {
+		return err
+	}
 	world, automatic := World{Backend: name, OnGPUs: backend.Survey != nil || backend.MayUseGPUs}, defaultSizes
 	if backend.Survey != nil {
 		inventory, err := p.Survey(ctx, name)
@@ -120,4 +123,19 @@ func (p *Pool) includeWhatRuns(ctx context.Context, plan *Plan, sizes []int) err
 		return errors.Join(reasons...)
 	}
 	return nil
+}
+
+// checkFault refuses a fault that the backend would ignore, since that would be a pass on one that was never injected.
+func (p *Pool) checkFault(backend ccl.Backend) error {
+	if p.Config.Settings["mock.fault"] == "" {
+		return nil
+	}
+	err := fmt.Errorf("backend %s takes no fault: wrap it with fault.Wrap", backend.Name)
+	if backend.CheckFault != nil {
+		err = backend.CheckFault(p.Config.Settings)
+	}
+	if err != nil && !errors.Is(err, ccl.ErrUnavailable) {
+		return fmt.Errorf("%w: mock.fault: %w", settings.ErrInvalid, err)
+	}
+	return err
 }

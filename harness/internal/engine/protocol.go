@@ -10,6 +10,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/ranklist"
+	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // World is a backend at one size.
@@ -18,6 +19,8 @@ type World struct {
 	Size    int
 	// OnGPUs is true for a backend that may use GPUs. Only one such world lives at a time.
 	OnGPUs bool
+	// Env holds entries, a line each, that are added to the ranks' environment.
+	Env string
 }
 
 func (w World) String() string { return w.Backend + " with " + ranklist.Count(w.Size) }
@@ -71,6 +74,8 @@ type report struct {
 type fault struct {
 	Message, Site, Step string
 	Panic               bool
+	// Replay holds settings that make the replay shorter.
+	Replay map[string]string
 	// Unavailable means that the backend cannot run here.
 	Unavailable bool
 	// Remote means that another rank's leaving came first.
@@ -87,6 +92,7 @@ type snapshot struct {
 
 type done struct {
 	Value   []byte
+	Remarks []verdict.Remark
 	Skipped string
 	// Unsupported means that the skip was for something that the device lacks.
 	Unsupported bool

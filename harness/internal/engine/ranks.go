@@ -12,6 +12,7 @@ import (
 
 	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/internal/ranklist"
+	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // A short timeout is meant for specs. Starting and stopping processes get at least these.
@@ -41,6 +42,7 @@ type Outcome struct {
 	// Skipped is the reason, if any rank skipped.
 	Skipped     string
 	Unsupported bool
+	Remarks     []verdict.Remark
 }
 
 func (p *Pool) start(ctx context.Context, world World, outline []string) (_ *Ranks, err error) {
@@ -56,7 +58,7 @@ func (p *Pool) start(ctx context.Context, world World, outline []string) (_ *Ran
 			return nil, fmt.Errorf("starting %s: %w", world, err)
 		}
 	}
-	if r.job, err = p.spawn(ctx, world.Size); err != nil {
+	if r.job, err = p.spawn(ctx, world.Size, strings.FieldsFunc(world.Env, func(r rune) bool { return r == '\n' })...); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", world, err)
 	}
 	answers, err := r.ask(ctx, "starting "+world.String(), command{Start: &request}, max(p.Config.Timeout, minStartTimeout)+backend.StartUp)
@@ -87,8 +89,8 @@ func unevenCapabilities(identities []Identity) (uneven []string) {
 	return uneven
 }
 
-func (p *Pool) spawn(ctx context.Context, size int) (*fixtures.Job, error) {
-	return fixtures.Start(ctx, fixtures.Options{Ranks: size, Args: p.Args, Env: rankEnvironment(size), Timeout: max(p.Config.Timeout, minJoinTimeout)})
+func (p *Pool) spawn(ctx context.Context, size int, env ...string) (*fixtures.Job, error) {
+	return fixtures.Start(ctx, fixtures.Options{Ranks: size, Args: p.Args, Env: append(rankEnvironment(size), env...), Timeout: max(p.Config.Timeout, minJoinTimeout)})
 }
 
 // rankEnvironment leaves alone what the user has set.
@@ -140,6 +142,7 @@ func (r *Ranks) Run(ctx context.Context, body int, input []byte) (Outcome, error
 	trusted := err == nil
 	for _, answer := range answers {
 		outcome.Values = append(outcome.Values, answer.done.Value)
+		outcome.Remarks = verdict.AddRemarks(outcome.Remarks, answer.done.Remarks...)
 		if outcome.Skipped == "" {
 			outcome.Skipped, outcome.Unsupported = answer.done.Skipped, answer.done.Unsupported
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 
@@ -12,12 +13,14 @@ import (
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/callsite"
+	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // Session is one run of a body on one rank.
 type Session struct {
 	Context context.Context
 	Config  Config
+	Seat    ccl.Seat
 	Device  ccl.Device
 	Comm    ccl.Comm
 	Stream  ccl.Stream
@@ -35,11 +38,12 @@ type Session struct {
 	mu       sync.Mutex
 	cleanups []func()
 	expected []string
+	remarks  []verdict.Remark
 }
 
 func newSession(w *Worker, r *run) *Session {
 	s := &Session{
-		worker: w, Uneven: r.Uneven, Config: w.config, Device: w.device, Comm: w.comm, Stream: w.stream,
+		worker: w, Uneven: r.Uneven, Config: w.config, Seat: w.seat, Device: w.device, Comm: w.comm, Stream: w.stream,
 		Store: w.recorder.Store(prefixed{w.member, r.Keys}), Tensors: tensor.NewScope(w.device, ccl.Local),
 	}
 	s.Context, s.cancel = context.WithCancel(w.ctx)
@@ -83,6 +87,19 @@ func (s *Session) Error(message string) {
 	s.worker.fault(fault{Message: message, Site: callsite.Here()})
 }
 
+// FailReplayedBy is [Session.Fail] for a failure that those settings bring out sooner.
+func (s *Session) FailReplayedBy(message string, settings map[string]string) {
+	s.worker.fault(fault{Message: message, Site: callsite.Here(), Replay: settings})
+	runtime.Goexit()
+}
+
+// Remark keeps something for the report that is no failure.
+func (s *Session) Remark(kind verdict.RemarkKind, text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.remarks = verdict.AddRemarks(s.remarks, verdict.Remark{Kind: kind, Text: clip(text)})
+}
+
 const stepPrefix = "STEP: "
 
 // By names the step that the rank is at, and counts as progress.
@@ -122,6 +139,9 @@ func (s *Session) run(body Body, input []byte, result *done) {
 		})
 	}()
 	s.worker.setStep("")
+	s.mu.Lock()
+	result.Remarks = s.remarks
+	s.mu.Unlock()
 	if s.worker.hasFaulted() {
 		return
 	}

@@ -39,6 +39,7 @@ type Worker struct {
 	build    func(World, Config) Tree
 
 	config   Config
+	seat     ccl.Seat
 	bodies   []Body
 	recorder *trace.Recorder
 	device   ccl.Device
@@ -151,12 +152,14 @@ func (w *Worker) start(s *start) (*Identity, error) {
 		}
 	}
 	rank, size := w.member.Rank(), w.member.Size()
-	seat := ccl.Seat{
+	host, _ := os.Hostname() // a message can do without
+	w.seat = ccl.Seat{
+		Host: host, Hosts: 1,
 		Backend: s.World.Backend, Rank: rank, Size: size, LocalRank: rank, LocalSize: size, Timeout: s.Timeout + seatMargin,
 		Store: prefixed{w.member, "backend/"}, Service: s.Service, Settings: s.Settings,
 	}
 	var err error
-	if w.device, err = w.recorder.Open(w.ctx, backendNamed(w.backends, s.World.Backend), seat); err != nil {
+	if w.device, err = w.recorder.Open(w.ctx, backendNamed(w.backends, s.World.Backend), w.seat); err != nil {
 		return nil, err
 	}
 	if w.stream, err = w.device.NewStream(); err != nil {
@@ -168,7 +171,6 @@ func (w *Worker) start(s *start) (*Identity, error) {
 	if w.comm.Rank != rank || w.comm.Size != size {
 		return nil, fmt.Errorf("the backend made this rank %d of %d, not %d of %d", w.comm.Rank, w.comm.Size, rank, size)
 	}
-	host, _ := os.Hostname() // a message can do without
 	return &Identity{Host: host, Info: truthfully(w.device.Info())}, nil
 }
 
