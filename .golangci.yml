@@ -44,7 +44,7 @@ linters:
         fixtures:
           list-mode: strict
           files: ["**/fixtures/*.go", "!$test"]
-          allow: [$gostd, golang.org/x/sys]
+          allow: [$gostd, golang.org/x/sys, github.com/hashicorp/yamux]
         trace-and-tensor:
           list-mode: strict
           files: ["**/harness/trace/*.go", "**/harness/tensor/*.go", "!$test"]
@@ -66,12 +66,18 @@ linters:
             - github.com/allcheck/allcheck/internal/callsite
             - github.com/allcheck/allcheck/internal/govalue
             - github.com/allcheck/allcheck/internal/ranklist
+        verify:
+          list-mode: strict
+          files: ["**/harness/verify/*.go", "!$test"]
+          # Not minifloat: the oracle shares no arithmetic with the mock.
+          allow: [$gostd, github.com/allcheck/allcheck/harness/ccl, github.com/allcheck/allcheck/internal/ranklist]
         bridge:
           list-mode: strict
           files: ["**/harness/bridge/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/allcheck/allcheck/fixtures
+            - github.com/allcheck/allcheck/internal/hostmem
             - github.com/allcheck/allcheck/harness/ccl
         cuda:
           list-mode: strict
@@ -89,8 +95,10 @@ linters:
             - github.com/allcheck/allcheck/harness/tensor
             - github.com/allcheck/allcheck/harness/trace
             - github.com/allcheck/allcheck/internal/callsite
+            - github.com/allcheck/allcheck/internal/hostmem
             - github.com/allcheck/allcheck/internal/minifloat
             - github.com/allcheck/allcheck/internal/ranklist
+            - github.com/allcheck/allcheck/mock/fault
             - github.com/allcheck/allcheck/mock/internal
         harness:
           files: ["**/harness/*.go", "**/harness/cli/*.go", "**/harness/internal/**", "!$test"]

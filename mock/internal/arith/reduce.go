@@ -3,6 +3,7 @@
 package arith
 
 import (
+	"runtime"
 	"sync"
 	"unsafe"
 
@@ -13,16 +14,34 @@ import (
 // A chunk stays in the L1 cache while every input is folded into it.
 const chunkBytes = 16 << 10
 
+// workerBytes is the least input that is worth another goroutine.
+const workerBytes = 512 << 10
+
 var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 
 // Reduce combines the inputs element by element, and stores the result in every
 // output. All are the same length, and an output may be one of the inputs.
 func Reduce(dtype ccl.DType, op ccl.Op, inputs, outputs [][]byte) {
+	size := len(inputs[0])
+	workers := min(runtime.GOMAXPROCS(0), size*len(inputs)/workerBytes)
+	if workers < 2 {
+		reduceRange(dtype, op, inputs, outputs, 0, size)
+		return
+	}
+	var working sync.WaitGroup
+	share := (size/workers/chunkBytes + 1) * chunkBytes
+	for from := 0; from < size; from += share {
+		working.Go(func() { reduceRange(dtype, op, inputs, outputs, from, min(from+share, size)) })
+	}
+	working.Wait()
+}
+
+func reduceRange(dtype ccl.DType, op ccl.Op, inputs, outputs [][]byte, from, to int) {
 	chunk := chunks.Get().(*[chunkBytes]byte)
 	defer chunks.Put(chunk)
 	fold := folders[dtype]
-	for start := 0; start < len(inputs[0]); start += chunkBytes {
-		result := chunk[:min(chunkBytes, len(inputs[0])-start)]
+	for start := from; start < to; start += chunkBytes {
+		result := chunk[:min(chunkBytes, to-start)]
 		fold(op, result, inputs, start)
 		for _, output := range outputs {
 			copy(output[start:], result)
@@ -38,8 +57,8 @@ var folders = [...]folder{
 	ccl.Int32: foldIntegers[int32], ccl.Uint32: foldIntegers[uint32],
 	ccl.Int64: foldIntegers[int64], ccl.Uint64: foldIntegers[uint64],
 	ccl.Float32: foldFloats[float32], ccl.Float64: foldFloats[float64],
-	ccl.Float16: foldNarrow[uint16](minifloat.Float16), ccl.BFloat16: foldNarrow[uint16](minifloat.BFloat16),
-	ccl.Float8E4M3: foldNarrow[uint8](minifloat.E4M3), ccl.Float8E5M2: foldNarrow[uint8](minifloat.E5M2),
+	ccl.Float16: float16.fold, ccl.BFloat16: bfloat16.fold,
+	ccl.Float8E4M3: foldFP8(minifloat.E4M3), ccl.Float8E5M2: foldFP8(minifloat.E5M2),
 }
 
 type (
@@ -68,16 +87,23 @@ func combine[T element](op ccl.Op, total, input []T) {
 		}
 	case ccl.Max:
 		for i, value := range input {
-			if value > total[i] || isNaN(total[i]) {
-				total[i] = value
-			}
+			total[i] = unlessNaN(max(total[i], value), total[i], value)
 		}
 	case ccl.Min:
 		for i, value := range input {
-			if value < total[i] || isNaN(total[i]) {
-				total[i] = value
-			}
+			total[i] = unlessNaN(min(total[i], value), total[i], value)
 		}
+	}
+}
+
+func unlessNaN[T element](result, a, b T) T {
+	switch {
+	case !isNaN(result):
+		return result
+	case isNaN(a):
+		return b
+	default:
+		return a
 	}
 }
 
@@ -97,6 +123,12 @@ func foldIntegers[T integer](op ccl.Op, result []byte, inputs [][]byte, start in
 		return
 	}
 	total := view[T](result)
+	if divisor := T(len(inputs)); int(divisor) == len(inputs) { // far quicker in the narrow types
+		for i := range total {
+			total[i] /= divisor
+		}
+		return
+	}
 	for i, sum := range total {
 		if sum < 0 {
 			total[i] = T(int64(sum) / int64(len(inputs)))
@@ -119,40 +151,6 @@ func foldFloats[T float](op ccl.Op, result []byte, inputs [][]byte, start int) {
 	for _, input := range inputs[1:] {
 		for i, value := range view[T](input[start:])[:len(total)] {
 			total[i] += T(value * scale) //nolint:unconvert // the conversion forbids a fused multiply-add
-		}
-	}
-}
-
-// Narrow floats round to their format after every step.
-func foldNarrow[Bits uint8 | uint16](format minifloat.Format) folder {
-	round := func(value float64) float64 { return format.Decode(format.Encode(value)) }
-	return func(op ccl.Op, result []byte, inputs [][]byte, start int) {
-		if len(inputs) == 1 {
-			copy(result, inputs[0][start:])
-			return
-		}
-		const batch = 512
-		var totalBatch, inputBatch [batch]float64
-		scale := round(1 / float64(len(inputs)))
-		load := func(into []float64, bits []Bits) {
-			for i := range into {
-				if into[i] = format.Decode(uint16(bits[i])); op == ccl.Avg {
-					into[i] = round(into[i] * scale)
-				}
-			}
-		}
-		output := view[Bits](result)
-		for first := 0; first < len(output); first += batch {
-			total := totalBatch[:min(batch, len(output)-first)]
-			load(total, view[Bits](inputs[0][start:])[first:])
-			for _, input := range inputs[1:] {
-				load(inputBatch[:len(total)], view[Bits](input[start:])[first:])
-				combine(op, total, inputBatch[:])
-				for i, value := range total {
-					bits := format.Encode(value)
-					output[first+i], total[i] = Bits(bits), format.Decode(bits)
-				}
-			}
 		}
 	}
 }

@@ -29,6 +29,7 @@ type Hub struct {
 	clients    map[int64]*client
 	admitted   int
 	used       map[gpu]int
+	budget     budget
 	activity   map[ccl.Location]Activity
 	// ids holds each id that is not yet spent; the value is nil until a rank connects.
 	ids       map[uint64]*comm

@@ -21,7 +21,7 @@ type allocation struct {
 	gpu  gpu
 	site string
 	data []byte
-	// shared is set for pinned memory that a C client has mapped too.
+	// shared is set for memory that the client may have mapped too.
 	shared bool
 	// uses are the accesses by calls that the host has not seen complete.
 	uses []use
@@ -82,11 +82,15 @@ func (c *client) alloc(location ccl.Location, size int, shared bool, site string
 	if free := Capacity - c.hub.used[owner]; size > free {
 		return reply{err: ccl.Errorf(ccl.ErrOutOfMemory, "out of memory on mock %s: %d bytes wanted, %d free", location, size, free)}
 	}
-	a, result := &allocation{gpu: owner, site: site, shared: shared}, reply{}
-	if !shared {
+	if err := c.hub.budget.take(size); err != nil {
+		return reply{err: err}
+	}
+	a, result := &allocation{gpu: owner, site: site}, reply{}
+	if shared {
+		result.shared, _ = a.mapShared(size) // the client sees that no descriptor comes
+	}
+	if a.shared = result.shared != nil; !a.shared {
 		a.data = make([]byte, size)
-	} else if result.shared, result.err = a.mapShared(size); result.err != nil {
-		return reply{err: ccl.Errorf(ccl.ErrOutOfMemory, "cannot pin %d bytes: %w", size, result.err)}
 	}
 	c.hub.used[owner] += size
 	fill(a.data[:min(size, junkBytes)], junk)
@@ -95,6 +99,7 @@ func (c *client) alloc(location ccl.Location, size int, shared bool, site string
 }
 
 func (a *allocation) release(h *Hub) {
+	h.budget.taken -= len(a.data)
 	if h.used[a.gpu] -= len(a.data); a.shared {
 		dropPages(a.data)
 	}

@@ -19,10 +19,10 @@ const (
 	OpCheckpoint              // ends the client's epoch
 	OpReport                  // records, and returns, the misuse that the site describes
 	OpSensor                  // GPU, sensor, index -> value, status
-	OpAlloc                   // location, size, 1 to share it -> buffer; shared memory's descriptor comes with the reply
+	OpAlloc                   // location, size, 1 to share it -> buffer; if it could be shared, a descriptor comes with the reply
 	OpFree                    // buffer, offset
-	OpWrite                   // buffer, offset, size; the bytes follow the request
-	OpRead                    // buffer, offset, size; the bytes follow the reply
+	OpWrite                   // buffer, offset, size, 1 if the client will copy to its own mapping; else the bytes follow the request
+	OpRead                    // the same; the bytes follow the reply
 	OpNewStream               // device, [StreamKind] -> stream
 	OpSync                    // stream; waits
 	OpSyncDevice              // device; waits
@@ -81,6 +81,18 @@ type Request struct {
 	Calls []Call
 	// Data is the source of OpWrite, or the destination of OpRead.
 	Data []byte
+}
+
+// carries reports whether this is a read or a write, as op says, whose bytes go over the socket.
+func (r Request) carries(op Op) bool { return r.Op == op && r.Args[3] == 0 }
+
+// copy moves the request's data to or from the device memory that the hub has allowed it.
+func (r Request) copy(window []byte) {
+	if r.Op == OpWrite {
+		copy(window, r.Data)
+	} else {
+		copy(r.Data, window)
+	}
 }
 
 // Call is a call with its source line.

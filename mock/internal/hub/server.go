@@ -83,16 +83,25 @@ func (h *Hub) converse(conn *net.UnixConn) {
 			return
 		}
 		result, answered := s.handle(request)
-		if request.Op == OpWrite {
+		if request.carries(OpWrite) {
 			if !receive(requests.source, result, request.Args[2]) {
 				return
 			}
+			h.publishWrites()
+		}
+		if !request.carries(OpRead) {
 			result.window = nil
 		}
 		if answered {
 			send(result, result.window, transferLimit)
 		}
 	}
+}
+
+// publishWrites orders what this goroutine has written outside the lock before any later request. The client's next may come on another session.
+func (h *Hub) publishWrites() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 }
 
 func writeReply(conn *net.UnixConn, r reply, data []byte) error {

@@ -11,11 +11,11 @@ import (
 // mapShared backs the allocation with a file that has no name, and so cannot be left behind.
 // It stays mapped while anything refers to the allocation, since a pending copy may outlive its client.
 func (a *allocation) mapShared(size int) (*os.File, error) {
-	fd, err := unix.MemfdCreate("allcheck-pinned", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+	fd, err := unix.MemfdCreate("allcheck-mock", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
 		return nil, err
 	}
-	file := os.NewFile(uintptr(fd), "pinned")
+	file := os.NewFile(uintptr(fd), "device memory")
 	if err = file.Truncate(int64(size)); err == nil {
 		_, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK) // shrinking it would fault the hub
 	}

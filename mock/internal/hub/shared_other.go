@@ -7,7 +7,7 @@ import (
 	"os"
 )
 
-// Only the drop-in libraries, which need Linux, ask for shared memory.
+// Without shared memory, the bytes go over the socket.
 func (*allocation) mapShared(int) (*os.File, error) { return nil, errors.ErrUnsupported }
 
 func dropPages([]byte) {}
