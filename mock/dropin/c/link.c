@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,7 +110,7 @@ static bool send_request(int fd, const struct request *r) {
                                      c->recv.buffer, c->recv.offset, c->recv.size, c->count, c->dtype, c->op, c->root, c->peer};
         end = put(end, words, CALL_WORDS, describe(c->site));
     }
-    bool sent = send_all(fd, start, (size_t)(end - start)) && (r->op != OP_WRITE || send_all(fd, r->data, (size_t)r->args[2]));
+    bool sent = send_all(fd, start, (size_t)(end - start)) && (r->op != OP_WRITE || r->data == NULL || send_all(fd, r->data, (size_t)r->args[2]));
     free(start);
     return sent;
 }
@@ -127,9 +128,10 @@ static bool exchange(int fd, const struct request *r, struct reply *reply) {
     int64_t words[4];
     if (!send_request(fd, r) || !receive_all(fd, words, sizeof words, &reply->fd)) return false;
     reply->status = (enum status)words[0];
+    if (reply->status == STATUS_CRASH) raise(SIGKILL);
     memcpy(reply->values, &words[1], sizeof reply->values);
     if (reply->status != STATUS_OK) return receive_message(fd, (size_t)words[3], reply->status != STATUS_NOT_READY);
-    return r->op != OP_READ || receive_all(fd, r->data, (size_t)r->args[2], &reply->fd);
+    return r->op != OP_READ || r->data == NULL || receive_all(fd, r->data, (size_t)r->args[2], &reply->fd);
 }
 
 static int dial(int64_t client) {

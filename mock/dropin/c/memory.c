@@ -12,8 +12,17 @@
 #define QUARANTINE 1024
 /* This much past its end still counts as the buffer, for an overrun's sake. */
 #define GUARD 4096
+/* From this size up, copying through a mapping beats sending the bytes. */
+#define SHARE_FROM (64 << 10)
 
-struct region { char *start; size_t size; int64_t buffer; int location; };
+struct region {
+    char *start;
+    size_t size;
+    int64_t buffer;
+    int location;
+    /* Where the hub's bytes are mapped, or NULL. For device memory it is an address that the program never learns. */
+    char *view;
+};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* Sorted by start. */
@@ -68,18 +77,23 @@ static void *reserve(void *at, size_t size) {
     return mmap(at, size + GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at ? MAP_FIXED : 0), -1, 0);
 }
 
+static char *map(int fd, void *at, size_t size) {
+    char *view = fd < 0 ? MAP_FAILED : mmap(at, size, PROT_READ | PROT_WRITE, MAP_SHARED | (at ? MAP_FIXED : 0), fd, 0);
+    return view == MAP_FAILED ? NULL : view;
+}
+
 enum status acmock_alloc(int location, size_t size, void **pointer, site where) {
     if (size > INT64_MAX) return STATUS_NO_MEMORY;
-    struct reply reply = ASK(OP_ALLOC, where, location, (int64_t)size, location == LOCATION_HOST);
+    struct reply reply = ASK(OP_ALLOC, where, location, (int64_t)size, location == LOCATION_HOST || size >= SHARE_FROM);
     if (reply.status != STATUS_OK) return reply.status;
-    char *start = reserve(NULL, size);
-    bool mapped = start != MAP_FAILED;
-    if (mapped && location == LOCATION_HOST) mapped = mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, reply.fd, 0) != MAP_FAILED;
+    bool pinned = location == LOCATION_HOST;
+    char *start = reserve(NULL, size), *view = start == MAP_FAILED ? NULL : map(reply.fd, pinned ? start : NULL, size);
     if (reply.fd >= 0) close(reply.fd);
-    if (mapped && remember((struct region){start, size, reply.values[0], location})) {
+    if (start != MAP_FAILED && (view != NULL || !pinned) && remember((struct region){start, size, reply.values[0], location, view})) {
         *pointer = start;
         return STATUS_OK;
     }
+    if (view != NULL && !pinned) munmap(view, size);
     if (start != MAP_FAILED) munmap(start, size + GUARD);
     ASK(OP_FREE, where, reply.values[0]);
     return STATUS_NO_MEMORY;
@@ -87,7 +101,9 @@ enum status acmock_alloc(int location, size_t size, void **pointer, site where) 
 
 static void retire(struct region region) {
     if (region.location == LOCATION_HOST) reserve(region.start, region.size);
+    else if (region.view != NULL) munmap(region.view, region.size);
     hold();
+    regions[count_up_to(region.start) - 1].view = NULL;
     char **oldest = &quarantine[freed_count++ % QUARANTINE];
     if (*oldest != NULL) {
         size_t index = count_up_to(*oldest) - 1;
@@ -123,6 +139,17 @@ struct range acmock_locate(const void *pointer) {
 
 static enum status enqueue(struct call call) { return acmock_send(&(struct request){.op = OP_ENQUEUE, .calls = &call, .call_count = 1}).status; }
 
+/* Copies between our memory and pageable memory. With a view, the hub only gives leave. */
+static enum status transfer(enum op op, const char *ours, void *pageable, size_t size, site where) {
+    struct region region = region_of(ours);
+    int64_t offset = ours - region.start;
+    bool direct = region.view != NULL;
+    enum status status = acmock_send(&(struct request){.op = op, .args = {region.buffer, offset, (int64_t)size, direct}, .site = where,
+                                                       .data = direct ? NULL : pageable}).status;
+    if (status == STATUS_OK && direct) memcpy(op == OP_WRITE ? region.view + offset : pageable, op == OP_WRITE ? pageable : region.view + offset, size);
+    return status;
+}
+
 enum status acmock_copy(void *to, const void *from, size_t size, void *stream, site where) {
     struct range target = acmock_locate(to), source = acmock_locate(from);
     if (size == 0) return STATUS_OK;
@@ -140,10 +167,7 @@ enum status acmock_copy(void *to, const void *from, size_t size, void *stream, s
         memmove(to, from, size);
         return STATUS_OK;
     }
-    bool writes = target.buffer != 0;
-    struct range device = writes ? target : source;
-    return acmock_send(&(struct request){.op = writes ? OP_WRITE : OP_READ, .args = {device.buffer, device.offset, (int64_t)size}, .site = where,
-                                     .data = writes ? (void *)(uintptr_t)from : to}).status;
+    return target.buffer != 0 ? transfer(OP_WRITE, to, (void *)(uintptr_t)from, size, where) : transfer(OP_READ, from, to, size, where);
 }
 
 enum status acmock_fill(void *to, int byte, size_t size, void *stream, site where) {

@@ -35,7 +35,7 @@ struct request {
     const char *text;
     const struct call *calls;
     size_t call_count;
-    /* The source of OP_WRITE or the destination of OP_READ, of args[2] bytes. */
+    /* The source of OP_WRITE or the destination of OP_READ, of args[2] bytes. NULL where the caller only asks for leave. */
     void *data;
 };
 

@@ -44,7 +44,8 @@ static enum status await(struct ncclComm *comm, enum mode mode, site where) {
 
 ncclResult_t nccl_advance(struct ncclComm *comm, enum mode mode, site where) {
     enum status status;
-    if (comm->activity == FINALIZING) status = ASK(OP_FINALIZE, where, comm->handle, mode).status;
+    if (comm->activity == LAUNCHING) status = STATUS_OK; /* the hub has just taken the calls, and the next poll asks it */
+    else if (comm->activity == FINALIZING) status = ASK(OP_FINALIZE, where, comm->handle, mode).status;
     else status = await(comm->activity == SPLITTING ? comm->child : comm, mode, where);
     if (status == STATUS_NOT_READY) return ncclInProgress;
     if (comm->activity == SPLITTING) {

@@ -13,6 +13,8 @@ enum op {
 enum status {
     STATUS_OK, STATUS_INVALID, STATUS_MISMATCH, STATUS_DEADLOCK, STATUS_LEAK, STATUS_EXITED, STATUS_HANG, STATUS_MISUSE,
     STATUS_NO_MEMORY, STATUS_TIMEOUT, STATUS_ABORTED, STATUS_REMOTE, STATUS_NOT_READY, STATUS_PROTOCOL,
+    /* An injected fault wants the process dead. */
+    STATUS_CRASH,
     /* The hub never sends this one: it means that there is no hub. */
     STATUS_NO_HUB
 };
