@@ -1,0 +1,209 @@
+// Package report holds the record of a run, and writes it as report.json, junit.xml and report.html.
+// docs/reports.md describes the format.
+package report
+
+import (
+	"time"
+
+	"github.com/allcheck/allcheck/internal/verdict"
+)
+
+// Version is the format of report.json. Adding a field does not change it.
+const Version = 1
+
+// Verdict is what a run amounts to, in one word.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass Verdict = "pass"
+	Fail Verdict = "fail"
+	// Partial is a run that is still going on, or was cut short.
+	Partial Verdict = "partial"
+	// Error is a run that could not be made, or checked nothing.
+	Error Verdict = "error"
+)
+
+// VerdictOf returns the verdict of a run that came to its end with this exit status.
+func VerdictOf(status verdict.Status) Verdict {
+	switch status {
+	case verdict.Pass:
+		return Pass
+	case verdict.Fail, verdict.Unfit:
+		return Fail
+	default:
+		return Error
+	}
+}
+
+// Report is the content of report.json. Writing it fills in Version.
+type Report struct {
+	Version    int            `json:"version"`
+	Verdict    Verdict        `json:"verdict"`
+	ExitStatus verdict.Status `json:"exit_status"`
+	Reason     string         `json:"reason,omitempty"`
+	// Hardware says whether any real GPU was tested.
+	Hardware bool      `json:"hardware"`
+	Suspects []Suspect `json:"suspects"`
+	// Unblamed says why a search for the culprit accused nobody.
+	Unblamed string `json:"unblamed,omitempty"`
+
+	// Run tells this run from others. The processes of one "ginkgo -p" must agree on it.
+	Run         string            `json:"run,omitempty"`
+	ToolVersion string            `json:"tool_version"`
+	Seed        int64             `json:"seed"`
+	Started     time.Time         `json:"started,omitzero"`
+	Ended       time.Time         `json:"ended,omitzero"`
+	Settings    map[string]string `json:"settings,omitempty"`
+	Warnings    []string          `json:"warnings,omitempty"`
+
+	Inventory Inventory `json:"inventory"`
+	Specs     []Spec    `json:"specs"`
+	Figures   []Figure  `json:"figures,omitempty"`
+	Pairs     []Pair    `json:"pairs,omitempty"`
+
+	// Program and Misuse are those of "allcheck mock".
+	Program *Program `json:"program,omitempty"`
+	Misuse  []Misuse `json:"misuse,omitempty"`
+}
+
+// SuspectKind says how much a [Suspect] covers.
+type SuspectKind string
+
+// The kinds of suspect.
+const (
+	BadRank SuspectKind = "rank"
+	BadHost SuspectKind = "host"
+	BadLink SuspectKind = "link"
+)
+
+// Suspect is what the evidence singles out. Ranks are the job's, not a subgroup's.
+type Suspect struct {
+	Kind SuspectKind `json:"kind"`
+	// Rank is the lowest of a host's ranks, or the lower end of a link.
+	Rank int    `json:"rank"`
+	Host string `json:"host"`
+	GPU  string `json:"gpu,omitempty"`
+	// Peer is the other end of a link.
+	Peer     *Peer    `json:"peer,omitempty"`
+	Evidence []string `json:"evidence"`
+}
+
+// Peer is the far end of a link.
+type Peer struct {
+	Rank int    `json:"rank"`
+	Host string `json:"host"`
+	GPU  string `json:"gpu,omitempty"`
+}
+
+// Spec is what became of one spec.
+type Spec struct {
+	Text    string          `json:"text"`
+	Backend string          `json:"backend,omitempty"`
+	Ranks   int             `json:"ranks,omitempty"`
+	Area    string          `json:"area,omitempty"`
+	Outcome verdict.Outcome `json:"outcome"`
+	Seconds float64         `json:"seconds"`
+	Message string          `json:"message,omitempty"`
+	Replay  string          `json:"replay,omitempty"`
+	Output  string          `json:"output,omitempty"`
+	Remarks []Remark        `json:"remarks,omitempty"`
+}
+
+// Failed reports whether the spec keeps the run from passing by a failure of its own.
+func (s Spec) Failed() bool {
+	switch s.Outcome {
+	case verdict.Passed, verdict.KnownFailure, verdict.NotRun, verdict.Unsupported, verdict.Skipped:
+		return false
+	default:
+		return true
+	}
+}
+
+// Remark is something that a spec has to say without failing.
+type Remark struct {
+	// Kind is "finding", "not checked" or "not run".
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+}
+
+// Inventory is what the run ran on.
+type Inventory struct {
+	Hosts []Host `json:"hosts"`
+}
+
+// Host is one host of the job.
+type Host struct {
+	Name      string    `json:"name"`
+	Driver    string    `json:"driver,omitempty"`
+	GPUs      []GPU     `json:"gpus,omitempty"`
+	Libraries []Library `json:"libraries,omitempty"`
+	// Variables holds the host's NCCL_* environment variables.
+	Variables map[string]string `json:"variables,omitempty"`
+}
+
+// GPU is one device of a host.
+type GPU struct {
+	Index int    `json:"index"`
+	UUID  string `json:"uuid,omitempty"`
+	Model string `json:"model"`
+}
+
+// Library is what a backend loaded.
+type Library struct {
+	Backend string `json:"backend"`
+	Path    string `json:"path,omitempty"`
+	Version string `json:"version"`
+}
+
+// Figure is the speed of one call at one size. Times are in microseconds, and bandwidths in 1e9 bytes a second.
+// A number that is not finite is written as 0.
+type Figure struct {
+	Backend string `json:"backend"`
+	Ranks   int    `json:"ranks"`
+	Call    string `json:"call"`
+	DType   string `json:"dtype"`
+	Op      string `json:"op,omitempty"`
+	InPlace bool   `json:"in_place"`
+	Bytes   int64  `json:"bytes"`
+	Count   int64  `json:"count"`
+
+	Mean   float64 `json:"mean_us"`
+	Median float64 `json:"median_us"`
+	P99    float64 `json:"p99_us"`
+	// Fastest and Slowest are the mean times of the fastest and the slowest rank.
+	Fastest float64 `json:"fastest_us"`
+	Slowest float64 `json:"slowest_us"`
+	AlgBW   float64 `json:"algbw_gbps"`
+	BusBW   float64 `json:"busbw_gbps"`
+	Wrong   int64   `json:"wrong"`
+	Mock    bool    `json:"mock"`
+}
+
+// Pair is the bandwidth between two ranks, in 1e9 bytes a second.
+type Pair struct {
+	Backend string `json:"backend"`
+	Ranks   int    `json:"ranks"`
+	// What is "all-reduce", "device-to-device", "host-to-device" and so on.
+	What string `json:"what"`
+	// From and To are ranks, and the same rank for a copy between a GPU and its host.
+	From int     `json:"from"`
+	To   int     `json:"to"`
+	GBps float64 `json:"gbps"`
+	Mock bool    `json:"mock"`
+}
+
+// Program is what "allcheck mock" ran.
+type Program struct {
+	Command    []string `json:"command"`
+	ExitStatus int      `json:"exit_status"`
+	// Timeline is the file of the ranks' calls.
+	Timeline string `json:"timeline,omitempty"`
+}
+
+// Misuse is one mistake that "allcheck mock" found in a program.
+type Misuse struct {
+	Kind    string `json:"kind"`
+	Ranks   []int  `json:"ranks,omitempty"`
+	Message string `json:"message"`
+}
