@@ -113,18 +113,17 @@ type Spec struct {
 // Failed reports whether the spec keeps the run from passing by a failure of its own.
 func (s Spec) Failed() bool {
 	switch s.Outcome {
-	case verdict.Passed, verdict.KnownFailure, verdict.NotRun, verdict.Unsupported, verdict.Skipped:
+	case verdict.Passed, verdict.KnownFailure, verdict.NotRun, verdict.TooLarge, verdict.Unsupported, verdict.Skipped:
 		return false
 	default:
 		return true
 	}
 }
 
-// Remark is something that a spec has to say without failing.
+// Remark is a [verdict.Remark], and can be converted from one.
 type Remark struct {
-	// Kind is "finding", "not checked" or "not run".
-	Kind string `json:"kind"`
-	Text string `json:"text"`
+	Kind verdict.RemarkKind `json:"kind"`
+	Text string             `json:"text"`
 }
 
 // Inventory is what the run ran on.

@@ -1,0 +1,30 @@
+package console
+
+import (
+	"strings"
+
+	"github.com/allcheck/allcheck/internal/report"
+)
+
+const suspectsWithEvidence = 16
+
+// Suspects returns the lines that name the suspects and the hosts to leave out, or that say why there are none.
+// It returns nothing if no search was made.
+func Suspects(suspects []report.Suspect, unblamed string) string {
+	if len(suspects) == 0 {
+		if unblamed == "" {
+			return ""
+		}
+		return "no suspect: " + cleanLine(unblamed) + "\n"
+	}
+	var text strings.Builder
+	for i, suspect := range suspects {
+		text.WriteString("suspect: " + cleanLine(suspect.String()) + "\n")
+		if i < suspectsWithEvidence {
+			for _, line := range suspect.Evidence {
+				text.WriteString("  " + cleanLine(line) + "\n")
+			}
+		}
+	}
+	return text.String() + "to leave them out: srun --exclude=" + cleanLine(report.Exclude(suspects)) + "\n"
+}
