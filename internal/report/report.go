@@ -67,6 +67,13 @@ type Report struct {
 	Misuse  []Misuse `json:"misuse,omitempty"`
 }
 
+func (r *Report) duration() time.Duration {
+	if r.Started.IsZero() || r.Ended.IsZero() {
+		return 0
+	}
+	return r.Ended.Sub(r.Started)
+}
+
 // SuspectKind says how much a [Suspect] covers.
 type SuspectKind string
 
@@ -186,10 +193,12 @@ type Pair struct {
 	// What is "all-reduce", "device-to-device", "host-to-device" and so on.
 	What string `json:"what"`
 	// From and To are ranks, and the same rank for a copy between a GPU and its host.
-	From int     `json:"from"`
-	To   int     `json:"to"`
-	GBps float64 `json:"gbps"`
-	Mock bool    `json:"mock"`
+	From     int     `json:"from"`
+	To       int     `json:"to"`
+	FromHost string  `json:"from_host,omitempty"`
+	ToHost   string  `json:"to_host,omitempty"`
+	GBps     float64 `json:"gbps"`
+	Mock     bool    `json:"mock"`
 }
 
 // Program is what "allcheck mock" ran.

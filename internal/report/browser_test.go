@@ -1,0 +1,85 @@
+package report
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/net/html"
+
+	"github.com/allcheck/allcheck/internal/testenv"
+)
+
+// shown is a page as Chromium has it, after any script has run.
+type shown struct {
+	// texts holds the text of each element, by its name.
+	texts      map[string][]string
+	attributes []string
+}
+
+func open(t *testing.T, dir string) shown {
+	chromium, err := exec.LookPath("chromium")
+	if err != nil {
+		testenv.Missing(t, "needs chromium on PATH")
+	}
+	args := strings.Fields("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom")
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox")
+	}
+	// Its helpers may still write to the profile after it has ended, which would fail a TempDir's removal.
+	profile, err := os.MkdirTemp("", "chromium")
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { _ = os.RemoveAll(profile) })
+	args = append(args, "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir="+profile, "file://"+filepath.Join(dir, htmlName))
+	dom, err := testenv.Command(t.Context(), nil, chromium, args...).Output()
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	root, err := html.Parse(strings.NewReader(string(dom)))
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	page := shown{texts: map[string][]string{}}
+	for node := range root.Descendants() {
+		if node.Type != html.ElementNode {
+			continue
+		}
+		var text strings.Builder
+		for part := range node.Descendants() {
+			if part.Type == html.TextNode {
+				text.WriteString(part.Data)
+			}
+		}
+		page.texts[node.Data] = append(page.texts[node.Data], text.String())
+		for _, attribute := range node.Attr {
+			page.attributes = append(page.attributes, attribute.Key)
+		}
+	}
+	return page
+}
+
+func TestThePageOfAThousandHostsInChromium(t *testing.T) {
+	g, dir := NewWithT(t), written(t, cluster(1024))
+	g.Expect(len(content(t, dir, htmlName))).To(BeNumerically("<", 1<<20))
+	page := open(t, dir)
+	g.Expect(page.texts["h1"]).To(Equal([]string{"Failed"}))
+	g.Expect(page.texts["h2"]).To(Equal([]string{"Suspects", "Failures", "Matrix", "Bandwidth", "Pairs", "Inventory"}))
+	g.Expect(page.texts["pre"]).To(ContainElements("srun --exclude=node0001", "allcheck run --seed 81723 --focus 'all-reduce sum float32'"))
+	g.Expect(page.texts["h3"]).To(ContainElements("all-reduce on nccl, 8192 ranks", "all-gather on nccl, 8192 ranks mock: not a hardware figure"))
+	g.Expect(page.texts["svg"]).To(And(HaveLen(2), HaveEach(ContainSubstring("float32 sum, in place"))))
+	g.Expect(page.texts["li"]).To(ContainElement(HavePrefix("rank 10 (node0001): 21.8 GB/s")))
+	g.Expect(page.texts["td"]).To(ContainElements("node[0000,0002-1023] (1023 hosts)", "570.12", ContainSubstring("GPU-1023-7")))
+	g.Expect(slices.Compact(slices.Sorted(slices.Values(page.attributes)))).NotTo(ContainElement(BeElementOf("src", "href")), "it is self-contained")
+}
+
+func TestMarkupInNamesAndOutputStaysText(t *testing.T) {
+	const hostile = `"'></text></svg></pre></title><script>document.title="ran"</script><img src=x onerror=alert(1)>&amp;`
+	g := NewWithT(t)
+	page := open(t, written(t, everywhere(hostile)))
+	g.Expect(page.texts).NotTo(Or(HaveKey("script"), HaveKey("img")))
+	g.Expect(page.attributes).NotTo(ContainElement("onerror"))
+	g.Expect(page.texts["title"]).To(Equal([]string{"allcheck: fail"}))
+	for _, element := range []string{"pre", "td", "li", "svg"} {
+		g.Expect(page.texts[element]).To(ContainElement(ContainSubstring(hostile)), element)
+	}
+}

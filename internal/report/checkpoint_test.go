@@ -1,0 +1,98 @@
+package report
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/allcheck/allcheck/internal/verdict"
+)
+
+func begin(t *testing.T, dir, run string) *Checkpointer {
+	c, err := Begin(dir, Report{Run: run, Seed: 7})
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+func TestBeginningClearsAwayAnEarlierRun(t *testing.T) {
+	g, dir := NewWithT(t), written(t, &Report{Verdict: Pass, Specs: []Spec{{}}})
+	for _, name := range []string{draftName, "mine.txt"} {
+		g.Expect(os.WriteFile(filepath.Join(dir, name), nil, 0o600)).To(Succeed())
+	}
+	begin(t, dir, "")
+	g.Expect(names(t, dir)).To(ConsistOf(jsonName, "mine.txt"))
+	g.Expect(Read(dir)).To(And(HaveField("Verdict", Partial), HaveField("ExitStatus", verdict.NoRun), HaveField("Specs", BeEmpty())))
+}
+
+func TestAFailureIsSavedAtOnceAndAPassSoon(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	c := begin(t, dir, "")
+	c.Add(Spec{Outcome: verdict.Passed})
+	g.Eventually(Read).WithArguments(dir).WithTimeout(time.Minute).Should(HaveField("Specs", HaveLen(1)))
+
+	c.mu.Lock()
+	c.due = time.Now().Add(time.Hour)
+	c.mu.Unlock()
+	c.Add(Spec{Outcome: verdict.Passed})
+	g.Expect(Read(dir)).To(HaveField("Specs", HaveLen(1)))
+	c.Add(Spec{Outcome: verdict.Failed})
+	g.Expect(Read(dir)).To(And(HaveField("Specs", HaveLen(3)), HaveField("Verdict", Partial)))
+}
+
+func TestACheckpointComesBackWholeAfterItsFolderIsRemoved(t *testing.T) {
+	g, dir := NewWithT(t), filepath.Join(t.TempDir(), "out")
+	c := begin(t, dir, "")
+	c.Add(Spec{Outcome: verdict.Failed})
+	g.Expect(os.RemoveAll(dir)).To(Succeed())
+	c.Add(Spec{Outcome: verdict.Failed})
+	g.Expect(Read(dir)).To(HaveField("Specs", HaveLen(2)))
+}
+
+// Each checkpointer opens the folder for itself, so the lock sets them apart as it does processes.
+func TestTheProcessesOfOneRunShareTheFile(t *testing.T) {
+	const processes, specs = 4, 12
+	g, dir := NewWithT(t), t.TempDir()
+	first := begin(t, dir, "one run")
+	var want []Spec
+	var running sync.WaitGroup
+	for p := range processes {
+		var own []Spec
+		for i := range specs {
+			own = append(own, Spec{Text: fmt.Sprint(p, i), Outcome: []verdict.Outcome{verdict.Failed, verdict.Passed}[i%2]})
+		}
+		want = append(want, own...)
+		c := begin(t, dir, "one run")
+		running.Go(func() {
+			for _, spec := range own {
+				c.Add(spec, Mark{Figures: []Figure{{}}, Suspects: []Suspect{{Kind: BadRank, Rank: p % 2}}})
+				if _, err := Read(dir); err != nil {
+					t.Errorf("a reader saw half a file: %v", err)
+				}
+			}
+			if err := c.Close(); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	running.Wait()
+	g.Expect(Read(dir)).To(And(HaveField("Specs", ConsistOf(want)), HaveField("Figures", HaveLen(processes*specs)), HaveField("Suspects", HaveLen(2))))
+
+	late := begin(t, dir, "one run")
+	g.Expect(first.Finish(Report{Verdict: Fail, Specs: want[:1]})).To(Succeed())
+	late.Add(Spec{Outcome: verdict.Failed})
+	g.Expect(Read(dir)).To(And(HaveField("Verdict", Fail), HaveField("Specs", HaveLen(1))))
+	g.Expect(names(t, dir)).To(ConsistOf(jsonName, junitName, htmlName))
+}
+
+func TestWithoutAFolderNothingHappens(t *testing.T) {
+	var c *Checkpointer
+	c.Add(Spec{Outcome: verdict.Failed})
+	c.Update(func(*Report) { t.Error("there is no report to change") })
+	NewWithT(t).Expect([]error{c.Close(), c.Finish(Report{})}).To(HaveEach(Succeed()))
+}
