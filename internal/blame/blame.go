@@ -24,8 +24,8 @@ type Result struct {
 }
 
 const (
-	// usualRounds settle one bad rank or host, unless there is noise.
-	usualRounds = 3
+	// usualRounds settle one bad rank or host in a job of promisedHosts or more, unless there is noise.
+	usualRounds, promisedHosts = 3, 4
 	// maxPairRounds bounds the rounds that noise and further faults may add.
 	maxPairRounds = 12
 )

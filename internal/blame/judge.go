@@ -32,7 +32,7 @@ type judgement struct {
 	isAccused []bool // by rank
 	// doubted are the ranks that have a failure which nothing explains, or were never tried.
 	doubted []int
-	// links are the pairs that have always failed since the first round, though both ranks pass with others.
+	// links are the pairs that failed in the first round or twice, and never passed, though both ranks pass with others.
 	links []pair
 	// needed is the number of rounds in which a party must fail, for noise not to explain it.
 	needed int
@@ -54,36 +54,48 @@ func (s *search) judge() *judgement {
 			j.doubted = append(j.doubted, rank)
 		}
 	}
-	noise, trials := 0, 0
 	for p, r := range s.pairs {
-		switch {
-		case j.isAccused[p[0]] || j.isAccused[p[1]]:
-		case r.passes == 0 && r.failedIn[0] == 1 && s.isCleared(p[0], p[1]) && s.isCleared(p[1], p[0]):
+		if r.passes == 0 && (r.failedIn[0] == 1 || len(r.failedIn) > 1) && j.areInnocent(p) {
 			j.links = append(j.links, p)
-		default:
-			trials += r.passes + len(r.failedIn)
-			if s.isCleared(p[0], p[1]) && s.isCleared(p[1], p[0]) {
-				noise += len(r.failedIn)
-			}
 		}
 	}
 	slices.SortFunc(j.links, func(a, b pair) int { return cmp.Or(a[0]-b[0], a[1]-b[1]) })
-	if j.needed = 2; noise > 0 {
-		rate := float64(noise+1) / float64(trials+2)
-		j.needed = max(4, int(math.Ceil(math.Log(falseAlarms/float64(len(s.names)))/math.Log(rate))))
+	// A rank that sat out the first round has only two left, where the usual number is promised.
+	if j.needed = usualRounds; len(s.hosts) >= promisedHosts {
+		j.needed--
+	}
+	if noise := j.noise(); noise > 0 {
+		j.needed = max(usualRounds+1, int(math.Ceil(math.Log(falseAlarms/float64(len(s.names)))/math.Log(noise))))
 	}
 	return j
 }
 
+func (j *judgement) areInnocent(p pair) bool {
+	return !j.isAccused[p[0]] && !j.isAccused[p[1]] && j.isCleared(p[0], p[1]) && j.isCleared(p[1], p[0])
+}
+
+// noise estimates how often a good pair fails. It is 0 if every failure has an explanation.
+func (j *judgement) noise() float64 {
+	isLink, isCut := map[pair]bool{}, map[pair]bool{}
+	for _, p := range j.links {
+		isLink[p], isCut[j.route(p[0], p[1])] = true, !j.routes[j.route(p[0], p[1])]
+	}
+	failed, tried := 0, 0
+	for p, r := range j.pairs {
+		if j.areInnocent(p) && !isLink[p] && !isCut[j.route(p[0], p[1])] {
+			failed, tried = failed+len(r.failedIn), tried+len(r.failedIn)+r.passes
+		}
+	}
+	if failed == 0 {
+		return 0
+	}
+	return float64(failed+1) / float64(tried+2)
+}
+
 // isUntried holds for a rank that was in no pair, and for all those of a host that has met no other.
 func (s *search) isUntried(rank int) bool {
-	if len(s.hosts) == 1 || s.crosses(rank) {
-		return !s.hasPassed(rank) && len(s.failures[rank]) == 0
-	}
-	hasMet := func(r int) bool {
-		return s.crosses(r) || slices.ContainsFunc(s.failures[r], func(f failure) bool { return s.scope(r, f.partner) == across })
-	}
-	return !s.hasPassed(rank) && len(s.failures[rank]) == 0 || !slices.ContainsFunc(s.hosts[s.hostOf[rank]], hasMet)
+	hasMet := func(r int) bool { return s.crosses(r) || s.failsAcross(r) }
+	return !s.hasPassed(rank) && len(s.failures[rank]) == 0 || len(s.hosts) > 1 && !slices.ContainsFunc(s.hosts[s.hostOf[rank]], hasMet)
 }
 
 // guiltyOn returns the whole host, or those of its ranks that the evidence singles out.
@@ -100,8 +112,8 @@ func (s *search) guiltyOn(ranks []int) []party {
 			guilty = append(guilty, party{report.BadRank, []int{rank}, failures})
 		}
 	}
-	// A large host may outnumber the good partners that there are, so three of its ranks can speak for it.
-	isWhole := len(guilty) == len(ranks) || failing >= min(3, len(ranks)) && !slices.ContainsFunc(ranks, s.crosses) && s.singlesOut(host.failures)
+	// A large host may outnumber the good partners that there are, so two of its ranks can speak for it.
+	isWhole := len(guilty) == len(ranks) || failing >= min(2, len(ranks)) && !slices.ContainsFunc(ranks, s.crosses) && s.singlesOut(host.failures)
 	if isWhole && len(s.hosts) > 1 {
 		return []party{host}
 	}
@@ -128,7 +140,8 @@ func (j *judgement) isProven(p party) bool {
 	for _, f := range p.failures {
 		rounds[f.round] = true
 	}
-	return len(rounds) >= j.needed
+	// Two failures are little against a rank that has passed within its host.
+	return len(rounds) >= j.needed && (len(rounds) > 2 || p.kind == report.BadHost || !j.hasPassed(p.ranks[0]))
 }
 
 func (j *judgement) isProvenLink(p pair) bool {
@@ -138,8 +151,11 @@ func (j *judgement) isProvenLink(p pair) bool {
 
 // isSettled reports whether more pairs would add nothing.
 func (j *judgement) isSettled() bool {
-	if len(j.accused) == 0 && (j.isSplit() || !j.anyPassed(within) && !j.anyPassed(across)) {
+	if !j.anyPassed(within) && !j.anyPassed(across) {
 		return j.rounds >= usualRounds
+	}
+	if len(j.accused) == 0 && j.isSplit() {
+		return j.rounds > usualRounds
 	}
 	return len(j.doubted) == 0 && (len(j.accused) == 0 || j.rounds >= usualRounds) &&
 		!slices.ContainsFunc(j.accused, func(p party) bool { return !j.isProven(p) }) &&

@@ -40,11 +40,16 @@ func (s *search) nextPairs(j *judgement) [][]int {
 	for _, link := range j.links {
 		p.join(link[0], link[1])
 	}
+	// While no rank of a failing host reaches another host, its other ranks can tell a bad host from a bad rank.
+	isSplit, isCutOff := s.isSplit(), make([]bool, len(s.hosts))
+	for host, ranks := range s.hosts {
+		isCutOff[host] = !isSplit && !slices.ContainsFunc(ranks, s.crosses) && slices.ContainsFunc(ranks, s.failsAcross)
+	}
 	var asked, unproven, good []int
 	for rank := range s.names {
 		_, isDoubted := slices.BinarySearch(j.doubted, rank)
 		switch {
-		case isDoubted || j.isAccused[rank]:
+		case isDoubted || j.isAccused[rank] || isCutOff[s.hostOf[rank]]:
 			asked = append(asked, rank)
 		case !s.hasPassed(rank):
 			unproven = append(unproven, rank)
@@ -53,15 +58,27 @@ func (s *search) nextPairs(j *judgement) [][]int {
 		}
 	}
 	asked = slices.Concat(p.inTurns(asked), unproven)
+	if isSplit && s.rounds == 1 {
+		p.match(asked, asked, p.asNeighbour)
+	}
+	if isSplit {
+		all := slices.SortedStableFunc(slices.Values(slices.Concat(asked, good)), p.byFailures)
+		p.match(all, all, p.asStranger)
+	}
 	p.match(asked, good, p.asWitness)
+	slices.SortStableFunc(asked, p.byFailures)
 	p.match(asked, asked, p.asFellow)
-	p.match(good, good, p.asControl)
+	p.match(slices.Concat(asked, good), good, p.asControl)
 	return p.pairs
 }
 
+// byFailures puts first the ranks that are the likeliest to pass.
+func (p *pairing) byFailures(a, b int) int { return len(p.failures[a]) - len(p.failures[b]) }
+
 // inTurns orders ranks so that each host has its first served before any has its second. Good partners may be few.
 func (p *pairing) inTurns(ranks []int) []int {
-	slices.SortStableFunc(ranks, func(a, b int) int { return min(1, len(p.failures[b])) - min(1, len(p.failures[a])) })
+	calm := func(rank int) int { return weigh(len(p.failures[rank]) == 0, p.hasPassed(rank)) }
+	slices.SortStableFunc(ranks, func(a, b int) int { return calm(a) - calm(b) })
 	turn, served := map[int]int{}, map[int]int{}
 	for _, rank := range ranks {
 		turn[rank] = served[p.hostOf[rank]]
@@ -75,6 +92,9 @@ func (p *pairing) join(a, b int) {
 	p.pairs, p.isBusy[a], p.isBusy[b] = append(p.pairs, []int{a, b}), true, true
 }
 
+// useless is the drawbacks of a candidate that could show nothing.
+const useless = -1
+
 // match gives each free rank the free candidate with the fewest drawbacks.
 func (p *pairing) match(ranks, candidates []int, drawbacks func(rank, candidate int) int) {
 	for _, rank := range ranks {
@@ -84,7 +104,7 @@ func (p *pairing) match(ranks, candidates []int, drawbacks func(rank, candidate 
 		best, fewest := -1, 0
 		for i := 0; i < len(candidates) && !p.isBusy[rank] && (best < 0 || fewest > 0); i++ {
 			if c := candidates[i]; c != rank && !p.isBusy[c] {
-				if n := drawbacks(rank, c); best < 0 || n < fewest {
+				if n := drawbacks(rank, c); n != useless && (best < 0 || n < fewest) {
 					best, fewest = c, n
 				}
 			}
@@ -99,7 +119,26 @@ func (p *pairing) match(ranks, candidates []int, drawbacks func(rank, candidate 
 func (p *pairing) asWitness(rank, good int) int {
 	passed, tried := p.routes[p.route(rank, good)]
 	isAcross := p.scope(rank, good) == across
+	if !isAcross && p.failsAcross(rank) {
+		return useless
+	}
 	return weigh(p.wereTried(rank, good), len(p.hosts) > 1 && !isAcross, isAcross && !p.crosses(good), isAcross && tried && !passed)
+}
+
+// asNeighbour finds out whether hosts that cannot reach each other work by themselves.
+func (p *pairing) asNeighbour(rank, other int) int {
+	if p.scope(rank, other) == across || !p.failsAcross(rank) {
+		return useless
+	}
+	return 0
+}
+
+// asStranger looks for any two hosts that can reach each other.
+func (p *pairing) asStranger(rank, other int) int {
+	if _, tried := p.routes[p.route(rank, other)]; tried || p.scope(rank, other) == within {
+		return useless
+	}
+	return 0
 }
 
 // asFellow pairs ranks in question for which no good partner is left. On one host they can vouch for each other.

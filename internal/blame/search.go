@@ -124,6 +124,10 @@ func (s *search) hasPassed(rank int) bool { return s.passed[rank][within] || s.p
 
 func (s *search) crosses(rank int) bool { return s.passed[rank][across] }
 
+func (s *search) failsAcross(rank int) bool {
+	return slices.ContainsFunc(s.failures[rank], func(f failure) bool { return s.scope(rank, f.partner) == across })
+}
+
 // isCleared reports whether a pass of the rank's shows that it alone did not cause the failure.
 func (s *search) isCleared(rank, partner int) bool {
 	return s.passed[rank][across] || s.passed[rank][within] && s.scope(rank, partner) == within

@@ -38,5 +38,5 @@ var oneLine = strings.NewReplacer("\n", `\n`, "\t", " ")
 func cleanLine(text string) string { return oneLine.Replace(Clean(text)) }
 
 func indent(text, margin string) string {
-	return margin + strings.ReplaceAll(Clean(strings.TrimRight(text, "\n")), "\n", "\n"+margin) + "\n"
+	return margin + strings.ReplaceAll(strings.TrimRight(Clean(text), "\n"), "\n", "\n"+margin) + "\n"
 }
