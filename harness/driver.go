@@ -3,14 +3,18 @@ package harness
 import (
 	"context"
 	"errors"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/allcheck/allcheck/harness/internal/engine"
+	"github.com/allcheck/allcheck/internal/console"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
@@ -22,8 +26,66 @@ type driver struct {
 	pool  *engine.Pool
 	plan  engine.Plan
 	known []settings.KnownFailure
-	// invocation is set when a command line runs the specs.
-	invocation *engine.Invocation
+	// config is Ginkgo's, with the settings applied.
+	config      types.SuiteConfig
+	description string
+
+	t T
+	// result holds the status. It is t itself if isCommand, which means that a command line runs the specs.
+	result    *engine.Invocation
+	isCommand bool
+	// ctx ends when the run is cut short: by a signal, or by the loss of a host.
+	ctx           context.Context
+	cut           context.CancelCauseFunc
+	stopListening func()
+	// relaunch starts the job's tasks again.
+	relaunch string
+
+	records
+	// searches counts, by world, the searches for a culprit that have been used up.
+	searches map[engine.World]int
+	// unexplained is the last failure of a body, and required what that needs of a world.
+	unexplained *engine.Failure
+	required    []Requirement
+}
+
+func newDriver(t T) *driver {
+	d := &driver{t: t, searches: map[engine.World]int{}, records: records{out: os.Stdout}}
+	if d.result, d.isCommand = t.(*engine.Invocation); !d.isCommand {
+		d.result = &engine.Invocation{}
+	}
+	if d.result.Quiet {
+		d.out = &commented{out: d.out}
+	}
+	d.ctx, d.cut = context.WithCancelCause(context.Background())
+	signals, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	detach := context.AfterFunc(signals, func() { d.cut(errors.New("interrupted")) })
+	d.stopListening = func() {
+		// A command is about to exit. A launcher that has seen another copy do so sends SIGTERM, which must not change the status.
+		if detach(); !d.isCommand {
+			stop()
+		}
+	}
+	return d
+}
+
+// cutShort says why the run cannot go on, or is nil.
+func (d *driver) cutShort() error {
+	if d.pool != nil && d.pool.Cluster != nil {
+		if err := d.pool.Cluster.Err(); err != nil {
+			d.cut(err)
+		}
+	}
+	return context.Cause(d.ctx)
+}
+
+// skipIfCutShort comes before any judgement of a failure, since ranks fail in every way when a host is lost.
+func (d *driver) skipIfCutShort() {
+	ginkgo.GinkgoHelper()
+	if err := d.cutShort(); err != nil {
+		markSpec(verdict.Spec{Outcome: verdict.NotRun})
+		ginkgo.Skip("not run: " + err.Error())
+	}
 }
 
 // run ends the spec itself unless the body ran. Its error is the body's failure.
@@ -31,6 +93,10 @@ func (d *driver) run(ctx context.Context, w *World, body int, input []byte, requ
 	ginkgo.GinkgoHelper()
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(d.ctx, cancel)()
+	d.skipIfCutShort()
 	skipIfUnmet(unmet(requirements, w.world, nil))
 	world := w.world
 	world.Env = environmentOf(requirements)
@@ -40,6 +106,7 @@ func (d *driver) run(ctx context.Context, w *World, body int, input []byte, requ
 		}
 	}
 	ranks, err := d.pool.Get(ctx, world, func() []string { return specs.outline(w) })
+	d.skipIfCutShort()
 	if errors.Is(err, engine.ErrGivenUp) {
 		markSpec(verdict.Spec{Outcome: verdict.NotRun})
 		ginkgo.Skip(err.Error())
@@ -48,20 +115,29 @@ func (d *driver) run(ctx context.Context, w *World, body int, input []byte, requ
 		markSpec(verdict.Spec{Outcome: verdict.Unavailable})
 	}
 	if err != nil {
-		d.failOn(w, errors.Join(err, d.attachIncidents(ctx, w)))
+		err = errors.Join(err, d.attachIncidents(ctx, w))
+		d.findCulprit(err, nil)
+		d.failWith(w, err)
 	}
 	skipIfUnmet(unmet(requirements, w.world, ranks.Identities))
 
 	markSpec(verdict.Spec{Ran: platformOf(ranks.Identities)})
 	outcome, err := ranks.Run(ctx, body, input)
-	if unfit := d.attachIncidents(ctx, w); unfit != nil {
+	unfit := d.attachIncidents(ctx, w)
+	if err != nil || unfit != nil {
+		d.skipIfCutShort()
+	}
+	if unfit != nil {
 		if err == nil {
 			markSpec(verdict.Spec{Outcome: verdict.Unhealthy})
 		}
-		d.failOn(w, errors.Join(err, unfit))
+		d.failWith(w, errors.Join(err, unfit))
 	}
 	if failure, ok := errors.AsType[*engine.Failure](err); ok && failure.Asserted && slices.Contains(ginkgo.CurrentSpecReport().Labels(), healthLabel) {
 		markSpec(verdict.Spec{Outcome: verdict.Unhealthy})
+		d.accuseUnhealthy(failure, requirements)
+	} else if ok {
+		d.unexplained, d.required = failure, requirements
 	}
 	if outcome.Remarks != nil {
 		markSpec(verdict.Spec{Remarks: outcome.Remarks})
@@ -83,6 +159,7 @@ func (d *driver) attachIncidents(ctx context.Context, w *World) error {
 	incidents := d.pool.Incidents(ctx, w.world.Backend)
 	if len(incidents) > 0 {
 		ginkgo.AddReportEntry("GPU incidents", engine.DescribeIncidents(incidents))
+		d.accuseOfIncidents(w.world.Backend, incidents)
 	}
 	return engine.IncidentError(incidents)
 }
@@ -95,17 +172,33 @@ func skipIfUnmet(lack string) {
 	}
 }
 
+const replayHeading = "\n  replay: "
+
+// failOn takes an error of [driver.run] that the spec does not expect.
 func (d *driver) failOn(w *World, err error) {
 	ginkgo.GinkgoHelper()
+	if err == nil {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.unexplained != nil && errors.Is(err, d.unexplained) {
+		d.findCulprit(err, d.required)
+	}
+	d.failWith(w, err)
+}
+
+func (d *driver) failWith(w *World, err error) {
+	ginkgo.GinkgoHelper()
 	if engine.IsUnavailable(err) || errors.Is(err, engine.ErrUnfit) { // no list of known failures excuses these
-		ginkgo.Fail(err.Error())
+		ginkgo.Fail(console.Clean(err.Error()))
 	}
 	if err != nil {
 		var sooner map[string]string
 		if failure, ok := errors.AsType[*engine.Failure](err); ok {
 			sooner = failure.Replay
 		}
-		d.fail(err.Error() + "\n  replay: " + d.replay(w, sooner))
+		d.fail(console.Clean(err.Error() + replayHeading + d.replay(w, sooner)))
 	}
 }
 
@@ -129,8 +222,12 @@ func (d *driver) knownReason(spec ginkgo.SpecReport) string {
 	return ""
 }
 
-func (d *driver) close(ctx context.Context) error {
+// close has nothing to report of a run that is cut short, whose ranks are simply killed.
+func (d *driver) close() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.pool.Close(ctx)
+	if err := d.pool.Close(d.ctx); d.cutShort() == nil {
+		return err
+	}
+	return nil
 }

@@ -1,8 +1,9 @@
 package harness
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/allcheck/allcheck/harness/internal/engine"
+	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -30,32 +32,64 @@ func platformOf(identities []engine.Identity) verdict.Platform {
 	return platform
 }
 
-func (d *driver) judge(report ginkgo.Report) {
+// judge runs in one process, which has the results of all.
+func (d *driver) judge(suite ginkgo.Report) {
 	var selected []verdict.Spec
-	for _, spec := range report.SpecReports {
-		if result, counts := resultOf(spec); counts {
-			result.Text, result.Known = strings.TrimSpace(spec.FullText()), d.knownReason(spec)
+	for _, spec := range suite.SpecReports {
+		if result, counts := d.resultOf(spec); counts {
 			selected = append(selected, result)
+			d.addToFinal(spec, result)
 		}
 	}
 	v := verdict.Of(selected)
-	fmt.Printf("\n%s\n", v.Summary(d.pool.Config.Seed))
-	for _, warning := range d.plan.Warnings {
-		fmt.Println("WARNING:", warning)
+	d.isJudged, d.result.Status, d.final.Reason = true, v.Status, v.Reason
+	if d.console != nil {
+		d.console.Close()
 	}
-	if d.plan.PassedOver != nil {
-		fmt.Println("WARNING:", d.plan.PassedOver)
+	d.say("\n" + v.Summary(d.pool.Config.Seed) + "\n")
+	for _, warning := range d.warnings() {
+		d.say("WARNING: " + warning + "\n")
 	}
-	if d.invocation != nil {
-		d.invocation.Status = v.Status
-	}
-	if v.Reason != "" && report.SuiteSucceeded {
+	cut := d.cutShort()
+	d.accuseHosts(cut)
+	d.sayWhoAndWhere()
+	if v.Reason != "" && suite.SuiteSucceeded && cut == nil {
+		if d.console != nil {
+			d.say(v.Reason + "\n")
+		}
 		ginkgo.Fail(v.Reason)
 	}
 }
 
+func (d *driver) warnings() []string {
+	if d.plan.PassedOver != nil {
+		return append(slices.Clip(d.plan.Warnings), d.plan.PassedOver.Error())
+	}
+	return d.plan.Warnings
+}
+
+// hasStopped reports whether Ginkgo has had reason to pass over the specs that were left.
+func (d *driver) hasStopped() bool { return d.ctx.Err() != nil || d.config.FailFast && d.hasFailed }
+
+// selects repeats Ginkgo's filters, since its report of a spec that it never reached is that of one which they left out.
+func (d *driver) selects(spec ginkgo.SpecReport) bool {
+	matches := func(patterns []string) bool {
+		found, _ := regexp.MatchString(strings.Join(patterns, "|"), d.description+" "+spec.FullText()) // Ginkgo has compiled them
+		return found
+	}
+	inFiles := func(filters []string) bool {
+		parsed, _ := types.ParseFileFilters(filters)
+		return parsed.Matches(append(slices.Clip(spec.ContainerHierarchyLocations), spec.LeafNodeLocation))
+	}
+	c := d.config
+	labelled, _ := spec.MatchesLabelFilter(c.LabelFilter)
+	return labelled && matches(c.FocusStrings) && (len(c.SkipStrings) == 0 || !matches(c.SkipStrings)) &&
+		(len(c.FocusFiles) == 0 || inFiles(c.FocusFiles)) && (len(c.SkipFiles) == 0 || !inFiles(c.SkipFiles))
+}
+
 // resultOf returns false for a spec that the filters left out, and for a suite-level node that did not fail.
-func resultOf(spec ginkgo.SpecReport) (result verdict.Spec, counts bool) {
+func (d *driver) resultOf(spec ginkgo.SpecReport) (result verdict.Spec, counts bool) {
+	result.Text, result.Known = cmp.Or(strings.TrimSpace(spec.FullText()), spec.LeafNodeType.String()), d.knownReason(spec)
 	for _, label := range spec.Labels() {
 		if backend, ok := strings.CutPrefix(label, backendLabel); ok {
 			result.Backend = backend
@@ -72,14 +106,19 @@ func resultOf(spec ginkgo.SpecReport) (result verdict.Spec, counts bool) {
 			}
 		}
 	}
+	unreached := spec.State == types.SpecStateSkipped && spec.NumAttempts == 0
 	switch {
 	case spec.Failed() && (marked == verdict.Unavailable || marked == verdict.Unhealthy):
 		result.Outcome = marked
 	case spec.State == types.SpecStateInterrupted:
 		result.Outcome = verdict.NotRun
+	case spec.State == types.SpecStateFailed && slices.ContainsFunc(marksOf(spec), func(m report.Mark) bool { return m.TooSlow }):
+		result.Outcome = verdict.TooSlow
 	case spec.Failed():
 		result.Outcome = verdict.Failed
-	case spec.LeafNodeType != types.NodeTypeIt, spec.State == types.SpecStateSkipped && spec.NumAttempts == 0:
+	case spec.LeafNodeType == types.NodeTypeIt && unreached && d.hasStopped() && d.selects(spec):
+		result.Outcome = verdict.NotRun
+	case spec.LeafNodeType != types.NodeTypeIt, unreached:
 		return result, false
 	case spec.State == types.SpecStatePassed:
 		result.Outcome = verdict.Passed

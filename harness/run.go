@@ -1,10 +1,11 @@
 package harness
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 
 	"github.com/onsi/ginkgo/v2"
@@ -12,10 +13,13 @@ import (
 	"github.com/onsi/gomega"
 	"github.com/onsi/gomega/format"
 
+	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/engine"
 	"github.com/allcheck/allcheck/internal/callsite"
+	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
+	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // T is the part of a *testing.T that [Run] uses.
@@ -28,61 +32,110 @@ type T interface {
 // Run takes the place of Ginkgo's RunSpecs and Gomega's RegisterFailHandler, and reports whether the run passed.
 // The settings choose among the backends. In a rank process it does not return, so
 // whatever the test does before calling it happens in every process.
+//
+// Under a launcher such as srun, the copies form one job: the first runs the specs, and all have its result.
 func Run(t T, description string, backends ...ccl.Backend) bool {
-	var err error
-	passed := false
 	if engine.IsRank() {
-		err = serve(description, backends)
-	} else {
-		passed, err = drive(t, description, backends)
+		t.Error(serve(description, backends))
+		return false
 	}
-	if err != nil {
+	d := newDriver(t)
+	defer d.stopListening()
+	s, err := settings.Load(d.result.Flags)
+	var meeting *fixtures.Meeting
+	if err == nil {
+		meeting, err = meetingOf(s)
+	}
+	if err == nil && meeting != nil && meeting.Task > 0 {
+		err = d.follow(*meeting)
+	} else {
+		if err == nil {
+			err = d.drive(description, s, meeting, backends)
+		}
+		err = d.conclude(err)
+	}
+	if err != nil && !d.isCommand {
 		t.Error(err)
 	}
-	return passed && err == nil
+	return d.result.Status == verdict.Pass
 }
 
-func drive(t T, description string, backends []ccl.Backend) (passed bool, err error) {
-	d := &driver{}
-	var flags map[string]string
-	rankArguments := []string{"-test.run=^" + regexp.QuoteMeta(t.Name()) + "$"}
-	if d.invocation, _ = t.(*engine.Invocation); d.invocation != nil {
-		flags, rankArguments = d.invocation.Flags, engine.RankArguments
+// drive runs the specs. Under a launcher, only the first task does.
+func (d *driver) drive(description string, s *settings.Settings, meeting *fixtures.Meeting, backends []ccl.Backend) (err error) {
+	rankArguments := engine.RankArguments
+	if !d.isCommand {
+		rankArguments = []string{"-test.run=^" + regexp.QuoteMeta(d.t.Name()) + "$"}
 	}
-	s, err := settings.Load(flags)
+	config, err := configureGinkgo(s, meeting != nil)
+	d.config, d.known, d.pool = config, s.KnownFailures(), engine.NewPool(s, config.RandomSeed, backends, rankArguments)
+	err = cmp.Or(err, d.pool.CheckBackends(s), checkInputs(s))
+	if err == nil && !config.DryRun {
+		err = d.beginReport(s)
+	}
+	if meeting != nil { // even after an error, which the others must hear of
+		err = cmp.Or(err, d.lead(*meeting))
+	}
 	if err != nil {
-		return false, err
+		return err
 	}
-	suiteConfig, err := configureGinkgo(s)
-	if err != nil {
-		return false, err
+	defer func() { err = errors.Join(err, d.close()) }()
+	if d.plan, err = d.pool.Plan(d.ctx, s); err != nil {
+		return err
 	}
-	d.pool, d.known = engine.NewPool(s, suiteConfig.RandomSeed, backends, rankArguments), s.KnownFailures()
-	defer func() { err = errors.Join(err, d.close(context.Background())) }()
-	if d.plan, err = d.pool.Plan(context.Background(), s); err != nil {
-		return false, err
+	if d.isCommand && d.plan.PassedOver != nil {
+		return fmt.Errorf("%w\nTo test only the mock, use --backends mock", d.plan.PassedOver)
 	}
+	d.runSpecs(description)
+	return nil
+}
+
+func (d *driver) runSpecs(description string) {
 	_, reporterConfig := ginkgo.GinkgoConfiguration()
-	if d.invocation != nil {
-		if d.plan.PassedOver != nil {
-			return false, fmt.Errorf("%w\nTo test only the mock, use --backends mock", d.plan.PassedOver)
-		}
-		reporterConfig.Verbose, reporterConfig.NoColor = d.invocation.Verbose, !d.invocation.Color
-		reporterConfig.SilenceSkips = !d.invocation.Verbose
-		suiteConfig.Timeout = 0 // every wait has its own
+	if d.isCommand {
+		reporterConfig.Verbose, reporterConfig.NoColor = d.result.Verbose, !d.result.Color
+		d.config.FailFast, d.config.Timeout = d.result.FailFast, 0 // every wait has its own
+		d.takeOverOutput()
 	}
+	d.description = description
 	specs.plant(d.plan.Worlds, d.pool.Config, d)
-	if !suiteConfig.DryRun {
+	if !d.config.DryRun {
+		ginkgo.ReportAfterEach(d.record)
 		ginkgo.ReportAfterSuite("allcheck's verdict", d.judge)
 	}
 	gomega.RegisterFailHandler(d.fail)
-	d.pool.Output = ginkgo.GinkgoWriter
-	defer func() { d.pool.Output = os.Stderr }() // Ginkgo would no longer show it
-	return ginkgo.RunSpecs(t, description, suiteConfig, reporterConfig), nil
+	d.pool.Output = cleaned{ginkgo.GinkgoWriter}
+	defer func() { d.pool.Output = cleaned{os.Stderr} }() // Ginkgo would no longer show it
+	if !ginkgo.RunSpecs(d.t, description, d.config, reporterConfig) {
+		d.result.Fail()
+	}
 }
 
+// checkInputs refuses, before anything starts, what only a late spec would otherwise read.
+func checkInputs(s *settings.Settings) error {
+	baseline := s.Text("baseline")
+	if baseline == "" {
+		return nil
+	}
+	if _, err := report.Read(baseline); err != nil {
+		return s.Refuse("baseline", err)
+	}
+	if folder := s.Text("report-dir"); folder != "" && (isSameFile(baseline, folder) || isSameFile(baseline, filepath.Join(folder, "report.json"))) {
+		return s.Refuse("baseline", errors.New("this run's report would replace it: copy it elsewhere, or choose another report-dir"))
+	}
+	return nil
+}
+
+func isSameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+// bandwidthLabel marks the specs that run only under a launcher, or when a filter asks for them.
+const bandwidthLabel = "area:bandwidth"
+
 // configureGinkgo applies the settings that Ginkgo's own flags have not given.
-func configureGinkgo(s *settings.Settings) (types.SuiteConfig, error) {
+func configureGinkgo(s *settings.Settings, isLaunched bool) (types.SuiteConfig, error) {
 	config, _ := ginkgo.GinkgoConfiguration()
 	if filter := s.Text("label-filter"); filter != "" {
 		if _, err := types.ParseLabelFilter(filter); err != nil {
@@ -91,6 +144,9 @@ func configureGinkgo(s *settings.Settings) (types.SuiteConfig, error) {
 		if config.LabelFilter == "" {
 			config.LabelFilter = filter
 		}
+	}
+	if config.LabelFilter == "" && !isLaunched {
+		config.LabelFilter = "!" + bandwidthLabel
 	}
 	if focus := s.Text("focus"); focus != "" && len(config.FocusStrings) == 0 {
 		config.FocusStrings = []string{focus}

@@ -7,6 +7,7 @@ package bridge
 
 import (
 	"context"
+	"net"
 	"os"
 	"runtime"
 	"strings"
@@ -46,6 +47,7 @@ func backend(name, library string) ccl.Backend {
 		return open(ctx, seat, fields{
 			"library": library, "name": member, "settings": fields{"torch.device": seat.Settings["torch.device"], "torch.import": seat.Settings["torch.import"]},
 			"timeout": seat.Timeout.Seconds(), "rank": seat.Rank, "size": seat.Size, "local_rank": seat.LocalRank, "local_size": seat.LocalSize,
+			"address": seat.Address,
 		})
 	}}
 }
@@ -53,7 +55,7 @@ func backend(name, library string) ccl.Backend {
 // environment lists defaults, which the user's own variables override.
 func environment(seat ccl.Seat) []string {
 	env := []string{"OMP_NUM_THREADS=1", "PYTHONUNBUFFERED=1", "PYTHONFAULTHANDLER=1", "GLOG_minloglevel=1", "NIXL_LOG_LEVEL=WARN"}
-	if seat.LocalSize == seat.Size { // the libraries would otherwise listen on the host's public address
+	if seat.Address == "" || net.ParseIP(seat.Address).IsLoopback() { // the libraries would otherwise listen on the host's public address
 		loopback := "lo"
 		if runtime.GOOS == "darwin" {
 			loopback = "lo0"
@@ -62,6 +64,8 @@ func environment(seat ccl.Seat) []string {
 		if device := seat.Settings["torch.device"]; device == "" || device == "cpu" {
 			env = append(env, "UCX_TLS=sm,tcp")
 		}
+	} else if seat.Interface != "" { // Gloo would go by the host's name, which may resolve to loopback or not at all
+		env = append(env, "GLOO_SOCKET_IFNAME="+seat.Interface)
 	}
 	return append(env, os.Environ()...)
 }

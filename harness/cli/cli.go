@@ -46,7 +46,7 @@ type exit struct {
 func (e exit) Error() string { return fmt.Sprint(e.err) }
 
 // Main runs the command in os.Args, and returns its exit status: 0 passed; 1 a check
-// failed; 2 bad usage or settings; 3 could not run, or checked nothing; 4 correct, but unhealthy.
+// failed; 2 bad usage or settings; 3 could not run, or checked nothing; 4 correct, but too slow or unhealthy.
 func (p Program) Main() int {
 	if engine.IsRank() {
 		return p.finish(p.runSpecs(&engine.Invocation{}))
@@ -63,7 +63,7 @@ Exit status:
   1  a check failed: wrong data, misuse, a hang or a crash
   2  bad usage or settings
   3  could not run, or checked nothing
-  4  correct, but a GPU is unhealthy or missing`,
+  4  correct, but too slow, or a GPU is unhealthy or missing`,
 		Example:       p.examples("doctor", "run", "run --backends nccl --ranks 8"),
 		Version:       p.version(),
 		SilenceUsage:  true,
@@ -119,6 +119,7 @@ func (p Program) runCommand() *cobra.Command {
 			"run                                  # the mock, and NCCL where there is a GPU",
 			"run --backends nccl --expect-gpus 8  # fail unless all eight are there",
 			"run --label-filter area:health",
+			"run --report-dir out                 # under srun, mpirun or torchrun, the copies form one job",
 			"run --backends nccl --nccl-library /opt/vendor/libxccl.so"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			invocation.Flags = givenSettings(cmd)
@@ -127,10 +128,12 @@ func (p Program) runCommand() *cobra.Command {
 	}
 	p.addSettings(cmd)
 	cmd.Flags().BoolVarP(&invocation.Verbose, "verbose", "v", false, "print each spec, and what the ranks print")
+	cmd.Flags().BoolVar(&invocation.FailFast, "fail-fast", false, "stop at the first spec that fails")
 	return cmd
 }
 
 func (p Program) runSpecs(invocation *engine.Invocation) error {
+	invocation.Version = p.version()
 	harness.Run(invocation, p.Name, p.Backends...)
 	return exit{invocation.Status, invocation.Err}
 }

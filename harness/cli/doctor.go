@@ -100,10 +100,11 @@ func examine(ctx context.Context, pool *engine.Pool, backend ccl.Backend) ([]str
 		}
 		return []string{ranks.Identities[0].Library}, nil
 	}
-	inventory, err := pool.Survey(ctx, backend.Name)
+	surveys, err := pool.Survey(ctx, backend.Name)
 	if err != nil {
 		return nil, err
 	}
+	inventory := surveys[0]
 	found := slices.Concat([]string{inventory.GPUs[0].Library}, inventory.Notes, inventory.Warnings)
 	for _, gpu := range inventory.GPUs {
 		found = append(found, fmt.Sprintf("%s  %s  %s", gpu.Location, gpu.Name, gpu.UUID))

@@ -3,6 +3,8 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,6 +23,8 @@ type Key struct {
 	// IsSwitch marks a value that is true or false.
 	IsSwitch       bool
 	isList, isPath bool
+	// isSearched marks a path for which a bare name is looked up, and not taken as relative.
+	isSearched bool
 	// isMap marks a list of NAME=VALUE, which YAML may give as a mapping.
 	isMap bool
 	// check returns the usual spelling of a value, or of one item of a list.
@@ -38,12 +42,20 @@ var Keys = append([]Key{
 	{Name: "calls", Help: "calls for the spec of that name to make, as a failure's replay command gives them"},
 	{Name: "soak", Help: "how long to go on making random calls (default: 10s at level full, otherwise not at all)", check: duration},
 	{Name: knownFailures, Help: "specs that are expected to fail, as PATTERN=REASON", check: knownFailure},
-	{Name: "expect.gpus", Help: "GPUs that the host must have", check: wholeNumber(0, fixtures.MaxRanks)},
+	{Name: "expect.gpus", Help: "GPUs that each host must have", check: wholeNumber(0, fixtures.MaxRanks)},
 	{Name: "timeout", Default: "30s", Help: "how long a rank may make no progress", check: duration},
-	{Name: "python", Default: "python3", Help: "interpreter for the backends that run in Python", isPath: true},
+	{Name: "report-dir", Help: "folder for report.json, junit.xml and report.html", isPath: true},
+	{Name: "no-blame", Default: "false", Help: "do not rerun a failure on subgroups to find the culprit", IsSwitch: true, check: boolean},
+	{Name: "launcher", Default: Auto, Help: "whose variables make the copies one job: auto, none, " + strings.Join(fixtures.Launchers(), ", "),
+		check: oneOf(append(fixtures.Launchers(), Auto, "none")...)},
+	{Name: "coordinator", Help: "host:port of the first task (default: from the launcher, the port from the job's id)", check: hostAndPort},
+	{Name: "job-size", Help: "how many copies were started, where the launcher does not say", check: wholeNumber(1, fixtures.MaxTasks)},
+	{Name: "job-id", Help: "what tells this job from others (default: the launcher's)", check: shortText},
+	{Name: "join-timeout", Help: "how long the copies wait for each other to start (default: the timeout)", check: duration},
+	{Name: "python", Default: "python3", Help: "interpreter for the backends that run in Python", isPath: true, isSearched: true},
 	{Name: "torch.device", Help: "device type for torch:NAME and nixl, such as cpu, cuda or xpu (default: the backend's first)", check: identifier},
 	{Name: "torch.import", Help: "Python module to import first, which registers a backend with torch", check: identifier},
-	{Name: "nccl.library", Help: "path of any library with NCCL's ABI (default: searched for)", isPath: true},
+	{Name: "nccl.library", Help: "path of any library with NCCL's ABI (default: searched for)", isPath: true, isSearched: true},
 	{Name: "nccl.share-gpus", Default: "false", Help: "let ranks share a GPU, over sockets, when there are too few", IsSwitch: true, check: boolean},
 	{Name: "mock.fault", Help: "a fault to inject, such as bitflip:rank=2, or an unhealthy state for a mock GPU, such as ecc:gpu=1"},
 	{Name: "mock.devices", Default: "8", Help: "GPUs on each mock host", check: wholeNumber(1, fixtures.MaxRanks)},
@@ -96,6 +108,28 @@ var dottedName = regexp.MustCompile(`^[\pL_][\pL\d_]*(\.[\pL_][\pL\d_]*)*$`)
 func identifier(text string) (string, error) {
 	if !dottedName.MatchString(text) {
 		return "", fmt.Errorf("%q is not a name as Python has them", text)
+	}
+	return text, nil
+}
+
+var hostName = regexp.MustCompile(`^[\w][\w.-]{0,252}$`)
+
+// hostAndPort also takes a host alone.
+func hostAndPort(text string) (string, error) {
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		host, port = strings.Trim(text, "[]"), "1"
+	}
+	_, addressErr := netip.ParseAddr(host)
+	if _, err := wholeNumber(1, 65535)(port); err != nil || addressErr != nil && !hostName.MatchString(host) {
+		return "", fmt.Errorf(`want a host, or a host and a port as in "node1:29400", not %q`, text)
+	}
+	return text, nil
+}
+
+func shortText(text string) (string, error) {
+	if len(text) > 200 {
+		return "", fmt.Errorf("%d bytes is over the limit of 200", len(text))
 	}
 	return text, nil
 }

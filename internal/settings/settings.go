@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/allcheck/allcheck/fixtures"
 )
 
 // ErrInvalid is the kind of every error in what the user has set.
@@ -69,7 +71,7 @@ func Load(flags map[string]string) (*Settings, error) {
 func (k Key) Flag() string { return strings.ReplaceAll(k.Name, ".", "-") }
 
 func (s *Settings) readEnvironment() error {
-	variables := []string{configVariable}
+	variables := []string{configVariable, fixtures.TokenVariable}
 	for _, key := range Keys {
 		variables = append(variables, key.Variable())
 		if err := s.set(key, "", item{os.Getenv(key.Variable()), key.Variable()}); err != nil {
@@ -138,7 +140,7 @@ func (k Key) normalise(text, folder string) (string, error) {
 	case k.isPath && strings.HasPrefix(text, "~/"):
 		home, err := os.UserHomeDir()
 		return filepath.Join(home, text[2:]), err
-	case k.isPath && strings.Contains(text, "/") && !filepath.IsAbs(text):
+	case k.isPath && (!k.isSearched || strings.Contains(text, "/")) && !filepath.IsAbs(text):
 		return filepath.Abs(filepath.Join(folder, text))
 	case k.check != nil:
 		return k.check(text)

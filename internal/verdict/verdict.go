@@ -19,6 +19,8 @@ const (
 	KnownFailure Outcome = "known to fail"
 	// Unhealthy is a spec that failed on a GPU's own account of itself, with no wrong result.
 	Unhealthy Outcome = "unhealthy"
+	// TooSlow is a spec that failed for its speed alone.
+	TooSlow Outcome = "too slow"
 	// Unavailable is a spec that failed because its backend cannot run here.
 	Unavailable Outcome = "could not start"
 	// NotRun is a spec that was passed over because its ranks had failed to start, or the run was cut short.
@@ -31,7 +33,7 @@ const (
 	Skipped Outcome = "skipped"
 )
 
-var outcomes = []Outcome{Passed, Failed, KnownFailure, Unhealthy, Unavailable, NotRun, TooLarge, Unsupported, Skipped}
+var outcomes = []Outcome{Passed, Failed, KnownFailure, Unhealthy, TooSlow, Unavailable, NotRun, TooLarge, Unsupported, Skipped}
 
 // Spec is one spec that the filters selected.
 type Spec struct {
@@ -81,7 +83,7 @@ func Of(specs []Spec) Verdict {
 		v.Status = Fail
 	case total[Unavailable] > 0:
 		v.Status = NoRun
-	case total[Unhealthy] > 0:
+	case total[Unhealthy] > 0 || total[TooSlow] > 0:
 		v.Status = Unfit
 	case total[NotRun] > 0:
 		v.Status, v.Reason = NoRun, fmt.Sprintf("%d specs were not run", total[NotRun])

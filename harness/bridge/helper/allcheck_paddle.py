@@ -30,7 +30,7 @@ class Paddle(Library):
         self.name, kind, count = self.choose(seat["name"])
         self.device = kind if kind == "cpu" else f"{kind}:{pick_ordinal(kind, count, seat)}"
         self.paddle.set_device(self.device)
-        self.host = "127.0.0.1" if seat["local_size"] == seat["size"] else socket.gethostname()
+        self.host = seat["address"] or "127.0.0.1"
 
     def choose(self, name: str) -> tuple[str, str, int]:
         """Return a backend that this build supports, with its type of device and their number."""

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/allcheck/allcheck/internal/ranklist"
 )
@@ -14,13 +15,18 @@ import (
 type Failure struct {
 	// Causes holds the message of each rank that failed of itself, and not merely because another did.
 	Causes map[int]string
+	// Identities is by rank, and nil if they are not known.
+	Identities []Identity
 	// Unavailable means that the backend cannot run here.
 	Unavailable bool
 	// Asserted means that every cause is a failed assertion, with no crash, hang or error from a device.
 	Asserted bool
 	// Replay holds the settings, if any, with which a rank says that the failure shows sooner.
 	Replay map[string]string
+	// Struck means that the only cause is a rank that was killed or frozen from outside, which no spec does by accident.
+	Struck bool
 	text   string
+	origin *origin
 }
 
 func (f *Failure) Error() string { return f.text }
@@ -48,7 +54,7 @@ const (
 // failure returns nil if every rank did as it was told.
 func (w *watch) failure(what string, identities []Identity, outline []string) *Failure {
 	accounts := map[blame]map[int]account{}
-	f := &Failure{Causes: map[int]string{}, Asserted: true}
+	f := &Failure{Causes: map[int]string{}, Identities: identities, Asserted: true}
 	for rank := range w.ranks {
 		s := &w.ranks[rank]
 		a, b := w.account(rank, outline)
@@ -76,6 +82,7 @@ func (w *watch) failure(what string, identities []Identity, outline []string) *F
 		if i == len(accounts)-1 {
 			for rank, a := range accounts[b] {
 				f.Causes[rank] = a.String()
+				f.Struck = len(accounts[b]) == 1 && w.ranks[rank].wasStruck()
 			}
 			fmt.Fprintf(&text, "%s: failed on %s", what, ranklist.Count(len(f.Causes)))
 		}
@@ -139,6 +146,13 @@ func (w *watch) accountOfInterrupted(s *rankState) (account, blame) {
 	default:
 		return account{fmt.Sprintf("waited %s%s in %s", w.timeout, step, lastCall), s.done.DeviceError + "\n" + stack + "\n" + s.libraryLog()}, blameWaiting
 	}
+}
+
+func (s *rankState) wasStruck() bool {
+	if s.exit != nil {
+		return s.fault == nil && (s.exit.Signal == syscall.SIGKILL || s.exit.Signal == syscall.SIGBUS)
+	}
+	return s.stalled && s.snapshot == nil && s.done == nil && s.fault == nil
 }
 
 func (s *rankState) hasDeviceError() bool { return s.done != nil && s.done.DeviceError != "" }

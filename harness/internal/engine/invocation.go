@@ -6,6 +6,7 @@ import (
 
 	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
+	reports "github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
@@ -17,6 +18,14 @@ type Invocation struct {
 	// Flags holds settings by key.
 	Flags          map[string]string
 	Verbose, Color bool
+	// Version goes into the report.
+	Version string
+	// FailFast leaves the specs after the first failure unrun.
+	FailFast bool
+	// Quiet leaves stdout to the specs: nothing is said of those that pass, and any other line starts with "# ".
+	Quiet bool
+	// Report, if set, is given the final report, whether or not that is written anywhere. Under a launcher, only the first task has one.
+	Report func(*reports.Report)
 
 	// Status and Err are the result.
 	Status verdict.Status
@@ -46,7 +55,7 @@ func (i *Invocation) Error(args ...any) {
 	switch {
 	case i.Status == verdict.Fail || onRanks:
 		i.Status = verdict.Fail
-	case errors.Is(i.Err, settings.ErrInvalid):
+	case errors.Is(i.Err, settings.ErrInvalid), errors.Is(i.Err, fixtures.ErrUsage):
 		i.Status = verdict.BadUsage
 	case errors.Is(i.Err, ccl.ErrUnavailable):
 		i.Status = verdict.NoRun

@@ -20,20 +20,22 @@ type Plan struct {
 	PassedOver error
 	// Warnings are the surveys'.
 	Warnings []string
-	// gpus is the most that any backend has found.
-	gpus int
+	// gpus is, by host, the most that any backend has found.
+	gpus map[string]int
+}
+
+// CheckBackends fails unless the pool's backends are well formed, and include all that the settings name.
+func (p *Pool) CheckBackends(s *settings.Settings) error {
+	known, err := namesOf(p.Backends)
+	if err != nil {
+		return err
+	}
+	return s.CheckBackends(known)
 }
 
 // Plan returns the worlds that the settings ask for. It surveys the GPU backends among them.
 func (p *Pool) Plan(ctx context.Context, s *settings.Settings) (Plan, error) {
-	known, err := namesOf(p.Backends)
-	if err == nil {
-		err = s.CheckBackends(known)
-	}
-	if err != nil {
-		return Plan{}, err
-	}
-	var plan Plan
+	plan := Plan{gpus: map[string]int{}}
 	for _, name := range s.List("backends") {
 		if err := p.include(ctx, &plan, name, s.Numbers("ranks")); err != nil {
 			return Plan{}, err
@@ -44,9 +46,16 @@ func (p *Pool) Plan(ctx context.Context, s *settings.Settings) (Plan, error) {
 			return Plan{}, err
 		}
 	}
-	if expected := s.Numbers("expect.gpus"); expected != nil && plan.gpus < expected[0] {
-		short := ccl.Errorf(ErrUnfit, "expect.gpus is %d, and the backends under test find %d", expected[0], plan.gpus)
-		return Plan{}, errors.Join(short, plan.PassedOver)
+	if expected := s.Numbers("expect.gpus"); expected != nil {
+		short := map[int]string{}
+		for _, task := range p.tasks() {
+			if found := plan.gpus[task.Host]; found < expected[0] {
+				short[task.Number] = fmt.Sprintf("expect.gpus is %d, and the backends under test find %d", expected[0], found)
+			}
+		}
+		if err := p.byHost(short); err != nil {
+			return Plan{}, errors.Join(ccl.Errorf(ErrUnfit, "%w", err), plan.PassedOver)
+		}
 	}
 	return plan, nil
 }
@@ -75,19 +84,22 @@ func (p *Pool) include(ctx context.Context, plan *Plan, name string, sizes []int
 	}
 	world, automatic := World{Backend: name, OnGPUs: backend.Survey != nil || backend.MayUseGPUs}, defaultSizes
 	if backend.Survey != nil {
-		inventory, err := p.Survey(ctx, name)
-		if err != nil {
-			return ccl.Errorf(errNoGPU, "backend %s cannot run: %w", name, err)
+		if err := p.surveyFor(ctx, plan, name); err != nil {
+			return err
 		}
-		gpus := len(inventory.GPUs)
-		plan.Warnings = append(plan.Warnings, inventory.Warnings...)
-		plan.gpus, automatic = max(plan.gpus, gpus), slices.Compact([]int{1, 2, max(gpus, 2)})
-		if gpus == 1 && !inventory.Shared {
+		l := p.layoutOf(name)
+		gpus, shared := l.size(), l.surveys[0].Shared
+		if automatic = slices.Compact([]int{1, 2, max(gpus, 2)}); gpus == 1 && !shared {
 			automatic = automatic[:1]
 		}
-		if sizes != nil && slices.Max(sizes) > gpus && !inventory.Shared {
+		if sizes != nil && slices.Max(sizes) > gpus && !shared {
 			return ccl.Errorf(ccl.ErrUnavailable, "backend %s cannot run %d ranks: each needs a GPU, and there are %d. "+
 				"Lower the ranks setting, or set nccl.share-gpus", name, slices.Max(sizes), gpus)
+		}
+	}
+	if whole := p.layoutOf(name).size(); p.Cluster != nil {
+		if automatic = []int{whole}; sizes != nil && slices.Max(sizes) < whole {
+			plan.warn(fmt.Sprintf("the job has room for %d ranks of %s, and the ranks setting tests only %d", whole, name, slices.Max(sizes)))
 		}
 	}
 	if sizes == nil {
@@ -99,25 +111,65 @@ func (p *Pool) include(ctx context.Context, plan *Plan, name string, sizes []int
 	return nil
 }
 
+func (p *Pool) surveyFor(ctx context.Context, plan *Plan, name string) error {
+	surveys, err := p.Survey(ctx, name)
+	if err != nil {
+		return ccl.Errorf(errNoGPU, "backend %s cannot run: %w", name, err)
+	}
+	l, warnings, err := layOut(p.tasks(), surveys)
+	if err != nil {
+		return ccl.Errorf(ccl.ErrUnavailable, "backend %s cannot run: %w", name, err)
+	}
+	if p.layouts == nil {
+		p.layouts = map[string]layout{}
+	}
+	p.layouts[name] = l
+	for host, gpus := range l.gpusByHost() {
+		plan.gpus[host] = max(plan.gpus[host], gpus)
+	}
+	byTask := map[int]string{}
+	for task, survey := range surveys {
+		if len(survey.Warnings) > 0 {
+			byTask[task] = strings.Join(survey.Warnings, "\n")
+		}
+	}
+	if theirs := p.byHost(byTask); theirs != nil {
+		warnings = append(warnings, strings.Split(theirs.Error(), "\n")...)
+	}
+	plan.warn(warnings...)
+	return nil
+}
+
+func (plan *Plan) warn(warnings ...string) { plan.Warnings = append(plan.Warnings, warnings...) }
+
 // includeWhatRuns is "backends: auto".
 func (p *Pool) includeWhatRuns(ctx context.Context, plan *Plan, sizes []int) error {
 	anyUnasked := slices.ContainsFunc(p.Backends, func(b ccl.Backend) bool { return !b.OnRequest })
 	var reasons []error
 	for _, backend := range p.Backends {
 		err := ccl.Errorf(errNoGPU, "backend %s runs only when the backends setting names it", backend.Name)
-		if (!backend.OnRequest || !anyUnasked) && !settings.IsFamily(backend.Name) {
+		if p.Cluster != nil && backend.Survey == nil && !backend.MayUseGPUs {
+			err = ccl.Errorf(errNoGPU, "backend %s is not hardware", backend.Name)
+		} else if (!backend.OnRequest || !anyUnasked) && !settings.IsFamily(backend.Name) {
 			err = p.include(ctx, plan, backend.Name, sizes)
 		}
-		if err != nil && !errors.Is(err, errNoGPU) {
+		if _, onSome := errors.AsType[*HostsError](err); onSome || err != nil && !errors.Is(err, errNoGPU) {
 			return err
 		}
-		if reasons = append(reasons, err); err == nil || backend.Installed == nil {
+		if p.Cluster == nil || backend.Survey != nil && !backend.OnRequest {
+			reasons = append(reasons, err)
+		}
+		if err == nil || backend.Installed == nil {
 			continue
 		}
 		if installed := backend.Installed(); len(installed) > 0 {
 			plan.PassedOver = errors.Join(plan.PassedOver,
 				ccl.Errorf(ccl.ErrUnavailable, "this host has a GPU that is not being tested (%s): %w", strings.Join(installed, ", "), err))
 		}
+	}
+	if plan.Worlds == nil && p.Cluster != nil {
+		advice := ccl.Errorf(errNoGPU, `under a launcher, "backends: auto" tests only GPUs. Name any other backend, as in --backends mock`)
+		return errors.Join(append(reasons, plan.PassedOver, advice)...)
 	}
 	if plan.Worlds == nil {
 		return errors.Join(reasons...)

@@ -9,9 +9,10 @@ import (
 
 	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
+	reports "github.com/allcheck/allcheck/internal/report"
 )
 
-// maxIdleRanks is how many processes may wait for their world's next spec. It covers the default worlds of three backends.
+// maxIdleRanks is how many processes for each task may wait for their world's next spec. It covers the default worlds of three backends.
 const maxIdleRanks = 32
 
 // ErrGivenUp is the answer for a world whose failure to start has been reported already.
@@ -25,6 +26,8 @@ type Pool struct {
 	Args []string
 	// Output takes what the ranks print.
 	Output io.Writer
+	// Cluster is nil where there is no launcher.
+	Cluster *fixtures.Cluster
 
 	// live is in order of use, the latest last.
 	live []*Ranks
@@ -32,8 +35,11 @@ type Pool struct {
 	started map[World]bool
 	// late holds the failures of ranks that were shut down to make room.
 	late []error
-	// monitors holds, by backend, the process that made its survey and now watches its GPUs.
+	// monitors holds, by backend, the process on each task that made its survey and now watches its GPUs.
 	monitors map[string]*fixtures.Job
+	// layouts holds those of the backends that have been surveyed.
+	layouts map[string]layout
+	hosts   map[string]reports.Host
 }
 
 // Get returns the world's ranks, starting them if need be. Their spec tree must have the given outline.
@@ -49,12 +55,19 @@ func (p *Pool) Get(ctx context.Context, world World, outline func() []string) (*
 		}
 	}
 	p.makeRoom(ctx, world)
-	r, err := p.start(ctx, world, outline())
-	p.noteStart(world, err)
-	if err == nil {
-		p.live = append(p.live, r)
+	r := &Ranks{pool: p, config: p.Config, output: p.Output, world: world, outline: outline(), places: p.places(world)}
+	r.crowd = crowdOf(r.places)
+	err := r.start(ctx)
+	if p.noteStart(world, err); err != nil {
+		return nil, errors.Join(err, r.kill())
 	}
-	return r, err
+	for _, identity := range r.Identities {
+		if world.Env == "" {
+			p.record(world.Backend, identity)
+		}
+	}
+	p.live = append(p.live, r)
+	return r, nil
 }
 
 func (p *Pool) noteStart(world World, err error) {
@@ -76,7 +89,7 @@ func IsUnavailable(err error) bool {
 func (p *Pool) makeRoom(ctx context.Context, next World) {
 	idle := 0
 	for _, r := range slices.Backward(slices.Clone(p.live)) {
-		if idle += r.world.Size; idle > maxIdleRanks || r.world.OnGPUs && next.OnGPUs {
+		if idle += r.world.Size; idle > maxIdleRanks*len(p.tasks()) || r.world.OnGPUs && next.OnGPUs {
 			p.remove(r)
 			p.late = append(p.late, r.stop(ctx))
 		}

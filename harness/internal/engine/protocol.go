@@ -44,12 +44,15 @@ type command struct {
 	Survey    *start `json:",omitempty"`
 	Poll      bool   `json:",omitempty"`
 	Interrupt bool   `json:",omitempty"`
+
+	// Place goes with a Start. It is the one of places that is the receiver's.
+	Place  *place `json:",omitempty"`
+	places []place
 }
 
 type start struct {
 	Config
-	World   World
-	Service string
+	World World
 	// Outline is the digest of the driver's spec tree, or "" if no body will be run.
 	Outline string
 }
@@ -102,7 +105,7 @@ type done struct {
 	Crashing bool
 	// DeviceError is the first error that the device returned. After one, the ranks are not trusted again.
 	DeviceError string
-	// Identity answers a start.
+	// Identity answers a start, and a survey.
 	Identity  *Identity
 	Inventory *ccl.Inventory
 	Incidents []ccl.Incident
@@ -110,7 +113,9 @@ type done struct {
 
 // Identity says where a rank runs.
 type Identity struct {
-	Host string
+	Host, Driver string
+	// Variables are those of its environment that NCCL reads.
+	Variables map[string]string
 	ccl.Info
 }
 

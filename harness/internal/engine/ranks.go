@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,8 +27,13 @@ type Ranks struct {
 	// Identities says where each rank runs.
 	Identities []Identity
 
-	pool    *Pool
-	world   World
+	pool   *Pool
+	config Config
+	output io.Writer
+	world  World
+	// places has fewer than the world's size in a subgroup. crowd is the most of the whole world's that share a host.
+	places  []place
+	crowd   int
 	outline []string
 	job     *fixtures.Job
 	service io.Closer
@@ -45,31 +51,44 @@ type Outcome struct {
 	Remarks     []verdict.Remark
 }
 
-func (p *Pool) start(ctx context.Context, world World, outline []string) (_ *Ranks, err error) {
-	r := &Ranks{pool: p, world: world, outline: outline}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, r.kill())
-		}
-	}()
-	backend, request := backendNamed(p.Backends, world.Backend), start{Config: p.Config, World: world, Outline: digest(outline)}
+// start leaves the caller to kill what it has begun, even after an error.
+func (r *Ranks) start(ctx context.Context) (err error) {
+	what, backend := "starting "+r.world.String(), backendNamed(r.pool.Backends, r.world.Backend)
+	options := fixtures.Options{Env: slices.Concat(rankEnvironment(r.crowd), strings.FieldsFunc(r.world.Env, func(r rune) bool { return r == '\n' }))}
 	if backend.Serve != nil {
-		if request.Service, r.service, err = backend.Serve(p.Config.Settings); err != nil {
-			return nil, fmt.Errorf("starting %s: %w", world, err)
+		if options.Service, r.service, err = backend.Serve(r.config.Settings); err != nil {
+			return fmt.Errorf("%s: %w", what, err)
 		}
 	}
-	if r.job, err = p.spawn(ctx, world.Size, strings.FieldsFunc(world.Env, func(r rune) bool { return r == '\n' })...); err != nil {
-		return nil, fmt.Errorf("starting %s: %w", world, err)
+	for _, at := range r.places {
+		options.Placement = append(options.Placement, at.Task)
 	}
-	answers, err := r.ask(ctx, "starting "+world.String(), command{Start: &request}, max(p.Config.Timeout, minStartTimeout)+backend.StartUp)
+	if r.job, err = r.pool.spawn(ctx, options); err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	request := command{Start: &start{Config: r.config, World: r.world, Outline: digest(r.outline)}, places: r.places}
+	answers, err := r.ask(ctx, what, request, max(r.config.Timeout, minStartTimeout)+backend.StartUp)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, answer := range answers {
-		r.Identities = append(r.Identities, *answer.done.Identity)
+	identities := make([]Identity, len(answers))
+	for rank, answer := range answers {
+		if answer.done.Identity == nil {
+			return fmt.Errorf("%s: rank %d did not say what it runs on", what, rank)
+		}
+		identities[rank] = *answer.done.Identity
 	}
-	r.uneven = unevenCapabilities(r.Identities)
-	return r, nil
+	r.Identities, r.uneven = identities, unevenCapabilities(identities)
+	return nil
+}
+
+func crowdOf(places []place) (most int) {
+	counts := map[string]int{}
+	for _, at := range places {
+		counts[at.Host]++
+		most = max(most, counts[at.Host])
+	}
+	return most
 }
 
 func unevenCapabilities(identities []Identity) (uneven []string) {
@@ -89,11 +108,14 @@ func unevenCapabilities(identities []Identity) (uneven []string) {
 	return uneven
 }
 
-func (p *Pool) spawn(ctx context.Context, size int, env ...string) (*fixtures.Job, error) {
-	return fixtures.Start(ctx, fixtures.Options{Ranks: size, Args: p.Args, Env: append(rankEnvironment(size), env...), Timeout: max(p.Config.Timeout, minJoinTimeout)})
+// spawn starts a process for each entry of the options' placement.
+func (p *Pool) spawn(ctx context.Context, options fixtures.Options) (*fixtures.Job, error) {
+	options.Ranks, options.Args, options.Cluster = len(options.Placement), p.Args, p.Cluster
+	options.Timeout = max(p.Config.Timeout, minJoinTimeout)
+	return fixtures.Start(ctx, options)
 }
 
-// rankEnvironment leaves alone what the user has set.
+// rankEnvironment is for that many ranks on a host. It leaves alone what the user has set.
 func rankEnvironment(size int) []string {
 	// The second tells the mock's C libraries that how this process ends is judged here.
 	env := []string{"GINKGO_NO_COLOR=true", "_ALLCHECK_SUPERVISED=1"}
@@ -107,12 +129,21 @@ func rankEnvironment(size int) []string {
 }
 
 func (r *Ranks) ask(ctx context.Context, what string, c command, timeout time.Duration) ([]rankState, error) {
-	w, err := ask(ctx, r.job, r.world.Size, c, timeout)
+	w, err := ask(ctx, r.job, len(r.places), c, timeout)
 	r.showOutput(w.ranks)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", what, err)
 	}
-	if failure := w.failure(what, r.Identities, r.outline); failure != nil {
+	identities := r.Identities
+	if identities == nil && r.pool.Cluster != nil { // which host failed to start is the first thing to know
+		for _, at := range r.places {
+			identities = append(identities, Identity{Host: at.Host})
+		}
+	}
+	if failure := w.failure(what, identities, r.outline); failure != nil {
+		if !c.Stop {
+			failure.origin = &origin{world: r.world, outline: r.outline, run: c.Run}
+		}
 		return nil, failure
 	}
 	return w.ranks, nil
@@ -127,27 +158,15 @@ func (r *Ranks) showOutput(ranks []rankState) {
 	}
 	for _, group := range ranklist.Fold(outputs) {
 		for line := range strings.Lines(group.Value) {
-			_, _ = fmt.Fprintf(r.pool.Output, "[%s] %s\n", ranklist.Format(group.Ranks...), strings.TrimSuffix(line, "\n"))
+			_, _ = fmt.Fprintf(r.output, "[%s] %s\n", ranklist.Format(group.Ranks...), strings.TrimSuffix(line, "\n"))
 		}
 	}
 }
 
 // Run runs a body on every rank. After a failure, or any error from a device, the pool will start new ranks.
 func (r *Ranks) Run(ctx context.Context, body int, input []byte) (Outcome, error) {
-	r.runs++
-	keys := fmt.Sprintf("run %d/", r.runs)
-	answers, err := r.ask(ctx, r.world.String(), command{Run: &run{Body: body, Input: input, Keys: keys, Uneven: r.uneven}}, r.pool.Config.Timeout)
-	r.job.Forget(keys)
-	var outcome Outcome
-	trusted := err == nil
-	for _, answer := range answers {
-		outcome.Values = append(outcome.Values, answer.done.Value)
-		outcome.Remarks = verdict.AddRemarks(outcome.Remarks, answer.done.Remarks...)
-		if outcome.Skipped == "" {
-			outcome.Skipped, outcome.Unsupported = answer.done.Skipped, answer.done.Unsupported
-		}
-		trusted = trusted && answer.done.DeviceError == "" && !answer.done.Crashing && !answer.done.Spent && !answer.interrupted
-	}
+	r.output = r.pool.Output
+	outcome, trusted, err := r.run(ctx, body, input)
 	if !trusted {
 		r.pool.remove(r)
 		if killErr := r.kill(); killErr != nil {
@@ -157,9 +176,27 @@ func (r *Ranks) Run(ctx context.Context, body int, input []byte) (Outcome, error
 	return outcome, err
 }
 
+func (r *Ranks) run(ctx context.Context, body int, input []byte) (outcome Outcome, trusted bool, err error) {
+	r.runs++
+	keys := fmt.Sprintf("run %d/", r.runs)
+	answers, err := r.ask(ctx, r.world.String(), command{Run: &run{Body: body, Input: input, Keys: keys, Uneven: r.uneven}}, r.config.Timeout)
+	r.job.Forget(keys)
+	trusted = err == nil
+	for _, answer := range answers {
+		outcome.Values = append(outcome.Values, answer.done.Value)
+		outcome.Remarks = verdict.AddRemarks(outcome.Remarks, answer.done.Remarks...)
+		if outcome.Skipped == "" {
+			outcome.Skipped, outcome.Unsupported = answer.done.Skipped, answer.done.Unsupported
+		}
+		trusted = trusted && answer.done.DeviceError == "" && !answer.done.Crashing && !answer.done.Spent && !answer.interrupted
+	}
+	return outcome, trusted, err
+}
+
 // stop has the ranks release their devices, which is part of what is tested.
 func (r *Ranks) stop(ctx context.Context) error {
-	_, err := r.ask(ctx, "shutting down "+r.world.String(), command{Stop: true}, max(r.pool.Config.Timeout, minStartTimeout))
+	r.output = r.pool.Output
+	_, err := r.ask(ctx, "shutting down "+r.world.String(), command{Stop: true}, max(r.config.Timeout, minStartTimeout))
 	return errors.Join(err, r.kill())
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -74,6 +75,10 @@ func ask(ctx context.Context, job *fixtures.Job, size int, c command, timeout ti
 func (w *watch) broadcast(c command) {
 	message, _ := json.Marshal(c) // a command holds nothing that can fail
 	for rank := range w.ranks {
+		if c.places != nil {
+			c.Place = &c.places[rank]
+			message, _ = json.Marshal(c)
+		}
 		if !w.ranks[rank].ended() {
 			_ = w.job.Send(rank, message)
 		}
@@ -147,7 +152,7 @@ func (w *watch) note(event fixtures.Event) {
 			s.fault, w.crashed = r.Fault, w.crashed || r.Fault.Panic
 		}
 	case r.Snapshot != nil:
-		s.snapshot = r.Snapshot
+		s.snapshot = cmp.Or(s.snapshot, r.Snapshot)
 	case r.Done != nil:
 		s.done = r.Done
 	default:

@@ -110,12 +110,13 @@ func (w *Worker) execute(c command) {
 		var err error
 		switch {
 		case c.Start != nil:
-			result.Identity, err = w.start(c.Start)
+			result.Identity, err = w.start(c.Start, *c.Place)
 		case c.Run != nil:
 			newSession(w, c.Run).run(w.bodies[c.Run.Body], c.Run.Input, &result)
 		case c.Stop:
 			err = w.stop()
 		case c.Survey != nil:
+			result.Identity = &Identity{Variables: libraryVariables()}
 			result.Inventory, err = w.survey(c.Survey)
 		case c.Poll && w.incidents != nil:
 			result.Incidents = w.incidents()
@@ -140,7 +141,7 @@ func (w *Worker) guard(do func()) {
 	returned = true
 }
 
-func (w *Worker) start(s *start) (*Identity, error) {
+func (w *Worker) start(s *start, at place) (*Identity, error) {
 	w.mu.Lock()
 	w.config = s.Config
 	w.mu.Unlock()
@@ -151,12 +152,12 @@ func (w *Worker) start(s *start) (*Identity, error) {
 			return nil, nil
 		}
 	}
-	rank, size := w.member.Rank(), w.member.Size()
-	host, _ := os.Hostname() // a message can do without
+	// In a subgroup, the communicator's rank and size are not the seat's.
+	rank, size, variables := w.member.Rank(), w.member.Size(), libraryVariables()
 	w.seat = ccl.Seat{
-		Host: host, Hosts: 1,
-		Backend: s.World.Backend, Rank: rank, Size: size, LocalRank: rank, LocalSize: size, Timeout: s.Timeout + seatMargin,
-		Store: prefixed{w.member, "backend/"}, Service: s.Service, Settings: s.Settings,
+		Backend: s.World.Backend, Rank: at.Rank, Size: s.World.Size, LocalRank: at.LocalRank, LocalSize: at.LocalSize,
+		Host: at.Host, Hosts: at.Hosts, Address: at.Address, Interface: at.Interface, Timeout: s.Timeout + seatMargin,
+		Store: prefixed{w.member, "backend/"}, Service: w.member.Service(), Settings: s.Settings,
 	}
 	var err error
 	if w.device, err = w.recorder.Open(w.ctx, backendNamed(w.backends, s.World.Backend), w.seat); err != nil {
@@ -171,7 +172,7 @@ func (w *Worker) start(s *start) (*Identity, error) {
 	if w.comm.Rank != rank || w.comm.Size != size {
 		return nil, fmt.Errorf("the backend made this rank %d of %d, not %d of %d", w.comm.Rank, w.comm.Size, rank, size)
 	}
-	return &Identity{Host: host, Info: truthfully(w.device.Info())}, nil
+	return &Identity{Host: at.Host, Driver: driverOf(w.device, s.Settings), Variables: variables, Info: truthfully(w.device.Info())}, nil
 }
 
 func (w *Worker) survey(s *start) (*ccl.Inventory, error) {
