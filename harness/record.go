@@ -72,6 +72,9 @@ func (d *driver) record(spec ginkgo.SpecReport) {
 	if d.console != nil && (entry.Failed() || !d.result.Quiet) {
 		d.console.Done(entry)
 	}
+	if d.console != nil && !entry.Failed() && entry.Output != "" { // what it has added to its report, such as a benign incident
+		d.say(entry.Text + ": " + entry.Output)
+	}
 }
 
 func (d *driver) inventory() report.Inventory {
