@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"strconv"
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/mock/fault"
 	"github.com/allcheck/allcheck/mock/internal/hub"
 )
 
@@ -16,15 +16,11 @@ import (
 const hubPatience = time.Minute
 
 // Backend returns the backend "mock". Its hub runs in the driver, and so outlives any rank.
+// It injects whatever fault the mock.fault setting names.
 func Backend() ccl.Backend {
-	return ccl.Backend{
-		Name:       "mock",
-		CheckFault: func(ccl.Settings) error { return nil },
-		Serve: func(settings ccl.Settings) (string, io.Closer, error) {
-			// Ignoring it would be a pass on a fault that was never injected.
-			if settings["mock.fault"] != "" && os.Getenv(hub.AddressVariable) == "" {
-				return "", nil, ccl.Errorf(ccl.ErrUnavailable, `mock.fault is played by the mock's NVML: use "allcheck mock --mock-fault NAME -- allcheck run"`)
-			}
+	return fault.Wrap(ccl.Backend{
+		Name: "mock",
+		Serve: func(ccl.Settings) (string, io.Closer, error) {
 			server, err := hub.New().Serve()
 			if err != nil {
 				return "", nil, err
@@ -42,5 +38,5 @@ func Backend() ccl.Backend {
 			}
 			return openDevice(link, place(seat.Rank, gpus), seat.Timeout)
 		},
-	}
+	})
 }

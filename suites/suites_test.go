@@ -9,12 +9,18 @@ import (
 	"github.com/allcheck/allcheck/cuda"
 	"github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/bridge"
+	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock"
+	"github.com/allcheck/allcheck/mock/fault"
 	"github.com/allcheck/allcheck/suites"
 )
 
 var _ = suites.Register()
 
 func TestSuites(t *testing.T) {
-	harness.Run(t, "allcheck", mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo(), bridge.NIXL(), bridge.Torch(), bridge.Paddle())
+	backends := []ccl.Backend{mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo(), bridge.NIXL(), bridge.Torch(), bridge.Paddle()}
+	for i := range backends {
+		backends[i] = fault.Wrap(backends[i])
+	}
+	harness.Run(t, "allcheck", backends...)
 }

@@ -10,14 +10,23 @@ import (
 	"github.com/allcheck/allcheck/harness/cli"
 	"github.com/allcheck/allcheck/mock"
 	"github.com/allcheck/allcheck/mock/dropin"
+	"github.com/allcheck/allcheck/mock/fault"
 	"github.com/allcheck/allcheck/suites"
 )
 
+// version is stamped by a release build.
+var version string
+
 func main() {
 	suites.Register()
+	backends := []ccl.Backend{mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo(), bridge.NIXL(), bridge.Torch(), bridge.Paddle()}
+	for i := range backends {
+		backends[i] = fault.Wrap(backends[i])
+	}
 	os.Exit(cli.Program{
 		Name:     "allcheck",
-		Backends: []ccl.Backend{mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo(), bridge.NIXL(), bridge.Torch(), bridge.Paddle()},
+		Version:  version,
+		Backends: backends,
 		Mock:     &cli.Mock{Libraries: dropin.Libraries, Run: dropin.Run},
 	}.Main())
 }

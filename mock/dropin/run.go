@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/mock/internal/faults"
 	"github.com/allcheck/allcheck/mock/internal/hub"
 )
 
@@ -28,9 +29,12 @@ func Run(ctx context.Context, settings ccl.Settings, cmd *exec.Cmd) error {
 	if gpusHub.Timeout, err = time.ParseDuration(settings["timeout"]); err != nil {
 		return fmt.Errorf("timeout: %w", err)
 	}
-	health, err := parseFault(settings["mock.fault"], gpus)
+	var health machine
+	if gpusHub.Fault, err = faults.Parse(settings["mock.fault"]); errors.Is(err, faults.ErrUnknown) {
+		health, err = parseAilment(settings["mock.fault"], gpus)
+	}
 	if err != nil {
-		return err
+		return fmt.Errorf("mock.fault: %w", err)
 	}
 	gpusHub.Sensors = health.sense
 	folder, err := Libraries(ctx)
@@ -44,7 +48,7 @@ func Run(ctx context.Context, settings ccl.Settings, cmd *exec.Cmd) error {
 	if earlier := os.Getenv("LD_LIBRARY_PATH"); earlier != "" {
 		folder += ":" + earlier
 	}
-	cmd.Env = append(cmd.Environ(), "LD_LIBRARY_PATH="+folder, hub.AddressVariable+"="+server.Address(),
+	cmd.Env = append(cmd.Environ(), "LD_LIBRARY_PATH="+folder, hub.AddressVariable+"="+server.Address(), faults.Variable+"="+settings["mock.fault"],
 		fmt.Sprint("_ALLCHECK_MOCK_GPUS=", gpus), fmt.Sprint("_ALLCHECK_MOCK_SECONDS=", int(gpusHub.Timeout.Seconds())))
 	ended := cmd.Run()
 	_ = server.Close() // what matters is that every session has been judged

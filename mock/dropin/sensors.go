@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/allcheck/allcheck/mock/internal/faults"
 	"github.com/allcheck/allcheck/mock/internal/hub"
 )
 
@@ -109,16 +110,13 @@ type machine struct {
 	xid     int64
 }
 
-// parseFault reads "NAME" or "NAME:gpu=1,xid=79".
-func parseFault(text string, gpus int) (machine, error) {
+// parseAilment reads "NAME" or "NAME:gpu=1,xid=79".
+func parseAilment(text string, gpus int) (machine, error) {
 	const fallenOffTheBus = 79
-	if text == "" {
-		return machine{}, nil
-	}
 	name, parameters, _ := strings.Cut(text, ":")
 	m := machine{ailment: ailments[name], xid: fallenOffTheBus}
 	if m.ailment == nil {
-		return m, fmt.Errorf("mock.fault: unknown fault %q (known: %s)", name, strings.Join(slices.Sorted(maps.Keys(ailments)), ", "))
+		return m, fmt.Errorf("unknown fault %q (known: %s)", name, strings.Join(slices.Concat(faults.Names(), slices.Sorted(maps.Keys(ailments))), ", "))
 	}
 	for parameter := range strings.FieldsFuncSeq(parameters, func(r rune) bool { return r == ',' || r == ' ' }) {
 		key, digits, _ := strings.Cut(parameter, "=")
@@ -128,7 +126,7 @@ func parseFault(text string, gpus int) (machine, error) {
 		case err == nil && key == "xid" && name == "xid" && value > 0:
 			m.xid = int64(value)
 		default:
-			return m, fmt.Errorf("mock.fault: %s takes gpu=0 to gpu=%d, and xid takes xid=N too, but not %q", name, gpus-1, parameter)
+			return m, fmt.Errorf("%s takes gpu=0 to gpu=%d, and xid takes xid=N too, but not %q", name, gpus-1, parameter)
 		}
 	}
 	return m, nil

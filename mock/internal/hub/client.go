@@ -8,6 +8,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/mock/internal/faults"
 )
 
 const maxRemembered = 4096
@@ -45,7 +46,9 @@ type seat struct {
 	// rank is what messages call it, or -1.
 	rank int
 	// lastLaunch orders collectives across streams and communicators, as a GPU may.
-	lastLaunch *task
+	lastLaunch  *task
+	injector    *faults.Injector
+	hasInjector bool
 }
 
 type object interface{ resource() trace.Resource }

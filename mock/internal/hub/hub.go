@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/mock/internal/faults"
 )
 
 const maxFindings = 100
@@ -23,6 +24,8 @@ type Hub struct {
 	Timeout time.Duration
 	// Sensors, if set, answers OpSensor.
 	Sensors func(gpu, sensor, index int, activity Activity) Values
+	// Fault is injected into the calls that come over a socket.
+	Fault faults.Choice
 
 	mu         sync.Mutex
 	lastHandle uint64

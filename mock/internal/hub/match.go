@@ -101,7 +101,7 @@ func (m *match) tryToRun() {
 	if m.first.child != nil {
 		m.comm.formChildren(m.calls)
 	} else {
-		execute(m.calls)
+		executeSabotaged(m.calls)
 	}
 	for _, c := range m.calls {
 		m.comm.hub.noteActivity(c.member.seat.location, func(a *Activity) { a.Calls++ })

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/mock/internal/faults"
 )
 
 // Op is what a request asks for. Each comment gives the arguments, then the values of the reply.
@@ -98,7 +99,8 @@ func (r Request) copy(window []byte) {
 // Call is a call with its source line.
 type Call struct {
 	ccl.Call
-	Site string
+	Site   string
+	effect faults.Effect
 }
 
 // Values are the numbers in a reply.
@@ -118,7 +120,7 @@ type reply struct {
 // A status is an index into this list. A kind comes before the kinds that include it.
 var statuses = []error{
 	nil, ccl.ErrInvalidArgument, ccl.ErrMismatch, ccl.ErrDeadlock, ccl.ErrLeak, errExited, errHang, ccl.ErrMisuse,
-	ccl.ErrOutOfMemory, ccl.ErrTimeout, ccl.ErrAborted, ccl.ErrRemote, errNotReady, errProtocol,
+	ccl.ErrOutOfMemory, ccl.ErrTimeout, ccl.ErrAborted, ccl.ErrRemote, errNotReady, errProtocol, errCrash,
 }
 
 var (
@@ -132,7 +134,7 @@ func statusOf(err error) uint32 {
 			return uint32(status)
 		}
 	}
-	return uint32(len(statuses) - 1)
+	return statusOf(errProtocol)
 }
 
 func errorOf(status uint32, message string) error {

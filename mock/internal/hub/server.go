@@ -82,6 +82,15 @@ func (h *Hub) converse(conn *net.UnixConn) {
 		if requests.err != nil {
 			return
 		}
+		switch effect := s.sabotage(request); {
+		case effect.Crash:
+			send(reply{err: errCrash}, nil, wakeLimit)
+			continue
+		case effect.Hang:
+			continue
+		default:
+			time.Sleep(effect.Delay)
+		}
 		result, answered := s.handle(request)
 		if request.carries(OpWrite) {
 			if !receive(requests.source, result, request.Args[2]) {

@@ -86,7 +86,8 @@ func (s *session) dispatch(r Request) reply {
 	case OpNewID:
 		return handleReply(s.hub.newID(), nil)
 	case OpConnect:
-		return handleReply(c.connect(handle, int(r.Args[1]), int(r.Args[2]), ccl.Location(r.Args[3]), r.Site))
+		rank, location := int(r.Args[1]), ccl.Location(r.Args[3])
+		return c.withLeak(handleReply(c.connect(handle, rank, int(r.Args[2]), location, r.Site)), rank, location)
 	case OpSplit:
 		return handleReply(c.split(handle, int(r.Args[1]), int(r.Args[2]), r.Site))
 	case OpAwaitComm:

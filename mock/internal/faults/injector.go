@@ -1,0 +1,74 @@
+// Package faults says what each injected fault does to a call. Package fault applies
+// that to any device, and the hub to the programs that use the drop-in libraries.
+package faults
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+)
+
+// Variable holds, under "allcheck mock", the fault that the hub injects. A wrapper must not inject it again.
+const Variable = "_ALLCHECK_MOCK_FAULT"
+
+// Call is one rank's call on a communicator, as it is issued. A fault may change its arguments.
+type Call struct {
+	*ccl.Call
+	// Members are the communicator's ranks in the job, in its own order.
+	Members []int
+	// Group is all that is issued with it, itself included at Position.
+	Group    []ccl.Call
+	Position int
+	// Behind is true if its stream has earlier calls that the host has not waited for; Beside, if another stream has.
+	Behind, Beside bool
+}
+
+// Memory lets change edit as much of the buffer as lies within its allocation.
+type Memory func(buffer ccl.Buffer, change func(data []byte))
+
+// Effect is what becomes of a call. The zero Effect leaves it alone.
+type Effect struct {
+	// Delay, Hang and Crash befall the rank as it issues the call.
+	Delay       time.Duration
+	Hang, Crash bool
+	// Before and After run in the stream's order, on either side of the call.
+	Before, After func(Memory)
+}
+
+// Injector is a fault on one rank.
+type Injector struct {
+	choice Choice
+	random *rand.Rand
+	// kept is what a fault remembers from one call to the next.
+	kept []byte
+}
+
+// On returns the injector for a rank of the job, or nil if the fault spares that rank.
+func (c Choice) On(rank int) *Injector {
+	if c.fault == nil || c.rank != anyRank && c.rank != rank {
+		return nil
+	}
+	return &Injector{choice: c, random: rand.New(rand.NewPCG(uint64(rank), 1))}
+}
+
+// Issue decides what becomes of a call.
+func (in *Injector) Issue(call Call) Effect {
+	if in == nil || in.choice.fault.strike == nil || !in.choice.selects(call) || in.random.IntN(in.choice.every) != 0 {
+		return Effect{}
+	}
+	return in.choice.fault.strike(in, call)
+}
+
+// LeaksAtConnect reports whether the rank is to lose a descriptor with each communicator.
+func (in *Injector) LeaksAtConnect() bool { return in != nil && in.choice.fault.strike == nil }
+
+func (c Choice) selects(call Call) bool {
+	size := call.Count * call.DType.Size()
+	return !call.IsEmpty() && size >= c.from && size <= c.to &&
+		(c.peer == anyRank || slices.Contains(call.Members, c.peer)) &&
+		(c.call == "" || c.call == call.Kind.String()) &&
+		(c.dtype == "" || c.dtype == call.DType.String()) &&
+		(c.op == "" || call.Kind.Reduces() && c.op == call.Op.String())
+}
