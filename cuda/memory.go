@@ -89,11 +89,12 @@ func (d *device) Free(buffer ccl.Buffer) error {
 }
 
 // address checks that the first size bytes of the buffer are in a live allocation, which the library never would.
+// A buffer that the call is not to use is still passed on, so that a library which touches it can be caught.
 func (d *device) address(buffer ccl.Buffer, size int) (C.uintptr_t, error) {
-	if size == 0 {
+	a, ok := d.buffers[buffer.Handle]
+	if !ok && size == 0 {
 		return 0, nil
 	}
-	a, ok := d.buffers[buffer.Handle]
 	if !ok {
 		return 0, ccl.Errorf(ccl.ErrInvalidArgument, "the buffer has been freed, or never existed")
 	}

@@ -31,6 +31,10 @@ func Register() bool {
 		})
 		Describe("copy:", Label("area:copy"), func() { copySpecs(w) })
 		Describe("health:", Label("area:health"), func() { healthSpecs(w) })
-		Describe("collectives:", Label("area:collectives"), func() { collectiveSpecs(w) })
+		Describe("collectives:", Label("area:collectives"), func() {
+			collectiveSpecs(w)
+			matrixSpecs(w)
+		})
+		Describe("sequences:", Label("area:sequences"), func() { sequenceSpecs(w) })
 	})
 }
