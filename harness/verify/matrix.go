@@ -81,7 +81,7 @@ func (p Plan) shapes() (shapes []row) {
 		if kind.Reduces() {
 			ops = ccl.Ops()
 		}
-		if kind.HasRoot() || kind == ccl.Send {
+		if kind.HasRoot() {
 			roots = nil
 			for i := range p.roots() {
 				roots = append(roots, i)
@@ -158,6 +158,8 @@ func (p Plan) Matrix() []Step {
 		}
 		if r[byRoot] != noRoot {
 			s.Root = roots[r[byRoot]]
+		} else if s.Kind == ccl.Send {
+			s.Root = roots[c.random.IntN(len(roots))]
 		}
 		s.Count = sizes[r[bySize]].countFor(s, p.Ranks)
 		steps[i] = s
