@@ -1,0 +1,73 @@
+# Validates four nodes of eight GPUs, with one pod on each.
+#
+#   kubectl create secret generic allcheck --from-literal=token="$(openssl rand -hex 32)"
+#   kubectl apply -f job.yaml
+#   kubectl logs -f -l job-name=allcheck,batch.kubernetes.io/job-completion-index=0
+#
+# For another number of nodes, change completions, parallelism and ALLCHECK_JOB_SIZE together.
+apiVersion: v1
+kind: Service
+metadata:
+  name: allcheck
+spec:
+  # Headless, so that the first pod has a name: allcheck-0.allcheck.
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector:
+    job-name: allcheck
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: allcheck
+spec:
+  completionMode: Indexed
+  completions: 4
+  parallelism: 4
+  # A pod that is started again cannot rejoin the run.
+  backoffLimit: 0
+  template:
+    spec:
+      subdomain: allcheck
+      restartPolicy: Never
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels:
+                  job-name: allcheck
+      tolerations:
+        - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
+      containers:
+        - name: allcheck
+          # Build it from the Dockerfile beside this file, and push it where the nodes can pull it.
+          image: allcheck:latest
+          imagePullPolicy: IfNotPresent
+          args: [run, --report-dir, /reports]
+          env:
+            - { name: ALLCHECK_JOB_SIZE, value: "4" }
+            - { name: ALLCHECK_COORDINATOR, value: "allcheck-0.allcheck:29400" }
+            - { name: ALLCHECK_EXPECT_GPUS, value: "8" }
+            # Pods may start minutes apart, while their nodes pull the image.
+            - { name: ALLCHECK_JOIN_TIMEOUT, value: 10m }
+            - name: ALLCHECK_TOKEN
+              valueFrom: { secretKeyRef: { name: allcheck, key: token } }
+            - name: ALLCHECK_JOB_ID
+              valueFrom: { fieldRef: { fieldPath: "metadata.labels['batch.kubernetes.io/controller-uid']" } }
+            # So that a suspect is a node, and not a pod.
+            - name: NODE_NAME
+              valueFrom: { fieldRef: { fieldPath: spec.nodeName } }
+          resources:
+            limits:
+              nvidia.com/gpu: 8
+          volumeMounts:
+            - { name: shared-memory, mountPath: /dev/shm }
+            - { name: reports, mountPath: /reports }
+      volumes:
+        # NCCL needs more than a container's 64 MiB.
+        - { name: shared-memory, emptyDir: { medium: Memory } }
+        # The reports stay on the first pod's node. Put a shared volume here if you have one.
+        - { name: reports, hostPath: { path: /var/tmp/allcheck, type: DirectoryOrCreate } }
