@@ -57,6 +57,7 @@ func (l library) info() ccl.Info {
 type device struct {
 	helper *helper
 	info   ccl.Info
+	memory *hostMemory
 }
 
 func open(ctx context.Context, seat ccl.Seat, args fields) (ccl.Device, error) {
@@ -72,7 +73,7 @@ func open(ctx context.Context, seat ccl.Seat, args fields) (ccl.Device, error) {
 		h.stop()
 		return nil, err
 	}
-	return &device{helper: h, info: reply.Library.info()}, nil
+	return &device{helper: h, info: reply.Library.info(), memory: newHostMemory(seat)}, nil
 }
 
 func (d *device) Info() ccl.Info     { return d.info }
@@ -81,27 +82,6 @@ func (d *device) Extras() ccl.Extras { return ccl.Extras{} }
 func (d *device) on(ctx context.Context, op string, handle uint64) error {
 	_, err := d.helper.call(ctx, request{op: op, args: fields{"handle": handle}})
 	return err
-}
-
-func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
-	if at == ccl.Local {
-		at = d.info.Location
-	}
-	if at != d.info.Location && (at != ccl.Host || !d.info.Capabilities.Has(ccl.HostMemory)) {
-		return ccl.Buffer{}, ccl.Errorf(ccl.ErrUnsupported, "%s has no memory on %s", d.info.Library, at)
-	}
-	if size < 0 {
-		return ccl.Buffer{}, ccl.Errorf(ccl.ErrInvalidArgument, "alloc: the size is %d", size)
-	}
-	reply, err := d.helper.call(context.Background(), request{op: "alloc", args: fields{"size": size, "on_host": at == ccl.Host}})
-	if err != nil {
-		return ccl.Buffer{}, err
-	}
-	return ccl.Buffer{Handle: reply.Handle, Size: size, Location: at}, nil
-}
-
-func (d *device) Free(buffer ccl.Buffer) error {
-	return d.on(context.Background(), "free", buffer.Handle)
 }
 
 func window(buffer ccl.Buffer, size int) fields {

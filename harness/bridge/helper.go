@@ -17,7 +17,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
@@ -86,7 +85,7 @@ type pendingCall struct {
 const exitGrace = 2 * time.Second
 
 func startHelper(seat ccl.Seat) (*helper, error) {
-	ours, theirs, err := fixtures.SocketPair()
+	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +116,7 @@ func startHelper(seat ccl.Seat) (*helper, error) {
 		kill := time.AfterFunc(exitGrace, func() { _ = cmd.Process.Kill() })
 		defer kill.Stop()
 		_ = cmd.Wait() // the state says how it ended
-		die(fmt.Errorf("the Python helper (%s) %s", python, fixtures.ExitOf(cmd.ProcessState)))
+		die(fmt.Errorf("the Python helper (%s) %s", python, exitOf(cmd.ProcessState)))
 	}()
 	return h, nil
 }

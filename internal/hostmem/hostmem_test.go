@@ -32,3 +32,14 @@ func TestTheTightestLimitCounts(t *testing.T) {
 		NewWithT(t).Expect(available(root)).To(Equal(tc.want), name)
 	}
 }
+
+func TestABudgetKeepsToItsShare(t *testing.T) {
+	g, room, budget := NewWithT(t), Room(), Budget{Shares: 2}
+	if room == math.MaxInt || room/3 <= unasked {
+		t.Skip("the host's free memory is unknown, or too little")
+	}
+	fits := func(size int) bool { _, ok := budget.Take(size); return ok }
+	g.Expect([]bool{fits(math.MaxInt), fits(room / 3), fits(room / 3)}).To(Equal([]bool{false, true, false}))
+	budget.Release(room / 3)
+	g.Expect(fits(room / 3)).To(BeTrue())
+}

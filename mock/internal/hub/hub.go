@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/hostmem"
 	"github.com/allcheck/allcheck/mock/internal/faults"
 )
 
@@ -32,7 +33,7 @@ type Hub struct {
 	clients    map[int64]*client
 	admitted   int
 	used       map[gpu]int
-	budget     budget
+	budget     hostmem.Budget
 	activity   map[ccl.Location]Activity
 	// ids holds each id that is not yet spent; the value is nil until a rank connects.
 	ids       map[uint64]*comm

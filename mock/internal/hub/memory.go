@@ -82,8 +82,8 @@ func (c *client) alloc(location ccl.Location, size int, shared bool, site string
 	if free := Capacity - c.hub.used[owner]; size > free {
 		return reply{err: ccl.Errorf(ccl.ErrOutOfMemory, "out of memory on mock %s: %d bytes wanted, %d free", location, size, free)}
 	}
-	if err := c.hub.budget.take(size); err != nil {
-		return reply{err: err}
+	if free, ok := c.hub.budget.Take(size); !ok {
+		return reply{err: ccl.Errorf(ccl.ErrOutOfMemory, "out of host memory for the mock GPUs: %d bytes wanted, %d free", size, free)}
 	}
 	a, result := &allocation{gpu: owner, site: site}, reply{}
 	if shared {
@@ -99,7 +99,7 @@ func (c *client) alloc(location ccl.Location, size int, shared bool, site string
 }
 
 func (a *allocation) release(h *Hub) {
-	h.budget.taken -= len(a.data)
+	h.budget.Release(len(a.data))
 	if h.used[a.gpu] -= len(a.data); a.shared {
 		dropPages(a.data)
 	}
