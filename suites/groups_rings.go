@@ -1,6 +1,7 @@
 package suites
 
 import (
+	"cmp"
 	"net"
 	"time"
 
@@ -19,7 +20,7 @@ func worldLink(r *Rank) group.Link {
 
 // startRings starts rings of all ranks, with the wait and the all-reduces or with neither. They are closed when the body ends.
 func startRings(r *Rank, count int, inStep bool) group.Rings {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(r.Seat().Address, "127.0.0.1"), "0"))
 	Expect(err).NotTo(HaveOccurred())
 	defer listener.Close()
 	config := group.RingConfig{Own: listener.Addr().String(), Rings: count}
