@@ -32,7 +32,7 @@ func meetingOf(s *settings.Settings) (*fixtures.Meeting, error) {
 	launch.JobID += s.Text("job-id")
 	patience, _ := time.ParseDuration(s.Text("join-timeout")) // checked when it was set
 	return &fixtures.Meeting{
-		Launch: *launch, Coordinator: s.Text("coordinator"), Token: strings.TrimSpace(os.Getenv(fixtures.TokenVariable)),
+		Launch: *launch, Coordinator: s.Text("coordinator"),
 		Patience: cmp.Or(patience, max(s.Timeout(), minPatience)),
 		Silence:  s.Timeout() * 3 / 4, // so that a lost host is named before its ranks are blamed for a stall
 	}, nil

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 	"unicode"
-
-	"github.com/allcheck/allcheck/fixtures"
 )
 
 // ErrInvalid is the kind of every error in what the user has set.
@@ -71,7 +69,7 @@ func Load(flags map[string]string) (*Settings, error) {
 func (k Key) Flag() string { return strings.ReplaceAll(k.Name, ".", "-") }
 
 func (s *Settings) readEnvironment() error {
-	variables := []string{configVariable, fixtures.TokenVariable}
+	variables := []string{configVariable, "ALLCHECK_TOKEN"}
 	for _, key := range Keys {
 		variables = append(variables, key.Variable())
 		if err := s.set(key, "", item{os.Getenv(key.Variable()), key.Variable()}); err != nil {
