@@ -95,6 +95,7 @@ linters:
             - github.com/allcheck/allcheck/harness/tensor
             - github.com/allcheck/allcheck/harness/trace
             - github.com/allcheck/allcheck/internal/callsite
+            - github.com/allcheck/allcheck/internal/finding
             - github.com/allcheck/allcheck/internal/hostmem
             - github.com/allcheck/allcheck/internal/minifloat
             - github.com/allcheck/allcheck/internal/ranklist

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package procs
+
+func waitsForOthers([]string) bool { return false }
