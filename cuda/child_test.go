@@ -35,6 +35,8 @@ type variant struct {
 	env         []string
 	// messy allows misuse, leaks, and a child that never reaches the mock.
 	messy bool
+	// lacks is what the mock must say that it does not support.
+	lacks string
 }
 
 // onDropIn reruns the test in a child process on mock GPUs, since a process loads its libraries once.
@@ -57,6 +59,12 @@ func onDropIn(t *testing.T, v variant) bool {
 	cmd.Stdout, cmd.Stderr = &output, &output
 	err := dropin.Run(t.Context(), ccl.Settings{"mock.devices": "3", "timeout": "1m", "mock.fault": v.fault}, cmd)
 	if _, failed := errors.AsType[*exec.ExitError](err); !failed && v.messy {
+		err = nil
+	}
+	if v.lacks != "" {
+		if !errors.Is(err, ccl.ErrUnsupported) || errors.Is(err, ccl.ErrMisuse) || !strings.Contains(err.Error(), v.lacks) {
+			t.Fatalf("got %v, want only that the mock lacks %s", err, v.lacks)
+		}
 		err = nil
 	}
 	if err != nil || !cmd.ProcessState.Success() || !strings.Contains(output.String(), "--- PASS: "+t.Name()+" ") {

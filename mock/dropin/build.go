@@ -1,4 +1,4 @@
-// Package dropin presents the mock through the C ABIs of NCCL, the CUDA driver, NVML, RCCL and HIP,
+// Package dropin presents the mock through the C ABIs of NCCL, CUDA's runtime and driver, NVML, RCCL and HIP,
 // so that a program in any language runs on mock GPUs unchanged. It needs Linux.
 //
 // The libraries are thin C clients of the mock's hub, compiled on first use. They are not
@@ -34,16 +34,22 @@ type library struct {
 	// arguments are its sources and flags.
 	arguments []string
 	aliases   []string
+	// versioned gives each symbol the library's name as its version, which programs linked against NVIDIA's ask for.
+	versioned bool
 }
 
 var (
-	core      = library{name: "liballcheck-mock.so", arguments: []string{"link.c", "gpus.c", "memory.c", "streams.c", "-ldl"}}
+	core      = library{name: "liballcheck-mock.so", arguments: []string{"link.c", "sites.c", "python.c", "gpus.c", "memory.c", "streams.c", "-ldl"}}
+	nccl      = []string{"nccl_comm.c", "nccl_calls.c", "nccl_memory.c", "nccl_absent.c"}
+	cudart    = []string{"cudart_devices.c", "cudart_memory.c", "cudart_streams.c", "cudart_absent.c"}
 	libraries = []library{
-		{"libnccl.so.2", []string{"nccl_comm.c", "nccl_calls.c"}, []string{"libnccl.so"}},
-		{"librccl.so.1", []string{"nccl_comm.c", "nccl_calls.c", "-DRCCL"}, []string{"librccl.so"}},
-		{"libcuda.so.1", []string{"cuda.c"}, []string{"libcuda.so"}},
-		{"libnvidia-ml.so.1", []string{"nvml.c"}, []string{"libnvidia-ml.so"}},
-		{"libamdhip64.so.6", []string{"hip.c"}, []string{"libamdhip64.so", "libamdhip64.so.5", "libamdhip64.so.7"}},
+		{name: "libnccl.so.2", arguments: nccl, aliases: []string{"libnccl.so"}},
+		{name: "librccl.so.1", arguments: append(nccl, "-DRCCL"), aliases: []string{"librccl.so"}},
+		{name: "libcudart.so.12", arguments: append(cudart, "-DCUDART_12"), versioned: true},
+		{name: "libcudart.so.13", arguments: cudart, aliases: []string{"libcudart.so"}, versioned: true},
+		{name: "libcuda.so.1", arguments: []string{"cuda.c", "cuda_absent.c"}, aliases: []string{"libcuda.so"}},
+		{name: "libnvidia-ml.so.1", arguments: []string{"nvml.c"}, aliases: []string{"libnvidia-ml.so"}},
+		{name: "libamdhip64.so.6", arguments: []string{"hip.c"}, aliases: []string{"libamdhip64.so", "libamdhip64.so.5", "libamdhip64.so.7"}},
 	}
 	// -Bsymbolic keeps a library's calls to its own functions from reaching another that has the same names.
 	flags = []string{"-std=gnu11", "-O1", "-fPIC", "-shared", "-pthread", "-Wl,-Bsymbolic", "-Wl,-z,nodelete", "-Wl,-rpath,$ORIGIN"}
@@ -52,7 +58,8 @@ var (
 const compileLimit = 2 * time.Minute
 
 // Libraries returns the folder that holds the libraries, compiling them into the user's cache
-// with $CC, or cc, if they are not there yet. A program may link against that folder.
+// with $CC, or cc, if they are not there yet. A program may link against that folder,
+// which also has the include and lib folders of an installation.
 func Libraries(ctx context.Context) (string, error) {
 	if runtime.GOOS != "linux" {
 		return "", ccl.Errorf(ccl.ErrUnavailable, "the mock's C libraries need Linux")
@@ -97,11 +104,11 @@ func isComplete(folder string) bool {
 func fingerprint() string {
 	hash := sha256.New()
 	_, _ = fmt.Fprint(hash, runtime.GOARCH, os.Getenv("CC"), flags, core, libraries)
-	entries, _ := sources.ReadDir("c") // embedded, so they are there
-	for _, entry := range entries {
-		text, _ := sources.ReadFile("c/" + entry.Name())
+	_ = fs.WalkDir(sources, "c", func(path string, _ fs.DirEntry, _ error) error {
+		text, _ := sources.ReadFile(path) // embedded, so they are there
 		hash.Write(text)
-	}
+		return nil
+	})
 	return fmt.Sprintf("%.8x", hash.Sum(nil))
 }
 
@@ -133,6 +140,12 @@ func build(ctx context.Context, folder string) error {
 	defer cancel()
 	compile := func(l library, dependencies ...string) error {
 		arguments := slices.Concat(compiler[1:], flags, []string{"-o", l.name, "-Wl,-soname," + l.name}, l.arguments, dependencies)
+		if l.versioned {
+			if err := os.WriteFile(filepath.Join(folder, l.name+".map"), []byte(l.name+" { global: *; };\n"), 0o644); err != nil {
+				return err
+			}
+			arguments = append(arguments, "-Wl,--version-script="+l.name+".map")
+		}
 		cmd := exec.CommandContext(ctx, compiler[0], arguments...)
 		cmd.Dir, cmd.WaitDelay = folder, time.Second
 		if output, err := cmd.CombinedOutput(); err != nil {
@@ -152,5 +165,5 @@ func build(ctx context.Context, folder string) error {
 	for _, l := range libraries {
 		builds.Go(func() error { return compile(l, core.name) })
 	}
-	return errors.Join(builds.Wait(), os.Chmod(folder, 0o755))
+	return errors.Join(builds.Wait(), os.Symlink(".", filepath.Join(folder, "lib")), os.Symlink(".", filepath.Join(folder, "lib64")), os.Chmod(folder, 0o755))
 }

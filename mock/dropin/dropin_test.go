@@ -5,12 +5,16 @@ package dropin
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -19,31 +23,45 @@ import (
 	"github.com/allcheck/allcheck/mock/internal/hub"
 )
 
-func linkedProgram(t *testing.T) string {
+func prefix(t testing.TB) string {
 	folder, err := Libraries(t.Context())
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return testenv.Compile(t, "program", "testdata/program.c", "-L"+folder, "-lnccl", "-lcuda")
+	return folder
 }
 
-func run(t *testing.T, timeout, program string, args ...string) (string, error) {
+// compile builds a program as on a machine with neither NCCL nor CUDA.
+func compile(t testing.TB, source string, flags ...string) string {
+	return testenv.Compile(t, "program", slices.Concat([]string{"-g", "-DALLCHECK_OWN_HEADERS", "-I" + prefix(t) + "/include", source},
+		flags, []string{"-L" + prefix(t) + "/lib", "-lnccl", "-lcudart", "-lcuda"})...)
+}
+
+func linkedProgram(t *testing.T) string { return compile(t, "testdata/program.c") }
+
+// run gives a program a minute, and the mock an hour unless the settings say otherwise.
+func run(t testing.TB, given ccl.Settings, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
 	var output bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Stdout, cmd.Stderr = &output, &output
-	err := Run(t.Context(), ccl.Settings{"mock.devices": "4", "timeout": cmp.Or(timeout, "1h")}, cmd)
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 5*time.Second
+	settings := ccl.Settings{"mock.devices": "4", "timeout": "1h"}
+	maps.Copy(settings, given)
+	err := Run(ctx, settings, cmd)
+	NewWithT(t).Expect(ctx.Err()).NotTo(HaveOccurred(), "%s hung: %v\n%s", cmd, err, &output)
 	return output.String(), err
 }
 
 func TestALinkedProgramRunsHoweverItDrivesItsRanks(t *testing.T) {
 	g, program := NewWithT(t), linkedProgram(t)
 	for _, driver := range []string{"one", "threads", "processes"} {
-		output, err := run(t, "", program, driver)
+		output, err := run(t, nil, program, driver)
 		g.Expect(err).NotTo(HaveOccurred(), output)
 		g.Expect(strings.Count(output, "is right")).To(Equal(3), driver)
 	}
 }
 
 func TestAProgramsMistakesAreNamed(t *testing.T) {
-	const site = `program\+0x[0-9a-f]+`
+	const site = `program\.c:\d+`
 	program := linkedProgram(t)
 	for mistake, tc := range map[string]struct{ driver, timeout, want string }{
 		"count":         {"threads", "", `the count differs(?s:.*)rank 1 +all-reduce\(sum, int32 x 999\)  ` + site},
@@ -58,7 +76,7 @@ func TestAProgramsMistakesAreNamed(t *testing.T) {
 		"idle":          {"processes", "1s", `waited for 1s: rank 1 never matched call 2 on group "world"`},
 	} {
 		t.Run(mistake, func(t *testing.T) {
-			_, err := run(t, tc.timeout, program, tc.driver, mistake)
+			_, err := run(t, ccl.Settings{"timeout": cmp.Or(tc.timeout, "1h")}, program, tc.driver, mistake)
 			NewWithT(t).Expect(err).To(And(MatchError(ccl.ErrMisuse), MatchError(MatchRegexp(tc.want))))
 		})
 	}
@@ -108,7 +126,8 @@ func TestEveryFunctionAndConstantMatchesTheRealHeaders(t *testing.T) {
 func TestTheProtocolsNumbersAreTheHubs(t *testing.T) {
 	numbers := map[string]any{
 		"OP_HELLO": hub.OpHello, "OP_REPORT": hub.OpReport, "OP_SENSOR": hub.OpSensor, "OP_READ": hub.OpRead, "OP_SYNC_EVENT": hub.OpSyncEvent,
-		"OP_ENQUEUE": hub.OpEnqueue, "MODE_POLL": hub.Poll, "STREAM_DEFAULT": hub.DefaultStream, "LOCATION_HOST": ccl.Host,
+		"OP_ENQUEUE": hub.OpEnqueue, "OP_RESET": hub.OpReset, "STREAM_OF_THREAD": hub.ThreadStream,
+		"MODE_POLL": hub.Poll, "STREAM_DEFAULT": hub.DefaultStream, "LOCATION_HOST": ccl.Host,
 		"KIND_SCATTER": ccl.Scatter, "KIND_COPY": ccl.Copy, "SENSOR_LANES": sensorLanes, "SENSOR_XID": sensorXid,
 	}
 	source := `#include "protocol.h"` + "\n"

@@ -5,7 +5,7 @@
 
 #ifdef VENDOR_HEADERS
 #include <cuda.h>
-#define CHECK_RESULT(name, value, cuda, hip) CONSTANT(cuda, value);
+#define CHECK_RESULT(name, value, cuda, ...) CONSTANT(cuda, value);
 GPU_RESULTS(CHECK_RESULT)
 #else
 typedef int CUresult, CUdevice, CUdevice_attribute;
@@ -18,7 +18,6 @@ SAME_SIZE(char[UUID_BYTES], CUuuid);
 CONSTANT(CU_STREAM_NON_BLOCKING, 1);
 CONSTANT(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75);
 CONSTANT(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76);
-CONSTANT(CUDA_ERROR_NOT_SUPPORTED, 801);
 
 /* A context is its GPU's element of this, which counts how often it is retained. */
 static int contexts[MAX_GPUS];
@@ -42,7 +41,7 @@ CUresult cuInit(unsigned flags) {
 
 CUresult cuDriverGetVersion(int *version) {
     NEED(version, GPU_INVALID_VALUE);
-    *version = 13000;
+    *version = DRIVER_RELEASE;
     return OK;
 }
 
@@ -85,7 +84,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     NEED_DEVICE(device);
     NEED(value, GPU_INVALID_VALUE);
     NEED(attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR || attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-         CUDA_ERROR_NOT_SUPPORTED);
+         GPU_NOT_SUPPORTED);
     *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0;
     return OK;
 }

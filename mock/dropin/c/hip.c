@@ -5,7 +5,7 @@
 
 #ifdef VENDOR_HEADERS
 #include <hip/hip_runtime_api.h>
-#define CHECK_RESULT(name, value, cuda, hip) CONSTANT(hip, value);
+#define CHECK_RESULT(name, value, cuda, hip, ...) CONSTANT(hip, value);
 GPU_RESULTS(CHECK_RESULT)
 #else
 typedef int hipError_t, hipDevice_t, hipMemcpyKind;
@@ -15,8 +15,6 @@ typedef struct { char bytes[UUID_BYTES]; } hipUUID;
 
 SAME_SIZE(char[UUID_BYTES], hipUUID);
 CONSTANT(hipStreamNonBlocking, 1);
-
-#define UNUSED __attribute__((unused))
 
 /* Defines a function that needs a visible GPU and valid arguments, and gives the result of a status. */
 #define DEFINE(name, parameters, valid, status) \

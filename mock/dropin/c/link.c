@@ -1,6 +1,5 @@
 /* The conversation with the hub. Each request borrows a connection, so that one thread's wait holds up no other. */
 #define _GNU_SOURCE
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -9,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/un.h>
 #include <time.h>
@@ -17,7 +17,6 @@
 #include "mock.h"
 
 #define MAX_CONNECTIONS 1024
-#define MAX_SITE 256
 #define MAX_ERROR 4096
 /* The hub ends a wait at the timeout. This much later, it is taken for dead. */
 #define HUB_PATIENCE_SECONDS 120
@@ -26,6 +25,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct { int fd; bool busy; } connections[MAX_CONNECTIONS];
 static int connection_count;
 static int64_t token;
+static __thread int64_t thread;
 static char last_error[MAX_ERROR];
 
 extern char __libc_single_threaded __attribute__((weak));
@@ -46,7 +46,7 @@ static void after_fork(void) { pthread_mutex_unlock(&lock); }
 /* A child is a new client, and must not keep its parent's connections open. */
 static void in_child(void) {
     while (connection_count > 0) close(connections[--connection_count].fd);
-    token = 0;
+    token = thread = 0;
     after_fork();
 }
 
@@ -75,40 +75,28 @@ static bool receive_all(int fd, void *data, size_t size, int *passed) {
     return true;
 }
 
-/* "program+0x1234" is what addr2line takes. dladdr is slow, and a loop has few callers. */
-static const char *describe(site where) {
-    static __thread struct { site where; char text[MAX_SITE]; } recent[8];
-    size_t slot = (uintptr_t)where % 8;
-    Dl_info info;
-    if (where == NULL) return "";
-    if (recent[slot].where == where) return recent[slot].text;
-    if (dladdr(where, &info) == 0) return "";
-    const char *slash = strrchr(info.dli_fname, '/');
-    const uintptr_t fixed_base = 0x400000; /* an executable that is not position-independent keeps its addresses */
-    uintptr_t base = (uintptr_t)info.dli_fbase == fixed_base ? 0 : (uintptr_t)info.dli_fbase;
-    snprintf(recent[slot].text, MAX_SITE, "%s+0x%zx", slash ? slash + 1 : info.dli_fname, (size_t)((uintptr_t)where - 1 - base));
-    recent[slot].where = where;
-    return recent[slot].text;
-}
+static size_t length_of(site text) { return text ? strnlen(text, MAX_TEXT) : 0; }
 
 static char *put(char *end, const int64_t *words, size_t count, const char *text) {
-    int64_t length = (int64_t)strlen(text);
+    int64_t length = (int64_t)length_of(text);
     end = mempcpy(end, words, count * sizeof *words);
     end = mempcpy(end, &length, sizeof length);
-    return mempcpy(end, text, (size_t)length);
+    return mempcpy(end, text ? text : "", (size_t)length);
 }
 
 static bool send_request(int fd, const struct request *r) {
-    enum { REQUEST_WORDS = 6, CALL_WORDS = 14 };
-    const char *text = r->text ? r->text : describe(r->site);
-    char *start = malloc((REQUEST_WORDS + 1) * 8 + strlen(text) + r->call_count * ((CALL_WORDS + 1) * 8 + MAX_SITE));
+    enum { REQUEST_WORDS = 7, CALL_WORDS = 14 };
+    size_t size = (REQUEST_WORDS + 1) * 8 + length_of(r->site);
+    for (size_t i = 0; i < r->call_count; i++) size += (CALL_WORDS + 1) * 8 + length_of(r->calls[i].site);
+    char *start = malloc(size);
     if (start == NULL) return false;
-    char *end = put(start, (int64_t[]){r->op, r->args[0], r->args[1], r->args[2], r->args[3], (int64_t)r->call_count}, REQUEST_WORDS, text);
+    if (thread == 0) thread = syscall(SYS_gettid);
+    char *end = put(start, (int64_t[]){r->op, r->args[0], r->args[1], r->args[2], r->args[3], thread, (int64_t)r->call_count}, REQUEST_WORDS, r->site);
     for (size_t i = 0; i < r->call_count; i++) {
         const struct call *c = &r->calls[i];
         int64_t words[CALL_WORDS] = {c->kind, c->comm, c->stream, c->send.buffer, c->send.offset, c->send.size,
                                      c->recv.buffer, c->recv.offset, c->recv.size, c->count, c->dtype, c->op, c->root, c->peer};
-        end = put(end, words, CALL_WORDS, describe(c->site));
+        end = put(end, words, CALL_WORDS, c->site);
     }
     bool sent = send_all(fd, start, (size_t)(end - start)) && (r->op != OP_WRITE || r->data == NULL || send_all(fd, r->data, (size_t)r->args[2]));
     free(start);
@@ -117,7 +105,7 @@ static bool send_request(int fd, const struct request *r) {
 
 static bool receive_message(int fd, size_t length, bool keep) {
     int unused;
-    char *message = calloc(length + 1, 1);
+    char *message = length <= MAX_TEXT ? calloc(length + 1, 1) : NULL;
     bool received = message != NULL && receive_all(fd, message, length, &unused);
     if (received && keep) set_last_error(message);
     free(message);
@@ -130,7 +118,7 @@ static bool exchange(int fd, const struct request *r, struct reply *reply) {
     reply->status = (enum status)words[0];
     if (reply->status == STATUS_CRASH) raise(SIGKILL);
     memcpy(reply->values, &words[1], sizeof reply->values);
-    if (reply->status != STATUS_OK) return receive_message(fd, (size_t)words[3], reply->status != STATUS_NOT_READY);
+    if (reply->status != STATUS_OK) return receive_message(fd, (size_t)words[3], reply->status != STATUS_NOT_READY && r->op != OP_HELLO);
     return r->op != OP_READ || r->data == NULL || receive_all(fd, r->data, (size_t)r->args[2], &reply->fd);
 }
 
@@ -145,13 +133,14 @@ static int dial(int64_t client) {
     if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
         setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
         connect(fd, (struct sockaddr *)&name, (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(address))) == 0 &&
-        exchange(fd, &(struct request){.op = OP_HELLO, .args = {client, 0, -1, getenv("_ALLCHECK_SUPERVISED") != NULL}}, &reply))
+        exchange(fd, &(struct request){.op = OP_HELLO, .args = {client, 0, -1, getenv("_ALLCHECK_SUPERVISED") != NULL}}, &reply) &&
+        reply.status == STATUS_OK)
         return fd;
     if (fd >= 0) close(fd);
     return -1;
 }
 
-/* Returns an index into connections, or -1. A hello has no message, so it does not take the lock again. */
+/* Returns an index into connections, or -1. A hello's message is not kept, so it does not take the lock again. */
 static int borrow(void) {
     pthread_mutex_lock(&lock);
     int index = 0;
@@ -198,12 +187,25 @@ struct reply acmock_send(const struct request *request) {
     return reply;
 }
 
+static void tell(bool unsupported, const char *before, site where, const char *after) {
+    char *text;
+    if (asprintf(&text, "%s%s%s%s", before, length_of(where) > 0 ? ", at " : "", where ? where : "", after) < 0) abort();
+    ASK(OP_REPORT, text, unsupported, acmock_current());
+    free(text);
+}
+
 void acmock_report(site where, const char *format, ...) {
-    char what[MAX_ERROR / 2], text[MAX_ERROR];
+    char what[MAX_ERROR];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(what, sizeof what, format, arguments);
     va_end(arguments);
-    snprintf(text, sizeof text, "%s, at %s", what, describe(where));
-    acmock_send(&(struct request){.op = OP_REPORT, .text = text});
+    tell(false, what, where, "");
+}
+
+void acmock_unsupported(site where, const char *what, const char *advice) {
+    char before[256], after[256] = "";
+    snprintf(before, sizeof before, "the mock does not support %s", what);
+    if (advice != NULL) snprintf(after, sizeof after, ": %s", advice);
+    tell(true, before, where, after);
 }

@@ -20,6 +20,8 @@ struct region {
     size_t size;
     int64_t buffer;
     int location;
+    /* The GPU that was current when it was made, or -1 if it is no longer ours to free. */
+    int owner;
     /* Where the hub's bytes are mapped, or NULL. For device memory it is an address that the program never learns. */
     char *view;
 };
@@ -34,7 +36,13 @@ static size_t freed_count;
 static void hold(void) { pthread_mutex_lock(&lock); }
 static void let_go(void) { pthread_mutex_unlock(&lock); }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(hold, let_go, let_go); }
+/* What a child inherits is its parent's to free. */
+static void in_child(void) {
+    for (size_t i = 0; i < region_count; i++) regions[i].owner = -1;
+    let_go();
+}
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(hold, let_go, in_child); }
 
 /* The number of regions that start at or before the pointer. */
 static size_t count_up_to(const void *pointer) {
@@ -84,12 +92,13 @@ static char *map(int fd, void *at, size_t size) {
 
 enum status acmock_alloc(int location, size_t size, void **pointer, site where) {
     if (size > INT64_MAX) return STATUS_NO_MEMORY;
-    struct reply reply = ASK(OP_ALLOC, where, location, (int64_t)size, location == LOCATION_HOST || size >= SHARE_FROM);
+    bool pinned = location < 0; /* to the hub, managed memory is the same */
+    struct reply reply = ASK(OP_ALLOC, where, pinned ? LOCATION_HOST : location, (int64_t)size, pinned || size >= SHARE_FROM);
     if (reply.status != STATUS_OK) return reply.status;
-    bool pinned = location == LOCATION_HOST;
     char *start = reserve(NULL, size), *view = start == MAP_FAILED ? NULL : map(reply.fd, pinned ? start : NULL, size);
     if (reply.fd >= 0) close(reply.fd);
-    if (start != MAP_FAILED && (view != NULL || !pinned) && remember((struct region){start, size, reply.values[0], location, view})) {
+    struct region region = {start, size, reply.values[0], location, acmock_current_or_first(), view};
+    if (start != MAP_FAILED && (view != NULL || !pinned) && remember(region)) {
         *pointer = start;
         return STATUS_OK;
     }
@@ -100,10 +109,11 @@ enum status acmock_alloc(int location, size_t size, void **pointer, site where) 
 }
 
 static void retire(struct region region) {
-    if (region.location == LOCATION_HOST) reserve(region.start, region.size);
+    if (region.location < 0) reserve(region.start, region.size);
     else if (region.view != NULL) munmap(region.view, region.size);
     hold();
-    regions[count_up_to(region.start) - 1].view = NULL;
+    struct region *entry = &regions[count_up_to(region.start) - 1];
+    entry->view = NULL, entry->owner = -1;
     char **oldest = &quarantine[freed_count++ % QUARANTINE];
     if (*oldest != NULL) {
         size_t index = count_up_to(*oldest) - 1;
@@ -124,10 +134,30 @@ enum status acmock_free(void *pointer, site where) {
     }
     int gpu = acmock_current_or_first();
     ASK(OP_SYNC_DEVICE, where, gpu, acmock_blocking());
-    if (region.location != gpu && region.location != LOCATION_HOST) ASK(OP_SYNC_DEVICE, where, region.location, acmock_blocking());
+    if (region.location != gpu && region.location >= 0) ASK(OP_SYNC_DEVICE, where, region.location, acmock_blocking());
     enum status status = ASK(OP_FREE, where, region.buffer, (char *)pointer - region.start).status;
-    if (status == STATUS_OK) retire(region);
+    if (status == STATUS_OK && region.owner >= 0) retire(region);
     return status;
+}
+
+static char *first_owned_by(int gpu) {
+    char *start = NULL;
+    hold();
+    for (size_t i = 0; i < region_count && start == NULL; i++)
+        if (regions[i].owner == gpu) start = regions[i].start;
+    let_go();
+    return start;
+}
+
+enum status acmock_reset(int gpu, site where) {
+    enum status status = ASK(OP_SYNC_DEVICE, where, gpu, acmock_blocking()).status;
+    for (char *start; status == STATUS_OK && (start = first_owned_by(gpu)) != NULL;) status = acmock_free(start, where);
+    return status == STATUS_OK ? ASK(OP_RESET, where, gpu).status : status;
+}
+
+int acmock_location(const void *pointer) {
+    struct region region = region_of(pointer);
+    return region.buffer == 0 ? LOCATION_PAGEABLE : region.location;
 }
 
 struct range acmock_locate(const void *pointer) {

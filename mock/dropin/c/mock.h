@@ -9,12 +9,22 @@
 
 #include "protocol.h"
 
-/* A site is the address that an API function will return to. */
-typedef const void *site;
-#define CALLER ((site)__builtin_return_address(0))
+#define HIDDEN __attribute__((visibility("hidden")))
+#define UNUSED __attribute__((unused))
 
 #define MAX_GPUS 1024
 #define UUID_BYTES 16
+#define DRIVER_RELEASE 13000
+
+/* sites.c and python.c. A site is text that says where an API function was called. It lasts for ever, and may be NULL. */
+
+typedef const char *site;
+site acmock_site(const void *return_address);
+site acmock_deep_site(const void *return_address);
+#define CALLER acmock_site(__builtin_return_address(0))
+/* For a function that C++ reaches through an overload in CUDA's header. */
+#define DEEP_CALLER acmock_deep_site(__builtin_return_address(0))
+HIDDEN bool acmock_python_site(char *text, size_t size);
 
 /* link.c */
 
@@ -31,8 +41,6 @@ struct request {
     enum op op;
     int64_t args[4];
     site site;
-    /* Replaces the site, for OP_REPORT. */
-    const char *text;
     const struct call *calls;
     size_t call_count;
     /* The source of OP_WRITE or the destination of OP_READ, of args[2] bytes. NULL where the caller only asks for leave. */
@@ -51,6 +59,8 @@ struct reply acmock_send(const struct request *request);
 
 /* Tells the hub of misuse that needs no hub to see. */
 void acmock_report(site where, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Tells the hub that the program needs what the mock lacks. The advice may be NULL. */
+void acmock_unsupported(site where, const char *what, const char *advice);
 /* The message of the process's last failure. */
 const char *acmock_last_error(void);
 /* MODE_BLOCK_ALONE while the process has never had a second thread. */
@@ -74,10 +84,16 @@ void acmock_set_current(int gpu);
 /* NCCL and HIP fall back to the first visible GPU. */
 int acmock_current_or_first(void);
 
-/* memory.c */
+/* memory.c. A location is a gpu, LOCATION_HOST for pinned memory, or one of these. */
+
+#define LOCATION_MANAGED (-2)
+#define LOCATION_PAGEABLE (-3)
 
 enum status acmock_alloc(int location, size_t size, void **pointer, site where);
 enum status acmock_free(void *pointer, site where);
+/* Releases the memory, streams and events that the process made on the GPU. */
+enum status acmock_reset(int gpu, site where);
+int acmock_location(const void *pointer);
 /* What lies from pointer to the end of its allocation. For any other pointer, the buffer is 0. */
 struct range acmock_locate(const void *pointer);
 enum status acmock_copy(void *to, const void *from, size_t size, void *stream, site where);
@@ -86,7 +102,7 @@ enum status acmock_fill(void *to, int byte, size_t size, void *stream, site wher
 /* streams.c. A stream or an event is the hub's handle, cast to a pointer. */
 
 enum status acmock_stream_create(void **stream, bool non_blocking, site where);
-/* Gives the hub's handle, making the current GPU's default stream on first use. */
+/* Gives the hub's handle, making the GPU's default stream, or the thread's, on first use. */
 int64_t acmock_stream(void *stream, int gpu);
 enum status acmock_stream_sync(void *stream, enum mode mode, site where);
 enum status acmock_event_create(void **event, site where);

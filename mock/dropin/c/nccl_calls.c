@@ -1,4 +1,5 @@
 /* libnccl.so.2: groups, collectives and transfers. */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "nccl_private.h"
@@ -24,13 +25,13 @@ static void *grown(void *array, size_t count, size_t item) {
 static ncclResult_t launch(site where) {
     ncclResult_t result = group.failure;
     bool in_progress = false;
-    if (result == ncclSuccess && group.call_count > 0)
-        result = nccl_result(acmock_send(&(struct request){.op = OP_ENQUEUE, .calls = group.calls, .call_count = group.call_count}).status);
+    for (size_t i = 0; i < group.comm_count; i++) in_progress |= !group.comms[i]->blocking;
+    struct request request = {.op = OP_ENQUEUE, .args = {!in_progress}, .calls = group.calls, .call_count = group.call_count};
+    if (result == ncclSuccess && group.call_count > 0) result = nccl_result(acmock_send(&request).status);
     for (size_t i = 0; i < group.comm_count; i++) {
         struct ncclComm *comm = group.comms[i];
         if (!comm->blocking) {
             if (comm->activity == IDLE && result == ncclSuccess) comm->activity = LAUNCHING;
-            in_progress = true;
         } else if (comm->activity != IDLE) {
             /* After a failure, the ranks that it waits for may never come. */
             ncclResult_t finished = nccl_advance(comm, result == ncclSuccess ? acmock_blocking() : MODE_POLL, where);
@@ -58,8 +59,24 @@ ncclResult_t group_add(struct ncclComm *comm, const struct call *call, site wher
     return group.depth > 0 ? ncclSuccess : launch(where);
 }
 
+static pthread_key_t thread_end;
+
+static void check_group_ended(void *unused UNUSED) {
+    if (group.depth > 0 && group.call_count > 0 && group.failure == ncclSuccess)
+        acmock_report(group.calls[0].site, "exited with calls pending: no ncclGroupEnd followed this one");
+}
+
+static void forget_group(void) { group.depth = 0, group.call_count = group.comm_count = 0; }
+
+__attribute__((constructor)) static void watch_threads(void) {
+    pthread_key_create(&thread_end, check_group_ended);
+    pthread_atfork(NULL, NULL, forget_group);
+}
+
+__attribute__((destructor)) static void at_exit(void) { check_group_ended(NULL); }
+
 ncclResult_t ncclGroupStart(void) {
-    group.depth++;
+    if (group.depth++ == 0) pthread_setspecific(thread_end, &group);
     return ncclSuccess;
 }
 

@@ -31,7 +31,7 @@ bool nccl_usable(const struct ncclComm *comm, const char *function, site where) 
     return comm->activity == IDLE;
 }
 
-static bool is_given(const void *pointer, const char *function, site where) {
+bool nccl_given(const void *pointer, const char *function, site where) {
     if (pointer == NULL) acmock_report(where, "%s: an argument is NULL", function);
     return pointer != NULL;
 }
@@ -87,7 +87,7 @@ static int64_t host(void) {
 static ncclResult_t init(ncclComm_t *output, int size, ncclUniqueId id, int rank, int gpu, const ncclConfig_t *config, site where) {
     bool blocking = true;
     int64_t number;
-    if (!is_given(output, "ncclCommInitRank", where) || !read_config(config, &blocking, where)) return group_fail(ncclInvalidArgument);
+    if (!nccl_given(output, "ncclCommInitRank", where) || !read_config(config, &blocking, where)) return group_fail(ncclInvalidArgument);
     *output = NULL;
     if (gpu < 0) return group_fail(ncclUnhandledCudaError);
     memcpy(&number, id.internal, sizeof number);
@@ -100,7 +100,7 @@ static ncclResult_t init(ncclComm_t *output, int size, ncclUniqueId id, int rank
 }
 
 static ncclResult_t new_id(ncclUniqueId *id, site where) {
-    if (!is_given(id, "ncclGetUniqueId", where)) return ncclInvalidArgument;
+    if (!nccl_given(id, "ncclGetUniqueId", where)) return ncclInvalidArgument;
     struct reply reply = ASK(OP_NEW_ID, where, 0);
     memset(id, 0, sizeof *id);
     memcpy(id->internal, &reply.values[0], sizeof reply.values[0]);
@@ -117,12 +117,15 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int size, ncclUniqueId id,
     return init(comm, size, id, rank, acmock_current_or_first(), config, CALLER);
 }
 
-ncclResult_t ncclGroupStart(void);
-ncclResult_t ncclGroupEnd(void);
+/* The ranks all have the same ids, and the first is enough for the hub. */
+ncclResult_t ncclCommInitRankScalable(ncclComm_t *comm, int size, int rank, int id_count, ncclUniqueId *ids, ncclConfig_t *config) {
+    if (!nccl_given(id_count > 0 ? ids : NULL, __func__, CALLER)) return group_fail(ncclInvalidArgument);
+    return init(comm, size, ids[0], rank, acmock_current_or_first(), config, CALLER);
+}
 
 ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *ordinals) {
     ncclUniqueId id;
-    if (!is_given(comms, __func__, CALLER)) return ncclInvalidArgument;
+    if (!nccl_given(comms, __func__, CALLER)) return ncclInvalidArgument;
     for (int rank = 0; rank < count || rank == 0; rank++) {
         if (count > 0 && acmock_gpu_of(ordinals ? ordinals[rank] : rank) >= 0) continue;
         acmock_report(CALLER, "ncclCommInitAll: of %d ranks, rank %d has no device among the %d visible", count, rank, acmock_visible_count());
@@ -136,7 +139,7 @@ ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *ordinals) 
 }
 
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *output, ncclConfig_t *config) {
-    if (!nccl_usable(comm, __func__, CALLER) || !is_given(output, __func__, CALLER)) return group_fail(ncclInvalidArgument);
+    if (!nccl_usable(comm, __func__, CALLER) || !nccl_given(output, __func__, CALLER)) return group_fail(ncclInvalidArgument);
     bool blocking = comm->blocking;
     if (!read_config(config, &blocking, CALLER)) return group_fail(ncclInvalidArgument);
     *output = NULL;
@@ -170,7 +173,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
-    if (!is_comm(comm, __func__, CALLER) || !is_given(state, __func__, CALLER)) return ncclInvalidArgument;
+    if (!is_comm(comm, __func__, CALLER) || !nccl_given(state, __func__, CALLER)) return ncclInvalidArgument;
     /* A blocking communicator's activity belongs to the thread that is inside the call. */
     *state = comm->blocking ? nccl_result(ASK(OP_AWAIT_COMM, CALLER, comm->handle, MODE_POLL).status) : nccl_advance(comm, MODE_POLL, CALLER);
     return ncclSuccess;
@@ -179,7 +182,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
 /* Asking the hub finds a use after destroy. */
 #define QUERY(name, value) \
     ncclResult_t name(const ncclComm_t comm, int *answer) { \
-        if (!nccl_usable(comm, __func__, CALLER) || !is_given(answer, __func__, CALLER)) return ncclInvalidArgument; \
+        if (!nccl_usable(comm, __func__, CALLER) || !nccl_given(answer, __func__, CALLER)) return ncclInvalidArgument; \
         *answer = (value); \
         return nccl_result(await(comm, MODE_POLL, CALLER)); \
     }
@@ -189,9 +192,9 @@ QUERY(ncclCommUserRank, comm->rank)
 QUERY(ncclCommCuDevice, acmock_ordinal_of(comm->gpu))
 
 ncclResult_t ncclGetVersion(int *version) {
-    if (!is_given(version, __func__, CALLER)) return ncclInvalidArgument;
+    if (!nccl_given(version, __func__, CALLER)) return ncclInvalidArgument;
     acmock_has_hub(); /* so that even this call counts as having reached the mock */
-    *version = RELEASE;
+    *version = NCCL_VERSION_CODE;
     return ncclSuccess;
 }
 
@@ -207,10 +210,3 @@ const char *ncclGetLastError(ncclComm_t comm) {
     (void)comm; /* NCCL too keeps one for the process */
     return acmock_last_error();
 }
-
-ncclResult_t ncclMemAlloc(void **pointer, size_t size) {
-    if (pointer == NULL || size == 0) return ncclSuccess;
-    return acmock_current_or_first() < 0 ? ncclUnhandledCudaError : nccl_result(acmock_alloc(acmock_current_or_first(), size, pointer, CALLER));
-}
-
-ncclResult_t ncclMemFree(void *pointer) { return nccl_result(acmock_free(pointer, CALLER)); }

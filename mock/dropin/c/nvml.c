@@ -46,8 +46,6 @@ CONSTANT(NVML_TEMPERATURE_THRESHOLD_SLOWDOWN, 1);
 CONSTANT(NVML_NVLINK_ERROR_DL_CRC_DATA, 3);
 CONSTANT(nvmlEventTypeXidCriticalError, 8);
 
-#define UNUSED __attribute__((unused))
-
 /* A device is its GPU's element of this. */
 static char devices[MAX_GPUS];
 static int users;

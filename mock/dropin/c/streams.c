@@ -7,25 +7,32 @@
 
 /* CUDA gives meanings to the streams 0, 1 and 2, so a handle is shifted past them. */
 #define STREAM_SHIFT 4
+#define PER_THREAD 2
 
 static int64_t default_streams[MAX_GPUS];
+static __thread int64_t thread_streams[MAX_GPUS];
 
-static void forget_streams(void) { memset(default_streams, 0, sizeof default_streams); }
+static void forget_streams(void) {
+    memset(default_streams, 0, sizeof default_streams);
+    memset(thread_streams, 0, sizeof thread_streams);
+}
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_streams); }
 
 enum status acmock_stream_create(void **stream, bool non_blocking, site where) {
     struct reply reply = ASK(OP_NEW_STREAM, where, acmock_current_or_first(), non_blocking ? STREAM_INDEPENDENT : STREAM_BLOCKING);
-    *stream = (void *)(uintptr_t)(reply.values[0] << STREAM_SHIFT);
+    *stream = (void *)((uintptr_t)reply.values[0] << STREAM_SHIFT);
     return reply.status;
 }
 
 int64_t acmock_stream(void *stream, int gpu) {
     int64_t handle = (int64_t)((uintptr_t)stream >> STREAM_SHIFT);
     if (handle != 0 || gpu < 0) return handle;
-    if ((handle = __atomic_load_n(&default_streams[gpu], __ATOMIC_ACQUIRE)) != 0) return handle;
-    int64_t made = ASK(OP_NEW_STREAM, NULL, gpu, STREAM_DEFAULT).values[0];
-    return __atomic_compare_exchange_n(&default_streams[gpu], &handle, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ? made : handle;
+    bool of_thread = (uintptr_t)stream == PER_THREAD;
+    int64_t *known = of_thread ? &thread_streams[gpu] : &default_streams[gpu];
+    if ((handle = __atomic_load_n(known, __ATOMIC_ACQUIRE)) != 0) return handle;
+    int64_t made = ASK(OP_NEW_STREAM, NULL, gpu, of_thread ? STREAM_OF_THREAD : STREAM_DEFAULT).values[0];
+    return __atomic_compare_exchange_n(known, &handle, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ? made : handle;
 }
 
 enum status acmock_stream_sync(void *stream, enum mode mode, site where) {
@@ -34,7 +41,7 @@ enum status acmock_stream_sync(void *stream, enum mode mode, site where) {
 }
 
 enum status acmock_event_create(void **event, site where) {
-    struct reply reply = ASK(OP_NEW_EVENT, where, 0);
+    struct reply reply = ASK(OP_NEW_EVENT, where, acmock_current_or_first());
     *event = (void *)(uintptr_t)reply.values[0];
     return reply.status;
 }
@@ -46,7 +53,7 @@ enum status acmock_event_elapsed(float *milliseconds, void *from, void *to, site
         acmock_report(where, "the time between two events, of which one was never recorded");
         return STATUS_INVALID;
     }
-    *milliseconds = (float)((double)(end.values[0] - start.values[0]) / 1e6);
+    *milliseconds = (float)(((double)end.values[0] - (double)start.values[0]) / 1e6);
     return STATUS_OK;
 }
 
@@ -69,6 +76,7 @@ const char *acmock_gpu_error_text(int result) {
     case GPU_INVALID_DEVICE: return "no such device";
     case GPU_INVALID_CONTEXT: return "the thread has no current context";
     case GPU_NOT_READY: return "not ready";
+    case GPU_NOT_SUPPORTED: if (acmock_last_error()[0] == 0) return "not supported"; /* fall through */
     default: return acmock_last_error()[0] != 0 ? acmock_last_error() : "invalid value";
     }
 }

@@ -8,6 +8,7 @@
 #define SAME_FIELD(ours, theirs, field) \
     _Static_assert(offsetof(ours, field) == offsetof(theirs, field) && sizeof(((ours *)0)->field) == sizeof(((theirs *)0)->field), #field)
 #else
+#define ALLCHECK_OWN_HEADERS
 #define CONSTANT(name, value) enum { name = (value) }
 #define SAME_FIELD(ours, theirs, field) _Static_assert(1, "")
 #endif

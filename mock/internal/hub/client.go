@@ -8,6 +8,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/mock/internal/faults"
 )
 
@@ -18,6 +19,7 @@ type client struct {
 	hub   *Hub
 	token int64
 	host  int64
+	pid   int
 	// claimedHost takes part only in the check for two ranks on one GPU.
 	claimedHost int64
 	sessions    int
@@ -25,11 +27,16 @@ type client struct {
 	jobRank int
 	// supervised is a rank of allcheck's harness, which kills ranks in mid-use and judges that itself.
 	supervised bool
-	seats      map[ccl.Location]*seat
+	// warned has been given an error for a mistake. If a program then exits in disorder, that is no further one.
+	warned bool
+	seats  map[ccl.Location]*seat
+	// subject is the seat that the current request is about, if that is known.
+	subject *seat
+	threads map[int64]*thread
 
 	objects map[uint64]object
 	// released says what became of recent handles, to explain a use after free.
-	released map[uint64]string
+	released map[uint64]ending
 	members  map[*member]bool
 	// unsynced holds the streams with work that the host has not seen complete.
 	unsynced map[*stream]bool
@@ -49,6 +56,13 @@ type seat struct {
 	lastLaunch  *task
 	injector    *faults.Injector
 	hasInjector bool
+	// turns counts the tasks that a seeded [order] has held back.
+	turns int
+}
+
+type ending struct {
+	fate string
+	seat *seat
 }
 
 type object interface{ resource() trace.Resource }
@@ -58,7 +72,7 @@ func (h *Hub) admit(token, host int64, jobRank int) *client {
 	if c == nil {
 		c = &client{
 			hub: h, token: token, host: host, jobRank: jobRank, seats: map[ccl.Location]*seat{},
-			objects: map[uint64]object{}, released: map[uint64]string{},
+			objects: map[uint64]object{}, released: map[uint64]ending{}, threads: map[int64]*thread{},
 			members: map[*member]bool{}, unsynced: map[*stream]bool{},
 		}
 		h.clients[token] = c
@@ -75,13 +89,21 @@ func (c *client) seat(location ccl.Location) *seat {
 	return c.seats[location]
 }
 
-// name is for mistakes that belong to no one communicator.
-func (c *client) name() string {
+// ranks are those of the subject, or else of the whole client.
+func (c *client) ranks() []int {
+	if c.subject != nil && c.subject.rank >= 0 {
+		return []int{c.subject.rank}
+	}
 	ranks := []int{c.jobRank}
 	for _, s := range c.seats {
 		ranks = append(ranks, s.rank)
 	}
-	if ranks = slices.DeleteFunc(ranks, func(rank int) bool { return rank < 0 }); len(ranks) > 0 {
+	return slices.DeleteFunc(ranks, func(rank int) bool { return rank < 0 })
+}
+
+// name is for mistakes that belong to no one communicator.
+func (c *client) name() string {
+	if ranks := c.ranks(); len(ranks) > 0 {
 		return formatRanks(ranks...)
 	}
 	return "a process with no rank yet"
@@ -89,7 +111,46 @@ func (c *client) name() string {
 
 // misuse blames the client for what it did at site.
 func (c *client) misuse(kind error, what, site, format string, args ...any) error {
-	return ccl.Errorf(kind, "%s: %s%s: %s", c.name(), what, at(site), fmt.Sprintf(format, args...))
+	return c.blame(ccl.Errorf(kind, "%s: %s%s: %s", c.name(), what, at(site), fmt.Sprintf(format, args...)))
+}
+
+func (c *client) blame(err error) error { return finding.By(err, c.ranks()...) }
+
+// report is for what a C library has seen for itself. Where each rank has a thread, the thread's GPU tells which.
+func (c *client) report(r Request) error {
+	if len(c.threads) > 1 {
+		c.subject = c.seats[ccl.Location(r.Args[1])]
+	}
+	if r.Args[0] != 0 {
+		return finding.Among(ccl.Errorf(ccl.ErrUnsupported, "%s: %s", c.name(), r.Site), c.ranks(), nil)
+	}
+	return c.blame(ccl.Errorf(ccl.ErrMisuse, "%s: %s", c.name(), r.Site))
+}
+
+// seatOf is nil for what belongs to no GPU.
+func (c *client) seatOf(o object) *seat {
+	switch o := o.(type) {
+	case *member:
+		return o.seat
+	case *stream:
+		return o.seat
+	case *allocation:
+		return c.seats[o.gpu.location]
+	case *event:
+		return c.seats[o.location]
+	}
+	return nil
+}
+
+// reset destroys the streams and events on the GPU.
+func (c *client) reset(location ccl.Location, site string) {
+	for handle, o := range c.objects {
+		s, _ := o.(*stream)
+		e, _ := o.(*event)
+		if s != nil && s.seat.location == location && !s.isImplicit() || e != nil && e.location == location {
+			c.release(handle, "destroyed by a reset", site)
+		}
+	}
 }
 
 func (c *client) add(o object) uint64 {
@@ -102,7 +163,7 @@ func (c *client) release(handle uint64, fate, site string) {
 	if len(c.released) == maxRemembered {
 		clear(c.released)
 	}
-	c.released[handle] = fate + at(site)
+	c.released[handle] = ending{fate + at(site), c.seatOf(c.objects[handle])}
 	delete(c.objects, handle)
 }
 
@@ -110,10 +171,14 @@ func (c *client) release(handle uint64, fate, site string) {
 func find[T object](c *client, handle uint64, noun string, what fmt.Stringer, site string) (T, error) {
 	found, ok := c.objects[handle].(T)
 	if ok {
+		if c.subject == nil && len(c.seats) > 1 {
+			c.subject = c.seatOf(found)
+		}
 		return found, nil
 	}
-	if fate, ok := c.released[handle]; ok {
-		return found, c.misuse(ccl.ErrInvalidArgument, what.String(), site, "the %s was already %s", noun, fate)
+	if end, ok := c.released[handle]; ok {
+		c.subject = cmp.Or(c.subject, end.seat)
+		return found, c.misuse(ccl.ErrInvalidArgument, what.String(), site, "the %s was already %s", noun, end.fate)
 	}
 	return found, c.misuse(ccl.ErrInvalidArgument, what.String(), site, "the %s is not one of this rank's", noun)
 }
@@ -162,15 +227,17 @@ func (c *client) depart(how string) error {
 	var left []trace.Resource
 	for _, o := range c.objects {
 		if resource := o.resource(); resource.What != "" {
+			resource.Site = c.hub.expand(resource.Site) // so that those of one line are counted together
 			left = append(left, resource)
 		}
 	}
 	var undone error
 	if pending := c.unsyncedCall(); pending != nil {
-		undone = ccl.Errorf(ccl.ErrMisuse, "%s %s with calls pending: it never waited for %s", pending.member.name(), how, pending)
-		pending.member.comm.fail(ccl.Errorf(errExited, "%w", undone))
+		m := pending.member
+		undone = finding.By(ccl.Errorf(ccl.ErrMisuse, "%s %s with calls pending: it never waited for %s", m.name(), how, pending), m.label)
+		m.comm.fail(ccl.Errorf(errExited, "%w", c.hub.found(undone)))
 	} else if leak := trace.Leaked(left); leak != nil {
-		undone = fmt.Errorf("%s %s, and %w", c.name(), how, leak)
+		undone = c.blame(fmt.Errorf("%s %s, and %w", c.name(), how, leak))
 	}
 	c.releaseAll(departure{how: how, kind: errExited})
 	return undone

@@ -105,7 +105,6 @@ func (g *comm) form() {
 	g.hub.step(g.formed)
 }
 
-// split is matched like a collective, but is in no stream.
 func (c *client) split(parent uint64, color, key int, site string) (uint64, error) {
 	m, err := c.readyMember(parent, verb("split"), site)
 	if err != nil {
@@ -117,11 +116,16 @@ func (c *client) split(parent uint64, color, key int, site string) (uint64, erro
 	t := newTask()
 	child := c.newMember(m.seat, t, site)
 	child.color, child.key = color, key
-	t.calls = []*call{{Call: Call{Site: site}, member: m, task: t, child: child}}
-	t.pending++
-	m.comm.join(t.calls[0])
-	c.hub.submit(t)
+	m.callOnHost(&call{Call: Call{Site: site}, onHost: "split", task: t, child: child})
 	return child.handle, nil
+}
+
+// callOnHost issues a call that is matched like a collective, but is in no stream.
+func (m *member) callOnHost(c *call) {
+	c.member, c.task.calls = m, []*call{c}
+	c.task.pending++
+	m.comm.join(c)
+	m.comm.hub.submit(c.task)
 }
 
 func (g *comm) formChildren(calls []*call) {

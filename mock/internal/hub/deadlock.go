@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/finding"
 )
 
 // A call completes only if every rank's part does, so any cycle of waits is a
@@ -124,7 +125,9 @@ const maxHops = 6
 // describeCycle starts from the lowest rank, so that the message does not depend on who came last.
 func describeCycle(cycle []hop) error {
 	first := 0
+	var ranks []int
 	for i, step := range cycle {
+		ranks = append(ranks, step.call.member.label, step.on.label)
 		if step.call.member.label < cycle[first].call.member.label {
 			first = i
 		}
@@ -137,7 +140,7 @@ func describeCycle(cycle []hop) error {
 		}
 		fmt.Fprintf(&text, "\n  %s", step)
 	}
-	return ccl.Errorf(ccl.ErrDeadlock, "deadlock: none of these calls can complete%s", &text)
+	return finding.Among(ccl.Errorf(ccl.ErrDeadlock, "deadlock: none of these calls can complete%s", &text), ranks, nil)
 }
 
 // isAwaited reports whether another rank's call needs one from this client.

@@ -1,11 +1,15 @@
 package hub
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/internal/finding"
+	"github.com/allcheck/allcheck/internal/ranklist"
 )
 
 // disputeGrace is how long a proven mismatch waits for the other ranks' calls, which show who is the odd one out.
@@ -14,7 +18,7 @@ const disputeGrace = 200 * time.Millisecond
 // agree is quick for identical calls, and leaves all others to the rules that the op checker shares.
 func agree(a, b *call) bool {
 	identical := a.Kind == b.Kind && a.Count == b.Count && a.DType == b.DType && a.Op == b.Op && a.Root == b.Root
-	return identical && (a.child == nil) == (b.child == nil) || trace.Difference(a.describe(), b.describe()) == ""
+	return identical && a.onHost == b.onHost || trace.Difference(a.describe(), b.describe()) == ""
 }
 
 // departureOf says why the rank of an empty slot will never fill it. The kind is nil if it still may.
@@ -35,8 +39,8 @@ func (m *match) checkAbsentees() {
 		case gone.skipped() && m.first.member != absent:
 			skipped = true
 		default:
-			m.fail(ccl.Errorf(gone.kind, "%s %s%s, and %s still needs it for %s on group %q",
-				absent.name(), gone.how, at(gone.site), m.first.member.name(), m.first, m.comm.name))
+			m.fail(finding.By(ccl.Errorf(gone.kind, "%s %s%s, and %s still needs it for %s on group %q",
+				absent.name(), gone.how, at(gone.site), m.first.member.name(), m.first, m.comm.name), absent.label))
 			return
 		}
 	}
@@ -82,8 +86,8 @@ func (h *Hub) settleDisputes() bool {
 // mismatch lists the calls that have arrived, beside what the ranks that skipped it did instead.
 func (m *match) mismatch() error {
 	if send, recv := m.calls[0], m.calls[len(m.calls)-1]; m.key.channel != collectives && m.key.from == m.key.to {
-		return ccl.Errorf(ccl.ErrMismatch, "%s disagrees with itself on group %q: the %s differs\n  %s\n  %s",
-			send.member.name(), m.comm.name, trace.Difference(send.describe(), recv.describe()), send, recv)
+		return finding.By(ccl.Errorf(ccl.ErrMismatch, "%s disagrees with itself on group %q: the %s differs\n  %s\n  %s",
+			send.member.name(), m.comm.name, trace.Difference(send.describe(), recv.describe()), send, recv), send.member.label)
 	}
 	calls := map[int]trace.Call{}
 	for slot, c := range m.calls {
@@ -93,7 +97,25 @@ func (m *match) mismatch() error {
 			calls[m.member(slot).label] = trace.Absent(gone.how, gone.site)
 		}
 	}
-	return trace.Match(m.comm.name, m.key.index+1, calls)
+	return finding.Among(trace.Match(m.comm.name, m.key.index+1, calls), slices.Collect(maps.Keys(calls)), outvoted(calls))
+}
+
+// outvoted returns the ranks that differ from more than half, or none.
+func outvoted(calls map[int]trace.Call) []int {
+	terms := map[int]string{}
+	for rank, c := range calls {
+		terms[rank] = fmt.Sprint(c.Terms)
+	}
+	var others []int
+	for _, camp := range ranklist.Fold(terms) {
+		if 2*len(camp.Ranks) <= len(calls) {
+			others = append(others, camp.Ranks...)
+		}
+	}
+	if len(others) == len(calls) {
+		return nil
+	}
+	return others
 }
 
 // fail lets a known disagreement speak first, since a rank may have left because of it.

@@ -21,8 +21,12 @@ type call struct {
 	owners []*allocation
 	// fill is set for a copy with no source, which sets every byte to Root.
 	fill bool
-	// child is set for a split.
-	child *member
+	// onHost names a call that is matched like a collective but is in no stream, and child is set if that is a split.
+	onHost string
+	child  *member
+	// launch numbers its group, and mayBlock says that NCCL may hold the caller up until the other ranks launch theirs.
+	launch   int
+	mayBlock bool
 	// match is nil for a copy, and once the call is over.
 	match  *match
 	over   bool
@@ -32,10 +36,14 @@ type call struct {
 func (c *call) String() string { return c.describe().Text + at(c.Site) }
 
 func (c *call) describe() trace.Call {
-	if c.child != nil {
-		return trace.Call{Text: "split()", Site: c.Site, Terms: []trace.Term{{Name: "call", Value: "split"}}}
+	switch {
+	case c.onHost != "":
+		return trace.Call{Text: c.onHost + "()", Site: c.Site, Terms: []trace.Term{{Name: "call", Value: c.onHost}}}
+	case c.fill:
+		return trace.Call{Text: fillText(c.Count), Site: c.Site}
+	default:
+		return trace.Describe(c.Call.Call, c.Site)
 	}
-	return trace.Describe(c.Call.Call, c.Site)
 }
 
 // settled reports whether the host knows that the call no longer touches memory.
@@ -57,9 +65,14 @@ func (c *call) start() {
 }
 
 func (c *call) finish(err error) {
+	if c.onHost == "" {
+		c.record(err)
+	}
 	c.over, c.failed, c.match, c.send, c.recv, c.owners = true, err != nil, nil, nil, nil, nil
 	if c.child != nil {
 		c.child.err = err
+	}
+	if c.onHost != "" {
 		c.member.comm.hub.step(c.task)
 		return
 	}
@@ -76,11 +89,12 @@ type access struct {
 }
 
 // enqueue issues a group of calls: all of them, or none if any is wrong.
-func (c *client) enqueue(requested []Call) error {
+func (c *client) enqueue(requested []Call, mayBlock bool) error {
 	calls := make([]*call, 0, len(requested))
 	var accesses []access
 	for _, r := range requested {
-		next := &call{Call: r, fill: r.Kind == kindFill}
+		next := &call{Call: r, fill: r.Kind == kindFill, launch: c.hub.beats, mayBlock: mayBlock}
+		c.subject = nil
 		if next.fill {
 			next.Kind, next.Send = ccl.Copy, ccl.Buffer{Size: r.Count}
 		}
@@ -90,6 +104,11 @@ func (c *client) enqueue(requested []Call) error {
 		}
 		if !r.IsEmpty() {
 			calls = append(calls, next)
+		}
+	}
+	if len(calls) > 1 {
+		if err := overlapInGroup(accesses); err != nil {
+			return err
 		}
 	}
 	tasks := launch(calls)
@@ -168,7 +187,7 @@ func (c *client) admitCall(next *call, accesses []access) ([]access, error) {
 			"the stream is on %s and the communicator on %s", next.stream.seat.location, m.seat.location)
 	}
 	if err := next.Validate(); err != nil {
-		return nil, ccl.Errorf(ccl.ErrInvalidArgument, "%s%s: %w", c.name(), at(next.Site), err)
+		return nil, c.blame(ccl.Errorf(ccl.ErrInvalidArgument, "%s%s: %w", c.name(), at(next.Site), err))
 	}
 	sendSize, recvSize := next.Bytes()
 	if next.fill {

@@ -3,15 +3,17 @@ package hub
 import (
 	"time"
 
+	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
 )
 
 // event is a point in a stream. One that has never been recorded has happened already.
 type event struct {
-	site    string
-	stream  *stream
-	task    *task
-	reached clock
+	site     string
+	location ccl.Location
+	stream   *stream
+	task     *task
+	reached  clock
 }
 
 func (e *event) resource() trace.Resource { return trace.Resource{What: "event", Site: e.site} }

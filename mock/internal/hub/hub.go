@@ -27,6 +27,8 @@ type Hub struct {
 	Sensors func(gpu, sensor, index int, activity Activity) Values
 	// Fault is injected into the calls that come over a socket.
 	Fault faults.Choice
+	// Expand, if set, turns the sites that C programs send into source lines, within any text.
+	Expand func(string) string
 
 	mu         sync.Mutex
 	lastHandle uint64
@@ -43,6 +45,10 @@ type Hub struct {
 	runnable []*task
 	searches int
 	findings []error
+	beats    int
+	// Each of these is nil unless it was asked for.
+	order   *order
+	history *history
 }
 
 type gpu struct {
@@ -71,7 +77,7 @@ func New() *Hub {
 	return &Hub{clients: map[int64]*client{}, used: map[gpu]int{}, activity: map[ccl.Location]Activity{}, ids: map[uint64]*comm{}}
 }
 
-// Findings returns the misuse seen so far, whether or not its callers took notice.
+// Findings returns the misuse and unsupported calls seen so far, whether or not their callers took notice.
 func (h *Hub) Findings() []error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -85,11 +91,34 @@ func (h *Hub) Clients() int {
 	return h.admitted
 }
 
-// found records err, if it is misuse that has not been recorded, and returns it.
+// found records err, if it is misuse or a call that the mock lacks and has not been recorded, and returns it.
 func (h *Hub) found(err error) error {
-	same := func(other error) bool { return other.Error() == err.Error() }
-	if errors.Is(err, ccl.ErrMisuse) && len(h.findings) < maxFindings && !slices.ContainsFunc(h.findings, same) {
+	if !isFinding(err) || len(h.findings) == maxFindings {
+		return err
+	}
+	err = h.expanded(err)
+	if !slices.ContainsFunc(h.findings, func(other error) bool { return other.Error() == err.Error() }) {
 		h.findings = append(h.findings, err)
+	}
+	return err
+}
+
+func isFinding(err error) bool {
+	return err != nil && (errors.Is(err, ccl.ErrMisuse) || errors.Is(err, ccl.ErrUnsupported))
+}
+
+func (h *Hub) expand(text string) string {
+	if h.Expand == nil {
+		return text
+	}
+	return h.Expand(text)
+}
+
+func (h *Hub) expanded(err error) error {
+	if err != nil {
+		if text := h.expand(err.Error()); text != err.Error() {
+			return ccl.Errorf(err, "%s", text)
+		}
 	}
 	return err
 }

@@ -14,15 +14,16 @@ func listen() (listener *net.UnixListener, tidy func(), err error) {
 	return listener, func() {}, err
 }
 
-func isOwner(conn *net.UnixConn) bool {
+// caller returns the process at the other end, and whether it is this user's.
+func caller(conn *net.UnixConn) (pid int, isOwner bool) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
-		return false
+		return 0, false
 	}
-	owner := false
 	err = raw.Control(func(fd uintptr) {
-		peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
-		owner = err == nil && int(peer.Uid) == os.Geteuid()
+		if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+			pid, isOwner = int(peer.Pid), int(peer.Uid) == os.Geteuid()
+		}
 	})
-	return err == nil && owner
+	return pid, err == nil && isOwner
 }

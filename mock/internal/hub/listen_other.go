@@ -21,4 +21,4 @@ func listen() (listener *net.UnixListener, tidy func(), err error) {
 	return listener, tidy, err
 }
 
-func isOwner(*net.UnixConn) bool { return true }
+func caller(*net.UnixConn) (pid int, isOwner bool) { return 0, true }

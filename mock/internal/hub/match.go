@@ -44,9 +44,9 @@ func (m *match) member(slot int) *member {
 func slotOf(c *call) (key matchKey, slot, slots int) {
 	m, counts := c.member, c.member.sent
 	switch {
-	case c.child == nil && c.Kind == ccl.Send:
+	case c.onHost == "" && c.Kind == ccl.Send:
 		key.channel, slot, slots = channel{m.rank, c.Peer}, 0, 2
-	case c.child == nil && c.Kind == ccl.Recv:
+	case c.onHost == "" && c.Kind == ccl.Recv:
 		key.channel, slot, slots, counts = channel{c.Peer, m.rank}, 1, 2, m.received
 	default:
 		key.channel, slot, slots = collectives, m.rank, len(m.comm.members)
@@ -79,18 +79,20 @@ func (g *comm) join(c *call) bool {
 		m.checkAbsentees()
 	} else if m.disputed || !agree(m.first, c) {
 		m.dispute()
+	} else {
+		m.checkGrouped(c)
 	}
 	return existed
 }
 
-func (m *match) absentNames() string {
+func (m *match) absent() []int {
 	var ranks []int
 	for slot, c := range m.calls {
 		if c == nil {
 			ranks = append(ranks, m.member(slot).label)
 		}
 	}
-	return formatRanks(ranks...)
+	return ranks
 }
 
 func (m *match) tryToRun() {
@@ -100,7 +102,7 @@ func (m *match) tryToRun() {
 	delete(m.comm.open, m.key)
 	if m.first.child != nil {
 		m.comm.formChildren(m.calls)
-	} else {
+	} else if m.first.onHost == "" {
 		executeSabotaged(m.calls)
 	}
 	for _, c := range m.calls {

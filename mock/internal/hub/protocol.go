@@ -2,6 +2,7 @@ package hub
 
 import (
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -13,35 +14,39 @@ type Op uint32
 
 // The operations. Those that wait take a [Mode] as their second argument. The drop-in's protocol.h lists them too.
 const (
-	OpHello         Op = iota // client token, host, job rank or -1, 1 if supervised; must come first
-	OpCancel                  // ends this session's wait, if any; has no reply of its own
-	OpGoodbye                 // reports the client's leaks
-	OpGiveUp                  // aborts every communicator and releases everything, with no blame
-	OpCheckpoint              // ends the client's epoch
-	OpReport                  // records, and returns, the misuse that the site describes
-	OpSensor                  // GPU, sensor, index -> value, status
-	OpAlloc                   // location, size, 1 to share it -> buffer; if it could be shared, a descriptor comes with the reply
-	OpFree                    // buffer, offset
-	OpWrite                   // buffer, offset, size, 1 if the client will copy to its own mapping; else the bytes follow the request
-	OpRead                    // the same; the bytes follow the reply
-	OpNewStream               // device, [StreamKind] -> stream
-	OpSync                    // stream; waits
-	OpSyncDevice              // device; waits
-	OpDestroyStream           // stream
-	OpNewEvent                // -> event
-	OpRecord                  // event, stream
-	OpWaitEvent               // event, stream
-	OpSyncEvent               // event; waits -> the time in nanoseconds, or 0 if never recorded
-	OpDestroyEvent            // event
-	OpClaimHost               // a hash of NCCL_HOSTID, which lets ranks that differ in it share a GPU
-	OpNewID                   // -> id
-	OpConnect                 // id, rank, size, device -> comm, not yet ready
-	OpSplit                   // comm, color, key -> comm, not yet ready
-	OpAwaitComm               // comm; waits -> rank, size; the size is 0, and the comm gone, for no color
-	OpFinalize                // comm; waits
-	OpDestroy                 // comm; waits
-	OpAbort                   // comm
-	OpEnqueue                 // the calls
+	OpHello          Op = iota // client token, host, job rank or -1, 1 if supervised; must come first
+	OpCancel                   // ends this session's wait, if any; has no reply of its own
+	OpGoodbye                  // reports the client's leaks
+	OpGiveUp                   // aborts every communicator and releases everything, with no blame
+	OpCheckpoint               // ends the client's epoch
+	OpReport                   // 1 if it is a call that the mock lacks, the thread's GPU; records, and returns, what the site describes
+	OpSensor                   // GPU, sensor, index -> value, status
+	OpAlloc                    // location, size, 1 to share it -> buffer; if it could be shared, a descriptor comes with the reply
+	OpFree                     // buffer, offset
+	OpWrite                    // buffer, offset, size, 1 if the client will copy to its own mapping; else the bytes follow the request
+	OpRead                     // the same; the bytes follow the reply
+	OpNewStream                // device, [StreamKind] -> stream
+	OpSync                     // stream; waits
+	OpSyncDevice               // device; waits
+	OpDestroyStream            // stream
+	OpNewEvent                 // device -> event
+	OpRecord                   // event, stream
+	OpWaitEvent                // event, stream
+	OpSyncEvent                // event; waits -> the time in nanoseconds, or 0 if never recorded
+	OpDestroyEvent             // event
+	OpClaimHost                // a hash of NCCL_HOSTID, which lets ranks that differ in it share a GPU
+	OpNewID                    // -> id
+	OpConnect                  // id, rank, size, device -> comm, not yet ready
+	OpSplit                    // comm, color, key -> comm, not yet ready
+	OpAwaitComm                // comm; waits -> rank, size; the size is 0, and the comm gone, for no color
+	OpFinalize                 // comm; waits
+	OpDestroy                  // comm; waits
+	OpAbort                    // comm
+	OpEnqueue                  // 1 if NCCL may block the caller until the other ranks launch; the calls
+	OpRegister                 // comm, buffer, offset, size -> registration
+	OpRegisterWindow           // the same, as a collective call
+	OpDeregister               // comm, registration
+	OpReset                    // device; destroys the client's streams and events on it
 )
 
 // Mode is how a request waits.
@@ -68,6 +73,8 @@ const (
 	BlockingStream
 	// DefaultStream is CUDA's null stream, which nobody destroys.
 	DefaultStream
+	// ThreadStream is a thread's own default stream: a blocking one, which nobody destroys.
+	ThreadStream
 )
 
 // kindFill is a call that only C programs make: it sets Count bytes of Recv to Root.
@@ -77,6 +84,8 @@ const kindFill ccl.Kind = 100
 type Request struct {
 	Op   Op
 	Args [4]int64
+	// Thread is the caller's id in the kernel, or 0.
+	Thread int64
 	// Site is the caller's source line.
 	Site  string
 	Calls []Call
@@ -103,6 +112,15 @@ type Call struct {
 	effect faults.Effect
 }
 
+func (c *Call) text() string {
+	if c.Kind == kindFill {
+		return fillText(c.Count)
+	}
+	return c.Call.String()
+}
+
+func fillText(size int) string { return fmt.Sprintf("fill(%d bytes)", size) }
+
 // Values are the numbers in a reply.
 type Values [2]int64
 
@@ -120,7 +138,7 @@ type reply struct {
 // A status is an index into this list. A kind comes before the kinds that include it.
 var statuses = []error{
 	nil, ccl.ErrInvalidArgument, ccl.ErrMismatch, ccl.ErrDeadlock, ccl.ErrLeak, errExited, errHang, ccl.ErrMisuse,
-	ccl.ErrOutOfMemory, ccl.ErrTimeout, ccl.ErrAborted, ccl.ErrRemote, errNotReady, errProtocol, errCrash,
+	ccl.ErrOutOfMemory, ccl.ErrTimeout, ccl.ErrAborted, ccl.ErrRemote, errNotReady, errProtocol, errCrash, ccl.ErrUnsupported,
 }
 
 var (

@@ -33,6 +33,9 @@ func (h *Hub) Serve() (*Server, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	server := &Server{listener: listener, tidy: tidy, stop: stop}
+	if h.order != nil {
+		server.sessions.Go(func() { h.order.run(ctx) })
+	}
 	server.sessions.Go(func() {
 		for {
 			conn, err := listener.AcceptUnix()
@@ -42,8 +45,8 @@ func (h *Hub) Serve() (*Server, error) {
 			server.sessions.Go(func() {
 				defer conn.Close()
 				defer context.AfterFunc(ctx, func() { _ = conn.CloseRead() })()
-				if isOwner(conn) {
-					h.converse(conn)
+				if pid, isOwner := caller(conn); isOwner {
+					h.converse(conn, pid)
 				}
 			})
 		}
@@ -66,44 +69,74 @@ func (s *Server) Close() error {
 // transferLimit bounds the sending of device memory to a client that has stopped reading.
 const transferLimit = 5 * time.Minute
 
+// conversation is a session over a socket.
+type conversation struct {
+	session
+	conn     *net.UnixConn
+	requests decoder
+}
+
 // converse serves one session until the client goes, or breaks the protocol.
-func (h *Hub) converse(conn *net.UnixConn) {
-	send := func(r reply, data []byte, limit time.Duration) {
-		_ = conn.SetWriteDeadline(time.Now().Add(limit))
-		if writeReply(conn, r, data) != nil {
-			_ = conn.Close() // ends the read below
+func (h *Hub) converse(conn *net.UnixConn, pid int) {
+	c := &conversation{session: session{hub: h, pid: pid}, conn: conn, requests: decoder{source: bufio.NewReader(conn)}}
+	c.wake = func(r reply) {
+		if c.client.isOrdered() {
+			c.replyInTurn(func() { c.send(r, wakeLimit) })
+		} else {
+			c.send(r, wakeLimit)
 		}
 	}
-	s := &session{hub: h, wake: func(r reply) { send(r, nil, wakeLimit) }}
-	defer s.close()
-	requests := decoder{source: bufio.NewReader(conn)}
-	for {
-		request := requests.request()
-		if requests.err != nil {
+	defer c.close()
+	for inStep := true; inStep; {
+		request := c.requests.request()
+		if c.requests.err != nil {
 			return
 		}
-		switch effect := s.sabotage(request); {
+		switch effect := c.sabotage(request); {
 		case effect.Crash:
-			send(reply{err: errCrash}, nil, wakeLimit)
+			c.send(reply{err: errCrash}, wakeLimit)
 			continue
 		case effect.Hang:
 			continue
 		default:
 			time.Sleep(effect.Delay)
 		}
-		result, answered := s.handle(request)
-		if request.carries(OpWrite) {
-			if !receive(requests.source, result, request.Args[2]) {
-				return
-			}
-			h.publishWrites()
+		if c.client.isOrdered() {
+			c.inTurn(request, func() { inStep = c.hear(request, true) })
+		} else {
+			inStep = c.hear(request, false)
 		}
-		if !request.carries(OpRead) {
-			result.window = nil
+	}
+}
+
+// hear returns false if the request's data did not arrive.
+func (c *conversation) hear(request Request, inTurn bool) bool {
+	result, answered := c.handle(request)
+	if request.carries(OpWrite) {
+		if !receive(c.requests.source, result, request.Args[2]) {
+			return false
 		}
-		if answered {
-			send(result, result.window, transferLimit)
-		}
+		c.hub.publishWrites()
+	}
+	if !request.carries(OpRead) {
+		result.window = nil
+	}
+	switch {
+	case answered && inTurn:
+		c.hub.mu.Lock()
+		defer c.hub.mu.Unlock()
+		c.replyInTurn(func() { c.send(result, transferLimit) })
+	case answered:
+		c.send(result, transferLimit)
+	}
+	return true
+}
+
+func (c *conversation) send(r reply, limit time.Duration) {
+	r.err = c.hub.expanded(r.err)
+	_ = c.conn.SetWriteDeadline(time.Now().Add(limit))
+	if writeReply(c.conn, r) != nil {
+		_ = c.conn.Close() // ends the next read
 	}
 }
 
@@ -113,7 +146,7 @@ func (h *Hub) publishWrites() {
 	defer h.mu.Unlock()
 }
 
-func writeReply(conn *net.UnixConn, r reply, data []byte) error {
+func writeReply(conn *net.UnixConn, r reply) error {
 	defer runtime.KeepAlive(r.owner)
 	encoded := appendReply(make([]byte, 0, 32), r)
 	if r.shared != nil {
@@ -121,7 +154,7 @@ func writeReply(conn *net.UnixConn, r reply, data []byte) error {
 		_, _, err := conn.WriteMsgUnix(encoded, syscall.UnixRights(int(r.shared.Fd())), nil)
 		return err
 	}
-	message := net.Buffers{encoded, data}
+	message := net.Buffers{encoded, r.window}
 	_, err := message.WriteTo(conn)
 	return err
 }

@@ -3,6 +3,7 @@ package hub
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 )
@@ -11,6 +12,11 @@ import (
 type session struct {
 	hub    *Hub
 	client *client
+	pid    int
+	// request is the latest, which the thread made when it began.
+	request Request
+	thread  *thread
+	began   time.Time
 	// wake delivers the reply to a request that had to wait. It is called with the lock held.
 	wake    func(reply)
 	waiting *wait
@@ -27,13 +33,36 @@ func (s *session) handle(r Request) (reply, bool) {
 		s.cancel()
 		return reply{}, false
 	}
+	s.begin(r)
 	result := s.dispatch(r)
+	if s.client != nil {
+		s.client.subject = nil
+	}
 	s.hub.advance()
 	if errors.Is(result.err, errWaiting) {
 		return reply{}, false
 	}
-	_ = s.hub.found(result.err)
+	s.end(result.err)
 	return result, true
+}
+
+func (s *session) begin(r Request) {
+	if s.hub.beats++; s.client == nil || s.waiting != nil {
+		return
+	}
+	s.request, s.thread = r, s.client.thread(r.Thread)
+	if s.hub.history != nil {
+		s.began = time.Now()
+	}
+}
+
+// end notes how the request was answered.
+func (s *session) end(err error) {
+	s.hub.beats++
+	s.recordRequest(s.hub.found(err))
+	if s.client != nil && len(s.hub.findings) > 0 && (isFinding(err) || errors.Is(err, ccl.ErrRemote)) {
+		s.client.warned = true
+	}
 }
 
 func (s *session) dispatch(r Request) reply {
@@ -42,8 +71,9 @@ func (s *session) dispatch(r Request) reply {
 	case s.waiting != nil || (c == nil) != (r.Op == OpHello):
 		return reply{err: fmt.Errorf("%w: operation %d is out of turn", errProtocol, r.Op)}
 	case r.Op == OpHello:
-		s.client = s.hub.admit(r.Args[0], r.Args[1], int(r.Args[2]))
-		s.client.supervised = r.Args[3] != 0
+		if s.client = s.hub.admit(r.Args[0], r.Args[1], int(r.Args[2])); s.client.sessions == 1 {
+			s.client.supervised, s.client.pid = r.Args[3] != 0, s.pid
+		}
 		return reply{}
 	}
 	switch r.Op {
@@ -55,7 +85,7 @@ func (s *session) dispatch(r Request) reply {
 	case OpCheckpoint:
 		return reply{err: c.checkpoint()}
 	case OpReport:
-		return reply{err: ccl.Errorf(ccl.ErrMisuse, "%s: %s", c.name(), r.Site)}
+		return reply{err: c.report(r)}
 	case OpSensor:
 		return c.sense(ccl.Location(r.Args[0]), int(r.Args[1]), int(r.Args[2]))
 	case OpAlloc:
@@ -73,7 +103,7 @@ func (s *session) dispatch(r Request) reply {
 	case OpDestroyStream:
 		return reply{err: destroy[*stream](c, handle, "stream", r.Site)}
 	case OpNewEvent:
-		return handleReply(c.add(&event{site: r.Site}), nil)
+		return handleReply(c.add(&event{site: r.Site, location: ccl.Location(r.Args[0])}), nil)
 	case OpRecord, OpWaitEvent:
 		return reply{err: c.useEvent(r)}
 	case OpSyncEvent:
@@ -97,7 +127,14 @@ func (s *session) dispatch(r Request) reply {
 	case OpAbort:
 		return reply{err: c.abort(handle, r.Site)}
 	case OpEnqueue:
-		return reply{err: c.enqueue(r.Calls)}
+		return reply{err: c.enqueue(r.Calls, r.Args[0] != 0)}
+	case OpRegister, OpRegisterWindow:
+		return handleReply(c.register(r))
+	case OpDeregister:
+		return reply{err: c.deregister(r)}
+	case OpReset:
+		c.reset(ccl.Location(r.Args[0]), r.Site)
+		return reply{}
 	default:
 		return reply{err: fmt.Errorf("%w: no operation %d", errProtocol, r.Op)}
 	}
@@ -123,10 +160,15 @@ func (s *session) close() {
 	if s.client == nil {
 		return
 	}
+	if s.hub.beats++; s.waiting != nil {
+		s.recordRequest(errors.New("it never returned"))
+	}
 	s.stopWaiting()
 	if s.client.sessions--; s.client.sessions == 0 {
 		if s.client.supervised {
 			s.client.releaseAll(departure{how: "was ended", kind: ccl.ErrRemote})
+		} else if s.client.warned && s.client.jobRank < 0 {
+			s.client.releaseAll(departure{how: "exited after an error", kind: ccl.ErrRemote})
 		}
 		_ = s.hub.found(s.client.depart("exited"))
 		delete(s.hub.clients, s.client.token)

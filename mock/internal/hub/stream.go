@@ -26,11 +26,13 @@ type stream struct {
 type clock map[*stream]int
 
 func (s *stream) resource() trace.Resource {
-	if s.kind == DefaultStream {
+	if s.isImplicit() {
 		return trace.Resource{}
 	}
 	return trace.Resource{What: "stream", Site: s.site}
 }
+
+func (s *stream) isImplicit() bool { return s.kind == DefaultStream || s.kind == ThreadStream }
 
 // follows reports whether whatever is enqueued on s now runs after the call.
 func (s *stream) follows(c *call) bool {
@@ -45,7 +47,7 @@ func (s *stream) implied() []*stream {
 		return nil
 	}
 	for other := range s.seat.client.unsynced {
-		if other.seat == s.seat && other.kind != IndependentStream && other.kind != s.kind {
+		if other.seat == s.seat && other.kind != IndependentStream && (other.kind == DefaultStream) != (s.kind == DefaultStream) {
 			streams = append(streams, other)
 		}
 	}
@@ -89,11 +91,12 @@ type task struct {
 	next   []*task
 	// pending counts unfinished calls, plus one until the task starts.
 	pending int
-	started bool
-	waits   []*wait
-	// polled is when a client first asked whether it was done, and ended when it was.
-	polled, ended time.Time
-	search        int
+	// held is set once a seeded [order] has been given the task to start.
+	started, held bool
+	waits         []*wait
+	// polled is when a client first asked whether it was done. Only a hub with a history notes when it began.
+	polled, began, ended time.Time
+	search               int
 }
 
 func newTask() *task { return &task{pending: 1} }
@@ -133,15 +136,21 @@ func (h *Hub) advance() {
 	for len(h.runnable) > 0 {
 		t := h.runnable[0]
 		h.runnable = h.runnable[1:]
-		if t.started { // a failure released it before its own submit
-			continue
+		// A failure may have released it before its own submit.
+		if !t.started && !t.held && !h.holdBack(t) {
+			h.start(t)
 		}
-		t.started = true
-		for _, c := range t.calls {
-			c.start()
-		}
-		h.step(t)
 	}
+}
+
+func (h *Hub) start(t *task) {
+	if t.started = true; h.history != nil {
+		t.began = time.Now()
+	}
+	for _, c := range t.calls {
+		c.start()
+	}
+	h.step(t)
 }
 
 // step finishes one pending part of the task.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/finding"
 )
 
 // wait is a request that is answered when a task is done.
@@ -42,7 +43,7 @@ func (s *session) await(w *wait, r Request) reply {
 			}
 		})
 	}
-	w.session, s.waiting = s, w
+	w.session, s.waiting, s.thread.waiting = s, w, w
 	w.task.waits = append(w.task.waits, w)
 	if c := s.client; r.Args[1] == BlockAlone {
 		c.blocked = w
@@ -57,7 +58,7 @@ func (w *wait) resume() {
 	s := w.session
 	s.stopWaiting()
 	result := w.finish()
-	_ = s.hub.found(result.err)
+	s.end(result.err)
 	s.wake(result)
 }
 
@@ -70,7 +71,7 @@ func (s *session) stopWaiting() {
 		if w.timer != nil {
 			w.timer.Stop()
 		}
-		s.waiting = nil
+		s.waiting, s.thread.waiting = nil, nil
 	}
 }
 
@@ -81,8 +82,7 @@ func (s *session) cancel() {
 	}
 	if w := s.waiting; w != nil {
 		s.stopWaiting()
-		explanation, _ := w.explain()
-		s.wake(reply{err: ccl.Errorf(ccl.ErrTimeout, "%s", explanation)})
+		s.wake(reply{err: ccl.Errorf(ccl.ErrTimeout, "%s", w.explain().why)})
 	}
 }
 
@@ -94,21 +94,30 @@ func (h *Hub) expire(w *wait) bool {
 	if h.settleDisputes() {
 		return true
 	}
-	explanation, culprit := w.explain()
-	if culprit != nil {
-		culprit.fail(h.found(ccl.Errorf(errHang, "a %s%s waited for %s: %s", w.what, at(w.site), h.Timeout, explanation)))
+	stuck := w.explain()
+	if stuck.comm != nil {
+		stuck.comm.fail(h.found(finding.By(ccl.Errorf(errHang, "a %s%s waited for %s: %s", w.what, at(w.site), h.Timeout, stuck.why), stuck.absent...)))
 	}
-	return culprit != nil
+	return stuck.comm != nil
 }
 
-func (w *wait) explain() (string, *comm) {
+// holdup is why a wait has not ended. The communicator is nil if no rank is missing from any.
+type holdup struct {
+	why    string
+	comm   *comm
+	absent []int
+}
+
+func (w *wait) explain() holdup {
 	if w.forming != nil {
-		return fmt.Sprintf("%s never joined the communicator", formatRanks(w.forming.absent()...)), w.forming
+		absent := w.forming.absent()
+		return holdup{fmt.Sprintf("%s never joined the communicator", formatRanks(absent...)), w.forming, absent}
 	}
 	if stuck := firstUnmatched(w.task, map[*task]bool{}); stuck != nil {
-		return fmt.Sprintf("%s never matched %s: %s", stuck.match.absentNames(), stuck.match, stuck), stuck.member.comm
+		absent := stuck.match.absent()
+		return holdup{fmt.Sprintf("%s never matched %s: %s", formatRanks(absent...), stuck.match, stuck), stuck.member.comm, absent}
 	}
-	return "its calls have not completed", nil
+	return holdup{why: "its calls have not completed"}
 }
 
 // firstUnmatched returns a call that the task depends on, and that some rank has yet to match.

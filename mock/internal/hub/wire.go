@@ -10,7 +10,7 @@ import (
 
 // On a socket, everything is a little-endian 64-bit word, or text behind its length.
 //
-//	request: op, 4 arguments, number of calls, site; then each call
+//	request: op, 4 arguments, thread, number of calls, site; then each call
 //	call:    kind, comm, stream, send (buffer, offset, size), recv (the same), count, dtype, op, root, peer, site
 //	reply:   status, 2 values, message
 const (
@@ -31,7 +31,7 @@ func appendText(data []byte, text string) []byte {
 }
 
 func appendRequest(data []byte, r Request) []byte {
-	data = appendText(appendWords(data, int64(r.Op), r.Args[0], r.Args[1], r.Args[2], r.Args[3], int64(len(r.Calls))), r.Site)
+	data = appendText(appendWords(data, int64(r.Op), r.Args[0], r.Args[1], r.Args[2], r.Args[3], r.Thread, int64(len(r.Calls))), r.Site)
 	for _, c := range r.Calls {
 		data = appendWords(data, int64(c.Kind), int64(c.Comm.Handle), int64(c.Stream.Handle))
 		for _, buffer := range [...]ccl.Buffer{c.Send, c.Recv} {
@@ -92,7 +92,7 @@ func (d *decoder) buffer() ccl.Buffer {
 }
 
 func (d *decoder) request() Request {
-	r := Request{Op: Op(d.enum()), Args: [4]int64{d.word(), d.word(), d.word(), d.word()}}
+	r := Request{Op: Op(d.enum()), Args: [4]int64{d.word(), d.word(), d.word(), d.word()}, Thread: d.word()}
 	calls := d.length(maxCalls)
 	r.Site = d.text()
 	for ; calls > 0 && d.err == nil; calls-- {

@@ -1,0 +1,7 @@
+/* See cuda_runtime.h. */
+#if __has_include_next(<cuda_runtime_api.h>)
+#pragma GCC system_header
+#include_next <cuda_runtime_api.h>
+#else
+#include "cuda_runtime.h"
+#endif

@@ -1,0 +1,10 @@
+/* want: the call differs\n +ranks 0,2 +window-register\(\)  @1\n +rank 1 +all-reduce.*@2 */
+#include "../ranks.h"
+
+static void body(struct rank *r) {
+    ncclWindow_t window = NULL;
+    if (!r->odd) CHECK(ncclCommWindowRegister(r->comm, r->send, BYTES, &window, NCCL_WIN_COLL_SYMMETRIC)); /* @1 */
+    CHECK(ncclAllReduce(r->send, r->send, COUNT, ncclInt, ncclSum, r->comm, r->stream)); /* @2 */
+    expect_sum(r, r->send);
+    CHECK(ncclCommWindowDeregister(r->comm, window));
+}
