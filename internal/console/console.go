@@ -38,18 +38,22 @@ type Console struct {
 // New returns a console for a run of total specs. A verbose one has no bar, and prints every spec with its output.
 func New(out io.Writer, total int, verbose bool) *Console {
 	c := &Console{out: out, total: total, verbose: verbose}
-	if file, ok := out.(*os.File); ok && !verbose && total > 0 && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd())) {
-		c.columns = func() int {
-			if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-				return width
-			}
-			return 80
-		}
+	if file, ok := out.(*os.File); ok && !verbose && total > 0 && os.Getenv("TERM") != "dumb" && widthOf(file) > 0 {
+		c.columns = func() int { return widthOf(file) }
 		// The bar is only asked for its text, so that drawing and erasing it are in one place.
 		c.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(io.Discard), progressbar.OptionSetWidth(barWidth),
 			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(true), progressbar.OptionSetRenderBlankState(true))
 	}
 	return c
+}
+
+// widthOf is 0 unless the file is a terminal that somebody looks at: Open MPI gives its tasks one of no size, whatever it writes to.
+func widthOf(file *os.File) int {
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return 0
+	}
+	return width
 }
 
 // Start says that a spec has begun.
