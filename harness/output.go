@@ -55,7 +55,7 @@ func (c *commented) Write(text []byte) (int, error) {
 	var all []byte
 	for line := range bytes.Lines(text) {
 		if !c.midLine {
-			all = append(all, "# "...)
+			all = append(all, "# "[:min(len(line), 2)]...)
 		}
 		all, c.midLine = append(all, line...), !bytes.HasSuffix(line, []byte("\n"))
 	}

@@ -46,6 +46,10 @@ func Run(t T, description string, backends ...ccl.Backend) bool {
 	if err == nil {
 		meeting, err = meetingOf(s)
 	}
+	if flags := d.result.Flags; err == nil && meeting == nil && d.result.RanksAlone != "" {
+		flags["ranks"] = cmp.Or(flags["ranks"], d.result.RanksAlone)
+		s, err = settings.Load(flags)
+	}
 	if err == nil && meeting != nil && meeting.Task > 0 {
 		err = d.follow(*meeting)
 	} else {
@@ -85,6 +89,9 @@ func (d *driver) drive(description string, s *settings.Settings, meeting *fixtur
 	if d.isCommand && d.plan.PassedOver != nil {
 		return fmt.Errorf("%w\nTo test only the mock, use --backends mock", d.plan.PassedOver)
 	}
+	if d.result.OneWorld {
+		d.plan.Narrow(s)
+	}
 	d.runSpecs(description)
 	return nil
 }
@@ -116,8 +123,10 @@ func checkInputs(s *settings.Settings) error {
 	if baseline == "" {
 		return nil
 	}
-	if _, err := report.Read(baseline); err != nil {
+	if earlier, err := report.Read(baseline); err != nil {
 		return s.Refuse("baseline", err)
+	} else if earlier.Figures == nil && earlier.Pairs == nil {
+		return s.Refuse("baseline", fmt.Errorf("%s has no bandwidths: give the report of a bench, or of a run under a launcher", baseline))
 	}
 	if folder := s.Text("report-dir"); folder != "" && (isSameFile(baseline, folder) || isSameFile(baseline, filepath.Join(folder, "report.json"))) {
 		return s.Refuse("baseline", errors.New("this run's report would replace it: copy it elsewhere, or choose another report-dir"))

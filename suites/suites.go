@@ -36,5 +36,7 @@ func Register() bool {
 			matrixSpecs(w)
 		})
 		Describe("sequences:", Label("area:sequences"), func() { sequenceSpecs(w) })
+		// Anything that ran beside these would be in their times.
+		Describe("bandwidth:", Label("area:bandwidth"), Serial, Ordered, ContinueOnFailure, func() { bandwidthSpecs(w) })
 	})
 }

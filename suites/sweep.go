@@ -23,11 +23,16 @@ type sweeper struct {
 	checked, tooLarge int
 }
 
+func newRunner(r *Rank) *verify.Runner {
+	runner := verify.NewRunner(r, r.Seed())
+	runner.Finding = r.Finding
+	return runner
+}
+
 // sweeping makes a body in which choose gives programs to [sweeper.run]. It passes only if some were checked.
 func sweeping(w *World, choose func(*sweeper)) func(*Rank) {
 	return func(r *Rank) {
-		s := &sweeper{Runner: verify.NewRunner(r, r.Seed()), r: r, plan: verify.Plan{Ranks: r.Size(), Full: w.Full(), Seed: r.Seed(), Supports: r.Supports}}
-		s.Finding = r.Finding
+		s := &sweeper{Runner: newRunner(r), r: r, plan: verify.Plan{Ranks: r.Size(), Full: w.Full(), Seed: r.Seed(), Supports: r.Supports}}
 		if text := w.Setting(callsSetting); text != "" {
 			s.replay(text)
 		} else {

@@ -27,6 +27,7 @@ func main() {
 		Name:     "allcheck",
 		Version:  version,
 		Backends: backends,
+		Score:    fault.Score,
 		Mock:     &cli.Mock{Libraries: dropin.Libraries, Run: dropin.Run},
 	}.Main())
 }

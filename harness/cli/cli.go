@@ -1,11 +1,12 @@
 // Package cli is allcheck's command line. Given suites and backends it makes a
-// program with the commands run, doctor and version, so that a vendor can build its own.
+// program with the commands run, bench, doctor and version, so that a vendor can build its own.
 package cli
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -29,6 +30,8 @@ type Program struct {
 	Backends []ccl.Backend
 	// Mock, if set, adds the mock command.
 	Mock *Mock
+	// Score, if set, adds the faults command. Package fault has the function.
+	Score func(ctx context.Context, out io.Writer, settings ccl.Settings, dropIn bool, faults []string) (allCaught bool, err error)
 }
 
 // Mock is what the mock command needs. Package dropin has both functions.
@@ -72,12 +75,15 @@ Exit status:
 			return errors.Join(cmd.Help(), exit{status: verdict.BadUsage})
 		},
 	}
-	root.AddCommand(p.runCommand(), p.doctorCommand(), &cobra.Command{
+	root.AddCommand(p.runCommand(), p.benchCommand(), p.doctorCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { fmt.Println(p.Name, "version", p.version()) },
 	})
 	if p.Mock != nil {
 		root.AddCommand(p.mockCommand())
+	}
+	if p.Score != nil {
+		root.AddCommand(p.faultsCommand())
 	}
 	return p.finish(root.Execute())
 }

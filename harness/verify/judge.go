@@ -26,6 +26,8 @@ func (l *layout) String() string {
 	return fmt.Sprintf("%d calls starting with %s", len(l.calls), l.calls[0])
 }
 
+func (l *layout) failed(err error) error { return fmt.Errorf("%s: %w", l, err) }
+
 // wrong names the call, and its place among those that were in flight.
 func (l *layout) wrong(c *placed, lines ...string) error {
 	heading := c.String()

@@ -62,10 +62,10 @@ func (r *Runner) chunks(size int) iter.Seq2[int, []byte] {
 	}
 }
 
-func (r *Runner) write(content image) error {
+func (r *Runner) writeTo(buffer ccl.Buffer, content image) error {
 	for start, chunk := range r.chunks(content.size()) {
 		content.render(chunk, start)
-		if err := r.device.Write(r.arena.Slice(start, len(chunk)), chunk); err != nil {
+		if err := r.device.Write(buffer.Slice(start, len(chunk)), chunk); err != nil {
 			return err
 		}
 	}
@@ -81,15 +81,15 @@ type reading struct {
 
 var digestTable = crc32.MakeTable(crc32.IEEE)
 
-func (r *Runner) read(l *layout) (reading, error) {
+func (r *Runner) readFrom(buffer ccl.Buffer, want image) (reading, error) {
 	found := reading{map[*region]*damage{}, map[*placed]uint32{}}
-	for start, chunk := range r.chunks(l.after.size()) {
-		if err := r.device.Read(r.arena.Slice(start, len(chunk)), chunk); err != nil {
+	for start, chunk := range r.chunks(want.size()) {
+		if err := r.device.Read(buffer.Slice(start, len(chunk)), chunk); err != nil {
 			return reading{}, err
 		}
-		l.after.compare(chunk, start, found.damage)
-		for p := range l.after.within(start, start+len(chunk)) {
-			if c := p.region.call; p.region.role == output && c.rounds() {
+		want.compare(chunk, start, found.damage)
+		for p := range want.within(start, start+len(chunk)) {
+			if c := p.region.call; c != nil && p.region.role == output && c.rounds() {
 				found.digests[c] = crc32.Update(found.digests[c], digestTable, chunk[p.start-start:p.end-start])
 			}
 		}

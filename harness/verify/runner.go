@@ -159,7 +159,7 @@ func (r *Runner) prepare(batch Program) error {
 
 // perform sets the memory up, makes the calls, waits for them and reads the memory back.
 func (r *Runner) perform(l *layout) (reading, error) {
-	err := r.write(l.before)
+	err := r.writeTo(r.arena, l.before)
 	for calls := l.calls; len(calls) > 0 && err == nil; {
 		length := 1
 		for length < len(calls) && calls[length].Grouped {
@@ -174,9 +174,9 @@ func (r *Runner) perform(l *layout) (reading, error) {
 		}
 	}
 	if err != nil {
-		return reading{}, fmt.Errorf("%s: %w", l, err)
+		return reading{}, l.failed(err)
 	}
-	return r.read(l)
+	return r.readFrom(r.arena, l.after)
 }
 
 func (r *Runner) enqueue(group []*placed) error {

@@ -170,9 +170,11 @@ type Figure struct {
 	Call    string `json:"call"`
 	DType   string `json:"dtype"`
 	Op      string `json:"op,omitempty"`
-	InPlace bool   `json:"in_place"`
-	Bytes   int64  `json:"bytes"`
-	Count   int64  `json:"count"`
+	// Root is -1 for a call that has none.
+	Root    int   `json:"root"`
+	InPlace bool  `json:"in_place"`
+	Bytes   int64 `json:"bytes"`
+	Count   int64 `json:"count"`
 
 	Mean   float64 `json:"mean_us"`
 	Median float64 `json:"median_us"`

@@ -22,8 +22,8 @@ const All = "all"
 var bandwidthKeys = []Key{
 	{Name: "expect.bandwidth", Help: "least bus bandwidths in GB/s, as CALL=GBPS or CALL@SIZE=GBPS", isList: true, isMap: true, check: floor},
 	{Name: "baseline", Help: "an earlier report.json, whose bandwidths this run must match", isPath: true},
-	{Name: "baseline-tolerance", Default: "15%", Help: "how far below the baseline a bandwidth may be", check: percentage},
-	{Name: "bench.calls", Default: Auto, Help: "the collectives to time", isList: true, check: timedCall},
+	{Name: "baseline-tolerance", Help: "how far below the baseline a bandwidth may be (default: 15% on GPUs, 75% without)", check: percentage},
+	{Name: "bench.calls", Default: Auto, Help: "the collectives and copies to time", isList: true, check: timedCall},
 	{Name: "bench.minbytes", Help: "the smallest size to time", check: byteSize},
 	{Name: "bench.maxbytes", Help: "the largest size to time", check: byteSize},
 	{Name: "bench.stepbytes", Help: "what to add to a size to get the next", check: byteSize},
@@ -36,9 +36,8 @@ var bandwidthKeys = []Key{
 }
 
 // timedCall also takes the names of nccl-tests' programs, such as all_reduce_perf.
-func timedCall(text string) (string, error) { return among(Timed, text) }
-
-func among(calls []string, text string) (string, error) {
+func timedCall(text string) (string, error) {
+	calls := slices.Concat(Timed, Copies)
 	bare := strings.NewReplacer("-", "", "_", "", "perf", "").Replace
 	if i := slices.IndexFunc(calls, func(call string) bool { return bare(call) == bare(strings.ToLower(text)) }); i >= 0 {
 		return calls[i], nil
@@ -95,8 +94,10 @@ func percentage(text string) (string, error) {
 func floor(text string) (string, error) {
 	what, least, _ := strings.Cut(text, "=")
 	name, size, hasSize := strings.Cut(what, "@")
-	what, err := among(slices.Concat(Timed, Copies), name)
-	if err == nil && hasSize {
+	what, err := timedCall(name)
+	if err == nil && hasSize && slices.Contains(Copies, what) {
+		err = fmt.Errorf("%s is timed at one size, so its floor takes none", what)
+	} else if err == nil && hasSize {
 		size, err = byteSize(size)
 		what += "@" + size
 	}
@@ -119,13 +120,15 @@ func (s *Settings) checkSizes() error {
 	if least[0] > most[0] {
 		return s.Refuse("bench.minbytes", fmt.Errorf("%d bytes is more than the largest size, %d", least[0], most[0]))
 	}
-	const maxSizes = 10_000
 	step, factor := append(s.Numbers("bench.stepbytes"), DefaultStep)[0], append(s.Numbers("bench.stepfactor"), 1)[0]
-	if factor == 1 && (most[0]-least[0])/step >= maxSizes {
-		return s.Refuse("bench.maxbytes", fmt.Errorf("steps of %d bytes make over %d sizes: give a larger step, or a factor", step, maxSizes))
+	if factor == 1 && (most[0]-least[0])/step >= MaxSizes {
+		return s.Refuse("bench.maxbytes", fmt.Errorf("steps of %d bytes make over %d sizes: give a larger step, or a factor", step, MaxSizes))
 	}
 	return nil
 }
+
+// MaxSizes is the most that one call is timed at.
+const MaxSizes = 10_000
 
 // DefaultStep is nccl-tests' step between sizes, for a range that is given without one.
 const DefaultStep = 1 << 20

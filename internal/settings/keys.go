@@ -39,7 +39,7 @@ var Keys = append([]Key{
 	{Name: "label-filter", Help: "run only the specs whose labels match this Ginkgo filter"},
 	{Name: "focus", Help: "run only the specs whose text matches this regular expression", check: pattern},
 	{Name: "seed", Help: "seed of all inputs (default: random, and printed)", check: wholeNumber(0, 1<<63-1)},
-	{Name: "calls", Help: "calls for the spec of that name to make, as a failure's replay command gives them"},
+	{Name: "calls", Help: "calls to make in place of those of each sweep, as a failure's replay command gives them"},
 	{Name: "soak", Help: "how long to go on making random calls (default: 10s at level full, otherwise not at all)", check: duration},
 	{Name: knownFailures, Help: "specs that are expected to fail, as PATTERN=REASON", check: knownFailure},
 	{Name: "expect.gpus", Help: "GPUs that each host must have", check: wholeNumber(0, fixtures.MaxRanks)},

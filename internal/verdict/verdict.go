@@ -55,6 +55,9 @@ type Platform struct {
 	Notes           []string
 }
 
+// IsMock reports whether a device's name says that it is a mock.
+func IsMock(device string) bool { return strings.Contains(strings.ToLower(device), "mock") }
+
 // Status is an exit status of the allcheck command.
 type Status int
 

@@ -22,6 +22,10 @@ type Invocation struct {
 	Version string
 	// FailFast leaves the specs after the first failure unrun.
 	FailFast bool
+	// OneWorld has "auto" choose only the largest world, and only GPUs if there are any.
+	OneWorld bool
+	// RanksAlone is the ranks setting where no launcher and no flag gives one.
+	RanksAlone string
 	// Quiet leaves stdout to the specs: nothing is said of those that pass, and any other line starts with "# ".
 	Quiet bool
 	// Report, if set, is given the final report, whether or not that is written anywhere. Under a launcher, only the first task has one.

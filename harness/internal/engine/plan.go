@@ -60,6 +60,16 @@ func (p *Pool) Plan(ctx context.Context, s *settings.Settings) (Plan, error) {
 	return plan, nil
 }
 
+// Narrow keeps, of what "auto" has chosen, the largest worlds, and those on GPUs if there are any.
+func (plan *Plan) Narrow(s *settings.Settings) {
+	all := slices.Clone(plan.Worlds)
+	plan.Worlds = slices.DeleteFunc(plan.Worlds, func(w World) bool {
+		return slices.ContainsFunc(all, func(other World) bool {
+			return s.List("backends") == nil && other.OnGPUs && !w.OnGPUs || s.List("ranks") == nil && other.Backend == w.Backend && other.Size > w.Size
+		})
+	})
+}
+
 func namesOf(backends []ccl.Backend) ([]string, error) {
 	var names []string
 	for _, backend := range backends {

@@ -121,7 +121,7 @@ type Identity struct {
 
 // truthfully takes a mock GPU at its name, since a backend cannot tell one from hardware.
 func truthfully(info ccl.Info) ccl.Info {
-	info.Hardware = info.Hardware && !strings.Contains(strings.ToLower(info.Name), "mock")
+	info.Hardware = info.Hardware && !verdict.IsMock(info.Name)
 	return info
 }
 

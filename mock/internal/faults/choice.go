@@ -105,6 +105,9 @@ func named[T fmt.Stringer](all []T, name string) (string, error) {
 	return name, nil
 }
 
+// Fault is the catalogue's entry. The zero Choice has none.
+func (c Choice) Fault() Fault { return *c.fault }
+
 // Culprits are the ranks that the fault belongs to: none, one, or the two ends of a link.
 func (c Choice) Culprits() []int {
 	return slices.DeleteFunc([]int{c.rank, c.peer}, func(rank int) bool { return c.fault == nil || rank == anyRank })

@@ -1,0 +1,187 @@
+package verify
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+)
+
+// Timing is how long one rank's calls took: by the device's events where it has them, and otherwise by the host's clock.
+type Timing struct {
+	// Mean is that of calls made back to back, and Each the times of calls with a clock reading between them.
+	Mean time.Duration
+	Each []time.Duration
+	// Wrong counts the elements that were wrong after any of the calls.
+	Wrong int
+}
+
+const (
+	// Each timed call has buffers and data of its own, so that all can be checked. These bound how many are in flight at once.
+	timedRoom  = 256 << 20
+	timedBatch = 256
+	// From this size, an event after each call adds too little for the mean to need a pass without them.
+	dwarfsAnEvent = 32 << 20
+)
+
+// Time makes the step warmUp times, and then times so many calls. Filling and checking lie outside the
+// timed spans. Its errors are those of [Runner.Run]; with an [ErrWrong], the timing is still whole.
+func (r *Runner) Time(s Step, warmUp, calls int) (Timing, error) {
+	s.Comm, s.Stream = World, 0
+	room := Program{s}.room(r.world.Size)
+	t := timer{runner: r, step: s, batch: min(max(timedRoom/room, 1), timedBatch, max(calls, 1))}
+	err := cmp.Or(Program{s}.judgeable(r.world.Size), r.reserve(t.batch*room))
+	for t.batch > 1 && isRoomError(err) {
+		t.batch /= 2
+		err = r.reserve(t.batch * room)
+	}
+	if err == nil {
+		_, err = t.pass(warmUp, false)
+	}
+	var each, whole []time.Duration
+	if err == nil {
+		each, err = t.pass(calls, true)
+	}
+	if whole = each; err == nil && room < dwarfsAnEvent {
+		whole, err = t.pass(calls, false)
+	}
+	if err != nil {
+		return Timing{}, errors.Join(t.wrong, err)
+	}
+	return Timing{Mean: mean(whole, calls), Each: each, Wrong: t.wrongElements}, t.wrong
+}
+
+func mean(spans []time.Duration, calls int) (total time.Duration) {
+	for _, span := range spans {
+		total += span
+	}
+	return total / time.Duration(max(calls, 1))
+}
+
+type timer struct {
+	runner        *Runner
+	step          Step
+	batch         int
+	wrong         error
+	wrongElements int
+}
+
+// pass returns a time for each call, or for each batch of them.
+func (t *timer) pass(calls int, each bool) (spans []time.Duration, err error) {
+	r := t.runner
+	for ; calls > 0; calls -= t.batch {
+		batch := make(Program, min(calls, t.batch))
+		for i := range batch {
+			t.step.ID++
+			batch[i] = t.step
+		}
+		l, err := layOut(batch, r.world.Rank, r.world.Size, r.seed, r.guards)
+		if err != nil {
+			return nil, err
+		}
+		groups := make([][]ccl.Call, len(l.calls))
+		for i, c := range l.calls {
+			groups[i] = r.appendCalls(nil, c)
+		}
+		if err := cmp.Or(r.writeTo(r.arena, l.before), r.lineUp()); err != nil {
+			return nil, err
+		}
+		more, err := r.clock(groups, each)
+		if err != nil {
+			return nil, l.failed(err)
+		}
+		found, err := r.readFrom(r.arena, l.after)
+		if err != nil {
+			return nil, err
+		}
+		spans, t.wrong = append(spans, more...), cmp.Or(t.wrong, r.judge(l, found.damage))
+		for _, d := range found.damage {
+			t.wrongElements += d.count
+		}
+	}
+	return spans, nil
+}
+
+// lineUp keeps a rank's filling of its buffers out of the others' times. A barrier is left pending, so that the first call is launched behind it.
+func (r *Runner) lineUp() error {
+	if _, err := r.onAny(false); err != nil || !r.device.Info().Capabilities.Has(ccl.Barrier) {
+		return err
+	}
+	return r.device.Enqueue(r.rank.Context(), ccl.Call{Kind: ccl.Barrier, Comm: r.world, Stream: r.rank.Stream()})
+}
+
+// clock makes the groups of calls on the rank's stream, and returns the time of each, or one time for all.
+func (r *Runner) clock(groups [][]ccl.Call, each bool) (spans []time.Duration, err error) {
+	ctx, stream, events := r.rank.Context(), r.rank.Stream(), r.device.Extras().Events
+	marks := make([]ccl.Event, 0, len(groups)+1)
+	var readings []time.Time
+	mark := func() error {
+		if events == nil {
+			err := r.device.Sync(ctx, stream)
+			readings = append(readings, time.Now())
+			return err
+		}
+		event, err := events.Record(stream)
+		if err == nil {
+			marks = append(marks, event)
+		}
+		return err
+	}
+	defer func() {
+		for _, event := range marks {
+			err = cmp.Or(err, events.Destroy(event))
+		}
+	}()
+	err = mark()
+	for i := 0; i < len(groups) && err == nil; i++ {
+		if err = r.device.Enqueue(ctx, groups[i]...); err == nil && (each || i == len(groups)-1) {
+			err = mark()
+		}
+	}
+	if err == nil {
+		err = r.device.Sync(ctx, stream)
+	}
+	for i := 1; i < len(readings); i++ {
+		spans = append(spans, readings[i].Sub(readings[i-1]))
+	}
+	for i := 1; i < len(marks) && err == nil; i++ {
+		var span time.Duration
+		span, err = events.Elapsed(ctx, marks[i-1], marks[i])
+		spans = append(spans, span)
+	}
+	return spans, err
+}
+
+// TimeCopy times copies of so many bytes between two locations, each to a place of its own, and checks them. Only this rank takes part.
+func (r *Runner) TimeCopy(from, to ccl.Location, size, calls int) (timing Timing, err error) {
+	content := newMoved(ccl.Uint8, Exact, r.world.Size, mix(r.seed, size)).inputs(r.world.Rank, 0, size)
+	var before, after image
+	whole, poison := &region{size: size * calls}, content.poison()
+	for i := range calls {
+		before, after = append(before, piece{i * size, (i + 1) * size, poison, 0, whole}), append(after, piece{i * size, (i + 1) * size, content, 0, whole})
+	}
+	var buffers [2]ccl.Buffer
+	for i, content := range []image{after[:1], before} {
+		if buffers[i], err = r.device.Alloc([]ccl.Location{from, to}[i], content.size()); err != nil {
+			return Timing{}, err
+		}
+		defer func() { err = cmp.Or(err, r.device.Free(buffers[i])) }()
+		if err = r.writeTo(buffers[i], content); err != nil {
+			return Timing{}, err
+		}
+	}
+	groups := make([][]ccl.Call, calls)
+	for i := range groups {
+		groups[i] = []ccl.Call{{Kind: ccl.Copy, Stream: r.rank.Stream(), Send: buffers[0], Recv: buffers[1].Slice(i*size, size), Count: size, DType: ccl.Uint8}}
+	}
+	if timing.Each, err = r.clock(groups, true); err != nil {
+		return Timing{}, err
+	}
+	timing.Mean = mean(timing.Each, calls)
+	found, err := r.readFrom(buffers[1], after)
+	if d := found.damage[whole]; d != nil {
+		timing.Wrong, err = d.count, ccl.Errorf(ErrWrong, "%d copies of %d bytes from %s to %s: %s", calls, size, from, to, d.describe(whole.size, "bytes wrong", d.inBits()))
+	}
+	return timing, err
+}
