@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,9 @@ import (
 
 // minPatience keeps a timeout that is meant for specs from losing a task that is slow to start.
 const minPatience = 5 * time.Second
+
+// mergingLaunchers put all tasks' output in one log, where a line from each would bury the first task's summary.
+var mergingLaunchers = []string{"slurm", "openmpi", "mpich"}
 
 // meetingOf returns nil where no launcher started this process.
 func meetingOf(s *settings.Settings) (*fixtures.Meeting, error) {
@@ -54,9 +58,12 @@ func (d *driver) follow(meeting fixtures.Meeting) error {
 	}
 	if d.result.Status = verdict.Status(ending.Status); d.result.Status != verdict.Pass {
 		reason := cmp.Or(ending.Message, "the job did not pass: the output of task 0 says why")
-		d.result.Err = errors.New(console.Clean(reason))
+		err = errors.New(console.Clean(reason))
 	}
-	return d.result.Err
+	if !slices.Contains(mergingLaunchers, meeting.Launcher) {
+		d.result.Err = err
+	}
+	return err
 }
 
 // dismiss gives the other tasks the status. It comes last, since mpirun kills the rest as soon as one has failed.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 
+	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
@@ -19,6 +20,9 @@ var notReplayed = []string{"focus", "known-failures", "report-dir", "coordinator
 // replay returns a command that runs the current spec alone, in its world, with every setting that is not a default.
 func (d *driver) replay(w *World, changed map[string]string) string {
 	values := map[string]string{"backends": w.world.Backend, "ranks": fmt.Sprint(w.Size()), "seed": fmt.Sprint(w.config.Seed)}
+	if w.Size() > fixtures.MaxRanks { // more than the setting takes, and so the whole job
+		values["ranks"] = settings.Auto
+	}
 	maps.Copy(values, changed)
 	spec := ginkgo.CurrentSpecReport()
 	if values["label-filter"] = ""; slices.Contains(spec.Labels(), bandwidthLabel) {

@@ -151,7 +151,7 @@ func (w *watch) note(event fixtures.Event) {
 		if w.troubled = true; s.snapshot == nil { // a later one is only the interrupt's doing
 			s.fault, w.crashed = r.Fault, w.crashed || r.Fault.Panic
 		}
-	case r.Snapshot != nil:
+	case r.Snapshot != nil && s.interrupted:
 		s.snapshot = cmp.Or(s.snapshot, r.Snapshot)
 	case r.Done != nil:
 		s.done = r.Done
