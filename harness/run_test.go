@@ -86,7 +86,7 @@ func TestTheSuitesCatchABackendThatLeaksDescriptors(t *testing.T) {
 }
 
 func TestASweepCoversOnlyWhatEveryRankHas(t *testing.T) {
-	run := runPlanted(t, []string{"PLANTED_SUITES=1", "ALLCHECK_BACKENDS=older", "ALLCHECK_RANKS=2"}, "-ginkgo.focus", "every declared dtype")
+	run := runPlanted(t, []string{"PLANTED_SUITES=1", "ALLCHECK_BACKENDS=older", "ALLCHECK_RANKS=2"}, "-ginkgo.focus", "all-reduce is right throughout")
 	NewWithT(t).Expect(run.Result).To(testenv.Ends(0, "1 passed, 0 failed"))
 }
 

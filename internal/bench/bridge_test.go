@@ -2,8 +2,6 @@ package bench_test
 
 import (
 	"context"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -17,19 +15,6 @@ const (
 	largeCount  = 16 << 20 // 64 MiB of float32
 	largeRounds = 21
 )
-
-// It prints the median of the same calls.
-const plainAllReduce = `
-import statistics, time, torch, torch.distributed as dist
-dist.init_process_group("gloo")
-data, times = torch.zeros(16 << 20), []
-for _ in range(21):
-    start = time.perf_counter()
-    dist.all_reduce(data)
-    times.append(time.perf_counter() - start)
-if dist.get_rank() == 0:
-    print("median", statistics.median(times))
-`
 
 // throughBridge returns the median time of an all-reduce in place, with its sync.
 func throughBridge(ctx context.Context, python string, r *mock.Rank) (float64, error) {
@@ -65,12 +50,8 @@ func BenchmarkBridgeBesidePlainPython(b *testing.B) {
 	python := testenv.Python(b, "torch")
 	var plain, bridged []float64
 	for b.Loop() {
-		output, err := torchrun(b, python, 2, plainAllReduce).Output()
-		_, figure, _ := strings.Cut(string(output), "median")
-		seconds, parseErr := strconv.ParseFloat(strings.TrimSpace(figure), 64)
-		if err != nil || parseErr != nil {
-			b.Fatal(err, string(output))
-		}
+		var seconds float64
+		scan(b, torchrun(b, python, 2, glooMedians), "medians", new(float64), &seconds)
 		plain = append(plain, seconds)
 		// The mock's goroutine ranks lend only their store.
 		if err := mock.Run(b.Context(), 2, func(r *mock.Rank) error {

@@ -68,7 +68,7 @@ func BenchmarkOpsBesideAccelerate(b *testing.B) {
 	}
 }
 
-var privateMemory = regexp.MustCompile(`Private_(?:Clean|Dirty): +(\d+) kB`)
+var privateMemory = regexp.MustCompile(`Anonymous: +(\d+) kB`)
 
 // largestChild returns the most private memory, in MB, that any child of the process holds now.
 func largestChild(pid int) float64 {
@@ -92,24 +92,29 @@ func largestChild(pid int) float64 {
 	return float64(largest) * 1024 / 1e6
 }
 
+// peakOfRanks runs a suite that must print want, and returns the most private memory that it saw any rank hold.
+func peakOfRanks(b *testing.B, want string, driver *exec.Cmd) (peak float64) {
+	var output bytes.Buffer
+	driver.Stdout = &output
+	if err := driver.Start(); err != nil {
+		b.Fatal(err)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- driver.Wait() }()
+	for len(ended) == 0 {
+		peak = max(peak, largestChild(driver.Process.Pid))
+		time.Sleep(500 * time.Millisecond)
+	}
+	if err := <-ended; err != nil || !strings.Contains(output.String(), want) {
+		b.Fatalf("%v\n%s", err, &output)
+	}
+	return peak
+}
+
 func BenchmarkOpsOn256Ranks(b *testing.B) {
 	suite, peak := testenv.Build(b, "./suites", "test", "-c"), 0.0
 	for b.Loop() {
-		var output bytes.Buffer
-		driver := testenv.Command(b.Context(), opsOn("mock", 256), suite)
-		driver.Stdout = &output
-		if err := driver.Start(); err != nil {
-			b.Fatal(err)
-		}
-		ended := make(chan error, 1)
-		go func() { ended <- driver.Wait() }()
-		for len(ended) == 0 {
-			peak = max(peak, largestChild(driver.Process.Pid))
-			time.Sleep(500 * time.Millisecond)
-		}
-		if err := <-ended; err != nil || !strings.Contains(output.String(), "9 passed") {
-			b.Fatalf("%v\n%s", err, &output)
-		}
+		peak = max(peak, peakOfRanks(b, "9 passed", testenv.Command(b.Context(), opsOn("mock", 256), suite)))
 	}
 	b.ReportMetric(peak, "peak-private-MB/rank")
 }
