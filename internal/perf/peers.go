@@ -115,10 +115,7 @@ func pairsOf(groups [][]int) (pairs []Pair) {
 // Isolate finds what the slow pairs have in common. measure times disjoint pairs side by side, and adds them.
 // With no suspect, the reason is "" unless some pairs stay slow.
 func (p *Peers) Isolate(measure func([]Pair)) (suspects []report.Suspect, unblamed string) {
-	if p.Slow() == nil {
-		return nil, ""
-	}
-	result := blame.Isolate(p.Hosts, p.slowestFirst(), func(groups [][]int) (passed []bool) {
+	probe := func(groups [][]int) (passed []bool) {
 		pairs := pairsOf(groups)
 		for attempt := 0; attempt < Attempts && pairs != nil && (attempt == 0 || slices.Contains(passed, false)); attempt++ {
 			measure(pairs)
@@ -129,9 +126,11 @@ func (p *Peers) Isolate(measure func([]Pair)) (suspects []report.Suspect, unblam
 			}
 		}
 		return passed
-	})
-	for attempt := 0; attempt < Attempts && result.Suspects == nil && p.Slow() != nil; attempt++ { // the search need not have tried them all
-		measure(pairsOf(p.slowestFirst()))
+	}
+	var result blame.Result
+	// A search that starts from a pair which noise made slow clears that one, and need not come upon the others.
+	for attempt := 0; attempt < Attempts && result.Suspects == nil && p.Slow() != nil; attempt++ {
+		result = blame.Isolate(p.Hosts, p.slowestFirst(), probe)
 	}
 	slow := p.Slow()
 	if slow == nil {
