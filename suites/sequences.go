@@ -169,7 +169,7 @@ func randomPrograms(c *verify.Chooser, count int) (programs []verify.Program) {
 		if i%10 == 9 {
 			bytes = large
 		}
-		programs = append(programs, c.Program(2+c.IntN(22), bytes))
+		programs = append(programs, c.Program(2+i%23, bytes))
 	}
 	return programs
 }

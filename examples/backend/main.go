@@ -6,12 +6,13 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/cli"
+	"github.com/allcheck/allcheck/mock/fault"
 	"github.com/allcheck/allcheck/suites"
 
 	"example.com/ring-check/ring"
 )
 
-var backend = ccl.Backend{Name: "ring", Open: ring.Open}
+var backend = fault.Wrap(ccl.Backend{Name: "ring", Open: ring.Open})
 
 func main() {
 	suites.Register()

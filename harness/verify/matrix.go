@@ -164,7 +164,22 @@ func (p Plan) Matrix() []Step {
 		s.Count = sizes[r[bySize]].countFor(s, p.Ranks)
 		steps[i] = s
 	}
+	steps = append(steps, p.wideBlocks(steps)...)
 	// Large and small calls alternate, as they do in use, so that one may leave something behind for the next.
 	c.random.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
 	return steps
+}
+
+// wideBlocks adds, for each kind that has a block for each rank, a call in which the block alone is past the largest quick size.
+func (p Plan) wideBlocks(steps []Step) (more []Step) {
+	const blockBytes, mostRanks = 4 << 20, 64
+	for _, kind := range Kinds() {
+		i := slices.IndexFunc(steps, func(s Step) bool { return s.Kind == kind && s.Values == Exact })
+		if i >= 0 && steps[i].Blocks(p.Ranks) > 1 && p.Ranks <= mostRanks {
+			s := steps[i]
+			s.ID, s.Count = len(steps)+len(more)+1, blockBytes/s.DType.Size()+1
+			more = append(more, s)
+		}
+	}
+	return more
 }

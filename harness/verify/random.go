@@ -10,7 +10,7 @@ import (
 
 // Chooser draws supported steps at random, the same on every rank.
 type Chooser struct {
-	*rand.Rand
+	random *rand.Rand
 	plan   Plan
 	byKind [][]Step
 	lastID int
@@ -22,7 +22,7 @@ func (p Plan) Chooser(purpose string) *Chooser {
 	for _, letter := range purpose {
 		seed = mix(seed, int(letter))
 	}
-	c := &Chooser{Rand: rand.New(rand.NewPCG(seed, 0)), plan: p}
+	c := &Chooser{random: rand.New(rand.NewPCG(seed, 0)), plan: p}
 	for _, kind := range Kinds() {
 		var steps []Step
 		for _, dtype := range ccl.DTypes() {
@@ -45,15 +45,15 @@ func (p Plan) Chooser(purpose string) *Chooser {
 
 // Step returns any call with a new ID, on the world, whose larger buffer has up to about so many bytes.
 func (c *Chooser) Step(bytes int) Step {
-	steps := c.byKind[c.IntN(len(c.byKind))]
-	return c.Vary(steps[c.IntN(len(steps))], bytes)
+	steps := c.byKind[c.random.IntN(len(c.byKind))]
+	return c.Vary(steps[c.random.IntN(len(steps))], bytes)
 }
 
 // Of is [Chooser.Step] of a given kind, if the device has that.
 func (c *Chooser) Of(kind ccl.Kind, bytes int) Step {
 	for _, steps := range c.byKind {
 		if steps[0].Kind == kind {
-			return c.Vary(steps[c.IntN(len(steps))], bytes)
+			return c.Vary(steps[c.random.IntN(len(steps))], bytes)
 		}
 	}
 	return c.Step(bytes)
@@ -62,14 +62,14 @@ func (c *Chooser) Of(kind ccl.Kind, bytes int) Step {
 // Vary is [Chooser.Step] for a given kind, dtype and op.
 func (c *Chooser) Vary(s Step, bytes int) Step {
 	c.lastID++
-	s.ID, s.InPlace = c.lastID, hasInPlaceForm(s.Kind) && c.IntN(3) == 0
+	s.ID, s.InPlace = c.lastID, hasInPlaceForm(s.Kind) && c.random.IntN(3) == 0
 	most := max(bytes/s.DType.Size()/s.Blocks(c.plan.Ranks), 2)
-	s.Count = int(math.Pow(float64(most), math.Sqrt(c.Float64()))) // any magnitude, the larger more often
+	s.Count = int(math.Pow(float64(most), math.Sqrt(c.random.Float64()))) // any magnitude, the larger more often
 	if s.Kind.HasRoot() || s.Kind == ccl.Send {
-		s.Root = c.IntN(c.plan.Ranks)
+		s.Root = c.random.IntN(c.plan.Ranks)
 	}
-	if c.IntN(3) == 0 {
-		s.SendOffset, s.RecvOffset = c.IntN(4), c.IntN(4)
+	if c.random.IntN(3) == 0 {
+		s.SendOffset, s.RecvOffset = c.random.IntN(4), c.random.IntN(4)
 	}
 	return s
 }
@@ -107,8 +107,8 @@ func (c *Chooser) Program(length, bytes int) Program {
 	p := Program{c.Step(bytes)}
 	for len(p) < length {
 		last, s := p[len(p)-1], c.Step(bytes)
-		earlier := p[max(len(p)-1-c.IntN(3), 0)]
-		switch chance := c.IntN(10); {
+		earlier := p[max(len(p)-1-c.random.IntN(3), 0)]
+		switch chance := c.random.IntN(10); {
 		case chance < 2:
 			s = c.After(earlier)
 		case chance < 3:
@@ -116,10 +116,10 @@ func (c *Chooser) Program(length, bytes int) Program {
 		case chance < 6 && !last.Sync && !last.Free: // a group keeps to one stream and communicator, which any library must take
 			s.Grouped, s.Stream, s.Comm = true, last.Stream, last.Comm
 		default:
-			s.Stream, s.Comm = c.IntN(3), Layout(c.IntN(len(layoutNames)))
+			s.Stream, s.Comm = c.random.IntN(3), Layout(c.random.IntN(len(layoutNames)))
 		}
-		if s.Sync, s.Free = c.IntN(8) == 0, c.IntN(64) == 0; c.IntN(32) == 0 {
-			s.Delay, s.LateRank = time.Millisecond, c.IntN(c.plan.Ranks)
+		if s.Sync, s.Free = c.random.IntN(8) == 0, c.random.IntN(64) == 0; c.random.IntN(32) == 0 {
+			s.Delay, s.LateRank = time.Millisecond, c.random.IntN(c.plan.Ranks)
 		}
 		p = append(p, s)
 	}
