@@ -25,22 +25,36 @@ var standardLibrary = func() string {
 	return file[:max(strings.LastIndex(file, "strings/"), 0)]
 }()
 
-type stack [24]uintptr
+// depth is how many callers are searched.
+const depth = 24
 
-var sites sync.Map // stack -> string
+// stack is return addresses. It has room to spare for the wrappers that runtime.Callers leaves out.
+type stack [2 * depth]uintptr
+
+var (
+	mu    sync.RWMutex
+	sites = map[stack]string{}
+)
 
 // Here returns "file.go:88" for the nearest caller outside allcheck's libraries, or "" if there is none.
+//
+//go:noinline
 func Here() string {
-	var pcs stack
-	n := runtime.Callers(2, pcs[:])
-	if site, ok := sites.Load(pcs); ok {
-		return site.(string)
+	var key stack
+	readStack(&key)
+	mu.RLock()
+	site, isKnown := sites[key]
+	mu.RUnlock()
+	if isKnown {
+		return site
 	}
-	site := ""
-	if frames := userFrames(append([]uintptr(nil), pcs[:n]...)); len(frames) > 0 {
+	pcs := make([]uintptr, depth)
+	if frames := userFrames(pcs[:runtime.Callers(2, pcs)]); len(frames) > 0 {
 		site = Short(frames[0].File, frames[0].Line)
 	}
-	sites.Store(pcs, site)
+	mu.Lock()
+	defer mu.Unlock()
+	sites[key] = site
 	return site
 }
 

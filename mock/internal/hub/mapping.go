@@ -8,6 +8,15 @@ import (
 // sharedFrom is the size from which mapping a buffer is quicker than sending its bytes.
 const sharedFrom = 64 << 10
 
+// sharing gives the flags of a mapping. A buffer past eagerUpTo costs nothing until it is used.
+func sharing(size int64) int {
+	const eagerUpTo = 64 << 20
+	if size <= eagerUpTo {
+		return syscall.MAP_SHARED | populate
+	}
+	return syscall.MAP_SHARED
+}
+
 // mappingLink reads and writes large buffers through memory that it shares with the hub.
 // From another host no descriptor arrives, and the bytes go over the socket.
 type mappingLink struct {
@@ -48,7 +57,7 @@ func (l *mappingLink) alloc(ctx context.Context, request Request) (Values, error
 	}
 	values, err := l.socket.do(ctx, request)
 	if fd := l.socket.passed; fd >= 0 {
-		if data, err := syscall.Mmap(fd, 0, int(size), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED); err == nil {
+		if data, err := syscall.Mmap(fd, 0, int(size), syscall.PROT_READ|syscall.PROT_WRITE, sharing(size)); err == nil {
 			l.mapped[values[0]] = data
 		}
 		_, l.socket.passed = syscall.Close(fd), -1

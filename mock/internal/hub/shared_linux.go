@@ -20,7 +20,7 @@ func (a *allocation) mapShared(size int) (*os.File, error) {
 		_, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK) // shrinking it would fault the hub
 	}
 	if err == nil {
-		a.data, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		a.data, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, sharing(int64(size)))
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())

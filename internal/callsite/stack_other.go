@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package callsite
+
+import "runtime"
+
+func readStack(into *stack) { runtime.Callers(3, into[:depth]) }

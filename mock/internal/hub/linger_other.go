@@ -1,0 +1,7 @@
+//go:build !linux
+
+package hub
+
+func linger(uintptr) {}
+
+const populate = 0
