@@ -41,8 +41,13 @@ func TestUnderOpenMPI(t *testing.T) {
 		To(And(ends(0, `(?m)^\[9/9\] passed: `), HaveField("Output", Not(ContainSubstring("\x1b")))), "plain lines, though mpirun gives its tasks a terminal")
 	g.Expect(reportIn(t, out)).To(passesOn(3, "node1", "node2", "node3"))
 
+	// From a login node, which runs no task.
+	fromLogin := strings.Replace(across, hosts[0].address+",", "", 1)
+	g.Expect(hosts[0].run(t, []string{token}, words(t, fromLogin+opsOn+"mock --report-dir "+out)...)).To(ends(0))
+	g.Expect(reportIn(t, out)).To(passesOn(2, "node2", "node3"))
+
 	// mpirun kills the rest as soon as one copy fails.
-	g.Expect(hosts[0].run(t, nil, words(t, mpirun+"-n 4"+opsOn+"mock --fail-fast --mock-fault bitflip:rank=2 --report-dir "+out)...)).To(ends(1, `suspect: rank 2`))
+	g.Expect(hosts[0].run(t, nil, words(t, mpirun+"-n 4"+opsOn+"mock --focus reduce.sum --mock-fault bitflip:rank=2 --report-dir "+out)...)).To(ends(1, `suspect: rank 2`))
 	g.Expect(reportIn(t, out)).To(And(HaveField("Verdict", BeEquivalentTo("fail")), suspects(2, "node1")))
 }
 

@@ -85,9 +85,12 @@ const (
 // startLongJob returns once a spec has passed, with many more to come.
 func startLongJob(t *testing.T, hosts []*host, backend, out string) []*process {
 	copies := startJob(t, hosts, fmt.Sprint(on(t, backend), " --level full --timeout ", timeout, " --report-dir ", out))
-	NewWithT(t).Eventually(func() (*report.Report, error) { return report.Read(out) }, "2m", "5ms").
-		Should(HaveField("Specs", ContainElement(HaveField("Outcome", verdict.Passed))))
+	awaitAPass(t, out)
 	return copies
+}
+
+func awaitAPass(t *testing.T, out string) {
+	NewWithT(t).Eventually(report.Read, "2m", "20ms").WithArguments(out).Should(HaveField("Specs", ContainElement(HaveField("Outcome", verdict.Passed))))
 }
 
 func TestALostHostIsNamedInTime(t *testing.T) {

@@ -100,6 +100,14 @@ func TestUnderSlurm(t *testing.T) {
 	t.Run("an unwritable folder", func(t *testing.T) {
 		NewWithT(t).Expect(run(t, "srun -N4"+ops+"--report-dir /proc/reports", token)).To(And(ends(2, `cannot write reports in /proc/reports`), all(2)))
 	})
+	t.Run("scancel leaves a report", func(t *testing.T) {
+		g, out := NewWithT(t), t.TempDir()
+		job := h.start(t, []string{slurm, token}, words(t, "srun -N4 -J long allcheck run --backends mock --level full --report-dir "+out)...)
+		awaitAPass(t, out)
+		g.Expect(run(t, "scancel --name long")).To(ends(0))
+		g.Expect(job.wait()).To(And(ends(3, `cut short`), all(3)))
+		g.Expect(reportIn(t, out)).To(And(HaveField("Verdict", BeEquivalentTo("partial")), HaveField("Suspects", BeEmpty())))
+	})
 	t.Run("a missing task is named", func(t *testing.T) {
 		g, out := NewWithT(t), t.TempDir()
 		script := `[ "$SLURM_PROCID" = 2 ] || exec "$0" run --backends mock --join-timeout 4s --report-dir "$1"`
