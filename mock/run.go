@@ -12,6 +12,7 @@ import (
 	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/internal/ranklist"
 	"github.com/allcheck/allcheck/mock/internal/hub"
 )
@@ -155,10 +156,8 @@ func fold(failures, findings []error) error {
 			causes = append(causes, err)
 		}
 	}
-	for _, finding := range findings {
-		if !slices.ContainsFunc(failures, func(err error) bool { return errors.Is(err, finding) }) {
-			causes = append(causes, finding)
-		}
-	}
-	return errors.Join(slices.Concat(causes, consequences)...)
+	dropped := slices.DeleteFunc(findings, func(found error) bool {
+		return slices.ContainsFunc(failures, func(err error) bool { return errors.Is(err, found) })
+	})
+	return errors.Join(slices.Concat(causes, finding.Fold(dropped), consequences)...)
 }

@@ -1,7 +1,13 @@
 // Package finding lets the mock's account of a mistake carry its ranks to the report.
 package finding
 
-import "slices"
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/allcheck/allcheck/internal/ranklist"
+)
 
 // Error is a mistake, with the ranks that it concerns.
 type Error struct {
@@ -22,3 +28,42 @@ func Among(err error, ranks, atFault []int) error {
 
 func (e *Error) Error() string { return e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
+
+// Fold makes one mistake of those that differ only in the ranks that they begin with. The order is otherwise kept.
+func Fold(mistakes []error) []error {
+	var folded []error
+	alike := map[string]*shared{}
+	for _, err := range mistakes {
+		about, hasRanks := errors.AsType[*Error](err)
+		if !hasRanks || len(about.Ranks) == 0 {
+			folded = append(folded, err)
+			continue
+		}
+		rest, begins := strings.CutPrefix(err.Error(), ranklist.Format(about.Ranks...))
+		if !begins {
+			folded = append(folded, err)
+			continue
+		}
+		if alike[rest] == nil {
+			alike[rest] = &shared{first: err, rest: rest, index: len(folded)}
+			folded = append(folded, err)
+		}
+		s := alike[rest]
+		s.ranks, s.atFault = append(s.ranks, about.Ranks...), append(s.atFault, about.AtFault...)
+	}
+	for _, s := range alike {
+		folded[s.index] = Among(s, s.ranks, s.atFault)
+	}
+	return folded
+}
+
+// shared is a mistake that several ranks have made.
+type shared struct {
+	first          error
+	rest           string
+	index          int
+	ranks, atFault []int
+}
+
+func (s *shared) Error() string { return ranklist.Format(s.ranks...) + s.rest }
+func (s *shared) Unwrap() error { return s.first }

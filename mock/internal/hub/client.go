@@ -27,9 +27,7 @@ type client struct {
 	jobRank int
 	// supervised is a rank of allcheck's harness, which kills ranks in mid-use and judges that itself.
 	supervised bool
-	// warned has been given an error for a mistake. If a program then exits in disorder, that is no further one.
-	warned bool
-	seats  map[ccl.Location]*seat
+	seats      map[ccl.Location]*seat
 	// subject is the seat that the current request is about, if that is known.
 	subject *seat
 	threads map[int64]*thread

@@ -12,6 +12,9 @@ import (
 // A call completes only if every rank's part does, so any cycle of waits is a
 // deadlock. A match waits for a rank in one of two ways: the rank's call is
 // queued behind other work, or it has not been made and the rank is blocked.
+//
+// Matches are numbered as they open. While each waits only for older ones there can be
+// no cycle, so ranks that issue their calls in one order never pay for a search.
 
 // hop is one step of a cycle: a call, and the rank that it waits for.
 type hop struct {
@@ -41,6 +44,9 @@ type search struct {
 
 // breakDeadlock fails the communicators of a cycle that can be reached from the task, if there is one.
 func (h *Hub) breakDeadlock(from *task) {
+	if h.inversions == 0 {
+		return
+	}
 	h.searches++
 	s := search{id: h.searches, entered: map[any]int{}}
 	cycle := s.task(from)

@@ -7,8 +7,6 @@
 package hub
 
 import (
-	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,8 +14,6 @@ import (
 	"github.com/allcheck/allcheck/internal/hostmem"
 	"github.com/allcheck/allcheck/mock/internal/faults"
 )
-
-const maxFindings = 100
 
 // Hub is a set of mock GPUs.
 type Hub struct {
@@ -43,9 +39,11 @@ type Hub struct {
 	// disputes are matches whose ranks disagree, and which wait briefly to hear from the rest.
 	disputes []*match
 	runnable []*task
-	searches int
-	findings []error
-	beats    int
+	// inversions counts the open matches, and the blocked clients, through which a match may wait for a newer one.
+	inversions int
+	searches   int
+	findings   findings
+	beats      int
 	// Each of these is nil unless it was asked for.
 	order   *order
 	history *history
@@ -74,14 +72,10 @@ func (h *Hub) noteActivity(location ccl.Location, change func(*Activity)) {
 
 // New returns a hub with no clients.
 func New() *Hub {
-	return &Hub{clients: map[int64]*client{}, used: map[gpu]int{}, activity: map[ccl.Location]Activity{}, ids: map[uint64]*comm{}}
-}
-
-// Findings returns the misuse and unsupported calls seen so far, whether or not their callers took notice.
-func (h *Hub) Findings() []error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Clone(h.findings)
+	return &Hub{
+		clients: map[int64]*client{}, used: map[gpu]int{}, activity: map[ccl.Location]Activity{}, ids: map[uint64]*comm{},
+		findings: findings{texts: map[string]bool{}},
+	}
 }
 
 // Clients is how many have ever said hello.
@@ -89,38 +83,6 @@ func (h *Hub) Clients() int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.admitted
-}
-
-// found records err, if it is misuse or a call that the mock lacks and has not been recorded, and returns it.
-func (h *Hub) found(err error) error {
-	if !isFinding(err) || len(h.findings) == maxFindings {
-		return err
-	}
-	err = h.expanded(err)
-	if !slices.ContainsFunc(h.findings, func(other error) bool { return other.Error() == err.Error() }) {
-		h.findings = append(h.findings, err)
-	}
-	return err
-}
-
-func isFinding(err error) bool {
-	return err != nil && (errors.Is(err, ccl.ErrMisuse) || errors.Is(err, ccl.ErrUnsupported))
-}
-
-func (h *Hub) expand(text string) string {
-	if h.Expand == nil {
-		return text
-	}
-	return h.Expand(text)
-}
-
-func (h *Hub) expanded(err error) error {
-	if err != nil {
-		if text := h.expand(err.Error()); text != err.Error() {
-			return ccl.Errorf(err, "%s", text)
-		}
-	}
-	return err
 }
 
 func (h *Hub) newHandle() uint64 {

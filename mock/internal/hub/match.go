@@ -30,7 +30,9 @@ type match struct {
 	first            *call
 	arrived, started int
 	disputed         bool
-	search           int
+	// inverted is set if one of its calls is queued behind a newer match.
+	inverted bool
+	search   int
 }
 
 func (m *match) member(slot int) *member {
@@ -74,6 +76,10 @@ func (g *comm) join(c *call) bool {
 	m.calls[slot], c.match = c, m
 	m.arrived++
 	c.member.owed--
+	if c.task.newest = max(c.task.newest, m.serial); c.task.newestBefore >= m.serial && !m.inverted {
+		m.inverted = true
+		g.hub.inversions++
+	}
 
 	if !existed {
 		m.checkAbsentees()
@@ -99,7 +105,7 @@ func (m *match) tryToRun() {
 	if m.started < len(m.calls) || m.disputed {
 		return
 	}
-	delete(m.comm.open, m.key)
+	m.remove()
 	if m.first.child != nil {
 		m.comm.formChildren(m.calls)
 	} else if m.first.onHost == "" {
@@ -111,12 +117,18 @@ func (m *match) tryToRun() {
 	}
 }
 
+func (m *match) remove() {
+	if delete(m.comm.open, m.key); m.inverted {
+		m.comm.hub.inversions--
+	}
+}
+
 // close ends the match unfinished.
 func (m *match) close(err error) {
 	if m.comm.open[m.key] != m {
 		return
 	}
-	delete(m.comm.open, m.key)
+	m.remove()
 	for slot, c := range m.calls {
 		if c != nil {
 			c.finish(err)

@@ -2,7 +2,6 @@ package hub
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
@@ -23,55 +22,12 @@ type allocation struct {
 	data []byte
 	// shared is set for memory that the client may have mapped too.
 	shared bool
-	// uses are the accesses by calls that the host has not seen complete.
-	uses []use
-}
-
-type use struct {
-	span
-	call *call
-}
-
-type span struct {
-	start, end int
-	writes     bool
-}
-
-func (s span) conflicts(other span) bool {
-	return (s.writes || other.writes) && max(s.start, other.start) < min(s.end, other.end)
+	// lanes hold the accesses by calls that the host has not seen complete.
+	lanes []lane
 }
 
 func (a *allocation) resource() trace.Resource {
 	return trace.Resource{What: fmt.Sprintf("buffer of %d bytes", len(a.data)), Site: a.site}
-}
-
-// conflict returns an unfinished call that an access would race with. Calls that the stream, if any, runs after are safe.
-func (a *allocation) conflict(access span, after *stream) *use {
-	a.uses = slices.DeleteFunc(a.uses, func(u use) bool { return u.call.settled() })
-	for i, u := range a.uses {
-		if u.conflicts(access) && (after == nil || !after.follows(u.call)) {
-			return &a.uses[i]
-		}
-	}
-	return nil
-}
-
-// note replaces the same access by an earlier call on the stream, so that a loop of calls keeps one entry.
-func (a *allocation) note(u use) {
-	for i, earlier := range a.uses {
-		if earlier.span == u.span && earlier.call.stream == u.call.stream {
-			a.uses[i] = u
-			return
-		}
-	}
-	a.uses = append(a.uses, u)
-}
-
-func (u *use) String() string {
-	if u.writes {
-		return u.call.String() + " writes"
-	}
-	return u.call.String() + " reads"
 }
 
 func (c *client) alloc(location ccl.Location, size int, shared bool, site string) reply {

@@ -60,9 +60,6 @@ func (s *session) begin(r Request) {
 func (s *session) end(err error) {
 	s.hub.beats++
 	s.recordRequest(s.hub.found(err))
-	if s.client != nil && len(s.hub.findings) > 0 && (isFinding(err) || errors.Is(err, ccl.ErrRemote)) {
-		s.client.warned = true
-	}
 }
 
 func (s *session) dispatch(r Request) reply {
@@ -167,7 +164,8 @@ func (s *session) close() {
 	if s.client.sessions--; s.client.sessions == 0 {
 		if s.client.supervised {
 			s.client.releaseAll(departure{how: "was ended", kind: ccl.ErrRemote})
-		} else if s.client.warned && s.client.jobRank < 0 {
+		} else if s.hub.findings.mistakes > 0 && s.client.jobRank < 0 {
+			// After a mistake, ranks give up or their launcher kills them. Neither is a further one.
 			s.client.releaseAll(departure{how: "exited after an error", kind: ccl.ErrRemote})
 		}
 		_ = s.hub.found(s.client.depart("exited"))

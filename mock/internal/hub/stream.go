@@ -97,6 +97,8 @@ type task struct {
 	// polled is when a client first asked whether it was done. Only a hub with a history notes when it began.
 	polled, began, ended time.Time
 	search               int
+	// newest is the highest serial of a match that it waits for, and newestBefore that of one it is queued behind.
+	newest, newestBefore uint64
 }
 
 func newTask() *task { return &task{pending: 1} }
@@ -107,6 +109,7 @@ func (t *task) follow(earlier *task) {
 	if !earlier.done() && earlier != t && !slices.Contains(t.before, earlier) {
 		t.before = append(t.before, earlier)
 		earlier.next = append(earlier.next, t)
+		t.newest, t.newestBefore = max(t.newest, earlier.newest), max(t.newestBefore, earlier.newest)
 	}
 }
 

@@ -52,7 +52,7 @@ func (h *Hub) Pulse() Pulse {
 	return pulse
 }
 
-// waitingThreads are in the order of their ranks. There are none while a seed has something yet to choose.
+// waitingThreads finds none while a seed has something yet to choose.
 func (h *Hub) waitingThreads() []*thread {
 	var waiting []*thread
 	for _, c := range h.clients {
@@ -62,9 +62,6 @@ func (h *Hub) waitingThreads() []*thread {
 			}
 		}
 	}
-	slices.SortFunc(waiting, func(a, b *thread) int {
-		return cmp.Or(cmp.Compare(a.client.standing(), b.client.standing()), cmp.Compare(a.ID, b.ID))
-	})
 	return waiting
 }
 
@@ -77,7 +74,15 @@ func (h *Hub) BreakStall(since Pulse) {
 	if h.beats != since.Beats || h.settleDisputes() {
 		return
 	}
-	for _, t := range h.waitingThreads() {
+	// The lowest rank speaks, so that the message does not depend on timing.
+	waiting, standing := h.waitingThreads(), map[*client]int{}
+	for _, t := range waiting {
+		standing[t.client] = t.client.standing()
+	}
+	slices.SortFunc(waiting, func(a, b *thread) int {
+		return cmp.Or(cmp.Compare(standing[a.client], standing[b.client]), cmp.Compare(a.ID, b.ID))
+	})
+	for _, t := range waiting {
 		w := t.waiting
 		if stuck := w.explain(); stuck.comm != nil {
 			if w.forming != nil {

@@ -16,8 +16,10 @@ type wait struct {
 	finish     func() reply
 	// forming is set where the task is the start-up of a communicator.
 	forming *comm
-	session *session
-	timer   *time.Timer
+	// inverted is set if an open match needed the client when it blocked.
+	inverted bool
+	session  *session
+	timer    *time.Timer
 }
 
 func (s *session) await(w *wait, r Request) reply {
@@ -47,7 +49,8 @@ func (s *session) await(w *wait, r Request) reply {
 	w.task.waits = append(w.task.waits, w)
 	if c := s.client; r.Args[1] == BlockAlone {
 		c.blocked = w
-		if c.isAwaited() {
+		if w.inverted = c.isAwaited(); w.inverted {
+			h.inversions++
 			h.breakDeadlock(w.task)
 		}
 	}
@@ -67,6 +70,9 @@ func (s *session) stopWaiting() {
 		w.task.waits = slices.DeleteFunc(w.task.waits, func(other *wait) bool { return other == w })
 		if s.client.blocked == w {
 			s.client.blocked = nil
+		}
+		if w.inverted {
+			s.hub.inversions--
 		}
 		if w.timer != nil {
 			w.timer.Stop()
