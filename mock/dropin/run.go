@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/mock/internal/faults"
 	"github.com/allcheck/allcheck/mock/internal/hub"
 	"github.com/allcheck/allcheck/mock/internal/source"
@@ -43,7 +44,7 @@ func Run(ctx context.Context, settings ccl.Settings, cmd *exec.Cmd) error {
 		"_ALLCHECK_MOCK_GPUS="+settings["mock.devices"], fmt.Sprint("_ALLCHECK_MOCK_SECONDS=", int(gpus.Timeout.Seconds())))
 	ended := w.run(ctx)
 	_ = server.Close() // what matters is that every session has been judged
-	findings := w.findings()
+	findings := finding.Fold(w.findings())
 	if dir := settings["report-dir"]; dir != "" && gpus.Clients() > 0 {
 		if err := writeTimeline(dir, gpus, findings); err != nil {
 			w.say(err.Error())

@@ -3,12 +3,13 @@ package dropin
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
-	"slices"
 	"syscall"
 	"time"
 
+	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/mock/internal/hub"
 	"github.com/allcheck/allcheck/mock/internal/procs"
 )
@@ -32,7 +33,8 @@ type watch struct {
 
 	pulse      hub.Pulse
 	quietSince time.Time
-	wasStuck   bool
+	// sleepers is what the last look saw, if every thread was waiting.
+	sleepers map[procs.Thread]int
 	// told counts the findings that have been printed, and untoldSince is the age of the next.
 	told        int
 	untoldSince time.Time
@@ -76,13 +78,15 @@ func (w *watch) look() {
 		return
 	}
 	if w.tell(mistakes); w.pulse.Beats != before.Beats {
-		w.quietSince, w.wasStuck = time.Now(), false
+		w.quietSince, w.sleepers = time.Now(), nil
 		return
 	}
-	// The threads are not all seen at one instant, so it takes two looks.
-	stuckBefore := w.wasStuck
-	w.wasStuck = (len(w.pulse.Waiting) > 0 || len(mistakes) > 0) && w.isStuck()
-	stuck := stuckBefore && w.wasStuck
+	// The threads are not all seen at one instant, so it takes two looks between which none has run.
+	earlier := w.sleepers
+	if w.sleepers = nil; len(w.pulse.Waiting) > 0 || len(mistakes) > 0 {
+		w.sleepers = w.allAsleep()
+	}
+	stuck := earlier != nil && maps.Equal(earlier, w.sleepers)
 	silent := len(w.pulse.Waiting) == 0 && len(w.pulse.Processes) > 0 && time.Since(w.quietSince) > w.hub.Timeout
 	switch {
 	case stuck && len(w.pulse.Waiting) > 0:
@@ -103,7 +107,7 @@ func (w *watch) tell(mistakes []error) {
 	if len(mistakes) == w.told {
 		w.untoldSince = time.Now()
 	} else if time.Since(w.untoldSince) > linger {
-		for _, mistake := range mistakes[w.told:] {
+		for _, mistake := range finding.Fold(mistakes[w.told:]) {
 			w.say(mistake.Error())
 		}
 		w.told = len(mistakes)
@@ -117,17 +121,29 @@ func (w *watch) say(text string) {
 	}
 }
 
-// isStuck reports whether every thread of the program waits, in the hub or for another thread. The quick half goes first.
-func (w *watch) isStuck() bool {
+// allAsleep returns how often each thread has slept, if every one waits in the hub or for another. The quick half goes first.
+func (w *watch) allAsleep() map[procs.Thread]int {
+	sleeps := map[procs.Thread]int{}
+	for _, t := range w.pulse.Waiting {
+		sleeps[t] = 0
+	}
 	allWait := func(pids []int) bool {
 		for _, pid := range pids {
-			if slices.ContainsFunc(procs.Threads(pid), func(t procs.Thread) bool { return !slices.Contains(w.pulse.Waiting, t) && !t.NeedsOthers() }) {
-				return false
+			for _, t := range procs.Threads(pid) {
+				if _, seen := sleeps[t]; seen {
+					continue
+				}
+				if sleeps[t] = t.Sleeps(); !t.NeedsOthers() {
+					return false
+				}
 			}
 		}
 		return len(pids) > 0
 	}
-	return allWait(w.pulse.Processes) && allWait(procs.Family(w.root, w.mark))
+	if allWait(w.pulse.Processes) && allWait(procs.Family(w.root, w.mark)) {
+		return sleeps
+	}
+	return nil
 }
 
 func (w *watch) freeze() {

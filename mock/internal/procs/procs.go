@@ -78,6 +78,13 @@ func (t Thread) NeedsOthers() bool {
 	return isDead(state) || state == "S" && waitsForOthers(strings.Fields(t.read("syscall")))
 }
 
+// Sleeps counts the times that the thread has gone to sleep. One that is seen asleep twice with the same count has not run between.
+func (t Thread) Sleeps() (count int) {
+	_, rest, _ := strings.Cut(t.read("status"), "\nvoluntary_ctxt_switches:")
+	_, _ = fmt.Sscan(rest, &count)
+	return count
+}
+
 // Family lists the living processes that are the root, have the entry in their environment, or descend from any of those.
 func Family(root int, entry string) []int {
 	children := map[int][]int{}
