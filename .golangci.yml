@@ -90,6 +90,7 @@ linters:
             - $gostd
             - golang.org/x/sync
             - golang.org/x/sys
+            - github.com/ianlancetaylor/demangle
             - github.com/allcheck/allcheck/harness/ccl
             - github.com/allcheck/allcheck/harness/group
             - github.com/allcheck/allcheck/harness/tensor

@@ -61,9 +61,11 @@ ncclResult_t nccl_advance(struct ncclComm *comm, enum mode mode, site where) {
 }
 
 static struct ncclComm *new_comm(int64_t handle, int gpu, bool blocking) {
+    static struct ncclComm *latest;
     struct ncclComm *comm = malloc(sizeof *comm);
     if (comm == NULL) abort();
     *comm = (struct ncclComm){.magic = COMM_MAGIC, .handle = handle, .gpu = gpu, .blocking = blocking};
+    comm->previous = __atomic_exchange_n(&latest, comm, __ATOMIC_RELAXED);
     return comm;
 }
 

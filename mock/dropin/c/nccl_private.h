@@ -24,6 +24,8 @@ struct ncclComm {
     enum activity activity;
     /* For SPLITTING: the new communicator, and where the caller wants it. */
     struct ncclComm *child, **output;
+    /* All are in one list, or a program built with LeakSanitizer would fail for them. */
+    struct ncclComm *previous;
 };
 
 HIDDEN ncclResult_t nccl_result(enum status status);

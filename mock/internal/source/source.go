@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/ianlancetaylor/demangle"
 )
 
 // A site is one or more frames, the innermost first, each "ADDRESS TIME PATH". The drop-in's sites.c writes them.
@@ -92,9 +94,7 @@ func (r *Resolver) places(frame string) []place {
 	}
 	offset := fmt.Sprintf("%s+%#x", filepath.Base(f.path), address)
 	if symbol := r.modules[f].symbol(address); symbol != "" {
-		return []place{{fmt.Sprintf("%s (%s)", readable(symbol), offset), wrapperSymbol.MatchString(symbol)}}
+		return []place{{fmt.Sprintf("%s (%s)", demangle.Filter(symbol, demangle.NoParams), offset), wrapperSymbol.MatchString(symbol)}}
 	}
 	return []place{{text: offset}}
 }
-
-func readable(symbol string) string { return symbol }
