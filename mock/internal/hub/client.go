@@ -99,12 +99,25 @@ func (c *client) ranks() []int {
 	return slices.DeleteFunc(ranks, func(rank int) bool { return rank < 0 })
 }
 
-// name is for mistakes that belong to no one communicator.
-func (c *client) name() string {
-	if ranks := c.ranks(); len(ranks) > 0 {
-		return formatRanks(ranks...)
+// ranksOf falls back on the whole client's, unless each seat is a rank.
+func (c *client) ranksOf(seats map[*seat]bool) (ranks []int) {
+	for s := range seats {
+		if s == nil || s.rank < 0 {
+			return c.ranks()
+		}
+		ranks = append(ranks, s.rank)
 	}
-	return "a process with no rank yet"
+	return ranks
+}
+
+// name is for mistakes that belong to no one communicator.
+func (c *client) name() string { return nameOf(c.ranks()) }
+
+func nameOf(ranks []int) string {
+	if len(ranks) == 0 {
+		return "a process with no rank yet"
+	}
+	return formatRanks(ranks...)
 }
 
 // misuse blames the client for what it did at site.
@@ -223,10 +236,11 @@ func (c *client) checkpoint() error {
 // depart releases everything, and returns the worst thing that the client left undone.
 func (c *client) depart(how string) error {
 	var left []trace.Resource
+	owners := map[*seat]bool{}
 	for _, o := range c.objects {
 		if resource := o.resource(); resource.What != "" {
 			resource.Site = c.hub.expand(resource.Site) // so that those of one line are counted together
-			left = append(left, resource)
+			left, owners[c.seatOf(o)] = append(left, resource), true
 		}
 	}
 	var undone error
@@ -235,7 +249,8 @@ func (c *client) depart(how string) error {
 		undone = finding.By(ccl.Errorf(ccl.ErrMisuse, "%s %s with calls pending: it never waited for %s", m.name(), how, pending), m.label)
 		m.comm.fail(ccl.Errorf(errExited, "%w", c.hub.found(undone)))
 	} else if leak := trace.Leaked(left); leak != nil {
-		undone = c.blame(fmt.Errorf("%s %s, and %w", c.name(), how, leak))
+		ranks := c.ranksOf(owners)
+		undone = finding.By(fmt.Errorf("%s %s, and %w", nameOf(ranks), how, leak), ranks...)
 	}
 	c.releaseAll(departure{how: how, kind: errExited})
 	return undone

@@ -1,4 +1,4 @@
-/* want: exited, and never released:(\n.*){3}$ */
+/* want: ^rank 1 exited, and never released:(\n.*){3}$ */
 /* want: 1 x communicator, created at @1 */
 /* want: 1 x buffer of 64 bytes, created at @2 */
 /* want: 1 x stream, created at @3 */
