@@ -17,12 +17,13 @@ import (
 )
 
 var (
-	wantComment = regexp.MustCompile(`(?m)^/\* want: (.*) \*/$`)
-	lineComment = regexp.MustCompile(`/\* (@\d) \*/$`)
+	wantComment = regexp.MustCompile(`(?m)^(?:/\*|#) want: (.*?)(?: \*/)?$`)
+	lineComment = regexp.MustCompile(`(?:/\*|#) (@\d)(?: \*/)?$`)
 )
 
-// wanted returns the patterns at the head of a program in testdata/misuse. In them, @1 stands for the line that is so marked.
-func wanted(path, text string) []string {
+// wanted returns the patterns at the head of a test program. In them, @1 stands for the line that is so marked.
+func wanted(t *testing.T, path string) []string {
+	text := read(t, path)
 	var marks, patterns []string
 	for i, line := range strings.Split(text, "\n") {
 		if mark := lineComment.FindStringSubmatch(line); mark != nil {
@@ -32,7 +33,15 @@ func wanted(path, text string) []string {
 	for _, want := range wantComment.FindAllStringSubmatch(text, -1) {
 		patterns = append(patterns, strings.NewReplacer(marks...).Replace(want[1]))
 	}
+	NewWithT(t).Expect(patterns).NotTo(BeEmpty())
 	return patterns
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return string(text)
 }
 
 func eachMisuse(t *testing.T, check func(t *testing.T, path string, drivers, patterns []string)) {
@@ -40,14 +49,11 @@ func eachMisuse(t *testing.T, check func(t *testing.T, path string, drivers, pat
 	NewWithT(t).Expect(len(paths)).To(BeNumerically(">", 20))
 	for _, path := range paths {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".c"), func(t *testing.T) {
-			text, err := os.ReadFile(path)
-			NewWithT(t).Expect(err).NotTo(HaveOccurred())
-			drivers, patterns := []string{"processes", "threads"}, wanted(path, string(text))
-			if strings.Contains(string(text), "only: processes") {
+			drivers := []string{"processes", "threads"}
+			if strings.Contains(read(t, path), "only: processes") {
 				drivers = drivers[:1]
 			}
-			NewWithT(t).Expect(patterns).NotTo(BeEmpty())
-			check(t, path, drivers, patterns)
+			check(t, path, drivers, wanted(t, path))
 		})
 	}
 }
@@ -61,15 +67,22 @@ func expectNamed(t *testing.T, settings ccl.Settings, program, driver string, pa
 	g.Expect(output).To(MatchRegexp(`^(rank \d is right\n)+$`))
 
 	output, err = run(t, settings, program, driver, "wrong")
-	g.Expect(err).To(MatchError(ccl.ErrMisuse), "on %s:\n%s", driver, output)
 	g.Expect(output).NotTo(MatchRegexp(`Sanitizer|runtime error`))
+	t.Logf("on %s:\n%s", driver, output)
+	expectOneFinding(t, err, patterns)
+}
+
+func expectOneFinding(t *testing.T, err error, patterns []string) {
+	t.Helper()
+	g := NewWithT(t)
+	g.Expect(err).To(MatchError(ccl.ErrMisuse))
 	findings, _ := errors.AsType[interface {
 		error
 		Unwrap() []error
 	}](err)
-	g.Expect(findings.Unwrap()).To(HaveLen(1), "on %s, one mistake is one finding:\n%v", driver, err)
+	g.Expect(len(findings.Unwrap())).To(Equal(1), "one mistake is one finding:\n%v", err)
 	for _, pattern := range patterns {
-		g.Expect(err).To(MatchError(MatchRegexp(pattern)), "on %s:\n%v", driver, err)
+		g.Expect(err.Error()).To(MatchRegexp(pattern))
 	}
 }
 

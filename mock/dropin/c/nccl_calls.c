@@ -22,6 +22,12 @@ static void *grown(void *array, size_t count, size_t item) {
     return array;
 }
 
+static void empty_group(void) {
+    free(group.calls);
+    free(group.comms);
+    group.failure = ncclSuccess, group.calls = NULL, group.comms = NULL, group.call_count = group.comm_count = 0;
+}
+
 static ncclResult_t launch(site where) {
     ncclResult_t result = group.failure;
     bool in_progress = false;
@@ -38,9 +44,7 @@ static ncclResult_t launch(site where) {
             if (result == ncclSuccess) result = finished;
         }
     }
-    free(group.calls);
-    free(group.comms);
-    group.failure = ncclSuccess, group.calls = NULL, group.comms = NULL, group.call_count = group.comm_count = 0;
+    empty_group();
     return result == ncclSuccess && in_progress ? ncclInProgress : result;
 }
 
@@ -64,6 +68,7 @@ static pthread_key_t thread_end;
 static void check_group_ended(void *unused UNUSED) {
     if (group.depth > 0 && group.call_count > 0 && group.failure == ncclSuccess)
         acmock_report(group.calls[0].site, "exited with calls pending: no ncclGroupEnd followed this one");
+    empty_group();
 }
 
 static void forget_group(void) { group.depth = 0, group.call_count = group.comm_count = 0; }

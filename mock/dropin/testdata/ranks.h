@@ -63,7 +63,7 @@ static void *run_rank(void *number) {
 
 /* Rank 0 publishes the id as a file, all at once. */
 static int run_launched(const char *path) {
-    const char *rank = getenv("RANK") ? getenv("RANK") : getenv("OMPI_COMM_WORLD_RANK");
+    const char *rank = getenv("RANK") ? getenv("RANK") : getenv("PMI_RANK") ? getenv("PMI_RANK") : getenv("OMPI_COMM_WORLD_RANK");
     char draft[4096];
     FILE *file;
     if (atoi(rank) == 0) {
