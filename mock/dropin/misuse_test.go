@@ -80,7 +80,7 @@ func expectOneFinding(t *testing.T, err error, patterns []string) {
 		error
 		Unwrap() []error
 	}](err)
-	g.Expect(len(findings.Unwrap())).To(Equal(1), "one mistake is one finding:\n%v", err)
+	g.Expect(findings.Unwrap()).To(HaveLen(1), "one mistake is one finding:\n%v", err)
 	for _, pattern := range patterns {
 		g.Expect(err.Error()).To(MatchRegexp(pattern))
 	}

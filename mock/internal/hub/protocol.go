@@ -116,7 +116,7 @@ func (c *Call) text() string {
 	if c.Kind == kindFill {
 		return fillText(c.Count)
 	}
-	return c.Call.String()
+	return c.String()
 }
 
 func fillText(size int) string { return fmt.Sprintf("fill(%d bytes)", size) }
