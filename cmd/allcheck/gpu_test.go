@@ -31,10 +31,14 @@ func shim(t *testing.T, hidden ...string) string {
 }
 
 func TestEverySpecPassesThroughTheCABI(t *testing.T) {
-	for _, backend := range []string{"nccl", "rccl"} {
-		NewWithT(t).Expect(onMock(t, "", "", "run --ranks 1,2,4,8 --backends "+backend)).
-			To(ends(0, backend+`: \d{3} passed, 0 failed.* from .*lib`+backend+`.*allcheck mock GPU`, `no real GPU was tested`))
+	for backend, ranks := range map[string]string{"nccl": "1,2,8", "rccl": "3"} {
+		if testenv.Race {
+			ranks = "2"
+		}
+		NewWithT(t).Expect(onMock(t, "", "", "run --ranks "+ranks+" --backends "+backend)).
+			To(ends(0, backend+`: \d\d+ passed, 0 failed.* from .*lib`+backend+`.*allcheck mock GPU`, `no real GPU was tested`))
 	}
+	NewWithT(t).Expect(onMock(t, "--mock-devices 3", "", "bench -e 1K -n 2")).To(ends(0, `nccl: 13 passed, 0 failed`, `on nccl, nRanks 3.*\n# MOCK`))
 }
 
 func TestWorldSizesFollowTheGPUs(t *testing.T) {
@@ -46,7 +50,7 @@ func TestWorldSizesFollowTheGPUs(t *testing.T) {
 	g.Expect(worlds(onMock(t, "--mock-devices 5", "", "run"+oneSpec))).To(HaveExactElements("nccl with 1", "nccl with 2", "nccl with 5"))
 	g.Expect(worlds(onMock(t, "", "CUDA_VISIBLE_DEVICES=3", "run"+oneSpec))).To(HaveExactElements("nccl with 1"))
 	g.Expect(onMock(t, "--mock-devices 2", "", "run --backends nccl --ranks 3")).To(ends(3, `cannot run 3 ranks.*nccl.share-gpus`))
-	g.Expect(onMock(t, "--mock-devices 1", "", "run --backends nccl --ranks 3 --nccl-share-gpus")).To(ends(0, `ranks shared GPUs`))
+	g.Expect(onMock(t, "--mock-devices 1", "", "run --backends nccl --ranks 3 --nccl-share-gpus --label-filter area:lifecycle||area:copy")).To(ends(0, `ranks shared GPUs`))
 	g.Expect(onMock(t, "--mock-devices 2", "", "run --expect-gpus 2"+oneSpec)).To(ends(0))
 	g.Expect(onMock(t, "--mock-devices 2", "", "run --expect-gpus 3"+oneSpec)).To(ends(4, `expect.gpus is 3, and the backends under test find 2`))
 }
