@@ -47,7 +47,7 @@ func startSlurm(t *testing.T, h *host) string {
 	h.do(in("mungekey -c -k DIR/munge.key"))
 	h.start(t, nil, strings.Fields(in("munged -F --force --key-file=DIR/munge.key --socket=DIR/munge.sock "+
 		"--pid-file=DIR/munge.pid --seed-file=DIR/munge.seed --origin=127.0.0.1"))...)
-	g.Eventually(in("DIR/munge.sock"), "60s").Should(BeAnExistingFile())
+	g.Eventually(in, "60s").WithArguments("DIR/munge.sock").Should(BeAnExistingFile())
 	h.start(t, env, "slurmctld", "-D")
 	for node := 1; node <= 4; node++ {
 		h.start(t, env, "slurmd", "-D", "-N", fmt.Sprint("n", node))
