@@ -56,6 +56,12 @@ func TestProgramsBuiltAgainstNVIDIAsLibrariesRunUnchanged(t *testing.T) {
 	}
 }
 
+func TestAStaticRuntimeIsRefusedWithTheRemedy(t *testing.T) {
+	program := compileReal(t, "12", "cc", "testdata/runtime.c", "-Wl,--whole-archive", toolkit(t, "12")+"/lib/libcudart_static.a", "-Wl,--no-whole-archive")
+	_, err := run(t, nil, program)
+	NewWithT(t).Expect(err).To(And(MatchError(ccl.ErrUnsupported), MatchError(MatchRegexp(`^.*build with -cudart shared$`))))
+}
+
 func TestTheRuntimeMatchesCUDA13sHeadersToo(t *testing.T) {
 	compileAll(t, append([]string{"-isystem", toolkit(t, "13") + "/include"}, testenv.VendorHeaders(t, "2.32")...)...)
 }
