@@ -93,6 +93,9 @@ func (p Program) runOnMock(ctx context.Context, flags map[string]string, args []
 	if len(result.allowed) > 0 {
 		fmt.Fprintf(os.Stderr, "%s: leaks, which --allow-leaks lets pass\n%v\n", p.Name, errors.Join(result.allowed...))
 	}
+	if errors.Is(result.err, ccl.ErrTimeout) {
+		result.err = errors.Join(result.err, errors.New("if that rank is only slow, raise --timeout"))
+	}
 	if seed := s.Text("seed"); seed != "" && result.status != verdict.Pass && result.state != nil {
 		result.err = errors.Join(result.err, fmt.Errorf("--seed %s replays this order", seed))
 	}

@@ -87,22 +87,22 @@ func TestTheProgramsOwnReportsAreKept(t *testing.T) {
 
 func TestTheTimelineHasEveryRanksCalls(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
-	_, written := reported(t, dir, "--", compile(t, "testdata/misuse/overlap_in_group.c"), "processes")
+	_, written := reported(t, dir, "--", compile(t, "testdata/misuse/overlap_in_group.c"), "threads")
 	var timeline struct{ TraceEvents []event }
 	g.Expect(json.Unmarshal([]byte(read(t, filepath.Join(dir, written.Program.Timeline))), &timeline)).To(Succeed())
 
-	names, calls, open := map[int]string{}, map[string][]string{}, map[[2]int][]float64{}
+	ranks, calls, open := map[[2]int]string{}, map[string][]string{}, map[[2]int][]float64{}
 	for _, e := range timeline.TraceEvents {
-		if e.Name == "process_name" {
-			names[e.Process] = e.Args["name"]
+		track := [2]int{e.Process, e.Track}
+		if e.Name == "thread_name" {
+			ranks[track] = regexp.MustCompile(`^rank \d`).FindString(e.Args["name"])
 		}
 		if e.Phase != "X" {
 			continue
 		}
-		calls[names[e.Process]] = append(calls[names[e.Process]], e.Name+" at "+e.Args["at"])
+		calls[ranks[track]] = append(calls[ranks[track]], e.Name+" at "+e.Args["at"])
 		// Perfetto drops a span that overlaps another of its track without lying within it.
 		const rounding = 1e-4
-		track := [2]int{e.Process, e.Track}
 		for _, end := range open[track] {
 			g.Expect(end <= e.Time+rounding || e.Time+e.Duration <= end+rounding).To(BeTrue(), "%+v overlaps a span that ends at %v", e, end)
 		}

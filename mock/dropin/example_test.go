@@ -31,6 +31,9 @@ func TestTheExamplesJobsPassAndCatchAMistake(t *testing.T) {
 	if _, err := exec.LookPath("make"); err != nil {
 		testenv.Missing(t, "needs make")
 	}
+	if testenv.Race {
+		t.Skip("the race detector adds nothing to this")
+	}
 	var github struct {
 		Jobs map[string]struct{ Steps []struct{ Run string } }
 	}

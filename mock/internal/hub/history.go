@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/allcheck/allcheck/harness/ccl"
 )
 
 // MaxSpans is how many a hub keeps: the latest, since a mistake comes at the end.
@@ -68,6 +70,8 @@ func (s *session) recordRequest(err error) {
 	}
 	span := Span{Name: opNames[r.Op], Site: r.Site, Start: s.began, Err: err}
 	switch {
+	case r.Op == OpConnect && err == nil:
+		s.thread.joined[s.client.seat(ccl.Location(r.Args[3]))] = true
 	case r.Op == OpReport:
 		span.Site = ""
 	case len(r.Calls) == 1:
@@ -93,11 +97,14 @@ func (c *call) record(err error) {
 func (h *Hub) History() (spans []Span, dropped int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	processes, streams := map[*client]Lane{}, map[*stream]Lane{}
+	processes, streams, threads := map[*client]Lane{}, map[*stream]Lane{}, map[*thread]string{}
 	for _, e := range h.history.entries {
 		var c *client
 		if s := e.stream; s == nil {
-			c, e.Track = e.thread.client, Lane{e.thread.ID, "host thread"}
+			if threads[e.thread] == "" {
+				threads[e.thread] = e.thread.title()
+			}
+			c, e.Track = e.thread.client, Lane{e.thread.ID, threads[e.thread]}
 		} else {
 			if _, named := streams[s]; !named {
 				const pastThreadIDs = 1 << 23
@@ -113,6 +120,13 @@ func (h *Hub) History() (spans []Span, dropped int) {
 	}
 	slices.SortStableFunc(spans, func(a, b Span) int { return cmp.Or(a.Start.Compare(b.Start), b.End.Compare(a.End)) })
 	return spans, h.history.total - len(spans)
+}
+
+func (t *thread) title() string {
+	if len(t.joined) == 0 {
+		return "host thread"
+	}
+	return nameOf(t.client.ranksOf(t.joined)) + ": host thread"
 }
 
 func (s *stream) title() string {

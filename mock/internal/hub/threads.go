@@ -2,6 +2,7 @@ package hub
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -14,6 +15,8 @@ type thread struct {
 	procs.Thread
 	client  *client
 	waiting *wait
+	// joined are the seats for which it has joined a communicator. Only a hub with a history notes them.
+	joined map[*seat]bool
 	// These serve a seeded [order]. A thread is in the hub from its request until the reply is sent.
 	inHub             bool
 	turns, earlyTurns int
@@ -21,7 +24,7 @@ type thread struct {
 
 func (c *client) thread(id int64) *thread {
 	if c.threads[id] == nil {
-		c.threads[id] = &thread{Thread: procs.Thread{PID: c.pid, ID: int(id)}, client: c}
+		c.threads[id] = &thread{Thread: procs.Thread{PID: c.pid, ID: int(id)}, client: c, joined: map[*seat]bool{}}
 	}
 	return c.threads[id]
 }
@@ -88,8 +91,7 @@ func (h *Hub) BreakStall(since Pulse) {
 			if w.forming != nil {
 				stuck.why += " (a thread that joins as several ranks must do so between ncclGroupStart and ncclGroupEnd)"
 			}
-			err := ccl.Errorf(ccl.ErrDeadlock, "deadlock: every thread of the program is blocked, and a %s%s cannot end: %s", w.what, at(w.site), stuck.why)
-			stuck.comm.fail(h.found(finding.By(err, stuck.absent...)))
+			stuck.fail(ccl.ErrDeadlock, fmt.Sprintf("deadlock: every thread of the program is blocked, and a %s%s cannot end", w.what, at(w.site)))
 			return
 		}
 	}

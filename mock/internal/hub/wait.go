@@ -1,12 +1,10 @@
 package hub
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/internal/finding"
 )
 
 // wait is a request that is answered when a task is done.
@@ -90,64 +88,4 @@ func (s *session) cancel() {
 		s.stopWaiting()
 		s.wake(reply{err: ccl.Errorf(ccl.ErrTimeout, "%s", w.explain().why)})
 	}
-}
-
-// errHang is a timeout that the hub itself has called.
-var errHang = ccl.Errorf(ccl.ErrTimeout, "%w", ccl.ErrMisuse)
-
-// expire fails the communicator that holds the wait up, and reports whether there was one.
-func (h *Hub) expire(w *wait) bool {
-	if h.settleDisputes() {
-		return true
-	}
-	stuck := w.explain()
-	if stuck.comm != nil {
-		stuck.comm.fail(h.found(finding.By(ccl.Errorf(errHang, "a %s%s waited for %s: %s", w.what, at(w.site), h.Timeout, stuck.why), stuck.absent...)))
-	}
-	return stuck.comm != nil
-}
-
-// holdup is why a wait has not ended. The communicator is nil if no rank is missing from any.
-type holdup struct {
-	why    string
-	comm   *comm
-	absent []int
-}
-
-func (w *wait) explain() holdup {
-	if w.forming != nil {
-		absent := w.forming.absent()
-		return holdup{fmt.Sprintf("%s never joined the communicator", formatRanks(absent...)), w.forming, absent}
-	}
-	if stuck := firstUnmatched(w.task, map[*task]bool{}); stuck != nil {
-		absent := stuck.match.absent()
-		return holdup{fmt.Sprintf("%s never matched %s: %s", formatRanks(absent...), stuck.match, stuck), stuck.member.comm, absent}
-	}
-	return holdup{why: "its calls have not completed"}
-}
-
-// firstUnmatched returns a call that the task depends on, and that some rank has yet to match.
-func firstUnmatched(t *task, seen map[*task]bool) *call {
-	if seen[t] {
-		return nil
-	}
-	seen[t] = true
-	blockers := slices.Clone(t.before)
-	for _, c := range t.calls {
-		if !t.started || c.match == nil {
-			continue
-		}
-		if c.match.arrived < len(c.match.calls) {
-			return c
-		}
-		for _, other := range c.match.calls {
-			blockers = append(blockers, other.task.before...)
-		}
-	}
-	for _, blocker := range blockers {
-		if stuck := firstUnmatched(blocker, seen); stuck != nil {
-			return stuck
-		}
-	}
-	return nil
 }
