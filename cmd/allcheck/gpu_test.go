@@ -75,7 +75,7 @@ func TestAnIncidentIsAttachedToTheSpecThatWasRunning(t *testing.T) {
 	g := NewWithT(t)
 	const twoSpecs = "run --backends nccl --ranks 2 --focus reduce.(sum|mean)"
 	g.Expect(onMock(t, "--mock-fault xid:gpu=1", "", twoSpecs)).
-		To(ends(4, `1 passed, 0 failed, 1 unhealthy`, `(?s)\[It\] reduce sum.*GPU-0001\S+: Xid 79`))
+		To(ends(4, `1 passed, 0 failed, 1 unhealthy`, `UNHEALTHY: .* reduce sum.*\n.*\n +GPU-0001\S+: Xid 79`, `suspect: rank 1 `))
 	g.Expect(onMock(t, "--mock-fault xid:gpu=1", "", twoSpecs+" --known-failures sum=flaky")).To(ends(4, `Xid 79`))
 	g.Expect(onMock(t, "--mock-fault xid:gpu=1,xid=31", "", twoSpecs)).To(ends(0, `(?s)reduce sum.*Xid 31 \(which a program can cause\)`))
 }

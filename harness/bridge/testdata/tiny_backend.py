@@ -1,7 +1,8 @@
 """A torch backend of three collectives, over the store. TINY_FAULT makes it "wrong", "broken" or "fatal"."""
 
+import ctypes
+import functools
 import os
-import pickle
 import signal
 
 import torch
@@ -22,9 +23,9 @@ class Tiny(dist.ProcessGroup):
 
     def exchange(self, tensor):
         self.calls += 1
-        self.meeting.set(f"{self.calls}/{self.rank()}", pickle.dumps(tensor.view(torch.uint8).tolist()))
-        shares = (pickle.loads(self.meeting.get(f"{self.calls}/{rank}")) for rank in range(self.size()))
-        return [torch.tensor(share, dtype=torch.uint8).view(tensor.dtype) for share in shares]
+        self.meeting.set(f"{self.calls}/{self.rank()}", ctypes.string_at(tensor.data_ptr(), tensor.nbytes))
+        shares = (bytearray(self.meeting.get(f"{self.calls}/{rank}")) for rank in range(self.size()))
+        return [torch.frombuffer(share, dtype=tensor.dtype) for share in shares]
 
     def allreduce(self, tensors, options):
         if FAULT == "broken":
@@ -34,7 +35,8 @@ class Tiny(dist.ProcessGroup):
         if options.reduceOp != dist.ReduceOp.SUM or tensors[0].dtype not in (torch.float32, torch.int32, torch.int64, torch.uint8):
             raise RuntimeError("unsupported reduction")
         shares = self.exchange(tensors[0])
-        tensors[0].copy_(sum(shares[1:] if FAULT == "wrong" and self.size() > 1 else shares))
+        # Python's sum would start from 0, and so lose the sign of a negative zero.
+        tensors[0].copy_(functools.reduce(torch.add, shares[1:] if FAULT == "wrong" and self.size() > 1 else shares))
         return Done()
 
     def broadcast(self, tensors, options):
