@@ -100,6 +100,8 @@ linters:
             - github.com/allcheck/allcheck/internal/hostmem
             - github.com/allcheck/allcheck/internal/minifloat
             - github.com/allcheck/allcheck/internal/ranklist
+            - github.com/allcheck/allcheck/internal/report
+            - github.com/allcheck/allcheck/internal/verdict
             - github.com/allcheck/allcheck/mock/fault
             - github.com/allcheck/allcheck/mock/internal
         harness:
@@ -115,13 +117,13 @@ linters:
             - { pkg: github.com/allcheck/allcheck/cuda, desc: a spec never asks which backend it is on }
             - { pkg: github.com/allcheck/allcheck/harness/bridge, desc: a spec never asks which backend it is on }
         internal:
-          files: ["${base-path}/internal/**", "!$test"]
+          files: ["${base-path}/internal/**", "!**/testdata/**", "!$test"]
           deny:
             - { pkg: github.com/allcheck/allcheck/harness, desc: judging is plain Go }
             - { pkg: github.com/allcheck/allcheck/suites, desc: judging is plain Go }
             - { pkg: github.com/allcheck/allcheck/mock, desc: judging is plain Go }
             - { pkg: github.com/allcheck/allcheck/cuda, desc: judging is plain Go }
         ginkgo:
-          files: ["${base-path}/internal/**", "**/harness/internal/**", "!**/internal/testenv/*.go", "!$test"]
+          files: ["${base-path}/internal/**", "**/harness/internal/**", "!**/internal/testenv/*.go", "!**/testdata/**", "!$test"]
           deny:
             - { pkg: github.com/onsi, desc: "only harness, harness/cli, suites and cmd use Ginkgo" }

@@ -21,12 +21,12 @@ const (
 )
 
 func sequenceSpecs(w *World) {
-	spec := func(text string, programs func(*sweeper, *verify.Chooser) []verify.Program, requirements ...Requirement) {
+	spec := func(text string, programs func(*verify.Chooser) []verify.Program, requirements ...Requirement) {
 		GinkgoHelper()
-		It(text, w.OnRanks(sweeping(w, func(s *sweeper) { s.run(programs(s, s.chooser(text))...) }), requirements...))
+		It(text, w.OnRanks(sweeping(w, func(s *sweeper) { s.run(programs(s.chooser(text))...) }), requirements...))
 	}
 
-	spec("a group may mix any two dtypes", func(s *sweeper, c *verify.Chooser) (programs []verify.Program) {
+	spec("a group may mix any two dtypes", func(c *verify.Chooser) (programs []verify.Program) {
 		for _, first := range ccl.DTypes() {
 			for _, second := range ccl.DTypes() {
 				programs = append(programs, grouped(c.Vary(verify.Step{DType: first}, small), c.Vary(verify.Step{DType: second}, small)))
@@ -35,7 +35,7 @@ func sequenceSpecs(w *World) {
 		return programs
 	}, Needs(ccl.AllReduce))
 
-	spec("a group may mix any calls, and be long", func(s *sweeper, c *verify.Chooser) []verify.Program {
+	spec("a group may mix any calls, and be long", func(c *verify.Chooser) []verify.Program {
 		programs := pairsOfKinds(c, grouped)
 		for _, length := range []int{3, 5, 8, 9, 17, 33, 65, 130} {
 			programs = append(programs, grouped(draw(length, func() verify.Step { return c.Step(small / 8) })...))
@@ -47,7 +47,7 @@ func sequenceSpecs(w *World) {
 		return programs
 	})
 
-	spec("calls may follow each other with no sync", func(s *sweeper, c *verify.Chooser) []verify.Program {
+	spec("calls may follow each other with no sync", func(c *verify.Chooser) []verify.Program {
 		programs := pairsOfKinds(c, inOrder)
 		for _, kind := range verify.Kinds() {
 			like := c.Of(kind, large)
@@ -56,7 +56,7 @@ func sequenceSpecs(w *World) {
 		return append(programs, draw(300, func() verify.Step { return c.Step(64) }))
 	})
 
-	spec("a call may take the output of the one before, or overwrite its input", func(s *sweeper, c *verify.Chooser) (programs []verify.Program) {
+	spec("a call may take the output of the one before, or overwrite its input", func(c *verify.Chooser) (programs []verify.Program) {
 		for i := range 8 * len(verify.Kinds()) {
 			first := c.Of(verify.Kinds()[i/8], small)
 			second := c.After(first)
@@ -67,7 +67,7 @@ func sequenceSpecs(w *World) {
 		return programs
 	})
 
-	spec("the same call may be repeated on new data, in the same memory or in new", func(s *sweeper, c *verify.Chooser) (programs []verify.Program) {
+	spec("the same call may be repeated on new data, in the same memory or in new", func(c *verify.Chooser) (programs []verify.Program) {
 		for _, kind := range verify.Kinds() {
 			for _, bytes := range []int{small / 32, small, large / 4} {
 				step := c.Of(kind, bytes)
@@ -79,7 +79,7 @@ func sequenceSpecs(w *World) {
 		return append(programs, inOrder(freed).Repeat(verify.Attempts)...)
 	})
 
-	spec("several streams and communicators may be busy at once", func(s *sweeper, c *verify.Chooser) []verify.Program {
+	spec("several streams and communicators may be busy at once", func(c *verify.Chooser) []verify.Program {
 		apart := func(stream int, comm verify.Layout) func(...verify.Step) verify.Program {
 			return func(steps ...verify.Step) verify.Program {
 				for i := 1; i < len(steps); i += 2 {
@@ -98,7 +98,7 @@ func sequenceSpecs(w *World) {
 		return programs
 	})
 
-	spec("ranks may be in another order than their devices, or be only some of them", func(s *sweeper, c *verify.Chooser) (programs []verify.Program) {
+	spec("ranks may be in another order than their devices, or be only some of them", func(c *verify.Chooser) (programs []verify.Program) {
 		for _, layout := range []verify.Layout{verify.Rotated, verify.Reversed, verify.Halves} {
 			for _, kind := range verify.Kinds() {
 				for _, bytes := range []int{64, small, small, small, large} {
@@ -111,19 +111,19 @@ func sequenceSpecs(w *World) {
 		return programs
 	}, MinRanks(2))
 
-	spec("any rank may come late", func(s *sweeper, c *verify.Chooser) (programs []verify.Program) {
+	spec("any rank may come late", func(c *verify.Chooser) (programs []verify.Program) {
 		late := func(step verify.Step, rank int, delay time.Duration) verify.Program {
 			step.LateRank, step.Delay = rank, delay
 			return inOrder(step, c.Step(small)) // the others run ahead meanwhile
 		}
 		for i, kind := range verify.Kinds() {
 			step := c.Of(kind, small)
-			programs = append(programs, late(step, step.Root, 2*time.Millisecond), late(c.Of(kind, large), step.Root+1+i%max(s.r.Size()-1, 1), 10*time.Millisecond))
+			programs = append(programs, late(step, step.Root, 2*time.Millisecond), late(c.Of(kind, large), step.Root+1+i%max(w.Size()-1, 1), 10*time.Millisecond))
 		}
-		return append(programs, late(c.Of(ccl.AllReduce, small), s.r.Size()-1, 120*time.Millisecond))
+		return append(programs, late(c.Of(ccl.AllReduce, small), w.Size()-1, 120*time.Millisecond))
 	}, MinRanks(2))
 
-	spec("random programs agree with the model", func(s *sweeper, c *verify.Chooser) []verify.Program {
+	spec("random programs agree with the model", func(c *verify.Chooser) []verify.Program {
 		if w.Full() {
 			return randomPrograms(c, 1000)
 		}

@@ -74,7 +74,7 @@ func broadcastLayout(r Rank, own layout, holder int) (layout, error) {
 	if err != nil {
 		return layout{}, err
 	}
-	t, err := r.Tensors().Of(len(encoded))
+	t, err := r.Tensors().Of(sealed(len(encoded)))
 	if err == nil {
 		t, err = broadcast(r, t, holder, ccl.Int64)
 	}
@@ -82,6 +82,9 @@ func broadcastLayout(r Rank, own layout, holder int) (layout, error) {
 		return layout{}, err
 	}
 	length, err := tensor.Values[int](t)
+	if err == nil {
+		length[0], err = unsealed(length[0])
+	}
 	if err == nil {
 		t, err = r.Tensors().Of(encoded)
 	}

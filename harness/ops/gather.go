@@ -24,16 +24,20 @@ func gather(r Rank, t *tensor.Tensor) (*tensor.Tensor, error) {
 	return collective(r, ccl.Call{Kind: ccl.AllGather, Count: t.Len(), DType: t.DType()}, t, shape...)
 }
 
-// gatherInts returns every rank's number.
-func gatherInts(r Rank, own int) ([]int, error) {
-	t, err := r.Tensors().Of(own)
+// gatherLengths returns every rank's.
+func gatherLengths(r Rank, own int) ([]int, error) {
+	t, err := r.Tensors().Of(sealed(own))
 	if err == nil {
 		t, err = gather(r, t)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return tensor.Values[int](t)
+	lengths, err := tensor.Values[int](t)
+	for i := 0; i < len(lengths) && err == nil; i++ {
+		lengths[i], err = unsealed(lengths[i])
+	}
+	return lengths, err
 }
 
 // GatherObjects gives every rank the values of all, in rank order. A value is
@@ -43,7 +47,7 @@ func GatherObjects[T any](r Rank, value T) ([]T, error) {
 		return nil, err
 	}
 	encoded, encodeErr := govalue.Encode(value) // an encoding is never empty, so 0 bytes tells the others
-	lengths, err := gatherInts(r, len(encoded))
+	lengths, err := gatherLengths(r, len(encoded))
 	switch {
 	case encodeErr != nil:
 		return nil, fmt.Errorf("gather-objects: %w", encodeErr)
@@ -53,7 +57,7 @@ func GatherObjects[T any](r Rank, value T) ([]T, error) {
 		return nil, fmt.Errorf("gather-objects: rank %d could not encode its value", slices.Index(lengths, 0))
 	}
 	longest := slices.Max(lengths)
-	if slices.Min(lengths) < 0 || lengths[r.Comm().Rank] != len(encoded) {
+	if lengths[r.Comm().Rank] != len(encoded) {
 		return nil, fmt.Errorf("gather-objects: the backend gathered the wrong lengths: %v", lengths)
 	}
 	t, err := r.Tensors().FromBytes(ccl.Uint8, append(encoded, make([]byte, longest-len(encoded))...), longest)

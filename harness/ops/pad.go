@@ -53,7 +53,7 @@ func (p Padding) apply(r Rank, t *tensor.Tensor) (*tensor.Tensor, error) {
 		return nil, ccl.Errorf(ccl.ErrInvalidArgument, "pad: the fill value is one number, not %#v", p.Fill)
 	}
 	shape := t.Shape()
-	lengths, err := gatherInts(r, shape[dim])
+	lengths, err := gatherLengths(r, shape[dim])
 	if err != nil {
 		return nil, err
 	}

@@ -100,11 +100,11 @@ func (p Program) Repeat(times int) []Program {
 // explain shrinks a program that has failed on some rank.
 func (r *Runner) explain(o Outcome, failed Program) (Outcome, error) {
 	t := trial{runner: r, deadline: time.Now().Add(shrinkTime), attempts: 1}
-	note := "\nit does not fail every time"
-	if t.fails(failed) && t.fails(failed) && t.fails(failed) {
-		note = ""
-	} else {
-		t.attempts = Attempts
+	note := ""
+	for try := 0; try < 3 && note == ""; try++ {
+		if !t.fails(failed) {
+			note, t.attempts = "\nit does not fail every time", Attempts
+		}
 	}
 	if o.Smallest = failed; t.fails(failed) {
 		o.Smallest = shrink(failed, t.fails)

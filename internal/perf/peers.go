@@ -83,8 +83,9 @@ func Rounds(hosts []string, most int) [][]Pair {
 	rounds := [][]Pair{first}
 	// The circle method: an odd number of seats, and one more rank that meets whoever is left over.
 	seats := (len(hosts) - 1) | 1
-	for i := 0; i < min(seats, most-1); i++ {
-		sum := i * seats / min(seats, most-1)
+	more := min(seats, most-1)
+	for i := range more {
+		sum := i * seats / more
 		var round []Pair
 		for a := range seats {
 			b := (sum + seats - a) % seats

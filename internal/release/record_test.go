@@ -92,6 +92,7 @@ func hidden() {}
 	}
 	for i, change := range changes {
 		broken := lacking(versions[string(rune('a'+i))], versions["before"])
-		g.Expect(len(broken) > 0).To(Equal(change.breaks), "%q to %q breaks %q", change.old, change.changed, broken)
+		breaks := len(broken) > 0
+		g.Expect(breaks).To(Equal(change.breaks), "%q to %q breaks %q", change.old, change.changed, broken)
 	}
 }
