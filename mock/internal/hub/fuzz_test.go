@@ -86,7 +86,8 @@ func FuzzDeadlocks(f *testing.F) {
 		f.Add(script)
 	}
 	f.Fuzz(func(t *testing.T, script []byte) {
-		const ranks = 3
+		const ranks, maxBytes = 3, 400
+		script = script[:min(len(script), maxBytes)] // the full search is quadratic
 		h := New()
 		sessions := newSessions(h, ranks)
 		ask := func(rank int, op Op, args ...int64) int64 {
