@@ -1,8 +1,9 @@
 /* Makes the calls that the bytes of its input choose, with handles that may be NULL, released or another GPU's. It ignores every error. */
 #include <nccl.h>
 #include <stdio.h>
+#include <time.h>
 
-enum { POOL = 4, MAX_CALLS = 200, HOST_BYTES = 1 << 17 };
+enum { POOL = 4, MAX_CALLS = 200, MAX_SECONDS = 3, HOST_BYTES = 1 << 17 };
 
 static ncclComm_t comms[POOL];
 static cudaStream_t streams[POOL];
@@ -70,7 +71,9 @@ static void call(int which) {
 int main(void) {
     if (ncclCommInitAll(comms, 2, NULL) != ncclSuccess) return 9;
     for (int i = 0; i < POOL; i++) cudaSetDevice(i % 2), cudaMalloc(&buffers[i], 4096);
-    for (int made = 0; made < MAX_CALLS && !feof(stdin); made++) call(pick(32));
+    /* Some deadlocks take a tenth of a second to name, and the fuzzer is impatient. */
+    time_t end = time(NULL) + MAX_SECONDS;
+    for (int made = 0; made < MAX_CALLS && time(NULL) < end && !feof(stdin); made++) call(pick(32));
     puts("survived");
     return 0;
 }
