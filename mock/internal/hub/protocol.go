@@ -42,7 +42,7 @@ const (
 	OpFinalize                 // comm; waits
 	OpDestroy                  // comm; waits
 	OpAbort                    // comm
-	OpEnqueue                  // 1 if NCCL may block the caller until the other ranks launch; the calls
+	OpEnqueue                  // 1 if NCCL may block the caller until the other ranks launch, 1 to send the reply only with the next; the calls
 	OpRegister                 // comm, buffer, offset, size -> registration
 	OpRegisterWindow           // the same, as a collective call
 	OpDeregister               // comm, registration

@@ -74,6 +74,8 @@ type conversation struct {
 	session
 	conn     *net.UnixConn
 	requests decoder
+	// owed is a reply that goes out with the next.
+	owed []byte
 }
 
 // converse serves one session until the client goes, or breaks the protocol.
@@ -122,6 +124,9 @@ func (c *conversation) hear(request Request, inTurn bool) bool {
 		result.window = nil
 	}
 	switch {
+	case answered && request.Op == OpEnqueue && request.Args[1] == 1 && c.owed == nil && !inTurn:
+		result.err = c.hub.expanded(result.err)
+		c.owed = appendReply(nil, result)
 	case answered && inTurn:
 		c.hub.mu.Lock()
 		defer c.hub.mu.Unlock()
@@ -135,7 +140,8 @@ func (c *conversation) hear(request Request, inTurn bool) bool {
 func (c *conversation) send(r reply, limit time.Duration) {
 	r.err = c.hub.expanded(r.err)
 	_ = c.conn.SetWriteDeadline(time.Now().Add(limit))
-	if writeReply(c.conn, r) != nil {
+	encoded := appendReply(c.owed, r)
+	if c.owed = nil; writeReply(c.conn, encoded, r) != nil {
 		_ = c.conn.Close() // ends the next read
 	}
 }
@@ -146,9 +152,8 @@ func (h *Hub) publishWrites() {
 	defer h.mu.Unlock()
 }
 
-func writeReply(conn *net.UnixConn, r reply) error {
+func writeReply(conn *net.UnixConn, encoded []byte, r reply) error {
 	defer runtime.KeepAlive(r.owner)
-	encoded := appendReply(make([]byte, 0, 32), r)
 	if r.shared != nil {
 		defer r.shared.Close()
 		_, _, err := conn.WriteMsgUnix(encoded, syscall.UnixRights(int(r.shared.Fd())), nil)

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -19,7 +20,7 @@ func Dial(ctx context.Context, address string, patience time.Duration) (Link, er
 		return nil, err
 	}
 	l := &socketLink{conn: conn.(*net.UnixConn), patience: patience, passed: -1}
-	l.replies.source = bufio.NewReader(l)
+	l.replies.source, l.holder.conn = bufio.NewReader(l), l.conn
 	return &mappingLink{socket: l, mapped: map[int64][]byte{}, unsynced: map[uint64]bool{}}, nil
 }
 
@@ -27,6 +28,7 @@ type socketLink struct {
 	conn     *net.UnixConn
 	replies  decoder
 	outgoing []byte
+	holder   holder
 	patience time.Duration
 	// passed is the descriptor that came with the last reply, or -1.
 	passed  int
@@ -48,12 +50,15 @@ func (l *socketLink) Read(data []byte) (int, error) {
 }
 
 func (l *socketLink) do(ctx context.Context, request Request) (Values, error) {
+	if l.holder.hold(request) {
+		return Values{}, nil
+	}
 	result, err := l.exchange(ctx, request)
 	if err != nil {
 		_ = l.conn.Close() // the two sides are out of step for good
 		return Values{}, ccl.Errorf(ccl.ErrRemote, "lost the mock's hub: %w", err)
 	}
-	return result.values, result.err
+	return result.values, l.holder.settle(request, result.err)
 }
 
 func (l *socketLink) exchange(ctx context.Context, request Request) (reply, error) {
@@ -65,11 +70,14 @@ func (l *socketLink) exchange(ctx context.Context, request Request) (reply, erro
 	if request.carries(OpWrite) {
 		message = append(message, request.Data)
 	}
-	if _, err := message.WriteTo(l.conn); err != nil {
+	if err := l.holder.send(message...); err != nil {
 		return reply{}, err
 	}
 	if ctx.Done() != nil {
 		defer l.cancelWith(ctx)()
+	}
+	if l.holder.isOwed {
+		l.holder.isOwed, l.holder.refusal = false, cmp.Or(l.holder.refusal, l.replies.reply().err)
 	}
 	result := l.replies.reply()
 	if l.replies.err == nil && result.err == nil && request.carries(OpRead) {
