@@ -12,6 +12,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/tensor"
+	"github.com/allcheck/allcheck/harness/verify"
 )
 
 // transportOf returns the manager of the rank's own transport, adding that as a user would if it is not built in.
@@ -66,14 +67,24 @@ func transportSpecs(w *World) {
 	})
 
 	spec("moves 64 MiB", func(r *Rank) {
-		const size = 64 << 20
+		const size, part = 64 << 20, 512 << 10
+		data, err := verify.NewData(ccl.Uint8, ccl.Sum, verify.Exact, 1, uint64(r.Seed())) // the sum on one rank is its input
+		Expect(err).NotTo(HaveOccurred())
+		chunk := make([]byte, part)
 		carry(r, 0, 1, func() []*tensor.Tensor {
-			t, err := r.Tensors().FromBytes(ccl.Uint8, randomBytes(r, 0, size, 1), 1024, size/1024)
+			t, err := r.Tensors().Empty(ccl.Uint8, 1024, size/1024)
 			Expect(err).NotTo(HaveOccurred())
+			for at := 0; at < size; at += part {
+				data.Fill(chunk, 0, at)
+				Expect(r.Device().Write(t.Buffer().Slice(at, part), chunk)).To(Succeed())
+			}
 			return []*tensor.Tensor{t}
 		}, func(got []*tensor.Tensor) {
 			Expect(got).To(HaveExactElements(HaveShape(1024, size/1024)))
-			Expect(difference(r, got[0].Buffer(), randomBytes(r, 0, size, 1))).To(Succeed())
+			for at := 0; at < size; at += part {
+				Expect(r.Device().Read(got[0].Buffer().Slice(at, part), chunk)).To(Succeed())
+				Expect(data.Check(chunk, at)).To(Succeed(), "from byte %d", at)
+			}
 		})
 	})
 

@@ -28,6 +28,8 @@ type holder struct {
 	timer *time.Timer
 }
 
+func (r Request) isHeld() bool { return r.Op == OpEnqueue && r.Args[1] == 1 }
+
 // hold reports whether it has taken the request.
 func (h *holder) hold(r Request) bool {
 	if r.Op != OpEnqueue || len(r.Calls) != 1 || !h.isSynced || h.last == (ccl.Call{}) {

@@ -8,6 +8,7 @@ package hub
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -17,6 +18,9 @@ import (
 
 // Hub is a set of mock GPUs.
 type Hub struct {
+	// conversations counts the sessions that are over sockets.
+	conversations atomic.Int32
+
 	// Timeout, if set, makes the hub itself end a wait that lasts so long, as misuse. It serves clients that keep no time.
 	Timeout time.Duration
 	// Sensors, if set, answers OpSensor.

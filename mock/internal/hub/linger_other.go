@@ -2,6 +2,11 @@
 
 package hub
 
-func linger(uintptr) {}
+import (
+	"net"
+	"time"
+)
+
+func linger(*net.UnixConn, time.Duration) {}
 
 const populate = 0

@@ -75,12 +75,16 @@ type conversation struct {
 	conn     *net.UnixConn
 	requests decoder
 	// owed is a reply that goes out with the next.
-	owed []byte
+	owed     []byte
+	isInLoop bool
 }
 
 // converse serves one session until the client goes, or breaks the protocol.
 func (h *Hub) converse(conn *net.UnixConn, pid int) {
-	c := &conversation{session: session{hub: h, pid: pid}, conn: conn, requests: decoder{source: bufio.NewReader(conn)}}
+	source := bufio.NewReader(conn)
+	c := &conversation{session: session{hub: h, pid: pid}, conn: conn, requests: decoder{source: source}}
+	h.conversations.Add(1)
+	defer h.conversations.Add(-1)
 	c.wake = func(r reply) {
 		if c.client.isOrdered() {
 			c.replyInTurn(func() { c.send(r, wakeLimit) })
@@ -90,7 +94,12 @@ func (h *Hub) converse(conn *net.UnixConn, pid int) {
 	}
 	defer c.close()
 	for inStep := true; inStep; {
+		// A client in a loop is about to send more. Waiting for it keeps a processor, so there must be one for each.
+		if c.isInLoop && source.Buffered() == 0 && int(h.conversations.Load()) <= runtime.GOMAXPROCS(0) {
+			linger(conn, 200*time.Microsecond)
+		}
 		request := c.requests.request()
+		c.isInLoop = c.isInLoop && request.Op == OpSync || request.isHeld()
 		if c.requests.err != nil {
 			return
 		}
@@ -124,7 +133,7 @@ func (c *conversation) hear(request Request, inTurn bool) bool {
 		result.window = nil
 	}
 	switch {
-	case answered && request.Op == OpEnqueue && request.Args[1] == 1 && c.owed == nil && !inTurn:
+	case answered && request.isHeld() && c.owed == nil && !inTurn:
 		result.err = c.hub.expanded(result.err)
 		c.owed = appendReply(nil, result)
 	case answered && inTurn:

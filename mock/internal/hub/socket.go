@@ -37,9 +37,7 @@ type socketLink struct {
 
 // Read keeps the descriptor that a plain read would drop.
 func (l *socketLink) Read(data []byte) (int, error) {
-	if raw, err := l.conn.SyscallConn(); err == nil {
-		_ = raw.Control(linger) // the read says if the socket is closed
-	}
+	linger(l.conn, 2*time.Millisecond)
 	n, controlSize, _, _, err := l.conn.ReadMsgUnix(data, l.control[:])
 	if messages, _ := syscall.ParseSocketControlMessage(l.control[:controlSize]); len(messages) > 0 {
 		if fds, _ := syscall.ParseUnixRights(&messages[0]); len(fds) > 0 {
