@@ -2,6 +2,7 @@ package suites
 
 import (
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	. "github.com/onsi/gomega"
@@ -32,6 +33,7 @@ func newRunner(r *Rank) *verify.Runner {
 // sweeping makes a body in which choose gives programs to [sweeper.run]. It passes only if some were checked.
 func sweeping(w *World, choose func(*sweeper)) func(*Rank) {
 	return func(r *Rank) {
+		defer debug.SetGCPercent(debug.SetGCPercent(800)) // a sweep keeps little, and would otherwise collect every few calls
 		s := &sweeper{Runner: newRunner(r), r: r, plan: verify.Plan{Ranks: r.Size(), Full: w.Full(), Seed: r.Seed(), Supports: r.Supports}}
 		if text := w.Setting(callsSetting); text != "" {
 			s.replay(text)

@@ -153,6 +153,10 @@ func (c *cover) add(shapes []row, sizes []uint8, alignment int) {
 				gain++
 			}
 		}
+		// Of rows that gain alike, a large one had better be of a wide dtype, which has fewer elements to reduce.
+		if gain *= 2; c.sizes[r[bySize]].bytes >= 1<<19 && formats[r[byDType]].width >= 32 {
+			gain++
+		}
 		if gain > most {
 			best, most = r, gain
 		}

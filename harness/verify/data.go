@@ -78,7 +78,7 @@ func (c column) place(rank, contributors int) int {
 }
 
 // minPeriod is the fewest distinct columns. It is prime, as no chunk of a library's is.
-const minPeriod = 1021
+const minPeriod = 509
 
 // NewData returns the data for a seed, or an [ErrNotChecked].
 func NewData(dtype ccl.DType, op ccl.Op, values Values, ranks int, seed uint64) (*Data, error) {
