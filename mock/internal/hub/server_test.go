@@ -70,7 +70,7 @@ func TestAHeldCallIsSentInTimeAndItsRefusalIsNotLost(t *testing.T) {
 	requests := func() int {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		return int(h.beats)
+		return h.beats
 	}
 	for range 3 {
 		before := requests()
