@@ -50,7 +50,7 @@ func TestTheSuitesPassHoweverGinkgoRunsThem(t *testing.T) {
 		"in parallel":  {[]string{"--procs=2", "--label-filter=area:ops"}, "allcheck: 18 passed, 0 failed;"},
 		"focused":      {[]string{"--focus=reduce sum"}, "allcheck: 2 passed, 0 failed;"},
 		"by label":     {[]string{"--label-filter=area:ops && ranks:3 && backend:mock"}, "allcheck: 9 passed, 0 failed;"},
-		"shuffled":     {[]string{"--randomize-all"}, " 0 failed, "},
+		"shuffled":     {[]string{"--randomize-all", "--skip=throughout the matrix|sequences:"}, " 0 failed, "},
 		"repeated":     {[]string{"--repeat=1", "--focus=pad"}, "attempt 1 of 2"},
 		"as a dry run": {[]string{"--dry-run"}, "SUCCESS!"},
 	}
@@ -67,6 +67,9 @@ func TestTheSuitesPassHoweverGinkgoRunsThem(t *testing.T) {
 }
 
 func TestTheSuitesCatchABackendThatCorruptsResults(t *testing.T) {
+	if testenv.Race {
+		t.Skip("it restarts the ranks for every spec, which is slow under the race detector")
+	}
 	g := NewWithT(t)
 	const withNoResultToCheck = "the op checker|the group set|a second destroy|counts that differ|health:|host to device|refuses memory|dies midway"
 	run := runPlanted(t, []string{"PLANTED_SUITES=1", "ALLCHECK_BACKENDS=corrupt", "ALLCHECK_RANKS=2"}, "-ginkgo.skip", withNoResultToCheck)

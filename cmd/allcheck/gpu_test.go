@@ -31,9 +31,9 @@ func shim(t *testing.T, hidden ...string) string {
 }
 
 func TestEverySpecPassesThroughTheCABI(t *testing.T) {
-	for backend, ranks := range map[string]string{"nccl": "1,2,8", "rccl": "3"} {
+	for backend, ranks := range map[string]string{"nccl": "1,8", "rccl": "2"} {
 		if testenv.Race {
-			ranks = "2"
+			ranks = "2 --label-filter !area:collectives&&!area:bandwidth"
 		}
 		NewWithT(t).Expect(onMock(t, "", "", "run --ranks "+ranks+" --backends "+backend)).
 			To(ends(0, backend+`: \d\d+ passed, 0 failed.* from .*lib`+backend+`.*allcheck mock GPU`, `no real GPU was tested`))

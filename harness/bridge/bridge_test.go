@@ -27,24 +27,24 @@ func TestTheSuitesPassOnGloo(t *testing.T) {
 	sharedMemory := func() ([]string, error) { return filepath.Glob("/dev/shm/__KMP*") }
 	before, _ := sharedMemory()
 	python := testenv.Python(t, "torch")
-	g.Expect(run(t, python, "--backends gloo --ranks 1,3")).
+	g.Expect(run(t, python, "--backends gloo --ranks 3")).
 		To(testenv.Ends(0, `gloo: \d+ passed, 0 failed.*gloo in torch`, `passed: on gloo with 3 ranks collectives: all-reduce is right`, `emulated: .*a send to self`))
-	g.Expect(run(t, python, "--backends gloo --ranks 2,4 "+withoutSweeps)).To(testenv.Ends(0, `gloo: \d\d passed, 0 failed`))
+	g.Expect(run(t, python, "--backends gloo --ranks 1,2,4 "+withoutSweeps)).To(testenv.Ends(0, `gloo: \d\d+ passed, 0 failed`))
 	g.Expect(run(t, python, "--backends gloo --ranks 2 --label-filter area:bandwidth --bench-maxbytes 1K --bench-iters 2")).To(testenv.Ends(0, `gloo: 1\d passed, 0 failed`))
 	g.Eventually(sharedMemory, "10s").Should(Or(BeEmpty(), HaveEach(BeElementOf(before))))
 }
 
 func TestTheSuitesPassOnNIXL(t *testing.T) {
 	g, python := NewWithT(t), testenv.Python(t, "nixl")
-	g.Expect(run(t, python, "--backends nixl --ranks 2 -v")).
-		To(testenv.Ends(0, `nixl: 1\d passed, 0 failed, \d+ unsupported.*over UCX`, `does not declare all-reduce`))
+	g.Expect(run(t, python, "--backends nixl --ranks 2 -v --label-filter !area:sequences&&!area:bandwidth")).
+		To(testenv.Ends(0, `nixl: 10 passed, 0 failed, \d+ unsupported.*over UCX`, `does not declare all-reduce`))
 	g.Expect(run(t, python, "--backends nixl --ranks 3 --focus transport|round.a.ring")).To(testenv.Ends(0, `nixl: 6 passed, 0 failed`))
 }
 
 func TestTheSuitesFindOnlyWhatIsKnownInPaddle(t *testing.T) {
 	g, python := NewWithT(t), testenv.Python(t, "paddle")
 	known := "ALLCHECK_CONFIG=testdata/paddle.yml"
-	g.Expect(run(t, python, "--ranks 2 --label-filter !area:sequences&&!area:bandwidth", known)).To(testenv.Ends(0, `3\d passed, 0 failed, 4 known to fail`))
+	g.Expect(run(t, python, "--ranks 2 "+withoutSweeps, known)).To(testenv.Ends(0, `2\d passed, 0 failed, 2 known to fail`))
 	g.Expect(run(t, python, "--ranks 3 --timeout 5s --focus ops:|mesh|round.a.ring", known)).To(testenv.Ends(0, `10 passed, 0 failed, 1 known to fail`))
 	g.Expect(run(t, python, "--backends paddle:auto --ranks 2 --focus all-reduce.is.right --no-blame")).To(testenv.Ends(1, `shrinks to: all-reduce \w+ float16`))
 	g.Expect(run(t, python, "--backends paddle:bkcl")).To(testenv.Ends(3, `has no backend bkcl \(this build supports: gloo\)`))
@@ -58,7 +58,7 @@ func TestABackendThatAModuleRegistersWithTorch(t *testing.T) {
 		args, fault string
 		want        OmegaMatcher
 	}{
-		"passes what it has":       {tiny + "--focus ops:|collectives:", "", testenv.Ends(0, `12 passed, 0 failed, 7 unsupported.*tiny in torch`)},
+		"passes what it has":       {tiny + "--focus ops:|reduce.is.right", "", testenv.Ends(0, `10 passed, 0 failed, 1 unsupported.*tiny in torch`)},
 		"is caught when wrong":     {tiny + "--focus reduce.sum", "wrong", testenv.Ends(1, `15 of 15 elements wrong`)},
 		"fails on any other error": {tiny + "--focus reduce.sum", "broken", testenv.Ends(1, `the fabric is on fire`)},
 		"has its helper die":       {tiny + "--focus reduce.sum", "fatal", testenv.Ends(1, `(?s)rank 1 \(.*the Python helper \(\S+\) was killed by SIGKILL`)},

@@ -119,7 +119,6 @@ func BenchmarkHostMemoryOfVerifying(b *testing.B) {
 }
 
 func BenchmarkBenchBesideACLoop(b *testing.B) {
-	const calls = 40
 	program := testenv.Build(b, "./cmd/allcheck", "build")
 	folder, err := dropin.Libraries(b.Context())
 	if err != nil {
@@ -131,21 +130,21 @@ func BenchmarkBenchBesideACLoop(b *testing.B) {
 	}
 	for _, bytes := range []int{1 << 20, 4 << 20, 16 << 20, 64 << 20} {
 		b.Run(fmt.Sprint("MiB=", bytes>>20), func(b *testing.B) {
-			size := fmt.Sprint(bytes)
-			var inC, inOneBuffer, inGo []float64
+			// Both move through as many buffers as bench keeps in flight, and have used each before.
+			size, buffers := fmt.Sprint(bytes), fmt.Sprint(max(127<<20/bytes, 1))
+			calls := fmt.Sprint(max(127<<20/bytes, 1) * (1 + bytes>>23))
+			var inC, inGo []float64
 			for b.Loop() {
-				var rotating, plain, ours float64
-				var skipped string
-				scan(b, onMock(loop, size, fmt.Sprint(calls), fmt.Sprint(min(calls, max(127<<20/bytes, 1)))), "mean", &rotating)
-				scan(b, onMock(loop, size, fmt.Sprint(calls), "1"), "mean", &plain)
-				scan(b, onMock(program, "bench", "all-reduce", "--backends=nccl", "--ranks=2", "--focus=timed", "-b", size, "-e", size, "-n", fmt.Sprint(calls)), "float", &skipped, &skipped, &ours)
-				inC, inOneBuffer, inGo = append(inC, rotating), append(inOneBuffer, plain), append(inGo, ours)
+				var theirs, ours float64
+				scan(b, onMock(loop, size, calls, buffers), "mean", &theirs)
+				scan(b, onMock(program, "bench", "all-reduce", "--backends=nccl", "--ranks=2", "--focus=timed", "-b", size, "-e", size, "-n", calls, "-w", buffers),
+					"float", new(string), new(string), &ours)
+				inC, inGo = append(inC, theirs), append(inGo, ours)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(inC), "C-us")
 			b.ReportMetric(median(inGo), "bench-us")
 			b.ReportMetric(median(inGo)/median(inC), "bench/C")
-			b.ReportMetric(median(inGo)/median(inOneBuffer), "bench/C-on-one-buffer")
 		})
 	}
 }
