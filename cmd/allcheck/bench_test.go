@@ -44,7 +44,11 @@ func TestBenchPrintsWhatParsersOfNCCLTestsRead(t *testing.T) {
 }
 
 func TestBenchNamesTheRankThatIsSlowOrWrong(t *testing.T) {
-	for _, ranks := range []string{"4", "16"} {
+	sizes := []string{"4", "16"}
+	if testenv.Race { // 120 pairs take long with it
+		sizes = sizes[:1]
+	}
+	for _, ranks := range sizes {
 		for fault, status := range map[string]int{"slow:rank=1": 4, "bitflip:rank=1": 1} {
 			t.Run(fault+" of "+ranks, func(t *testing.T) {
 				result, written := bench(t, "all_reduce_perf -e 64 -n 2 --ranks "+ranks+" --mock-fault "+fault)
