@@ -14,11 +14,14 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/minifloat"
+	"github.com/allcheck/allcheck/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1") // -rapid.seed on the command line still wins
-	_ = flag.Set("rapid.checks", "1500")
+	if !testenv.Race { // nothing here is concurrent
+		_ = flag.Set("rapid.checks", "1500")
+	}
 	os.Exit(m.Run())
 }
 
