@@ -41,6 +41,11 @@ func TestEverySpecPassesThroughTheCABI(t *testing.T) {
 	NewWithT(t).Expect(onMock(t, "--mock-devices 3", "", "bench -e 1K -n 2")).To(ends(0, `nccl: 13 passed, 0 failed`, `on nccl, nRanks 3.*\n# MOCK`))
 }
 
+func TestAFaultBehindTheCABIStaysWithItsRankInSubgroups(t *testing.T) {
+	NewWithT(t).Expect(onMock(t, "--mock-fault bitflip:rank=2,every=3", "", "run --backends nccl --ranks 4 --label-filter area:ops --fail-fast")).
+		To(ends(1, `\nsuspect: rank 2 .*\n(  .*\n)+to leave them out`))
+}
+
 func TestWorldSizesFollowTheGPUs(t *testing.T) {
 	g := NewWithT(t)
 	worlds := func(result testenv.Result) []string {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"sync"
+	"time"
 )
 
 // origin is what a world's ranks were doing when they failed.
@@ -53,11 +54,19 @@ func (p *Pool) Rerun(ctx context.Context, f *Failure, changed map[string]string,
 	return passed, nil
 }
 
+// A short body is run many times, so that a fault which strikes only some calls still fails each round.
+const (
+	leastTries, mostTries = 25, 100
+	tryTime               = 300 * time.Millisecond
+)
+
 // repeat's error means that the attempt says nothing of these ranks.
 func (r *Ranks) repeat(ctx context.Context, again *run) (passed bool, err error) {
 	var outcome Outcome
-	if err = r.start(ctx); err == nil && again != nil {
-		outcome, _, err = r.run(ctx, again.Body, again.Input)
+	err = r.start(ctx)
+	began, trusted := time.Now(), err == nil && again != nil
+	for try := 0; trusted && outcome.Skipped == "" && (try < leastTries && time.Since(began) < 5*tryTime || try < mostTries && time.Since(began) < tryTime); try++ {
+		outcome, trusted, err = r.run(ctx, again.Body, again.Input)
 	}
 	killErr := r.kill()
 	if _, failed := errors.AsType[*Failure](err); failed {

@@ -160,6 +160,7 @@ func (w *Worker) start(s *start, at place) (*Identity, error) {
 		Store: prefixed{w.member, "backend/"}, Service: w.member.Service(), Settings: s.Settings,
 	}
 	var err error
+	_ = os.Setenv("_ALLCHECK_JOB_RANK", fmt.Sprint(w.seat.Rank)) // for the mock's C libraries; the name is valid
 	if w.device, err = w.recorder.Open(w.ctx, backendNamed(w.backends, s.World.Backend), w.seat); err != nil {
 		return nil, err
 	}

@@ -128,12 +128,13 @@ static int dial(int64_t client) {
     if (address == NULL || timeout == NULL || address[0] != '@' || strlen(address) >= sizeof name.sun_path) return -1;
     strcpy(name.sun_path + 1, address + 1);
     struct timeval patience = {.tv_sec = atol(timeout) + HUB_PATIENCE_SECONDS};
+    const char *job_rank = getenv("_ALLCHECK_JOB_RANK"); /* allcheck's own ranks give it, since they may be rerun in a subgroup */
     struct reply reply = {.fd = -1};
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
         setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
         connect(fd, (struct sockaddr *)&name, (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(address))) == 0 &&
-        exchange(fd, &(struct request){.op = OP_HELLO, .args = {client, 0, -1, getenv("_ALLCHECK_SUPERVISED") != NULL}}, &reply) &&
+        exchange(fd, &(struct request){.op = OP_HELLO, .args = {client, 0, job_rank != NULL ? atol(job_rank) : -1, getenv("_ALLCHECK_SUPERVISED") != NULL}}, &reply) &&
         reply.status == STATUS_OK)
         return fd;
     if (fd >= 0) close(fd);
