@@ -19,7 +19,7 @@ import (
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1") // -rapid.seed on the command line still wins
-	if !testenv.Race { // nothing here is concurrent
+	if !testenv.Race {              // nothing here is concurrent
 		_ = flag.Set("rapid.checks", "1500")
 	}
 	os.Exit(m.Run())
