@@ -198,9 +198,6 @@ func (d *driver) finishReport(err error, isPartial bool) error {
 	if r.ExitStatus, r.Verdict = d.result.Status, report.VerdictOf(d.result.Status); isPartial {
 		r.Verdict = report.Partial
 	}
-	if d.result.Report != nil {
-		d.result.Report(r)
-	}
 	if d.isJudged || d.result.Status != verdict.BadUsage {
 		defer d.sayWhoAndWhere()
 	}

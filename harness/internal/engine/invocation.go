@@ -6,7 +6,6 @@ import (
 
 	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
-	reports "github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
@@ -28,8 +27,6 @@ type Invocation struct {
 	RanksAlone string
 	// Quiet leaves stdout to the specs: nothing is said of those that pass, and any other line starts with "# ".
 	Quiet bool
-	// Report, if set, is given the final report, whether or not that is written anywhere. Under a launcher, only the first task has one.
-	Report func(*reports.Report)
 
 	// Status and Err are the result.
 	Status verdict.Status
