@@ -1,0 +1,73 @@
+//go:build linux && cgo
+
+package cuda_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/testenv"
+)
+
+func TestHealthIsUnsupportedWhereNVMLIsOfNoUse(t *testing.T) {
+	for want, nvml := range map[string]func(*testing.T) string{
+		"NVML lacks nvmlInit_v2":            func(t *testing.T) string { return filepath.Join(libraries(t), "libcuda.so.1") },
+		"NVML does not start: NVML error 9": func(t *testing.T) string { return testenv.CUDA(t, "lib/stubs/libnvidia-ml.so") },
+	} {
+		t.Run(want, func(t *testing.T) {
+			folder := t.TempDir()
+			must(0, os.Symlink(nvml(t), filepath.Join(folder, "libnvidia-ml.so.1")))
+			if onDropIn(t, variant{path: folder + ":" + libraries(t)}) {
+				return
+			}
+			g, d := NewWithT(t), open(t, nccl, 0, 1, nil)
+			g.Expect(must(nccl.Survey(nil)).Warnings).To(ContainElement(And(ContainSubstring(want), Not(ContainSubstring("\n")))))
+			g.Expect(d.Info().Capabilities.Has(ccl.HealthReadings)).To(BeFalse())
+			g.Expect(d.Close()).To(Succeed())
+		})
+	}
+}
+
+func TestTheWatchReportsEachIncidentOnce(t *testing.T) {
+	for fault, want := range map[string]string{
+		"xid": "Xid 79", "ecc-rising": "uncorrectable ECC errors rose by 1", "nvlink-rising": "NVLink errors rose by 5", "lost": "stopped answering",
+	} {
+		t.Run(fault, func(t *testing.T) {
+			if onDropIn(t, variant{fault: fault}) {
+				return
+			}
+			g, inventory := NewWithT(t), must(nccl.Survey(nil))
+			g.Expect(inventory.Incidents()).To(BeEmpty())
+			g.Expect(tourOn(t, nccl, 1)).To(Succeed())
+			g.Expect(inventory.Incidents()).To(HaveExactElements(And(HaveField("GPU", inventory.GPUs[0].UUID), HaveField("What", HavePrefix(want)))))
+			g.Expect(inventory.Incidents()).To(BeEmpty())
+		})
+	}
+}
+
+func TestAGPUWhoseXidsCannotBeWatchedIsNamed(t *testing.T) {
+	if !onDropIn(t, variant{fault: "no-sensors:gpu=1"}) {
+		NewWithT(t).Expect(must(nccl.Survey(nil)).Warnings).To(HaveExactElements(HavePrefix("Xid events are not watched on GPU-0001")))
+	}
+}
+
+func TestEachReadingFollowsItsSensor(t *testing.T) {
+	for fault, want := range map[string]OmegaMatcher{
+		"throttled":     HaveField("Throttling.Value", Equal([]string{"hardware slowdown", "hardware thermal slowdown"})),
+		"fabric-stuck":  HaveField("Fabric.Value.State", ContainSubstring("fabric manager")),
+		"fabric-failed": HaveField("Fabric.Value.State", HavePrefix("registration failed")),
+		"no-sensors":    And(HaveField("Throttling.Supported", BeFalse()), HaveField("Links.Supported", BeFalse()), HaveField("Driver.Supported", BeTrue())),
+	} {
+		t.Run(fault, func(t *testing.T) {
+			if !onDropIn(t, variant{fault: fault}) {
+				d := open(t, nccl, 0, 1, nil)
+				NewWithT(t).Expect(d.Extras().Health()).To(want)
+				must(0, d.Close())
+			}
+		})
+	}
+}
