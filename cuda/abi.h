@@ -40,6 +40,7 @@ struct nccl_config {
 /* CONSTANT(our name, value, the vendor's name) */
 #define NCCL_CONSTANTS(CONSTANT) \
     CONSTANT(AC_NCCL_CUDA_ERROR, 1, ncclUnhandledCudaError) \
+    CONSTANT(AC_NCCL_SYSTEM_ERROR, 2, ncclSystemError) \
     CONSTANT(AC_NCCL_INVALID_ARGUMENT, 4, ncclInvalidArgument) \
     CONSTANT(AC_NCCL_INVALID_USAGE, 5, ncclInvalidUsage) \
     CONSTANT(AC_NCCL_REMOTE_ERROR, 6, ncclRemoteError) \

@@ -2,7 +2,11 @@
 
 package cuda
 
-import "github.com/allcheck/allcheck/harness/ccl"
+import (
+	"context"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+)
 
 func (p platform) absent() error {
 	return unavailable("this build cannot load %s: that needs Linux, and CGO_ENABLED=1 with a C compiler when it is built", p.library)
@@ -10,4 +14,4 @@ func (p platform) absent() error {
 
 func (p platform) survey(ccl.Settings) (ccl.Inventory, error) { return ccl.Inventory{}, p.absent() }
 
-func (p platform) open(ccl.Seat) (ccl.Device, error) { return nil, p.absent() }
+func (p platform) open(context.Context, ccl.Seat) (ccl.Device, error) { return nil, p.absent() }

@@ -5,7 +5,6 @@
 package cuda
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -61,7 +60,7 @@ func (p platform) describe() ccl.Backend {
 		OnRequest: p.isHIP,
 		Installed: func() []string { return installed(pciFolder, p.isInstalledGPU) },
 		Survey:    p.survey,
-		Open:      func(_ context.Context, seat ccl.Seat) (ccl.Device, error) { return p.open(seat) },
+		Open:      p.open,
 	}
 }
 

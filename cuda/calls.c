@@ -56,7 +56,7 @@ CUresult ac_host_alloc(uintptr_t *address, size_t size) { return call_host_alloc
 CUresult ac_host_free(uintptr_t address) { return call_host_free((void *)address); }
 
 void *ac_open(const char *name, const char **error) {
-    /* NCCL logs to stdout, where a rank that is killed would leave its last lines unwritten. */
+    /* A library may log to stdout, where a rank that is killed would leave its last lines unwritten. */
     setvbuf(stdout, NULL, _IOLBF, 0);
     void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     *error = library == NULL ? strdup(dlerror()) : NULL;

@@ -46,4 +46,8 @@ CUresult ac_host_free(uintptr_t address);
 void *ac_open(const char *name, const char **error);
 const char *ac_file_of(void *address);
 
+/* log_crash.c. If the process crashes, or the library ends it, what has not been read of one file is copied to the other. */
+void ac_copy_log_on_crash(int from, int to);
+void ac_log_is_read_to(int64_t offset);
+
 #endif

@@ -11,9 +11,8 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 )
@@ -29,6 +28,24 @@ type device struct {
 	// takes caches Info.Takes, which allocates.
 	takes map[callType]error
 
+	// timed is [ccl.Seat.Timed]. blocking says whether communicators block, as those of nccl-tests do.
+	timed, blocking bool
+	// hasImplicitOrder means that the library itself orders the calls of different communicators.
+	hasImplicitOrder bool
+
+	// defects are those of the library's version, and refusals says which of their triggers it has refused.
+	version  int
+	defects  []knownDefect
+	refusals map[callType]bool
+
+	log *libraryLog
+	// callStart is where the log stood before the current call, and pendingStart before the first of those that are pending.
+	callStart, pendingStart logMark
+	hasPendingCalls         bool
+	// warningsBeforeCall repeats callStart for other goroutines, until stopWatching is called.
+	warningsBeforeCall atomic.Int64
+	stopWatching       func() bool
+
 	lastHandle uint64
 	buffers    map[uint64]allocation
 	streams    map[uint64]*stream
@@ -40,7 +57,7 @@ type device struct {
 	scratch ccl.Buffer
 }
 
-func (p platform) open(seat ccl.Seat) (_ ccl.Device, err error) {
+func (p platform) open(ctx context.Context, seat ccl.Seat) (_ ccl.Device, err error) {
 	l, gpus, err := p.discover(seat.Settings)
 	if err != nil {
 		return nil, err
@@ -50,6 +67,13 @@ func (p platform) open(seat ccl.Seat) (_ ccl.Device, err error) {
 		buffers: map[uint64]allocation{}, streams: map[uint64]*stream{}, events: map[uint64]C.CUevent{}, comms: map[uint64]*comm{},
 	}
 	d.info = d.own.info(l)
+	d.version, d.defects, d.refusals = l.version, defectsOf(l), map[callType]bool{}
+	d.timed = seat.Timed
+	d.blocking = seat.Timed || ncclVariable("NCCL_COMM_BLOCKING") == "1" || !has(C.slot_ncclCommInitRankConfig)
+	d.hasImplicitOrder = useImplicitOrder(l, seat.Timed)
+	if d.log, err = captureLog(!seat.Timed); err != nil {
+		return nil, err
+	}
 	if seat.LocalSize > len(gpus) {
 		if !sharesGPUs(seat.Settings) {
 			return nil, unavailable("%d ranks need a GPU each, and this host has %d", seat.LocalSize, len(gpus))
@@ -62,6 +86,7 @@ func (p platform) open(seat ccl.Seat) (_ ccl.Device, err error) {
 			d.info.Capabilities.Add(ccl.HealthReadings)
 		}
 	}
+	d.stopWatching = context.AfterFunc(ctx, d.printWarningsOfCall)
 	// The current context, and NCCL's open group, belong to the thread.
 	runtime.LockOSThread()
 	d.thread = C.pthread_self()
@@ -112,7 +137,7 @@ func add[T any](d *device, table map[uint64]T, value T) uint64 {
 func (d *device) Info() ccl.Info { return d.info }
 
 func (d *device) Extras() ccl.Extras {
-	extras := ccl.Extras{Events: events{d}, AsyncError: d.asyncError}
+	extras := ccl.Extras{Events: events{d}, AsyncError: d.asyncError, Choices: d.log.choices, KnownDefect: d.knownDefect}
 	if has(C.slot_ncclCommFinalize) {
 		extras.Finalize = d.finalize
 	}
@@ -138,33 +163,7 @@ func (d *device) Close() error {
 		failures = append(failures, g.release())
 	}
 	d.thread = 0
+	d.stopWatching()
+	d.log.countWarnings() // the process may now be killed, and the user's log must be whole
 	return errors.Join(failures...)
-}
-
-// A wait spins at first, and then sleeps for a share of its length, so that it overshoots by no more than that.
-const (
-	spinTime   = 50 * time.Microsecond
-	sleepShare = 16
-	maxSleep   = time.Millisecond
-)
-
-// poll asks until ready says so or fails. NCCL has no timeout of its own.
-func (d *device) poll(ctx context.Context, ready func() (bool, error)) error {
-	for start := time.Now(); ; {
-		if done, err := ready(); done || err != nil {
-			return err
-		}
-		waited := time.Since(start)
-		if ctx.Err() != nil {
-			return ccl.Errorf(ccl.ErrTimeout, "gave up waiting (%w)", context.Cause(ctx))
-		}
-		if d.timeout > 0 && waited > d.timeout {
-			return ccl.Errorf(ccl.ErrTimeout, "gave up waiting after %s", d.timeout)
-		}
-		if waited > spinTime {
-			// time.Sleep would round this up to a millisecond.
-			pause := unix.NsecToTimespec(int64(min(waited/sleepShare, maxSleep)))
-			_ = unix.Nanosleep(&pause, nil)
-		}
-	}
 }

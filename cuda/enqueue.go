@@ -8,6 +8,7 @@ import "C"
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -36,6 +37,8 @@ type resolved struct {
 	rank   int
 	comm   *comm
 	stream *stream
+	// position is its place among the calls that were enqueued together.
+	position int
 }
 
 // Enqueue allocates nothing for a group of a few calls.
@@ -50,6 +53,7 @@ func (d *device) Enqueue(ctx context.Context, calls ...ccl.Call) error {
 		if err != nil {
 			return err
 		}
+		r.position = i
 		if !calls[i].IsEmpty() {
 			group = append(group, r)
 		}
@@ -64,29 +68,72 @@ func (d *device) Enqueue(ctx context.Context, calls ...ccl.Call) error {
 	if group = slices.DeleteFunc(group, func(r resolved) bool { return r.kind == ccl.Copy }); len(group) == 0 {
 		return nil
 	}
-	return d.launch(ctx, group)
+	return d.launch(ctx, group, calls)
 }
 
-func (d *device) launch(ctx context.Context, group []resolved) error {
-	var result C.ncclResult_t
-	if len(group) == 1 && !isBuiltFromTransfers(group[0].kind) {
-		result = group[0].issue()
-	} else if result = C.call_ncclGroupStart(); result == 0 {
-		for i := range group {
-			result = worse(result, group[i].issue())
+// launch hands the group to the library, and returns when it is on its streams. The calls are what it was resolved from.
+func (d *device) launch(ctx context.Context, group []resolved, calls []ccl.Call) error {
+	if !d.hasImplicitOrder {
+		if err := d.orderByEvents(group); err != nil {
+			return err
 		}
-		result = worse(result, C.call_ncclGroupEnd())
 	}
+	d.beginCall()
+	result, failed := issueGroup(group)
+	d.hasPendingCalls = true
+	for i := range group {
+		group[i].comm.busyOn = group[i].stream
+	}
+	if result == 0 {
+		return nil
+	}
+	what := nameOfFailed(group, failed, calls)
 	var err error
 	for i := 0; i < len(group) && err == nil; i++ {
-		group[i].comm.busyOn = group[i].stream
-		err = d.settle(ctx, group[i].comm, group[i].kind.String(), result)
+		err = d.finish(ctx, group[i].comm, what, result)
+	}
+	if err == nil {
+		return nil
+	}
+	if failed != nil {
+		err = d.noteDefect(err, calls[failed.position])
 	}
 	// Part of a group that has failed may be running, and waiting for the rest.
-	for i := 0; i < len(group) && err != nil; i++ {
-		err = group[i].comm.abandon(err)
+	comms := make([]*comm, len(group))
+	for i := range group {
+		comms[i] = group[i].comm
 	}
-	return err
+	return d.abandon(err, comms...)
+}
+
+// issueGroup returns the first failure, and the call that it belongs to. That is nil where the library refuses only the group as a whole.
+func issueGroup(group []resolved) (result C.ncclResult_t, failed *resolved) {
+	if len(group) == 1 && !isBuiltFromTransfers(group[0].kind) {
+		return group[0].issue(), &group[0]
+	}
+	if result = C.call_ncclGroupStart(); result != 0 {
+		return result, nil
+	}
+	for i := range group {
+		own := group[i].issue()
+		if failed == nil && own != 0 && own != C.AC_NCCL_IN_PROGRESS {
+			failed = &group[i]
+		}
+		result = worse(result, own)
+	}
+	return worse(result, C.call_ncclGroupEnd()), failed
+}
+
+// nameOfFailed is what a failure's message starts with.
+func nameOfFailed(group []resolved, failed *resolved, calls []ccl.Call) string {
+	switch {
+	case len(group) == 1:
+		return group[0].kind.String()
+	case failed != nil:
+		return fmt.Sprintf("%s, call %d of a group of %d", calls[failed.position], failed.position+1, len(calls))
+	default:
+		return "a group of calls"
+	}
 }
 
 // worse keeps the first failure, and "in progress" over success.

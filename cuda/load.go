@@ -47,11 +47,16 @@ type library struct {
 }
 
 func (l library) String() string {
+	return fmt.Sprintf("%s %s from %s", l.name, releaseName(l.version), l.path)
+}
+
+// releaseName turns 22203 into "2.22.3".
+func releaseName(version int) string {
 	major := 10000
-	if l.version < major {
+	if version < major {
 		major = 1000
 	}
-	return fmt.Sprintf("%s %d.%d.%d from %s", l.name, l.version/major, l.version%major/100, l.version%100, l.path)
+	return fmt.Sprintf("%d.%d.%d", version/major, version%major/100, version%100)
 }
 
 // loaded is what this process has put in the table.
@@ -70,9 +75,6 @@ func (p platform) load(settings ccl.Settings) (library, error) {
 	}
 	if loaded.backend != "" {
 		return library{}, unavailable("this process has loaded %s, and cannot use %s too", loaded.backend, p.backend)
-	}
-	if os.Getenv("NCCL_DEBUG") == "" { // so that a failure comes with its reason
-		_ = os.Setenv("NCCL_DEBUG", "WARN")
 	}
 	clear(C.ac_slots[:])
 	runtimeErr := p.loadRuntime()
@@ -153,7 +155,7 @@ func (p platform) loadLibrary(settings ccl.Settings) (library, error) {
 	}
 	var version C.int
 	if result := C.call_ncclGetVersion(&version); result != 0 {
-		return library{}, unavailable("%s: %w", l.path, ncclError("ncclGetVersion", result))
+		return library{}, unavailable("%s: %w", l.path, resultError("ncclGetVersion", result))
 	}
 	if l.version = int(version); l.version < oldestVersion {
 		return library{}, unavailable("%s is too old: 2.18 is the first release that allcheck supports", l)

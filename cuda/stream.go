@@ -32,6 +32,7 @@ func (d *device) DestroyStream(handle ccl.Stream) error {
 		return err
 	}
 	delete(d.streams, handle.Handle)
+	d.forgetCallsOn(s)
 	return gpuError("destroying a stream", C.call_stream_destroy(s.native))
 }
 
@@ -43,39 +44,17 @@ func (d *device) Sync(ctx context.Context, handle ccl.Stream) error {
 	if err := d.await(ctx, func() C.CUresult { return C.call_stream_query(s.native) }); err != nil {
 		return err
 	}
+	d.forgetCallsOn(s)
+	return nil
+}
+
+func (d *device) forgetCallsOn(s *stream) {
 	for _, c := range d.comms {
 		if c.busyOn == s {
 			c.busyOn = nil
 		}
 	}
-	return nil
-}
-
-// await polls work on the GPU. A collective that fails shows only as its communicator's
-// state, while its kernel spins for ever, so on any failure the busy communicators are aborted.
-func (d *device) await(ctx context.Context, query func() C.CUresult) error {
-	err := d.poll(ctx, func() (bool, error) {
-		result := query()
-		for _, c := range d.comms {
-			if c.busyOn != nil {
-				if _, err := c.ready("a pending call"); err != nil {
-					return false, err
-				}
-			}
-		}
-		if result == C.AC_NOT_READY {
-			return false, nil
-		}
-		return true, gpuError("waiting for the stream", result)
-	})
-	if err != nil {
-		for _, c := range d.comms {
-			if c.busyOn != nil {
-				err = c.abandon(err)
-			}
-		}
-	}
-	return err
+	d.notePendingCalls()
 }
 
 type events struct{ d *device }

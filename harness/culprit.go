@@ -31,7 +31,8 @@ func (d *driver) findCulprit(err error, requirements []Requirement) {
 		return
 	}
 	world, ok := failure.World()
-	if world.Env = ""; !ok || d.searches[world] >= maxSearches || d.knownReason(ginkgo.CurrentSpecReport()) != "" {
+	world = world.Plain()
+	if !ok || d.searches[world] >= maxSearches || d.knownReason(ginkgo.CurrentSpecReport()) != "" {
 		return
 	}
 	if world.Size < 3 && world != d.largest(world.Backend) || unmet(requirements, engine.World{Size: 2}, nil) != "" {

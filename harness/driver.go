@@ -98,14 +98,11 @@ func (d *driver) run(ctx context.Context, w *World, body int, input []byte, requ
 	defer context.AfterFunc(d.ctx, cancel)()
 	d.skipIfCutShort()
 	skipIfUnmet(unmet(requirements, w.world, nil))
-	world := w.world
-	world.Env = environmentOf(requirements)
+	world, outline := worldFor(requirements, w.world), func() []string { return specs.outline(w) }
 	if world.Env != "" { // the plain ranks may show that there is no need to start others
-		if plain, err := d.pool.Get(ctx, w.world, func() []string { return specs.outline(w) }); err == nil {
-			skipIfUnmet(unmet(requirements, world, plain.Identities))
-		}
+		skipIfUnmet(unmet(requirements, world, d.pool.Identities(ctx, w.world, outline)))
 	}
-	ranks, err := d.pool.Get(ctx, world, func() []string { return specs.outline(w) })
+	ranks, err := d.pool.Get(ctx, world, outline)
 	d.skipIfCutShort()
 	if errors.Is(err, engine.ErrGivenUp) {
 		markSpec(verdict.Spec{Outcome: verdict.NotRun})
@@ -123,6 +120,10 @@ func (d *driver) run(ctx context.Context, w *World, body int, input []byte, requ
 
 	markSpec(verdict.Spec{Ran: platformOf(ranks.Identities)})
 	outcome, err := ranks.Run(ctx, body, input)
+	if failure, ok := errors.AsType[*engine.Failure](err); ok {
+		outcome.Choices = failure.Choices
+	}
+	markFindings(outcome)
 	unfit := d.attachIncidents(ctx, w)
 	if err != nil || unfit != nil {
 		d.skipIfCutShort()
@@ -139,16 +140,27 @@ func (d *driver) run(ctx context.Context, w *World, body int, input []byte, requ
 	} else if ok {
 		d.unexplained, d.required = failure, requirements
 	}
-	if outcome.Remarks != nil {
-		markSpec(verdict.Spec{Remarks: outcome.Remarks})
-	}
-	if err == nil && outcome.Unsupported {
-		markSpec(verdict.Spec{Outcome: verdict.Unsupported})
-	}
-	if err == nil && outcome.Skipped != "" {
-		ginkgo.Skip(outcome.Skipped)
+	if err == nil {
+		d.endIfDue(w, outcome)
 	}
 	return outcome.Values, err
+}
+
+// endIfDue ends the spec if its body, though it failed on no rank, was skipped or met a known defect that is to fail it.
+func (d *driver) endIfDue(w *World, outcome engine.Outcome) {
+	ginkgo.GinkgoHelper()
+	if defects := verdict.Defects(outcome.Remarks); defects != nil && w.config.Settings["fail-on-known-defects"] == "true" {
+		d.failWith(w, errors.New("known defect: "+strings.Join(defects, "\nknown defect: ")))
+	}
+	switch {
+	case outcome.Unsupported:
+		markSpec(verdict.Spec{Outcome: verdict.Unsupported})
+	case outcome.Declined:
+		markSpec(verdict.Spec{Outcome: verdict.NotRun, Declined: true})
+	}
+	if outcome.Skipped != "" {
+		ginkgo.Skip(outcome.Skipped)
+	}
 }
 
 // healthLabel marks the specs whose failed assertion means an unhealthy GPU, and not a wrong result.

@@ -23,6 +23,15 @@ func markSpec(mark verdict.Spec) {
 	ginkgo.AddReportEntry(markName, string(encoded), ginkgo.ReportEntryVisibilityNever)
 }
 
+// markFindings keeps what a body has found besides its outcome, in a mark of its own.
+func markFindings(outcome engine.Outcome) {
+	if mark := (verdict.Spec{Remarks: outcome.Remarks, Choices: outcome.Choices}); hasFindings(mark) {
+		markSpec(mark)
+	}
+}
+
+func hasFindings(mark verdict.Spec) bool { return mark.Remarks != nil || mark.Choices.String() != "" }
+
 func platformOf(identities []engine.Identity) verdict.Platform {
 	first := identities[0]
 	platform := verdict.Platform{Ranks: len(identities), Device: first.Name, Library: first.Library, Hardware: first.Hardware}
@@ -99,10 +108,14 @@ func (d *driver) resultOf(spec ginkgo.SpecReport) (result verdict.Spec, counts b
 	for _, entry := range spec.ReportEntries {
 		var mark verdict.Spec
 		if entry.Name == markName && json.Unmarshal([]byte(entry.StringRepresentation()), &mark) == nil {
-			if mark.Remarks != nil {
+			switch {
+			case hasFindings(mark):
 				result.Remarks = verdict.AddRemarks(result.Remarks, mark.Remarks...)
-			} else if marked = mark.Outcome; marked == "" {
-				result.Ran = mark.Ran
+				result.Choices = result.Choices.With(mark.Choices)
+			case mark.Outcome == "":
+				marked, result.Ran = "", mark.Ran
+			default:
+				marked, result.Declined = mark.Outcome, mark.Declined
 			}
 		}
 	}
@@ -120,6 +133,8 @@ func (d *driver) resultOf(spec ginkgo.SpecReport) (result verdict.Spec, counts b
 		result.Outcome = verdict.NotRun
 	case spec.LeafNodeType != types.NodeTypeIt, unreached:
 		return result, false
+	case spec.State == types.SpecStatePassed && verdict.Defects(result.Remarks) != nil:
+		result.Outcome = verdict.KnownDefect
 	case spec.State == types.SpecStatePassed:
 		result.Outcome = verdict.Passed
 	case marked != "":

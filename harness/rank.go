@@ -42,6 +42,12 @@ func (r *Rank) Device() ccl.Device { return r.session.Device }
 // Comm is the communicator of all ranks. It outlives the body; if that releases it, the ranks are replaced.
 func (r *Rank) Comm() ccl.Comm { return r.session.Comm }
 
+// KeptComm is [ccl.Join] for a communicator that later bodies may use again, since forming one takes seconds on GPUs.
+// Its members give the same name, and always the same rank and size. It is destroyed when the ranks are shut down.
+func (r *Rank) KeptComm(name string, rank, size int) (ccl.Comm, error) {
+	return r.session.KeptComm(name, rank, size)
+}
+
 // Stream is a stream for the body's calls. It too outlives the body.
 func (r *Rank) Stream() ccl.Stream { return r.session.Stream }
 
@@ -127,13 +133,20 @@ func (r *Rank) Skip(reason string) { r.session.Skip(reason) }
 // Unsupported ends the body, and counts the spec as unsupported. It is for a lack that shows only on the rank.
 func (r *Rank) Unsupported(lack string) { r.session.Unsupported(lack) }
 
+// Declined ends the body, and counts the spec as not run, because the library did not do what the body forced on it. That prevents no pass.
+func (r *Rank) Declined(reason string) { r.session.Declined(reason) }
+
+// KnownDefect reports that the body has met a [ccl.Defect] of the library, and goes on. If nothing else
+// is wrong the spec ends as a known defect, which fails only with the fail-on-known-defects setting.
+func (r *Rank) KnownDefect(description string) { r.session.Remark(verdict.DefectRemark, description) }
+
 // Finding reports something odd that the device never promised not to do. The spec still passes.
 func (r *Rank) Finding(text string) { r.session.Remark(verdict.Finding, text) }
 
 // NotChecked reports a case of a sweep whose result cannot be judged.
 func (r *Rank) NotChecked(text string) { r.session.Remark(verdict.NotChecked, text) }
 
-// NotRun reports a case of a sweep that does not fit in memory. If the body then skips, the whole spec counts as not run for that reason.
+// NotRun reports a case of a sweep that was left out. If the body then skips, the whole spec counts as not run for lack of memory.
 func (r *Rank) NotRun(text string) { r.session.Remark(verdict.NotRunRemark, text) }
 
 // FailReplayedBy is [Rank.Fail] for a failure that shows sooner with these settings, which its replay command then has.

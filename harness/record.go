@@ -62,7 +62,7 @@ func (d *driver) record(spec ginkgo.SpecReport) {
 		return
 	}
 	entry := entryOf(spec, result)
-	if d.checkpoints != nil && result.Outcome != verdict.NotRun {
+	if d.checkpoints != nil && !result.WasPassedOver() {
 		inventory := d.inventory()
 		d.checkpoints.Update(func(r *report.Report) {
 			r.Inventory, r.Warnings, r.Hardware = inventory, d.warnings(), r.Hardware || result.Ran.Hardware
@@ -114,7 +114,7 @@ func marksOf(spec ginkgo.SpecReport) (marks []report.Mark) {
 }
 
 func entryOf(spec ginkgo.SpecReport, result verdict.Spec) report.Spec {
-	entry := report.Spec{Text: result.Text, Backend: result.Backend, Outcome: result.Outcome, Seconds: spec.RunTime.Seconds()}
+	entry := report.Spec{Text: result.Text, Backend: result.Backend, Outcome: result.Outcome, Seconds: spec.RunTime.Seconds(), Choices: result.Choices}
 	for _, label := range spec.Labels() {
 		if area, ok := strings.CutPrefix(label, "area:"); ok {
 			entry.Area = area
@@ -130,6 +130,9 @@ func entryOf(spec ginkgo.SpecReport, result verdict.Spec) report.Spec {
 		entry.Message, entry.Replay = entry.Message[:i], entry.Message[i+len(replayHeading):]
 	} else if result.Outcome == verdict.Failed {
 		entry.Message += "\n  at " + spec.Failure.Location.String()
+	}
+	if result.Outcome == verdict.KnownDefect {
+		entry.Message = strings.Join(verdict.Defects(result.Remarks), "\n")
 	}
 	if spec.Failed() {
 		entry.Output = spec.CombinedOutput()

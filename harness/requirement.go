@@ -14,6 +14,7 @@ type Requirement struct {
 	ranks        int
 	capabilities []ccl.Capability
 	env          []string
+	timed        bool
 }
 
 // MinRanks requires a world of at least n ranks.
@@ -27,12 +28,19 @@ func Needs(capabilities ...ccl.Capability) Requirement {
 // Env runs the body on ranks that were started with these NAME=VALUE entries in their environment, for a library that reads it once.
 func Env(entries ...string) Requirement { return Requirement{env: entries} }
 
-func environmentOf(requirements []Requirement) string {
+// Timed runs the body on ranks whose backend adds nothing to the time of a call: see [ccl.Seat.Timed].
+// On GPUs those are not the other bodies' ranks, so keep such bodies together.
+func Timed() Requirement { return Requirement{timed: true} }
+
+// worldFor returns the world with what the requirements ask of its ranks.
+func worldFor(requirements []Requirement, world engine.World) engine.World {
 	var entries []string
 	for _, requirement := range requirements {
 		entries = append(entries, requirement.env...)
+		world.Timed = world.Timed || requirement.timed && world.OnGPUs
 	}
-	return strings.Join(entries, "\n")
+	world.Env = strings.Join(entries, "\n")
+	return world
 }
 
 // unmet says what is lacking, or is "". With no identities it can judge only the size.

@@ -25,6 +25,9 @@ type World struct {
 // Size is the number of ranks.
 func (w *World) Size() int { return w.world.Size }
 
+// Hosts is how many hosts the ranks are spread over.
+func (w *World) Hosts() int { return w.world.Hosts }
+
 // Full reports whether the level setting asks for the long version of each spec.
 func (w *World) Full() bool { return w.config.Settings["level"] == "full" }
 

@@ -45,11 +45,11 @@ func bandwidthSpecs(w *World) {
 			Backend: seat.Backend, Host: seat.Host, Device: info.Name, UUID: info.UUID, Library: info.Library,
 			OnGPU: info.Hardware && !verdict.IsMock(info.Name), Location: info.Location, Neighbours: seat.LocalSize,
 		}
-	})
+	}, Timed())
 	b.remark = NewBody(w, func(r *Rank, remark verdict.Remark) struct{} {
 		map[verdict.RemarkKind]func(string){verdict.Finding: r.Finding, verdict.NotChecked: r.NotChecked}[remark.Kind](remark.Text)
 		return struct{}{}
-	})
+	}, Timed())
 	b.pairsSpec()
 	for _, call := range slices.Concat(settings.Timed, settings.Copies) {
 		switch chosen := w.Setting("bench.calls"); {

@@ -68,8 +68,8 @@ func timeRow(r *Rank, row timedRow) (times rowTimes) {
 
 func (b *bandwidthBodies) collectiveSpec(call string) {
 	kind := verify.Kinds()[slices.Index(settings.Timed, call)]
-	body := NewBody(b.w, timeRow, Needs(kind))
-	giveUp := b.w.OnRanks(func(r *Rank) { r.Unsupported("no size of the call could be timed") })
+	body := NewBody(b.w, timeRow, Needs(kind), Timed())
+	giveUp := b.w.OnRanks(func(r *Rank) { r.Unsupported("no size of the call could be timed") }, Timed())
 	It(call+" is right while it is timed, and fast enough", b.measuring(func(m *measurement) {
 		limits := m.limits(call)
 		var table *perf.Table

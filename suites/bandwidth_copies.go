@@ -19,9 +19,9 @@ type copyTurn struct {
 }
 
 func (b *bandwidthBodies) copySpec(call string) {
-	needs := []Requirement{Needs(ccl.Copy, ccl.HostMemory)}
+	needs := []Requirement{Needs(ccl.Copy, ccl.HostMemory), Timed()}
 	if call == "device-to-device" {
-		needs = []Requirement{Needs(ccl.Copy, ccl.PeerMemory), MinRanks(2)}
+		needs = []Requirement{Needs(ccl.Copy, ccl.PeerMemory), MinRanks(2), Timed()}
 	}
 	body := NewBody(b.w, func(r *Rank, turn copyTurn) []time.Duration { return timeCopies(r, call, turn) }, needs...)
 	giveUp := b.w.OnRanks(func(r *Rank) { r.Unsupported("no two ranks see each other's device") }, needs...)

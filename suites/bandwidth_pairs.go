@@ -38,7 +38,7 @@ func turnsOf(pairs []perf.Pair, peers *perf.Peers) map[int]int {
 
 // One slow rank slows a collective of all ranks alike, so only pairs can show which it is.
 func (b *bandwidthBodies) pairsSpec() {
-	body := NewBody(b.w, timePair, MinRanks(2), Needs(ccl.AllReduce, ccl.Reduction{DType: ccl.Float32, Op: ccl.Sum}))
+	body := NewBody(b.w, timePair, Timed(), MinRanks(2), Needs(ccl.AllReduce, ccl.Reduction{DType: ccl.Float32, Op: ccl.Sum}))
 	It("each pair of ranks is as fast as its peers", b.measuring(func(m *measurement) {
 		peers, bytes, rounds := m.peers(), 64<<10, 17
 		if m.onGPUs {

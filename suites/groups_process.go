@@ -60,10 +60,12 @@ func processGroupSpecs(w *World) {
 
 	It("groups of the same ranks can be in use at once", w.OnRanks(func(r *Rank) {
 		registry := newRegistry(r)
-		var links []group.Link
-		var operands []*tensor.Tensor
-		for i := range 3 {
+		links := []group.Link{worldLink(r)}
+		for range 2 {
 			links = append(links, linkOf(r, groupOf(registry, registry.World().Ranks(), group.ForceNew())))
+		}
+		var operands []*tensor.Tensor
+		for i := range links {
 			operands = append(operands, own(r, ccl.Int32, 3+i))
 		}
 		for i, link := range links {
@@ -89,9 +91,9 @@ func processGroupSpecs(w *World) {
 		Expect(r.Device().Destroy(r.Context(), split)).To(Succeed())
 	}, instantiates, Needs(ccl.Split), MinRanks(2)))
 
-	It("100 rounds of create and destroy leak nothing", w.OnRanks(func(r *Rank) {
+	It("up to 100 rounds of create and destroy leak nothing", w.OnRanks(func(r *Rank) {
 		registry := newRegistry(r)
-		expectNoLeak(100, func(int) {
+		expectNoLeak(w, r, 100, func(int) {
 			g := groupOf(registry, []int{r.Size() - 1, 0})
 			expectMembers(r, g)
 			Expect(registry.Remove(r.Context(), g.ID())).To(Succeed())

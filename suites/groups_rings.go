@@ -37,9 +37,9 @@ func startRings(r *Rank, count int, inStep bool) group.Rings {
 func ringSpecs(w *World) {
 	It("each ring is a working communicator of its own, started in step", w.OnRanks(func(r *Rank) {
 		log := r.Trace()
-		rings := startRings(r, 3, true)
-		Expect(callsOf(log, ccl.AllReduce)).To(And(HaveLen(3), HaveEach(HaveField("Comm", r.Comm()))))
-		handles := map[uint64]bool{}
+		rings := startRings(r, 2, true)
+		Expect(callsOf(log, ccl.AllReduce)).To(And(HaveLen(2), HaveEach(HaveField("Comm", r.Comm()))))
+		handles := map[uint64]bool{r.Comm().Handle: true}
 		for _, ring := range rings {
 			expectWorking(r, ring.Comm)
 			handles[ring.Comm.Handle] = true
@@ -48,7 +48,7 @@ func ringSpecs(w *World) {
 	}, sums))
 
 	It("parameters are broadcast over the rings in turn, and sharded ones are left alone", w.OnRanks(func(r *Rank) {
-		rings, log := startRings(r, 2, false), r.Trace()
+		rings, log := group.Rings{startRings(r, 1, false)[0], worldLink(r)}, r.Trace()
 		var parameters []group.Parameter
 		for i := range 7 {
 			parameters = append(parameters, group.Parameter{Tensor: own(r, ccl.Float32, 1+i), Sharded: i%3 == 1})

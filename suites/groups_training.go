@@ -78,7 +78,7 @@ func trainingSpecs(w *World) {
 		// Only rank 0 starts with the right weights.
 		weights := mapped(firstWeights, func(weight float64) *tensor.Tensor { return r.Tensor(weight + float64(r.ID())) })
 		parameters := mapped(weights, func(t *tensor.Tensor) group.Parameter { return group.Parameter{Tensor: t} })
-		Expect(startRings(r, 1, false).Broadcast(r.Context(), parameters)).To(Succeed())
+		Expect(group.Rings{worldLink(r)}.Broadcast(r.Context(), parameters)).To(Succeed())
 
 		for range trainingSteps {
 			trainingStep(r, weights, r.Tensor(learningRate))

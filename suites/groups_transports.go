@@ -45,9 +45,16 @@ func transportSpecs(w *World) {
 	}
 
 	spec("moves a tensor between every pair of ranks, with its shape and dtype", func(r *Rank) {
-		for distance := 1; distance < r.Size(); distance++ {
-			for from := range r.Size() {
-				carry(r, from, (from+distance)%r.Size(), func() []*tensor.Tensor { return []*tensor.Tensor{own(r, ccl.Float32, 2, 3)} }, func(got []*tensor.Tensor) {
+		// In each round the ranks pair off, so that none waits for a chain of others to connect one after another.
+		for round := range r.Size() {
+			partner := (round + r.Size() - r.ID()) % r.Size()
+			if partner == r.ID() {
+				continue
+			}
+			lower, higher := min(r.ID(), partner), max(r.ID(), partner)
+			for _, ends := range [][2]int{{lower, higher}, {higher, lower}} {
+				from, to := ends[0], ends[1]
+				carry(r, from, to, func() []*tensor.Tensor { return []*tensor.Tensor{own(r, ccl.Float32, 2, 3)} }, func(got []*tensor.Tensor) {
 					Expect(got).To(HaveExactElements(And(HaveShape(2, 3), HaveDType(ccl.Float32), HaveValues(valuesOf(r, from, 6)))), "from rank %d", from)
 				})
 			}
@@ -134,5 +141,11 @@ func checkDyingPeer(r *Rank) {
 		received, err := transportOf(r).Receive(ctx, link, 1, r.Tensors())
 		r.ExpectError(err, Not(BeEmpty()))
 		Expect(received).To(BeEmpty())
+	default:
+		Expect(r.Store().Get(r.Context(), "dying")).Error().NotTo(HaveOccurred())
+	}
+	// NCCL's guide has every rank that is alive abort, and an abort may wait until they all have.
+	if r.Supports(ccl.Abort) {
+		Expect(r.Device().Abort(r.Comm())).To(Succeed())
 	}
 }

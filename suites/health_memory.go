@@ -36,12 +36,17 @@ func checkMemoryReturns(r *Rank, h ccl.Health) {
 		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
 		return freeMeanwhile
 	}
-	cycle("warm-up")
-	before, during := free(), 0
-	for round := range rounds {
-		during = cycle(fmt.Sprint("round ", round))
-	}
+	// A library may keep what it made on first use, so the first round can clear it but not convict it.
+	before := free()
+	during := cycle("first round")
 	after := free()
+	if r.Seat().Settings["level"] == "full" || onAnyRank(r, "in doubt", before-after > slack/rounds/2 || before-during < held-slack) {
+		before = after
+		for round := range rounds {
+			during = cycle(fmt.Sprint("round ", round))
+		}
+		after = free()
+	}
 	Expect(before-during).To(BeNumerically(">=", held-slack), "bytes that were in use: the reading must follow allocations")
 	Expect((before-after)>>20).To(BeNumerically("<=", slack>>20), "MiB lost in %d rounds of init and destroy", rounds)
 }

@@ -2,10 +2,8 @@ package suites
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -36,14 +34,18 @@ func communicatorSpecs(w *World) {
 
 	It("finalize flushes a communicator's calls before it is destroyed", w.OnRanks(func(r *Rank) {
 		extras, comm, t := r.Device().Extras(), connect(r, "finalized"), own(r, ccl.Int32, 3)
+		expectWorking(r, comm) // a library may connect lazily, and would then hold the next call up until all ranks had made it
+		if r.ID() == 1 {
+			time.Sleep(50 * time.Millisecond) // so that the other ranks' calls are still pending as they finalize
+		}
 		Expect(enqueue(r, sumInPlace(comm, t))).To(Succeed())
 		Expect(extras.Finalize(r.Context(), comm)).To(Succeed())
+		Expect(t).To(HaveValues(sumOfValues(r, 3)), "the result when finalize had returned, with no sync")
 		if extras.AsyncError != nil {
 			Expect(extras.AsyncError(comm)).To(Succeed())
 		}
 		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
 		Expect(r.Device().Sync(r.Context(), r.Stream())).To(Succeed())
-		Expect(t).To(HaveValues(sumOfValues(r, 3)))
 	}, sums, Needs(ccl.Finalize)))
 
 	It("abort releases an idle communicator, and a new one then works", w.OnRanks(func(r *Rank) {
@@ -92,7 +94,7 @@ func communicatorSpecs(w *World) {
 		if w.Full() {
 			rounds = 100
 		}
-		expectNoLeak(rounds, func(round int) {
+		expectNoLeak(w, r, rounds, func(round int) {
 			comm := connect(r, fmt.Sprint("round ", round))
 			expectWorking(r, comm)
 			Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
@@ -114,30 +116,4 @@ func descending(size int, keep func(rank int) bool) []int {
 		}
 	}
 	return ranks
-}
-
-// expectNoLeak looks for what the teardown check cannot see: descriptors that the library itself keeps.
-func expectNoLeak(rounds int, cycle func(round int)) {
-	cycle(-1) // a library may keep what it made on first use
-	before := openDescriptors()
-	for round := range rounds {
-		cycle(round)
-	}
-	ExpectWithOffset(1, openDescriptors()-before).To(BeNumerically("<", rounds/2), "descriptors gained in %d rounds", rounds)
-}
-
-// openDescriptors counts those of this process and, on Linux, of its children, since a backend may live in a helper.
-func openDescriptors() int {
-	own, err := os.ReadDir("/dev/fd")
-	ExpectWithOffset(1, err).NotTo(HaveOccurred())
-	count := len(own)
-	lists, _ := filepath.Glob("/proc/self/task/*/children")
-	for _, list := range lists {
-		children, _ := os.ReadFile(list) // a thread may just have ended
-		for child := range strings.FieldsSeq(string(children)) {
-			theirs, _ := os.ReadDir("/proc/" + child + "/fd")
-			count += len(theirs)
-		}
-	}
-	return count
 }

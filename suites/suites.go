@@ -30,7 +30,10 @@ func Register() bool {
 			transportSpecs(w)
 		})
 		Describe("copy:", Label("area:copy"), func() { copySpecs(w) })
-		Describe("health:", Label("area:health"), func() { healthSpecs(w) })
+		Describe("health:", Label("area:health"), func() {
+			healthSpecs(w)
+			networkSpecs(w)
+		})
 		Describe("collectives:", Label("area:collectives"), func() {
 			collectiveSpecs(w)
 			matrixSpecs(w)

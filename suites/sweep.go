@@ -26,7 +26,7 @@ type sweeper struct {
 
 func newRunner(r *Rank) *verify.Runner {
 	runner := verify.NewRunner(r, r.Seed())
-	runner.Finding = r.Finding
+	runner.Finding, runner.KnownDefect = r.Finding, r.KnownDefect
 	return runner
 }
 

@@ -124,11 +124,15 @@ func newStream(r *harness.Rank) ccl.Stream {
 }
 
 // fromAll gives every rank all the ranks' values, once in a body. They go through the store, which works even if the backend does not.
-func fromAll[T any](r *harness.Rank, own T) []T {
+func fromAll[T any](r *harness.Rank, own T) []T { return fromAllAs(r, "", own) }
+
+// fromAllAs is [fromAll] for a body that needs it again. Each use has a name of its own.
+func fromAllAs[T any](r *harness.Rank, name string, own T) []T {
+	keyOf := func(rank int) []string { return []string{fmt.Sprint(name, "/", rank)} }
 	encoded, err := json.Marshal(own)
 	Expect(err).NotTo(HaveOccurred())
-	Expect(r.Store().Set(r.Context(), fmt.Sprint(r.ID()), encoded)).To(Succeed())
-	values, err := r.Store().Get(r.Context(), inRankOrder(r.Size(), func(rank int) []string { return []string{fmt.Sprint(rank)} })...)
+	Expect(r.Store().Set(r.Context(), keyOf(r.ID())[0], encoded)).To(Succeed())
+	values, err := r.Store().Get(r.Context(), inRankOrder(r.Size(), keyOf)...)
 	Expect(err).NotTo(HaveOccurred())
 	return mapped(values, func(value []byte) (other T) {
 		Expect(json.Unmarshal(value, &other)).To(Succeed())

@@ -31,7 +31,7 @@ type Backend struct {
 	MayUseGPUs bool
 	// OnRequest keeps the backend out of "backends: auto".
 	OnRequest bool
-	// StartUp is how much longer than the timeout Open may take.
+	// StartUp is how much longer than the init-timeout Open may take.
 	StartUp time.Duration
 }
 
@@ -64,6 +64,9 @@ type Seat struct {
 	Address, Interface string
 	// Timeout bounds each wait, even where its context has no deadline.
 	Timeout time.Duration
+	// Timed means that the rank's calls will be timed. The backend should then add nothing to them, even
+	// if a call may outlast its context as a result: the driver kills a rank that does not return.
+	Timed bool
 	// Store is shared by the job's ranks.
 	Store Store
 	// Service is the address that [Backend.Serve] returned.

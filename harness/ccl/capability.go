@@ -45,6 +45,7 @@ const (
 	// EqualOnAllRanks means that an all-reduce which rounds gives every rank the same bits.
 	EqualOnAllRanks Feature = "equal bits on all ranks"
 	// Repeatable means that a reduction which rounds gives the same bits whenever it is repeated.
+	// It is not demanded of a sum that [Choices] shows to have been made in a switch.
 	Repeatable Feature = "equal bits from a repeated call"
 	// Saturating means that an fp8 result which overflows is the largest finite value.
 	Saturating Feature = "fp8 saturation"

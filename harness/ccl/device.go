@@ -38,11 +38,13 @@ type Device interface {
 	Split(ctx context.Context, parent Comm, color, key int) (Comm, error)
 	// Destroy waits for the communicator's pending calls and releases it.
 	Destroy(ctx context.Context, comm Comm) error
-	// Abort releases the communicator without waiting for other ranks.
+	// Abort releases the communicator without waiting for its calls. As in NCCL, every rank
+	// that is still alive must abort it too: a library may wait until they have.
 	Abort(comm Comm) error
 
 	// Enqueue issues calls without waiting for them. Several calls form a group, as between
 	// ncclGroupStart and ncclGroupEnd: they make progress together. It must not keep the slice.
+	// Calls on different communicators may be pending at once, if all ranks issue them in the same order.
 	Enqueue(ctx context.Context, calls ...Call) error
 
 	// Close releases the device.
@@ -79,12 +81,17 @@ type Extras struct {
 	Checkpoint func() error
 	// Events mark points in streams.
 	Events Events
-	// Finalize waits until the communicator's calls are flushed. Only Destroy or Abort may follow.
+	// Finalize waits until the communicator's calls have completed. Only Destroy or Abort may follow.
 	Finalize func(ctx context.Context, comm Comm) error
 	// AsyncError returns, without waiting, the failure that the communicator has met in the background, if any.
 	AsyncError func(comm Comm) error
 	// Health reads the GPU's sensors.
 	Health func() Health
+	// Choices returns what the library has logged of its choices so far.
+	Choices func() Choices
+	// KnownDefect says what a known defect of the library's release would do to a call. It looks at neither
+	// buffers nor handles, and involves no other rank. It may try such a call, and fails if that goes wrong in a new way.
+	KnownDefect func(ctx context.Context, call Call) (Defect, error)
 }
 
 // Event is a point in a stream.

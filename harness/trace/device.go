@@ -10,7 +10,7 @@ import (
 
 // Open opens a device whose calls are recorded, the opening included.
 func (r *Recorder) Open(ctx context.Context, backend ccl.Backend, seat ccl.Seat) (ccl.Device, error) {
-	r.enter(step{name: "opening the device"})
+	r.enter(step{name: "opening the device", isSetUp: true})
 	device, err := backend.Open(ctx, seat)
 	if r.leave(err) != nil {
 		return nil, err
@@ -19,11 +19,12 @@ func (r *Recorder) Open(ctx context.Context, backend ccl.Backend, seat ccl.Seat)
 }
 
 // Device returns an open device with its calls recorded.
-func (r *Recorder) Device(device ccl.Device) ccl.Device { return recorded{device, r} }
+func (r *Recorder) Device(device ccl.Device) ccl.Device { return recorded{device, r, &setUps{}} }
 
 type recorded struct {
 	ccl.Device
-	r *Recorder
+	r      *Recorder
+	setUps *setUps
 }
 
 func (d recorded) Extras() ccl.Extras {
@@ -41,6 +42,13 @@ func (d recorded) Extras() ccl.Extras {
 			return health()
 		}
 	}
+	if knownDefect := extras.KnownDefect; knownDefect != nil {
+		extras.KnownDefect = func(ctx context.Context, call ccl.Call) (ccl.Defect, error) {
+			d.r.enter(step{name: "trying a call for a known defect", isSetUp: true})
+			defect, err := knownDefect(ctx, call)
+			return defect, d.r.leave(err)
+		}
+	}
 	if extras.Events != nil {
 		extras.Events = recordedEvents{extras.Events, d.r}
 	}
@@ -48,7 +56,9 @@ func (d recorded) Extras() ccl.Extras {
 }
 
 func (d recorded) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
-	site := d.r.enter(step{name: "alloc"})
+	// Memory on another GPU opens that device too.
+	isOnPeer := at >= 0 && at != d.Info().Location
+	site := d.r.enter(step{name: "alloc", isSetUp: isOnPeer})
 	buffer, err := d.Device.Alloc(at, size)
 	return buffer, d.r.created(err, handle{"buffer", buffer.Handle}, Resource{"buffer of " + strconv.Itoa(size) + " bytes", site})
 }
@@ -79,8 +89,9 @@ func (d recorded) NewStream() (ccl.Stream, error) {
 }
 
 func (d recorded) Sync(ctx context.Context, stream ccl.Stream) error {
-	d.r.enter(step{name: "sync"})
+	d.r.enter(step{name: "sync", isSetUp: d.setUps.firstCalls[stream]})
 	err := d.Device.Sync(ctx, stream)
+	delete(d.setUps.firstCalls, stream)
 	if err == nil {
 		d.r.setUnsynced(stream, false)
 		d.r.log.Load().Note(Entry{Name: "sync", Stream: stream})
@@ -95,35 +106,37 @@ func (d recorded) DestroyStream(stream ccl.Stream) error {
 }
 
 func (d recorded) NewID() (ccl.UniqueID, error) {
-	d.r.enter(step{name: "new id"})
+	d.r.enter(step{name: "new id", isSetUp: true})
 	id, err := d.Device.NewID()
 	return id, d.r.leave(err)
 }
 
 func (d recorded) Connect(ctx context.Context, id ccl.UniqueID, rank, size int) (ccl.Comm, error) {
-	site := d.r.enter(step{name: "connect"})
+	site := d.r.enter(step{name: "connect", isSetUp: true})
 	comm, err := d.Device.Connect(ctx, id, rank, size)
 	return comm, d.r.created(err, commHandle(comm), Resource{"communicator", site})
 }
 
 func (d recorded) Split(ctx context.Context, parent ccl.Comm, color, key int) (ccl.Comm, error) {
-	site := d.r.enter(step{name: "split"})
+	site := d.r.enter(step{name: "split", isSetUp: true})
 	comm, err := d.Device.Split(ctx, parent, color, key)
 	return comm, d.r.created(err, commHandle(comm), Resource{"communicator", site})
 }
 
 func (d recorded) Destroy(ctx context.Context, comm ccl.Comm) error {
 	d.r.enter(step{name: "destroy"})
+	delete(d.setUps.routes, comm.Handle)
 	return d.r.released(d.Device.Destroy(ctx, comm), commHandle(comm))
 }
 
 func (d recorded) Abort(comm ccl.Comm) error {
 	d.r.enter(step{name: "abort"})
+	delete(d.setUps.routes, comm.Handle)
 	return d.r.released(d.Device.Abort(comm), commHandle(comm))
 }
 
 func (d recorded) Enqueue(ctx context.Context, calls ...ccl.Call) error {
-	s := step{name: "an empty group", calls: len(calls)}
+	s := step{name: "an empty group", calls: len(calls), isSetUp: d.setUps.noteCalls(calls)}
 	if len(calls) > 0 {
 		s.call = calls[0]
 	}

@@ -24,6 +24,7 @@ type Recorder struct {
 	last          step
 	lastEnqueued  step
 	inside        int
+	settingUp     bool
 	live          map[handle]Resource
 	unsynced      map[ccl.Stream]bool
 	err           error
@@ -36,6 +37,8 @@ type step struct {
 	name, site string
 	call       ccl.Call
 	calls      int
+	// isSetUp marks a step in which the library may be setting itself up.
+	isSetUp bool
 }
 
 func (s step) String() string {
@@ -113,6 +116,13 @@ func (r *Recorder) Reset() {
 	r.last, r.lastEnqueued, r.err, r.misuse, r.releasedOlder = step{}, step{}, nil, nil, false
 }
 
+// Keep says that a communicator is meant to outlive the next [Recorder.Reset], and so is no leak.
+func (r *Recorder) Keep(comm ccl.Comm) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.live, commHandle(comm))
+}
+
 func (r *Recorder) enter(s step) (site string) {
 	s.site = callsite.Here()
 	r.mu.Lock()
@@ -122,12 +132,14 @@ func (r *Recorder) enter(s step) (site string) {
 		r.lastEnqueued = s
 	}
 	r.inside++
+	r.settingUp = r.settingUp || s.isSetUp
 	return s.site
 }
 
 func (r *Recorder) leave(err error) error {
 	r.mu.Lock()
 	r.inside--
+	r.settingUp = r.settingUp && r.inside > 0
 	r.err = cmp.Or(r.err, err)
 	if errors.Is(err, ccl.ErrMisuse) && !slices.ContainsFunc(r.misuse, func(seen error) bool { return seen.Error() == err.Error() }) {
 		r.misuse = append(r.misuse, err)

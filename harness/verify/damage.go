@@ -15,6 +15,8 @@ var ErrWrong = errors.New("wrong data")
 type damage struct {
 	format *format
 	count  int
+	// inSwitchBound is how many of those a switch's own arithmetic could explain.
+	inSwitchBound int
 	// ranges are the first few, and last is the last wrong element of all.
 	ranges [][2]int
 	last   int

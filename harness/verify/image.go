@@ -98,6 +98,9 @@ func (m image) compare(buffer []byte, start int, found map[*region]*damage) {
 				}
 			}
 			d.add((p.start-p.region.start)/(d.format.width/8)+index, got, want)
+			if p.region.isWithinSwitchBound(got, want) {
+				d.inSwitchBound++
+			}
 		})
 	}
 }

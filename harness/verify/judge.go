@@ -28,13 +28,25 @@ func (l *layout) String() string {
 
 func (l *layout) failed(err error) error { return fmt.Errorf("%s: %w", l, err) }
 
-// wrong names the call, and its place among those that were in flight.
-func (l *layout) wrong(c *placed, lines ...string) error {
-	heading := c.String()
-	if len(l.calls) > 1 {
-		heading += fmt.Sprintf(", call %d of %d in flight", slices.Index(l.calls, c)+1, len(l.calls))
+// failedIn is for an error from enqueueing one group. Only the device can say which of several calls it belongs to.
+func (l *layout) failedIn(group []*placed, err error) error {
+	if len(group) == 1 {
+		return fmt.Errorf("%s: %w", l.name(group[0]), err)
 	}
-	return ccl.Errorf(ErrWrong, "%s: %s", heading, strings.Join(lines, "\nand "))
+	first := slices.Index(l.calls, group[0]) + 1
+	return fmt.Errorf("the group of calls %d to %d of %d in flight: %w", first, first+len(group)-1, len(l.calls), err)
+}
+
+// name gives the call, and its place among those that were in flight.
+func (l *layout) name(c *placed) string {
+	if len(l.calls) == 1 {
+		return c.String()
+	}
+	return fmt.Sprintf("%s, call %d of %d in flight", c, slices.Index(l.calls, c)+1, len(l.calls))
+}
+
+func (l *layout) wrong(c *placed, lines ...string) error {
+	return ccl.Errorf(ErrWrong, "%s: %s", l.name(c), strings.Join(lines, "\nand "))
 }
 
 // tolerates reports a breach of a guarantee as a finding, if the device does not declare that guarantee.
@@ -61,6 +73,10 @@ func (r *Runner) judge(l *layout, found map[*region]*damage) error {
 		return where.role == input && r.tolerates(ccl.UnchangedInputs, where.call) ||
 			where.role == output && where.call.overflows() && r.tolerates(ccl.Saturating, where.call)
 	})
+	r.excuseKnownDefects(l, found)
+	if l.inSwitch {
+		r.excuseSwitch(found)
+	}
 	if len(found) == 0 {
 		return nil
 	}
@@ -98,6 +114,7 @@ func (g *region) describe(d *damage, before image, earlier []*placed) string {
 }
 
 // checkBits makes the batch again. Results that round may lie anywhere within their bounds, but should be the same each time and on every rank.
+// A sum from a switch need only be the same on every rank.
 func (r *Runner) checkBits(l *layout, first reading) error {
 	second, err := r.perform(l)
 	if err != nil {
@@ -105,10 +122,15 @@ func (r *Runner) checkBits(l *layout, first reading) error {
 	}
 	wrong := []error{r.judge(l, second.damage)}
 	for _, c := range l.calls {
-		if first.digests[c] != second.digests[c] && !r.tolerates(ccl.Repeatable, c) {
+		isSwitchSum := l.inSwitch && c.isFloatSum()
+		switch {
+		case first.digests[c] == second.digests[c]:
+		case isSwitchSum:
+			r.Finding(fmt.Sprintf("a sum of %s in a switch gave other bits when it was repeated, within the error bound", c.DType))
+		case !r.tolerates(ccl.Repeatable, c):
 			wrong = append(wrong, l.wrong(c, "the same call on the same input gave other bits the second time"))
 		}
-		if !c.rounds() || c.Kind != ccl.AllReduce || c.Comm == Halves {
+		if !c.rounds() && !isSwitchSum || c.Kind != ccl.AllReduce || c.Comm == Halves {
 			continue
 		}
 		usual, err := r.agree(int(first.digests[c]), commonest)

@@ -20,6 +20,10 @@ type placed struct {
 	output         image
 	// isChained is true if its input is an earlier step's output; isOnto, if its output replaces an input.
 	isChained, isOnto bool
+	// sum is the float sum whose result its output holds, if any: itself, or one that it is chained to.
+	sum *placed
+	// defect is what the library is known to do to it on this rank.
+	defect ccl.Defect
 }
 
 // source is where a block of a call's output comes from: whose input, or the reduction, and from which element.
@@ -43,6 +47,9 @@ func (c *placed) inputBlocks() int  { return c.call.Send.Size / max(c.Count*c.DT
 func (c *placed) outputBlocks() int { return c.call.Recv.Size / max(c.Count*c.DType.Size(), 1) }
 
 func (c *placed) receives() bool {
+	if c.defect.Refused {
+		return false
+	}
 	return c.Kind != ccl.Reduce && c.Kind != ccl.Gather || c.group.rank == c.call.Root
 }
 
@@ -52,6 +59,8 @@ type layout struct {
 	guards        *tile
 	before, after image
 	calls         []*placed
+	// inSwitch means that a switch has made some of the calls.
+	inSwitch bool
 }
 
 func slotSize(size, offset int) int {
@@ -92,6 +101,11 @@ func (l *layout) set(content image) {
 func (l *layout) place(s Step, seed uint64, source, target *placed) (c *placed, err error) {
 	g := s.Comm.groupOf(l.rank, l.ranks)
 	c = &placed{Step: s, group: g, isChained: source != nil, isOnto: target != nil}
+	if s.isFloatSum() {
+		c.sum = c
+	} else if source != nil {
+		c.sum = source.sum
+	}
 	if seed = mix(mix(seed, s.ID), g.color); !s.Kind.Reduces() {
 		c.data = newMoved(s.DType, s.Values, g.size, seed)
 	} else if c.data, err = NewData(s.DType, s.Op, s.Values, g.size, seed); err != nil {
@@ -153,8 +167,8 @@ func (c *placed) oracle(from source) *tile {
 	return c.data.inputs(from.rank, from.first, c.Count)
 }
 
-// layOut returns a rank's layout of a batch, or an [ErrNotChecked].
-func layOut(batch Program, rank, ranks int, seed uint64, guards *tile) (*layout, error) {
+// layOut returns a rank's layout of a batch, or an [ErrNotChecked]. The defects are those of each step on that rank.
+func layOut(batch Program, defects []ccl.Defect, rank, ranks int, seed uint64, guards *tile) (*layout, error) {
 	own := &layout{rank: rank, ranks: ranks, guards: guards}
 	layouts := []*layout{own}
 	if ranks <= maxModelled && slices.ContainsFunc(batch, func(s Step) bool { return s.From != 0 }) {
@@ -171,6 +185,7 @@ func layOut(batch Program, rank, ranks int, seed uint64, guards *tile) (*layout,
 				return nil, err
 			}
 		}
+		own.calls[i].defect = defects[i]
 		inputs := chainedInputs(layouts, i)
 		for _, l := range layouts {
 			if c := l.calls[i]; c.isChained {

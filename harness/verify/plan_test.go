@@ -100,7 +100,7 @@ func TestRandomProgramsReallyChainTheirCalls(t *testing.T) {
 	c, chained, replacing := planFor(3, 1).Chooser(""), 0, 0
 	for range 50 {
 		for _, batch := range c.Program(12, 1000).batches() {
-			l, err := layOut(batch, 1, 3, 0, newMoved(ccl.Uint8, Exact, 1, 0).inputs(0, 0, 1<<40))
+			l, err := layOut(batch, make([]ccl.Defect, len(batch)), 1, 3, 0, newMoved(ccl.Uint8, Exact, 1, 0).inputs(0, 0, 1<<40))
 			NewWithT(t).Expect(err).NotTo(HaveOccurred())
 			NewWithT(t).Expect(l.after.size()).To(BeNumerically("<=", batch.room(3)))
 			for _, call := range l.calls {

@@ -61,6 +61,18 @@ var layoutNames = []string{"world", "twin", "rotated", "reversed", "halves"}
 
 func (l Layout) String() string { return layoutNames[l] }
 
+// simplestOn returns the first layout, other than the world itself, that places so many ranks as this one does.
+func (l Layout) simplestOn(ranks int) Layout {
+	switch {
+	case l != World && ranks == 1:
+		return Twin
+	case l == Reversed && ranks == 2:
+		return Rotated
+	default:
+		return l
+	}
+}
+
 // group is the communicator of some layout that one rank is in.
 type group struct {
 	layout            Layout

@@ -21,13 +21,21 @@ type Rank interface {
 	Store() ccl.Store
 }
 
+// keeper is a [Rank] whose communicators can serve one runner after another.
+type keeper interface {
+	KeptComm(name string, rank, size int) (ccl.Comm, error)
+}
+
 // Runner makes programs' calls on one rank. Every rank must use its own in the same way, and a store serves only one set of them.
 type Runner struct {
 	// Finding is told when the device breaks a guarantee that it does not declare. If it is nil, that fails like any other.
 	Finding func(text string)
+	// KnownDefect is told when a call meets a [ccl.Defect] of the library. If it is nil, that fails like any other.
+	KnownDefect func(description string)
 
 	rank   Rank
 	device ccl.Device
+	extras ccl.Extras
 	world  ccl.Comm
 	seed   uint64
 	guards *tile
@@ -42,6 +50,8 @@ type Runner struct {
 	// recent are the last calls that had an output, in case a later one gets it again.
 	recent     []*placed
 	agreements int
+	// hasSwitch says, once isSwitchKnown, whether any rank's library may reduce in a switch.
+	hasSwitch, isSwitchKnown bool
 }
 
 const (
@@ -56,16 +66,18 @@ func NewRunner(rank Rank, seed int64) *Runner {
 	// Guards differ by rank and position, so that one which is copied over another shows.
 	guards := newMoved(ccl.Uint8, Exact, world.Size, uint64(seed)).inputs(world.Rank, 0, math.MaxInt)
 	return &Runner{
-		rank: rank, device: rank.Device(), world: world, seed: uint64(seed), guards: guards, tooLarge: math.MaxInt,
+		rank: rank, device: rank.Device(), extras: rank.Device().Extras(), world: world, seed: uint64(seed), guards: guards, tooLarge: math.MaxInt,
 		comms: map[Layout]ccl.Comm{}, streams: map[int]ccl.Stream{},
 	}
 }
 
-// Close releases the memory, streams and communicators that the programs have needed.
+// Close releases the memory, streams and communicators that the programs have needed, but for those that the rank keeps.
 func (r *Runner) Close() error {
 	failures := []error{r.free()}
-	for _, layout := range slices.Sorted(maps.Keys(r.comms)) {
-		failures = append(failures, r.device.Destroy(r.rank.Context(), r.comms[layout]))
+	if _, areKept := r.rank.(keeper); !areKept {
+		for _, layout := range slices.Sorted(maps.Keys(r.comms)) {
+			failures = append(failures, r.device.Destroy(r.rank.Context(), r.comms[layout]))
+		}
 	}
 	for _, stream := range r.streams {
 		failures = append(failures, r.device.DestroyStream(stream))
@@ -99,16 +111,20 @@ func (r *Runner) runBatch(batch Program) error {
 	if err != nil {
 		return err
 	}
-	l, err := layOut(batch, r.world.Rank, r.world.Size, r.seed, r.guards)
+	l, err := r.layOut(batch)
 	if err != nil {
 		return err
 	}
+	switchCalls := r.switchCalls()
 	first, err := r.perform(l)
+	if err == nil {
+		l.inSwitch, err = r.wasInSwitch(batch, switchCalls)
+	}
 	if err != nil {
 		return err
 	}
 	wrong := r.judge(l, first.damage)
-	if slices.ContainsFunc(batch, Step.rounds) {
+	if l.inSwitch || slices.ContainsFunc(batch, Step.rounds) {
 		if err := r.checkBits(l, first); err != nil && !errors.Is(err, ErrWrong) {
 			return err
 		} else if wrong == nil {
@@ -121,6 +137,17 @@ func (r *Runner) runBatch(batch Program) error {
 		}
 	}
 	return wrong
+}
+
+func (r *Runner) layOut(batch Program) (*layout, error) {
+	defects := make([]ccl.Defect, len(batch))
+	for i, s := range batch {
+		var err error
+		if defects[i], err = r.defectOf(s); err != nil {
+			return nil, err
+		}
+	}
+	return layOut(batch, defects, r.world.Rank, r.world.Size, r.seed, r.guards)
 }
 
 // judgeable gives every rank the same answer, whichever half it is in.
@@ -138,13 +165,8 @@ func (p Program) judgeable(ranks int) error {
 // prepare makes the communicators and streams that are used for the first time.
 func (r *Runner) prepare(batch Program) error {
 	for _, s := range batch {
-		if _, isMade := r.comms[s.Comm]; !isMade && s.Comm != World {
-			g := s.Comm.groupOf(r.world.Rank, r.world.Size)
-			comm, err := ccl.Join(r.rank.Context(), r.device, r.rank.Store(), fmt.Sprint("verify/", s.Comm, "/", g.color), g.rank, g.size)
-			if err != nil {
-				return err
-			}
-			r.comms[s.Comm] = comm
+		if err := r.join(s.Comm); err != nil {
+			return err
 		}
 		if _, isMade := r.streams[s.Stream]; !isMade && s.Stream != 0 {
 			stream, err := r.device.NewStream()
@@ -154,27 +176,54 @@ func (r *Runner) prepare(batch Program) error {
 			r.streams[s.Stream] = stream
 		}
 	}
-	return nil
+	return r.findSwitch()
+}
+
+// join makes the layout's communicator, unless there is one of the same ranks in the same order.
+func (r *Runner) join(layout Layout) error {
+	layout = layout.simplestOn(r.world.Size)
+	if _, isMade := r.comms[layout]; isMade || layout == World {
+		return nil
+	}
+	g := layout.groupOf(r.world.Rank, r.world.Size)
+	name := fmt.Sprint("verify/", layout, "/", g.color)
+	var comm ccl.Comm
+	var err error
+	if k, keeps := r.rank.(keeper); keeps {
+		comm, err = k.KeptComm(name, g.rank, g.size)
+	} else {
+		comm, err = ccl.Join(r.rank.Context(), r.device, r.rank.Store(), name, g.rank, g.size)
+	}
+	if err == nil {
+		r.comms[layout] = comm
+	}
+	return err
 }
 
 // perform sets the memory up, makes the calls, waits for them and reads the memory back.
 func (r *Runner) perform(l *layout) (reading, error) {
-	err := r.writeTo(r.arena, l.before)
-	for calls := l.calls; len(calls) > 0 && err == nil; {
+	if err := r.writeTo(r.arena, l.before); err != nil {
+		return reading{}, l.failed(err)
+	}
+	for calls := l.calls; len(calls) > 0; {
 		length := 1
 		for length < len(calls) && calls[length].Grouped {
 			length++
 		}
-		err, calls = r.enqueue(calls[:length]), calls[length:]
+		if err := r.enqueue(calls[:length]); err != nil {
+			return reading{}, l.failedIn(calls[:length], err)
+		}
+		calls = calls[length:]
 	}
 	var synced []int
 	for _, c := range l.calls {
-		if err == nil && !slices.Contains(synced, c.Stream) {
-			err, synced = r.device.Sync(r.rank.Context(), r.stream(c.Stream)), append(synced, c.Stream)
+		if slices.Contains(synced, c.Stream) {
+			continue
 		}
-	}
-	if err != nil {
-		return reading{}, l.failed(err)
+		if err := r.device.Sync(r.rank.Context(), r.stream(c.Stream)); err != nil {
+			return reading{}, l.failed(err)
+		}
+		synced = append(synced, c.Stream)
 	}
 	return r.readFrom(r.arena, l.after)
 }
@@ -185,7 +234,12 @@ func (r *Runner) enqueue(group []*placed) error {
 		if c.LateRank%r.world.Size == r.world.Rank {
 			time.Sleep(c.Delay)
 		}
-		calls = r.appendCalls(calls, c)
+		if !c.defect.Refused {
+			calls = r.appendCalls(calls, c)
+		}
+	}
+	if calls == nil {
+		return nil
 	}
 	return r.device.Enqueue(r.rank.Context(), calls...)
 }
@@ -194,7 +248,7 @@ func (r *Runner) appendCalls(calls []ccl.Call, c *placed) []ccl.Call {
 	call := c.call
 	call.Send, call.Recv = r.arena.Slice(c.sendAt, call.Send.Size), r.arena.Slice(c.recvAt, call.Recv.Size)
 	if call.Comm, call.Stream = r.world, r.stream(c.Stream); c.Comm != World {
-		call.Comm = r.comms[c.Comm]
+		call.Comm = r.comms[c.Comm.simplestOn(r.world.Size)]
 	}
 	if c.Kind != ccl.Send {
 		return append(calls, call)

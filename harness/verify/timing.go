@@ -18,26 +18,32 @@ type Timing struct {
 }
 
 const (
-	// Each timed call has buffers and data of its own, so that all can be checked. These bound how many are in flight at once.
-	timedRoom  = 256 << 20
-	timedBatch = 256
+	// Each timed call has buffers and data of its own, so that all can be checked. These bound how many are in
+	// flight at once. A GPU is given the room for the usual 20 calls of the usual largest size, 256 MiB.
+	timedRoomOnHost = 256 << 20
+	timedRoomOnGPU  = 16 << 30
+	timedBatch      = 256
 	// From this size, an event after each call adds too little for the mean to need a pass without them.
 	dwarfsAnEvent = 32 << 20
 )
 
-// Time makes the step warmUp times, and then times so many calls. Filling and checking lie outside the
+// Time makes the step warmUp times, and then times so many calls, issued back to back. Filling and checking lie outside the
 // timed spans. Its errors are those of [Runner.Run]; with an [ErrWrong], the timing is still whole.
 func (r *Runner) Time(s Step, warmUp, calls int) (Timing, error) {
 	s.Comm, s.Stream = World, 0
 	room := Program{s}.room(r.world.Size)
-	t := timer{runner: r, step: s, batch: min(max(timedRoom/room, 1), timedBatch, max(calls, 1))}
-	err := cmp.Or(Program{s}.judgeable(r.world.Size), r.reserve(t.batch*room))
-	for t.batch > 1 && isRoomError(err) {
-		t.batch /= 2
-		err = r.reserve(t.batch * room)
+	t := timer{runner: r, step: s, batch: 1}
+	if err := t.prepare(room); err != nil {
+		return Timing{}, err
+	}
+	// The library allocates its own buffers in its first call, and must do so before the batch takes what memory is left.
+	first := min(warmUp, 1)
+	_, err := t.pass(first, false)
+	if err == nil {
+		err = t.widen(room, calls)
 	}
 	if err == nil {
-		_, err = t.pass(warmUp, false)
+		_, err = t.pass(warmUp-first, false)
 	}
 	var each, whole []time.Duration
 	if err == nil {
@@ -50,6 +56,40 @@ func (r *Runner) Time(s Step, warmUp, calls int) (Timing, error) {
 		return Timing{}, errors.Join(t.wrong, err)
 	}
 	return Timing{Mean: mean(whole, calls), Each: each, Wrong: t.wrongElements}, t.wrong
+}
+
+// prepare makes room for one call, or says why the step cannot be timed.
+func (t *timer) prepare(room int) error {
+	r := t.runner
+	if err := (Program{t.step}).judgeable(r.world.Size); err != nil {
+		return err
+	}
+	defect, err := r.defectOf(t.step)
+	if err != nil {
+		return err
+	}
+	if defect.Refused {
+		return ccl.Errorf(ErrNotChecked, "%s cannot be timed, for a known defect of the library", t.step)
+	}
+	if err := r.findSwitch(); err != nil {
+		return err
+	}
+	return r.reserve(room)
+}
+
+// widen makes room for as many of the calls at once as it can.
+func (t *timer) widen(room, calls int) error {
+	r, most := t.runner, timedRoomOnGPU
+	if r.device.Info().Location == ccl.Host {
+		most = timedRoomOnHost
+	}
+	t.batch = min(max(most/room, 1), timedBatch, max(calls, 1))
+	err := r.reserve(t.batch * room)
+	for t.batch > 1 && isRoomError(err) {
+		t.batch /= 2
+		err = r.reserve(t.batch * room)
+	}
+	return err
 }
 
 func mean(spans []time.Duration, calls int) (total time.Duration) {
@@ -76,10 +116,11 @@ func (t *timer) pass(calls int, each bool) (spans []time.Duration, err error) {
 			t.step.ID++
 			batch[i] = t.step
 		}
-		l, err := layOut(batch, r.world.Rank, r.world.Size, r.seed, r.guards)
+		l, err := r.layOut(batch)
 		if err != nil {
 			return nil, err
 		}
+		l.inSwitch = r.hasSwitch // a library that is being timed does not log each call
 		groups := make([][]ccl.Call, len(l.calls))
 		for i, c := range l.calls {
 			groups[i] = r.appendCalls(nil, c)
@@ -113,7 +154,7 @@ func (r *Runner) lineUp() error {
 
 // clock makes the groups of calls on the rank's stream, and returns the time of each, or one time for all.
 func (r *Runner) clock(groups [][]ccl.Call, each bool) (spans []time.Duration, err error) {
-	ctx, stream, events := r.rank.Context(), r.rank.Stream(), r.device.Extras().Events
+	ctx, stream, events := r.rank.Context(), r.rank.Stream(), r.extras.Events
 	marks := make([]ccl.Event, 0, len(groups)+1)
 	var readings []time.Time
 	mark := func() error {

@@ -80,7 +80,7 @@ func (c *Console) Done(spec report.Spec) {
 		c.print(fmt.Sprintf("\n%s %s: %s\n%s\n", count, strings.ToUpper(string(spec.Outcome)), cleanLine(spec.Text), details(spec)))
 	case c.verbose:
 		c.print(line + details(spec))
-	case c.bar == nil && (spec.Outcome == verdict.Passed || spec.Outcome == verdict.KnownFailure):
+	case c.bar == nil && (spec.Outcome == verdict.Passed || spec.Outcome == verdict.KnownFailure || spec.Outcome == verdict.KnownDefect):
 		c.print(line)
 	default:
 		c.print("")

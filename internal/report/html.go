@@ -35,6 +35,8 @@ type page struct {
 	Failures     []Spec
 	MoreFailures int
 	Remarked     []Spec
+	KnownDefects []string
+	LogLines     []string
 	Worlds       []world
 	Matrix       []matrixRow
 	Curves       []curve
@@ -54,6 +56,7 @@ func (r *Report) html() ([]byte, error) {
 	p := page{
 		Report: r, Style: template.CSS(pageStyle), Headline: r.headline(), Took: r.duration().Round(10 * time.Millisecond),
 		Tally: tally(r.Specs), Curves: curves(r.Figures), HeatMaps: heatMaps(r.Pairs), HostGroups: hostGroups(r.Inventory.Hosts),
+		KnownDefects: r.knownDefects(), LogLines: r.logLines(),
 	}
 	p.Worlds, p.Matrix = matrix(r.Specs)
 	for _, spec := range r.Specs {

@@ -63,6 +63,12 @@ func (r *Report) junit() ([]byte, error) {
 	for _, suspect := range r.Suspects {
 		suite.Properties = append(suite.Properties, junitProperty{"suspect", suspect.String()})
 	}
+	for _, description := range r.knownDefects() {
+		suite.Properties = append(suite.Properties, junitProperty{"known defect", description})
+	}
+	for _, line := range r.logLines() {
+		suite.Properties = append(suite.Properties, junitProperty{"library log", line})
+	}
 	for _, c := range suite.Cases {
 		switch {
 		case c.Failure != nil:

@@ -115,12 +115,14 @@ type Spec struct {
 	Replay  string          `json:"replay,omitempty"`
 	Output  string          `json:"output,omitempty"`
 	Remarks []Remark        `json:"remarks,omitempty"`
+	// Choices is what the library's own log showed on the spec's ranks.
+	Choices verdict.Choices `json:"choices,omitzero"`
 }
 
 // Failed reports whether the spec keeps the run from passing by a failure of its own.
 func (s Spec) Failed() bool {
 	switch s.Outcome {
-	case verdict.Passed, verdict.KnownFailure, verdict.NotRun, verdict.TooLarge, verdict.Unsupported, verdict.Skipped:
+	case verdict.Passed, verdict.KnownFailure, verdict.KnownDefect, verdict.NotRun, verdict.TooLarge, verdict.Unsupported, verdict.Skipped:
 		return false
 	default:
 		return true

@@ -44,6 +44,10 @@ var Keys = append([]Key{
 	{Name: knownFailures, Help: "specs that are expected to fail, as PATTERN=REASON", check: knownFailure},
 	{Name: "expect.gpus", Help: "GPUs that each host must have", check: wholeNumber(0, fixtures.MaxRanks)},
 	{Name: "timeout", Default: "30s", Help: "how long a rank may make no progress", check: duration},
+	{Name: "init-timeout", Help: "how long a rank may take to open its device, to form a communicator, or in a first call on one " +
+		"(default: on GPUs, 3m and 0.5s for each rank; otherwise the timeout)", check: duration},
+	{Name: "fail-on-known-defects", Default: "false", Help: "fail on a known defect of the library too", IsSwitch: true, check: boolean},
+	{Name: "sysfs", Default: "/sys", Help: "where the host's sysfs is, for a container that mounts it elsewhere", isPath: true},
 	{Name: "report-dir", Help: "folder for report.json, junit.xml and report.html", isPath: true},
 	{Name: "no-blame", Default: "false", Help: "do not rerun a failure on subgroups to find the culprit", IsSwitch: true, check: boolean},
 	{Name: "launcher", Default: Auto, Help: "whose variables make the copies one job: auto, none, " + strings.Join(fixtures.Launchers(), ", "),

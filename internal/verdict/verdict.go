@@ -17,6 +17,8 @@ const (
 	Failed Outcome = "failed"
 	// KnownFailure is a spec that failed as the settings said it would.
 	KnownFailure Outcome = "known to fail"
+	// KnownDefect is a spec that met a known defect of the library's release, and found nothing else wrong.
+	KnownDefect Outcome = "known defect"
 	// Unhealthy is a spec that failed on a GPU's own account of itself, with no wrong result.
 	Unhealthy Outcome = "unhealthy"
 	// TooSlow is a spec that failed for its speed alone.
@@ -24,6 +26,7 @@ const (
 	// Unavailable is a spec that failed because its backend cannot run here.
 	Unavailable Outcome = "could not start"
 	// NotRun is a spec that was passed over because its ranks had failed to start, or the run was cut short.
+	// With [Spec.Declined], it is one that the library did not run as it was told to.
 	NotRun Outcome = "not run"
 	// TooLarge is a spec of which no case fits in memory.
 	TooLarge Outcome = "not run for lack of memory"
@@ -33,7 +36,7 @@ const (
 	Skipped Outcome = "skipped"
 )
 
-var outcomes = []Outcome{Passed, Failed, KnownFailure, Unhealthy, TooSlow, Unavailable, NotRun, TooLarge, Unsupported, Skipped}
+var outcomes = []Outcome{Passed, Failed, KnownFailure, KnownDefect, Unhealthy, TooSlow, Unavailable, NotRun, TooLarge, Unsupported, Skipped}
 
 // Spec is one spec that the filters selected.
 type Spec struct {
@@ -45,7 +48,16 @@ type Spec struct {
 	// Ran says on what its ranks ran, if they did.
 	Ran     Platform
 	Remarks []Remark
+	Choices Choices
+	// Declined marks a spec that was not run because the library cannot use what it forces, such as an algorithm. That prevents no pass.
+	Declined bool
 }
+
+// checkedSomething is true of a spec that met a known defect too, since it went on with all its other calls.
+func (s Spec) checkedSomething() bool { return s.Outcome == Passed || s.Outcome == KnownDefect }
+
+// WasPassedOver reports whether the run never came to the spec, or never to its end.
+func (s Spec) WasPassedOver() bool { return s.Outcome == NotRun && !s.Declined }
 
 // Platform is what a world's ranks ran on.
 type Platform struct {
@@ -81,6 +93,12 @@ type Verdict struct {
 // Of judges the specs that the filters selected.
 func Of(specs []Spec) Verdict {
 	v, total := Verdict{specs: specs}, count(specs)
+	passedOver := 0
+	for _, spec := range specs {
+		if spec.WasPassedOver() {
+			passedOver++
+		}
+	}
 	switch {
 	case total[Failed] > 0:
 		v.Status = Fail
@@ -88,15 +106,15 @@ func Of(specs []Spec) Verdict {
 		v.Status = NoRun
 	case total[Unhealthy] > 0 || total[TooSlow] > 0:
 		v.Status = Unfit
-	case total[NotRun] > 0:
-		v.Status, v.Reason = NoRun, fmt.Sprintf("%d specs were not run", total[NotRun])
+	case passedOver > 0:
+		v.Status, v.Reason = NoRun, fmt.Sprintf("%d specs were not run", passedOver)
 	case len(specs) == 0:
 		v.Status, v.Reason = NoRun, "no spec checked anything: the focus and the label filter selected none"
-	case total[Passed] == 0:
+	case !slices.ContainsFunc(specs, Spec.checkedSomething):
 		v.Status, v.Reason = NoRun, "no spec checked anything: all were skipped, unsupported or known to fail"
 	default:
 		for _, backend := range v.backends() {
-			if !slices.ContainsFunc(v.on(backend), func(s Spec) bool { return s.Outcome == Passed && s.Ran.Ranks > 0 }) {
+			if !slices.ContainsFunc(v.on(backend), func(s Spec) bool { return s.checkedSomething() && s.Ran.Ranks > 0 }) {
 				v.Status, v.Reason = NoRun, fmt.Sprintf("no spec checked anything on backend %s: none both ran on its ranks and passed", backend)
 			}
 		}
@@ -138,10 +156,15 @@ func (v Verdict) Summary(seed int64) string {
 		if i := slices.IndexFunc(specs, func(s Spec) bool { return s.Ran.Ranks > 0 }); i >= 0 {
 			line += fmt.Sprintf(" (%s; %s)", specs[i].Ran.Library, specs[i].Ran.Device)
 		}
+		var choices Choices
 		for _, spec := range specs {
+			choices = choices.With(spec.Choices)
 			for _, note := range spec.Ran.Notes {
 				notes["    "+note] = true
 			}
+		}
+		if text := choices.String(); text != "" {
+			line += "\n    its log shows: " + text
 		}
 		lines = slices.Concat(lines, []string{line}, slices.Sorted(maps.Keys(notes)), remarkLines(specs))
 	}

@@ -160,7 +160,7 @@ func (s scorer) arguments(t trial) []string {
 	case t.Needs == faults.Timing:
 		args = []string{"bench", "all-reduce"}
 	case t.Name == "hang":
-		given["timeout"] = "5s"
+		given["timeout"], given["init-timeout"] = "5s", "5s"
 	}
 	for flag, value := range given {
 		args = append(args, "--"+flag+"="+value)

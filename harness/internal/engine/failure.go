@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/allcheck/allcheck/internal/ranklist"
+	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // Failure is what went wrong on a world's ranks during one command.
@@ -25,8 +26,10 @@ type Failure struct {
 	Replay map[string]string
 	// Struck means that the only cause is a rank that was killed or frozen from outside, which no spec does by accident.
 	Struck bool
-	text   string
-	origin *origin
+	// Choices is what the library had logged on the ranks that could still say.
+	Choices verdict.Choices
+	text    string
+	origin  *origin
 }
 
 func (f *Failure) Error() string { return f.text }
@@ -48,6 +51,8 @@ const (
 	blameNone blame = iota
 	blameBystander
 	blameWaiting
+	// blameStuck is less than blameOwn, since a call that blocks may be waiting for a rank that never made it.
+	blameStuck
 	blameOwn
 )
 
@@ -120,7 +125,7 @@ func (w *watch) account(rank int, outline []string) (account, blame) {
 	case !s.interrupted || s.snapshot == nil && s.done != nil:
 		return account{}, blameNone
 	case s.snapshot == nil && s.stalled:
-		return account{fmt.Sprintf("made no progress for %s, and no answer: the process is stopped or starved", w.timeout), lastOutput(s.output)}, blameOwn
+		return account{fmt.Sprintf("made no progress for %s, and no answer: the process is stopped or starved", s.limit), lastOutput(s.output)}, blameOwn
 	case s.snapshot == nil:
 		return account{headline: "stopped"}, blameBystander
 	default:
@@ -134,17 +139,21 @@ func (w *watch) accountOfInterrupted(s *rankState) (account, blame) {
 		lastCall = "none"
 	}
 	stack := "stack:\n" + s.snapshot.Stack
+	limit := s.limit.String()
+	if s.limit != w.limits.Timeout {
+		limit += " (the init-timeout)"
+	}
 	switch {
 	case !s.stalled && s.snapshot.InsideCall:
 		return account{headline: "stopped while waiting in " + lastCall}, blameBystander
 	case !s.stalled:
 		return account{headline: "stopped while still running" + step}, blameBystander
 	case !s.snapshot.InsideCall:
-		return account{fmt.Sprintf("made no progress for %s%s", w.timeout, step), "last call: " + lastCall + "\n" + stack}, blameOwn
+		return account{fmt.Sprintf("made no progress for %s%s", limit, step), "last call: " + lastCall + "\n" + stack}, blameOwn
 	case s.done == nil:
-		return account{fmt.Sprintf("stuck%s: the library has not returned for %s from %s", step, w.timeout, lastCall), stack + "\n" + lastOutput(s.output)}, blameOwn
+		return account{fmt.Sprintf("stuck%s: the library has not returned for %s from %s", step, limit, lastCall), stack + "\n" + lastOutput(s.output)}, blameStuck
 	default:
-		return account{fmt.Sprintf("waited %s%s in %s", w.timeout, step, lastCall), s.done.DeviceError + "\n" + stack + "\n" + s.libraryLog()}, blameWaiting
+		return account{fmt.Sprintf("waited %s%s in %s", limit, step, lastCall), s.done.DeviceError + "\n" + stack + "\n" + s.libraryLog()}, blameWaiting
 	}
 }
 

@@ -47,7 +47,11 @@ func (p *Pool) Survey(ctx context.Context, backend string) ([]ccl.Inventory, err
 
 // askMonitors dismisses them all if one fails.
 func (p *Pool) askMonitors(ctx context.Context, backend string, c command) ([]rankState, error) {
-	w, err := ask(ctx, p.monitors[backend], len(p.tasks()), c, max(p.Config.Timeout, minStartTimeout))
+	l := limitsOf(p.Config, len(p.tasks()), true).forProcesses(ccl.Backend{})
+	if c.Survey != nil { // it starts the driver, which is the slow part of opening a device
+		l.Timeout = l.InitTimeout
+	}
+	w, err := ask(ctx, p.monitors[backend], len(p.tasks()), c, l)
 	if err == nil {
 		err = p.byHost(w.monitorFailures(c.Survey != nil))
 	}

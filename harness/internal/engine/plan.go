@@ -116,9 +116,18 @@ func (p *Pool) include(ctx context.Context, plan *Plan, name string, sizes []int
 		sizes = automatic
 	}
 	for _, world.Size = range sizes {
+		world.Hosts = p.hostsUsedBy(world)
 		plan.Worlds = append(plan.Worlds, world)
 	}
 	return nil
+}
+
+func (p *Pool) hostsUsedBy(world World) int {
+	hosts := map[[2]string]bool{}
+	for _, at := range p.places(world) {
+		hosts[[2]string{at.Host, at.Address}] = true
+	}
+	return len(hosts)
 }
 
 func (p *Pool) surveyFor(ctx context.Context, plan *Plan, name string) error {

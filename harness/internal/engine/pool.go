@@ -33,6 +33,8 @@ type Pool struct {
 	live []*Ranks
 	// started says whether each world that has been tried has ever started. Size 0 stands for all of a backend's.
 	started map[World]bool
+	// identities holds those of the last ranks of each world, but for worlds with an environment of their own.
+	identities map[World][]Identity
 	// late holds the failures of ranks that were shut down to make room.
 	late []error
 	// monitors holds, by backend, the process on each task that made its survey and now watches its GPUs.
@@ -61,13 +63,29 @@ func (p *Pool) Get(ctx context.Context, world World, outline func() []string) (*
 	if p.noteStart(world, err); err != nil {
 		return nil, errors.Join(err, r.kill())
 	}
-	for _, identity := range r.Identities {
-		if world.Env == "" {
-			p.record(world.Backend, identity)
-		}
+	if world.Env == "" {
+		p.remember(world.Plain(), r.Identities)
 	}
 	p.live = append(p.live, r)
 	return r, nil
+}
+
+func (p *Pool) remember(world World, identities []Identity) {
+	if p.identities == nil {
+		p.identities = map[World][]Identity{}
+	}
+	p.identities[world] = identities
+	for _, identity := range identities {
+		p.record(world.Backend, identity)
+	}
+}
+
+// Identities says where a plain world's ranks run. It starts them only if they have never run, and is nil if they cannot.
+func (p *Pool) Identities(ctx context.Context, world World, outline func() []string) []Identity {
+	if p.identities[world] == nil {
+		_, _ = p.Get(ctx, world, outline) // whoever needs the ranks will meet the failure
+	}
+	return p.identities[world]
 }
 
 func (p *Pool) noteStart(world World, err error) {

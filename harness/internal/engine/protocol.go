@@ -21,6 +21,16 @@ type World struct {
 	OnGPUs bool
 	// Env holds entries, a line each, that are added to the ranks' environment.
 	Env string
+	// Timed is [ccl.Seat.Timed].
+	Timed bool
+	// Hosts is how many the ranks are spread over.
+	Hosts int
+}
+
+// Plain returns the world as the plan has it, without what a spec has asked of its ranks.
+func (w World) Plain() World {
+	w.Env, w.Timed = "", false
+	return w
 }
 
 func (w World) String() string { return w.Backend + " with " + ranklist.Count(w.Size) }
@@ -52,7 +62,8 @@ type command struct {
 
 type start struct {
 	Config
-	World World
+	World  World
+	Limits limits
 	// Outline is the digest of the driver's spec tree, or "" if no body will be run.
 	Outline string
 }
@@ -71,6 +82,13 @@ type report struct {
 	Fault    *fault    `json:",omitempty"`
 	Snapshot *snapshot `json:",omitempty"`
 	Done     *done     `json:",omitempty"`
+	Waiting  *waiting  `json:",omitempty"`
+}
+
+// waiting says that the rank is alive, and inside a call that is taking long.
+type waiting struct {
+	// SettingUp means that the library may be setting itself up in that call.
+	SettingUp bool
 }
 
 // fault is a failure that the rank knows of itself.
@@ -99,6 +117,9 @@ type done struct {
 	Skipped string
 	// Unsupported means that the skip was for something that the device lacks.
 	Unsupported bool
+	// Declined means that the skip was because the library did not do what the body forced on it.
+	Declined bool
+	Choices  verdict.Choices `json:",omitzero"`
 	// Spent means that the body has released the world's own communicator or stream.
 	Spent bool
 	// Crashing means that the body is about to kill its process, on purpose.

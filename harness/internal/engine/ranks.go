@@ -9,17 +9,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/allcheck/allcheck/fixtures"
+	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/ranklist"
 	"github.com/allcheck/allcheck/internal/verdict"
-)
-
-// A short timeout is meant for specs. Starting and stopping processes get at least these.
-const (
-	minJoinTimeout  = 30 * time.Second
-	minStartTimeout = 5 * time.Second
 )
 
 // Ranks is the driver's side of a world's running processes.
@@ -39,6 +33,7 @@ type Ranks struct {
 	service io.Closer
 	runs    int
 	uneven  []string
+	limits  limits
 }
 
 // Outcome is what the ranks made of a body that failed on none.
@@ -48,7 +43,9 @@ type Outcome struct {
 	// Skipped is the reason, if any rank skipped.
 	Skipped     string
 	Unsupported bool
+	Declined    bool
 	Remarks     []verdict.Remark
+	Choices     verdict.Choices
 }
 
 // start leaves the caller to kill what it has begun, even after an error.
@@ -66,8 +63,9 @@ func (r *Ranks) start(ctx context.Context) (err error) {
 	if r.job, err = r.pool.spawn(ctx, options); err != nil {
 		return fmt.Errorf("%s: %w", what, err)
 	}
-	request := command{Start: &start{Config: r.config, World: r.world, Outline: digest(r.outline)}, places: r.places}
-	answers, err := r.ask(ctx, what, request, max(r.config.Timeout, minStartTimeout)+backend.StartUp)
+	r.limits = limitsOf(r.config, r.world.Size, r.world.OnGPUs)
+	request := command{Start: &start{Config: r.config, World: r.world, Limits: r.limits, Outline: digest(r.outline)}, places: r.places}
+	answers, err := r.ask(ctx, what, request, r.limits.forProcesses(backend))
 	if err != nil {
 		return err
 	}
@@ -79,6 +77,9 @@ func (r *Ranks) start(ctx context.Context) (err error) {
 		identities[rank] = *answer.done.Identity
 	}
 	r.Identities, r.uneven = identities, unevenCapabilities(identities)
+	if backend.Survey == nil { // only now is it known whether such a backend uses GPUs
+		r.limits = limitsOf(r.config, r.world.Size, r.world.OnGPUs && identities[0].Hardware)
+	}
 	return nil
 }
 
@@ -128,8 +129,8 @@ func rankEnvironment(size int) []string {
 	return env
 }
 
-func (r *Ranks) ask(ctx context.Context, what string, c command, timeout time.Duration) ([]rankState, error) {
-	w, err := ask(ctx, r.job, len(r.places), c, timeout)
+func (r *Ranks) ask(ctx context.Context, what string, c command, l limits) ([]rankState, error) {
+	w, err := ask(ctx, r.job, len(r.places), c, l)
 	r.showOutput(w.ranks)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", what, err)
@@ -141,6 +142,11 @@ func (r *Ranks) ask(ctx context.Context, what string, c command, timeout time.Du
 		}
 	}
 	if failure := w.failure(what, identities, r.outline); failure != nil {
+		for _, s := range w.ranks {
+			if s.done != nil {
+				failure.Choices = failure.Choices.With(s.done.Choices)
+			}
+		}
 		if !c.Stop {
 			failure.origin = &origin{world: r.world, outline: r.outline, run: c.Run}
 		}
@@ -179,15 +185,16 @@ func (r *Ranks) Run(ctx context.Context, body int, input []byte) (Outcome, error
 func (r *Ranks) run(ctx context.Context, body int, input []byte) (outcome Outcome, trusted bool, err error) {
 	r.runs++
 	keys := fmt.Sprintf("run %d/", r.runs)
-	answers, err := r.ask(ctx, r.world.String(), command{Run: &run{Body: body, Input: input, Keys: keys, Uneven: r.uneven}}, r.config.Timeout)
+	answers, err := r.ask(ctx, r.world.String(), command{Run: &run{Body: body, Input: input, Keys: keys, Uneven: r.uneven}}, r.limits)
 	r.job.Forget(keys)
 	trusted = err == nil
 	for _, answer := range answers {
 		outcome.Values = append(outcome.Values, answer.done.Value)
 		outcome.Remarks = verdict.AddRemarks(outcome.Remarks, answer.done.Remarks...)
 		if outcome.Skipped == "" {
-			outcome.Skipped, outcome.Unsupported = answer.done.Skipped, answer.done.Unsupported
+			outcome.Skipped, outcome.Unsupported, outcome.Declined = answer.done.Skipped, answer.done.Unsupported, answer.done.Declined
 		}
+		outcome.Choices = outcome.Choices.With(answer.done.Choices)
 		trusted = trusted && answer.done.DeviceError == "" && !answer.done.Crashing && !answer.done.Spent && !answer.interrupted
 	}
 	return outcome, trusted, err
@@ -196,7 +203,7 @@ func (r *Ranks) run(ctx context.Context, body int, input []byte) (outcome Outcom
 // stop has the ranks release their devices, which is part of what is tested.
 func (r *Ranks) stop(ctx context.Context) error {
 	r.output = r.pool.Output
-	_, err := r.ask(ctx, "shutting down "+r.world.String(), command{Stop: true}, max(r.config.Timeout, minStartTimeout))
+	_, err := r.ask(ctx, "shutting down "+r.world.String(), command{Stop: true}, r.limits.forProcesses(ccl.Backend{}))
 	return errors.Join(err, r.kill())
 }
 

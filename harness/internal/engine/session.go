@@ -64,8 +64,8 @@ func (s *Session) Crash() {
 
 // skip is the panic that ends a skipped body.
 type skip struct {
-	reason      string
-	unsupported bool
+	reason                string
+	unsupported, declined bool
 }
 
 // Skip ends the body.
@@ -74,6 +74,12 @@ func (s *Session) Skip(reason string) { panic(skip{reason: "skipped: " + reason}
 // Unsupported ends the body, for lack of something.
 func (s *Session) Unsupported(lack string) {
 	panic(skip{reason: "unsupported: " + lack, unsupported: true})
+}
+
+// Declined ends the body, since the library did not do what was forced on it.
+func (s *Session) Declined(reason string) {
+	s.Remark(verdict.NotRunRemark, reason)
+	panic(skip{reason: "not run: " + reason, declined: true})
 }
 
 // Fail fails the spec at the caller's line, and ends the goroutine.
@@ -129,7 +135,7 @@ func (s *Session) run(body Body, input []byte, result *done) {
 				switch value := recover().(type) {
 				case nil:
 				case skip:
-					result.Skipped, result.Unsupported = value.reason, value.unsupported
+					result.Skipped, result.Unsupported, result.Declined = value.reason, value.unsupported, value.declined
 				default:
 					s.worker.fault(describePanic(value))
 				}

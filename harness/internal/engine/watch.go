@@ -23,13 +23,18 @@ const (
 // rankState is what the driver has heard from one rank since the last command.
 type rankState struct {
 	lastProgress time.Time
-	fault        *fault
-	snapshot     *snapshot
-	done         *done
-	exit         *fixtures.Exit
-	output       string
-	// interrupted means that it was still running when the driver gave up; stalled, that it had made no progress for the timeout.
+	// settingUp means that it has been in a call in which the library sets itself up ever since. heldUp is when
+	// it last said that it was inside a call while that was true of any rank, which it may have been waiting for.
+	settingUp bool
+	heldUp    time.Time
+	fault     *fault
+	snapshot  *snapshot
+	done      *done
+	exit      *fixtures.Exit
+	output    string
+	// interrupted means that it was still running when the driver gave up; stalled, that it had made no progress for the limit that it was under.
 	interrupted, stalled bool
+	limit                time.Duration
 }
 
 func (s *rankState) ended() bool { return s.done != nil || s.exit != nil }
@@ -39,23 +44,25 @@ func (s *rankState) settled() bool { return s.ended() || s.snapshot != nil && !s
 
 // watch follows the ranks through one command.
 type watch struct {
-	job       *fixtures.Job
-	timeout   time.Duration
-	ranks     []rankState
+	job    *fixtures.Job
+	limits limits
+	ranks  []rankState
+	// settingUp counts the ranks that are.
+	settingUp int
 	unsettled int
 	troubled  bool
 	crashed   bool
 }
 
 // ask sends the command, and returns when every rank has answered or been given up.
-func ask(ctx context.Context, job *fixtures.Job, size int, c command, timeout time.Duration) (*watch, error) {
-	w := &watch{job: job, timeout: timeout, ranks: make([]rankState, size), unsettled: size}
+func ask(ctx context.Context, job *fixtures.Job, size int, c command, l limits) (*watch, error) {
+	w := &watch{job: job, limits: l, ranks: make([]rankState, size), unsettled: size}
 	w.broadcast(c)
 	for rank := range w.ranks {
 		w.ranks[rank].lastProgress = time.Now()
 	}
 	for w.unsettled > 0 && !w.troubled && ctx.Err() == nil {
-		w.listen(ctx, time.Until(w.deadline()), func() bool { return w.troubled })
+		w.listen(ctx, min(time.Until(w.deadline()), l.shorter()), func() bool { return w.troubled })
 		w.troubled = w.troubled || w.unsettled > 0 && time.Now().After(w.deadline()) && len(job.Events()) == 0
 	}
 	if slices.ContainsFunc(w.ranks, func(s rankState) bool { return s.fault != nil || s.exit != nil }) {
@@ -87,13 +94,25 @@ func (w *watch) broadcast(c command) {
 
 // deadline is when the first rank runs out of time. It allows for the progress that ranks do not report.
 func (w *watch) deadline() time.Time {
-	oldest := time.Now()
-	for _, s := range w.ranks {
-		if !s.ended() && s.lastProgress.Before(oldest) {
-			oldest = s.lastProgress
+	first := time.Now().Add(w.limits.Timeout)
+	for i := range w.ranks {
+		if own := w.deadlineOf(&w.ranks[i]); !w.ranks[i].ended() && own.Before(first) {
+			first = own
 		}
 	}
-	return oldest.Add(w.timeout + w.timeout/progressShare)
+	return first.Add(w.limits.shorter() / progressShare)
+}
+
+// deadlineOf gives a rank the timeout from its last sign of life that counts, and no more than the init-timeout to set itself up.
+func (w *watch) deadlineOf(s *rankState) time.Time {
+	deadline := s.lastProgress.Add(w.limits.Timeout)
+	if s.heldUp.After(s.lastProgress) {
+		deadline = s.heldUp.Add(w.limits.Timeout)
+	}
+	if forSetUp := s.lastProgress.Add(w.limits.InitTimeout); s.settingUp && forSetUp.Before(deadline) {
+		return forSetUp
+	}
+	return deadline
 }
 
 // listen takes events for at most limit, and returns whether it stopped sooner.
@@ -129,8 +148,12 @@ func (w *watch) listenUntilQuiet(ctx context.Context, grace time.Duration) {
 func (w *watch) interrupt() {
 	for rank := range w.ranks {
 		if s := &w.ranks[rank]; !s.ended() {
+			s.interrupted, s.limit = true, w.limits.Timeout
+			if s.settingUp && time.Since(s.heldUp) < w.limits.Timeout/2 {
+				s.limit = w.limits.InitTimeout
+			}
 			// Ranks that wait together stopped together, give or take.
-			s.interrupted, s.stalled = true, time.Since(s.lastProgress) > w.timeout-w.timeout/4
+			s.stalled = time.Since(s.lastProgress) > s.limit-s.limit/4
 		}
 	}
 	w.broadcast(command{Interrupt: true})
@@ -155,10 +178,27 @@ func (w *watch) note(event fixtures.Event) {
 		s.snapshot = cmp.Or(s.snapshot, r.Snapshot)
 	case r.Done != nil:
 		s.done = r.Done
+		w.noteSettingUp(s, false)
+	case r.Waiting != nil:
+		w.noteSettingUp(s, r.Waiting.SettingUp)
+		if w.settingUp > 0 {
+			s.heldUp = time.Now()
+		}
 	default:
 		s.lastProgress = time.Now()
+		w.noteSettingUp(s, false)
 	}
 	if !wasSettled && s.settled() {
 		w.unsettled--
 	}
+}
+
+func (w *watch) noteSettingUp(s *rankState, settingUp bool) {
+	if s.settingUp {
+		w.settingUp--
+	}
+	if settingUp {
+		w.settingUp++
+	}
+	s.settingUp = settingUp
 }

@@ -13,8 +13,9 @@ func FuzzReports(f *testing.F) {
 	f.Add([]byte(`{"Done":{"Value":"AA=="}}` + "\n" + `{}` + "\n" + `{}` + "\n" + `{"Done":{"Crashing":true}}`))
 	f.Add([]byte(`{"Fault":{"Message":"rank 0: wrong","Outline":[],"Remote":true}}` + "\n\n"))
 	f.Add([]byte(`{"Snapshot":{"LastCall":"sync"}}` + "\n" + `{"Snapshot":{}}`))
+	f.Add([]byte(`{"Waiting":{"SettingUp":true}}` + "\n" + `{"Waiting":{}}` + "\n" + `{"Done":{}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		w := &watch{timeout: time.Second, ranks: make([]rankState, 2), unsettled: 2}
+		w := &watch{limits: limits{time.Second, time.Minute}, ranks: make([]rankState, 2), unsettled: 2}
 		for i, message := range bytes.Split(data, []byte("\n")) {
 			event := fixtures.Event{Rank: i % 2, Message: message}
 			if len(message) == 0 {

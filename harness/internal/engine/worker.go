@@ -26,12 +26,6 @@ type Tree struct {
 	Outline []string
 }
 
-// progressShare is how many signs of progress a busy rank sends in one timeout.
-const progressShare = 50
-
-// seatMargin lets the driver's timeout come before the backend's, since the driver can tell who is to blame.
-const seatMargin = 10 * time.Second
-
 // Worker is a rank process.
 type Worker struct {
 	member   *fixtures.Member
@@ -45,6 +39,9 @@ type Worker struct {
 	device   ccl.Device
 	comm     ccl.Comm
 	stream   ccl.Stream
+	kept     []keptComm
+	// algorithmCalls is [ccl.Choices.Algorithms] as of the last body.
+	algorithmCalls map[string]int
 	// incidents is set in a process that has made a survey.
 	incidents func() []ccl.Incident
 
@@ -53,6 +50,7 @@ type Worker struct {
 	interrupt context.CancelCauseFunc
 
 	mu           sync.Mutex
+	limits       limits
 	step         string
 	faulted      bool
 	lastProgress time.Time
@@ -103,6 +101,9 @@ func (w *Worker) execute(c command) {
 		if result.Spent = summary.ReleasedOlder; summary.Err != nil {
 			result.DeviceError = clip(summary.Err.Error())
 		}
+		if c.Run != nil {
+			result.Choices = w.newChoices()
+		}
 		w.recorder.Reset()
 		w.send(report{Done: &result})
 	}()
@@ -143,8 +144,11 @@ func (w *Worker) guard(do func()) {
 
 func (w *Worker) start(s *start, at place) (*Identity, error) {
 	w.mu.Lock()
-	w.config = s.Config
+	w.config, w.limits = s.Config, s.Limits
 	w.mu.Unlock()
+	if s.Limits.InitTimeout != s.Limits.Timeout {
+		go w.reportWaiting(s.Limits.shorter() / waitingShare)
+	}
 	if s.Outline != "" {
 		tree := w.build(s.World, s.Config)
 		if w.bodies = tree.Bodies; digest(tree.Outline) != s.Outline {
@@ -156,7 +160,7 @@ func (w *Worker) start(s *start, at place) (*Identity, error) {
 	rank, size, variables := w.member.Rank(), w.member.Size(), libraryVariables()
 	w.seat = ccl.Seat{
 		Backend: s.World.Backend, Rank: at.Rank, Size: s.World.Size, LocalRank: at.LocalRank, LocalSize: at.LocalSize,
-		Host: at.Host, Hosts: at.Hosts, Address: at.Address, Interface: at.Interface, Timeout: s.Timeout + seatMargin,
+		Host: at.Host, Hosts: at.Hosts, Address: at.Address, Interface: at.Interface, Timeout: s.Limits.longer() + seatMargin, Timed: s.World.Timed,
 		Store: prefixed{w.member, "backend/"}, Service: w.member.Service(), Settings: s.Settings,
 	}
 	var err error
@@ -186,6 +190,9 @@ func (w *Worker) survey(s *start) (*ccl.Inventory, error) {
 }
 
 func (w *Worker) stop() error {
+	if err := w.destroyKept(); err != nil {
+		return err
+	}
 	if err := w.device.Destroy(w.ctx, w.comm); err != nil {
 		return err
 	}
@@ -226,13 +233,26 @@ func (w *Worker) setStep(step string) {
 
 func (w *Worker) progress() {
 	w.mu.Lock()
-	isDue := time.Since(w.lastProgress) >= w.config.Timeout/progressShare
+	isDue := time.Since(w.lastProgress) >= w.limits.shorter()/progressShare
 	if isDue {
 		w.lastProgress = time.Now()
 	}
 	w.mu.Unlock()
 	if isDue {
 		w.send(report{})
+	}
+}
+
+// reportWaiting tells the driver, at each interval, if the rank has spent all of it inside one call.
+func (w *Worker) reportWaiting(interval time.Duration) {
+	for range time.Tick(interval) {
+		// The lock keeps the report from following that of the call's end.
+		w.mu.Lock()
+		inside, settingUp := w.recorder.Waiting()
+		if inside && time.Since(w.lastProgress) >= interval {
+			w.send(report{Waiting: &waiting{SettingUp: settingUp}})
+		}
+		w.mu.Unlock()
 	}
 }
 

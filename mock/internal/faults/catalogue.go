@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -43,11 +42,12 @@ var Catalogue = slices.Concat(reported, wrongData, wrongArithmetic, wrongInSeque
 
 var reported = []Fault{
 	{
-		Name: "tail", What: "a float avg on one rank leaves its last element unwritten, past 4,096 and unless the count is a power of two",
+		Name: "tail", What: "a float avg on one rank leaves its last few elements unwritten, where they do not divide evenly among the blocks of its kernel",
 		Report: "NVIDIA/nccl#1950", Needs: OneRank,
 		strike: func(_ *Injector, c Call) Effect {
-			struck := c.reduces(ccl.Avg) && c.DType.IsFloat() && c.Comm.Size == 1 && c.Count > 4096 && bits.OnesCount(uint(c.Count)) > 1
-			return when(struck, skips(tail(c.output(), c.DType.Size())))
+			struck := c.reduces(ccl.Avg) && c.DType.IsFloat() && c.Comm.Size == 1
+			missed := c.blockSize() - coveredByOneRankKernel(c)
+			return when(struck && missed > 0, skips(tail(c.output(), missed)))
 		},
 	},
 	{
@@ -166,3 +166,11 @@ var misbehaviour = []Fault{
 }
 
 func delay(in *Injector, _ Call) Effect { return Effect{Delay: in.choice.delay} }
+
+// coveredByOneRankKernel is how many bytes the blocks of NCCL's kernel take together, in releases 2.19.1 to 2.29.3.
+func coveredByOneRankKernel(c Call) int {
+	const bytesForEachBlock, mostBlocks, pack = 16 << 10, 32, 16
+	blocks := min(max(c.blockSize()-1, 0)/bytesForEachBlock+1, mostBlocks)
+	share := c.Count / blocks * c.DType.Size()
+	return blocks * ((share + pack - 1) / pack * pack)
+}

@@ -25,15 +25,17 @@ func (s *session) await(w *wait, r Request) reply {
 		return w.finish()
 	}
 	h := s.hub
+	// The harness times its own ranks, and gives them longer while a communicator is being set up.
+	isTimed := h.Timeout > 0 && !s.client.supervised
 	if w.site = r.Site; r.Args[1] == Poll {
 		if w.task.polled.IsZero() {
 			w.task.polled = time.Now()
-		} else if h.Timeout > 0 && time.Since(w.task.polled) > h.Timeout {
+		} else if isTimed && time.Since(w.task.polled) > h.Timeout {
 			h.expire(w)
 		}
 		return reply{err: errNotReady}
 	}
-	if h.Timeout > 0 {
+	if isTimed {
 		w.timer = time.AfterFunc(h.Timeout, func() {
 			h.mu.Lock()
 			defer h.mu.Unlock()

@@ -1,0 +1,128 @@
+package cuda
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+)
+
+// This file is the one place that reads NCCL's own words. They are those of releases 2.18 to 2.32.
+
+// logEntry is one line of NCCL's log, without the host, process and source line that start it.
+type logEntry struct{ level, message string }
+
+// parseLogLine returns false for a line that has no level: an empty one, or the rest of a message of several lines.
+func parseLogLine(line string) (logEntry, bool) {
+	line = strings.TrimSpace(line)
+	if strings.HasPrefix(line, versionPrefix) {
+		return logEntry{"VERSION", line}, true
+	}
+	_, rest, _ := strings.Cut(line, " NCCL ")
+	level, message, _ := strings.Cut(rest, " ")
+	if level == "CALL" {
+		level = "TRACE"
+	}
+	return logEntry{level, message}, slices.Contains(logLevels, level)
+}
+
+const versionPrefix = "NCCL version "
+
+func (e logEntry) isVersion() bool { return strings.HasPrefix(e.message, versionPrefix) }
+
+func (e logEntry) isAboutTuningACall() bool {
+	return strings.Contains(e.message, " Bytes -> ") || strings.HasPrefix(e.message, "Best tuning, ")
+}
+
+var (
+	// Up to 2.23 the algorithm and the protocol are numbers: their places in the two lists below.
+	algorithmLine = regexp.MustCompile(`Bytes -> Algo (\S+) proto (\S+)`)
+	algorithms    = []string{"Tree", "Ring", "CollNetDirect", "CollNetChain", "NVLS", "NVLSTree", "PAT"}
+	protocols     = []string{"LL", "LL128", "Simple"}
+
+	transportLine = regexp.MustCompile(`^(?:Channel|CollNet) .* via (\w+(?:/[A-Za-z][\w ]*)?)`)
+	// The count of CollNet channels is no sign of a switch: it is logged on machines that have none.
+	switchLine = regexp.MustCompile(` [1-9]\d* nvls channels|via COLLNET/`)
+	// rdmaLine is what NCCL says as it tries the networks that it prefers to sockets.
+	rdmaLine = regexp.MustCompile(`NET/(IB|OFI|Plugin)|NET plugin IB|NCCL_IB_|NCCL_NET|libibverbs|ibv_`)
+
+	noAlgorithm = regexp.MustCompile(`(?i)no algorithm/protocol`)
+)
+
+const (
+	socketNetwork = "Socket"
+	// maxRDMALines is how much of a fallback's reason is kept.
+	maxRDMALines = 8
+)
+
+// choiceReader gathers what the log says that the library has chosen.
+type choiceReader struct {
+	choices   ccl.Choices
+	rdmaLines []string
+}
+
+func (r *choiceReader) read(entry logEntry) {
+	c, message := &r.choices, entry.message
+	if entry.isAboutTuningACall() {
+		r.readAlgorithm(message)
+		return
+	}
+	if release, found := strings.CutPrefix(message, versionPrefix); found {
+		c.Release = release
+	}
+	if network, found := strings.CutPrefix(message, "Using network "); found {
+		c.Network = network
+	}
+	if c.Network == "" && len(r.rdmaLines) < maxRDMALines && rdmaLine.MatchString(message) && !slices.Contains(r.rdmaLines, message) {
+		r.rdmaLines = append(r.rdmaLines, message)
+	}
+	if match := transportLine.FindStringSubmatch(message); match != nil {
+		transport := match[1]
+		if strings.Contains(message, "/GDRDMA") {
+			transport += "/GDRDMA"
+		}
+		if !slices.Contains(c.Transports, transport) {
+			c.Transports = append(c.Transports, transport)
+		}
+	}
+	c.HasSwitch = c.HasSwitch || switchLine.MatchString(message)
+}
+
+func (r *choiceReader) readAlgorithm(message string) {
+	match := algorithmLine.FindStringSubmatch(message)
+	if match == nil {
+		return
+	}
+	if r.choices.Algorithms == nil {
+		r.choices.Algorithms = map[string]int{}
+	}
+	algorithm := spelling(match[1], algorithms)
+	r.choices.Algorithms[algorithm+"/"+spelling(match[2], protocols)]++
+	if strings.HasPrefix(algorithm, "NVLS") || strings.HasPrefix(algorithm, "CollNet") {
+		r.choices.SwitchCalls++
+	}
+}
+
+// spelling turns "5" or "NVLS_TREE" into the name that NCCL_ALGO takes. It leaves a name that it does not know.
+func spelling(logged string, names []string) string {
+	for number, name := range names {
+		if logged == strconv.Itoa(number) || strings.EqualFold(strings.ReplaceAll(logged, "_", ""), name) {
+			return name
+		}
+	}
+	return logged
+}
+
+// snapshot returns a copy of the choices so far. The chosen network is the value of NCCL_NET.
+func (r *choiceReader) snapshot(chosenNetwork string) ccl.Choices {
+	c := r.choices
+	c.Transports, c.Algorithms = slices.Clone(c.Transports), maps.Clone(c.Algorithms)
+	if c.Network == socketNetwork && !strings.EqualFold(chosenNetwork, socketNetwork) {
+		c.Fallback = cmp.Or(strings.Join(r.rdmaLines, "\n"), "its log gives no reason")
+	}
+	return c
+}

@@ -1,0 +1,34 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/allcheck/allcheck/internal/verdict"
+)
+
+// logLines says, for each backend whose library keeps a log, what that showed over the whole run.
+func (r *Report) logLines() (lines []string) {
+	for _, specs := range groupBy(r.Specs, func(s Spec) string { return s.Backend }) {
+		var choices verdict.Choices
+		for _, spec := range specs {
+			choices = choices.With(spec.Choices)
+		}
+		if text := choices.String(); text != "" {
+			lines = append(lines, fmt.Sprintf("%s: %s", specs[0].Backend, text))
+		}
+	}
+	return lines
+}
+
+// knownDefects describes each that any spec has met.
+func (r *Report) knownDefects() (descriptions []string) {
+	for _, spec := range r.Specs {
+		for _, remark := range spec.Remarks {
+			if remark.Kind == verdict.DefectRemark && !slices.Contains(descriptions, remark.Text) {
+				descriptions = append(descriptions, remark.Text)
+			}
+		}
+	}
+	return descriptions
+}
