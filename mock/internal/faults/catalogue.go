@@ -46,7 +46,7 @@ var reported = []Fault{
 		Report: "NVIDIA/nccl#1950", Needs: OneRank,
 		strike: func(_ *Injector, c Call) Effect {
 			struck := c.reduces(ccl.Avg) && c.DType.IsFloat() && c.Comm.Size == 1
-			missed := c.blockSize() - coveredByOneRankKernel(c)
+			missed := max(c.blockSize()-coveredByOneRankKernel(c), 0)
 			return when(struck && missed > 0, skips(tail(c.output(), missed)))
 		},
 	},
