@@ -1,0 +1,143 @@
+/* The rig's NCCL API: groups, collectives and transfers. */
+#include <stdlib.h>
+
+#include "api.h"
+
+/* A collective or a transfer. The root is also a transfer's peer. */
+struct issued_call {
+    enum kind kind;
+    const void *send;
+    void *recv;
+    size_t count;
+    ncclDataType_t type;
+    ncclRedOp_t op;
+    int root;
+    struct pair *pair;
+    cudaStream_t stream;
+};
+
+/* The drop-in gets a group's calls only once the real library has launched them, since that may still refuse them all. */
+static __thread struct {
+    int depth;
+    struct issued_call *calls;
+    size_t count, capacity;
+    struct pair *splits;
+} group;
+
+static ncclResult_t send_to(const struct library *library, ncclComm_t comm, const struct issued_call *c) {
+    switch (c->kind) {
+    case KIND_ALL_REDUCE: return library->ncclAllReduce(c->send, c->recv, c->count, c->type, c->op, comm, c->stream);
+    case KIND_REDUCE_SCATTER: return library->ncclReduceScatter(c->send, c->recv, c->count, c->type, c->op, comm, c->stream);
+    case KIND_REDUCE: return library->ncclReduce(c->send, c->recv, c->count, c->type, c->op, c->root, comm, c->stream);
+    case KIND_BROADCAST: return library->ncclBroadcast(c->send, c->recv, c->count, c->type, c->root, comm, c->stream);
+    case KIND_ALL_GATHER: return library->ncclAllGather(c->send, c->recv, c->count, c->type, comm, c->stream);
+    case KIND_SEND: return library->ncclSend(c->send, c->count, c->type, c->root, comm, c->stream);
+    case KIND_RECV: return library->ncclRecv(c->recv, c->count, c->type, c->root, comm, c->stream);
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
+    case KIND_ALL_TO_ALL: return library->ncclAlltoAll(c->send, c->recv, c->count, c->type, comm, c->stream);
+    case KIND_GATHER: return library->ncclGather(c->send, c->recv, c->count, c->type, c->root, comm, c->stream);
+    case KIND_SCATTER: return library->ncclScatter(c->send, c->recv, c->count, c->type, c->root, comm, c->stream);
+#endif
+    default: fatal("there is no call of kind %d", (int)c->kind);
+    }
+}
+
+static void keep_for_group_end(const struct issued_call *call) {
+    if (group.count == group.capacity) {
+        group.capacity = 2 * group.capacity + 16;
+        group.calls = realloc(group.calls, group.capacity * sizeof *group.calls);
+        if (group.calls == NULL) fatal("out of memory");
+    }
+    group.calls[group.count++] = *call;
+}
+
+static ncclResult_t issue(struct issued_call call) {
+    ncclResult_t result = from_real(send_to(&real, call.pair->real, &call));
+    if (is_failure(result) || options.host_only) return result;
+    if (group.depth == 0) return combine(result, send_to(&dropin, call.pair->dropin, &call));
+    keep_for_group_end(&call);
+    return result;
+}
+
+void poll_split_after_group(struct pair *parent) {
+    if (group.depth == 0) {
+        poll_split(parent);
+        return;
+    }
+    for (struct pair *other = group.splits; other != NULL; other = other->next_in_group)
+        if (other == parent) fatal("the program split one communicator twice in a group, which the rig cannot follow");
+    parent->next_in_group = group.splits;
+    group.splits = parent;
+}
+
+EXPORT ncclResult_t ncclGroupStart(void) {
+    group.depth++;
+    return combine(real.ncclGroupStart(), dropin.ncclGroupStart());
+}
+
+EXPORT ncclResult_t ncclGroupEnd(void) {
+    ncclResult_t result = from_real(real.ncclGroupEnd());
+    if (group.depth == 0) return result;
+    group.depth--;
+    if (group.depth > 0) return combine(result, dropin.ncclGroupEnd());
+
+    /* A call that the drop-in refuses also fails its group, so only the group's result is needed. */
+    for (size_t i = 0; i < group.count && !is_failure(result); i++) send_to(&dropin, group.calls[i].pair->dropin, &group.calls[i]);
+    result = combine(result, dropin.ncclGroupEnd());
+    for (struct pair *parent = group.splits; parent != NULL; parent = parent->next_in_group) poll_split(parent);
+
+    free(group.calls);
+    group = (__typeof__(group)){0};
+    return result;
+}
+
+EXPORT ncclResult_t ncclAllReduce(const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, ncclComm_t comm,
+                                  cudaStream_t stream) {
+    return issue((struct issued_call){KIND_ALL_REDUCE, send, recv, count, type, op, 0, pair_of(comm), stream});
+}
+
+EXPORT ncclResult_t ncclReduceScatter(const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, ncclComm_t comm,
+                                      cudaStream_t stream) {
+    return issue((struct issued_call){KIND_REDUCE_SCATTER, send, recv, count, type, op, 0, pair_of(comm), stream});
+}
+
+EXPORT ncclResult_t ncclReduce(const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, int root, ncclComm_t comm,
+                               cudaStream_t stream) {
+    return issue((struct issued_call){KIND_REDUCE, send, recv, count, type, op, root, pair_of(comm), stream});
+}
+
+EXPORT ncclResult_t ncclBroadcast(const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) {
+    return issue((struct issued_call){KIND_BROADCAST, send, recv, count, type, ncclSum, root, pair_of(comm), stream});
+}
+
+EXPORT ncclResult_t ncclBcast(void *buffer, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) {
+    return ncclBroadcast(buffer, buffer, count, type, root, comm, stream);
+}
+
+EXPORT ncclResult_t ncclAllGather(const void *send, void *recv, size_t count, ncclDataType_t type, ncclComm_t comm, cudaStream_t stream) {
+    return issue((struct issued_call){KIND_ALL_GATHER, send, recv, count, type, ncclSum, 0, pair_of(comm), stream});
+}
+
+EXPORT ncclResult_t ncclSend(const void *send, size_t count, ncclDataType_t type, int peer, ncclComm_t comm, cudaStream_t stream) {
+    return issue((struct issued_call){KIND_SEND, send, NULL, count, type, ncclSum, peer, pair_of(comm), stream});
+}
+
+EXPORT ncclResult_t ncclRecv(void *recv, size_t count, ncclDataType_t type, int peer, ncclComm_t comm, cudaStream_t stream) {
+    return issue((struct issued_call){KIND_RECV, NULL, recv, count, type, ncclSum, peer, pair_of(comm), stream});
+}
+
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
+
+EXPORT ncclResult_t ncclAlltoAll(const void *send, void *recv, size_t count, ncclDataType_t type, ncclComm_t comm, cudaStream_t stream) {
+    return issue((struct issued_call){KIND_ALL_TO_ALL, send, recv, count, type, ncclSum, 0, pair_of(comm), stream});
+}
+
+EXPORT ncclResult_t ncclGather(const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) {
+    return issue((struct issued_call){KIND_GATHER, send, recv, count, type, ncclSum, root, pair_of(comm), stream});
+}
+
+EXPORT ncclResult_t ncclScatter(const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) {
+    return issue((struct issued_call){KIND_SCATTER, send, recv, count, type, ncclSum, root, pair_of(comm), stream});
+}
+
+#endif

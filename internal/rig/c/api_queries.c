@@ -1,0 +1,37 @@
+/* The rig's NCCL API: results, versions and errors. */
+#include "api.h"
+
+static bool dropin_failed_last;
+
+ncclResult_t from_real(ncclResult_t result) {
+    if (is_failure(result)) __atomic_store_n(&dropin_failed_last, false, __ATOMIC_RELAXED);
+    return result;
+}
+
+ncclResult_t from_dropin(ncclResult_t result) {
+    if (is_failure(result)) __atomic_store_n(&dropin_failed_last, true, __ATOMIC_RELAXED);
+    return result;
+}
+
+ncclResult_t combine(ncclResult_t real_result, ncclResult_t dropin_result) {
+    if (is_failure(real_result)) return from_real(real_result);
+    return dropin_result == ncclSuccess ? real_result : from_dropin(dropin_result);
+}
+
+EXPORT const char *ncclGetLastError(ncclComm_t comm UNUSED) {
+    return __atomic_load_n(&dropin_failed_last, __ATOMIC_RELAXED) ? dropin.ncclGetLastError(NULL) : real.ncclGetLastError(NULL);
+}
+
+EXPORT const char *ncclGetErrorString(ncclResult_t result) { return real.ncclGetErrorString(result); }
+
+/* The drop-in is asked too, so that even this call counts as having reached the mock. */
+EXPORT ncclResult_t ncclGetVersion(int *version) {
+    int dropin_version;
+    return combine(real.ncclGetVersion(version), dropin.ncclGetVersion(&dropin_version));
+}
+
+EXPORT ncclResult_t ncclCommCount(const ncclComm_t comm, int *size) { return from_real(real.ncclCommCount(pair_of(comm)->real, size)); }
+
+EXPORT ncclResult_t ncclCommUserRank(const ncclComm_t comm, int *rank) { return from_real(real.ncclCommUserRank(pair_of(comm)->real, rank)); }
+
+EXPORT ncclResult_t ncclCommCuDevice(const ncclComm_t comm, int *ordinal) { return from_real(real.ncclCommCuDevice(pair_of(comm)->real, ordinal)); }
