@@ -72,7 +72,7 @@ func (s *sweeper) runForced(forced string, steps []verify.Step) {
 	before := algorithmCalls(s.r)
 	outcome, err := s.Sweep(each(steps)...)
 	if outcome.Wrong == nil && errors.Is(err, ccl.ErrUnsupported) {
-		s.r.ExpectError(err, HaveOccurred())
+		s.r.ExpectError(err, ccl.ErrUnsupported)
 		s.decline(forced, "the library cannot use it here")
 	}
 	if err != nil {

@@ -30,14 +30,13 @@ func shim(t *testing.T, hidden ...string) string {
 	return filepath.Join(testenv.Shim(t, folder, hidden...), "libnccl.so.2")
 }
 
+// The default run on nccl is in quirks_test.go, which counts its communicators.
 func TestEverySpecPassesThroughTheCABI(t *testing.T) {
-	for backend, ranks := range map[string]string{"nccl": "1,8", "rccl": "2"} {
-		if testenv.Race {
-			ranks = "2 --label-filter !area:collectives&&!area:bandwidth"
-		}
-		NewWithT(t).Expect(onMock(t, "", "", "run --ranks "+ranks+" --backends "+backend)).
-			To(ends(0, backend+`: \d\d+ passed, 0 failed.* from .*lib`+backend+`.*allcheck mock GPU`, `no real GPU was tested`))
+	args := "run --backends rccl --ranks 2"
+	if testenv.Race {
+		args += " --label-filter !area:collectives&&!area:bandwidth"
 	}
+	NewWithT(t).Expect(onMock(t, "", "", args)).To(ends(0, `rccl: \d\d+ passed, 0 failed.* from .*librccl.*allcheck mock GPU`, `no real GPU was tested`))
 	NewWithT(t).Expect(onMock(t, "--mock-devices 3", "", "bench -e 1K -n 2")).To(ends(0, `nccl: 13 passed, 0 failed`, `on nccl, nRanks 3.*\n# MOCK`))
 }
 
@@ -61,7 +60,7 @@ func TestWorldSizesFollowTheGPUs(t *testing.T) {
 }
 
 func TestALibraryThatHangsOrCrashesIsANamedFailureAndTheRunGoesOn(t *testing.T) {
-	args := "run --backends nccl --ranks 1 --timeout 1s --focus ops:.(broadcast|reduce.sum) --nccl-library " + shim(t)
+	args := "run --backends nccl --ranks 1 --timeout 1s --init-timeout 1s --focus ops:.(broadcast|reduce.sum) --nccl-library " + shim(t)
 	for action, want := range map[string]string{
 		"hang":  `stuck: the library has not returned for 1s from broadcast\(`,
 		"crash": `exited with status 2\n(?s:.*)\| SIGSEGV`,
@@ -70,7 +69,7 @@ func TestALibraryThatHangsOrCrashesIsANamedFailureAndTheRunGoesOn(t *testing.T) 
 		t.Run(action, func(t *testing.T) {
 			result := onMock(t, "", "SHIM_FUNCTION=ncclBroadcast SHIM_ACTION="+action, args)
 			NewWithT(t).Expect(result).To(ends(1, `rank 0 \(\S+, GPU-\S+\): `+want, `\| shim WARN spoiling`, `1 passed, 1 failed`,
-				`replay: allcheck run --backends nccl --ranks 1 --seed \d+ --timeout 1s --nccl-library \S+ --focus 'on nccl`))
+				`replay: allcheck run --backends nccl --ranks 1 --seed \d+ --timeout 1s --init-timeout 1s --nccl-library \S+ --focus 'on nccl`))
 		})
 	}
 }

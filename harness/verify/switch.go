@@ -55,7 +55,7 @@ func (r *Runner) excuseSwitch(found map[*region]*damage) {
 
 // isWithinSwitchBound reports whether a wrong element of the region is one that a switch may give.
 func (g *region) isWithinSwitchBound(got uint64, want span) bool {
-	if g.role != output || g.call.sum == nil {
+	if g.role != output || g.call == nil || g.call.sum == nil {
 		return false
 	}
 	f, values := g.call.data.format, g.call.sum.Values

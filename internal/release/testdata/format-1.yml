@@ -11,6 +11,9 @@ known-failures:
   - spec: on gloo .* float16
     reason: an example
 timeout: 45s
+init-timeout: 10m
+fail-on-known-defects: true
+sysfs: /host/sys
 report-dir: out
 no-blame: true
 
