@@ -34,7 +34,7 @@ enum mode acmock_blocking(void) { return &__libc_single_threaded != NULL && __li
 
 const char *acmock_last_error(void) { return last_error; }
 
-static void set_last_error(const char *text) {
+void acmock_set_last_error(const char *text) {
     pthread_mutex_lock(&lock);
     snprintf(last_error, sizeof last_error, "%s", text);
     pthread_mutex_unlock(&lock);
@@ -107,7 +107,7 @@ static bool receive_message(int fd, size_t length, bool keep) {
     int unused;
     char *message = length <= MAX_TEXT ? calloc(length + 1, 1) : NULL;
     bool received = message != NULL && receive_all(fd, message, length, &unused);
-    if (received && keep) set_last_error(message);
+    if (received && keep) acmock_set_last_error(message);
     free(message);
     return received;
 }
@@ -169,7 +169,7 @@ static enum status no_hub(void) {
     static bool told;
     const char *text = "allcheck's mock libraries cannot reach their hub: start the program with \"allcheck mock -- PROGRAM\"";
     if (!__atomic_exchange_n(&told, true, __ATOMIC_RELAXED)) fprintf(stderr, "%s\n", text);
-    set_last_error(text);
+    acmock_set_last_error(text);
     return STATUS_NO_HUB;
 }
 

@@ -63,6 +63,7 @@ void acmock_report(site where, const char *format, ...) __attribute__((format(pr
 void acmock_unsupported(site where, const char *what, const char *advice);
 /* The message of the process's last failure. */
 const char *acmock_last_error(void);
+void acmock_set_last_error(const char *text);
 /* MODE_BLOCK_ALONE while the process has never had a second thread. */
 enum mode acmock_blocking(void);
 bool acmock_has_hub(void);

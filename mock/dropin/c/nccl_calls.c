@@ -10,7 +10,7 @@ static __thread struct {
     ncclResult_t failure;
     struct call *calls;
     size_t call_count;
-    /* The communicator of each call, and each that has an activity to finish. */
+    /* Each communicator that has something to launch, or an activity to finish. */
     struct ncclComm **comms;
     size_t comm_count;
 } group;
@@ -37,7 +37,8 @@ static ncclResult_t launch(site where) {
     for (size_t i = 0; i < group.comm_count; i++) {
         struct ncclComm *comm = group.comms[i];
         if (!comm->blocking) {
-            if (comm->activity == IDLE && result == ncclSuccess) comm->activity = LAUNCHING;
+            if (result != ncclSuccess) comm->error = result;
+            else if (comm->activity == IDLE) comm->activity = LAUNCHING;
         } else if (comm->activity != IDLE) {
             /* After a failure, the ranks that it waits for may never come. */
             ncclResult_t finished = nccl_advance(comm, result == ncclSuccess ? acmock_blocking() : MODE_POLL, where);
@@ -49,13 +50,15 @@ static ncclResult_t launch(site where) {
 }
 
 ncclResult_t group_fail(ncclResult_t result) {
-    if (group.depth > 0 && group.failure == ncclSuccess) group.failure = result;
+    if (group.depth > 0 && result != ncclSuccess) group.failure = result;
     return result;
 }
 
 ncclResult_t group_add(struct ncclComm *comm, const struct call *call, site where) {
-    group.comms = grown(group.comms, group.comm_count, sizeof *group.comms);
-    group.comms[group.comm_count++] = comm;
+    if (comm != NULL) {
+        group.comms = grown(group.comms, group.comm_count, sizeof *group.comms);
+        group.comms[group.comm_count++] = comm;
+    }
     if (call != NULL) {
         group.calls = grown(group.calls, group.call_count, sizeof *group.calls);
         group.calls[group.call_count++] = *call;
@@ -93,18 +96,45 @@ ncclResult_t ncclGroupEnd(void) {
     return --group.depth > 0 ? ncclSuccess : launch(CALLER);
 }
 
-/* The checks that NCCL makes before a group ends, in its order. */
+/* The checks that NCCL makes of the arguments, in its order. */
+static ncclResult_t check_arguments(const char *function, const struct ncclComm *comm, const struct call *call) {
+    if (call->root < 0 || call->root >= comm->size)
+        acmock_report(call->site, "%s: the root or peer is %d, and there are %d ranks", function, (int)call->root, comm->size);
+    else if (call->dtype < 0 || call->dtype >= ncclNumTypes) acmock_report(call->site, "%s: there is no data type %d", function, (int)call->dtype);
+    else if (call->op < 0 || call->op >= ncclNumOps) acmock_report(call->site, "%s: there is no reduction op %d", function, (int)call->op);
+    else return ncclSuccess;
+    return ncclInvalidArgument;
+}
+
+/* From 2.24, NCCL lacks the kernel for an fp8 avg on one rank: src/device/onerank.cu tests __CUDA_ARCH__ in host code.
+ * The defect is the library's and not the program's, so the hub is not told. */
+static ncclResult_t check_known_defect(const struct ncclComm *comm UNUSED, const struct call *call UNUSED) {
+#ifndef RCCL
+    bool is_fp8 = call->dtype == ncclFloat8e4m3 || call->dtype == ncclFloat8e5m2;
+    if (comm->size == 1 && is_fp8 && call->op == ncclAvg && call->count != 0) {
+        acmock_set_last_error("NCCL from 2.24 cannot average fp8 on a communicator of one rank, and the mock refuses it likewise");
+        return ncclInvalidArgument;
+    }
+#endif
+    return ncclSuccess;
+}
+
+/* NCCL discards an empty collective, and puts one of a single rank straight on the stream. Neither is ever in progress. */
+static bool needs_launch(const struct ncclComm *comm, const struct call *call) {
+    return call->kind == KIND_SEND || call->kind == KIND_RECV || (call->count != 0 && comm->size > 1);
+}
+
 static ncclResult_t add(const char *function, site where, enum kind kind, const void *send, void *recv, size_t count,
                         ncclDataType_t type, ncclRedOp_t op, int rank, ncclComm_t comm, cudaStream_t stream) {
-    if (!nccl_usable(comm, function, where)) return group_fail(ncclInvalidArgument);
-    if (rank < 0 || rank >= comm->size) acmock_report(where, "%s: the root or peer is %d, and there are %d ranks", function, rank, comm->size);
-    else if ((unsigned)type >= ncclNumTypes) acmock_report(where, "%s: there is no data type %d", function, (int)type);
-    else if ((unsigned)op >= ncclNumOps) acmock_report(where, "%s: there is no reduction op %d", function, (int)op);
-    else
-        return group_add(comm, &(struct call){.kind = kind, .comm = comm->handle, .stream = acmock_stream(stream, comm->gpu), .send = acmock_locate(send),
-                                              .recv = acmock_locate(recv), .count = (int64_t)count, .dtype = type, .op = op, .root = rank,
-                                              .peer = rank, .site = where}, where);
-    return group_fail(ncclInvalidArgument);
+    if (!nccl_is_comm(comm, function, where)) return group_fail(ncclInvalidArgument);
+    struct call call = {.kind = kind, .comm = comm->handle, .send = acmock_locate(send), .recv = acmock_locate(recv), .count = (int64_t)count,
+                        .dtype = (int)type, .op = (int)op, .root = rank, .peer = rank, .site = where};
+    ncclResult_t result = nccl_check_ready(comm, function, where);
+    if (result == ncclSuccess) result = check_arguments(function, comm, &call);
+    if (result == ncclSuccess) result = check_known_defect(comm, &call);
+    if (result != ncclSuccess) return nccl_fail_call(comm, result);
+    call.stream = acmock_stream(stream, comm->gpu);
+    return group_add(needs_launch(comm, &call) ? comm : NULL, &call, where);
 }
 
 #define ADD(kind, send, recv, op, rank) add(__func__, CALLER, kind, send, recv, count, type, (ncclRedOp_t)(op), rank, comm, stream)

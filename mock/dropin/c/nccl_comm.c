@@ -19,16 +19,23 @@ ncclResult_t nccl_result(enum status status) {
     }
 }
 
-static bool is_comm(const struct ncclComm *comm, const char *function, site where) {
+bool nccl_is_comm(const struct ncclComm *comm, const char *function, site where) {
     if (comm != NULL && comm->magic == COMM_MAGIC) return true;
     acmock_report(where, "%s: the communicator is %s", function, comm == NULL ? "NULL" : "not one that NCCL made");
     return false;
 }
 
-bool nccl_usable(const struct ncclComm *comm, const char *function, site where) {
-    if (!is_comm(comm, function, where)) return false;
-    if (comm->activity != IDLE) acmock_report(where, "%s: the communicator is busy until ncclCommGetAsyncError stops giving ncclInProgress", function);
-    return comm->activity == IDLE;
+ncclResult_t nccl_check_ready(const struct ncclComm *comm, const char *function, site where) {
+    if (!nccl_is_comm(comm, function, where)) return ncclInvalidArgument;
+    if (comm->error != ncclSuccess) return comm->error;
+    if (comm->activity == IDLE) return ncclSuccess;
+    acmock_report(where, "%s: the communicator is busy until ncclCommGetAsyncError stops giving ncclInProgress", function);
+    return ncclInvalidArgument;
+}
+
+ncclResult_t nccl_fail_call(struct ncclComm *comm, ncclResult_t result) {
+    if (!comm->blocking) comm->error = result;
+    return group_fail(result);
 }
 
 bool nccl_given(const void *pointer, const char *function, site where) {
@@ -141,7 +148,9 @@ ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *ordinals) 
 }
 
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *output, ncclConfig_t *config) {
-    if (!nccl_usable(comm, __func__, CALLER) || !nccl_given(output, __func__, CALLER)) return group_fail(ncclInvalidArgument);
+    if (!nccl_given(output, __func__, CALLER)) return group_fail(ncclInvalidArgument);
+    ncclResult_t result = nccl_check_ready(comm, __func__, CALLER);
+    if (result != ncclSuccess) return group_fail(result);
     bool blocking = comm->blocking;
     if (!read_config(config, &blocking, CALLER)) return group_fail(ncclInvalidArgument);
     *output = NULL;
@@ -149,49 +158,69 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *outp
     if (reply.status != STATUS_OK) return group_fail(nccl_result(reply.status));
     comm->activity = SPLITTING, comm->output = output, comm->child = new_comm(reply.values[0], comm->gpu, blocking);
     /* NCCL's split returns success even while it is in progress. */
-    ncclResult_t result = group_add(comm, NULL, CALLER);
+    result = group_add(comm, NULL, CALLER);
     return result == ncclInProgress ? ncclSuccess : result;
 }
 
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
     if (comm == NULL) return ncclSuccess;
-    if (!nccl_usable(comm, __func__, CALLER)) return group_fail(ncclInvalidArgument);
+    if (!nccl_is_comm(comm, __func__, CALLER)) return group_fail(ncclInvalidArgument);
+    ncclResult_t result = nccl_check_ready(comm, __func__, CALLER);
+    if (result != ncclSuccess) return nccl_fail_call(comm, result);
     comm->activity = FINALIZING;
     return group_add(comm, NULL, CALLER);
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
     if (comm == NULL) return ncclSuccess;
-    if (!nccl_usable(comm, __func__, CALLER)) return ncclInvalidArgument;
+    ncclResult_t result = nccl_check_ready(comm, __func__, CALLER);
+    if (result != ncclSuccess) return result;
     return nccl_result(ASK(OP_DESTROY, CALLER, comm->handle, acmock_blocking()).status);
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
     if (comm == NULL) return ncclSuccess;
-    if (!is_comm(comm, __func__, CALLER)) return ncclInvalidArgument;
+    if (!nccl_is_comm(comm, __func__, CALLER)) return ncclInvalidArgument;
     if (comm->activity == SPLITTING) ASK(OP_ABORT, CALLER, comm->child->handle);
     comm->activity = IDLE;
     return nccl_result(ASK(OP_ABORT, CALLER, comm->handle).status);
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
-    if (!is_comm(comm, __func__, CALLER) || !nccl_given(state, __func__, CALLER)) return ncclInvalidArgument;
+    if (!nccl_is_comm(comm, __func__, CALLER) || !nccl_given(state, __func__, CALLER)) return ncclInvalidArgument;
+    if (comm->error != ncclSuccess) {
+        *state = comm->error;
+        return ncclSuccess;
+    }
     /* A blocking communicator's activity belongs to the thread that is inside the call. */
     *state = comm->blocking ? nccl_result(ASK(OP_AWAIT_COMM, CALLER, comm->handle, MODE_POLL).status) : nccl_advance(comm, MODE_POLL, CALLER);
     return ncclSuccess;
 }
 
 /* Asking the hub finds a use after destroy. */
-#define QUERY(name, value) \
-    ncclResult_t name(const ncclComm_t comm, int *answer) { \
-        if (!nccl_usable(comm, __func__, CALLER) || !nccl_given(answer, __func__, CALLER)) return ncclInvalidArgument; \
-        *answer = (value); \
-        return nccl_result(await(comm, MODE_POLL, CALLER)); \
-    }
+static ncclResult_t check_query(struct ncclComm *comm, const int *answer, const char *function, site where) {
+    if (!nccl_given(answer, function, where)) return ncclInvalidArgument;
+    ncclResult_t result = nccl_check_ready(comm, function, where);
+    return result == ncclSuccess ? nccl_result(await(comm, MODE_POLL, where)) : result;
+}
 
-QUERY(ncclCommCount, comm->size)
-QUERY(ncclCommUserRank, comm->rank)
-QUERY(ncclCommCuDevice, acmock_ordinal_of(comm->gpu))
+ncclResult_t ncclCommCount(const ncclComm_t comm, int *size) {
+    ncclResult_t result = check_query(comm, size, __func__, CALLER);
+    if (result == ncclSuccess) *size = comm->size;
+    return result;
+}
+
+ncclResult_t ncclCommUserRank(const ncclComm_t comm, int *rank) {
+    ncclResult_t result = check_query(comm, rank, __func__, CALLER);
+    if (result == ncclSuccess) *rank = comm->rank;
+    return result;
+}
+
+ncclResult_t ncclCommCuDevice(const ncclComm_t comm, int *device) {
+    ncclResult_t result = check_query(comm, device, __func__, CALLER);
+    if (result == ncclSuccess) *device = acmock_ordinal_of(comm->gpu);
+    return result;
+}
 
 ncclResult_t ncclGetVersion(int *version) {
     if (!nccl_given(version, __func__, CALLER)) return ncclInvalidArgument;

@@ -10,7 +10,9 @@ ncclResult_t ncclMemFree(void *pointer) { return nccl_result(acmock_free(pointer
 
 /* A registration speeds nothing up here. The hub checks it, and its handle is the hub's. */
 static ncclResult_t enrol(const char *function, site where, enum op op, ncclComm_t comm, void *buffer, size_t size, void **handle) {
-    if (!nccl_usable(comm, function, where) || !nccl_given(handle, function, where)) return group_fail(ncclInvalidArgument);
+    ncclResult_t result = nccl_check_ready(comm, function, where);
+    if (result != ncclSuccess) return group_fail(result);
+    if (!nccl_given(handle, function, where)) return group_fail(ncclInvalidArgument);
     *handle = NULL;
     if (size == 0 && op == OP_REGISTER) return ncclSuccess;
     struct range range = acmock_locate(buffer);
@@ -20,7 +22,8 @@ static ncclResult_t enrol(const char *function, site where, enum op op, ncclComm
 }
 
 static ncclResult_t withdraw(const char *function, site where, ncclComm_t comm, void *handle) {
-    if (!nccl_usable(comm, function, where)) return ncclInvalidArgument;
+    ncclResult_t result = nccl_check_ready(comm, function, where);
+    if (result != ncclSuccess) return result;
     return handle == NULL ? ncclSuccess : nccl_result(ASK(OP_DEREGISTER, where, comm->handle, (intptr_t)handle).status);
 }
 
