@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -14,10 +15,15 @@ import (
 )
 
 // sensors reads NVML. go-nvml ends the process at a call to a symbol that the driver lacks, so every call goes through ask.
-type sensors struct{ nvml nvml.Interface }
+type sensors struct {
+	nvml nvml.Interface
+	// mu guards linkJudges, which is by the GPU's UUID.
+	mu         sync.Mutex
+	linkJudges map[string]*linkJudge
+}
 
 var openSensors = sync.OnceValues(func() (*sensors, error) {
-	s := &sensors{nvml.New()}
+	s := &sensors{nvml: nvml.New(), linkJudges: map[string]*linkJudge{}}
 	// Init itself is such a call, and go-nvml can look a symbol up only after it.
 	if missing, err := missingFrom("libnvidia-ml.so.1", "nvmlInit_v2", "nvmlErrorString", "nvmlDeviceGetHandleByUUID"); err != nil {
 		return nil, fmt.Errorf("no NVML (%w): it comes with NVIDIA's driver; a container needs the utility capability", err)
@@ -77,7 +83,7 @@ func (s *sensors) read(uuid string) ccl.Health {
 		Throttling:       then(g, s.throttling),
 		Temperature:      then(g, s.temperature),
 		PCIe:             then(g, s.lanes),
-		Links:            then(g, s.links),
+		Links:            then(g, func(g nvml.Device) ccl.Reading[[]ccl.Link] { return s.links(uuid, g) }),
 		Fabric:           then(g, s.fabric),
 		FreeMemory:       then(g, s.freeMemory),
 	}
@@ -107,10 +113,26 @@ var harmfulThrottling = []struct {
 	{nvml.ClocksThrottleReasonHwPowerBrakeSlowdown, "power brake"},
 }
 
-func (s *sensors) throttling(g nvml.Device) ccl.Reading[[]string] {
+// clockChangeTime is how long a hardware slowdown must last to count.
+const clockChangeTime = 100 * time.Millisecond
+
+func (s *sensors) clockEvents(g nvml.Device) ccl.Reading[uint64] {
 	bits := ask(s, "nvmlDeviceGetCurrentClocksEventReasons", g.GetCurrentClocksEventReasons)
 	if !bits.Supported {
 		bits = ask(s, "nvmlDeviceGetCurrentClocksThrottleReasons", g.GetCurrentClocksThrottleReasons) // its older name
+	}
+	return bits
+}
+
+func (s *sensors) throttling(g nvml.Device) ccl.Reading[[]string] {
+	bits := s.clockEvents(g)
+	// nvml.h says that a GPU may also report a hardware slowdown while it changes its clocks, as it does when work starts or ends.
+	const hardware = nvml.ClocksThrottleReasonHwSlowdown
+	if bits.Value&hardware != 0 {
+		time.Sleep(clockChangeTime)
+		others := bits.Value &^ hardware
+		bits = s.clockEvents(g)
+		bits.Value |= others
 	}
 	return then(bits, func(bits uint64) ccl.Reading[[]string] {
 		var reasons []string
@@ -140,46 +162,6 @@ func (s *sensors) lanes(g nvml.Device) ccl.Reading[ccl.Lanes] {
 			return ccl.Lanes{Now: now, Max: most}, result
 		})
 	})
-}
-
-var linkCounters = []nvml.NvLinkErrorCounter{
-	nvml.NVLINK_ERROR_DL_REPLAY, nvml.NVLINK_ERROR_DL_RECOVERY, nvml.NVLINK_ERROR_DL_CRC_FLIT, nvml.NVLINK_ERROR_DL_CRC_DATA,
-}
-
-func (s *sensors) links(g nvml.Device) ccl.Reading[[]ccl.Link] {
-	var links []ccl.Link
-	for index := range nvml.NVLINK_MAX_LINKS {
-		state := ask(s, "nvmlDeviceGetNvLinkState", func() (nvml.EnableState, nvml.Return) {
-			state, result := g.GetNvLinkState(index)
-			if result == nvml.ERROR_INVALID_ARGUMENT { // past this model's last link
-				result = nvml.ERROR_NOT_SUPPORTED
-			}
-			return state, result
-		})
-		if state.Failure != "" {
-			return ccl.Reading[[]ccl.Link]{Supported: true, Failure: state.Failure}
-		}
-		if !state.Supported {
-			break
-		}
-		link := ccl.Link{Active: state.Value == nvml.FEATURE_ENABLED}
-		if link.Active {
-			link.Errors = s.linkErrors(g, index)
-		}
-		links = append(links, link)
-	}
-	return ccl.Reading[[]ccl.Link]{Value: links, Supported: len(links) > 0}
-}
-
-func (s *sensors) linkErrors(g nvml.Device, link int) (total ccl.Reading[uint64]) {
-	for _, counter := range linkCounters {
-		count := ask(s, "nvmlDeviceGetNvLinkErrorCounter", func() (uint64, nvml.Return) { return g.GetNvLinkErrorCounter(link, counter) })
-		if count.Failure != "" {
-			return count
-		}
-		total.Value, total.Supported = total.Value+count.Value, total.Supported || count.Supported
-	}
-	return total
 }
 
 func (s *sensors) fabric(g nvml.Device) ccl.Reading[ccl.Fabric] {

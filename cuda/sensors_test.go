@@ -34,7 +34,13 @@ func TestHealthIsUnsupportedWhereNVMLIsOfNoUse(t *testing.T) {
 
 func TestTheWatchReportsEachIncidentOnce(t *testing.T) {
 	for fault, want := range map[string]string{
-		"xid": "Xid 79", "ecc-rising": "uncorrectable ECC errors rose by 1", "nvlink-rising": "NVLink errors rose by 5", "lost": "stopped answering",
+		"xid": "Xid 79", "ecc-rising": "uncorrectable ECC errors rose by 1", "lost": "stopped answering",
+		"nvlink-rising:link=1":        "NVLink 1: replay errors rose by",
+		"nvlink-recovery:link=3":      "NVLink 3: recovery errors rose by",
+		"nvlink-crc-storm:link=2":     "NVLink 2: flit CRC errors rose by",
+		"nvlink-fields-rising:link=1": "NVLink 1: replay errors rose by",
+		"nvlink5-rising:link=2":       "NVLink 2: symbol errors rose by",
+		"nvlink-crc":                  "NVLink CRC errors have risen by",
 	} {
 		t.Run(fault, func(t *testing.T) {
 			if onDropIn(t, variant{fault: fault}) {
@@ -43,7 +49,21 @@ func TestTheWatchReportsEachIncidentOnce(t *testing.T) {
 			g, inventory := NewWithT(t), must(nccl.Survey(nil))
 			g.Expect(inventory.Incidents()).To(BeEmpty())
 			g.Expect(tourOn(t, nccl, 1)).To(Succeed())
-			g.Expect(inventory.Incidents()).To(HaveExactElements(And(HaveField("GPU", inventory.GPUs[0].UUID), HaveField("What", HavePrefix(want)))))
+			g.Expect(inventory.Incidents()).To(HaveExactElements(And(HaveField("GPU", inventory.GPUs[0].UUID), HaveField("What", HavePrefix(want)),
+				HaveField("Benign", fault == "nvlink-crc"))))
+			g.Expect(inventory.Incidents()).To(BeEmpty())
+		})
+	}
+}
+
+func TestTheWatchIgnoresCountsFromBeforeItBegan(t *testing.T) {
+	for _, fault := range []string{"nvlink-errors", "nvlink5-errors", "nvlink-reset", "ecc"} {
+		t.Run(fault, func(t *testing.T) {
+			if onDropIn(t, variant{fault: fault}) {
+				return
+			}
+			g, inventory := NewWithT(t), must(nccl.Survey(nil))
+			g.Expect(tourOn(t, nccl, 1)).To(Succeed())
 			g.Expect(inventory.Incidents()).To(BeEmpty())
 		})
 	}
@@ -57,10 +77,15 @@ func TestAGPUWhoseXidsCannotBeWatchedIsNamed(t *testing.T) {
 
 func TestEachReadingFollowsItsSensor(t *testing.T) {
 	for fault, want := range map[string]OmegaMatcher{
-		"throttled":     HaveField("Throttling.Value", Equal([]string{"hardware slowdown", "hardware thermal slowdown"})),
-		"fabric-stuck":  HaveField("Fabric.Value.State", ContainSubstring("fabric manager")),
-		"fabric-failed": HaveField("Fabric.Value.State", HavePrefix("registration failed")),
-		"no-sensors":    And(HaveField("Throttling.Supported", BeFalse()), HaveField("Links.Supported", BeFalse()), HaveField("Driver.Supported", BeTrue())),
+		"throttled":    HaveField("Throttling.Value", Equal([]string{"hardware slowdown", "hardware thermal slowdown"})),
+		"slowed":       HaveField("Throttling.Value", Equal([]string{"hardware slowdown"})),
+		"clock-change": HaveField("Throttling", Equal(ccl.Reading[[]string]{Supported: true})),
+		// The mock gives these counters in both of NVML's ways, and each is summed once.
+		"nvlink-errors":  HaveField("Links.Value", And(HaveLen(4), ContainElement(HaveField("Errors.Value", BeEquivalentTo(1_000_019))))),
+		"nvlink5-errors": HaveField("Links.Value", ContainElement(HaveField("Errors.Value", BeEquivalentTo(2)))),
+		"fabric-stuck":   HaveField("Fabric.Value.State", ContainSubstring("fabric manager")),
+		"fabric-failed":  HaveField("Fabric.Value.State", HavePrefix("registration failed")),
+		"no-sensors":     And(HaveField("Throttling.Supported", BeFalse()), HaveField("Links.Supported", BeFalse()), HaveField("Driver.Supported", BeTrue())),
 	} {
 		t.Run(fault, func(t *testing.T) {
 			if !onDropIn(t, variant{fault: fault}) {

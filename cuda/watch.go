@@ -5,8 +5,8 @@ package cuda
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -23,18 +23,25 @@ const maxXids = 64
 type watched struct {
 	uuid string
 	// xids is a set of its own, so that an event needs no matching to a GPU.
-	xids     ccl.Reading[nvml.EventSet]
-	counters map[string]uint64
-	failure  string
+	xids ccl.Reading[nvml.EventSet]
+	// ecc is the last count of uncorrectable errors that could be read.
+	ecc   ccl.Reading[uint64]
+	links *linkJudge
+	// failure says why the last reading of the counters failed, if it did.
+	failure string
 }
 
 // watch returns a function that gives what has happened since its last call. NVML queues Xid events meanwhile.
 func (s *sensors) watch(gpus []ccl.Info) (poll func() []ccl.Incident, warnings []string) {
 	var all []*watched
 	for _, g := range gpus {
-		w := &watched{uuid: g.UUID, xids: then(s.find(g.UUID), s.subscribe)}
-		w.counters, w.failure = s.counters(g.UUID)
-		if all = append(all, w); !w.xids.Supported || w.xids.Failure != "" {
+		w := &watched{uuid: g.UUID, xids: then(s.find(g.UUID), s.subscribe), links: newLinkJudge()}
+		all = append(all, w)
+		s.newErrors(w) // the first reading, from which rises are measured
+		if w.failure != "" {
+			warnings = append(warnings, fmt.Sprintf("the error counters of %s cannot be read: %s", g.UUID, w.failure))
+		}
+		if !w.xids.Supported || w.xids.Failure != "" {
 			warnings = append(warnings, fmt.Sprintf("Xid events are not watched on %s: %s", g.UUID, cmp.Or(w.xids.Failure, "not supported, or not permitted")))
 			w.xids.Supported, w.xids.Failure = false, ""
 		}
@@ -75,31 +82,34 @@ func (s *sensors) newXids(w *watched) (incidents []ccl.Incident) {
 			break
 		}
 		xid := event.Value.EventData
-		incidents = append(incidents, ccl.Incident{GPU: w.uuid, What: fmt.Sprint("Xid ", xid), Benign: slices.Contains(applicationXids, xid)})
+		incident := ccl.Incident{GPU: w.uuid, What: fmt.Sprint("Xid ", xid), Benign: slices.Contains(applicationXids, xid)}
+		if incident.Benign {
+			incident.What += " (which a program can cause)"
+		}
+		incidents = append(incidents, incident)
 	}
 	return incidents
 }
 
-func (s *sensors) counters(uuid string) (counters map[string]uint64, failure string) {
-	g := s.find(uuid)
-	ecc, links := then(g, s.uncorrectable), then(g, s.links)
-	counters = map[string]uint64{"uncorrectable ECC errors": ecc.Value}
-	for _, link := range links.Value {
-		counters["NVLink errors"] += link.Errors.Value
-	}
-	return counters, cmp.Or(ecc.Failure, links.Failure)
-}
-
+// newErrors reads the GPU's counters, and returns how they have risen since the last call.
 func (s *sensors) newErrors(w *watched) (incidents []ccl.Incident) {
-	counters, failure := s.counters(w.uuid)
+	g := s.find(w.uuid)
+	ecc, links := then(g, s.uncorrectable), then(g, s.linkStates)
+
+	failure := cmp.Or(ecc.Failure, failureIn(links))
 	if failure != "" && w.failure == "" {
 		incidents = append(incidents, ccl.Incident{GPU: w.uuid, What: "stopped answering: " + failure})
 	}
-	for _, name := range slices.Sorted(maps.Keys(counters)) {
-		if counters[name] > w.counters[name] {
-			incidents = append(incidents, ccl.Incident{GPU: w.uuid, What: fmt.Sprintf("%s rose by %d", name, counters[name]-w.counters[name])})
+	w.failure = failure
+
+	if ecc.Supported && ecc.Failure == "" {
+		if w.ecc.Supported && ecc.Value > w.ecc.Value {
+			incidents = append(incidents, ccl.Incident{GPU: w.uuid, What: fmt.Sprint("uncorrectable ECC errors rose by ", ecc.Value-w.ecc.Value)})
 		}
+		w.ecc = ecc
 	}
-	w.counters, w.failure = counters, failure
+	for _, finding := range w.links.observe(time.Now(), links.Value) {
+		incidents = append(incidents, ccl.Incident{GPU: w.uuid, What: finding.text, Benign: finding.harmless})
+	}
 	return incidents
 }

@@ -3,6 +3,7 @@ package suites
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -74,22 +75,47 @@ func healthSpecs(w *World) {
 		if most == 0 {
 			r.Unsupported("no rank has an active NVLink")
 		}
-		Expect(own).To(HaveLen(most), "active NVLinks")
+		if len(own) < most {
+			r.Fail(fmt.Sprintf("%d NVLinks are up (numbers %v), and another rank's GPU has %d", len(own), own, most))
+		}
 	}, MinRanks(2))
-	spec("the NVLinks have counted no errors", func(r *Rank, h ccl.Health) {
-		links := value(r, "NVLink", h.Links)
-		if len(active(links)) == 0 {
-			r.Unsupported("no NVLink is active")
-		}
-		for _, index := range active(links) {
-			Expect(value(r, "NVLink errors", links[index].Errors)).To(BeZero(), "errors on NVLink %d", index)
-		}
-	})
+	spec("the NVLinks' error counters rise no faster than a healthy link's", checkLinkErrors, Needs(ccl.AllGather))
 	spec("the GPU has joined its fabric", func(r *Rank, h ccl.Health) {
 		fabric := value(r, "a fabric", h.Fabric)
 		Expect(fabric.Ready).To(BeTrue(), fabric.State)
 	})
 	spec("teardown gives the GPU's memory back", checkMemoryReturns, Needs(ccl.Barrier))
+}
+
+// checkLinkErrors puts traffic on the links, since an idle one shows little. The reading that the spec began with
+// is the latest from which a rise can be measured, so counts from before the run fail nothing.
+func checkLinkErrors(r *Rank, _ ccl.Health) {
+	const (
+		blockBytes = 1 << 20
+		rounds     = 8
+	)
+	gathered, err := r.Device().Alloc(ccl.Local, r.Size()*blockBytes)
+	Expect(err).NotTo(HaveOccurred())
+	gather := ccl.Call{Kind: ccl.AllGather, Send: gathered.Slice(r.ID()*blockBytes, blockBytes), Recv: gathered, Count: blockBytes, DType: ccl.Uint8}
+	for range rounds {
+		Expect(run(r, gather)).To(Succeed())
+	}
+	Expect(r.Device().Free(gathered)).To(Succeed())
+
+	links := value(r, "NVLink", r.Device().Extras().Health().Links)
+	if len(active(links)) == 0 {
+		r.Unsupported("no NVLink is active")
+	}
+	var faults []string
+	for _, index := range active(links) {
+		fault := value(r, "NVLink errors", links[index].Faults)
+		if fault != "" {
+			faults = append(faults, fault)
+		}
+	}
+	if len(faults) > 0 {
+		r.Fail(strings.Join(faults, "\n"))
+	}
 }
 
 func active(links []ccl.Link) (indexes []int) {

@@ -14,7 +14,7 @@ func TestEachUnhealthyStateFailsItsSpecOnItsRank(t *testing.T) {
 	NewWithT(t).Expect(onMock(t, "", "", health)).To(ends(0, `12 passed, 0 failed;`))
 	for fault, spec := range map[string]string{
 		"other-model": "same model", "ecc": "ECC", "remap-pending": "row remap", "remap-failed": "row remap", "throttled": "throttled",
-		"hot": "temperature", "narrow-pcie": "PCIe", "nvlink-down": "NVLinks are up", "nvlink-errors": "NVLinks have counted",
+		"hot": "temperature", "narrow-pcie": "PCIe", "nvlink-down": "NVLinks are up", "slowed": "throttled",
 		"fabric-stuck": "fabric", "fabric-failed": "fabric", "memory-leak": "memory back",
 	} {
 		t.Run(fault, func(t *testing.T) {
@@ -23,6 +23,37 @@ func TestEachUnhealthyStateFailsItsSpecOnItsRank(t *testing.T) {
 		})
 	}
 	NewWithT(t).Expect(onMock(t, "--mock-fault no-sensors:gpu=1", "", health)).To(ends(0, `3 passed, 0 failed, 9 unsupported;`))
+}
+
+func TestWhatAHealthyGPUMayReportFailsNothing(t *testing.T) {
+	for _, state := range []string{"nvlink-errors", "nvlink5-errors", "nvlink-reset", "nvlink-crc", "clock-change"} {
+		t.Run(state, func(t *testing.T) {
+			result := onMock(t, "--mock-fault "+state+":gpu=1", "", "run --backends nccl --ranks 2 --focus NVLinks|throttled")
+			NewWithT(t).Expect(result).To(ends(0, `3 passed, 0 failed;`))
+		})
+	}
+}
+
+func TestAFewCRCErrorsAreShownButNotAfterEverySpec(t *testing.T) {
+	g := NewWithT(t)
+	result := onMock(t, "--mock-fault nvlink-crc:gpu=1,link=2", "", "run --backends nccl --ranks 2 --label-filter area:ops||area:health")
+	g.Expect(result).To(ends(0, `GPU-0001\S+: NVLink CRC errors have risen by \d+ in this run, lately on NVLink 2;.*does not fail the run`))
+	g.Expect(strings.Count(result.Output, "CRC errors have risen")).To(BeNumerically("<=", 2))
+}
+
+// The watch reports a fault once, with the first spec. So the second is failed by its own check.
+func TestABadNVLinkFailsTheSpecThatWasRunningAndItsOwn(t *testing.T) {
+	for state, counter := range map[string]string{
+		"nvlink-rising": "replay errors", "nvlink-recovery": "recovery errors", "nvlink-crc-storm": "flit CRC errors", "nvlink5-rising": "symbol errors",
+	} {
+		t.Run(state, func(t *testing.T) {
+			fault := `NVLink 2: ` + counter + ` rose by \d+`
+			result := onMock(t, "--mock-fault "+state+":gpu=1,link=2", "", "run --backends nccl --ranks 2 --focus reduce.sum|error.counters")
+			NewWithT(t).Expect(result).To(ends(4, `0 passed, 0 failed, 2 unhealthy`, `suspect: rank 1 `,
+				`UNHEALTHY: .* reduce sum.*\n.*\n +GPU-0001\S+: `+fault,
+				`UNHEALTHY: .* error counters.*\n.*failed on 1 rank\n +rank 1 \(\S+, GPU-0001.*\n.*`+fault))
+		})
+	}
 }
 
 func TestAnIncidentIsAttachedToTheSpecThatWasRunning(t *testing.T) {

@@ -44,8 +44,11 @@ type Lanes struct{ Now, Max int }
 // Link is one NVLink.
 type Link struct {
 	Active bool
-	// Errors sums its replay, recovery and CRC counters.
+	// Errors sums its replay, recovery and CRC counters. They run from the driver's load, and a healthy link has some.
 	Errors Reading[uint64]
+	// Faults has a line for each error counter that has risen by more than a healthy link's does,
+	// since this process first read the GPU's health. It is empty for a healthy link.
+	Faults Reading[string]
 }
 
 // Fabric is the GPU's registration with an NVSwitch fabric.
@@ -58,6 +61,6 @@ type Fabric struct {
 type Incident struct {
 	// GPU is the UUID.
 	GPU, What string
-	// Benign is true for an error that a program can cause on a healthy GPU.
+	// Benign is true for an error that a healthy GPU can have: one that a program causes, or a few CRC errors on a link.
 	Benign bool
 }

@@ -138,8 +138,9 @@ func (p *Pool) Incidents(ctx context.Context, backend string) (incidents []Incid
 func DescribeIncidents(incidents []Incident) string {
 	lines := make([]string, len(incidents))
 	for i, incident := range incidents {
-		if lines[i] = fmt.Sprintf("%s: %s", incident.GPU, incident.What); incident.Benign {
-			lines[i] += " (which a program can cause)"
+		lines[i] = fmt.Sprintf("%s: %s", incident.GPU, incident.What)
+		if incident.Benign {
+			lines[i] += ". This does not fail the run"
 		}
 	}
 	return strings.Join(lines, "\n  ")

@@ -10,6 +10,7 @@
 struct memory { unsigned long long total, free, used; };
 struct fabric { unsigned char clusterUuid[16]; int status; unsigned int cliqueId; unsigned char state; };
 struct event { void *device; unsigned long long eventType, eventData; unsigned int gpuInstanceId, computeInstanceId; };
+struct field { unsigned int fieldId, scopeId; long long timestamp, latencyUsec; int valueType, nvmlReturn; union { unsigned long long ullVal; } value; };
 
 #ifdef VENDOR_HEADERS
 #include <nvml.h>
@@ -20,6 +21,7 @@ typedef void *nvmlDevice_t, *nvmlEventSet_t;
 typedef struct memory nvmlMemory_t;
 typedef struct fabric nvmlGpuFabricInfo_t;
 typedef struct event nvmlEventData_t;
+typedef struct field nvmlFieldValue_t;
 #endif
 
 SAME_SIZE(struct memory, nvmlMemory_t);
@@ -31,6 +33,11 @@ SAME_FIELD(struct fabric, nvmlGpuFabricInfo_t, state);
 SAME_SIZE(struct event, nvmlEventData_t);
 SAME_FIELD(struct event, nvmlEventData_t, eventType);
 SAME_FIELD(struct event, nvmlEventData_t, eventData);
+SAME_SIZE(struct field, nvmlFieldValue_t);
+SAME_FIELD(struct field, nvmlFieldValue_t, scopeId);
+SAME_FIELD(struct field, nvmlFieldValue_t, valueType);
+SAME_FIELD(struct field, nvmlFieldValue_t, nvmlReturn);
+SAME_FIELD(struct field, nvmlFieldValue_t, value);
 SAME_SIZE(int, nvmlEnableState_t);
 CONSTANT(NVML_SUCCESS, 0);
 CONSTANT(NVML_ERROR_UNINITIALIZED, 1);
@@ -43,7 +50,15 @@ CONSTANT(NVML_ERROR_GPU_IS_LOST, 15);
 CONSTANT(NVML_ERROR_MEMORY, 20);
 CONSTANT(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, 1);
 CONSTANT(NVML_TEMPERATURE_THRESHOLD_SLOWDOWN, 1);
-CONSTANT(NVML_NVLINK_ERROR_DL_CRC_DATA, 3);
+CONSTANT(NVML_NVLINK_ERROR_DL_REPLAY, 0);
+CONSTANT(NVML_NVLINK_ERROR_DL_RECOVERY, 1);
+CONSTANT(NVML_NVLINK_ERROR_DL_CRC_FLIT, 2);
+CONSTANT(NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY, 161);
+CONSTANT(NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY, 162);
+CONSTANT(NVML_FI_DEV_NVLINK_ERROR_DL_CRC, 163);
+CONSTANT(NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, 215);
+CONSTANT(NVML_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS, 221);
+CONSTANT(NVML_VALUE_TYPE_UNSIGNED_LONG_LONG, 3);
 CONSTANT(nvmlEventTypeXidCriticalError, 8);
 
 /* A device is its GPU's element of this. */
@@ -130,8 +145,51 @@ READING(nvmlDeviceGetTemperatureThreshold, (nvmlDevice_t device, nvmlTemperature
 READING(nvmlDeviceGetCurrPcieLinkWidth, (nvmlDevice_t device, unsigned *answer), SENSOR_LANES, 0, value)
 READING(nvmlDeviceGetMaxPcieLinkWidth, (nvmlDevice_t device, unsigned *answer), SENSOR_MAX_LANES, 0, value)
 READING(nvmlDeviceGetNvLinkState, (nvmlDevice_t device, unsigned link, nvmlEnableState_t *answer), SENSOR_LINK_ACTIVE, link, value)
-READING(nvmlDeviceGetNvLinkErrorCounter, (nvmlDevice_t device, unsigned link, nvmlNvLinkErrorCounter_t counter, unsigned long long *answer),
-        SENSOR_LINK_ERRORS, link, counter == NVML_NVLINK_ERROR_DL_CRC_DATA ? value : 0)
+
+/* The ways of asking for a link's errors. SENSOR_LINK_INTERFACE is the sum of those that a GPU has. */
+enum link_interface { LINK_COUNTERS = 1, LINK_FIELDS = 2, LINK_NVLINK5_FIELDS = 4 };
+
+static nvmlReturn_t sense_link(nvmlDevice_t device, enum link_interface asked, enum sensor sensor, unsigned link, int64_t *count) {
+    int64_t offered;
+    nvmlReturn_t result = sense(device, SENSOR_LINK_INTERFACE, link, &offered);
+    if (result != NVML_SUCCESS) return result;
+    return offered & asked ? sense(device, sensor, link, count) : NVML_ERROR_NOT_SUPPORTED;
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned link, nvmlNvLinkErrorCounter_t counter, unsigned long long *answer) {
+    enum sensor sensor = SENSOR_LINK_CRC;
+    if (counter == NVML_NVLINK_ERROR_DL_REPLAY) sensor = SENSOR_LINK_REPLAYS;
+    if (counter == NVML_NVLINK_ERROR_DL_RECOVERY) sensor = SENSOR_LINK_RECOVERIES;
+    int64_t count = 0;
+    nvmlReturn_t result = check(device, answer != NULL);
+    if (result == NVML_SUCCESS) result = sense_link(device, LINK_COUNTERS, sensor, link, &count);
+    /* All of a mock link's CRC errors are in its flits. */
+    if (result == NVML_SUCCESS) *answer = counter > NVML_NVLINK_ERROR_DL_CRC_FLIT ? 0 : (unsigned long long)count;
+    return result;
+}
+
+static nvmlReturn_t sense_field(nvmlDevice_t device, unsigned field, unsigned link, int64_t *count) {
+    switch (field) {
+    case NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY: return sense_link(device, LINK_FIELDS, SENSOR_LINK_REPLAYS, link, count);
+    case NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY: return sense_link(device, LINK_FIELDS, SENSOR_LINK_RECOVERIES, link, count);
+    case NVML_FI_DEV_NVLINK_ERROR_DL_CRC: return sense_link(device, LINK_FIELDS, SENSOR_LINK_CRC, link, count);
+    case NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS: return sense_link(device, LINK_NVLINK5_FIELDS, SENSOR_LINK_RECOVERIES, link, count);
+    case NVML_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS: return sense_link(device, LINK_NVLINK5_FIELDS, SENSOR_LINK_SYMBOL_ERRORS, link, count);
+    default: return NVML_ERROR_NOT_SUPPORTED;
+    }
+}
+
+/* As in NVML, each field has a result of its own. */
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int length, nvmlFieldValue_t *fields) {
+    nvmlReturn_t result = check(device, fields != NULL);
+    for (int i = 0; result == NVML_SUCCESS && i < length; i++) {
+        int64_t count = 0;
+        fields[i].nvmlReturn = sense_field(device, fields[i].fieldId, fields[i].scopeId, &count);
+        fields[i].valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
+        fields[i].value.ullVal = (unsigned long long)count;
+    }
+    return result;
+}
 
 /* Reads two sensors that belong together. */
 static nvmlReturn_t sense_pair(nvmlDevice_t device, bool valid, enum sensor first, enum sensor second, int64_t values[2]) {
