@@ -13,6 +13,9 @@ COPY . .
 RUN go build -trimpath -o /allcheck ./cmd/allcheck
 
 FROM ${BASE}
+# NCCL reaches RDMA devices through libibverbs, and falls back to sockets if the image lacks it.
+RUN ldconfig -p | grep -q libibverbs.so.1 || \
+    (apt-get update && apt-get install -y --no-install-recommends libibverbs1 ibverbs-providers && rm -rf /var/lib/apt/lists/*)
 COPY --from=build /allcheck /usr/local/bin/allcheck
 ENTRYPOINT ["allcheck"]
 CMD ["run"]

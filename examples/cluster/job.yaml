@@ -5,6 +5,8 @@
 #   kubectl logs -f -l job-name=allcheck,batch.kubernetes.io/job-completion-index=0
 #
 # For another number of nodes, change completions, parallelism and ALLCHECK_JOB_SIZE together.
+# For another number of GPUs, change nvidia.com/gpu and ALLCHECK_EXPECT_GPUS together.
+# The namespace must allow privileged pods: the baseline level forbids IPC_LOCK, SYS_NICE and the hostPath volume.
 apiVersion: v1
 kind: Service
 metadata:
@@ -62,12 +64,23 @@ spec:
               valueFrom: { fieldRef: { fieldPath: spec.nodeName } }
           resources:
             limits:
+              # All of a node's GPUs go to one pod. NCCL takes each pod for a host of its own.
               nvidia.com/gpu: 8
+              # The node's RDMA devices, without which NCCL falls back to sockets. The name is your device plugin's:
+              # "kubectl describe node" lists it under Allocatable. Drop the line if the nodes have none.
+              rdma/rdma_shared_device_a: 1
+          securityContext:
+            # An added capability takes effect only for root.
+            runAsUser: 0
+            capabilities:
+              # IPC_LOCK lifts the limit on locked memory, which RDMA needs, and which a pod cannot set.
+              # SYS_NICE allows the NUMA calls that NCCL's shared host memory needs from 2.24.
+              add: [IPC_LOCK, SYS_NICE]
           volumeMounts:
             - { name: shared-memory, mountPath: /dev/shm }
             - { name: reports, mountPath: /reports }
       volumes:
-        # NCCL needs more than a container's 64 MiB.
+        # NCCL needs more than a container's 64 MiB. If you give the container a memory limit, this counts against it.
         - { name: shared-memory, emptyDir: { medium: Memory } }
         # The reports stay on the first pod's node. Put a shared volume here if you have one.
         - { name: reports, hostPath: { path: /var/tmp/allcheck, type: DirectoryOrCreate } }

@@ -48,13 +48,25 @@ type job struct {
 			Metadata struct{ Labels map[string]string }
 			Spec     struct {
 				Subdomain  string
-				Containers []struct {
-					Args []string
-					Env  []variable
+				Containers []container
+				Volumes    []struct {
+					Name     string
+					EmptyDir struct{ Medium string }
 				}
 			}
 		}
 	}
+}
+
+type container struct {
+	Args            []string
+	Env             []variable
+	Resources       struct{ Limits map[string]string }
+	SecurityContext struct {
+		RunAsUser    *int
+		Capabilities struct{ Add []string }
+	}
+	VolumeMounts []struct{ Name, MountPath string }
 }
 
 type variable struct {
@@ -80,6 +92,19 @@ func (v variable) resolve(j job, node string) string {
 	}
 }
 
+// expectWhatNCCLNeeds checks that a pod gets its node's GPUs and RDMA devices, locked memory and shared memory.
+func expectWhatNCCLNeeds(g Gomega, j job) {
+	pod := j.Spec.Template.Spec
+	c := pod.Containers[0]
+	g.Expect(c.Resources.Limits).To(And(HaveKey("nvidia.com/gpu"), HaveKeyWithValue(HavePrefix("rdma/"), "1")))
+	g.Expect(c.Env).To(ContainElement(variable{Name: "ALLCHECK_EXPECT_GPUS", Value: c.Resources.Limits["nvidia.com/gpu"]}))
+	g.Expect(c.SecurityContext.Capabilities.Add).To(ConsistOf("IPC_LOCK", "SYS_NICE"))
+	g.Expect(c.SecurityContext.RunAsUser).To(HaveValue(BeZero()))
+	var mount struct{ Name, MountPath string }
+	g.Expect(c.VolumeMounts).To(ContainElement(HaveField("MountPath", "/dev/shm"), &mount))
+	g.Expect(pod.Volumes).To(ContainElement(And(HaveField("Name", mount.Name), HaveField("EmptyDir.Medium", "Memory"))))
+}
+
 func TestTheManifestIsAcceptedAndItsEnvironmentFormsOneJob(t *testing.T) {
 	g, hosts, out := NewWithT(t), newHosts(t, 4), t.TempDir()
 	kubectl, manifest := startAPIServer(t, hosts[0]), filepath.Join(testenv.Root(), "examples/cluster/job.yaml")
@@ -93,6 +118,13 @@ func TestTheManifestIsAcceptedAndItsEnvironmentFormsOneJob(t *testing.T) {
 	var j job
 	g.Expect(json.Unmarshal([]byte(kubectl("get", "job", "allcheck", "-o", "json").Output), &j)).To(Succeed())
 	g.Expect(j.Spec).To(And(HaveField("CompletionMode", "Indexed"), HaveField("Completions", len(hosts)), HaveField("Parallelism", len(hosts))))
+	expectWhatNCCLNeeds(g, j)
+
+	// What the manifest says of Pod Security is so.
+	g.Expect(kubectl("create", "namespace", "strict")).To(ends(0))
+	g.Expect(kubectl("label", "namespace", "strict", "pod-security.kubernetes.io/warn=baseline")).To(ends(0))
+	g.Eventually(kubectl, "30s", "200ms").WithArguments("apply", "--namespace", "strict", "--dry-run=server", "-f", manifest).
+		Should(ends(0, `would violate PodSecurity "baseline.*"IPC_LOCK", "SYS_NICE".*hostPath`))
 
 	// In place of the cluster's DNS, the first pod has the name that Kubernetes would give it.
 	names := filepath.Join(t.TempDir(), "hosts")

@@ -79,17 +79,20 @@ func TestUnderTorchrun(t *testing.T) {
 func TestEachGPUGetsOneRankHoweverTheTasksSeeThem(t *testing.T) {
 	needs(t, "mpirun.openmpi", "cc")
 	h := newHosts(t, 1)[0]
+	const divided = `WARNING: the tasks on node1 each see only their own GPUs.*invalid device ordinal.*--gpus-per-node`
+	noWarning := HaveField("Output", Not(ContainSubstring("WARNING")))
 	for name, tc := range map[string]struct {
 		tasks int
 		// visible is the shell's word for CUDA_VISIBLE_DEVICES, given the task's number in $n.
 		visible string
 		want    OmegaMatcher
 	}{
-		"one task for the host":    {1, "0,1,2,3", ends(0, `on nccl with 4 ranks`)},
-		"one for each, seeing all": {4, "0,1,2,3", ends(0, `on nccl with 4 ranks`)},
-		"one for each, bound":      {4, "$n", ends(0, `on nccl with 4 ranks`)},
-		"one for each pair":        {2, "$((2*n)),$((2*n+1))", ends(0, `on nccl with 4 ranks`)},
+		"one task for the host":    {1, "0,1,2,3", And(ends(0, `on nccl with 4 ranks`), noWarning)},
+		"one for each, seeing all": {4, "0,1,2,3", And(ends(0, `on nccl with 4 ranks`), noWarning)},
+		"one for each, bound":      {4, "$n", ends(0, `on nccl with 4 ranks`, divided)},
+		"one for each pair":        {2, "$((2*n)),$((2*n+1))", ends(0, `on nccl with 4 ranks`, divided)},
 		"too few tasks":            {2, "0,1,2,3", ends(0, `on nccl with 2 ranks`, `WARNING: some GPUs are not tested on node1`)},
+		"lists that overlap":       {2, "$n,$((n+1))", ends(3, `see different lists of GPUs: let every task see all of its host's GPUs \(`)},
 		"too many":                 {3, "0,1", ends(3, `3 tasks on node1 need a GPU each, and see 2`)},
 		"a task with none":         {3, "$((n==1 ? 9 : n))", ends(3, `nccl cannot run: on node1: `)},
 	} {

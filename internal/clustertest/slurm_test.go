@@ -29,7 +29,11 @@ TaskPlugin=task/none
 MpiDefault=none
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0
-NodeName=n[1-4] NodeHostname=node1 NodeAddr=127.0.0.1 Port=[17001-17004] CPUs=4
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU_Memory
+DefMemPerCPU=10
+GresTypes=gpu
+NodeName=n[1-4] NodeHostname=node1 NodeAddr=127.0.0.1 Port=[17001-17004] CPUs=4 RealMemory=1000 Gres=gpu:8
 PartitionName=all Nodes=ALL Default=YES State=UP
 `
 
@@ -42,6 +46,11 @@ func startSlurm(t *testing.T, h *host) string {
 	g.Expect(os.Chmod(dir, 0o755)).To(Succeed())
 	in := strings.NewReplacer("DIR", dir).Replace
 	g.Expect(os.WriteFile(in("DIR/slurm.conf"), []byte(in(slurmConfig)), 0o644)).To(Succeed())
+	// Slurm takes any device for a GPU, and tells each task its share through CUDA_VISIBLE_DEVICES.
+	for gpu := range 8 {
+		g.Expect(os.Symlink(os.DevNull, in(fmt.Sprint("DIR/gpu", gpu)))).To(Succeed())
+	}
+	g.Expect(os.WriteFile(in("DIR/gres.conf"), []byte(in("Name=gpu File=DIR/gpu[0-7]\n")), 0o644)).To(Succeed())
 	env := []string{in("SLURM_CONF=DIR/slurm.conf")}
 
 	h.do(in("mungekey -c -k DIR/munge.key"))
@@ -74,7 +83,7 @@ func TestUnderSlurm(t *testing.T) {
 		g, out := NewWithT(t), t.TempDir()
 		script := filepath.Join(testenv.Root(), "examples/cluster/allcheck.sbatch")
 		path := "PATH=" + filepath.Dir(allcheck(t)) + ":" + os.Getenv("PATH")
-		g.Expect(run(t, "sbatch --wait --chdir "+out+" "+script+" --backends mock --label-filter area:ops", path)).To(ends(0))
+		g.Expect(run(t, "sbatch --wait --chdir "+out+" "+script+" --backends mock --expect-gpus 0 --label-filter area:ops", path)).To(ends(0))
 		g.Expect(reportIn(t, filepath.Join(out, "allcheck-1"))).To(passesOn(4, "n1", "n2", "n3", "n4"))
 	})
 	t.Run("several tasks on a node, dealt in turn, with PMI", func(t *testing.T) {

@@ -73,6 +73,9 @@ func (p *Pool) layoutOf(backend string) layout {
 	return l
 }
 
+// showAllGPUs is the launch that works with NCCL, whatever the launcher does to keep tasks apart.
+const showAllGPUs = "let every task see all of its host's GPUs (under Slurm, ask for --gpus-per-node, and not for --gpus-per-task or --gpu-bind)"
+
 // layOut gives a task all its GPUs if no other sees them, and otherwise one.
 func layOut(tasks []fixtures.Task, surveys []ccl.Inventory) (l layout, warnings []string, err error) {
 	l.surveys = surveys
@@ -85,7 +88,7 @@ func layOut(tasks []fixtures.Task, surveys []ccl.Inventory) (l layout, warnings 
 		for _, gpu := range surveys[i].GPUs {
 			key := [2]string{task.Host, gpu.UUID}
 			if other, seen := viewOfGPU[key]; seen && other != view && gpu.UUID != "" {
-				return l, nil, fmt.Errorf("the tasks on %s share %s but see different lists of GPUs: let each see all, or only its own", task.Host, gpu.UUID)
+				return l, nil, fmt.Errorf("the tasks on %s share %s but see different lists of GPUs: %s", task.Host, gpu.UUID, showAllGPUs)
 			}
 			viewOfGPU[key] = view
 		}
@@ -108,7 +111,29 @@ func layOut(tasks []fixtures.Task, surveys []ccl.Inventory) (l layout, warnings 
 	if idle != nil {
 		warnings = []string{"some GPUs are not tested on " + hostlist.Format(hostsOf(idle)) + ": start one task for each host, or one for each GPU"}
 	}
+	if divided := l.dividedHosts(tasks); divided != nil {
+		warnings = append(warnings, "the tasks on "+hostlist.Format(divided)+" each see only their own GPUs, so copies between those of two tasks are not tested. "+
+			`If a cgroup hides the others, NCCL's peer-to-peer transport also fails, with "invalid device ordinal". Instead, `+showAllGPUs)
+	}
 	return l, warnings, nil
+}
+
+// dividedHosts lists the hosts whose tasks do not all see the same GPUs.
+func (l layout) dividedHosts(tasks []fixtures.Task) []string {
+	var divided []fixtures.Task
+	firstView := map[string]string{}
+	for i, task := range tasks {
+		view, seen := firstView[task.Host]
+		if !seen {
+			firstView[task.Host] = l.views[i]
+		} else if view != l.views[i] {
+			divided = append(divided, task)
+		}
+	}
+	if divided == nil {
+		return nil
+	}
+	return hostsOf(divided)
 }
 
 func (l layout) size() (ranks int) {
