@@ -42,6 +42,9 @@ func (r *Runner) Time(s Step, warmUp, calls int) (Timing, error) {
 	if err == nil {
 		err = t.widen(room, calls)
 	}
+	if err == nil && warmUp > 0 && room >= dwarfsAnEvent {
+		err = t.touchBuffers()
+	}
 	if err == nil {
 		_, err = t.pass(warmUp-first, false)
 	}
@@ -107,23 +110,46 @@ type timer struct {
 	wrongElements int
 }
 
+// touchBuffers makes a batch of calls on whatever the memory holds, since a library may map or register a buffer
+// when it first meets it. For smaller calls, the pass with events has done that before the mean is taken.
+func (t *timer) touchBuffers() error {
+	r := t.runner
+	l, groups, err := t.nextBatch(t.batch)
+	if err != nil {
+		return err
+	}
+	if _, err := r.clock(groups, false); err != nil {
+		return l.failed(err)
+	}
+	return nil
+}
+
+// nextBatch lays out so many calls with new data, and returns the group that each is made as.
+func (t *timer) nextBatch(calls int) (*layout, [][]ccl.Call, error) {
+	r, batch := t.runner, make(Program, calls)
+	for i := range batch {
+		t.step.ID++
+		batch[i] = t.step
+	}
+	l, err := r.layOut(batch)
+	if err != nil {
+		return nil, nil, err
+	}
+	l.inSwitch = r.hasSwitch // a library that is being timed does not log each call
+	groups := make([][]ccl.Call, len(l.calls))
+	for i, c := range l.calls {
+		groups[i] = r.appendCalls(nil, c)
+	}
+	return l, groups, nil
+}
+
 // pass returns a time for each call, or for each batch of them.
 func (t *timer) pass(calls int, each bool) (spans []time.Duration, err error) {
 	r := t.runner
 	for ; calls > 0; calls -= t.batch {
-		batch := make(Program, min(calls, t.batch))
-		for i := range batch {
-			t.step.ID++
-			batch[i] = t.step
-		}
-		l, err := r.layOut(batch)
+		l, groups, err := t.nextBatch(min(calls, t.batch))
 		if err != nil {
 			return nil, err
-		}
-		l.inSwitch = r.hasSwitch // a library that is being timed does not log each call
-		groups := make([][]ccl.Call, len(l.calls))
-		for i, c := range l.calls {
-			groups[i] = r.appendCalls(nil, c)
 		}
 		if err := cmp.Or(r.writeTo(r.arena, l.before), r.lineUp()); err != nil {
 			return nil, err

@@ -13,7 +13,6 @@ import (
 	"github.com/allcheck/allcheck/harness/verify"
 	"github.com/allcheck/allcheck/internal/testenv"
 	"github.com/allcheck/allcheck/mock"
-	"github.com/allcheck/allcheck/mock/dropin"
 )
 
 // scan reads the figures that a program prints after a word.
@@ -114,37 +113,6 @@ func BenchmarkHostMemoryOfVerifying(b *testing.B) {
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(peak, "peak-private-MB/rank")
-		})
-	}
-}
-
-func BenchmarkBenchBesideACLoop(b *testing.B) {
-	program := testenv.Build(b, "./cmd/allcheck", "build")
-	folder, err := dropin.Libraries(b.Context())
-	if err != nil {
-		b.Fatal(err)
-	}
-	loop := testenv.Compile(b, "loop", append(testenv.VendorHeaders(b, "2.32"), "-O2", "testdata/loop.c", "-L"+folder, "-lnccl", "-lcuda")...)
-	onMock := func(args ...string) *exec.Cmd {
-		return testenv.Command(b.Context(), nil, program, append([]string{"mock", "--"}, args...)...)
-	}
-	for _, bytes := range []int{1 << 20, 4 << 20, 16 << 20, 64 << 20} {
-		b.Run(fmt.Sprint("MiB=", bytes>>20), func(b *testing.B) {
-			// Both move through as many buffers as bench keeps in flight, and have used each before.
-			size, buffers := fmt.Sprint(bytes), fmt.Sprint(max(127<<20/bytes, 1))
-			calls := fmt.Sprint(max(127<<20/bytes, 1) * (1 + bytes>>23))
-			var inC, inGo []float64
-			for b.Loop() {
-				var theirs, ours float64
-				scan(b, onMock(loop, size, calls, buffers), "mean", &theirs)
-				scan(b, onMock(program, "bench", "all-reduce", "--backends=nccl", "--ranks=2", "--focus=timed", "-b", size, "-e", size, "-n", calls, "-w", buffers),
-					"float", new(string), new(string), &ours)
-				inC, inGo = append(inC, theirs), append(inGo, ours)
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(inC), "C-us")
-			b.ReportMetric(median(inGo), "bench-us")
-			b.ReportMetric(median(inGo)/median(inC), "bench/C")
 		})
 	}
 }
