@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -28,7 +29,7 @@ const (
 	hardwareRankVariable  = "CUDA_TEST_RANK"
 	hardwareStoreVariable = "CUDA_TEST_STORE"
 	// hardwareLimit bounds a test. A first init can take a minute.
-	hardwareLimit = 3 * time.Minute
+	hardwareLimit = 90 * time.Second
 	// skipKey is where a rank leaves its reason for skipping the test.
 	skipKey = "skip"
 )
@@ -78,6 +79,7 @@ func onHardware(t *testing.T, size int, body func(*hardwareRank)) {
 		startHardwareRanks(t, size)
 		return
 	}
+	signal.Ignore(syscall.SIGTERM) // the parent gets it too, and asks for this rank's stacks
 	r := &hardwareRank{t: t, rank: must(strconv.Atoi(os.Getenv(hardwareRankVariable))), size: size, store: folderStore(os.Getenv(hardwareStoreVariable))}
 	library := os.Getenv(hardwareLibraryVariable)
 	settings := ccl.Settings{"backends": "auto", "nccl.library": library, "nccl.share-gpus": "true"}
@@ -96,9 +98,12 @@ func onHardware(t *testing.T, size int, body func(*hardwareRank)) {
 }
 
 // startHardwareRanks kills the other ranks once one has failed, since they may be waiting for it.
+// On SIGTERM, which is how .ci/gpu ends a check, it logs where each rank was and ends the process.
 func startHardwareRanks(t *testing.T, size int) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), hardwareLimit)
+	terminated, stop := signal.NotifyContext(t.Context(), syscall.SIGTERM)
+	defer stop()
+	ctx, cancel := context.WithTimeout(terminated, hardwareLimit)
 	defer cancel()
 	ranks, ctx := errgroup.WithContext(ctx)
 	store := t.TempDir()
@@ -116,7 +121,12 @@ func startHardwareRanks(t *testing.T, size int) {
 			return nil
 		})
 	}
-	if err := ranks.Wait(); err != nil {
+	err := ranks.Wait()
+	if terminated.Err() != nil {
+		fmt.Printf("--- FAIL: %s was stopped by SIGTERM\n", t.Name())
+		os.Exit(1)
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 	reason, err := os.ReadFile(filepath.Join(store, skipKey))
