@@ -29,7 +29,9 @@ func expectLikeTheOthers[T comparable](r *Rank, sensor string, reading ccl.Readi
 		counts[other.Value]++
 	}
 	usual := slices.MaxFunc(all, func(a, b ccl.Reading[T]) int { return counts[a.Value] - counts[b.Value] }).Value
-	ExpectWithOffset(1, own).To(Equal(usual), "%s, against most ranks'", sensor)
+	if own != usual {
+		r.Fail(fmt.Sprintf("%s is %v, and on most ranks it is %v", sensor, own, usual))
+	}
 }
 
 func healthSpecs(w *World) {
@@ -49,24 +51,38 @@ func healthSpecs(w *World) {
 	spec("every rank has the same model of GPU", func(r *Rank, h ccl.Health) {
 		expectLikeTheOthers(r, "the model", h.Model)
 	}, MinRanks(2))
+	// This count too runs from the driver's load, but one is too many. DCGM's MonitorMemVolatileDbes also fails on any.
 	spec("there are no uncorrectable ECC errors", func(r *Rank, h ccl.Health) {
-		Expect(value(r, "ECC errors", h.UncorrectableECC)).To(BeZero(), "uncorrectable ECC errors since the driver was loaded")
+		count := value(r, "ECC errors", h.UncorrectableECC)
+		if count > 0 {
+			r.Fail(fmt.Sprintf("there have been %d uncorrectable ECC errors since the driver was loaded, and a healthy GPU has none", count))
+		}
 	})
 	spec("no row remap is pending or has failed", func(r *Rank, h ccl.Health) {
-		remaps := value(r, "row remaps", h.RowRemaps)
-		Expect(remaps.Failed).To(BeFalse(), "a row remap has failed: the GPU needs replacing")
-		Expect(remaps.Pending).To(BeFalse(), "a row remap is pending: the GPU needs a reset")
+		switch remaps := value(r, "row remaps", h.RowRemaps); {
+		case remaps.Failed:
+			r.Fail("a row remap has failed: the GPU needs replacing")
+		case remaps.Pending:
+			r.Fail("a row remap is pending: the GPU needs a reset")
+		}
 	})
 	spec("the clocks are not throttled by heat or power", func(r *Rank, h ccl.Health) {
-		Expect(value(r, "throttle reasons", h.Throttling)).To(BeEmpty(), "throttle reasons")
+		reasons := value(r, "throttle reasons", h.Throttling)
+		if len(reasons) > 0 {
+			r.Fail("the clocks are held down by: " + strings.Join(reasons, ", "))
+		}
 	})
 	spec("the temperature is below the slowdown threshold", func(r *Rank, h ccl.Health) {
 		temperature := value(r, "its temperature", h.Temperature)
-		Expect(temperature.Now).To(BeNumerically("<", temperature.Slowdown), "degrees Celsius")
+		if temperature.Now >= temperature.Slowdown {
+			r.Fail(fmt.Sprintf("the GPU is at %d degrees Celsius, and must be below %d, where it slows down", temperature.Now, temperature.Slowdown))
+		}
 	})
 	spec("the PCIe link has its full width", func(r *Rank, h ccl.Health) {
 		lanes := value(r, "its PCIe width", h.PCIe)
-		Expect(lanes.Now).To(Equal(lanes.Max), "PCIe lanes")
+		if lanes.Now != lanes.Max {
+			r.Fail(fmt.Sprintf("the PCIe link has %d lanes, and this GPU and slot can have %d", lanes.Now, lanes.Max))
+		}
 	})
 	// Some models have inactive links by design, so only a peer can say how many should be up.
 	spec("as many NVLinks are up as on any other rank", func(r *Rank, h ccl.Health) {
@@ -82,7 +98,9 @@ func healthSpecs(w *World) {
 	spec("the NVLinks' error counters rise no faster than a healthy link's", checkLinkErrors, Needs(ccl.AllGather))
 	spec("the GPU has joined its fabric", func(r *Rank, h ccl.Health) {
 		fabric := value(r, "a fabric", h.Fabric)
-		Expect(fabric.Ready).To(BeTrue(), fabric.State)
+		if !fabric.Ready {
+			r.Fail("the GPU has not joined its NVSwitch fabric: " + fabric.State)
+		}
 	})
 	spec("teardown gives the GPU's memory back", checkMemoryReturns, Needs(ccl.Barrier))
 }
