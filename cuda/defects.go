@@ -24,6 +24,12 @@ type knownDefect struct {
 	unwritten func(ccl.Call) int
 }
 
+type callType struct {
+	kind  ccl.Kind
+	dtype ccl.DType
+	op    ccl.Op
+}
+
 // newestChecked is the last release that the table has been held against.
 const newestChecked = 23203
 

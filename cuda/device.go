@@ -25,8 +25,8 @@ type device struct {
 	thread  C.pthread_t
 	timeout time.Duration
 	sensors *sensors
-	// takes caches Info.Takes, which allocates.
-	takes map[callType]error
+	// taken marks the calls that the device has been found to take, by kind, dtype and op.
+	taken [ccl.Copy + 1][ccl.Float8E5M2 + 1][ccl.Avg + 1]bool
 
 	// timed is [ccl.Seat.Timed]. blocking says whether communicators block, as those of nccl-tests do.
 	timed, blocking bool
@@ -63,7 +63,7 @@ func (p platform) open(ctx context.Context, seat ccl.Seat) (_ ccl.Device, err er
 		return nil, err
 	}
 	d := &device{
-		gpus: gpus, own: gpus[seat.LocalRank%len(gpus)], timeout: seat.Timeout, takes: map[callType]error{},
+		gpus: gpus, own: gpus[seat.LocalRank%len(gpus)], timeout: seat.Timeout,
 		buffers: map[uint64]allocation{}, streams: map[uint64]*stream{}, events: map[uint64]C.CUevent{}, comms: map[uint64]*comm{},
 	}
 	d.info = d.own.info(l)

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 )
@@ -19,12 +18,6 @@ const (
 	scratchSlots    = 1024
 	scratchSlotSize = 16
 )
-
-type callType struct {
-	kind  ccl.Kind
-	dtype ccl.DType
-	op    ccl.Op
-}
 
 // resolved is a call in the library's terms.
 type resolved struct {
@@ -41,35 +34,43 @@ type resolved struct {
 	position int
 }
 
-// Enqueue allocates nothing for a group of a few calls.
+// Enqueue allocates nothing for one call or two.
 func (d *device) Enqueue(ctx context.Context, calls ...ccl.Call) error {
-	if err := d.checkThread(); err != nil {
-		return err
+	// Asking for the thread costs as much as reaching the library, so timed calls have only the first of a run checked.
+	if !d.isInTimedRun() {
+		if err := d.checkThread(); err != nil {
+			return err
+		}
 	}
-	var room [4]resolved
-	group := room[:0]
+	var room, roomForCopies [2]resolved
+	group, copies := room[:0], roomForCopies[:0]
 	for i := range calls {
 		r, err := d.resolve(calls[i])
 		if err != nil {
 			return err
 		}
 		r.position = i
-		if !calls[i].IsEmpty() {
+		switch {
+		case calls[i].IsEmpty():
+		case r.kind == ccl.Copy:
+			copies = append(copies, r)
+		default:
 			group = append(group, r)
 		}
 	}
-	for i := range group {
-		if r := &group[i]; r.kind == ccl.Copy {
-			if err := gpuError("copy", C.ac_copy(r.recv, r.send, C.size_t(r.count*r.dtype.Size()), r.stream.native)); err != nil {
-				return err
-			}
+	for _, r := range copies {
+		if err := gpuError("copy", C.ac_copy(r.recv, r.send, C.size_t(r.count*r.dtype.Size()), r.stream.native)); err != nil {
+			return err
 		}
 	}
-	if group = slices.DeleteFunc(group, func(r resolved) bool { return r.kind == ccl.Copy }); len(group) == 0 {
+	if len(group) == 0 {
 		return nil
 	}
 	return d.launch(ctx, group, calls)
 }
+
+// isInTimedRun reports whether the device is among calls that are being issued back to back, and timed.
+func (d *device) isInTimedRun() bool { return d.timed && d.hasPendingCalls }
 
 // launch hands the group to the library, and returns when it is on its streams. The calls are what it was resolved from.
 func (d *device) launch(ctx context.Context, group []resolved, calls []ccl.Call) error {
@@ -158,7 +159,7 @@ func (d *device) resolve(call ccl.Call) (r resolved, err error) {
 		call.Comm.Rank, call.Comm.Size = r.comm.rank, r.comm.size
 	}
 	if err = call.Validate(); err == nil {
-		err = d.checkTakes(call)
+		err = d.checkTakes(&call)
 	}
 	if err != nil {
 		return r, err
@@ -178,13 +179,18 @@ func (d *device) resolve(call ccl.Call) (r resolved, err error) {
 	return r, err
 }
 
-func (d *device) checkTakes(call ccl.Call) error {
-	key := callType{call.Kind, call.DType, call.Op}
-	err, known := d.takes[key]
-	if !known {
-		err = d.info.Takes(call)
-		d.takes[key] = err
+// checkTakes remembers what the device takes, since Info.Takes allocates. The call has been validated.
+func (d *device) checkTakes(call *ccl.Call) error {
+	op := ccl.Sum
+	if call.Kind.Reduces() {
+		op = call.Op
 	}
+	isTaken := &d.taken[call.Kind][call.DType][op]
+	if *isTaken {
+		return nil
+	}
+	err := d.info.Takes(*call)
+	*isTaken = err == nil
 	return err
 }
 

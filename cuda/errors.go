@@ -64,7 +64,7 @@ type logMark struct {
 // beginCall comes before each use of the library, so that a failure is not explained by what an earlier call logged.
 // A healthy NCCL warns too, and no success clears its last error.
 func (d *device) beginCall() {
-	if d.timed && d.hasPendingCalls { // reading the log would be in the time of the calls
+	if d.isInTimedRun() { // reading the log would be in the time of the calls
 		return
 	}
 	d.callStart.warnings = d.log.countWarnings()

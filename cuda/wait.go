@@ -14,15 +14,24 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
-// A wait spins at first, and then sleeps for a share of its length, so that it overshoots by no more than that.
-const (
-	spinTime   = 50 * time.Microsecond
-	sleepShare = 16
-	maxSleep   = time.Millisecond
+// pacing is how a wait polls. It spins at first, and then sleeps for a share of its length, so that it overshoots by no more than that.
+type pacing struct {
+	spin, maxSleep time.Duration
+	sleepShare     time.Duration
+}
+
+var (
+	promptPacing = pacing{spin: 50 * time.Microsecond, sleepShare: 16, maxSleep: time.Millisecond}
+	// Timed calls are measured by events, so a wait for them may overshoot. Its polls would take a processor from the library.
+	timedPacing = pacing{sleepShare: 1, maxSleep: 20 * time.Millisecond}
 )
 
 // poll asks until ready says so or fails. NCCL has no timeout of its own.
 func (d *device) poll(ctx context.Context, ready func() (bool, error)) error {
+	pace := promptPacing
+	if d.isInTimedRun() {
+		pace = timedPacing
+	}
 	for start := time.Now(); ; {
 		if done, err := ready(); done || err != nil {
 			return err
@@ -34,9 +43,9 @@ func (d *device) poll(ctx context.Context, ready func() (bool, error)) error {
 		if d.timeout > 0 && waited > d.timeout {
 			return ccl.Errorf(ccl.ErrTimeout, "gave up waiting after %s", d.timeout)
 		}
-		if waited > spinTime {
+		if waited > pace.spin {
 			// time.Sleep would round this up to a millisecond.
-			pause := unix.NsecToTimespec(int64(min(waited/sleepShare, maxSleep)))
+			pause := unix.NsecToTimespec(int64(min(waited/pace.sleepShare, pace.maxSleep)))
 			_ = unix.Nanosleep(&pause, nil)
 		}
 	}

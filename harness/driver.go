@@ -128,16 +128,18 @@ func (d *driver) run(ctx context.Context, w *World, body int, input []byte, requ
 	if err != nil || unfit != nil {
 		d.skipIfCutShort()
 	}
+	failure, isFailure := errors.AsType[*engine.Failure](err)
+	failsHealth := isFailure && failure.Asserted && slices.Contains(ginkgo.CurrentSpecReport().Labels(), healthLabel)
 	if unfit != nil {
-		if err == nil {
+		if err == nil || failsHealth {
 			markSpec(verdict.Spec{Outcome: verdict.Unhealthy})
 		}
 		d.failWith(w, errors.Join(err, unfit))
 	}
-	if failure, ok := errors.AsType[*engine.Failure](err); ok && failure.Asserted && slices.Contains(ginkgo.CurrentSpecReport().Labels(), healthLabel) {
+	if failsHealth {
 		markSpec(verdict.Spec{Outcome: verdict.Unhealthy})
 		d.accuseUnhealthy(failure, requirements)
-	} else if ok {
+	} else if isFailure {
 		d.unexplained, d.required = failure, requirements
 	}
 	if err == nil {

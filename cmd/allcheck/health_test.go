@@ -56,6 +56,11 @@ func TestABadNVLinkFailsTheSpecThatWasRunningAndItsOwn(t *testing.T) {
 	}
 }
 
+func TestAFaultThatAHealthSpecAndTheWatchBothSeeIsNoWrongResult(t *testing.T) {
+	result := onMock(t, "--mock-fault nvlink-rising:gpu=1", "", "run --backends nccl --ranks 2 --focus error.counters")
+	NewWithT(t).Expect(result).To(ends(4, `0 failed, 1 unhealthy`, `suspect: rank 1 `))
+}
+
 func TestAnIncidentIsAttachedToTheSpecThatWasRunning(t *testing.T) {
 	g := NewWithT(t)
 	const twoSpecs = "run --backends nccl --ranks 2 --focus reduce.(sum|mean)"

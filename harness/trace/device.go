@@ -93,7 +93,7 @@ func (d recorded) Sync(ctx context.Context, stream ccl.Stream) error {
 	err := d.Device.Sync(ctx, stream)
 	delete(d.setUps.firstCalls, stream)
 	if err == nil {
-		d.r.setUnsynced(stream, false)
+		d.r.noteSynced(stream)
 		d.r.log.Load().Note(Entry{Name: "sync", Stream: stream})
 	}
 	return d.r.leave(err)
@@ -101,7 +101,7 @@ func (d recorded) Sync(ctx context.Context, stream ccl.Stream) error {
 
 func (d recorded) DestroyStream(stream ccl.Stream) error {
 	d.r.enter(step{name: "destroy stream"})
-	d.r.setUnsynced(stream, false)
+	d.r.noteSynced(stream)
 	return d.r.released(d.Device.DestroyStream(stream), handle{"stream", stream.Handle})
 }
 
@@ -125,30 +125,26 @@ func (d recorded) Split(ctx context.Context, parent ccl.Comm, color, key int) (c
 
 func (d recorded) Destroy(ctx context.Context, comm ccl.Comm) error {
 	d.r.enter(step{name: "destroy"})
-	delete(d.setUps.routes, comm.Handle)
+	d.setUps.forget(comm)
 	return d.r.released(d.Device.Destroy(ctx, comm), commHandle(comm))
 }
 
 func (d recorded) Abort(comm ccl.Comm) error {
 	d.r.enter(step{name: "abort"})
-	delete(d.setUps.routes, comm.Handle)
+	d.setUps.forget(comm)
 	return d.r.released(d.Device.Abort(comm), commHandle(comm))
 }
 
+// Enqueue is on the path that bench times.
 func (d recorded) Enqueue(ctx context.Context, calls ...ccl.Call) error {
-	s := step{name: "an empty group", calls: len(calls), isSetUp: d.setUps.noteCalls(calls)}
-	if len(calls) > 0 {
-		s.call = calls[0]
-	}
-	d.r.enter(s)
+	d.r.enterEnqueue(calls, d.setUps.noteCalls(calls))
 	err := d.Device.Enqueue(ctx, calls...)
-	if err == nil {
-		for i := range calls {
-			d.r.setUnsynced(calls[i].Stream, true)
-		}
-		d.r.log.Load().noteCalls(calls)
+	if err != nil {
+		return d.r.leave(err)
 	}
-	return d.r.leave(err)
+	d.r.log.Load().noteCalls(calls)
+	d.r.leaveEnqueue(calls)
+	return nil
 }
 
 func (d recorded) Close() error {

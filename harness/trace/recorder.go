@@ -22,37 +22,48 @@ type Recorder struct {
 
 	mu            sync.Mutex
 	last          step
-	lastEnqueued  step
+	lastEnqueued  enqueued
 	inside        int
 	settingUp     bool
 	live          map[handle]Resource
-	unsynced      map[ccl.Stream]bool
+	unsynced      []ccl.Stream
 	err           error
 	misuse        []error
 	releasedOlder bool
 }
 
-// step is formatted only when asked for, which keeps recording cheap.
+// step is a call of the device's or the store's. The zero step stands for the last enqueue, if there has been one.
 type step struct {
 	name, site string
-	call       ccl.Call
-	calls      int
 	// isSetUp marks a step in which the library may be setting itself up.
 	isSetUp bool
 }
 
-func (s step) String() string {
-	text := s.name
-	switch {
-	case s.calls == 1:
-		text = s.call.String()
-	case s.calls > 1:
-		text = fmt.Sprintf("a group of %d calls starting with %s", s.calls, s.call)
+func (s step) String() string { return withSite(s.name, s.site) }
+
+// enqueued is formatted only when asked for, which keeps recording cheap.
+type enqueued struct {
+	site  string
+	first ccl.Call
+	calls int
+}
+
+func (e enqueued) String() string {
+	switch e.calls {
+	case 0:
+		return ""
+	case 1:
+		return withSite(e.first.String(), e.site)
+	default:
+		return withSite(fmt.Sprintf("a group of %d calls starting with %s", e.calls, e.first), e.site)
 	}
-	if s.site != "" {
-		text += " at " + s.site
+}
+
+func withSite(text, site string) string {
+	if site == "" {
+		return text
 	}
-	return text
+	return text + " at " + site
 }
 
 type handle struct {
@@ -62,7 +73,7 @@ type handle struct {
 
 // NewRecorder returns a recorder that calls progress, if not nil, whenever a call returns.
 func NewRecorder(progress func()) *Recorder {
-	return &Recorder{progress: progress, live: map[handle]Resource{}, unsynced: map[ccl.Stream]bool{}}
+	return &Recorder{progress: progress, live: map[handle]Resource{}}
 }
 
 // Log returns the log of the rank's calls, which starts at the first call of this.
@@ -76,7 +87,9 @@ func (r *Recorder) LastCall() (text string, inside bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	text = r.last.String()
-	if r.last.name == "sync" && r.lastEnqueued.calls > 0 {
+	if r.last == (step{}) {
+		text = r.lastEnqueued.String()
+	} else if r.last.name == "sync" && r.lastEnqueued.calls > 0 {
 		text += ", after " + r.lastEnqueued.String()
 	}
 	return text, r.inside > 0
@@ -102,7 +115,7 @@ func (r *Recorder) Summary() Summary {
 	defer r.mu.Unlock()
 	return Summary{
 		Leak: Leaked(slices.Collect(maps.Values(r.live))), Misuse: slices.Clone(r.misuse), Err: r.err,
-		Unsynced: slices.Collect(maps.Keys(r.unsynced)), ReleasedOlder: r.releasedOlder,
+		Unsynced: slices.Clone(r.unsynced), ReleasedOlder: r.releasedOlder,
 	}
 }
 
@@ -111,9 +124,9 @@ func (r *Recorder) Reset() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	clear(r.live)
-	clear(r.unsynced)
+	r.unsynced = nil
 	r.log.Store(nil)
-	r.last, r.lastEnqueued, r.err, r.misuse, r.releasedOlder = step{}, step{}, nil, nil, false
+	r.last, r.lastEnqueued, r.err, r.misuse, r.releasedOlder = step{}, enqueued{}, nil, nil, false
 }
 
 // Keep says that a communicator is meant to outlive the next [Recorder.Reset], and so is no leak.
@@ -128,26 +141,53 @@ func (r *Recorder) enter(s step) (site string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.last = s
-	if s.calls > 0 {
-		r.lastEnqueued = s
-	}
 	r.inside++
 	r.settingUp = r.settingUp || s.isSetUp
 	return s.site
 }
 
-func (r *Recorder) leave(err error) error {
+func (r *Recorder) enterEnqueue(calls []ccl.Call, isSetUp bool) {
+	if len(calls) == 0 {
+		r.enter(step{name: "an empty group"})
+		return
+	}
+	site := callsite.Here()
 	r.mu.Lock()
+	r.last = step{}
+	r.lastEnqueued.site, r.lastEnqueued.first, r.lastEnqueued.calls = site, calls[0], len(calls)
+	r.inside++
+	r.settingUp = r.settingUp || isSetUp
+	r.mu.Unlock()
+}
+
+// leaveEnqueue is [Recorder.leave] for calls that the device has taken.
+func (r *Recorder) leaveEnqueue(calls []ccl.Call) {
+	r.mu.Lock()
+	for i := range calls {
+		if !slices.Contains(r.unsynced, calls[i].Stream) {
+			r.unsynced = append(r.unsynced, calls[i].Stream)
+		}
+	}
+	r.unlockOnLeaving()
+}
+
+// unlockOnLeaving ends a step, for a caller that holds the lock.
+func (r *Recorder) unlockOnLeaving() {
 	r.inside--
 	r.settingUp = r.settingUp && r.inside > 0
-	r.err = cmp.Or(r.err, err)
-	if errors.Is(err, ccl.ErrMisuse) && !slices.ContainsFunc(r.misuse, func(seen error) bool { return seen.Error() == err.Error() }) {
-		r.misuse = append(r.misuse, err)
-	}
 	r.mu.Unlock()
 	if r.progress != nil {
 		r.progress()
 	}
+}
+
+func (r *Recorder) leave(err error) error {
+	r.mu.Lock()
+	r.err = cmp.Or(r.err, err)
+	if errors.Is(err, ccl.ErrMisuse) && !slices.ContainsFunc(r.misuse, func(seen error) bool { return seen.Error() == err.Error() }) {
+		r.misuse = append(r.misuse, err)
+	}
+	r.unlockOnLeaving()
 	return err
 }
 
@@ -171,14 +211,10 @@ func (r *Recorder) released(err error, h handle) error {
 	return r.leave(err)
 }
 
-func (r *Recorder) setUnsynced(stream ccl.Stream, unsynced bool) {
+func (r *Recorder) noteSynced(stream ccl.Stream) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if unsynced {
-		r.unsynced[stream] = true
-	} else {
-		delete(r.unsynced, stream)
-	}
+	r.unsynced = slices.DeleteFunc(r.unsynced, func(other ccl.Stream) bool { return other == stream })
 }
 
 // Store returns the store with its waits recorded.

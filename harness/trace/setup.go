@@ -34,6 +34,9 @@ type setUps struct {
 	routes map[uint64]map[route]bool
 	// firstCalls holds the streams on which a communicator's first call is pending.
 	firstCalls map[ccl.Stream]bool
+	// lastComm and lastRoute spare a repeated call the look-ups.
+	lastComm  uint64
+	lastRoute route
 }
 
 // noteCalls reports whether any of the calls may need a connection that no earlier one did.
@@ -43,19 +46,27 @@ func (s *setUps) noteCalls(calls []ccl.Call) (isNew bool) {
 	}
 	for i := range calls {
 		call := &calls[i]
-		if call.Kind == ccl.Copy || call.IsEmpty() {
+		r := routeOf(call)
+		if call.Comm.Handle == s.lastComm && r == s.lastRoute || call.Kind == ccl.Copy || call.IsEmpty() {
 			continue
 		}
+		s.lastComm, s.lastRoute = call.Comm.Handle, r
 		taken := s.routes[call.Comm.Handle]
 		if taken == nil {
 			taken = map[route]bool{}
 			s.routes[call.Comm.Handle], s.firstCalls[call.Stream] = taken, true
 		}
-		if r := routeOf(call); !taken[r] {
+		if !taken[r] {
 			taken[r], isNew = true, true
 		}
 	}
 	return isNew
+}
+
+// forget is for a communicator that has ended, whose handle a backend may use again.
+func (s *setUps) forget(comm ccl.Comm) {
+	delete(s.routes, comm.Handle)
+	s.lastComm = 0
 }
 
 // Waiting reports whether the rank is inside a call, and whether that is one in which the library may be

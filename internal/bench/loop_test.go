@@ -24,6 +24,21 @@ func onMock(b *testing.B, args ...string) *exec.Cmd {
 	return testenv.Command(b.Context(), nil, testenv.Build(b, "./cmd/allcheck", "build"), append([]string{"mock", "--"}, args...)...)
 }
 
+func benchArguments(program, size, calls string) []string {
+	return []string{program, "bench", "all-reduce", "--backends=nccl", "--ranks=2", "--focus=timed", "-b", size, "-e", size, "-n", calls}
+}
+
+// benchMeanOf reads the time out of place from the first row of a table.
+func benchMeanOf(b *testing.B, bench *exec.Cmd) (mean float64) {
+	scan(b, bench, "float", new(string), new(string), &mean)
+	return mean
+}
+
+func meanOf(b *testing.B, program *exec.Cmd) (mean float64) {
+	scan(b, program, "mean", &mean)
+	return mean
+}
+
 // compare runs the two in turn. The ratio is the median of those of neighbouring runs, which the machine's drift affects least.
 func compare(b *testing.B, name string, theirs, ours func() float64) {
 	var inC, inGo, ratios []float64
@@ -43,32 +58,31 @@ func BenchmarkBenchBesideACLoop(b *testing.B) {
 		b.Run(fmt.Sprint("MiB=", bytes>>20), func(b *testing.B) {
 			// Each call has buffers of its own in both, which have been used before.
 			size, calls := fmt.Sprint(bytes), fmt.Sprint(max(256<<20/bytes, 8))
-			compare(b, "bench", func() (mean float64) {
-				scan(b, onMock(b, loop, size, calls, calls), "mean", &mean)
-				return mean
-			}, func() (mean float64) {
-				bench := onMock(b, program, "bench", "all-reduce", "--backends=nccl", "--ranks=2", "--focus=timed", "-b", size, "-e", size, "-n", calls)
-				scan(b, bench, "float", new(string), new(string), &mean)
-				return mean
+			compare(b, "bench", func() float64 { return meanOf(b, onMock(b, loop, size, calls, calls)) }, func() float64 {
+				return benchMeanOf(b, onMock(b, benchArguments(program, size, calls)...))
 			})
 		})
 	}
 }
 
-// The calls go to NCCL's own host code alone. Through the drop-in too they would take far longer, and hide what the way there costs.
+// BenchmarkIssuingBesideACLoop times all-reduces of 8 bytes on the rig. Most of that time is the drop-in's,
+// so it also times them on NCCL's host code alone, where the way there counts for the most that it ever could.
 func BenchmarkIssuingBesideACLoop(b *testing.B) {
-	program, loop := testenv.Build(b, "./internal/bench/testdata/issue", "build"), cLoop(b)
+	program, issue, loop := testenv.Build(b, "./cmd/allcheck", "build"), testenv.Build(b, "./internal/bench/testdata/issue", "build"), cLoop(b)
 	for _, release := range []string{"2.22", "2.32"} {
-		b.Run(release, func(b *testing.B) {
-			library := rig.Library(b, release)
-			meanOf := func(args ...string) func() float64 {
-				return func() (mean float64) {
-					const script = `export RIG_HOST_ONLY=1 LD_LIBRARY_PATH=$0:$LD_LIBRARY_PATH && exec "$@"`
-					scan(b, onMock(b, append([]string{"sh", "-c", script, filepath.Dir(library)}, args...)...), "mean", &mean)
-					return mean
-				}
-			}
-			compare(b, "allcheck", meanOf(loop, "8", "200000", "1"), meanOf(program, "run", "--ranks=2"))
+		onRig := func(b *testing.B, args ...string) *exec.Cmd {
+			const script = `export LD_LIBRARY_PATH=$0:$LD_LIBRARY_PATH && exec env "$@"`
+			return onMock(b, append([]string{"sh", "-c", script, filepath.Dir(rig.Library(b, release))}, args...)...)
+		}
+		b.Run(release+"/rig", func(b *testing.B) {
+			compare(b, "bench", func() float64 { return meanOf(b, onRig(b, loop, "8", "5120", "256")) }, func() float64 {
+				return benchMeanOf(b, onRig(b, benchArguments(program, "8", "5120")...))
+			})
+		})
+		b.Run(release+"/host code alone", func(b *testing.B) {
+			compare(b, "allcheck", func() float64 { return meanOf(b, onRig(b, "RIG_HOST_ONLY=1", loop, "8", "200000", "1")) }, func() float64 {
+				return meanOf(b, onRig(b, "RIG_HOST_ONLY=1", issue, "run", "--ranks=2"))
+			})
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 const module = "github.com/allcheck/allcheck/"
@@ -33,8 +34,15 @@ type stack [2 * depth]uintptr
 
 var (
 	mu    sync.RWMutex
-	sites = map[stack]string{}
+	sites = map[stack]*knownSite{}
+	// latest spares a loop the hashing of its stack.
+	latest atomic.Pointer[knownSite]
 )
+
+type knownSite struct {
+	stack stack
+	site  string
+}
 
 // Here returns "file.go:88" for the nearest caller outside allcheck's libraries, or "" if there is none.
 //
@@ -42,20 +50,24 @@ var (
 func Here() string {
 	var key stack
 	readStack(&key)
+	if known := latest.Load(); known != nil && known.stack == key {
+		return known.site
+	}
 	mu.RLock()
-	site, isKnown := sites[key]
+	known := sites[key]
 	mu.RUnlock()
-	if isKnown {
-		return site
+	if known == nil {
+		known = &knownSite{stack: key}
+		pcs := make([]uintptr, depth)
+		if frames := userFrames(pcs[:runtime.Callers(2, pcs)]); len(frames) > 0 {
+			known.site = Short(frames[0].File, frames[0].Line)
+		}
+		mu.Lock()
+		sites[key] = known
+		mu.Unlock()
 	}
-	pcs := make([]uintptr, depth)
-	if frames := userFrames(pcs[:runtime.Callers(2, pcs)]); len(frames) > 0 {
-		site = Short(frames[0].File, frames[0].Line)
-	}
-	mu.Lock()
-	defer mu.Unlock()
-	sites[key] = site
-	return site
+	latest.Store(known)
+	return known.site
 }
 
 // Frames returns the callers that lie outside allcheck's libraries, nearest first.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/allcheck/allcheck/fixtures"
@@ -48,6 +49,8 @@ type Worker struct {
 	// ctx ends with an interrupt, after which the driver has no more use for the process.
 	ctx       context.Context
 	interrupt context.CancelCauseFunc
+
+	hasReportedLately atomic.Bool
 
 	mu           sync.Mutex
 	limits       limits
@@ -231,16 +234,16 @@ func (w *Worker) setStep(step string) {
 	w.step = step
 }
 
+// progress follows every call, even those that are timed, so it reads no clock unless a report is due.
 func (w *Worker) progress() {
+	if w.hasReportedLately.Load() || w.hasReportedLately.Swap(true) {
+		return
+	}
 	w.mu.Lock()
-	isDue := time.Since(w.lastProgress) >= w.limits.shorter()/progressShare
-	if isDue {
-		w.lastProgress = time.Now()
-	}
+	w.lastProgress = time.Now()
+	time.AfterFunc(w.limits.shorter()/progressShare, func() { w.hasReportedLately.Store(false) })
 	w.mu.Unlock()
-	if isDue {
-		w.send(report{})
-	}
+	w.send(report{})
 }
 
 // reportWaiting tells the driver, at each interval, if the rank has spent all of it inside one call.
