@@ -42,7 +42,8 @@ func TestChoicesAreReadFromTheLogOfACluster(t *testing.T) {
 	}))
 }
 
-func TestOnlyNVLSChannelsShowASwitch(t *testing.T) {
+func TestASwitchShowsBeforeItsFirstUse(t *testing.T) {
+	NewWithT(t).Expect(choicesIn("", "NCCL_COLLNET_ENABLE set by environment to 1.").HasSwitch).To(BeTrue())
 	NewWithT(t).Expect(choicesIn("", "24 coll channels, 24 collnet channels, 0 nvls channels, 32 p2p channels").HasSwitch).To(BeFalse())
 	NewWithT(t).Expect(choicesIn("", "24 coll channels, 24 collnet channels, 16 nvls channels, 32 p2p channels").HasSwitch).To(BeTrue())
 }

@@ -46,7 +46,7 @@ var (
 
 	transportLine = regexp.MustCompile(`^(?:Channel|CollNet) .* via (\w+(?:/[A-Za-z][\w ]*)?)`)
 	// The count of CollNet channels is no sign of a switch: it is logged on machines that have none.
-	switchLine = regexp.MustCompile(` [1-9]\d* nvls channels|via COLLNET/`)
+	switchLine = regexp.MustCompile(` [1-9]\d* nvls channels|NCCL_COLLNET_ENABLE set by environment to 1|via COLLNET/`)
 	// rdmaLine is what NCCL says as it tries the networks that it prefers to sockets.
 	rdmaLine = regexp.MustCompile(`NET/(IB|OFI|Plugin)|NET plugin IB|NCCL_IB_|NCCL_NET|libibverbs|ibv_`)
 

@@ -16,19 +16,23 @@ import (
 // library is a spoiler that also says what it knows of itself.
 type library struct {
 	*spoiler
-	// hasSwitch and usesSwitch are what its log shows. Like NCCL, it logs calls only on rank 0.
-	hasSwitch, usesSwitch bool
-	defect                ccl.Defect
+	// These are what its log shows. Like NCCL, it logs calls only on rank 0.
+	hasSwitch, usesSwitch, logsNoCall bool
+	defect                            ccl.Defect
 }
 
 func (l library) Extras() ccl.Extras {
 	extras := l.spoiler.Extras()
 	extras.KnownDefect = func(context.Context, ccl.Call) (ccl.Defect, error) { return l.defect, nil }
 	extras.Choices = func() ccl.Choices {
-		if l.usesSwitch {
-			return ccl.Choices{HasSwitch: true, SwitchCalls: l.rounds}
+		choices := ccl.Choices{HasSwitch: l.hasSwitch}
+		if !l.logsNoCall {
+			choices.Algorithms = map[string]int{"any": l.rounds}
 		}
-		return ccl.Choices{HasSwitch: l.hasSwitch}
+		if l.usesSwitch {
+			choices.SwitchCalls = l.rounds
+		}
+		return choices
 	}
 	return extras
 }
@@ -97,6 +101,7 @@ func TestASwitchIsHeldOnlyToWhatIsPromisedOfIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g, fault := NewWithT(t), onAll(rewriting(tc.change))
 			g.Expect(runOn(t, library{hasSwitch: true, usesSwitch: true}, tc.program, fault)).To(ContainElement(ContainSubstring("in a switch")))
+			g.Expect(runOn(t, library{hasSwitch: true, logsNoCall: true}, tc.program, fault)).To(ContainElement(ContainSubstring("in a switch")))
 			g.Expect(runOn(t, library{hasSwitch: true}, tc.program, fault)).Error().To(MatchError(verify.ErrWrong), "the switch was not used")
 			g.Expect(runOn(t, library{}, tc.program, fault)).Error().To(MatchError(verify.ErrWrong), "there is no switch")
 		})

@@ -118,7 +118,7 @@ func (r *Runner) runBatch(batch Program) error {
 	switchCalls := r.switchCalls()
 	first, err := r.perform(l)
 	if err == nil {
-		l.inSwitch, err = r.wasInSwitch(batch, switchCalls)
+		l.inSwitch, err = r.wasInSwitch(l, switchCalls)
 	}
 	if err != nil {
 		return err

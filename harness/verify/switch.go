@@ -33,13 +33,15 @@ func (r *Runner) switchCalls() int {
 	return r.extras.Choices().SwitchCalls
 }
 
-// wasInSwitch tells every rank whether the batch has a float sum, and a switch made any of its calls. Only one
-// rank of a communicator logs that. The count is that of [Runner.switchCalls] before the batch.
-func (r *Runner) wasInSwitch(batch Program, count int) (bool, error) {
-	if !r.hasSwitch || !slices.ContainsFunc(batch, Step.isFloatSum) {
+// wasInSwitch tells every rank whether the batch has a float sum, and a switch made any of its calls. Only rank 0 of a
+// communicator logs that, and if it logs no call at all, the switch may have. The count is that of [Runner.switchCalls] before the batch.
+func (r *Runner) wasInSwitch(l *layout, count int) (bool, error) {
+	if !r.hasSwitch || !slices.ContainsFunc(l.calls, (*placed).isFloatSum) {
 		return false, nil
 	}
-	return r.onAny(r.switchCalls() > count)
+	choices := r.extras.Choices()
+	wouldLog := slices.ContainsFunc(l.calls, func(c *placed) bool { return c.isFloatSum() && c.group.rank == 0 && c.group.size > 1 })
+	return r.onAny(choices.SwitchCalls > count || wouldLog && len(choices.Algorithms) == 0)
 }
 
 // excuseSwitch removes the damage that a switch's own arithmetic explains, and reports it as a finding.

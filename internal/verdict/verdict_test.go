@@ -14,18 +14,24 @@ func TestOnlyARunThatCheckedEveryBackendPasses(t *testing.T) {
 	}
 	passed := on("mock", verdict.Passed)
 	passed.Ran.Ranks = 2
+	declined, defective := verdict.Spec{Backend: "mock", Outcome: verdict.NotRun, Declined: true}, passed
+	defective.Outcome = verdict.KnownDefect
 	for name, tc := range map[string]struct {
 		specs []verdict.Spec
 		want  verdict.Status
 	}{
-		"passed":                      {[]verdict.Spec{passed, on("mock", verdict.Skipped), on("mock", verdict.Unsupported)}, verdict.Pass},
-		"failed":                      {[]verdict.Spec{passed, on("mock", verdict.Failed), on("gloo", verdict.Unavailable)}, verdict.Fail},
-		"no rank ran":                 {[]verdict.Spec{on("mock", verdict.Passed)}, verdict.NoRun},
-		"nothing selected":            {nil, verdict.NoRun},
-		"all skipped":                 {[]verdict.Spec{on("mock", verdict.Skipped)}, verdict.NoRun},
-		"one backend checked nothing": {[]verdict.Spec{passed, on("gloo", verdict.Unsupported)}, verdict.NoRun},
-		"one backend could not start": {[]verdict.Spec{passed, on("gloo", verdict.Unavailable)}, verdict.NoRun},
-		"some specs were never tried": {[]verdict.Spec{passed, on("mock", verdict.NotRun)}, verdict.NoRun},
+		"passed":                       {[]verdict.Spec{passed, on("mock", verdict.Skipped), on("mock", verdict.Unsupported)}, verdict.Pass},
+		"failed":                       {[]verdict.Spec{passed, on("mock", verdict.Failed), on("gloo", verdict.Unavailable)}, verdict.Fail},
+		"no rank ran":                  {[]verdict.Spec{on("mock", verdict.Passed)}, verdict.NoRun},
+		"nothing selected":             {nil, verdict.NoRun},
+		"all skipped":                  {[]verdict.Spec{on("mock", verdict.Skipped)}, verdict.NoRun},
+		"one backend checked nothing":  {[]verdict.Spec{passed, on("gloo", verdict.Unsupported)}, verdict.NoRun},
+		"one backend could not start":  {[]verdict.Spec{passed, on("gloo", verdict.Unavailable)}, verdict.NoRun},
+		"a known defect alone":         {[]verdict.Spec{defective}, verdict.Pass},
+		"a known defect and a failure": {[]verdict.Spec{defective, on("mock", verdict.Failed)}, verdict.Fail},
+		"the library declined one":     {[]verdict.Spec{passed, declined}, verdict.Pass},
+		"the library declined all":     {[]verdict.Spec{declined}, verdict.NoRun},
+		"some specs were never tried":  {[]verdict.Spec{passed, on("mock", verdict.NotRun)}, verdict.NoRun},
 	} {
 		NewWithT(t).Expect(verdict.Of(tc.specs).Status).To(Equal(tc.want), name)
 	}
