@@ -40,7 +40,7 @@ type library struct {
 
 var (
 	core      = library{name: "liballcheck-mock.so", arguments: []string{"link.c", "sites.c", "python.c", "gpus.c", "memory.c", "streams.c", "-ldl"}}
-	nccl      = []string{"nccl_comm.c", "nccl_calls.c", "nccl_memory.c", "nccl_absent.c"}
+	nccl      = []string{"nccl_comm.c", "nccl_config.c", "nccl_calls.c", "nccl_memory.c", "nccl_absent.c"}
 	cudart    = []string{"cudart_devices.c", "cudart_memory.c", "cudart_streams.c", "cudart_absent.c"}
 	libraries = []library{
 		{name: "libnccl.so.2", arguments: nccl, aliases: []string{"libnccl.so"}},

@@ -10,7 +10,7 @@ static __thread struct {
     ncclResult_t failure;
     struct call *calls;
     size_t call_count;
-    /* Each communicator that has something to launch, or an activity to finish. */
+    /* Each communicator that has something to launch, or a queued activity. All of them block, or none does. */
     struct ncclComm **comms;
     size_t comm_count;
 } group;
@@ -28,25 +28,80 @@ static void empty_group(void) {
     group.failure = ncclSuccess, group.calls = NULL, group.comms = NULL, group.call_count = group.comm_count = 0;
 }
 
-static ncclResult_t launch(site where) {
-    ncclResult_t result = group.failure;
-    bool in_progress = false;
-    for (size_t i = 0; i < group.comm_count; i++) in_progress |= !group.comms[i]->blocking;
-    struct request request = {.op = OP_ENQUEUE, .args = {!in_progress}, .calls = group.calls, .call_count = group.call_count};
-    if (result == ncclSuccess && group.call_count > 0) result = nccl_result(acmock_send(&request).status);
-    for (size_t i = 0; i < group.comm_count; i++) {
-        struct ncclComm *comm = group.comms[i];
-        if (!comm->blocking) {
-            if (result != ncclSuccess) comm->error = result;
-            else if (comm->activity == IDLE) comm->activity = LAUNCHING;
-        } else if (comm->activity != IDLE) {
-            /* After a failure, the ranks that it waits for may never come. */
-            ncclResult_t finished = nccl_advance(comm, result == ncclSuccess ? acmock_blocking() : MODE_POLL, where);
-            if (result == ncclSuccess) result = finished;
+static bool is_transfer(const struct call *call) { return call->kind == KIND_SEND || call->kind == KIND_RECV; }
+
+/* Reports a send of a rank to itself that has no recv in the same group, or the reverse. */
+static bool transfers_to_self_are_paired(const struct ncclComm *comm) {
+    const struct call *last_send = NULL, *last_recv = NULL;
+    ptrdiff_t spare_sends = 0;
+    for (const struct call *call = group.calls; call < group.calls + group.call_count; call++) {
+        if (!is_transfer(call) || call->comm != comm->handle || call->peer != comm->rank) continue;
+        if (call->kind == KIND_SEND) {
+            last_send = call;
+            spare_sends++;
+        } else {
+            last_recv = call;
+            spare_sends--;
         }
     }
+    if (spare_sends > 0) acmock_report(last_send->site, "ncclSend: the rank sends to itself, and its group has no matching recv");
+    if (spare_sends < 0) acmock_report(last_recv->site, "ncclRecv: the rank receives from itself, and its group has no matching send");
+    return spare_sends == 0;
+}
+
+/* Hands the hub the group's inits, splits and calls. */
+static ncclResult_t start_group(bool blocking) {
+    for (size_t i = 0; i < group.comm_count; i++) {
+        ncclResult_t result = nccl_start(group.comms[i]);
+        if (result != ncclSuccess) return result;
+    }
+    for (size_t i = 0; i < group.comm_count; i++)
+        if (!transfers_to_self_are_paired(group.comms[i])) return ncclInvalidUsage;
+    if (group.call_count == 0) return ncclSuccess;
+    struct request request = {.op = OP_ENQUEUE, .args = {blocking}, .calls = group.calls, .call_count = group.call_count};
+    return nccl_result(acmock_send(&request).status);
+}
+
+static ncclResult_t await_group(ncclResult_t result, site where) {
+    for (size_t i = 0; i < group.comm_count; i++) {
+        if (group.comms[i]->activity == IDLE) continue;
+        /* After a failure, the ranks that it waits for may never come. */
+        ncclResult_t finished = nccl_advance(group.comms[i], result == ncclSuccess ? acmock_blocking() : MODE_POLL, where);
+        if (result == ncclSuccess) result = finished;
+    }
+    return result;
+}
+
+/* Leaves the result for ncclCommGetAsyncError. NCCL launches in a thread of its own, so only an earlier call's failure is returned. */
+static ncclResult_t detach_group(ncclResult_t result) {
+    for (size_t i = 0; i < group.comm_count; i++) {
+        struct ncclComm *comm = group.comms[i];
+        if (result != ncclSuccess) comm->error = result;
+        else if (comm->activity == IDLE) comm->activity = LAUNCHING;
+    }
+    return group.failure != ncclSuccess ? group.failure : ncclInProgress;
+}
+
+static ncclResult_t launch(site where) {
+    bool blocking = group.comm_count == 0 || group.comms[0]->blocking;
+    ncclResult_t result = group.failure != ncclSuccess ? group.failure : start_group(blocking);
+    /* What a failure has kept from starting is dropped. */
+    for (size_t i = 0; i < group.comm_count; i++) group.comms[i]->queued = IDLE;
+    result = blocking ? await_group(result, where) : detach_group(result);
     empty_group();
-    return result == ncclSuccess && in_progress ? ncclInProgress : result;
+    return result;
+}
+
+bool group_admits(bool blocking, const char *function, site where) {
+    if (group.comm_count == 0 || group.comms[0]->blocking == blocking) return true;
+    acmock_report(where, "%s: a group cannot hold both blocking and non-blocking communicators", function);
+    return false;
+}
+
+static bool is_in_group(const struct ncclComm *comm) {
+    for (size_t i = 0; i < group.comm_count; i++)
+        if (group.comms[i] == comm) return true;
+    return false;
 }
 
 ncclResult_t group_fail(ncclResult_t result) {
@@ -55,7 +110,7 @@ ncclResult_t group_fail(ncclResult_t result) {
 }
 
 ncclResult_t group_add(struct ncclComm *comm, const struct call *call, site where) {
-    if (comm != NULL) {
+    if (comm != NULL && !is_in_group(comm)) {
         group.comms = grown(group.comms, group.comm_count, sizeof *group.comms);
         group.comms[group.comm_count++] = comm;
     }
@@ -121,7 +176,7 @@ static ncclResult_t check_known_defect(const struct ncclComm *comm UNUSED, const
 
 /* NCCL discards an empty collective, and puts one of a single rank straight on the stream. Neither is ever in progress. */
 static bool needs_launch(const struct ncclComm *comm, const struct call *call) {
-    return call->kind == KIND_SEND || call->kind == KIND_RECV || (call->count != 0 && comm->size > 1);
+    return is_transfer(call) || (call->count != 0 && comm->size > 1);
 }
 
 static ncclResult_t add(const char *function, site where, enum kind kind, const void *send, void *recv, size_t count,
@@ -132,6 +187,7 @@ static ncclResult_t add(const char *function, site where, enum kind kind, const 
     ncclResult_t result = nccl_check_ready(comm, function, where);
     if (result == ncclSuccess) result = check_arguments(function, comm, &call);
     if (result == ncclSuccess) result = check_known_defect(comm, &call);
+    if (result == ncclSuccess && needs_launch(comm, &call) && !group_admits(comm->blocking, function, where)) result = ncclInvalidArgument;
     if (result != ncclSuccess) return nccl_fail_call(comm, result);
     call.stream = acmock_stream(stream, comm->gpu);
     return group_add(needs_launch(comm, &call) ? comm : NULL, &call, where);

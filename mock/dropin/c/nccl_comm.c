@@ -28,8 +28,9 @@ bool nccl_is_comm(const struct ncclComm *comm, const char *function, site where)
 ncclResult_t nccl_check_ready(const struct ncclComm *comm, const char *function, site where) {
     if (!nccl_is_comm(comm, function, where)) return ncclInvalidArgument;
     if (comm->error != ncclSuccess) return comm->error;
-    if (comm->activity == IDLE) return ncclSuccess;
-    acmock_report(where, "%s: the communicator is busy until ncclCommGetAsyncError stops giving ncclInProgress", function);
+    if (comm->handle == 0) acmock_report(where, "%s: the communicator's init is in a group that has failed, or has not ended", function);
+    else if (comm->activity != IDLE) acmock_report(where, "%s: the communicator is busy until ncclCommGetAsyncError stops giving ncclInProgress", function);
+    else return ncclSuccess;
     return ncclInvalidArgument;
 }
 
@@ -67,23 +68,13 @@ ncclResult_t nccl_advance(struct ncclComm *comm, enum mode mode, site where) {
     return nccl_result(status);
 }
 
-static struct ncclComm *new_comm(int64_t handle, int gpu, bool blocking) {
+static struct ncclComm *new_comm(int gpu, bool blocking) {
     static struct ncclComm *latest;
     struct ncclComm *comm = malloc(sizeof *comm);
     if (comm == NULL) abort();
-    *comm = (struct ncclComm){.magic = COMM_MAGIC, .handle = handle, .gpu = gpu, .blocking = blocking};
+    *comm = (struct ncclComm){.magic = COMM_MAGIC, .gpu = gpu, .blocking = blocking};
     comm->previous = __atomic_exchange_n(&latest, comm, __ATOMIC_RELAXED);
     return comm;
-}
-
-/* Returns false for a config that did not start as NCCL_CONFIG_INITIALIZER. */
-static bool read_config(const ncclConfig_t *config, bool *blocking, site where) {
-    if (config != NULL && config->magic != NCCL_API_MAGIC) {
-        acmock_report(where, "the config was not initialized with NCCL_CONFIG_INITIALIZER");
-        return false;
-    }
-    if (config != NULL) *blocking = config->blocking != 0;
-    return true;
 }
 
 /* NCCL takes processes with different NCCL_HOSTID for different hosts, which may then use the same GPU. */
@@ -93,18 +84,51 @@ static int64_t host(void) {
     return (int64_t)hash;
 }
 
+static ncclResult_t start_forming(struct ncclComm *comm) {
+    ASK(OP_CLAIM_HOST, comm->request.where, host());
+    struct reply reply = ASK(OP_CONNECT, comm->request.where, comm->request.id, comm->request.rank, comm->request.size, comm->gpu);
+    if (reply.status == STATUS_OK) comm->handle = reply.values[0];
+    else if (comm->blocking) *comm->output = NULL;
+    return nccl_result(reply.status);
+}
+
+static ncclResult_t start_splitting(struct ncclComm *comm) {
+    struct reply reply = ASK(OP_SPLIT, comm->request.where, comm->handle, comm->request.color, comm->request.key);
+    if (reply.status == STATUS_OK) comm->child->handle = reply.values[0];
+    return nccl_result(reply.status);
+}
+
+ncclResult_t nccl_start(struct ncclComm *comm) {
+    enum activity queued = comm->queued;
+    if (queued == IDLE) return ncclSuccess;
+    comm->queued = IDLE;
+    ncclResult_t result = ncclSuccess;
+    if (queued == FORMING) result = start_forming(comm);
+    if (queued == SPLITTING) result = start_splitting(comm);
+    if (result == ncclSuccess) comm->activity = queued;
+    return result;
+}
+
 static ncclResult_t init(ncclComm_t *output, int size, ncclUniqueId id, int rank, int gpu, const ncclConfig_t *config, site where) {
-    bool blocking = true;
-    int64_t number;
-    if (!nccl_given(output, "ncclCommInitRank", where) || !read_config(config, &blocking, where)) return group_fail(ncclInvalidArgument);
+    const char *function = "ncclCommInitRank";
+    if (!nccl_given(output, function, where)) return group_fail(ncclInvalidArgument);
     *output = NULL;
     if (gpu < 0) return group_fail(ncclUnhandledCudaError);
-    memcpy(&number, id.internal, sizeof number);
-    ASK(OP_CLAIM_HOST, where, host());
-    struct reply reply = ASK(OP_CONNECT, where, number, rank, size, gpu);
-    if (reply.status != STATUS_OK) return group_fail(nccl_result(reply.status));
-    struct ncclComm *comm = *output = new_comm(reply.values[0], gpu, blocking);
-    comm->activity = FORMING, comm->output = output;
+    if (rank < 0 || rank >= size) {
+        acmock_report(where, "%s: there is no rank %d of %d", function, rank, size);
+        return group_fail(ncclInvalidArgument);
+    }
+    bool blocking = true;
+    if (!nccl_read_config(config, &blocking, where) || !group_admits(blocking, function, where)) return group_fail(ncclInvalidArgument);
+
+    struct ncclComm *comm = new_comm(gpu, blocking);
+    memcpy(&comm->request.id, id.internal, sizeof comm->request.id);
+    comm->request.rank = rank;
+    comm->request.size = size;
+    comm->request.where = where;
+    comm->output = output;
+    comm->queued = FORMING;
+    *output = comm;
     return group_add(comm, NULL, where);
 }
 
@@ -147,16 +171,29 @@ ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *ordinals) 
     return ncclGroupEnd();
 }
 
+/* Returns whether a split or a finalize of the communicator can join this thread's group. */
+static bool can_queue(const struct ncclComm *comm, const char *function, site where) {
+    if (comm->queued == IDLE) return group_admits(comm->blocking, function, where);
+    acmock_report(where, "%s: this group already splits or finalizes the communicator", function);
+    return false;
+}
+
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *output, ncclConfig_t *config) {
     if (!nccl_given(output, __func__, CALLER)) return group_fail(ncclInvalidArgument);
     ncclResult_t result = nccl_check_ready(comm, __func__, CALLER);
     if (result != ncclSuccess) return group_fail(result);
-    bool blocking = comm->blocking;
-    if (!read_config(config, &blocking, CALLER)) return group_fail(ncclInvalidArgument);
     *output = NULL;
-    struct reply reply = ASK(OP_SPLIT, CALLER, comm->handle, color, key);
-    if (reply.status != STATUS_OK) return group_fail(nccl_result(reply.status));
-    comm->activity = SPLITTING, comm->output = output, comm->child = new_comm(reply.values[0], comm->gpu, blocking);
+    bool blocking = comm->blocking;
+    /* NCCL does not read the config of a rank that gets no communicator. */
+    if (color != NCCL_SPLIT_NOCOLOR && !nccl_read_config(config, &blocking, CALLER)) return group_fail(ncclInvalidArgument);
+    if (!can_queue(comm, __func__, CALLER)) return group_fail(ncclInvalidArgument);
+
+    comm->request.color = color;
+    comm->request.key = key;
+    comm->request.where = CALLER;
+    comm->child = new_comm(comm->gpu, blocking);
+    comm->output = output;
+    comm->queued = SPLITTING;
     /* NCCL's split returns success even while it is in progress. */
     result = group_add(comm, NULL, CALLER);
     return result == ncclInProgress ? ncclSuccess : result;
@@ -167,33 +204,53 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
     if (!nccl_is_comm(comm, __func__, CALLER)) return group_fail(ncclInvalidArgument);
     ncclResult_t result = nccl_check_ready(comm, __func__, CALLER);
     if (result != ncclSuccess) return nccl_fail_call(comm, result);
-    comm->activity = FINALIZING;
+    if (comm->finalize_called) {
+        acmock_report(CALLER, "%s: the communicator was already finalized", __func__);
+        return nccl_fail_call(comm, ncclInvalidArgument);
+    }
+    comm->finalize_called = true;
+    if (!can_queue(comm, __func__, CALLER)) return nccl_fail_call(comm, ncclInvalidArgument);
+    comm->queued = FINALIZING;
     return group_add(comm, NULL, CALLER);
+}
+
+/* Ends a communicator that the hub never heard of, and returns whether this is one. */
+static bool discard_if_unformed(struct ncclComm *comm) {
+    if (comm->handle != 0) return false;
+    comm->queued = IDLE;
+    return true;
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
     if (comm == NULL) return ncclSuccess;
+    if (!nccl_is_comm(comm, __func__, CALLER)) return ncclInvalidArgument;
+    if (comm->error == ncclSuccess && discard_if_unformed(comm)) return ncclSuccess;
     ncclResult_t result = nccl_check_ready(comm, __func__, CALLER);
-    if (result != ncclSuccess) return result;
+    if (result != ncclSuccess) {
+        /* NCCL opens a group before this check, and returns without ending it. The thread's later calls are then never launched. */
+        ncclGroupStart();
+        return result;
+    }
     return nccl_result(ASK(OP_DESTROY, CALLER, comm->handle, acmock_blocking()).status);
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
     if (comm == NULL) return ncclSuccess;
     if (!nccl_is_comm(comm, __func__, CALLER)) return ncclInvalidArgument;
+    if (discard_if_unformed(comm)) return ncclSuccess;
     if (comm->activity == SPLITTING) ASK(OP_ABORT, CALLER, comm->child->handle);
     comm->activity = IDLE;
+    comm->queued = IDLE;
+    comm->error = ncclSuccess; /* so that a later use reaches the hub, which names it */
     return nccl_result(ASK(OP_ABORT, CALLER, comm->handle).status);
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
     if (!nccl_is_comm(comm, __func__, CALLER) || !nccl_given(state, __func__, CALLER)) return ncclInvalidArgument;
-    if (comm->error != ncclSuccess) {
-        *state = comm->error;
-        return ncclSuccess;
-    }
+    if (comm->error != ncclSuccess || comm->handle == 0) *state = comm->error;
     /* A blocking communicator's activity belongs to the thread that is inside the call. */
-    *state = comm->blocking ? nccl_result(ASK(OP_AWAIT_COMM, CALLER, comm->handle, MODE_POLL).status) : nccl_advance(comm, MODE_POLL, CALLER);
+    else if (comm->blocking) *state = nccl_result(ASK(OP_AWAIT_COMM, CALLER, comm->handle, MODE_POLL).status);
+    else *state = nccl_advance(comm, MODE_POLL, CALLER);
     return ncclSuccess;
 }
 

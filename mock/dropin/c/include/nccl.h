@@ -47,7 +47,7 @@ typedef enum {
 
 typedef enum { ncclSum = 0, ncclProd = 1, ncclMax = 2, ncclMin = 3, ncclAvg = 4, ncclNumOps = 5 } ncclRedOp_t;
 
-/* A config says how long it is, so NCCL takes one that stops where release 2.27's does. The mock heeds only "blocking". */
+/* A config says how long it is, so NCCL takes one that stops where release 2.27's does. The mock checks every field, and heeds only "blocking". */
 typedef struct {
     size_t size;
     unsigned int magic, version;

@@ -1,0 +1,397 @@
+//go:build linux && cgo && !race
+
+package rig
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// script is a sequence of NCCL calls that every rank makes. testdata/replay.c describes its lines.
+type script struct {
+	name  string
+	ranks int
+	steps []step
+}
+
+type step struct {
+	line string
+	// launches is set where NCCL starts a thread for the call, which may have ended by the time that the call returns.
+	launches bool
+	// comm is the number of the communicator that the thread works for.
+	comm int
+}
+
+func (s *script) add(format string, args ...any) {
+	s.steps = append(s.steps, step{line: fmt.Sprintf(format, args...)})
+}
+
+func (s *script) addLaunch(comm int, format string, args ...any) {
+	s.steps = append(s.steps, step{line: fmt.Sprintf(format, args...), launches: true, comm: comm})
+}
+
+func (s script) text() string {
+	var text strings.Builder
+	for _, step := range s.steps {
+		text.WriteString(step.line + "\n")
+	}
+	return text.String()
+}
+
+// written makes a script of lines. In one that starts with "~", NCCL starts a thread for communicator 0.
+func written(name string, ranks int, lines ...string) script {
+	s := script{name: name, ranks: ranks}
+	for _, line := range lines {
+		call, launches := strings.CutPrefix(line, "~")
+		s.steps = append(s.steps, step{line: call, launches: launches})
+	}
+	return s
+}
+
+const (
+	comms      = 3
+	dtypeCount = 12
+	opCount    = 5
+
+	initBlocking    = "ncclCommInitRank"
+	initNonBlocking = "~ncclCommInitRankConfig config=given blocking=0"
+	groupStart      = "ncclGroupStart"
+	groupEnd        = "ncclGroupEnd"
+	failingCall     = "ncclAllReduce comm=null"
+)
+
+var (
+	reductions  = []string{"ncclAllReduce", "ncclReduce", "ncclReduceScatter"}
+	rooted      = []string{"ncclReduce", "ncclBroadcast", "ncclBcast", "ncclGather", "ncclScatter"}
+	collectives = slices.Concat(reductions, rooted[1:], []string{"ncclAllGather", "ncclAlltoAll"})
+	queries     = []string{"ncclCommCount", "ncclCommUserRank", "ncclCommCuDevice", "ncclCommGetAsyncError"}
+)
+
+// everyDTypeAndOp also has the numbers on either side of the valid ones.
+func everyDTypeAndOp(ranks int) script {
+	s := written(fmt.Sprint("every dtype and op, ranks=", ranks), ranks, initBlocking)
+	for dtype := -1; dtype <= dtypeCount; dtype++ {
+		for _, collective := range collectives {
+			if !slices.Contains(reductions, collective) {
+				s.add("%s type=%d", collective, dtype)
+				continue
+			}
+			for op := -1; op <= opCount; op++ {
+				s.add("%s type=%d op=%d", collective, dtype, op)
+			}
+		}
+		s.add(groupStart)
+		s.add("ncclSend peer=next type=%d", dtype)
+		s.add("ncclRecv peer=previous type=%d", dtype)
+		s.add(groupEnd)
+	}
+	s.add("ncclCommDestroy")
+	return s
+}
+
+var configFields = []string{
+	"blocking", "cgaClusterSize", "minCTAs", "maxCTAs", "splitShare", "trafficClass", "collnetEnable", "CTAPolicy", "shrinkShare", "nvlsCTAs",
+	"nChannelsPerNetPeer", "nvlinkCentricSched", "graphUsageMode", "numRmaCtx", "maxP2pPeers", "graphStreamOrdering", "launchOrderImplicit",
+	"numRmaSig", "rmaEagerInit", "hostCftMode", "nvlsHostMode",
+}
+
+func everyConfigValue() script {
+	configs := []string{
+		"magic=0", "size=0", "size=16 blocking=7", "size=20 blocking=7", "size=4096", "minCTAs=4 maxCTAs=4", "minCTAs=5 maxCTAs=4",
+		"nChannelsPerNetPeer=64", fmt.Sprint("nvlsHostMode=", math.MaxInt32),
+	}
+	for _, field := range configFields {
+		for _, value := range []int{-1, 0, 1, 2, 3, 4, 65} {
+			configs = append(configs, fmt.Sprintf("%s=%d", field, value))
+		}
+	}
+	// That one makes NCCL set up one-sided calls, for which the rig has no fakes.
+	configs = slices.DeleteFunc(configs, func(config string) bool { return config == "rmaEagerInit=1" })
+
+	s := script{name: "every field of a config", ranks: 1}
+	for _, config := range configs {
+		s.addLaunch(0, "ncclCommInitRankConfig config=given %s", config)
+		s.add("ncclCommAbort")
+	}
+	return s
+}
+
+// everyConfigVersion gives each field a bad value, which NCCL ignores if the config is too old to have the field.
+// The inits are in a group that fails, which saves forming the communicators.
+func everyConfigVersion() script {
+	s := written("every version of a config", 1, groupStart, failingCall)
+	for _, field := range configFields {
+		for _, release := range []int{21400, 21700, 22700, 22800, 22900, 23000, 23005, 23100, 23200} {
+			s.add("ncclCommInitRankConfig config=given %s=-1 version=%d", field, release-1)
+			s.add("ncclCommInitRankConfig config=given %s=-1 version=%d", field, release)
+		}
+	}
+	s.add(groupEnd)
+	return s
+}
+
+// specialCases are those that a random script cannot hold, since some ranks or communicators are left waiting or half made.
+var specialCases = []script{
+	written("calls while an init waits for a rank that never comes", 1,
+		"ncclCommInitRankConfig config=given blocking=0 ranks=2 wait=no", "ncclCommCount wait=no", "ncclCommSplit into=1 wait=no",
+		"ncclCommDestroy wait=no", groupEnd+" wait=no", groupEnd+" wait=no", "ncclAllReduce wait=no", "ncclCommFinalize wait=no", "ncclCommAbort"),
+	written("inits of both kinds in a group", 2,
+		groupStart, initNonBlocking, "ncclCommInitRankConfig into=1", groupEnd, "ncclCommCount", "ncclCommAbort",
+		groupStart, initBlocking, "ncclCommInitRankConfig into=1 config=given blocking=0", groupEnd, "ncclAllReduce", "ncclCommDestroy"),
+	written("a finalize and a split of both kinds in a group", 1,
+		initNonBlocking, initBlocking+" into=1", groupStart, "ncclCommSplit comm=1 into=2", "ncclCommFinalize", groupEnd,
+		"ncclCommAbort", "ncclCommDestroy comm=1"),
+	written("a finalize in a group that fails", 1,
+		initNonBlocking, groupStart, "ncclCommFinalize", failingCall, groupEnd, "ncclCommFinalize", "ncclCommAbort"),
+	written("a split that leaves ranks out", 3,
+		initNonBlocking, "ncclCommSplit into=1 only=1", "ncclCommCount comm=1", "ncclAllReduce comm=1", "ncclCommDestroy comm=1",
+		"ncclCommSplit into=1 parts=2 order=-1", "ncclCommUserRank comm=1", "ncclCommCount comm=1", "ncclCommDestroy comm=1", "ncclCommDestroy"),
+	written("ncclCommInitAll", 1,
+		"ncclCommInitAll into=null", "ncclCommInitAll ranks=-1", "ncclCommInitAll device=-1", "ncclCommInitAll device=99",
+		"ncclCommInitAll ranks=2 device=0", "ncclCommInitAll ranks=2", "ncclCommCuDevice comm=1",
+		"ncclCommUserRank comm=1", groupStart, "ncclCommDestroy", "ncclCommDestroy comm=1", groupEnd),
+}
+
+// generator writes a random script. It predicts no result. It knows only enough to avoid what would hang or crash NCCL:
+// every rank does the same on communicators of equal size, and a group holds communicators of one kind.
+type generator struct {
+	script
+	*rand.Rand
+	// comms say what each communicator is, if the call that made it succeeded.
+	comms [comms]plannedComm
+}
+
+type plannedComm struct {
+	// size is 0 if the communicator is certainly NULL.
+	size     int
+	blocking bool
+	// connected is set once every rank has sent to every other.
+	connected bool
+}
+
+func randomScript(seed uint64, ranks int) script {
+	const length = 150
+	g := generator{script: script{name: fmt.Sprintf("seed=%d,ranks=%d", seed, ranks), ranks: ranks}, Rand: rand.New(rand.NewPCG(seed, uint64(ranks)))}
+	for len(g.steps) < length {
+		g.act(g.IntN(comms))
+	}
+	for comm := range comms {
+		g.end(comm)
+	}
+	return g.script
+}
+
+func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
+
+func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }
+
+func (g *generator) act(comm int) {
+	if g.comms[comm].size == 0 {
+		g.create(comm)
+		return
+	}
+	switch roll := g.IntN(100); {
+	case roll < 40:
+		g.collective(comm)
+	case roll < 70:
+		g.connectAll()
+		g.group(comm)
+	case roll < 75:
+		g.loneTransfer(comm)
+	case roll < 85:
+		g.query(comm)
+	case roll < 88:
+		g.add(groupEnd)
+	default:
+		g.end(comm)
+	}
+}
+
+// connectAll comes before a group, since NCCL never connects to a peer whose first transfer was in a group that failed.
+func (g *generator) connectAll() {
+	for number := range g.comms {
+		comm := &g.comms[number]
+		if comm.size > 1 && !comm.connected {
+			g.addLaunch(number, "ncclAlltoAll comm=%d", number)
+			comm.connected = true
+		}
+	}
+}
+
+// create makes the communicator by an init or a split, which may be in a group.
+func (g *generator) create(comm int) {
+	parent := g.IntN(comms)
+	isSplit := g.comms[parent].size > 0
+	inGroup := g.oneIn(4)
+	if inGroup {
+		g.connectAll()
+		g.add(groupStart)
+	}
+	if isSplit {
+		g.split(parent, comm, inGroup)
+	} else {
+		g.init(comm)
+	}
+	if !inGroup {
+		return
+	}
+	if isSplit && g.oneIn(2) {
+		g.collective(parent)
+	}
+	g.add(groupEnd)
+}
+
+// config returns the arguments for a valid config or for none, and whether the communicator then blocks.
+func (g *generator) config(blockingWithNone bool) (arguments string, blocking bool) {
+	switch g.IntN(7) {
+	case 0:
+		return "config=given " + pick(g, "", "blocking=1", "maxCTAs=2"), true
+	case 1, 2, 3:
+		return "config=given blocking=0", false
+	default:
+		return "", blockingWithNone
+	}
+}
+
+func (g *generator) badConfig() string {
+	return "config=given " + pick(g, "magic=1", "blocking=2", "minCTAs=0", "maxCTAs=-3", "splitShare=2", "cgaClusterSize=-1")
+}
+
+func (g *generator) init(comm int) {
+	if g.oneIn(8) {
+		g.add("ncclCommInitRankConfig into=%d %s", comm, g.badConfig())
+		return
+	}
+	if g.oneIn(6) {
+		function := pick(g, "ncclCommInitRank", "ncclCommInitRankConfig")
+		g.add("%s %s", function, pick(g, "into=null", fmt.Sprintf("into=%d %s", comm, pick(g, "ranks=0", "ranks=-1", "rank=-1", "rank=8"))))
+		return
+	}
+	config, blocking := g.config(true)
+	if config == "" && g.oneIn(2) {
+		g.add("ncclCommInitRank into=%d", comm)
+	} else {
+		g.addLaunch(comm, "ncclCommInitRankConfig into=%d %s", comm, config)
+	}
+	g.comms[comm] = plannedComm{size: g.ranks, blocking: blocking}
+}
+
+func (g *generator) split(parent, comm int, inGroup bool) {
+	config, blocking := g.config(g.comms[parent].blocking)
+	if g.oneIn(5) {
+		g.add("ncclCommSplit comm=%d %s %s", parent, pick(g, "into=null", fmt.Sprintf("into=%d color=-1", comm)), pick(g, config, g.badConfig()))
+		return
+	}
+	// A split with a bad config leaves the parent pointing at freed memory, until the good one that follows.
+	if !inGroup && g.oneIn(5) {
+		g.add("ncclCommSplit comm=%d into=%d %s", parent, comm, g.badConfig())
+	}
+	size, parts := g.comms[parent].size, 1
+	if tried := 1 + g.IntN(size); size == g.ranks && size%tried == 0 {
+		parts = tried
+	}
+	g.add("ncclCommSplit comm=%d into=%d parts=%d order=%d %s", parent, comm, parts, pick(g, 1, 0, -1), config)
+	g.comms[comm] = plannedComm{size: size / parts, blocking: blocking}
+}
+
+// end destroys or aborts the communicator, perhaps after a finalize or two.
+func (g *generator) end(comm int) {
+	for range pick(g, 0, 0, 1, 1, 2) {
+		g.addLaunch(comm, "ncclCommFinalize comm=%d", comm)
+		if g.oneIn(3) {
+			g.query(comm)
+		}
+	}
+	if !g.oneIn(3) {
+		g.add("ncclCommDestroy comm=%d", comm)
+		// A destroy that fails leaves a group open.
+		g.add(groupEnd)
+	}
+	g.add("ncclCommAbort comm=%d", comm)
+	g.comms[comm] = plannedComm{}
+}
+
+func (g *generator) query(comm int) {
+	g.add("%s %s", pick(g, queries...), pick(g, "comm=null", fmt.Sprintf("comm=%d answer=null", comm), fmt.Sprint("comm=", comm), fmt.Sprint("comm=", comm)))
+}
+
+// below returns a number from 0 up to the limit, or now and then one outside that range.
+func (g *generator) below(limit int) int {
+	if g.oneIn(25) {
+		return pick(g, -1, limit, limit+100, math.MinInt32, math.MaxInt32)
+	}
+	return g.IntN(limit)
+}
+
+func (g *generator) count() int { return pick(g, 0, 1, 3, 64) }
+
+func (g *generator) collective(comm int) {
+	function, count, size := pick(g, collectives...), g.count(), g.comms[comm].size
+	line := fmt.Sprintf("%s comm=%d count=%d type=%d", function, comm, count, g.below(dtypeCount))
+	if slices.Contains(reductions, function) {
+		line += fmt.Sprint(" op=", g.below(opCount))
+	}
+	if slices.Contains(rooted, function) {
+		line += fmt.Sprint(" root=", g.below(size))
+	}
+	// A buffer may be NULL where the call does not use it.
+	switch {
+	case g.oneIn(2):
+	case count == 0:
+		line += " send=null recv=null"
+	case function == "ncclBroadcast" || function == "ncclScatter":
+		line += " send=root-only"
+	case function == "ncclReduce" || function == "ncclGather":
+		line += " recv=root-only"
+	}
+	if count > 0 && size > 1 {
+		g.addLaunch(comm, "%s", line)
+	} else {
+		g.add("%s", line)
+	}
+}
+
+// loneTransfer makes a send or a recv that no rank answers. Only on one rank can its peer be valid, since NCCL would wait for any other.
+func (g *generator) loneTransfer(comm int) {
+	size := g.comms[comm].size
+	peer := pick(g, -1, size)
+	if size == 1 && g.oneIn(2) {
+		peer = 0
+	}
+	g.addLaunch(comm, "%s comm=%d count=%d peer=%d", pick(g, "ncclSend", "ncclRecv"), comm, g.count(), peer)
+}
+
+func (g *generator) exchange(comm int) {
+	arguments := fmt.Sprintf("comm=%d count=%d type=%d", comm, g.count(), g.below(dtypeCount))
+	g.add("ncclSend %s peer=next", arguments)
+	g.add("ncclRecv %s peer=previous", arguments)
+}
+
+// group makes a group of calls on the communicator and on others of its kind. It may be empty, and may hold other groups.
+func (g *generator) group(first int) {
+	g.add(groupStart)
+	for range g.IntN(5) {
+		comm := g.IntN(comms)
+		if g.comms[comm].size == 0 || g.comms[comm].blocking != g.comms[first].blocking {
+			comm = first
+		}
+		switch roll := g.IntN(100); {
+		case roll < 50:
+			g.collective(comm)
+		case roll < 75:
+			g.exchange(comm)
+		case roll < 85:
+			g.group(comm)
+		case roll < 92:
+			g.query(comm)
+		case roll < 96:
+			g.loneTransfer(comm)
+		default:
+			g.add(failingCall)
+		}
+	}
+	g.add(groupEnd)
+}
