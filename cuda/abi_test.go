@@ -101,7 +101,7 @@ func TestRealNCCLLoadsAndFailsCleanlyWithNoDevice(t *testing.T) {
 			// The mock's driver is no use to the real library's own CUDA runtime.
 			for range 2 {
 				g.Expect(device.Connect(t.Context(), must(device.NewID()), 0, 1)).Error().
-					To(MatchError(MatchRegexp(`ncclCommInitRank: NCCL error 1 .*\nthe library's last error: .*[Cc]uda`)))
+					To(MatchError(MatchRegexp(`ncclCommInitRank: NCCL error 1 .*\nthe library warned: .*[Cc]uda`)))
 			}
 			g.Expect(device.Close()).To(Succeed())
 		})
