@@ -26,7 +26,7 @@ type sweeper struct {
 
 func newRunner(r *Rank) *verify.Runner {
 	runner := verify.NewRunner(r, r.Seed())
-	runner.Finding, runner.KnownDefect = r.Finding, r.KnownDefect
+	runner.Finding, runner.KnownDefect, runner.KeptComm = r.Finding, r.KnownDefect, r.KeptComm
 	return runner
 }
 

@@ -21,17 +21,14 @@ type Rank interface {
 	Store() ccl.Store
 }
 
-// keeper is a [Rank] whose communicators can serve one runner after another.
-type keeper interface {
-	KeptComm(name string, rank, size int) (ccl.Comm, error)
-}
-
 // Runner makes programs' calls on one rank. Every rank must use its own in the same way, and a store serves only one set of them.
 type Runner struct {
 	// Finding is told when the device breaks a guarantee that it does not declare. If it is nil, that fails like any other.
 	Finding func(text string)
 	// KnownDefect is told when a call meets a [ccl.Defect] of the library. If it is nil, that fails like any other.
 	KnownDefect func(description string)
+	// KeptComm, if set, gives communicators that serve one runner after another. Otherwise each makes and destroys its own.
+	KeptComm func(name string, rank, size int) (ccl.Comm, error)
 
 	rank   Rank
 	device ccl.Device
@@ -71,10 +68,10 @@ func NewRunner(rank Rank, seed int64) *Runner {
 	}
 }
 
-// Close releases the memory, streams and communicators that the programs have needed, but for those that the rank keeps.
+// Close releases the memory, streams and communicators that the programs have needed, but for those that are kept.
 func (r *Runner) Close() error {
 	failures := []error{r.free()}
-	if _, areKept := r.rank.(keeper); !areKept {
+	if r.KeptComm == nil {
 		for _, layout := range slices.Sorted(maps.Keys(r.comms)) {
 			failures = append(failures, r.device.Destroy(r.rank.Context(), r.comms[layout]))
 		}
@@ -189,8 +186,8 @@ func (r *Runner) join(layout Layout) error {
 	name := fmt.Sprint("verify/", layout, "/", g.color)
 	var comm ccl.Comm
 	var err error
-	if k, keeps := r.rank.(keeper); keeps {
-		comm, err = k.KeptComm(name, g.rank, g.size)
+	if r.KeptComm != nil {
+		comm, err = r.KeptComm(name, g.rank, g.size)
 	} else {
 		comm, err = ccl.Join(r.rank.Context(), r.device, r.rank.Store(), name, g.rank, g.size)
 	}
