@@ -29,6 +29,10 @@ type comm struct {
 	finalized bool
 }
 
+// Before endsLaunchesVersion, an operation that did not block stays in the thread's group until the next call that checks the
+// same communicator, which a poll of its state does not. A call on another one then crashes (NVIDIA/nccl#1605).
+const endsLaunchesVersion = 22700
+
 // finish waits for the end of an operation that returned result. If that fails or takes too long, it aborts the communicator.
 func (d *device) finish(ctx context.Context, c *comm, what string, result C.ncclResult_t) error {
 	if result != C.AC_NCCL_IN_PROGRESS {
@@ -41,6 +45,10 @@ func (d *device) finish(ctx context.Context, c *comm, what string, result C.nccl
 		}
 		return true, d.ncclError(what, state)
 	})
+	if err == nil && d.version < endsLaunchesVersion {
+		var size C.int
+		err = d.ncclError("ncclCommCount", C.call_ncclCommCount(c.native, &size))
+	}
 	if err != nil {
 		return d.abandon(err, c)
 	}

@@ -2,13 +2,15 @@
 
 package cuda
 
-// #include "calls.h"
-import "C"
-
 import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 )
@@ -18,22 +20,20 @@ type knownDefect struct {
 	what, source string
 	// first is the first release that has it. fixedIn is the first that does not, and 0 if none is known.
 	first, fixedIn int
-	// isTrigger reports whether a call can meet it.
+	// isTrigger reports whether a call can meet it. It is nil for a leak.
 	isTrigger func(ccl.Call) bool
 	// unwritten counts the elements that it leaves at the end of the call's output. It is nil where the call is refused instead.
 	unwritten func(ccl.Call) int
+	// isLeaked reports whether a descriptor is of the kind that it leaks.
+	isLeaked func(descriptor int) bool
 }
 
-type callType struct {
-	kind  ccl.Kind
-	dtype ccl.DType
-	op    ccl.Op
-}
+func (k knownDefect) strikes(call ccl.Call) bool { return k.isTrigger != nil && k.isTrigger(call) }
 
 // newestChecked is the last release that the table has been held against.
 const newestChecked = 23203
 
-// knownDefects is the table that docs/backends.md shows. An entry that refuses a call comes before any that would spoil its result.
+// knownDefects is the table that docs/nccl.md shows. An entry that refuses a call comes before any that would spoil its result.
 var knownDefects = []knownDefect{
 	{
 		what:   "an fp8 avg on a communicator of one rank is refused as an invalid argument",
@@ -50,6 +50,19 @@ var knownDefects = []knownDefect{
 		isTrigger: isFloatAvgOnOneRank,
 		unwritten: tailOfOneRankKernel,
 	},
+	{
+		what:   "each buffer that another rank of the host maps leaks a socket",
+		source: `the notes of 2.24.3, "Fix FD leak in UDS"`,
+		first:  22304, fixedIn: 22403,
+		isLeaked: isIPCSocket,
+	},
+}
+
+// isIPCSocket knows the sockets of NCCL's src/misc/ipcsocket.cc by their names.
+func isIPCSocket(descriptor int) bool {
+	address, _ := unix.Getsockname(descriptor) // it is nil for any other kind of file
+	local, isLocal := address.(*unix.SockaddrUnix)
+	return isLocal && strings.HasPrefix(local.Name, "@tmp/nccl-socket-")
 }
 
 func isFloatAvgOnOneRank(call ccl.Call) bool {
@@ -94,7 +107,7 @@ func defectsOf(l library) (defects []knownDefect) {
 // knownDefect is [ccl.Extras.KnownDefect].
 func (d *device) knownDefect(ctx context.Context, call ccl.Call) (ccl.Defect, error) {
 	for _, known := range d.defects {
-		if !known.isTrigger(call) {
+		if !known.strikes(call) {
 			continue
 		}
 		var defect ccl.Defect
@@ -115,76 +128,29 @@ func (d *device) knownDefect(ctx context.Context, call ccl.Call) (ccl.Defect, er
 	return ccl.Defect{}, nil
 }
 
+// knownLeak is [ccl.Extras.KnownLeak].
+func (d *device) knownLeak() (descriptors int, description string) {
+	for _, known := range d.defects {
+		if known.isLeaked == nil {
+			continue
+		}
+		description = known.describe(d.version)
+		entries, _ := os.ReadDir("/proc/self/fd") // without them, nothing is excused
+		for _, entry := range entries {
+			if descriptor, err := strconv.Atoi(entry.Name()); err == nil && known.isLeaked(descriptor) {
+				descriptors++
+			}
+		}
+	}
+	return descriptors, description
+}
+
 // noteDefect adds to the failure of a call the known defect that explains it, if one does.
 func (d *device) noteDefect(err error, call ccl.Call) error {
 	for _, known := range d.defects {
-		if known.unwritten == nil && known.isTrigger(call) && errors.Is(err, ccl.ErrInvalidArgument) {
+		if known.unwritten == nil && known.strikes(call) && errors.Is(err, ccl.ErrInvalidArgument) {
 			return fmt.Errorf("%w\nthis is a known defect: %s", err, known.describe(d.version))
 		}
 	}
 	return err
-}
-
-// isRefused asks the library itself, so that a build in which the defect is mended has such calls checked like any others.
-func (d *device) isRefused(ctx context.Context, known knownDefect, call ccl.Call) (bool, error) {
-	key := callType{call.Kind, call.DType, call.Op}
-	if _, isTried := d.refusals[key]; !isTried {
-		if err := d.tryTriggers(ctx, known); err != nil {
-			return false, fmt.Errorf("trying whether %s: %w", known.what, err)
-		}
-	}
-	return d.refusals[key], nil
-}
-
-// tryTriggers makes each type of call that triggers the defect, and records which are refused as an invalid argument.
-// Any other failure is an error. The communicator is one of its own, and blocks: one that does not is of no use after a refusal.
-func (d *device) tryTriggers(ctx context.Context, known knownDefect) error {
-	id, err := d.NewID()
-	if err != nil {
-		return err
-	}
-	handle, err := d.connect(ctx, id, 0, 1, true)
-	if err != nil {
-		return err
-	}
-	for _, key := range reductionTypes() {
-		call := ccl.Call{
-			Kind: key.kind, DType: key.dtype, Op: key.op, Count: 1, Comm: handle, Stream: d.staging,
-			Send: d.scratch.Slice(0, scratchSlotSize), Recv: d.scratch.Slice(0, scratchSlotSize),
-		}
-		if !known.isTrigger(call) {
-			continue
-		}
-		if d.refusals[key], err = d.tryCall(ctx, call); err != nil {
-			return errors.Join(err, d.Abort(handle))
-		}
-	}
-	return d.Destroy(ctx, handle)
-}
-
-func (d *device) tryCall(ctx context.Context, call ccl.Call) (isRefused bool, err error) {
-	r, err := d.resolve(call)
-	if err != nil {
-		return false, err
-	}
-	d.beginCall()
-	result := r.issue()
-	if result == C.AC_NCCL_INVALID_ARGUMENT {
-		return true, nil
-	}
-	if err := d.finish(ctx, r.comm, call.String(), result); err != nil {
-		return false, err
-	}
-	return false, d.Sync(ctx, call.Stream)
-}
-
-func reductionTypes() (types []callType) {
-	for _, kind := range []ccl.Kind{ccl.AllReduce, ccl.Reduce, ccl.ReduceScatter} {
-		for _, dtype := range ccl.DTypes() {
-			for _, op := range ccl.Ops() {
-				types = append(types, callType{kind, dtype, op})
-			}
-		}
-	}
-	return types
 }

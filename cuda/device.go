@@ -69,7 +69,7 @@ func (p platform) open(ctx context.Context, seat ccl.Seat) (_ ccl.Device, err er
 	d.info = d.own.info(l)
 	d.version, d.defects, d.refusals = l.version, defectsOf(l), map[callType]bool{}
 	d.timed = seat.Timed
-	d.blocking = seat.Timed || ncclVariable("NCCL_COMM_BLOCKING") == "1" || !has(C.slot_ncclCommInitRankConfig)
+	d.blocking = isBlockingForced() || seat.Timed || !has(C.slot_ncclCommInitRankConfig)
 	d.hasImplicitOrder = useImplicitOrder(l, seat.Timed)
 	if d.log, err = captureLog(!seat.Timed); err != nil {
 		return nil, err
@@ -100,6 +100,17 @@ func (p platform) open(ctx context.Context, seat ccl.Seat) (_ ccl.Device, err er
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
+}
+
+// isBlockingForced reads the variable that overrides every communicator's config. It cancels a value of 0:
+// the specs' communicators are like that anyway, and those that must block would not.
+func isBlockingForced() bool {
+	const variable = "NCCL_COMM_BLOCKING"
+	value := ncclVariable(variable)
+	if value == "0" {
+		_ = os.Setenv(variable, "") // the name is valid
+	}
+	return value == "1"
 }
 
 // shareGPU gets past NCCL's check for two ranks on one GPU, by having each rank claim a host of its own.
@@ -137,7 +148,7 @@ func add[T any](d *device, table map[uint64]T, value T) uint64 {
 func (d *device) Info() ccl.Info { return d.info }
 
 func (d *device) Extras() ccl.Extras {
-	extras := ccl.Extras{Events: events{d}, AsyncError: d.asyncError, Choices: d.log.choices, KnownDefect: d.knownDefect}
+	extras := ccl.Extras{Events: events{d}, AsyncError: d.asyncError, Choices: d.log.choices, KnownDefect: d.knownDefect, KnownLeak: d.knownLeak}
 	if has(C.slot_ncclCommFinalize) {
 		extras.Finalize = d.finalize
 	}

@@ -109,7 +109,8 @@ func (d *device) launch(ctx context.Context, group []resolved, calls []ccl.Call)
 
 // issueGroup returns the first failure, and the call that it belongs to. That is nil where the library refuses only the group as a whole.
 func issueGroup(group []resolved) (result C.ncclResult_t, failed *resolved) {
-	if len(group) == 1 && !isBuiltFromTransfers(group[0].kind) {
+	// Before 2.24, a send or recv outside a group returns success while it is still in progress (NVIDIA/nccl#1495).
+	if len(group) == 1 && !isBuiltFromTransfers(group[0].kind) && !group[0].kind.HasPeer() {
 		return group[0].issue(), &group[0]
 	}
 	if result = C.call_ncclGroupStart(); result != 0 {

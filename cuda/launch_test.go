@@ -80,3 +80,15 @@ func TestAnAbortThatWaitsForOtherRanksHoldsUpNoFailure(t *testing.T) {
 	g.Expect(d.Connect(ended, must(d.NewID()), 0, 2)).Error().To(MatchError(ccl.ErrTimeout))
 	g.Expect(d.Abort(must(d.Connect(t.Context(), must(d.NewID()), 0, 1)))).To(MatchError(ContainSubstring("every rank that is alive must abort")))
 }
+
+func TestALoneTransferGoesInAGroup(t *testing.T) {
+	if onDropIn(t, variant{shim: true, messy: true, env: []string{"SHIM_FUNCTION=ncclGroupStart", "SHIM_ACTION=3"}}) {
+		return
+	}
+	g, ctx, d := NewWithT(t), t.Context(), open(t, nccl, 0, 1, nil)
+	call := ccl.Call{Comm: must(d.Connect(ctx, must(d.NewID()), 0, 1)), Stream: must(d.NewStream())}
+	call.Kind = ccl.Barrier
+	g.Expect(d.Enqueue(ctx, call)).To(Succeed())
+	call.Kind = ccl.Send
+	g.Expect(d.Enqueue(ctx, call)).To(MatchError(ContainSubstring("send: NCCL error 3")))
+}

@@ -85,7 +85,7 @@ func TestTheSuitesCatchABackendThatCorruptsResults(t *testing.T) {
 
 func TestTheSuitesCatchABackendThatLeaksDescriptors(t *testing.T) {
 	run := runPlanted(t, []string{"PLANTED_SUITES=1", "ALLCHECK_BACKENDS=leaky", "ALLCHECK_RANKS=2"}, "-ginkgo.focus", "repeated init")
-	NewWithT(t).Expect(run.Output).To(MatchRegexp(`rank 1 \(.*\n +descriptors gained in 10 rounds`))
+	NewWithT(t).Expect(run.Output).To(MatchRegexp(`rank 1 \(.*\n +10 descriptors gained in 10 rounds`))
 }
 
 func TestASweepCoversOnlyWhatEveryRankHas(t *testing.T) {

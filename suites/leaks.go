@@ -26,11 +26,17 @@ func expectNoLeak(w *World, r *Rank, rounds int, cycle func(number int)) {
 	cycles := 0
 	gainIn := func(rounds int) int {
 		before := openDescriptors()
+		excusedBefore, _ := knownLeak(r)
 		for range rounds {
 			cycles++
 			cycle(cycles)
 		}
-		return openDescriptors() - before
+		excused, defect := knownLeak(r)
+		excused = max(excused-excusedBefore, 0)
+		if excused > 0 {
+			r.KnownDefect(defect)
+		}
+		return openDescriptors() - before - excused
 	}
 	// A library may keep what it made on first use, so these first rounds can clear it but not convict it.
 	if w.Full() || !r.Device().Info().Hardware {
@@ -45,6 +51,13 @@ func expectNoLeak(w *World, r *Rank, rounds int, cycle func(number int)) {
 	if gained := gainIn(rounds); gained >= rounds/2 {
 		r.Fail(fmt.Sprintf("%d descriptors gained in %d rounds of init and destroy; want fewer than %d", gained, rounds, rounds/2))
 	}
+}
+
+func knownLeak(r *Rank) (descriptors int, description string) {
+	if count := r.Device().Extras().KnownLeak; count != nil {
+		return count()
+	}
+	return 0, ""
 }
 
 // openDescriptors counts those of this process and, on Linux, of its children, since a backend may live in a helper.

@@ -3,7 +3,6 @@ package suites
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -43,27 +42,42 @@ func (a algorithm) takes(step verify.Step) bool {
 }
 
 func tuningSpecs(w *World) {
+	// NCCL's guide says that forcing LL128 where NCCL would not use it may corrupt data, and only NCCL knows where that is.
+	trial := NewBody(w, usesLL128Unforced, Needs(ccl.Tuning), MinRanks(2))
+	var usesLL128 []bool
 	for _, a := range algorithms {
 		for _, protocol := range a.protocols {
-			env := []string{"NCCL_ALGO=" + a.name, "NCCL_PROTO=" + protocol}
-			It(fmt.Sprintf("the matrix is right with %s", strings.Join(env, " ")), w.OnRanks(sweeping(w, func(s *sweeper) {
-				if protocol == "LL128" {
-					needNVLink(s.r)
-				}
+			env, forced := []string{"NCCL_ALGO=" + a.name, "NCCL_PROTO=" + protocol}, a.name+"/"+protocol
+			decline := w.OnRanks(func(r *Rank) {
+				r.Declined(fmt.Sprintf("%s with %d ranks: the library did not choose LL128 by itself, so it may be unsafe here", forced, r.Size()))
+			})
+			force := w.OnRanks(sweeping(w, func(s *sweeper) {
 				s.plan.Full = false
-				steps := slices.DeleteFunc(s.plan.Matrix(), func(step verify.Step) bool { return !a.takes(step) })
-				s.runForced(a.name+"/"+protocol, steps)
-			}), Needs(ccl.Tuning), MinRanks(2), Env(env...)))
+				s.runForced(forced, slices.DeleteFunc(s.plan.Matrix(), func(step verify.Step) bool { return !a.takes(step) }))
+			}), Needs(ccl.Tuning), MinRanks(2), Env(env...))
+			It(fmt.Sprintf("the matrix is right with %s", strings.Join(env, " ")), func(ctx SpecContext) {
+				if protocol == "LL128" && usesLL128 == nil {
+					usesLL128 = trial.Run(ctx, struct{}{})
+				}
+				if protocol == "LL128" && !slices.Contains(usesLL128, true) {
+					decline(ctx)
+				}
+				force(ctx)
+			})
 		}
 	}
 }
 
-// needNVLink keeps LL128 from paths on which NCCL itself says that forcing it may corrupt data.
-func needNVLink(r *Rank) {
-	hasLinks := r.Supports(ccl.HealthReadings) && len(active(r.Device().Extras().Health().Links.Value)) > 0
-	if slices.Contains(fromAll(r, hasLinks), false) {
-		r.Unsupported("LL128 is safe only between GPUs with NVLink")
+// usesLL128Unforced makes all-reduces on the world of the sizes that LL128 is for, and reports whether this rank's log shows it.
+func usesLL128Unforced(r *Rank, _ struct{}) bool {
+	before, runner := algorithmCalls(r), newRunner(r)
+	for count := 1 << 12; count <= 1<<23; count *= 2 {
+		if err := runner.Run(verify.Program{{Kind: ccl.AllReduce, DType: ccl.Int32, Op: ccl.Prod, Count: count, InPlace: true}}); err != nil {
+			r.Fail(err.Error())
+		}
 	}
+	Expect(runner.Close()).To(Succeed())
+	return slices.ContainsFunc(algorithmsSince(r, before), func(name string) bool { return strings.HasSuffix(name, "/LL128") })
 }
 
 // runForced runs the steps, and counts the spec as not run unless the library's log shows that they used the algorithm.
@@ -80,9 +94,7 @@ func (s *sweeper) runForced(forced string, steps []verify.Step) {
 	}
 	s.note(outcome)
 
-	own := algorithmCalls(s.r)
-	maps.DeleteFunc(own, func(name string, calls int) bool { return calls == before[name] })
-	used := slices.Concat(fromAllAs(s.r, "algorithms", slices.Collect(maps.Keys(own)))...)
+	used := slices.Concat(fromAll(s.r, algorithmsSince(s.r, before))...)
 	used = slices.Compact(slices.Sorted(slices.Values(used)))
 	others := slices.DeleteFunc(slices.Clone(used), func(name string) bool { return name == forced })
 	switch {
@@ -105,4 +117,14 @@ func algorithmCalls(r *Rank) map[string]int {
 		return choices().Algorithms
 	}
 	return nil
+}
+
+// algorithmsSince lists those that this rank has logged since algorithmCalls gave before.
+func algorithmsSince(r *Rank, before map[string]int) (names []string) {
+	for name, calls := range algorithmCalls(r) {
+		if calls > before[name] {
+			names = append(names, name)
+		}
+	}
+	return names
 }

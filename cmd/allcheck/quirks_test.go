@@ -87,6 +87,14 @@ func TestAKnownDefectExcusesNoOtherFault(t *testing.T) {
 	}
 }
 
+func TestAKnownLeakExcusesOnlyItsOwnSockets(t *testing.T) {
+	g, args := NewWithT(t), "run --ranks 2 --no-blame --focus leaks?.nothing"+withQuirks(t)
+	g.Expect(onMock(t, "", "QUIRK_LEAK=1 QUIRK_VERSION=22304", args)).To(ends(0, `0 failed, 2 known defect`, `leaks a socket.*NCCL 2.24.3 fixes it`))
+	g.Expect(onMock(t, "", "QUIRK_VERSION=22304", args)).To(ends(0, `2 passed, 0 failed;`))
+	g.Expect(onMock(t, "", "QUIRK_LEAK=1 QUIRK_VERSION=22403", args)).To(ends(1, `2 failed`, `100 descriptors gained in 100 rounds`))
+	g.Expect(onMock(t, "--mock-fault leak:rank=1", "QUIRK_LEAK=1 QUIRK_VERSION=22304", args)).To(ends(1, `2 failed`, `rank 1 .*\n +10 descriptors gained`))
+}
+
 func TestSettingUpMayOutlastTheTimeout(t *testing.T) {
 	args := "run --ranks 3 --timeout 1s --no-blame --focus ops:.(broadcast|reduce.sum)|every.pair.of.ranks" + withQuirks(t)
 	// Starting ranks has at least 5 s, so the init is slower than that.

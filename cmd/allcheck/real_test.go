@@ -92,3 +92,17 @@ func TestHostsWithRDMADevicesFailOnSockets(t *testing.T) {
 		})
 	}
 }
+
+// On this seed, a first transfer on one communicator is followed by a call on another, which crashes 2.22 unless the binding has ended the first.
+func TestACallMayFollowOneThatDidNotBlockOnAnotherCommunicator(t *testing.T) {
+	eachRelease(t, func(t *testing.T, _, onRig string) {
+		NewWithT(t).Expect(onMock(t, "", "", "run --ranks 2 --no-blame --seed 1798215981 --focus several.streams"+onRig)).To(ends(0, ` 0 failed`))
+	})
+}
+
+func TestAKnownDefectIsFoundWhateverTheUserSaysOfBlocking(t *testing.T) {
+	args := "run --ranks 1 --focus reduce-scatter.is.right --backends nccl --nccl-library " + rig.Library(t, "2.32")
+	for _, value := range []string{"0", "1"} {
+		NewWithT(t).Expect(onMock(t, "", "NCCL_COMM_BLOCKING="+value, args)).To(ends(0, `1 known defect`))
+	}
+}

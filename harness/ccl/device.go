@@ -92,6 +92,8 @@ type Extras struct {
 	// KnownDefect says what a known defect of the library's release would do to a call. It looks at neither
 	// buffers nor handles, and involves no other rank. It may try such a call, and fails if that goes wrong in a new way.
 	KnownDefect func(ctx context.Context, call Call) (Defect, error)
+	// KnownLeak counts the process's open descriptors of the kind that a known defect of the library's release leaks, and describes that.
+	KnownLeak func() (descriptors int, description string)
 }
 
 // Event is a point in a stream.

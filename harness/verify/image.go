@@ -97,8 +97,9 @@ func (m image) compare(buffer []byte, start int, found map[*region]*damage) {
 					found[p.region] = d
 				}
 			}
-			d.add((p.start-p.region.start)/(d.format.width/8)+index, got, want)
-			if p.region.isWithinSwitchBound(got, want) {
+			index += (p.start - p.region.start) / (d.format.width / 8)
+			d.add(index, got, want)
+			if p.region.isWithinSwitchBound(sample{index, got, want}) {
 				d.inSwitchBound++
 			}
 		})

@@ -114,7 +114,7 @@ func (g *region) describe(d *damage, before image, earlier []*placed) string {
 }
 
 // checkBits makes the batch again. Results that round may lie anywhere within their bounds, but should be the same each time and on every rank.
-// A sum from a switch need only be the same on every rank.
+// A result from a switch need only be the same on every rank.
 func (r *Runner) checkBits(l *layout, first reading) error {
 	second, err := r.perform(l)
 	if err != nil {
@@ -122,15 +122,15 @@ func (r *Runner) checkBits(l *layout, first reading) error {
 	}
 	wrong := []error{r.judge(l, second.damage)}
 	for _, c := range l.calls {
-		isSwitchSum := l.inSwitch && c.isFloatSum()
+		isFromSwitch := l.inSwitch && c.suitsSwitch()
 		switch {
 		case first.digests[c] == second.digests[c]:
-		case isSwitchSum:
-			r.Finding(fmt.Sprintf("a sum of %s in a switch gave other bits when it was repeated, within the error bound", c.DType))
+		case isFromSwitch:
+			r.Finding(fmt.Sprintf("a %s of %s in a switch gave other bits when it was repeated, within the error bound", c.Op, c.DType))
 		case !r.tolerates(ccl.Repeatable, c):
 			wrong = append(wrong, l.wrong(c, "the same call on the same input gave other bits the second time"))
 		}
-		if !c.rounds() && !isSwitchSum || c.Kind != ccl.AllReduce || c.Comm == Halves {
+		if !c.rounds() && !isFromSwitch || c.Kind != ccl.AllReduce || c.Comm == Halves {
 			continue
 		}
 		usual, err := r.agree(int(first.digests[c]), commonest)

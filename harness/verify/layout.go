@@ -20,8 +20,8 @@ type placed struct {
 	output         image
 	// isChained is true if its input is an earlier step's output; isOnto, if its output replaces an input.
 	isChained, isOnto bool
-	// sum is the float sum whose result its output holds, if any: itself, or one that it is chained to.
-	sum *placed
+	// reduced is the call that suits a switch and whose result its output holds, if any: itself, or one that it is chained to.
+	reduced *placed
 	// defect is what the library is known to do to it on this rank.
 	defect ccl.Defect
 }
@@ -101,10 +101,10 @@ func (l *layout) set(content image) {
 func (l *layout) place(s Step, seed uint64, source, target *placed) (c *placed, err error) {
 	g := s.Comm.groupOf(l.rank, l.ranks)
 	c = &placed{Step: s, group: g, isChained: source != nil, isOnto: target != nil}
-	if s.isFloatSum() {
-		c.sum = c
+	if s.suitsSwitch() {
+		c.reduced = c
 	} else if source != nil {
-		c.sum = source.sum
+		c.reduced = source.reduced
 	}
 	if seed = mix(mix(seed, s.ID), g.color); !s.Kind.Reduces() {
 		c.data = newMoved(s.DType, s.Values, g.size, seed)

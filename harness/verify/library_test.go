@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"math"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -91,12 +92,7 @@ func TestASwitchIsHeldOnlyToWhatIsPromisedOfIt(t *testing.T) {
 		change  func(bits uint32, round int) uint32
 	}{
 		"it flushes subnormals and loses the sign of zero": {"all-reduce sum float32 extreme count=600", flushToZero},
-		"it rounds toward zero": {"all-reduce sum float32 extreme count=600", func(bits uint32, _ int) uint32 {
-			if bits&exponent != 0 && bits&exponent != exponent {
-				return bits - 1
-			}
-			return bits
-		}},
+		"it flushes the subnormals of a max":               {"all-reduce max float32 extreme count=600", flushToZero},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, fault := NewWithT(t), onAll(rewriting(tc.change))
@@ -106,6 +102,23 @@ func TestASwitchIsHeldOnlyToWhatIsPromisedOfIt(t *testing.T) {
 			g.Expect(runOn(t, library{}, tc.program, fault)).Error().To(MatchError(verify.ErrWrong), "there is no switch")
 		})
 	}
+}
+
+func TestASwitchMayRoundASumTheOtherWay(t *testing.T) {
+	// 1 + 2^-24 is a tie, which IEEE arithmetic rounds to 1.
+	roundingAway := func(c ccl.Call, _ int, before, after []byte) {
+		for i := 0; i < c.Recv.Size; i += 4 {
+			own, sum := binary.LittleEndian.Uint32(in(c.Send, before)[i:]), binary.LittleEndian.Uint32(in(c.Recv, after)[i:])
+			isTie := own == math.Float32bits(0x1p-24) && sum == math.Float32bits(1)
+			if isTie {
+				binary.LittleEndian.PutUint32(in(c.Recv, after)[i:], sum+1)
+			}
+		}
+	}
+	const program = "reduce sum float32 extreme count=600;reduce sum float32 extreme count=600 id=1;reduce sum float32 extreme count=600 id=2"
+	g := NewWithT(t)
+	g.Expect(runOn(t, library{hasSwitch: true, usesSwitch: true}, program, onAll(roundingAway))).To(ContainElement(ContainSubstring("in a switch")))
+	g.Expect(runOn(t, library{hasSwitch: true}, program, onAll(roundingAway))).Error().To(MatchError(verify.ErrWrong))
 }
 
 func TestASwitchMustStillBeWithinTheBoundAndEqualOnAllRanks(t *testing.T) {
@@ -123,7 +136,13 @@ func TestASwitchMustStillBeWithinTheBoundAndEqualOnAllRanks(t *testing.T) {
 		faultOn func(int) plant
 		want    string
 	}{
-		"one rank differs":           {"all-reduce sum float32 extreme count=600", onRankTwo, "differ from other ranks"},
+		"one rank differs": {"all-reduce sum float32 extreme count=600", onRankTwo, "differ from other ranks"},
+		"a sum that need not round does": {"all-reduce sum float32 extreme count=600", onAll(rewriting(func(bits uint32, _ int) uint32 {
+			return map[bool]uint32{true: bits + 1, false: bits}[bits == math.Float32bits(1)]
+		})), "elements wrong"},
+		"infinity becomes finite": {"all-reduce sum float32 extreme count=600", onAll(rewriting(func(bits uint32, _ int) uint32 {
+			return map[bool]uint32{true: bits - 1, false: bits}[bits == exponent]
+		})), "elements wrong"},
 		"extremes are two units off": {"all-reduce sum float32 extreme count=600", adding(2), "elements wrong"},
 		"an exact sum is a unit off": {"all-reduce sum float32 count=600", adding(1), "elements wrong"},
 		"a sum is past its bound":    {"all-reduce sum float32 inexact count=600", adding(8), "elements wrong"},

@@ -75,7 +75,7 @@ func (r *Runner) writeTo(buffer ccl.Buffer, content image) error {
 // reading is what the memory held after a batch.
 type reading struct {
 	damage map[*region]*damage
-	// digests are of the outputs of the calls that round, and of the sums that a switch may have made.
+	// digests are of the outputs of the calls that round, and of those that a switch may have made.
 	digests map[*placed]uint32
 }
 
@@ -89,7 +89,7 @@ func (r *Runner) readFrom(buffer ccl.Buffer, want image) (reading, error) {
 		}
 		want.compare(chunk, start, found.damage)
 		for p := range want.within(start, start+len(chunk)) {
-			if c := p.region.call; c != nil && p.region.role == output && (c.rounds() || r.hasSwitch && c.isFloatSum()) {
+			if c := p.region.call; c != nil && p.region.role == output && (c.rounds() || r.hasSwitch && c.suitsSwitch()) {
 				found.digests[c] = crc32.Update(found.digests[c], digestTable, chunk[p.start-start:p.end-start])
 			}
 		}

@@ -6,6 +6,7 @@
  * QUIRK_FP8_AVG     is what an fp8 avg on one rank does: "right", "nothing", or the code to return.
  * QUIRK_BROADCAST   has a broadcast log a warning, and then "fail", "hang" or "abort". Every init then logs one too.
  * QUIRK_NO_FLUSH    has a finalize return at once.
+ * QUIRK_LEAK        has each init leak a socket that is named as NCCL's are.
  * QUIRK_CENSUS      is a file that gets a line when a communicator is made, and when one is released, from its rank 0. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -13,6 +14,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "../../../cuda/abi.h"
@@ -52,6 +55,13 @@ static void count(const char *event) {
     fclose(file);
 }
 
+static void leak_a_socket(void) {
+    static unsigned leaked;
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "tmp/nccl-socket-%d-%x", getpid(), leaked++);
+    if (bind(socket(AF_UNIX, SOCK_DGRAM, 0), (struct sockaddr *)&address, sizeof address) != 0) abort();
+}
+
 ncclResult_t ncclGetVersion(int *version) {
     if (getenv("QUIRK_VERSION") == NULL) return NEXT(ncclGetVersion)(version);
     *version = atoi(getenv("QUIRK_VERSION"));
@@ -61,6 +71,7 @@ ncclResult_t ncclGetVersion(int *version) {
 ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int size, ncclUniqueId id, int rank, ncclConfig_t *config) {
     if (first_rank < 0) first_rank = rank;
     delay_once("init");
+    if (getenv("QUIRK_LEAK") != NULL) leak_a_socket();
     if (getenv("QUIRK_BROADCAST") != NULL) {
         log_line("INFO", "a note from init");
         log_line("WARN", "a harmless warning from init");

@@ -142,6 +142,8 @@ func (w *watch) accountOfInterrupted(s *rankState) (account, blame) {
 	limit := s.limit.String()
 	if s.limit != w.limits.Timeout {
 		limit += " (the init-timeout)"
+	} else if s.heldUp.After(s.lastProgress) {
+		limit = "over " + limit
 	}
 	switch {
 	case !s.stalled && s.snapshot.InsideCall:
