@@ -23,9 +23,11 @@ func idleNCCL(tb testing.TB) string {
 		"-L"+libraries(tb), "-Wl,-rpath,"+libraries(tb), "-Wl,--no-as-needed", "-lnccl")
 }
 
-// allReducer returns a function that enqueues one all-reduce.
+// allReducer returns a function that enqueues one all-reduce, on a rank that is timed.
 func allReducer(tb testing.TB, library string) func() {
-	d := open(tb, nccl, 0, 1, ccl.Settings{"nccl.library": library})
+	timed := seat(0, 1, ccl.Settings{"nccl.library": library})
+	timed.Timed = true
+	d := must(nccl.Open(tb.Context(), timed))
 	buffer, ctx := must(d.Alloc(ccl.Local, 8)), tb.Context()
 	calls := []ccl.Call{{Comm: must(d.Connect(ctx, must(d.NewID()), 0, 1)), Stream: must(d.NewStream()), Send: buffer, Recv: buffer, Count: 2, DType: ccl.Float32}}
 	return func() { must(0, d.Enqueue(ctx, calls...)) }

@@ -27,7 +27,7 @@ const (
 	dwarfsAnEvent = 32 << 20
 )
 
-// Time makes the step warmUp times, and then times so many calls, issued back to back. Filling and checking lie outside the
+// Time times so many calls of the step, issued back to back behind warmUp others. Filling and checking lie outside the
 // timed spans. Its errors are those of [Runner.Run]; with an [ErrWrong], the timing is still whole.
 func (r *Runner) Time(s Step, warmUp, calls int) (Timing, error) {
 	s.Comm, s.Stream = World, 0
@@ -37,16 +37,15 @@ func (r *Runner) Time(s Step, warmUp, calls int) (Timing, error) {
 		return Timing{}, err
 	}
 	// The library allocates its own buffers in its first call, and must do so before the batch takes what memory is left.
-	first := min(warmUp, 1)
-	_, err := t.pass(first, false)
+	_, err := t.pass(min(warmUp, 1), false)
 	if err == nil {
-		err = t.widen(room, calls)
+		err = t.widen(room, warmUp, calls)
 	}
 	if err == nil && warmUp > 0 && room >= dwarfsAnEvent {
 		err = t.touchBuffers()
 	}
-	if err == nil {
-		_, err = t.pass(warmUp-first, false)
+	if err == nil && warmUp > 1+t.leadIn {
+		_, err = t.pass(warmUp-1-t.leadIn, false)
 	}
 	var each, whole []time.Duration
 	if err == nil {
@@ -80,18 +79,21 @@ func (t *timer) prepare(room int) error {
 	return r.reserve(room)
 }
 
-// widen makes room for as many of the calls at once as it can.
-func (t *timer) widen(room, calls int) error {
+// widen makes room for as many of the calls at once as it can. Where that is not all, the warm-up gets at most half.
+func (t *timer) widen(room, warmUp, calls int) error {
 	r, most := t.runner, timedRoomOnGPU
 	if r.device.Info().Location == ccl.Host {
 		most = timedRoomOnHost
 	}
-	t.batch = min(max(most/room, 1), timedBatch, max(calls, 1))
-	err := r.reserve(t.batch * room)
-	for t.batch > 1 && isRoomError(err) {
-		t.batch /= 2
-		err = r.reserve(t.batch * room)
+	warmUp, calls = min(warmUp, timedBatch), min(max(calls, 1), timedBatch)
+	slots := min(max(most/room, 1), warmUp+calls)
+	err := r.reserve(slots * room)
+	for slots > 1 && isRoomError(err) {
+		slots /= 2
+		err = r.reserve(slots * room)
 	}
+	t.leadIn = min(warmUp, max(slots/2, slots-calls))
+	t.batch = slots - t.leadIn
 	return err
 }
 
@@ -103,9 +105,10 @@ func mean(spans []time.Duration, calls int) (total time.Duration) {
 }
 
 type timer struct {
-	runner        *Runner
-	step          Step
-	batch         int
+	runner *Runner
+	step   Step
+	// A batch of timed calls comes right behind leadIn others, since the machine has been idle while the buffers were filled.
+	batch, leadIn int
 	wrong         error
 	wrongElements int
 }
@@ -114,11 +117,11 @@ type timer struct {
 // when it first meets it. For smaller calls, the pass with events has done that before the mean is taken.
 func (t *timer) touchBuffers() error {
 	r := t.runner
-	l, groups, err := t.nextBatch(t.batch)
+	l, groups, err := t.nextBatch(t.leadIn + t.batch)
 	if err != nil {
 		return err
 	}
-	if _, err := r.clock(groups, false); err != nil {
+	if _, err := r.clock(groups, 0, false); err != nil {
 		return l.failed(err)
 	}
 	return nil
@@ -147,14 +150,14 @@ func (t *timer) nextBatch(calls int) (*layout, [][]ccl.Call, error) {
 func (t *timer) pass(calls int, each bool) (spans []time.Duration, err error) {
 	r := t.runner
 	for ; calls > 0; calls -= t.batch {
-		l, groups, err := t.nextBatch(min(calls, t.batch))
+		l, groups, err := t.nextBatch(t.leadIn + min(calls, t.batch))
 		if err != nil {
 			return nil, err
 		}
 		if err := cmp.Or(r.writeTo(r.arena, l.before), r.lineUp()); err != nil {
 			return nil, err
 		}
-		more, err := r.clock(groups, each)
+		more, err := r.clock(groups, t.leadIn, each)
 		if err != nil {
 			return nil, l.failed(err)
 		}
@@ -178,8 +181,8 @@ func (r *Runner) lineUp() error {
 	return r.device.Enqueue(r.rank.Context(), ccl.Call{Kind: ccl.Barrier, Comm: r.world, Stream: r.rank.Stream()})
 }
 
-// clock makes the groups of calls on the rank's stream, and returns the time of each, or one time for all.
-func (r *Runner) clock(groups [][]ccl.Call, each bool) (spans []time.Duration, err error) {
+// clock makes the groups of calls on the rank's stream, and returns the time of each, or one time for all. The first so many are not timed.
+func (r *Runner) clock(groups [][]ccl.Call, untimed int, each bool) (spans []time.Duration, err error) {
 	ctx, stream, events := r.rank.Context(), r.rank.Stream(), r.extras.Events
 	marks := make([]ccl.Event, 0, len(groups)+1)
 	var readings []time.Time
@@ -200,8 +203,13 @@ func (r *Runner) clock(groups [][]ccl.Call, each bool) (spans []time.Duration, e
 			err = cmp.Or(err, events.Destroy(event))
 		}
 	}()
+	for _, group := range groups[:untimed] {
+		if err := r.device.Enqueue(ctx, group...); err != nil {
+			return nil, err
+		}
+	}
 	err = mark()
-	for i := 0; i < len(groups) && err == nil; i++ {
+	for i := untimed; i < len(groups) && err == nil; i++ {
 		if err = r.device.Enqueue(ctx, groups[i]...); err == nil && (each || i == len(groups)-1) {
 			err = mark()
 		}
@@ -242,7 +250,7 @@ func (r *Runner) TimeCopy(from, to ccl.Location, size, calls int) (timing Timing
 	for i := range groups {
 		groups[i] = []ccl.Call{{Kind: ccl.Copy, Stream: r.rank.Stream(), Send: buffers[0], Recv: buffers[1].Slice(i*size, size), Count: size, DType: ccl.Uint8}}
 	}
-	if timing.Each, err = r.clock(groups, true); err != nil {
+	if timing.Each, err = r.clock(groups, 0, true); err != nil {
 		return Timing{}, err
 	}
 	timing.Mean = mean(timing.Each, calls)

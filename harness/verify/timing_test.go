@@ -39,7 +39,7 @@ func timeOne(t *testing.T, hasEvents, inPlace bool, fault plant) (timing verify.
 }
 
 func TestEveryTimedCallIsVerified(t *testing.T) {
-	const calls = 1 + 5 + 5
+	const calls = 1 + (1 + 5) + (1 + 5) // a first call, and two passes that each have their warm-up
 	for spoilt := range calls + 1 {
 		t.Run(fmt.Sprint("call ", spoilt), func(t *testing.T) {
 			made := 0

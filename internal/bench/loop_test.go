@@ -24,8 +24,9 @@ func onMock(b *testing.B, args ...string) *exec.Cmd {
 	return testenv.Command(b.Context(), nil, testenv.Build(b, "./cmd/allcheck", "build"), append([]string{"mock", "--"}, args...)...)
 }
 
-func benchArguments(program, size, calls string) []string {
-	return []string{program, "bench", "all-reduce", "--backends=nccl", "--ranks=2", "--focus=timed", "-b", size, "-e", size, "-n", calls}
+// benchArguments gives bench as many warm-up calls as the C loop makes: one on each of its buffers.
+func benchArguments(program, size, calls, buffers string) []string {
+	return []string{program, "bench", "all-reduce", "--backends=nccl", "--ranks=2", "--focus=timed", "-b", size, "-e", size, "-n", calls, "-w", buffers}
 }
 
 // benchMeanOf reads the time out of place from the first row of a table.
@@ -39,12 +40,14 @@ func meanOf(b *testing.B, program *exec.Cmd) (mean float64) {
 	return mean
 }
 
-// compare runs the two in turn. The ratio is the median of those of neighbouring runs, which the machine's drift affects least.
+// compare runs the two in turn, seven times in each iteration. The ratio is the median of those of neighbouring runs, which the machine's drift affects least.
 func compare(b *testing.B, name string, theirs, ours func() float64) {
 	var inC, inGo, ratios []float64
 	for b.Loop() {
-		c, own := theirs(), ours()
-		inC, inGo, ratios = append(inC, c), append(inGo, own), append(ratios, own/c)
+		for range 7 {
+			c, own := theirs(), ours()
+			inC, inGo, ratios = append(inC, c), append(inGo, own), append(ratios, own/c)
+		}
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(inC), "C-us")
@@ -57,9 +60,9 @@ func BenchmarkBenchBesideACLoop(b *testing.B) {
 	for _, bytes := range []int{1 << 20, 4 << 20, 16 << 20, 64 << 20} {
 		b.Run(fmt.Sprint("MiB=", bytes>>20), func(b *testing.B) {
 			// Each call has buffers of its own in both, which have been used before.
-			size, calls := fmt.Sprint(bytes), fmt.Sprint(max(256<<20/bytes, 8))
+			size, calls := fmt.Sprint(bytes), fmt.Sprint(max(64<<20/bytes, 4))
 			compare(b, "bench", func() float64 { return meanOf(b, onMock(b, loop, size, calls, calls)) }, func() float64 {
-				return benchMeanOf(b, onMock(b, benchArguments(program, size, calls)...))
+				return benchMeanOf(b, onMock(b, benchArguments(program, size, calls, calls)...))
 			})
 		})
 	}
@@ -75,8 +78,8 @@ func BenchmarkIssuingBesideACLoop(b *testing.B) {
 			return onMock(b, append([]string{"sh", "-c", script, filepath.Dir(rig.Library(b, release))}, args...)...)
 		}
 		b.Run(release+"/rig", func(b *testing.B) {
-			compare(b, "bench", func() float64 { return meanOf(b, onRig(b, loop, "8", "5120", "256")) }, func() float64 {
-				return benchMeanOf(b, onRig(b, benchArguments(program, "8", "5120")...))
+			compare(b, "bench", func() float64 { return meanOf(b, onRig(b, loop, "8", "256", "256")) }, func() float64 {
+				return benchMeanOf(b, onRig(b, benchArguments(program, "8", "256", "256")...))
 			})
 		})
 		b.Run(release+"/host code alone", func(b *testing.B) {

@@ -19,7 +19,7 @@ var ErrUnfit = errors.New("unfit")
 // Survey asks a GPU backend what it finds on each task, in a process of its own, since loading a library may crash
 // or hang. That process then stays to watch the GPUs, which a rank that dies with one could not do.
 func (p *Pool) Survey(ctx context.Context, backend string) ([]ccl.Inventory, error) {
-	tasks, options := p.tasks(), fixtures.Options{Env: rankEnvironment(1)}
+	tasks, options := p.tasks(), fixtures.Options{Env: rankEnvironment(1, false)}
 	for _, task := range tasks {
 		options.Placement = append(options.Placement, task.Number)
 	}

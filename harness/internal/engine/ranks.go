@@ -51,7 +51,7 @@ type Outcome struct {
 // start leaves the caller to kill what it has begun, even after an error.
 func (r *Ranks) start(ctx context.Context) (err error) {
 	what, backend := "starting "+r.world.String(), backendNamed(r.pool.Backends, r.world.Backend)
-	options := fixtures.Options{Env: slices.Concat(rankEnvironment(r.crowd), strings.FieldsFunc(r.world.Env, func(r rune) bool { return r == '\n' }))}
+	options := fixtures.Options{Env: slices.Concat(rankEnvironment(r.crowd, r.world.Timed), strings.FieldsFunc(r.world.Env, func(r rune) bool { return r == '\n' }))}
 	if backend.Serve != nil {
 		if options.Service, r.service, err = backend.Serve(r.config.Settings); err != nil {
 			return fmt.Errorf("%s: %w", what, err)
@@ -117,11 +117,15 @@ func (p *Pool) spawn(ctx context.Context, options fixtures.Options) (*fixtures.J
 }
 
 // rankEnvironment is for that many ranks on a host. It leaves alone what the user has set.
-func rankEnvironment(size int) []string {
+func rankEnvironment(size int, timed bool) []string {
 	// The second tells the mock's C libraries that how this process ends is judged here.
 	env := []string{"GINKGO_NO_COLOR=true", "_ALLCHECK_SUPERVISED=1"}
 	if os.Getenv("GOMAXPROCS") == "" {
-		env = append(env, fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/size, 1)))
+		least := 1
+		if timed { // with no processor to spare, Go hands its one to another thread during each call into C that lasts 20 µs
+			least = 2
+		}
+		env = append(env, fmt.Sprint("GOMAXPROCS=", max(runtime.GOMAXPROCS(0)/size, least)))
 	}
 	if os.Getenv("GORACE") == "" { // a race that only printed would go unseen
 		env = append(env, "GORACE=halt_on_error=1")
