@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -18,11 +19,13 @@ type Timing struct {
 }
 
 const (
-	// Each timed call has buffers and data of its own, so that all can be checked. These bound how many are in
-	// flight at once. A GPU is given the room for the usual 20 calls of the usual largest size, 256 MiB.
-	timedRoomOnHost = 256 << 20
-	timedRoomOnGPU  = 16 << 30
-	timedBatch      = 256
+	// Each timed call has buffers and data of its own, so that all can be checked. These bound how many are in flight at once.
+	timedRoom  = 256 << 20
+	timedBatch = 256
+	// A GPU is given more room, enough for the usual 20 calls of 256 MiB. A rank shows no progress while it waits
+	// for a batch, so that room is taken only for as many calls as last about timedBatchTime.
+	timedRoomOnGPU = 16 << 30
+	timedBatchTime = time.Second
 	// From this size, an event after each call adds too little for the mean to need a pass without them.
 	dwarfsAnEvent = 32 << 20
 )
@@ -81,13 +84,13 @@ func (t *timer) prepare(room int) error {
 
 // widen makes room for as many of the calls at once as it can. Where that is not all, the warm-up gets at most half.
 func (t *timer) widen(room, warmUp, calls int) error {
-	r, most := t.runner, timedRoomOnGPU
-	if r.device.Info().Location == ccl.Host {
-		most = timedRoomOnHost
-	}
+	r := t.runner
 	warmUp, calls = min(warmUp, timedBatch), min(max(calls, 1), timedBatch)
-	slots := min(max(most/room, 1), warmUp+calls)
-	err := r.reserve(slots * room)
+	slots, err := t.slotsFor(room, warmUp+calls)
+	if err != nil {
+		return err
+	}
+	err = r.reserve(slots * room)
 	for slots > 1 && isRoomError(err) {
 		slots /= 2
 		err = r.reserve(slots * room)
@@ -95,6 +98,20 @@ func (t *timer) widen(room, warmUp, calls int) error {
 	t.leadIn = min(warmUp, max(slots/2, slots-calls))
 	t.batch = slots - t.leadIn
 	return err
+}
+
+// slotsFor returns how many of the wanted calls may be in flight at once, the same on every rank.
+func (t *timer) slotsFor(room, wanted int) (int, error) {
+	least, most := min(max(timedRoom/room, 1), wanted), min(timedRoomOnGPU/room, wanted)
+	if most <= least || t.runner.device.Info().Location == ccl.Host {
+		return least, nil
+	}
+	spans, err := t.pass(1, false)
+	if err != nil {
+		return 0, err
+	}
+	inTime := int(timedBatchTime / max(spans[0], 1))
+	return t.runner.agree(max(min(most, inTime), least), slices.Min)
 }
 
 func mean(spans []time.Duration, calls int) (total time.Duration) {

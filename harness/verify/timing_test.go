@@ -1,6 +1,7 @@
 package verify_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -85,6 +86,53 @@ func TestEveryTimedCopyIsVerified(t *testing.T) {
 				return fmt.Errorf("with copy %d spoilt: %+v, %w", spoilt, timing, err)
 			}
 			return nil
+		})).To(Succeed())
+	}
+}
+
+// queueing notes the most all-reduces that were pending at once. Its events always say that the same time has passed.
+type queueing struct {
+	ccl.Device
+	elapsed       time.Duration
+	pending, most int
+}
+
+type fixedEvents struct {
+	ccl.Events
+	elapsed time.Duration
+}
+
+func (e fixedEvents) Elapsed(context.Context, ccl.Event, ccl.Event) (time.Duration, error) {
+	return e.elapsed, nil
+}
+
+func (q *queueing) Extras() ccl.Extras {
+	return ccl.Extras{Events: fixedEvents{q.Device.Extras().Events, q.elapsed}}
+}
+
+func (q *queueing) Enqueue(ctx context.Context, calls ...ccl.Call) error {
+	if calls[0].Kind == ccl.AllReduce {
+		q.pending++
+		q.most = max(q.most, q.pending)
+	}
+	return q.Device.Enqueue(ctx, calls...)
+}
+
+func (q *queueing) Sync(ctx context.Context, stream ccl.Stream) error {
+	q.pending = 0
+	return q.Device.Sync(ctx, stream)
+}
+
+func TestLargeCallsAreIssuedBackToBackUnlessTheyAreSlow(t *testing.T) {
+	for elapsed, want := range map[time.Duration]int{time.Millisecond: 2, time.Second: 1} {
+		NewWithT(t).Expect(mock.Run(t.Context(), 1, func(r *mock.Rank) error {
+			device := &queueing{Device: r.Device(), elapsed: elapsed}
+			runner := verify.NewRunner(spoiltRank{r, &spoiler{Device: device}}, 7)
+			_, err := runner.Time(verify.Step{DType: ccl.Int32, Count: 32 << 20, InPlace: true}, 0, 2)
+			if device.most != want {
+				t.Errorf("where a call takes %s, %d were pending at once; want %d", elapsed, device.most, want)
+			}
+			return errors.Join(err, runner.Close())
 		})).To(Succeed())
 	}
 }
