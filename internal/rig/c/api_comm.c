@@ -9,7 +9,7 @@ struct pair *pair_of(ncclComm_t comm) {
     return comm != NULL ? (struct pair *)comm : &nulls;
 }
 
-/* The drop-in uses only the first bytes of an id, and NCCL leaves the last ones zero. So one id carries both. */
+/* The drop-in uses only the first bytes of an id, and NCCL does not use the last ones. So one id carries both. */
 #define DROPIN_ID_BYTES 8
 #define DROPIN_ID_OFFSET (NCCL_UNIQUE_ID_BYTES - DROPIN_ID_BYTES)
 
@@ -25,6 +25,8 @@ static ncclUniqueId dropin_id(ncclUniqueId id) {
 }
 
 EXPORT ncclResult_t ncclGetUniqueId(ncclUniqueId *id) {
+    /* NCCL 2.22 writes only the bytes that it uses. */
+    if (id != NULL) memset(id, 0, sizeof *id);
     ncclResult_t result = from_real(real.ncclGetUniqueId(id));
     if (result != ncclSuccess) return result;
     ncclUniqueId cleared = real_id(*id);

@@ -82,6 +82,7 @@ int main(int argc, char **argv) {
     CHECK(ncclGetVersion(&version));
     printf("version %d\n", version);
     CHECK(cudaGetDeviceCount(&size));
+    memset(&id, 0xff, sizeof id); /* An id on a program's stack may hold anything. */
     CHECK(strcmp(how, "init-all") == 0 ? ncclCommInitAll(comms, size, NULL) : ncclGetUniqueId(&id));
 
     pthread_t threads[MAX_RANKS];
