@@ -51,6 +51,7 @@ linters:
           allow:
             - $gostd
             - github.com/allcheck/allcheck/harness/ccl
+            - github.com/allcheck/allcheck/harness/internal/batch
             - github.com/allcheck/allcheck/internal/callsite
             - github.com/allcheck/allcheck/internal/minifloat
             - github.com/allcheck/allcheck/internal/ranklist
@@ -70,7 +71,11 @@ linters:
           list-mode: strict
           files: ["**/harness/verify/*.go", "!$test"]
           # Not minifloat: the oracle shares no arithmetic with the mock.
-          allow: [$gostd, github.com/allcheck/allcheck/harness/ccl, github.com/allcheck/allcheck/internal/ranklist]
+          allow:
+            - $gostd
+            - github.com/allcheck/allcheck/harness/ccl
+            - github.com/allcheck/allcheck/harness/internal/batch
+            - github.com/allcheck/allcheck/internal/ranklist
         bridge:
           list-mode: strict
           files: ["**/harness/bridge/*.go", "!$test"]

@@ -33,6 +33,40 @@ ncclResult_t ac_collective(int kind, uintptr_t from, uintptr_t to, size_t count,
     }
 }
 
+static ncclResult_t issue_call(const struct ac_call *c) {
+    return ac_collective(c->kind, c->send, c->recv, c->count, c->dtype, c->op, c->rank, c->comm, c->stream);
+}
+
+static bool is_failure(ncclResult_t result) { return result != 0 && result != AC_NCCL_IN_PROGRESS; }
+
+/* Keeps the first failure, and "in progress" over success. */
+static ncclResult_t worse(ncclResult_t first, ncclResult_t second) { return is_failure(first) || second == 0 ? first : second; }
+
+static struct ac_outcome issue_group(const struct ac_call *calls, const struct ac_group *group) {
+    if (group->stands_alone) {
+        const struct ac_call *call = &calls[group->first];
+        return (struct ac_outcome){.result = issue_call(call), .failed = call->position};
+    }
+    struct ac_outcome outcome = {.result = call_ncclGroupStart(), .failed = AC_WHOLE_GROUP};
+    if (outcome.result != 0) return outcome;
+    for (size_t i = group->first; i < group->end; i++) {
+        ncclResult_t own = issue_call(&calls[i]);
+        if (is_failure(own) && !is_failure(outcome.result)) outcome.failed = calls[i].position;
+        outcome.result = worse(outcome.result, own);
+    }
+    outcome.result = worse(outcome.result, call_ncclGroupEnd());
+    return outcome;
+}
+
+struct ac_outcome ac_issue(const struct ac_call *calls, const struct ac_group *groups, size_t first, size_t end) {
+    struct ac_outcome outcome = {0};
+    for (size_t i = first; i < end && outcome.result == 0; i++) {
+        outcome = issue_group(calls, &groups[i]);
+        outcome.group = i;
+    }
+    return outcome;
+}
+
 ncclResult_t ac_comm_state(ncclComm_t comm) {
     ncclResult_t state = 0, result = call_ncclCommGetAsyncError(comm, &state);
     return result != 0 ? result : state;

@@ -4,6 +4,7 @@
 #define ALLCHECK_CALLS_H
 
 #include <pthread.h>
+#include <stdbool.h>
 
 #include "abi.h"
 
@@ -45,6 +46,32 @@ CUresult ac_host_free(uintptr_t address);
 /* The caller frees the error: dlerror belongs to the thread, so it is read in the same call. */
 void *ac_open(const char *name, const char **error);
 const char *ac_file_of(void *address);
+
+/* The arguments of ac_collective, and the position in its group of the call that they stand for. */
+struct ac_call {
+    int kind, dtype, op, rank, position;
+    uintptr_t send, recv;
+    size_t count;
+    ncclComm_t comm;
+    CUstream stream;
+};
+
+/* A range of calls. It goes between ncclGroupStart and ncclGroupEnd, unless it is one call that stands alone. */
+struct ac_group {
+    size_t first, end;
+    bool stands_alone;
+};
+
+/* What became of a group: its first failure, else "in progress", else success. failed is the position of the call that gave that. */
+enum { AC_WHOLE_GROUP = -1 };
+struct ac_outcome {
+    size_t group;
+    ncclResult_t result;
+    int failed;
+};
+
+/* Issues the groups from first up to end, and stops after one that does not succeed. Returns the outcome of the last that it issued. */
+struct ac_outcome ac_issue(const struct ac_call *calls, const struct ac_group *groups, size_t first, size_t end);
 
 /* log_crash.c. If the process crashes, or the library ends it, what has not been read of one file is copied to the other. */
 void ac_copy_log_on_crash(int from, int to);

@@ -55,6 +55,8 @@ type device struct {
 	// staging carries Read and Write, and scratch holds the barriers' operands.
 	staging ccl.Stream
 	scratch ccl.Buffer
+	// launches is used anew by each Enqueue, which then need not allocate.
+	launches launches
 }
 
 func (p platform) open(ctx context.Context, seat ccl.Seat) (_ ccl.Device, err error) {

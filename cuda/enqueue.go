@@ -6,7 +6,6 @@ package cuda
 import "C"
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -74,30 +73,49 @@ func (d *device) isInTimedRun() bool { return d.timed && d.hasPendingCalls }
 
 // launch hands the group to the library, and returns when it is on its streams. The calls are what it was resolved from.
 func (d *device) launch(ctx context.Context, group []resolved, calls []ccl.Call) error {
+	if err := d.beginLaunch(group); err != nil {
+		return err
+	}
+	return d.endLaunch(ctx, group, calls, d.issueGroup(group))
+}
+
+// issueGroup only hands the group to the library.
+func (d *device) issueGroup(group []resolved) outcome {
+	d.launches.reset()
+	d.launches.add(group)
+	return d.launches.issueFrom(0)
+}
+
+// beginLaunch comes before a group is issued.
+func (d *device) beginLaunch(group []resolved) error {
 	if !d.hasImplicitOrder {
 		if err := d.orderByEvents(group); err != nil {
 			return err
 		}
 	}
 	d.beginCall()
-	result, failed := issueGroup(group)
+	return nil
+}
+
+// endLaunch waits until a group that has been issued is on its streams. If it fails, its communicators are aborted.
+func (d *device) endLaunch(ctx context.Context, group []resolved, calls []ccl.Call, issued outcome) error {
 	d.hasPendingCalls = true
 	for i := range group {
 		group[i].comm.busyOn = group[i].stream
 	}
-	if result == 0 {
+	if issued.result == 0 {
 		return nil
 	}
-	what := nameOfFailed(group, failed, calls)
+	what := nameOfFailed(group, issued.failed, calls)
 	var err error
 	for i := 0; i < len(group) && err == nil; i++ {
-		err = d.finish(ctx, group[i].comm, what, result)
+		err = d.finish(ctx, group[i].comm, what, issued.result)
 	}
 	if err == nil {
 		return nil
 	}
-	if failed != nil {
-		err = d.noteDefect(err, calls[failed.position])
+	if issued.failed != wholeGroup {
+		err = d.noteDefect(err, calls[issued.failed])
 	}
 	// Part of a group that has failed may be running, and waiting for the rest.
 	comms := make([]*comm, len(group))
@@ -107,43 +125,16 @@ func (d *device) launch(ctx context.Context, group []resolved, calls []ccl.Call)
 	return d.abandon(err, comms...)
 }
 
-// issueGroup returns the first failure, and the call that it belongs to. That is nil where the library refuses only the group as a whole.
-func issueGroup(group []resolved) (result C.ncclResult_t, failed *resolved) {
-	// Before 2.24, a send or recv outside a group returns success while it is still in progress (NVIDIA/nccl#1495).
-	if len(group) == 1 && !isBuiltFromTransfers(group[0].kind) && !group[0].kind.HasPeer() {
-		return group[0].issue(), &group[0]
-	}
-	if result = C.call_ncclGroupStart(); result != 0 {
-		return result, nil
-	}
-	for i := range group {
-		own := group[i].issue()
-		if failed == nil && own != 0 && own != C.AC_NCCL_IN_PROGRESS {
-			failed = &group[i]
-		}
-		result = worse(result, own)
-	}
-	return worse(result, C.call_ncclGroupEnd()), failed
-}
-
 // nameOfFailed is what a failure's message starts with.
-func nameOfFailed(group []resolved, failed *resolved, calls []ccl.Call) string {
+func nameOfFailed(group []resolved, failed int, calls []ccl.Call) string {
 	switch {
 	case len(group) == 1:
 		return group[0].kind.String()
-	case failed != nil:
-		return fmt.Sprintf("%s, call %d of a group of %d", calls[failed.position], failed.position+1, len(calls))
+	case failed != wholeGroup:
+		return fmt.Sprintf("%s, call %d of a group of %d", calls[failed], failed+1, len(calls))
 	default:
 		return "a group of calls"
 	}
-}
-
-// worse keeps the first failure, and "in progress" over success.
-func worse(first, second C.ncclResult_t) C.ncclResult_t {
-	if first == C.AC_NCCL_IN_PROGRESS {
-		return cmp.Or(second, first)
-	}
-	return cmp.Or(first, second)
 }
 
 func (d *device) resolve(call ccl.Call) (r resolved, err error) {
@@ -193,39 +184,4 @@ func (d *device) checkTakes(call *ccl.Call) error {
 	err := d.info.Takes(*call)
 	*isTaken = err == nil
 	return err
-}
-
-// isBuiltFromTransfers is true of the kinds that NCCL gained in 2.28, where the library lacks them.
-func isBuiltFromTransfers(kind ccl.Kind) bool {
-	return kind == ccl.AllToAll && !has(C.slot_ncclAlltoAll) ||
-		kind == ccl.Gather && !has(C.slot_ncclGather) ||
-		kind == ccl.Scatter && !has(C.slot_ncclScatter)
-}
-
-func (r *resolved) issue() C.ncclResult_t {
-	if !isBuiltFromTransfers(r.kind) {
-		return r.call(r.kind, r.send, r.recv, r.rank)
-	}
-	var result C.ncclResult_t
-	block, isRoot := C.uintptr_t(r.count*r.dtype.Size()), r.comm.rank == r.rank
-	for peer := range r.comm.size {
-		offset := C.uintptr_t(peer) * block
-		switch {
-		case r.kind == ccl.AllToAll || r.kind == ccl.Scatter && isRoot:
-			result = worse(result, r.call(ccl.Send, r.send+offset, 0, peer))
-		case r.kind == ccl.Gather && peer == r.rank:
-			result = worse(result, r.call(ccl.Send, r.send, 0, peer))
-		}
-		switch {
-		case r.kind == ccl.AllToAll || r.kind == ccl.Gather && isRoot:
-			result = worse(result, r.call(ccl.Recv, 0, r.recv+offset, peer))
-		case r.kind == ccl.Scatter && peer == r.rank:
-			result = worse(result, r.call(ccl.Recv, 0, r.recv, peer))
-		}
-	}
-	return result
-}
-
-func (r *resolved) call(kind ccl.Kind, send, recv C.uintptr_t, rank int) C.ncclResult_t {
-	return C.ac_collective(C.int(kind), send, recv, C.size_t(r.count), C.int(r.dtype), C.int(r.op), C.int(rank), r.comm.native, r.stream.native)
 }

@@ -62,7 +62,7 @@ func (d *device) tryCall(ctx context.Context, call ccl.Call) (isRefused bool, er
 		return false, err
 	}
 	d.beginCall()
-	result := r.issue()
+	result := d.issueGroup([]resolved{r}).result
 	if result == C.AC_NCCL_INVALID_ARGUMENT {
 		return true, nil
 	}

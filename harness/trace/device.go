@@ -2,10 +2,12 @@ package trace
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/internal/batch"
 )
 
 // Open opens a device whose calls are recorded, the opening included.
@@ -135,7 +137,6 @@ func (d recorded) Abort(comm ccl.Comm) error {
 	return d.r.released(d.Device.Abort(comm), commHandle(comm))
 }
 
-// Enqueue is on the path that bench times.
 func (d recorded) Enqueue(ctx context.Context, calls ...ccl.Call) error {
 	d.r.enterEnqueue(calls, d.setUps.noteCalls(calls))
 	err := d.Device.Enqueue(ctx, calls...)
@@ -145,6 +146,30 @@ func (d recorded) Enqueue(ctx context.Context, calls ...ccl.Call) error {
 	d.r.log.Load().noteCalls(calls)
 	d.r.leaveEnqueue(calls)
 	return nil
+}
+
+// PrepareBatch implements [batch.Preparer]. The batch is recorded as one step, under the name of its first group.
+func (d recorded) PrepareBatch(groups [][]ccl.Call) (func(context.Context) error, error) {
+	preparer, ok := d.Device.(batch.Preparer)
+	if !ok || len(groups) == 0 {
+		return nil, nil
+	}
+	d.r.enter(step{name: "checking calls"})
+	issue, err := preparer.PrepareBatch(groups)
+	if d.r.leave(err) != nil || issue == nil {
+		return nil, err
+	}
+	calls := slices.Concat(groups...)
+	isSetUp := d.setUps.noteCalls(calls)
+	return func(ctx context.Context) error {
+		d.r.enterEnqueue(groups[0], isSetUp)
+		if err := issue(ctx); err != nil {
+			return d.r.leave(err)
+		}
+		d.r.log.Load().noteCalls(calls)
+		d.r.leaveEnqueue(calls)
+		return nil
+	}, nil
 }
 
 func (d recorded) Close() error {

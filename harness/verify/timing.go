@@ -138,7 +138,11 @@ func (t *timer) touchBuffers() error {
 	if err != nil {
 		return err
 	}
-	if _, err := r.clock(groups, 0, false); err != nil {
+	runs, err := r.prepareRuns(groups, 0, false)
+	if err != nil {
+		return l.failed(err)
+	}
+	if _, err := r.clock(runs); err != nil {
 		return l.failed(err)
 	}
 	return nil
@@ -146,12 +150,12 @@ func (t *timer) touchBuffers() error {
 
 // nextBatch lays out so many calls with new data, and returns the group that each is made as.
 func (t *timer) nextBatch(calls int) (*layout, [][]ccl.Call, error) {
-	r, batch := t.runner, make(Program, calls)
-	for i := range batch {
+	r, steps := t.runner, make(Program, calls)
+	for i := range steps {
 		t.step.ID++
-		batch[i] = t.step
+		steps[i] = t.step
 	}
-	l, err := r.layOut(batch)
+	l, err := r.layOut(steps)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -171,10 +175,14 @@ func (t *timer) pass(calls int, each bool) (spans []time.Duration, err error) {
 		if err != nil {
 			return nil, err
 		}
+		runs, err := r.prepareRuns(groups, t.leadIn, each)
+		if err != nil {
+			return nil, l.failed(err)
+		}
 		if err := cmp.Or(r.writeTo(r.arena, l.before), r.lineUp()); err != nil {
 			return nil, err
 		}
-		more, err := r.clock(groups, t.leadIn, each)
+		more, err := r.clock(runs)
 		if err != nil {
 			return nil, l.failed(err)
 		}
@@ -196,53 +204,6 @@ func (r *Runner) lineUp() error {
 		return err
 	}
 	return r.device.Enqueue(r.rank.Context(), ccl.Call{Kind: ccl.Barrier, Comm: r.world, Stream: r.rank.Stream()})
-}
-
-// clock makes the groups of calls on the rank's stream, and returns the time of each, or one time for all. The first so many are not timed.
-func (r *Runner) clock(groups [][]ccl.Call, untimed int, each bool) (spans []time.Duration, err error) {
-	ctx, stream, events := r.rank.Context(), r.rank.Stream(), r.extras.Events
-	marks := make([]ccl.Event, 0, len(groups)+1)
-	var readings []time.Time
-	mark := func() error {
-		if events == nil {
-			err := r.device.Sync(ctx, stream)
-			readings = append(readings, time.Now())
-			return err
-		}
-		event, err := events.Record(stream)
-		if err == nil {
-			marks = append(marks, event)
-		}
-		return err
-	}
-	defer func() {
-		for _, event := range marks {
-			err = cmp.Or(err, events.Destroy(event))
-		}
-	}()
-	for _, group := range groups[:untimed] {
-		if err := r.device.Enqueue(ctx, group...); err != nil {
-			return nil, err
-		}
-	}
-	err = mark()
-	for i := untimed; i < len(groups) && err == nil; i++ {
-		if err = r.device.Enqueue(ctx, groups[i]...); err == nil && (each || i == len(groups)-1) {
-			err = mark()
-		}
-	}
-	if err == nil {
-		err = r.device.Sync(ctx, stream)
-	}
-	for i := 1; i < len(readings); i++ {
-		spans = append(spans, readings[i].Sub(readings[i-1]))
-	}
-	for i := 1; i < len(marks) && err == nil; i++ {
-		var span time.Duration
-		span, err = events.Elapsed(ctx, marks[i-1], marks[i])
-		spans = append(spans, span)
-	}
-	return spans, err
 }
 
 // TimeCopy times copies of so many bytes between two locations, each to a place of its own, and checks them. Only this rank takes part.
@@ -267,7 +228,11 @@ func (r *Runner) TimeCopy(from, to ccl.Location, size, calls int) (timing Timing
 	for i := range groups {
 		groups[i] = []ccl.Call{{Kind: ccl.Copy, Stream: r.rank.Stream(), Send: buffers[0], Recv: buffers[1].Slice(i*size, size), Count: size, DType: ccl.Uint8}}
 	}
-	if timing.Each, err = r.clock(groups, 0, true); err != nil {
+	runs, err := r.prepareRuns(groups, 0, true)
+	if err != nil {
+		return Timing{}, err
+	}
+	if timing.Each, err = r.clock(runs); err != nil {
 		return Timing{}, err
 	}
 	timing.Mean = mean(timing.Each, calls)

@@ -2,8 +2,10 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -15,23 +17,27 @@ import (
 	"github.com/allcheck/allcheck/harness/cli"
 )
 
-const calls = 200_000
+// Like bench, it checks a batch of calls before it starts the clock.
+const batches, callsInBatch = 800, 256
+
+type preparer interface {
+	PrepareBatch(groups [][]ccl.Call) (issue func(context.Context) error, err error)
+}
 
 func timeIssuing(r *harness.Rank, _ struct{}) time.Duration {
 	input, output := r.Tensor([]float32{1, 2}), r.Tensor([]float32{0, 0})
 	group := []ccl.Call{{Comm: r.Comm(), Stream: r.Stream(), Send: input.Buffer(), Recv: output.Buffer(), Count: 2, DType: ccl.Float32}}
-	issue := func(calls int) time.Duration {
-		start := time.Now()
-		for range calls {
-			if err := r.Device().Enqueue(r.Context(), group...); err != nil {
-				r.Fail(err.Error())
-			}
-		}
-		Expect(r.Device().Sync(r.Context(), r.Stream())).To(Succeed())
-		return time.Since(start) / time.Duration(calls)
+	Expect(r.Device().Enqueue(r.Context(), group...)).To(Succeed())
+	Expect(r.Device().Sync(r.Context(), r.Stream())).To(Succeed())
+	issue, err := r.Device().(preparer).PrepareBatch(slices.Repeat([][]ccl.Call{group}, callsInBatch))
+	Expect(err).NotTo(HaveOccurred())
+
+	start := time.Now()
+	for range batches {
+		Expect(issue(r.Context())).To(Succeed())
 	}
-	issue(1)
-	return issue(calls)
+	Expect(r.Device().Sync(r.Context(), r.Stream())).To(Succeed())
+	return time.Since(start) / (batches * callsInBatch)
 }
 
 func main() {
