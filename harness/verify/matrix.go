@@ -165,6 +165,7 @@ func (p Plan) Matrix() []Step {
 		steps[i] = s
 	}
 	steps = append(steps, p.wideBlocks(steps)...)
+	steps = append(steps, p.unevenReductions(len(steps)+1)...)
 	// Large and small calls alternate, as they do in use, so that one may leave something behind for the next.
 	c.random.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
 	return steps
@@ -182,4 +183,19 @@ func (p Plan) wideBlocks(steps []Step) (more []Step) {
 		}
 	}
 	return more
+}
+
+// unevenReductions returns, for each op, a float and an integer all-reduce that leave one element over when a kernel divides
+// them among all its blocks. They are out of place, so that it shows even on one rank if that element is not written.
+func (p Plan) unevenReductions(firstID int) (steps []Step) {
+	const bytes = 1 << 20
+	for _, dtype := range []ccl.DType{ccl.Float32, ccl.Int32} {
+		for _, op := range ccl.Ops() {
+			s := Step{ID: firstID + len(steps), Kind: ccl.AllReduce, DType: dtype, Op: op, Values: Exact, Count: bytes/dtype.Size() + 1}
+			if p.Supports(s.Needs()...) {
+				steps = append(steps, s)
+			}
+		}
+	}
+	return steps
 }

@@ -77,6 +77,23 @@ func TestQuickCoversEveryPairAndRepeatsEverySize(t *testing.T) {
 	}
 }
 
+func TestEverySeedGivesEachOpALargeUnevenCallOutOfPlace(t *testing.T) {
+	for seed := range int64(5) {
+		steps := planFor(1, seed).Matrix()
+		for _, op := range ccl.Ops() {
+			for _, isFloat := range []bool{true, false} {
+				isUneven := func(s Step) bool {
+					isLarge := s.Count*s.DType.Size() > 1<<20 && bits.OnesCount(uint(s.Count-1)) == 1
+					return isLarge && s.Kind.Reduces() && s.Op == op && s.DType.IsFloat() == isFloat && !s.InPlace
+				}
+				if !slices.ContainsFunc(steps, isUneven) {
+					t.Errorf("seed %d has none for %s, with floats %t", seed, op, isFloat)
+				}
+			}
+		}
+	}
+}
+
 func namesOf[T fmt.Stringer](all []T) (names []string) {
 	for _, one := range all {
 		names = append(names, one.String())
