@@ -203,6 +203,7 @@ var stricterScripts = []script{
 	written("calls of one group that write the same bytes", 2, initBlocking, groupStart, "ncclAllReduce recv=shared", "ncclAllReduce recv=shared", groupEnd),
 	written("ranks that disagree on a collective", 2, initBlocking, "ncclAllReduce count=rank"),
 	written("a send and a recv of different sizes", 2, initBlocking, groupStart, "ncclSend peer=next count=2", "ncclRecv peer=previous", groupEnd),
+	written("a send to oneself and a recv of different sizes", 1, initBlocking, groupStart, "ncclSend count=2", "ncclRecv", groupEnd),
 	written("a call after a finalize", 1, initBlocking, "ncclCommFinalize", "ncclAllReduce"),
 	written("a negative color other than `NCCL_SPLIT_NOCOLOR`", 1, initBlocking, "ncclCommSplit into=1 color=-2"),
 	written("calls on blocking and non-blocking communicators in one group", 2,

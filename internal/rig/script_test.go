@@ -361,7 +361,10 @@ func (g *generator) loneTransfer(comm int) {
 	if size == 1 && g.oneIn(2) {
 		peer = 0
 	}
-	g.addLaunch(comm, "%s comm=%d count=%d peer=%d", pick(g, "ncclSend", "ncclRecv"), comm, g.count(), peer)
+	// Those of one communicator all go the same way. Otherwise two in a group could answer each other with different sizes,
+	// which only the mock refuses.
+	function := []string{"ncclSend", "ncclRecv"}[comm%2]
+	g.addLaunch(comm, "%s comm=%d count=%d peer=%d", function, comm, g.count(), peer)
 }
 
 func (g *generator) exchange(comm int) {
