@@ -129,6 +129,6 @@ linters:
             - { pkg: github.com/allcheck/allcheck/mock, desc: judging is plain Go }
             - { pkg: github.com/allcheck/allcheck/cuda, desc: judging is plain Go }
         ginkgo:
-          files: ["${base-path}/internal/**", "**/harness/internal/**", "!**/internal/testenv/*.go", "!**/testdata/**", "!$test"]
+          files: ["${base-path}/internal/**", "**/harness/internal/**", "!**/internal/test/testenv/*.go", "!**/testdata/**", "!$test"]
           deny:
             - { pkg: github.com/onsi, desc: "only harness, harness/cli, suites and cmd use Ginkgo" }

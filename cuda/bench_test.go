@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/internal/testenv"
+	"github.com/allcheck/allcheck/internal/test/testenv"
 	"github.com/allcheck/allcheck/mock/dropin"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/allcheck/allcheck/cuda"
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/internal/testenv"
+	"github.com/allcheck/allcheck/internal/test/testenv"
 	"github.com/allcheck/allcheck/mock/dropin"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 
-	"github.com/allcheck/allcheck/internal/testenv"
+	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
 func TestNoFalseGreen(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/internal/report"
-	"github.com/allcheck/allcheck/internal/testenv"
+	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
 // bench runs "allcheck bench" on the mock, with arguments that are split at spaces.

@@ -10,8 +10,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/allcheck/allcheck/internal/rig"
-	"github.com/allcheck/allcheck/internal/testenv"
+	"github.com/allcheck/allcheck/internal/test/rig"
+	"github.com/allcheck/allcheck/internal/test/testenv"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 

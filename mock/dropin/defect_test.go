@@ -7,7 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/allcheck/allcheck/internal/testenv"
+	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
 func TestAnFP8AvgOnOneRankFailsAsInNCCLAndIsNotMisuse(t *testing.T) {

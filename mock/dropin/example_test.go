@@ -12,7 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/allcheck/allcheck/internal/testenv"
+	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
 const (

@@ -1,0 +1,145 @@
+package release
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/allcheck/allcheck/internal/test/testenv"
+)
+
+// block is a fenced block of shell commands. Its mark is the word after "sh" on the fence.
+type block struct {
+	line         int
+	mark, script string
+}
+
+// notRun are the marks of blocks that are only read. docs/releasing.md lists all the marks.
+var notRun = []string{"needs-gpu", "needs-cluster", "needs-network", "needs-your-program", "in-ci"}
+
+var (
+	fence = regexp.MustCompile("(?ms)^ *```(?:sh|bash|shell)\\b *([^\n]*)\n(.*?)^ *```$")
+	// call is allcheck's command and what follows, up to a comment, the next command, or the program of "allcheck mock".
+	call = regexp.MustCompile(`(?:^|[\s/])allcheck +([a-z]+)((?: +(?:'[^']*'|"[^"]*"|--?\w[^\s;|&]*|[^\s#;|&-][^\s;|&]*))*)`)
+	word = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
+	link = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+)
+
+func pages(t *testing.T) []string {
+	var all []string
+	for _, pattern := range []string{"*.md", "docs/*.md", "examples/*/*.md"} {
+		found, _ := filepath.Glob(filepath.Join(testenv.Root(), pattern))
+		all = append(all, found...)
+	}
+	NewWithT(t).Expect(len(all)).To(BeNumerically(">", 5))
+	return all
+}
+
+func blocks(page string) []block {
+	var all []block
+	for _, at := range fence.FindAllStringSubmatchIndex(page, -1) {
+		all = append(all, block{1 + strings.Count(page[:at[0]], "\n"), page[at[2]:at[3]], page[at[4]:at[5]]})
+	}
+	return all
+}
+
+// misspellings lists the commands and flags of allcheck's that the script uses, and that do not exist.
+func misspellings(script string, commands map[string]map[string]bool) []string {
+	var wrong []string
+	for line := range strings.Lines(strings.ReplaceAll(script, "\\\n", " ")) {
+		line, _, _ = strings.Cut(" "+line, " # ")
+		for _, found := range call.FindAllStringSubmatch(line, -1) {
+			flags, exists := commands[found[1]]
+			if !exists {
+				wrong = append(wrong, found[1])
+				continue
+			}
+			for _, argument := range word.FindAllString(found[2], -1) {
+				flag, _, _ := strings.Cut(argument, "=")
+				if _, exists := flags[flag]; strings.HasPrefix(flag, "-") && !exists {
+					wrong = append(wrong, found[1]+" "+flag)
+				}
+			}
+		}
+	}
+	return wrong
+}
+
+// run runs a block in a folder, and says what is wrong with it.
+func (b block) run(t *testing.T, folder string) error {
+	// A page shows how to run everything, and other tests do. Here a little of it is enough.
+	env := []string{"ALLCHECK_RANKS=2", "PATH=" + filepath.Dir(allcheck(t)) + ":" + os.Getenv("PATH")}
+	if !strings.Contains(strings.ToLower(b.script), "focus") {
+		env = append(env, "ALLCHECK_LABEL_FILTER=area:ops")
+	}
+	options, want := "-eo", 0
+	switch status, err := strconv.Atoi(strings.TrimPrefix(b.mark, "exits-")); {
+	case slices.Contains(notRun, b.mark):
+		options = "-no"
+	case b.mark == "needs-torch":
+		env = append(env, "ALLCHECK_PYTHON="+testenv.Python(t, "torch"))
+	case err == nil:
+		want = status
+	case b.mark != "":
+		return fmt.Errorf("there is no mark %q", b.mark)
+	}
+	if result := testenv.Run(t, env, "env", "-C", folder, "bash", options, "pipefail", "-c", b.script); result.Status != want {
+		return fmt.Errorf("exit status %d, want %d", result.Status, want)
+	}
+	return nil
+}
+
+func TestTheDocs(t *testing.T) {
+	if testenv.Race {
+		t.Skip("the commands are run without the race detector")
+	}
+	// The pages share a copy of the tree, since Go compiles afresh in each folder.
+	folder, commands := t.TempDir(), flagsByCommand(t)
+	const copyTree = `tar -c -C "$0" --exclude ./.git --exclude ./dist --exclude ./allcheck . | tar -x -C "$1"`
+	NewWithT(t).Expect(testenv.Run(t, nil, "sh", "-c", copyTree, testenv.Root(), folder).Status).To(BeZero())
+	for _, path := range pages(t) {
+		name, _ := filepath.Rel(testenv.Root(), path)
+		for _, b := range blocks(read(t, path)) {
+			t.Run(fmt.Sprint(strings.ReplaceAll(name, "/", "_"), ":", b.line), func(t *testing.T) {
+				NewWithT(t).Expect(misspellings(b.script, commands)).To(BeEmpty())
+				NewWithT(t).Expect(b.run(t, folder)).To(Succeed())
+			})
+		}
+	}
+}
+
+func TestAWrongCommandInTheDocsIsCaught(t *testing.T) {
+	g, commands := NewWithT(t), flagsByCommand(t)
+	page := blocks("text\n```sh\nfalse\ntrue\n```\n```go\nx\n```\n```sh exits-2\nallcheck run --ranks 0\n```\n```sh needs-gpu\nfalse\n```\n```sh needs-gpu\nif\n```\n```sh other\n```\n")
+	var passes []bool
+	for _, b := range page {
+		passes = append(passes, b.run(t, t.TempDir()) == nil)
+	}
+	g.Expect(passes).To(Equal([]bool{false, true, true, false, false}))
+	g.Expect(misspellings("srun -N 4 ./allcheck run -v --focus 'a -b' \\\n --rank=2 # allcheck is\nallcheck mock -- x --y\nallcheck walk\n", commands)).
+		To(Equal([]string{"run --rank", "walk"}))
+}
+
+func TestTheDocsLinksLeadSomewhere(t *testing.T) {
+	heading, punctuation := regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
+	code := regexp.MustCompile("(?s)```.*?```")
+	for _, path := range pages(t) {
+		for _, found := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, path), ""), -1) {
+			target := filepath.Join(filepath.Dir(path), cmp.Or(found[1], filepath.Base(path)))
+			_, err := os.Stat(target)
+			if err != nil || found[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(read(t, target), -1), func(h []string) bool {
+				return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == found[2]
+			}) {
+				t.Errorf("%s: the link %s leads nowhere", path, found[0][1:])
+			}
+		}
+	}
+}
