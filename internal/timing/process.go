@@ -1,0 +1,6 @@
+package timing
+
+// Process is the timing of starting and ending processes on one host.
+type Process struct{}
+
+var process = Process{}

@@ -1,0 +1,6 @@
+package timing
+
+// Verify is the timing of verified and timed calls.
+type Verify struct{}
+
+var verify = Verify{}
