@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/engine"
 	"github.com/allcheck/allcheck/internal/callsite"
+	"github.com/allcheck/allcheck/internal/live"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/verdict"
@@ -112,7 +114,8 @@ func (d *driver) runSpecs(description string) {
 	gomega.RegisterFailHandler(d.fail)
 	d.pool.Output = cleaned{ginkgo.GinkgoWriter}
 	defer func() { d.pool.Output = cleaned{os.Stderr} }() // Ginkgo would no longer show it
-	if !ginkgo.RunSpecs(d.t, description, d.config, reporterConfig) {
+	withLive := ginkgo.AroundNode(func(ctx context.Context) context.Context { return live.NewContext(ctx, d.result.Live) })
+	if !ginkgo.RunSpecs(d.t, description, d.config, reporterConfig, withLive) {
 		d.result.Fail()
 	}
 }

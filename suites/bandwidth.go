@@ -13,6 +13,7 @@ import (
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/console"
+	"github.com/allcheck/allcheck/internal/live"
 	"github.com/allcheck/allcheck/internal/perf"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
@@ -77,7 +78,7 @@ type measurement struct {
 func (b *bandwidthBodies) measuring(measure func(*measurement)) func(SpecContext) {
 	return func(ctx SpecContext) {
 		var text strings.Builder
-		m := &measurement{bandwidthBodies: b, ctx: ctx, ranks: b.survey.Run(ctx, struct{}{}), out: cmp.Or[io.Writer](perf.Live, &text)}
+		m := &measurement{bandwidthBodies: b, ctx: ctx, ranks: b.survey.Run(ctx, struct{}{}), out: cmp.Or[io.Writer](live.Output(ctx), &text)}
 		m.onGPUs, m.isMock = m.ranks[0].OnGPU, verdict.IsMock(m.ranks[0].Device)
 		defer func() {
 			AddReportEntry(report.MarkName, m.mark.Encode(), ReportEntryVisibilityNever)

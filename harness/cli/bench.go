@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/allcheck/allcheck/harness/internal/engine"
-	"github.com/allcheck/allcheck/internal/perf"
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
@@ -51,7 +50,7 @@ Calls: ` + strings.Join(slices.Concat(settings.Timed, settings.Copies), ", "),
 				}
 				invocation.RanksAlone = fmt.Sprint(gpus * threads)
 			}
-			perf.Live = os.Stdout
+			invocation.Live = os.Stdout
 			return p.runSpecs(invocation)
 		},
 	}

@@ -12,9 +12,6 @@ import (
 	"github.com/allcheck/allcheck/internal/report"
 )
 
-// Live is where tables go as they are made. The bench command sets it; in any other run they go into their specs' reports.
-var Live io.Writer
-
 // Table prints one call's figures in the columns of nccl-tests. All that it adds to those is on lines that start with #.
 type Table struct {
 	out  io.Writer

@@ -27,6 +27,8 @@ type Invocation struct {
 	RanksAlone string
 	// Quiet leaves stdout to the specs: nothing is said of those that pass, and any other line starts with "# ".
 	Quiet bool
+	// Live is where specs may print as they run.
+	Live io.Writer
 
 	// Status and Err are the result.
 	Status verdict.Status
