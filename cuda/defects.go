@@ -6,13 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/proc"
 )
 
 // knownDefect is a fault of some of NCCL's releases, which says nothing of the machine that meets it.
@@ -135,9 +134,9 @@ func (d *device) knownLeak() (descriptors int, description string) {
 			continue
 		}
 		description = known.describe(d.version)
-		entries, _ := os.ReadDir("/proc/self/fd") // without them, nothing is excused
-		for _, entry := range entries {
-			if descriptor, err := strconv.Atoi(entry.Name()); err == nil && known.isLeaked(descriptor) {
+		open, _ := proc.Descriptors() // without them, nothing is excused
+		for _, descriptor := range open {
+			if known.isLeaked(descriptor) {
 				descriptors++
 			}
 		}

@@ -2,7 +2,7 @@ package harness_test
 
 import (
 	"os"
-	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -10,6 +10,7 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 
+	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
@@ -117,7 +118,7 @@ func living(folder string) (alive []string) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		for pid := range strings.FieldsSeq(entry.Name()) {
-			if stat, err := os.ReadFile(filepath.Join("/proc", pid, "stat")); err == nil && !strings.Contains(string(stat), ") Z ") {
+			if number, _ := strconv.Atoi(pid); proc.Alive(number) {
 				alive = append(alive, pid)
 			}
 		}

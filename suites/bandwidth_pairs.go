@@ -1,7 +1,6 @@
 package suites
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -12,6 +11,7 @@ import (
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/kv"
 	"github.com/allcheck/allcheck/internal/perf"
 )
 
@@ -74,7 +74,7 @@ func timePair(r *Rank, round pairRound) time.Duration {
 	if earlier, waits := round.After[at]; waits {
 		Expect(r.Store().Get(r.Context(), fmt.Sprint("done ", earlier))).Error().NotTo(HaveOccurred())
 	}
-	pair := inPair{Rank: r, store: pairStore{r.Store(), fmt.Sprint("pair ", at, "/")}}
+	pair := inPair{Rank: r, store: kv.WithPrefix(r.Store(), fmt.Sprint("pair ", at, "/"))}
 	var err error
 	pair.comm, err = ccl.Join(r.Context(), r.Device(), pair.store, "id", slices.Index(round.Pairs[at][:], r.ID()), 2)
 	Expect(err).NotTo(HaveOccurred())
@@ -96,21 +96,8 @@ func timePair(r *Rank, round pairRound) time.Duration {
 type inPair struct {
 	*Rank
 	comm  ccl.Comm
-	store pairStore
+	store ccl.Store
 }
 
 func (p inPair) Comm() ccl.Comm   { return p.comm }
 func (p inPair) Store() ccl.Store { return p.store }
-
-type pairStore struct {
-	all    ccl.Store
-	prefix string
-}
-
-func (s pairStore) Set(ctx context.Context, key string, value []byte) error {
-	return s.all.Set(ctx, s.prefix+key, value)
-}
-
-func (s pairStore) Get(ctx context.Context, keys ...string) ([][]byte, error) {
-	return s.all.Get(ctx, mapped(keys, func(key string) string { return s.prefix + key })...)
-}

@@ -2,14 +2,12 @@ package suites
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	. "github.com/onsi/gomega"
 
 	. "github.com/allcheck/allcheck/harness"
+	"github.com/allcheck/allcheck/internal/proc"
 )
 
 // On GPUs a round of init and destroy takes seconds, so at level quick a check for leaks starts with a few short
@@ -62,16 +60,7 @@ func knownLeak(r *Rank) (descriptors int, description string) {
 
 // openDescriptors counts those of this process and, on Linux, of its children, since a backend may live in a helper.
 func openDescriptors() int {
-	own, err := os.ReadDir("/dev/fd")
+	count, err := proc.CountDescriptors()
 	ExpectWithOffset(1, err).NotTo(HaveOccurred())
-	count := len(own)
-	lists, _ := filepath.Glob("/proc/self/task/*/children")
-	for _, list := range lists {
-		children, _ := os.ReadFile(list) // a thread may just have ended
-		for child := range strings.FieldsSeq(string(children)) {
-			theirs, _ := os.ReadDir("/proc/" + child + "/fd")
-			count += len(theirs)
-		}
-	}
 	return count
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/proc"
 )
 
 //go:embed helper/*.py
@@ -85,16 +86,11 @@ type pendingCall struct {
 const exitGrace = 2 * time.Second
 
 func startHelper(seat ccl.Seat) (*helper, error) {
-	ours, theirs, err := socketPair()
+	conn, theirs, err := proc.SocketPair()
 	if err != nil {
 		return nil, err
 	}
-	defer ours.Close()
 	defer theirs.Close()
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		return nil, err
-	}
 	var program [][2]string
 	for _, name := range modules {
 		program = append(program, [2]string{name, source(name)})
@@ -116,7 +112,7 @@ func startHelper(seat ccl.Seat) (*helper, error) {
 		kill := time.AfterFunc(exitGrace, func() { _ = cmd.Process.Kill() })
 		defer kill.Stop()
 		_ = cmd.Wait() // the state says how it ended
-		die(fmt.Errorf("the Python helper (%s) %s", python, exitOf(cmd.ProcessState)))
+		die(fmt.Errorf("the Python helper (%s) %s", python, proc.ExitOf(cmd.ProcessState)))
 	}()
 	return h, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
@@ -87,7 +88,7 @@ func (p Program) runOnMock(ctx context.Context, flags map[string]string, args []
 	program := exec.CommandContext(ctx, args[0], args[1:]...)
 	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
 	program.Cancel, program.WaitDelay = func() error { return program.Process.Signal(syscall.SIGTERM) }, termGrace
-	defer endWithThisProcess(program)()
+	defer proc.EndWithThisProcess(program)()
 
 	result := judgeProgram(p.Mock.Run(ctx, s.All(), program), program.ProcessState, ctx.Err() != nil, allowLeaks)
 	if len(result.allowed) > 0 {
@@ -154,19 +155,14 @@ func ownEnd(err error, state *os.ProcessState) string {
 	switch {
 	case state == nil || state.Success() || !errors.Is(err, ccl.ErrLeak):
 		return ""
-	case statusOf(state) == bySignal+verdict.Status(syscall.SIGSEGV):
+	case statusOf(state) == verdict.Status(proc.Exit{Signal: syscall.SIGSEGV}.ShellStatus()):
 		return fmt.Sprintf("\nthe program ended with %s, as it does if the host touches device memory", state)
 	default:
 		return fmt.Sprintf("\nthe program ended with %s", state)
 	}
 }
 
-const bySignal = 128
-
 // statusOf gives a signal as a shell does.
 func statusOf(state *os.ProcessState) verdict.Status {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return verdict.Status(bySignal + status.Signal())
-	}
-	return verdict.Status(state.ExitCode())
+	return verdict.Status(proc.ExitOf(state).ShellStatus())
 }

@@ -6,12 +6,11 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"syscall"
 	"time"
 
 	"github.com/allcheck/allcheck/internal/finding"
+	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/mock/internal/hub"
-	"github.com/allcheck/allcheck/mock/internal/procs"
 )
 
 const (
@@ -34,7 +33,7 @@ type watch struct {
 	pulse      hub.Pulse
 	quietSince time.Time
 	// sleepers is what the last look saw, if every thread was waiting.
-	sleepers map[procs.Thread]int
+	sleepers map[proc.Thread]int
 	// told counts the findings that have been printed, and untoldSince is the age of the next.
 	told        int
 	untoldSince time.Time
@@ -122,14 +121,14 @@ func (w *watch) say(text string) {
 }
 
 // allAsleep returns how often each thread has slept, if every one waits in the hub or for another. The quick half goes first.
-func (w *watch) allAsleep() map[procs.Thread]int {
-	sleeps := map[procs.Thread]int{}
+func (w *watch) allAsleep() map[proc.Thread]int {
+	sleeps := map[proc.Thread]int{}
 	for _, t := range w.pulse.Waiting {
 		sleeps[t] = 0
 	}
 	allWait := func(pids []int) bool {
 		for _, pid := range pids {
-			for _, t := range procs.Threads(pid) {
+			for _, t := range proc.Threads(pid) {
 				if _, seen := sleeps[t]; seen {
 					continue
 				}
@@ -140,7 +139,7 @@ func (w *watch) allAsleep() map[procs.Thread]int {
 		}
 		return len(pids) > 0
 	}
-	if allWait(w.pulse.Processes) && allWait(procs.Family(w.root, w.mark)) {
+	if allWait(w.pulse.Processes) && allWait(proc.Family(w.root, w.mark)) {
 		return sleeps
 	}
 	return nil
@@ -155,20 +154,7 @@ func (w *watch) freeze() {
 // end stops every process of the program.
 func (w *watch) end() {
 	w.freeze()
-	asked := map[int]bool{}
-	for start := time.Now(); time.Since(start) < 2*termGrace; time.Sleep(tick / 5) {
-		family := procs.Family(w.root, w.mark)
-		if len(family) == 0 {
-			return
-		}
-		for _, pid := range family {
-			if time.Since(start) > termGrace {
-				_ = syscall.Kill(pid, syscall.SIGKILL) // it may have just gone
-			} else if !asked[pid] {
-				_, asked[pid] = syscall.Kill(pid, syscall.SIGTERM), true
-			}
-		}
-	}
+	proc.EndFamily(w.root, w.mark, termGrace, tick/5)
 }
 
 // findings leaves leaks out if there is any other: a program that gives up releases nothing, and they would bury the cause.

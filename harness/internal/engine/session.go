@@ -3,16 +3,16 @@ package engine
 import (
 	"context"
 	"fmt"
-	"os"
 	"runtime"
 	"sync"
-	"syscall"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/callsite"
+	"github.com/allcheck/allcheck/internal/kv"
+	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -44,7 +44,7 @@ type Session struct {
 func newSession(w *Worker, r *run) *Session {
 	s := &Session{
 		worker: w, Uneven: r.Uneven, Config: w.config, Seat: w.seat, Device: w.device, Comm: w.comm, Stream: w.stream,
-		Store: w.recorder.Store(prefixed{w.member, r.Keys}), Tensors: tensor.NewScope(w.device, ccl.Local),
+		Store: w.recorder.Store(kv.WithPrefix(w.member, r.Keys)), Tensors: tensor.NewScope(w.device, ccl.Local),
 	}
 	s.Context, s.cancel = context.WithCancel(w.ctx)
 	s.Checker = trace.NewChecker(s.Store, "world", w.comm.Rank, w.comm.Size)
@@ -58,7 +58,7 @@ func (s *Session) Trace() *trace.Log { return s.worker.recorder.Log() }
 // Crash kills the process and its helpers, having told the driver that this is meant.
 func (s *Session) Crash() {
 	s.worker.send(report{Done: &done{Crashing: true}})
-	_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
+	proc.KillOwnGroup()
 	select {}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/internal/kv"
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
@@ -164,7 +165,7 @@ func (w *Worker) start(s *start, at place) (*Identity, error) {
 	w.seat = ccl.Seat{
 		Backend: s.World.Backend, Rank: at.Rank, Size: s.World.Size, LocalRank: at.LocalRank, LocalSize: at.LocalSize,
 		Host: at.Host, Hosts: at.Hosts, Address: at.Address, Interface: at.Interface, Timeout: s.Limits.longer() + seatMargin, Timed: s.World.Timed,
-		Store: prefixed{w.member, "backend/"}, Service: w.member.Service(), Settings: s.Settings,
+		Store: kv.WithPrefix(w.member, "backend/"), Service: w.member.Service(), Settings: s.Settings,
 	}
 	var err error
 	_ = os.Setenv("_ALLCHECK_JOB_RANK", fmt.Sprint(w.seat.Rank)) // for the mock's C libraries; the name is valid
@@ -286,22 +287,4 @@ func backendNamed(backends []ccl.Backend, name string) ccl.Backend {
 		}
 	}
 	panic("no backend is named " + name)
-}
-
-// prefixed is a store within a store.
-type prefixed struct {
-	store  ccl.Store
-	prefix string
-}
-
-func (p prefixed) Set(ctx context.Context, key string, value []byte) error {
-	return p.store.Set(ctx, p.prefix+key, value)
-}
-
-func (p prefixed) Get(ctx context.Context, keys ...string) ([][]byte, error) {
-	full := make([]string, len(keys))
-	for i, key := range keys {
-		full[i] = p.prefix + key
-	}
-	return p.store.Get(ctx, full...)
 }

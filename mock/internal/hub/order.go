@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/mock/internal/procs"
 )
 
@@ -160,7 +161,7 @@ func (o *order) pause() {
 func (o *order) awaitRest(ctx context.Context, calm *procs.Calm) {
 	for start := time.Now(); ctx.Err() == nil && time.Since(start) < restLimit; o.pause() {
 		var pids []int
-		inHub := map[procs.Thread]bool{}
+		inHub := map[proc.Thread]bool{}
 		o.hub.mu.Lock()
 		for _, c := range o.hub.clients {
 			if c.isOrdered() {

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/allcheck/allcheck/internal/proc"
 )
 
 // wakeLimit bounds a write made under the hub's lock. The client is waiting to read it, so it never blocks in practice.
@@ -20,19 +22,18 @@ const AddressVariable = "_ALLCHECK_MOCK_HUB"
 // Server lets other processes of this user reach a hub.
 type Server struct {
 	listener *net.UnixListener
-	tidy     func()
 	stop     context.CancelFunc
 	sessions sync.WaitGroup
 }
 
 // Serve listens on a socket of its own.
 func (h *Hub) Serve() (*Server, error) {
-	listener, tidy, err := listen()
+	listener, err := proc.ListenPrivate("allcheck-mock-")
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	server := &Server{listener: listener, tidy: tidy, stop: stop}
+	server := &Server{listener: listener, stop: stop}
 	if h.order != nil {
 		server.sessions.Go(func() { h.order.run(ctx) })
 	}
@@ -45,7 +46,7 @@ func (h *Hub) Serve() (*Server, error) {
 			server.sessions.Go(func() {
 				defer conn.Close()
 				defer context.AfterFunc(ctx, func() { _ = conn.CloseRead() })()
-				if pid, isOwner := caller(conn); isOwner {
+				if pid, isOwner := proc.Peer(conn); isOwner {
 					h.converse(conn, pid)
 				}
 			})
@@ -62,7 +63,6 @@ func (s *Server) Close() error {
 	err := s.listener.Close()
 	s.stop()
 	s.sessions.Wait()
-	s.tidy()
 	return err
 }
 

@@ -7,12 +7,12 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/finding"
-	"github.com/allcheck/allcheck/mock/internal/procs"
+	"github.com/allcheck/allcheck/internal/proc"
 )
 
 // thread is one of a C program's that has made a request. A Go client's requests all count as thread 0's.
 type thread struct {
-	procs.Thread
+	proc.Thread
 	client  *client
 	waiting *wait
 	// joined are the seats for which it has joined a communicator. Only a hub with a history notes them.
@@ -24,7 +24,7 @@ type thread struct {
 
 func (c *client) thread(id int64) *thread {
 	if c.threads[id] == nil {
-		c.threads[id] = &thread{Thread: procs.Thread{PID: c.pid, ID: int(id)}, client: c, joined: map[*seat]bool{}}
+		c.threads[id] = &thread{Thread: proc.Thread{PID: c.pid, ID: int(id)}, client: c, joined: map[*seat]bool{}}
 	}
 	return c.threads[id]
 }
@@ -36,7 +36,7 @@ type Pulse struct {
 	// Processes are those that are connected, and Waiting their threads that only another's call can release.
 	// The harness's own ranks are not among the processes, since it watches over those itself.
 	Processes []int
-	Waiting   []procs.Thread
+	Waiting   []proc.Thread
 }
 
 // Pulse looks at the clients now.

@@ -1,6 +1,11 @@
+// Package procs tells when the threads of a program have come to rest.
 package procs
 
-import "time"
+import (
+	"time"
+
+	"github.com/allcheck/allcheck/internal/proc"
+)
 
 const (
 	// patience is how long a thread may compute, or sleep, between two calls. Past it, the others go on without it.
@@ -14,7 +19,7 @@ const (
 // Calm tells when a program's threads have all got as far as they can without the hub. The zero value is ready.
 type Calm struct {
 	round   int
-	threads map[Thread]*history
+	threads map[proc.Thread]*history
 }
 
 type history struct {
@@ -36,11 +41,11 @@ func (c *Calm) Disturb() {
 }
 
 // Reached looks once at each thread of the processes, other than those that are in the hub.
-func (c *Calm) Reached(pids []int, inHub map[Thread]bool) bool {
+func (c *Calm) Reached(pids []int, inHub map[proc.Thread]bool) bool {
 	calm := true
 	for _, pid := range pids {
 		alive := false
-		for _, t := range Threads(pid) {
+		for _, t := range proc.Threads(pid) {
 			if inHub[t] {
 				h := c.history(t)
 				h.calls, h.overdue, alive = true, false, true
@@ -50,16 +55,16 @@ func (c *Calm) Reached(pids []int, inHub map[Thread]bool) bool {
 				calm, alive = !c.isBusy(t, now) && calm, true
 			}
 		}
-		if exit := c.history(Thread{PID: pid}); !alive && exit.isWithin(delivery) {
+		if exit := c.history(proc.Thread{PID: pid}); !alive && exit.isWithin(delivery) {
 			calm = false
 		}
 	}
 	return calm
 }
 
-func (c *Calm) history(t Thread) *history {
+func (c *Calm) history(t proc.Thread) *history {
 	if c.threads == nil {
-		c.threads = map[Thread]*history{}
+		c.threads = map[proc.Thread]*history{}
 	}
 	if c.threads[t] == nil {
 		c.threads[t] = &history{round: -1}
@@ -74,7 +79,7 @@ func (h *history) isWithin(limit time.Duration) bool {
 	return time.Since(h.asleep) < limit
 }
 
-func (c *Calm) isBusy(t Thread, now Activity) bool {
+func (c *Calm) isBusy(t proc.Thread, now proc.Activity) bool {
 	h := c.history(t)
 	ran, limit := now.CPU != h.cpu, patience
 	if h.cpu = now.CPU; h.round != c.round {

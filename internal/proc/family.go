@@ -1,0 +1,93 @@
+package proc
+
+import (
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// Alive reports whether a process has a thread that has not ended. A zombie has none.
+func Alive(pid int) bool {
+	process, err := lookUp(pid)
+	if err != nil {
+		return false
+	}
+	stat, err := process.Stat()
+	return err == nil && isAlive(stat)
+}
+
+// isAlive allows for a main thread that has ended before the others, which makes the process look like a zombie.
+func isAlive(stat procfs.ProcStat) bool {
+	return !state(stat.State).isDead() || stat.NumThreads > 1
+}
+
+// Family lists, in order, the living processes of a program: the root, those that were started with the mark (NAME=VALUE) in their
+// environment, and the descendants of both. A root of 0 is none. It misses an orphan that has cleared its environment.
+func Family(root int, mark string) []int {
+	var family []int
+	childrenOf := map[int][]int{}
+	for _, process := range allProcesses() {
+		stat, err := process.Stat()
+		if err != nil || !isAlive(stat) {
+			continue
+		}
+		if process.PID == root || slices.Contains(environmentOf(process), mark) {
+			family = append(family, process.PID)
+		} else {
+			childrenOf[stat.PPID] = append(childrenOf[stat.PPID], process.PID)
+		}
+	}
+	for i := 0; i < len(family); i++ {
+		family = append(family, childrenOf[family[i]]...)
+	}
+	slices.Sort(family)
+	return family
+}
+
+// environmentOf is empty for a process that has gone, or is another user's.
+func environmentOf(process procfs.Proc) []string {
+	entries, _ := process.Environ()
+	return entries
+}
+
+// EndFamily sends SIGTERM, once, to each process of the [Family], and SIGKILL to any that is there after the grace.
+// It looks again at each poll, for a process may fork. It returns when none is left or, failing that, after twice the grace.
+func EndFamily(root int, mark string, grace, poll time.Duration) {
+	asked := map[int]bool{}
+	for start := time.Now(); time.Since(start) < 2*grace; time.Sleep(poll) {
+		family := Family(root, mark)
+		if len(family) == 0 {
+			return
+		}
+		for _, pid := range family {
+			switch {
+			case time.Since(start) > grace:
+				signal(pid, syscall.SIGKILL)
+			case !asked[pid]:
+				signal(pid, syscall.SIGTERM)
+				asked[pid] = true
+			}
+		}
+	}
+}
+
+// killMarked kills every process that was started with an environment entry for which isMark is true.
+func killMarked(isMark func(entry string) bool) {
+	killed := map[int]bool{}
+	// A process may fork between being listed and being killed, so repeat until nothing is new.
+	for foundNew := true; foundNew; {
+		foundNew = false
+		for _, process := range allProcesses() {
+			if !killed[process.PID] && slices.ContainsFunc(environmentOf(process), isMark) {
+				signal(process.PID, syscall.SIGKILL)
+				killed[process.PID] = true
+				foundNew = true
+			}
+		}
+	}
+}
+
+// signal sends a signal to a process or, for a negative pid, to a process group. It is no error that the target has just gone.
+func signal(pid int, sig syscall.Signal) { _ = syscall.Kill(pid, sig) }

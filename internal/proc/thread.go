@@ -1,0 +1,112 @@
+package proc
+
+import (
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// Thread is one thread of a process.
+type Thread struct{ PID, ID int }
+
+// Threads lists the threads of a process. It finds none if the process has been reaped.
+func Threads(pid int) []Thread {
+	fs, err := procFS()
+	if err != nil {
+		return nil
+	}
+	all, _ := fs.AllThreads(pid)
+	threads := make([]Thread, len(all))
+	for i, thread := range all {
+		threads[i] = Thread{PID: pid, ID: thread.PID}
+	}
+	return threads
+}
+
+// state is a thread's state, as the letter that /proc gives.
+type state string
+
+const (
+	running     state = "R"
+	sleeping    state = "S"
+	waitsOnDisk state = "D"
+	zombie      state = "Z"
+	gone        state = "X"
+)
+
+func (s state) isDead() bool { return s == zombie || s == gone }
+
+func (t Thread) lookUp() (procfs.Proc, error) {
+	fs, err := procFS()
+	if err != nil {
+		return procfs.Proc{}, err
+	}
+	return fs.Thread(t.PID, t.ID)
+}
+
+// inspect returns the thread's entry in /proc and its state. The entry is of no use if the state is gone.
+func (t Thread) inspect() (procfs.Proc, state) {
+	entry, err := t.lookUp()
+	if err != nil {
+		return entry, gone
+	}
+	stat, err := entry.Stat()
+	if err != nil {
+		return entry, gone
+	}
+	return entry, state(stat.State)
+}
+
+// Activity is what a thread was doing at one moment.
+type Activity struct {
+	// Running includes waiting for a core or for the disk.
+	Running bool
+	// Dead means that the thread has ended. Nothing else is then set.
+	Dead bool
+	// OnSocket means that the thread is asleep on a Unix socket.
+	OnSocket bool
+	// CPU is the time that the thread has run for, or 0 if the kernel does not keep it.
+	CPU time.Duration
+}
+
+// Activity looks at the thread now.
+func (t Thread) Activity() Activity {
+	entry, now := t.inspect()
+	if now.isDead() {
+		return Activity{Dead: true}
+	}
+	activity := Activity{Running: now == running || now == waitsOnDisk}
+	if times, err := entry.Schedstat(); err == nil {
+		activity.CPU = time.Duration(times.RunningNanoseconds)
+	}
+	if now == sleeping {
+		kernelFunction, _ := entry.Wchan()
+		activity.OnSocket = strings.HasPrefix(kernelFunction, "unix_")
+	}
+	return activity
+}
+
+// NeedsOthers reports whether the thread can go on only if another thread or a child process does:
+// it waits for a lock, a barrier, a join or an exit, with no timeout. It is also true of a thread that has ended.
+func (t Thread) NeedsOthers() bool {
+	_, now := t.inspect()
+	if now == sleeping {
+		return waitsForOthers(t.fields("syscall"))
+	}
+	return now.isDead()
+}
+
+// Sleeps counts the times that the thread has gone to sleep, and is 0 if it has gone.
+// A thread that is seen asleep twice with the same count has not run between.
+func (t Thread) Sleeps() int {
+	entry, err := t.lookUp()
+	if err != nil {
+		return 0
+	}
+	status, err := entry.NewStatus()
+	if err != nil {
+		return 0
+	}
+	return int(status.VoluntaryCtxtSwitches)
+}

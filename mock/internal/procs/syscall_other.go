@@ -1,5 +1,0 @@
-//go:build !linux
-
-package procs
-
-func waitsForOthers([]string) bool { return false }
