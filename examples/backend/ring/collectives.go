@@ -22,7 +22,10 @@ type exchange struct {
 
 // number gives the call the number that its counterparts on the other ranks get.
 func (x *exchange) number() {
-	next := func(counter *int32) int32 { *counter++; return *counter }
+	next := func(counter *int32) int32 {
+		*counter++
+		return *counter
+	}
 	switch x.Kind {
 	case ccl.Copy:
 	case ccl.Send:
@@ -38,6 +41,7 @@ func (x *exchange) label(from, to, step int) label {
 	return label{Comm: x.comm.id, From: x.comm.members[from], To: x.comm.members[to], Call: x.call, Step: int32(step)}
 }
 
+// send passes data to a rank of the communicator, unless the call has failed.
 func (x *exchange) send(to, step int, data []byte) {
 	if x.err == nil {
 		x.wire.send(x.label(x.Comm.Rank, to, step), data)
@@ -58,11 +62,16 @@ func (x *exchange) receive(from, step, size int) (data []byte) {
 
 // block returns the i-th of as many blocks as there are ranks, counting round the ring.
 func (x *exchange) block(data []byte, i int) []byte {
-	n, width := x.Comm.Size, x.DType.Size()
-	i, count := (i+n)%n, len(data)/width
-	return data[i*count/n*width : (i+1)*count/n*width]
+	ranks := x.Comm.Size
+	width := x.DType.Size()
+	count := len(data) / width
+	i = (i + ranks) % ranks
+	first := i * count / ranks
+	end := (i + 1) * count / ranks
+	return data[first*width : end*width]
 }
 
+// run carries out this rank's part in the call, and returns once its output is written.
 func (x *exchange) run() error {
 	me, n := x.Comm.Rank, x.Comm.Size
 	switch x.Kind {
@@ -98,12 +107,12 @@ func (x *exchange) run() error {
 		}
 	case ccl.Scatter:
 		if me == x.Root {
-			x.deal()
+			x.sendBlocks()
 		}
 		copy(x.out, x.receive(x.Root, n, len(x.out)))
 	case ccl.AllToAll:
-		x.deal()
-		x.collect()
+		x.sendBlocks()
+		x.receiveBlocks()
 	default:
 		return errors.ErrUnsupported
 	}
@@ -134,20 +143,23 @@ func (x *exchange) allGather(data []byte) {
 	}
 }
 
+// gather sends this rank's block to the root, which collects the blocks of all ranks.
 func (x *exchange) gather(own []byte) {
-	if x.send(x.Root, x.Comm.Size, own); x.Comm.Rank == x.Root {
-		x.collect()
+	x.send(x.Root, x.Comm.Size, own)
+	if x.Comm.Rank == x.Root {
+		x.receiveBlocks()
 	}
 }
 
-// deal sends each rank its block of the input, and collect fills each block of the output from its rank.
-func (x *exchange) deal() {
+// sendBlocks sends each rank its block of the input.
+func (x *exchange) sendBlocks() {
 	for rank := range x.Comm.Size {
 		x.send(rank, x.Comm.Size, x.block(x.in, rank))
 	}
 }
 
-func (x *exchange) collect() {
+// receiveBlocks fills each block of the output from its rank.
+func (x *exchange) receiveBlocks() {
 	for rank := range x.Comm.Size {
 		block := x.block(x.out, rank)
 		copy(block, x.receive(rank, x.Comm.Size, len(block)))

@@ -37,8 +37,12 @@ func Open(ctx context.Context, seat ccl.Seat) (ccl.Device, error) {
 		}
 	}
 	return &device{
-		seat: seat, wire: w, info: ccl.Info{Name: "CPU", Location: ccl.Host, Library: "ring 1.0", Transport: "ring", Capabilities: can},
-		memory: map[uint64][]byte{}, streams: map[uint64]*work{}, comms: map[uint64]*comm{},
+		seat:    seat,
+		wire:    w,
+		info:    ccl.Info{Name: "CPU", Location: ccl.Host, Library: "ring 1.0", Transport: "ring", Capabilities: can},
+		memory:  map[uint64][]byte{},
+		streams: map[uint64]*work{},
+		comms:   map[uint64]*comm{},
 	}, nil
 }
 
@@ -103,6 +107,7 @@ type work struct {
 	err  error
 }
 
+// after waits for the earlier work, and then runs the jobs side by side. The result's error includes the earlier work's.
 func after(earlier []*work, jobs ...func() error) *work {
 	w := &work{done: make(chan struct{})}
 	go func() {
@@ -183,13 +188,15 @@ func (d *device) Enqueue(_ context.Context, calls ...ccl.Call) error {
 	}
 	w := after(earlier, jobs...)
 	for _, x := range exchanges {
-		if d.streams[x.Stream.Handle] = w; x.comm != nil {
+		d.streams[x.Stream.Handle] = w
+		if x.comm != nil {
 			x.comm.latest[x.Stream] = w
 		}
 	}
 	return nil
 }
 
+// prepare checks a call, and finds its communicator and its memory.
 func (d *device) prepare(call ccl.Call) (*exchange, error) {
 	if err := call.Validate(); err != nil {
 		return nil, err
