@@ -126,7 +126,8 @@ func (w apiWriter) signature(s *types.Signature) string {
 		return names
 	}
 	parameters, results := list(s.Params()), list(s.Results())
-	if last := len(parameters) - 1; s.Variadic() {
+	if s.Variadic() {
+		last := len(parameters) - 1
 		parameters[last] = "..." + strings.TrimPrefix(parameters[last], "[]")
 	}
 	text := fmt.Sprintf("%s(%s)", w.typeParameters(s.TypeParams()), strings.Join(parameters, ", "))

@@ -97,14 +97,28 @@ func (b block) run(t *testing.T, folder string) error {
 	return nil
 }
 
+// copyOfTheTree returns a fresh copy of the sources, in which the pages' commands may write what they like.
+// Its path is the same on every run, since Go would compile every package again in a new folder.
+func copyOfTheTree(t *testing.T) string {
+	g := NewWithT(t)
+	folder, release, err := testenv.HoldFolder("docs")
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(release)
+	tree := filepath.Join(folder, "tree")
+	g.Expect(os.RemoveAll(tree)).To(Succeed())
+	g.Expect(os.Mkdir(tree, 0o700)).To(Succeed())
+	t.Cleanup(func() { g.Expect(os.RemoveAll(tree)).To(Succeed()) })
+	const copyTree = `tar -c -C "$0" --exclude ./.git --exclude ./.cache --exclude ./.gpu --exclude ./dist --exclude ./allcheck . | tar -x -C "$1"`
+	g.Expect(testenv.Run(t, nil, "sh", "-c", copyTree, testenv.Root(), tree).Status).To(BeZero())
+	return tree
+}
+
 func TestTheDocs(t *testing.T) {
 	if testenv.Race {
 		t.Skip("the commands are run without the race detector")
 	}
-	// The pages share a copy of the tree, since Go compiles afresh in each folder.
-	folder, commands := t.TempDir(), flagsByCommand(t)
-	const copyTree = `tar -c -C "$0" --exclude ./.git --exclude ./dist --exclude ./allcheck . | tar -x -C "$1"`
-	NewWithT(t).Expect(testenv.Run(t, nil, "sh", "-c", copyTree, testenv.Root(), folder).Status).To(BeZero())
+	folder := copyOfTheTree(t)
+	commands := flagsByCommand(t)
 	for _, path := range pages(t) {
 		name, _ := filepath.Rel(testenv.Root(), path)
 		for _, b := range blocks(read(t, path)) {

@@ -11,7 +11,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 )
@@ -45,47 +44,6 @@ func Root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..", "..")
 }
 
-var (
-	scratch string
-	builds  sync.Map // name -> func() (string, error)
-)
-
-// Main is the TestMain of a package that uses [Build].
-func Main(m *testing.M) {
-	var err error
-	if scratch, err = os.MkdirTemp("", "allcheck-test"); err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(scratch)
-	m.Run()
-}
-
-// Build runs "go ARGS -o PATH pkg" once, and returns the path. The program has the race detector if this one does.
-func Build(tb testing.TB, pkg string, args ...string) string {
-	tb.Helper()
-	build, _ := builds.LoadOrStore(pkg, sync.OnceValues(func() (string, error) {
-		path := filepath.Join(scratch, filepath.Base(pkg))
-		cmd := exec.Command("go", slices.Concat(args, []string{fmt.Sprint("-race=", Race), "-o", path, pkg})...)
-		cmd.Dir = Root()
-		if output, err := cmd.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("building %s: %w\n%s", pkg, err, output)
-		}
-		return path, nil
-	}))
-	path, err := build.(func() (string, error))()
-	if err != nil {
-		tb.Fatal(err)
-	}
-	// go test caches a result unless a file that the test itself looked at has changed.
-	_ = filepath.WalkDir(Root(), func(_ string, entry os.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() && entry.Name() == ".git" {
-			return filepath.SkipDir
-		}
-		return nil
-	})
-	return path
-}
-
 // Result is how a program ended.
 type Result struct {
 	Status int
@@ -95,20 +53,24 @@ type Result struct {
 // Command returns a command that sees none of the developer's own settings.
 func Command(ctx context.Context, env []string, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "ALLCHECK_") })
-	cmd.Env = slices.Concat(cmd.Env, []string{"ALLCHECK_CONFIG=" + os.DevNull, "GINKGO_NO_COLOR=true", "GORACE=halt_on_error=1 atexit_sleep_ms=0"}, env)
+	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "ALLCHECK_") })
+	fixed := []string{"ALLCHECK_CONFIG=" + os.DevNull, "GINKGO_NO_COLOR=true", "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
+	cmd.Env = slices.Concat(inherited, fixed, env)
 	cmd.WaitDelay = 5 * time.Second
 	return cmd
 }
 
-// Run runs a program to its end, which must come within five minutes.
+// Run runs a program to its end, and logs its output. The test fails if the program cannot start or takes over five minutes,
+// but not for any exit status.
 func Run(tb testing.TB, env []string, program string, args ...string) Result {
 	tb.Helper()
 	ctx, cancel := context.WithTimeout(tb.Context(), 5*time.Minute)
 	defer cancel()
 	cmd := Command(ctx, env, program, args...)
 	output, err := cmd.CombinedOutput()
-	if _, exited := errors.AsType[*exec.ExitError](err); ctx.Err() != nil || err != nil && !exited {
+	_, exited := errors.AsType[*exec.ExitError](err)
+	failedToRun := err != nil && !exited
+	if failedToRun || ctx.Err() != nil {
 		tb.Fatalf("%s: %v\n%s", cmd, errors.Join(err, ctx.Err()), output)
 	}
 	tb.Logf("%s\n%s", cmd, output)
