@@ -11,7 +11,9 @@ import (
 
 // Error is a mistake, with the ranks that it concerns.
 type Error struct {
-	Err   error
+	Err error
+	// Title names the mistake in one line, with no rank. It may be empty.
+	Title string
 	Ranks []int
 	// AtFault are those of the ranks that the mistake singles out. A deadlock, for one, singles out none.
 	AtFault []int
@@ -67,3 +69,11 @@ type shared struct {
 
 func (s *shared) Error() string { return ranklist.Format(s.ranks...) + s.rest }
 func (s *shared) Unwrap() error { return s.first }
+
+// Title returns the title of the finding that err is or wraps, or "" if it has none.
+func Title(err error) string {
+	if found, ok := errors.AsType[*Error](err); ok {
+		return found.Title
+	}
+	return ""
+}
