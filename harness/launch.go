@@ -37,8 +37,8 @@ func meetingOf(s *settings.Settings) (*fixtures.Meeting, error) {
 	patience, _ := time.ParseDuration(s.Text("join-timeout")) // checked when it was set
 	return &fixtures.Meeting{
 		Launch: *launch, Coordinator: s.Text("coordinator"),
-		Patience: cmp.Or(patience, max(s.Timeout(), minPatience)),
-		Silence:  s.Timeout() * 3 / 4, // so that a lost host is named before its ranks are blamed for a stall
+		Patience: cmp.Or(patience, max(s.Timeout, minPatience)),
+		Silence:  s.Timeout * 3 / 4, // so that a lost host is named before its ranks are blamed for a stall
 	}, nil
 }
 

@@ -38,7 +38,7 @@ func (d *driver) replay(w *World, changed map[string]string) string {
 			continue
 		}
 		variables = append(variables, key.Variable()+"="+shellWord(value))
-		if key.IsSwitch {
+		if key.IsSwitch() {
 			flags = append(flags, "--"+key.Flag())
 		} else {
 			flags = append(flags, "--"+key.Flag(), shellWord(value))

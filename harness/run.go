@@ -73,7 +73,7 @@ func (d *driver) drive(description string, s *settings.Settings, meeting *fixtur
 		rankArguments = []string{"-test.run=^" + regexp.QuoteMeta(d.t.Name()) + "$"}
 	}
 	config, err := configureGinkgo(s, meeting != nil)
-	d.config, d.known, d.pool = config, s.KnownFailures(), engine.NewPool(s, config.RandomSeed, backends, rankArguments)
+	d.config, d.known, d.pool = config, s.KnownFailures, engine.NewPool(s, config.RandomSeed, backends, rankArguments)
 	err = cmp.Or(err, d.pool.CheckBackends(s), checkInputs(s))
 	if err == nil && !config.DryRun {
 		err = d.beginReport(s)

@@ -19,7 +19,7 @@ func (p Program) addSettings(cmd *cobra.Command, keys ...string) {
 	for _, key := range settings.Keys {
 		switch {
 		case len(keys) > 0 && !slices.Contains(keys, key.Name):
-		case key.IsSwitch:
+		case key.IsSwitch():
 			cmd.Flags().Bool(key.Flag(), false, key.Help)
 		default:
 			cmd.Flags().String(key.Flag(), key.Default, key.Help)

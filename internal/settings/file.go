@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,21 +8,35 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 const (
-	fileName       = "ginkgo.yml"
-	configVariable = "ALLCHECK_CONFIG"
-	maxFileSize    = 1 << 20
+	fileName    = "ginkgo.yml"
+	maxFileSize = 1 << 20
 )
+
+// readFile finds the settings file and applies it. To have none is no error.
+func (s *Settings) readFile() error {
+	path, err := findFile()
+	if err != nil || path == "" {
+		return err
+	}
+	s.File = path
+	data, err := readLimited(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err // the path comes first in the message
+	}
+	if err != nil {
+		return invalid(path, "%v", err)
+	}
+	return s.readYAML(path, tidy(data))
+}
 
 func findFile() (string, error) {
 	if path := os.Getenv(configVariable); path != "" {
@@ -42,10 +55,11 @@ func findFile() (string, error) {
 		if misnamed := filepath.Join(folder, "ginkgo.yaml"); isFile(misnamed) {
 			return "", invalid(misnamed, "the file is read only if it is named %s", fileName)
 		}
-		if folder == filepath.Dir(folder) {
+		parent := filepath.Dir(folder)
+		if parent == folder {
 			return "", nil
 		}
-		folder = filepath.Dir(folder)
+		folder = parent
 	}
 }
 
@@ -54,20 +68,13 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-func (s *Settings) readFile(path string) error {
-	data, err := readLimited(path)
-	if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
-		err = pathErr.Err
-	}
-	if err != nil {
-		return invalid(path, "%v", err)
-	}
-	return s.parse(path, data)
-}
-
+// readLimited returns the contents of a regular file of up to maxFileSize bytes, or of /dev/null.
 func readLimited(path string) ([]byte, error) {
-	// Opening a named pipe would wait for a writer.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && path != os.DevNull {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() && path != os.DevNull { // opening a named pipe would wait for a writer
 		return nil, errors.New("not a regular file")
 	}
 	file, err := os.Open(path)
@@ -85,7 +92,7 @@ func readLimited(path string) ([]byte, error) {
 var indentation = regexp.MustCompile(`(?m)^[ \t]+`)
 
 // tidy undoes what editors do to a file: byte order marks, UTF-16, Windows-1252, other line ends, no-break spaces and tabs.
-func tidy(data []byte) []byte {
+func tidy(data []byte) string {
 	var fallback transform.Transformer = transform.Nop
 	if !utf8.Valid(data) {
 		fallback = charmap.Windows1252.NewDecoder()
@@ -94,116 +101,5 @@ func tidy(data []byte) []byte {
 		data = decoded
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "", "\x1a", "").Replace(string(data))
-	return []byte(indentation.ReplaceAllStringFunc(text, func(s string) string { return strings.ReplaceAll(s, "\t", "    ") }))
-}
-
-var yamlLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
-func (s *Settings) parse(path string, data []byte) error {
-	reader := fileReader{settings: s, path: path, seen: map[string]int{}}
-	for documents := yaml.NewDecoder(bytes.NewReader(tidy(data))); ; {
-		var document yaml.Node
-		err := documents.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			line := "1" // the parser gives no number for the first
-			if found := yamlLine.FindStringSubmatch(err.Error()); found != nil && found[1] != "" {
-				line = found[1]
-			}
-			return invalid(path+":"+line, "not valid YAML: %s", yamlLine.ReplaceAllString(err.Error(), ""))
-		}
-		if err := reader.section("", document.Content[0]); err != nil {
-			return err
-		}
-	}
-}
-
-type fileReader struct {
-	settings *Settings
-	path     string
-	// seen holds the line on which each key was set.
-	seen map[string]int
-}
-
-func (r fileReader) origin(node *yaml.Node) string { return fmt.Sprintf("%s:%d", r.path, node.Line) }
-
-func resolve(node *yaml.Node) *yaml.Node {
-	if node.Alias != nil {
-		return node.Alias
-	}
-	return node
-}
-
-func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
-
-// section reads a mapping. "nccl: {library: x}" and "nccl.library: x" are the same.
-func (r fileReader) section(prefix string, node *yaml.Node) error {
-	if isNull(node) {
-		return nil
-	}
-	if node.Kind != yaml.MappingNode {
-		return invalid(r.origin(node), `want lines such as "ranks: 2", with a space after the colon`)
-	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		name, value := prefix+pair[0].Value, resolve(pair[1])
-		key, isKey := keyNamed(name)
-		isSection := slices.ContainsFunc(Keys, func(k Key) bool { return strings.HasPrefix(k.Name, name+".") })
-		var err error
-		switch {
-		case isKey:
-			err = r.entry(key, pair[0], value)
-		case isSection && (value.Kind == yaml.MappingNode || isNull(value)):
-			err = r.section(name+".", value)
-		default:
-			if value.Kind == yaml.MappingNode && len(value.Content) > 0 {
-				name += "." + value.Content[0].Value
-			}
-			err = invalid(r.origin(pair[0]), "%s", unknown("key", name, keyNames()))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r fileReader) entry(key Key, name, value *yaml.Node) error {
-	if line, seen := r.seen[key.Name]; seen {
-		return invalid(r.origin(name), "%s is already set on line %d", key.Name, line)
-	}
-	r.seen[key.Name] = name.Line
-	if key.Name == knownFailures {
-		items, err := r.knownFailureItems(value)
-		if err != nil {
-			return err
-		}
-		return r.settings.set(key, "", items...)
-	}
-	nodes := []*yaml.Node{value}
-	if value.Kind == yaml.SequenceNode && key.isList {
-		if nodes = value.Content; len(nodes) == 0 {
-			return invalid(r.origin(value), "%s: the list is empty, so nothing would run", key.Name)
-		}
-	}
-	var items []item
-	if value.Kind == yaml.MappingNode && key.isMap {
-		for pair := range slices.Chunk(value.Content, 2) {
-			items = append(items, item{strings.ReplaceAll(pair[0].Value+"="+resolve(pair[1]).Value, " ", ""), r.origin(pair[0])})
-		}
-		nodes = nil
-	}
-	for _, node := range nodes {
-		switch node = resolve(node); {
-		case isNull(node):
-		case node.Kind != yaml.ScalarNode:
-			return invalid(r.origin(node), "%s: want a plain value", key.Name)
-		case node.Anchor != "" && node.Value == "", node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!"):
-			return invalid(r.origin(node), `%s: YAML needs quotes around a value that starts with "!" or "&"`, key.Name)
-		default:
-			items = append(items, item{node.Value, r.origin(node)})
-		}
-	}
-	return r.settings.set(key, filepath.Dir(r.path), items...)
+	return indentation.ReplaceAllStringFunc(text, func(indent string) string { return strings.ReplaceAll(indent, "\t", "    ") })
 }

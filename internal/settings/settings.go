@@ -1,225 +1,143 @@
-// Package settings resolves allcheck's settings: defaults, then ginkgo.yml, then the environment, then flags.
+// Package settings holds what the user has asked of a run, as one typed struct.
+//
+// [Load] reads the defaults, then ginkgo.yml, then the environment, then flags, and checks every value.
+// To add a setting, add a field to [Settings] and an entry to the table in keys.go: its key in the file, its variable,
+// its flag and its text in reports all follow from that entry.
 package settings
 
 import (
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
-	"unicode"
 )
 
-// ErrInvalid is the kind of every error in what the user has set.
-var ErrInvalid = errors.New("bad settings")
-
-// Settings holds checked values, and where each came from.
+// Settings is every setting, checked. It survives encoding/json, which is how it reaches rank processes.
+//
+// Where a setting has no default, zero or nil means that the user gave none. A nil list means "auto".
+// A copy shares its lists with the original: replace a list, and do not change its items.
 type Settings struct {
+	Backends []string
+	Ranks    []int
+	Level    Level
+
+	LabelFilter string
+	Focus       string
+	Seed        *int64
+	// Calls is the text of the calls that a failure's replay command gives. Package verify parses it.
+	Calls         string
+	Soak          time.Duration
+	KnownFailures []KnownFailure
+
+	Timeout            time.Duration
+	InitTimeout        time.Duration
+	FailOnKnownDefects bool
+	NoBlame            bool
+
+	Sysfs     string
+	ReportDir string
+	Python    string
+
+	Launcher    string
+	Coordinator string
+	JobSize     int
+	JobID       string
+	JoinTimeout time.Duration
+
+	// Baseline is the path of an earlier report, and BaselineTolerance is in percent.
+	Baseline          string
+	BaselineTolerance *float64
+
+	Expect Expect
+	Bench  Bench
+	Torch  Torch
+	NCCL   NCCL
+	Mock   Mock
+
 	// File is the ginkgo.yml that was read, if any.
-	File   string
-	values map[string][]item
+	File string
+	// Origins says, by key, where each item of a value was given: "ginkgo.yml:3", a variable or a flag.
+	// A default has no entry. [Settings.Refuse] reads it.
+	Origins map[string][]string
 }
 
-// item is a value, or one item of a list.
-type item struct {
-	text string
-	// origin is "ginkgo.yml:3", a variable's name or a flag; it is empty for a default.
-	origin string
+// Level is how thorough the specs are.
+type Level string
+
+// The levels.
+const (
+	Quick Level = "quick"
+	Full  Level = "full"
+)
+
+// KnownFailure is a spec that the user expects to fail.
+type KnownFailure struct {
+	// Spec is matched against the spec's full text.
+	Spec   *regexp.Regexp
+	Reason string
 }
 
-func invalid(origin, format string, args ...any) error {
-	return fmt.Errorf("%w: %s: %s", ErrInvalid, origin, fmt.Sprintf(format, args...))
+// Expect is what the user requires of the machine.
+type Expect struct {
+	// GPUs is how many each host must have.
+	GPUs      *int
+	Bandwidth []Floor
 }
 
-// Load reads the nearest ginkgo.yml from the working directory upward, or the one
-// that ALLCHECK_CONFIG names, then the environment, then flags, which are by key.
-func Load(flags map[string]string) (*Settings, error) {
-	s := &Settings{values: map[string][]item{}}
-	for _, key := range Keys {
-		if key.Default != "" {
-			s.values[key.Name] = []item{{text: key.Default}}
-		}
-	}
-	var err error
-	if s.File, err = findFile(); err == nil && s.File != "" {
-		err = s.readFile(s.File)
-	}
-	if err == nil {
-		err = s.readEnvironment()
-	}
-	for _, key := range Keys {
-		if text, given := flags[key.Name]; given && err == nil {
-			err = s.set(key, "", item{text, "--" + key.Flag()})
-		}
-	}
-	if err == nil {
-		err = s.checkSizes()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return s, nil
+// Floor is the least bus bandwidth of a call.
+type Floor struct {
+	// Call is one of [Timed] or [Copies].
+	Call string
+	// Bytes is the size that the floor applies to, or 0 for the call's best size.
+	Bytes int
+	GBps  float64
 }
 
-// Flag is the key's name on the command line, without the dashes.
-func (k Key) Flag() string { return strings.ReplaceAll(k.Name, ".", "-") }
+// Bench says what to time. Its settings are named after the flags of nccl-tests.
+type Bench struct {
+	// Calls are among [Timed] and [Copies].
+	Calls []string
 
-func (s *Settings) readEnvironment() error {
-	variables := []string{configVariable, "ALLCHECK_TOKEN"}
-	for _, key := range Keys {
-		variables = append(variables, key.Variable())
-		if err := s.set(key, "", item{os.Getenv(key.Variable()), key.Variable()}); err != nil {
-			return err
-		}
-	}
-	// Only near misses are refused: Kubernetes, for one, sets variables named after a service.
-	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "ALLCHECK_") && !slices.Contains(variables, name) {
-			if best, distance := nearest(name, variables); distance <= 2 {
-				return invalid(name, "unknown variable; the nearest is %s", best)
-			}
-		}
-	}
-	return nil
+	MinBytes   int
+	MaxBytes   int
+	StepBytes  int
+	StepFactor int
+
+	Iters       int
+	WarmupIters int
+
+	// DType is one of [BenchDTypes], and Op the name of a reduction. Either may be [All].
+	DType string
+	Op    string
+	// Root is a rank, or [AllRoots].
+	Root int
 }
 
-// set checks and stores a value. An empty one changes nothing. A relative path is taken from folder.
-func (s *Settings) set(key Key, folder string, given ...item) error {
-	var items []item
-	for _, g := range given {
-		for _, text := range key.split(g.text) {
-			text, err := key.normalise(text, folder)
-			if err != nil {
-				return invalid(g.origin, "%s: %v", key.Name, err)
-			}
-			if !slices.ContainsFunc(items, func(earlier item) bool { return earlier.text == text }) {
-				items = append(items, item{text, g.origin})
-			}
-			if len(items) > maxItems {
-				return invalid(g.origin, "%s: a list has at most %d items", key.Name, maxItems)
-			}
-		}
-	}
-	if i := slices.IndexFunc(items, func(it item) bool { return it.text == Auto }); i >= 0 && len(items) > 1 {
-		return invalid(items[i].origin, "%s: %q cannot be listed with other values", key.Name, Auto)
-	}
-	if len(items) > 0 {
-		s.values[key.Name] = items
-	}
-	return nil
+// Torch configures the backends that run in PyTorch.
+type Torch struct {
+	Device string
+	Import string
 }
 
-const maxItems = 256
-
-func (k Key) split(text string) []string {
-	if text = strings.TrimSpace(text); text == "" {
-		return nil
-	}
-	if k.Name == knownFailures && !strings.Contains(text, reasonMark) {
-		return strings.Split(text, ",")
-	}
-	if !k.isList {
-		return []string{text}
-	}
-	if items := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }); len(items) > 0 {
-		return items
-	}
-	return []string{text}
+// NCCL configures the binding to NCCL and RCCL.
+type NCCL struct {
+	Library   string
+	ShareGPUs bool
 }
 
-func (k Key) normalise(text, folder string) (string, error) {
-	switch {
-	case k.isList && strings.EqualFold(text, Auto):
-		return Auto, nil
-	case k.isPath && strings.HasPrefix(text, "~/"):
-		home, err := os.UserHomeDir()
-		return filepath.Join(home, text[2:]), err
-	case k.isPath && (!k.isSearched || strings.Contains(text, "/")) && !filepath.IsAbs(text):
-		return filepath.Abs(filepath.Join(folder, text))
-	case k.check != nil:
-		return k.check(text)
-	default:
-		return text, nil
-	}
+// Mock configures the mock machine.
+type Mock struct {
+	// Fault is the text of a fault or of an unhealthy state. The mock parses it.
+	Fault   string
+	Devices int
 }
 
-// List returns a list's items, or nil for "auto".
-func (s *Settings) List(key string) []string {
-	var texts []string
-	for _, it := range s.values[key] {
-		if it.text != Auto {
-			texts = append(texts, it.text)
-		}
-	}
-	return texts
-}
-
-// Text returns a value as it would be written in the environment, or "" if it has none.
-func (s *Settings) Text(key string) string {
-	texts := make([]string, len(s.values[key]))
-	for i, it := range s.values[key] {
-		texts[i] = it.text
-	}
-	return strings.Join(texts, ",")
-}
-
-// Numbers returns a numeric value or list, or nil if it has none or is "auto".
-func (s *Settings) Numbers(key string) []int {
-	var numbers []int
-	for _, text := range s.List(key) {
-		n, _ := strconv.Atoi(text) // checked when it was set
-		numbers = append(numbers, n)
-	}
-	return numbers
-}
-
-// Timeout is how long a rank may make no progress.
-func (s *Settings) Timeout() time.Duration {
-	d, _ := time.ParseDuration(s.Text("timeout")) // checked when it was set
-	return d
-}
-
-// All returns every value as text, by key.
-func (s *Settings) All() map[string]string {
-	all := map[string]string{}
-	for key := range s.values {
-		all[key] = s.Text(key)
-	}
-	return all
-}
-
-// Refuse returns an error that points at where the key was set.
-func (s *Settings) Refuse(key string, reason error) error {
-	return invalid(s.values[key][0].origin, "%s: %v", key, reason)
-}
-
-const familySuffix = ":NAME"
-
-// A member's name goes into a Ginkgo label, which cannot hold every character.
-var memberName = regexp.MustCompile(`^:[\w.-]+$`)
-
-// IsFamily reports whether a backend's name, such as "torch:NAME", stands for many.
-func IsFamily(backend string) bool { return strings.HasSuffix(backend, familySuffix) }
-
-// Names reports whether what the user gave names the backend.
-func Names(backend, given string) bool {
-	if !IsFamily(backend) {
-		return given == backend
-	}
-	member, ok := strings.CutPrefix(given, strings.TrimSuffix(backend, familySuffix))
-	return ok && memberName.MatchString(member)
-}
-
-// CheckBackends fails if the settings name a backend that is not among the known.
-func (s *Settings) CheckBackends(known []string) error {
-	for _, it := range s.values["backends"] {
-		if it.text != Auto && !slices.ContainsFunc(known, func(backend string) bool { return Names(backend, it.text) }) {
-			return invalid(it.origin, "%s", unknown("backend", it.text, known))
-		}
-	}
-	return nil
-}
+// Values with a meaning of their own.
+const (
+	// Auto is the text of a list, or of the launcher, that allcheck chooses itself.
+	Auto = "auto"
+	// NoLauncher is the launcher of a process that runs alone, whatever its environment says.
+	NoLauncher = "none"
+	// All is the text that stands for every dtype, op or root.
+	All = "all"
+	// AllRoots is the [Bench.Root] that stands for each rank in turn.
+	AllRoots = -1
+)

@@ -1,4 +1,4 @@
-package settings
+package settings_test
 
 import (
 	"errors"
@@ -9,7 +9,11 @@ import (
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/allcheck/allcheck/internal/settings"
 )
+
+const fileName = "ginkgo.yml"
 
 // inFolder moves to an empty folder, with none of the developer's own settings.
 func inFolder(t *testing.T) string {
@@ -23,11 +27,11 @@ func inFolder(t *testing.T) string {
 	return folder
 }
 
-func load(t *testing.T, file string) (*Settings, error) {
+func load(t *testing.T, file string) (*settings.Settings, error) {
 	if err := os.WriteFile(filepath.Join(inFolder(t), fileName), []byte(file), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Load(nil)
+	return settings.Load(nil)
 }
 
 const clean = "backends: [mock, gloo]\nranks: [2, 4]\ntimeout: 90s\nmock:\n  devices: 4\n"
@@ -81,7 +85,7 @@ func TestABadFileIsRefusedWithItsLine(t *testing.T) {
 		strings.Repeat("#\n", 1<<19) + "#":       `: the file is over the limit of 1 MiB`,
 	} {
 		_, err := load(t, file)
-		NewWithT(t).Expect(err).To(And(MatchError(ErrInvalid), MatchError(ContainSubstring(fileName+want))))
+		NewWithT(t).Expect(err).To(And(MatchError(settings.ErrInvalid), MatchError(ContainSubstring(fileName+want))))
 	}
 	s, _ := load(t, "backends:\n- mock\n- glo")
 	NewWithT(t).Expect(s.CheckBackends([]string{"mock", "gloo"})).To(MatchError(ContainSubstring(`ginkgo.yml:3: unknown backend "glo"; the nearest is "gloo"`)))
@@ -91,7 +95,7 @@ func TestKnownFailuresKeepTheirText(t *testing.T) {
 	g := NewWithT(t)
 	s, err := load(t, "known-failures:\n- spec: a{1,2}=b\n  reason: it leaks, badly; x=1\n- {spec: c, reason: d}")
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(s.KnownFailures()).To(HaveExactElements(
+	g.Expect(s.KnownFailures).To(HaveExactElements(
 		And(HaveField("Spec.String()", "a{1,2}=b"), HaveField("Reason", "it leaks, badly; x=1")), HaveField("Reason", "d")))
 }
 
@@ -103,7 +107,7 @@ func TestLaterSourcesWin(t *testing.T) {
 	t.Setenv("ALLCHECK_RANKS", "3, 5")
 	t.Setenv("ALLCHECK_SEED", "3")
 	t.Setenv("ALLCHECK_SERVICE_PORT", "not ours")
-	s, err := Load(map[string]string{"seed": "4"})
+	s, err := settings.Load(map[string]string{"seed": "4"})
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(s.List("backends")).To(BeNil())
 	g.Expect(s.Text("level")).To(Equal("full"))
@@ -121,21 +125,21 @@ func TestOtherSourcesAreCheckedToo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inFolder(t)
 			t.Setenv(name, tc[0])
-			NewWithT(t).Expect(Load(nil)).Error().To(MatchError(ContainSubstring(tc[1])))
+			NewWithT(t).Expect(settings.Load(nil)).Error().To(MatchError(ContainSubstring(tc[1])))
 		})
 	}
 	g := NewWithT(t)
 	inFolder(t)
 	g.Expect(os.WriteFile("ginkgo.yaml", nil, 0o600)).To(Succeed())
-	g.Expect(Load(nil)).Error().To(MatchError(ContainSubstring("only if it is named ginkgo.yml")))
+	g.Expect(settings.Load(nil)).Error().To(MatchError(ContainSubstring("only if it is named ginkgo.yml")))
 }
 
 func FuzzFile(f *testing.F) {
 	f.Add([]byte(clean))
 	f.Add([]byte("mock: &a {devices: *a}"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		s := &Settings{values: map[string][]item{}}
-		if err := s.parse(fileName, data); err != nil && !errors.Is(err, ErrInvalid) {
+		s := settings.Default()
+		if err := s.ReadText(data); err != nil && !errors.Is(err, settings.ErrInvalid) {
 			t.Fatalf("%q gives an error of no kind: %v", data, err)
 		}
 	})

@@ -71,5 +71,5 @@ func (i *Invocation) Error(args ...any) {
 
 // NewPool returns a pool with nothing running.
 func NewPool(s *settings.Settings, seed int64, backends []ccl.Backend, rankArguments []string) *Pool {
-	return &Pool{Config: Config{Settings: s.All(), Timeout: s.Timeout(), Seed: seed}, Backends: backends, Args: rankArguments, Output: io.Discard}
+	return &Pool{Config: Config{Settings: s.All(), Timeout: s.Timeout, Seed: seed}, Backends: backends, Args: rankArguments, Output: io.Discard}
 }

@@ -1,0 +1,100 @@
+package settings
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	variablePrefix = "ALLCHECK_"
+	configVariable = variablePrefix + "CONFIG"
+	// tokenVariable holds a job's secret. It is no setting, since settings are written to reports.
+	tokenVariable = variablePrefix + "TOKEN"
+)
+
+// Default returns the settings of a user who has given none.
+func Default() *Settings {
+	s := &Settings{}
+	for _, key := range s.keys() {
+		if err := s.set(key, given{text: key.Default}); err != nil {
+			panic(err)
+		}
+	}
+	return s
+}
+
+// Load returns the defaults, overridden by the file, then by the environment, then by flags, which are by key's name.
+// The file is the one that ALLCHECK_CONFIG names, or else the nearest ginkgo.yml from the working directory upward.
+// A mistake in any of them is an [ErrInvalid] that says where it is.
+func Load(flags map[string]string) (*Settings, error) {
+	s := Default()
+	if err := s.readFile(); err != nil {
+		return nil, err
+	}
+	if err := s.readEnvironment(); err != nil {
+		return nil, err
+	}
+	for _, key := range s.keys() {
+		if err := s.setFromUser(key, "", given{text: flags[key.Name], origin: "--" + key.Flag()}); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.checkSizes(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Settings) readEnvironment() error {
+	known := []string{configVariable, tokenVariable}
+	for _, key := range s.keys() {
+		variable := key.Variable()
+		known = append(known, variable)
+		if err := s.setFromUser(key, "", given{text: os.Getenv(variable), origin: variable}); err != nil {
+			return err
+		}
+	}
+	return refuseMisspeltVariables(known)
+}
+
+// refuseMisspeltVariables refuses only near misses: Kubernetes, for one, sets variables named after a service.
+func refuseMisspeltVariables(known []string) error {
+	const nearMiss = 2 // edits
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		if !strings.HasPrefix(name, variablePrefix) || slices.Contains(known, name) {
+			continue
+		}
+		if best, distance := nearest(name, known); distance <= nearMiss {
+			return invalid(name, "unknown variable; the nearest is %s", best)
+		}
+	}
+	return nil
+}
+
+// setFromUser is [Settings.set], but makes a path absolute, so that it means the same in every process.
+// A relative one starts at folder, where "" is the working directory.
+func (s *Settings) setFromUser(key Key, folder string, texts ...given) error {
+	if shape := key.value.shape; shape == pathShape || shape == pathOrNameShape {
+		key.value.normalise = func(text string) (string, error) {
+			if shape == pathOrNameShape && !strings.Contains(text, "/") {
+				return text, nil
+			}
+			return absolute(text, folder)
+		}
+	}
+	return s.set(key, texts...)
+}
+
+func absolute(path, folder string) (string, error) {
+	if inHome, ok := strings.CutPrefix(path, "~/"); ok {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, inHome), err
+	}
+	if filepath.IsAbs(path) {
+		return path, nil
+	}
+	return filepath.Abs(filepath.Join(folder, path))
+}
