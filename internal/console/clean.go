@@ -10,33 +10,41 @@ import (
 	"github.com/allcheck/allcheck/internal/report"
 )
 
-var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
+var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 // Clean makes a text from elsewhere safe to print. Colours and the job's token are taken out,
 // and whatever else could drive a terminal is spelled out, as in \x1b. Newlines and tabs stay.
 func Clean(text string) string {
-	text = report.Redact(colour.ReplaceAllString(strings.ReplaceAll(text, "\r\n", "\n"), ""))
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text = colourCode.ReplaceAllString(text, "")
+	text = report.Redact(text) // after the colours, one of which may have split the token
+
 	var clean strings.Builder
-	for i, r := range text {
+	for len(text) > 0 {
+		char, size := utf8.DecodeRuneInString(text)
+		isInvalid := char == utf8.RuneError && size == 1
 		switch {
-		case r == '\n' || r == '\t':
-			clean.WriteRune(r)
-		case r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)), r < utf8.RuneSelf && unicode.IsControl(r):
-			fmt.Fprintf(&clean, `\x%02x`, text[i])
-		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
-			fmt.Fprintf(&clean, `\u%04x`, r)
+		case char == '\n' || char == '\t':
+			clean.WriteRune(char)
+		case isInvalid, size == 1 && unicode.IsControl(char):
+			fmt.Fprintf(&clean, `\x%02x`, text[0])
+		case unicode.IsControl(char), unicode.Is(unicode.Bidi_Control, char):
+			fmt.Fprintf(&clean, `\u%04x`, char)
 		default:
-			clean.WriteRune(r)
+			clean.WriteRune(char)
 		}
+		text = text[size:]
 	}
 	return clean.String()
 }
 
 var oneLine = strings.NewReplacer("\n", `\n`, "\t", " ")
 
-// cleanLine is for a name, which must not pass for a further line of ours.
+// cleanLine is [Clean] for a name, which must stay on one line lest it pass for a further line of ours.
 func cleanLine(text string) string { return oneLine.Replace(Clean(text)) }
 
+// indent cleans the text, starts each of its lines with the margin, and ends it with one newline.
 func indent(text, margin string) string {
-	return margin + strings.ReplaceAll(strings.TrimRight(Clean(text), "\n"), "\n", "\n"+margin) + "\n"
+	text = strings.TrimRight(Clean(text), "\n")
+	return margin + strings.ReplaceAll(text, "\n", "\n"+margin) + "\n"
 }

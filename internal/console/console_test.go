@@ -8,18 +8,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/internal/report"
+	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
-
-const failure = `
-[2/3] FAILED: all-reduce
-  wrong on 1 rank
-    rank 2: never written
-  output:
-    [rank 2] \x1b]0;title\x07\x0dred
-  replay: allcheck run --seed 1
-
-`
 
 func run(c *Console) {
 	for _, spec := range []report.Spec{
@@ -41,13 +32,13 @@ func run(c *Console) {
 func TestALogGetsPlainLines(t *testing.T) {
 	var log strings.Builder
 	run(New(&log, 3, false))
-	NewWithT(t).Expect(log.String()).To(And(HavePrefix("[1/3] passed: broadcast"), HaveSuffix("(0.50 s)\n"+failure+"half a line\nand the rest\n")))
+	golden.Failure(t, "log", log.String())
 }
 
 func TestAVerboseLogGetsEverySpecAndItsOutput(t *testing.T) {
 	var log strings.Builder
 	run(New(&log, 3, true))
-	NewWithT(t).Expect(log.String()).To(And(ContainSubstring("    chatter\n"), ContainSubstring("[3/3] unsupported: fp8")))
+	golden.Failure(t, "verbose-log", log.String())
 }
 
 func TestClean(t *testing.T) {
@@ -66,13 +57,10 @@ func TestSuspects(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(Suspects(nil, "")).To(BeEmpty())
 	g.Expect(Suspects(nil, "all fail")).To(Equal("no suspect: all fail\n"))
-	g.Expect(Suspects([]report.Suspect{
-		{Kind: report.BadRank, Rank: 2, Host: "n1", GPU: "GPU-5f", Evidence: []string{"it failed"}},
-		{Kind: report.BadHost, Host: "n2"}, {Kind: report.BadHost, Host: "x\x1b[2J\nallcheck: passed"},
-	}, "all fail")).To(Equal(`suspect: rank 2 (n1, GPU-5f)
-  it failed
-suspect: host n2
-suspect: host x\x1b[2J\nallcheck: passed
-to leave them out: srun --exclude='n[1-2],x\x1b[2J\nallcheck: passed'
-`))
+	golden.Failure(t, "suspects", Suspects([]report.Suspect{
+		{Kind: report.BadRank, Rank: 2, Host: "n1", GPU: "GPU-5f", Evidence: []string{"round 1: rank 2 failed with rank 0 (n0)"}},
+		{Kind: report.BadHost, Host: "n2"},
+		{Kind: report.BadLink, Rank: 6, Host: "n3", Peer: &report.Peer{Rank: 8, Host: "n4"}},
+		{Kind: report.BadHost, Host: "x\x1b[2J\nallcheck: passed"},
+	}, "all fail"))
 }

@@ -6,15 +6,16 @@ import (
 	"github.com/allcheck/allcheck/internal/report"
 )
 
+// suspectsWithEvidence is how many suspects have their evidence printed. The rest are only named.
 const suspectsWithEvidence = 16
 
 // Suspects returns the lines that name the suspects and the hosts to leave out, or that say why there are none.
 // It returns nothing if no search was made.
 func Suspects(suspects []report.Suspect, unblamed string) string {
+	if len(suspects) == 0 && unblamed == "" {
+		return ""
+	}
 	if len(suspects) == 0 {
-		if unblamed == "" {
-			return ""
-		}
 		return "no suspect: " + cleanLine(unblamed) + "\n"
 	}
 	var text strings.Builder
@@ -26,5 +27,6 @@ func Suspects(suspects []report.Suspect, unblamed string) string {
 			}
 		}
 	}
-	return text.String() + "to leave them out: srun --exclude=" + cleanLine(report.Exclude(suspects)) + "\n"
+	text.WriteString("to leave them out: srun --exclude=" + cleanLine(report.Exclude(suspects)) + "\n")
+	return text.String()
 }

@@ -12,6 +12,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const failure = `
+[2/3] FAILED: all-reduce
+  wrong on 1 rank
+    rank 2: never written
+  output:
+    [rank 2] \x1b]0;title\x07\x0dred
+  replay: allcheck run --seed 1
+
+`
+
 func TestATerminalGetsABarThatLeavesOnlyTheFailures(t *testing.T) {
 	const columns = 70
 	t.Setenv("TERM", "xterm")
@@ -35,7 +45,8 @@ func TestATerminalGetsABarThatLeavesOnlyTheFailures(t *testing.T) {
 	var bars []string
 	for drawing := range strings.SplitSeq(strings.ReplaceAll(string(sent), "\r\n", "\n"), eraseLine) {
 		end := strings.LastIndexByte(drawing, '\n') + 1
-		left, bars = left+drawing[:end], append(bars, drawing[end:])
+		left += drawing[:end]
+		bars = append(bars, drawing[end:])
 		g.Expect(uniseg.StringWidth(drawing[end:])).To(BeNumerically("<", columns))
 	}
 	g.Expect(left).To(Equal(failure + "half a line\nand the rest\n"))

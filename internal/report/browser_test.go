@@ -59,6 +59,7 @@ func open(t *testing.T, dir string) shown {
 }
 
 func TestThePageOfAThousandHostsInChromium(t *testing.T) {
+	t.Parallel()
 	g, dir := NewWithT(t), written(t, cluster(1024))
 	g.Expect(len(content(t, dir, htmlName))).To(BeNumerically("<", 1<<20))
 	page := open(t, dir)
@@ -73,6 +74,7 @@ func TestThePageOfAThousandHostsInChromium(t *testing.T) {
 }
 
 func TestMarkupInNamesAndOutputStaysText(t *testing.T) {
+	t.Parallel()
 	const hostile = `"'></text></svg></pre></title><script>document.title="ran"</script><img src=x onerror=alert(1)>&amp;`
 	g := NewWithT(t)
 	page := open(t, written(t, everywhere(hostile)))

@@ -8,39 +8,40 @@ import (
 	"sync"
 	"time"
 
+	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
-const (
-	checkpointEvery = 500 * time.Millisecond
-	// restFactor keeps the writing of a large report to a small share of the run's time.
-	restFactor = 10
-)
-
 // Checkpointer keeps report.json up to date, with the verdict "partial", while a run goes on.
-// Checkpointers with the same [Report.Run] and folder add to one file. A nil one does nothing.
-// Its methods may be called from any goroutine.
+// Checkpointers with the same [Report.Run] and folder add to one file, even from several processes.
+//
+// A checkpoint that cannot be saved does not stop the run: the next one tries again, and Close and Finish return the error.
+// Its methods may be called from any goroutine. Those of a nil Checkpointer do nothing.
 type Checkpointer struct {
-	dir string
+	folder folder
+	timing timing.Report
 
-	mu      sync.Mutex
-	own     *Report
-	saved   extent // how much of own is in the file
-	due     time.Time
-	timer   *time.Timer
-	stopped bool
+	mu       sync.Mutex
+	own      *Report     // what this process has added
+	saved    lengths     // how much of own is in the file
+	nextSave time.Time   // the earliest time for a save that is not urgent
+	timer    *time.Timer // set while such a save is scheduled
+	stopped  bool
 }
 
-type extent struct{ specs, figures, pairs int }
+// lengths are those of a report's growing lists.
+type lengths struct{ specs, figures, pairs int }
 
-// Begin writes the first checkpoint, and removes the files of an earlier run.
+// Begin writes the first checkpoint in dir, and removes the files of an earlier run. It fails if dir cannot be written.
 // If start.Run is empty, the run is this process's alone.
 func Begin(dir string, start Report) (*Checkpointer, error) {
 	if err := CheckFolder(dir); err != nil {
 		return nil, err
 	}
-	start.Run = cmp.Or(start.Run, rand.Text())
-	c := &Checkpointer{dir: dir, own: scrubbed(&start)}
+	if start.Run == "" {
+		start.Run = rand.Text()
+	}
+	c := &Checkpointer{folder: folderAt(dir), timing: timing.Default().Report, own: scrubbed(&start)}
 	if err := c.save(); err != nil {
 		return nil, err
 	}
@@ -49,15 +50,14 @@ func Begin(dir string, start Report) (*Checkpointer, error) {
 
 // Add records a spec. A failure or a suspect is saved before it returns, and anything else soon.
 func (c *Checkpointer) Add(spec Spec, marks ...Mark) {
-	urgent := spec.Failed() || slices.ContainsFunc(marks, func(m Mark) bool { return len(m.Suspects) > 0 })
-	c.change(urgent, func(r *Report) { r.Add(spec, marks...) })
+	hasSuspects := slices.ContainsFunc(marks, func(mark Mark) bool { return len(mark.Suspects) > 0 })
+	c.apply(func(r *Report) { r.Add(spec, marks...) }, spec.Failed() || hasSuspects)
 }
 
-// Update changes the report, as when the inventory grows, and saves it soon. It must not remove specs or figures.
-func (c *Checkpointer) Update(change func(*Report)) { c.change(false, change) }
+// Update changes the report, as when the inventory grows, and saves it soon. It must not remove specs, figures or pairs.
+func (c *Checkpointer) Update(change func(*Report)) { c.apply(change, false) }
 
-// A checkpoint that cannot be saved does not stop the run. The next one tries again, and Close and Finish say why not.
-func (c *Checkpointer) change(urgent bool, change func(*Report)) {
+func (c *Checkpointer) apply(change func(*Report), isUrgent bool) {
 	if c == nil {
 		return
 	}
@@ -67,38 +67,25 @@ func (c *Checkpointer) change(urgent bool, change func(*Report)) {
 		return
 	}
 	change(c.own)
-	if urgent {
-		_ = c.save()
+	if isUrgent {
+		_ = c.save() // the next save tries again
 	} else if c.timer == nil {
-		c.timer = time.AfterFunc(time.Until(c.due), func() {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			if c.timer = nil; !c.stopped {
-				_ = c.save()
-			}
-		})
+		c.timer = time.AfterFunc(time.Until(c.nextSave), c.saveWhenDue)
+	}
+}
+
+func (c *Checkpointer) saveWhenDue() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.timer = nil
+	if !c.stopped {
+		_ = c.save() // the next save tries again
 	}
 }
 
 // Close saves what is not yet saved, and leaves the verdict to [Checkpointer.Finish] in another process.
-// After Finish it does nothing.
-func (c *Checkpointer) Close() error { return c.stop(c.save) }
-
-// Finish stops the checkpoints and writes all three files from final, which must be complete:
-// what was given to Add is not added to it. No checkpoint of the same run replaces it afterwards.
-func (c *Checkpointer) Finish(final Report) error {
-	if c == nil {
-		return nil
-	}
-	_ = c.stop(func() error { return nil })
-	final.Run = c.own.Run
-	if final.Ended.IsZero() {
-		final.Ended = time.Now()
-	}
-	return Write(c.dir, &final)
-}
-
-func (c *Checkpointer) stop(last func() error) error {
+// After Close or Finish it does nothing.
+func (c *Checkpointer) Close() error {
 	if c == nil {
 		return nil
 	}
@@ -107,39 +94,74 @@ func (c *Checkpointer) stop(last func() error) error {
 	if c.stopped {
 		return nil
 	}
-	if c.stopped = true; c.timer != nil {
+	c.stop()
+	return c.save()
+}
+
+// Finish stops the checkpoints and writes all three files from final, which must be complete:
+// what was given to Add is not added to it. No checkpoint of the same run replaces it afterwards.
+func (c *Checkpointer) Finish(final Report) error {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stop()
+	final.Run = c.own.Run
+	if final.Ended.IsZero() {
+		final.Ended = time.Now()
+	}
+	return c.folder.write(&final)
+}
+
+// stop ends the checkpoints. The caller holds c.mu.
+func (c *Checkpointer) stop() {
+	c.stopped = true
+	if c.timer != nil {
 		c.timer.Stop()
 	}
-	return last()
 }
 
+// save writes a checkpoint, and sets the time of the next. The caller holds c.mu.
 func (c *Checkpointer) save() error {
 	start := time.Now()
-	defer func() { c.due = time.Now().Add(max(checkpointEvery, restFactor*time.Since(start))) }()
-	return inFolder(c.dir, func() error {
-		r := c.own.published()
-		whole := extent{len(r.Specs), len(r.Figures), len(r.Pairs)}
-		if shared, err := Read(c.dir); err != nil || shared.Run != r.Run {
-			if err := errors.Join(remove(c.dir, junitName), remove(c.dir, htmlName)); err != nil {
-				return err
-			}
-		} else if !shared.Ended.IsZero() {
-			return nil
-		} else {
-			r.merge(shared, c.saved)
-		}
-		r.Verdict, r.ExitStatus, r.Ended = Partial, verdict.NoRun, time.Time{}
-		r.Reason = cmp.Or(r.Reason, "the run has not ended, or was cut short")
-		if err := replace(c.dir, jsonName, r.json); err != nil {
-			return err
-		}
-		c.saved = whole
-		return nil
-	})
+	err := c.folder.whileLocked(c.writeCheckpoint)
+	rest := time.Duration(c.timing.CheckpointRestFactor) * time.Since(start)
+	c.nextSave = time.Now().Add(max(c.timing.CheckpointInterval, rest))
+	return err
 }
 
-// merge brings in what all the run's processes have saved, which includes the first part of r's own.
-func (r *Report) merge(shared *Report, saved extent) {
+func (c *Checkpointer) writeCheckpoint() error {
+	checkpoint := c.own.published()
+	ownLengths := lengths{specs: len(checkpoint.Specs), figures: len(checkpoint.Figures), pairs: len(checkpoint.Pairs)}
+
+	existing, err := Read(c.folder.dir)
+	switch {
+	case err != nil || existing.Run != checkpoint.Run:
+		// Whatever is in the folder is an earlier run's.
+		if err := errors.Join(c.folder.remove(junitName), c.folder.remove(htmlName)); err != nil {
+			return err
+		}
+	case !existing.Ended.IsZero():
+		return nil // another process has written this run's final report
+	default:
+		checkpoint.merge(existing, c.saved)
+		checkpoint = checkpoint.published()
+	}
+
+	checkpoint.Verdict = Partial
+	checkpoint.ExitStatus = verdict.NoRun
+	checkpoint.Ended = time.Time{}
+	checkpoint.Reason = cmp.Or(checkpoint.Reason, "the run has not ended, or was cut short")
+	if err := c.folder.replace(jsonName, checkpoint.json); err != nil {
+		return err
+	}
+	c.saved = ownLengths
+	return nil
+}
+
+// merge brings in what all the run's processes have saved, which includes the first part of each of r's own lists.
+func (r *Report) merge(shared *Report, saved lengths) {
 	r.Specs = slices.Concat(shared.Specs, r.Specs[saved.specs:])
 	r.Figures = slices.Concat(shared.Figures, r.Figures[saved.figures:])
 	r.Pairs = slices.Concat(shared.Pairs, r.Pairs[saved.pairs:])
@@ -149,5 +171,4 @@ func (r *Report) merge(shared *Report, saved extent) {
 	if len(r.Inventory.Hosts) == 0 {
 		r.Inventory = shared.Inventory
 	}
-	*r = *r.published()
 }

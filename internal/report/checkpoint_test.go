@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -31,18 +34,35 @@ func TestBeginningClearsAwayAnEarlierRun(t *testing.T) {
 }
 
 func TestAFailureIsSavedAtOnceAndAPassSoon(t *testing.T) {
-	g, dir := NewWithT(t), t.TempDir()
-	c := begin(t, dir, "")
-	c.Add(Spec{Outcome: verdict.Passed})
-	g.Eventually(Read).WithArguments(dir).WithTimeout(time.Minute).Should(HaveField("Specs", HaveLen(1)))
+	synctest.Test(t, func(t *testing.T) {
+		g, dir := NewWithT(t), t.TempDir()
+		c := begin(t, dir, "")
+		c.Add(Spec{Outcome: verdict.Passed})
+		time.Sleep(c.timing.CheckpointInterval - time.Nanosecond)
+		synctest.Wait()
+		g.Expect(Read(dir)).To(HaveField("Specs", BeEmpty()))
+		time.Sleep(time.Nanosecond)
+		synctest.Wait()
+		g.Expect(Read(dir)).To(HaveField("Specs", HaveLen(1)))
 
-	c.mu.Lock()
-	c.due = time.Now().Add(time.Hour)
-	c.mu.Unlock()
-	c.Add(Spec{Outcome: verdict.Passed})
-	g.Expect(Read(dir)).To(HaveField("Specs", HaveLen(1)))
-	c.Add(Spec{Outcome: verdict.Failed})
-	g.Expect(Read(dir)).To(And(HaveField("Specs", HaveLen(3)), HaveField("Verdict", Partial)))
+		c.Add(Spec{Outcome: verdict.Passed})
+		c.Add(Spec{Outcome: verdict.Failed})
+		g.Expect(Read(dir)).To(And(HaveField("Specs", HaveLen(3)), HaveField("Verdict", Partial)))
+	})
+}
+
+func TestAWriterGivesUpOnAFolderThatStaysLocked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, dir := NewWithT(t), t.TempDir()
+		unlock, err := folderAt(dir).lock()
+		g.Expect(err).NotTo(HaveOccurred())
+		err = Write(dir, &Report{Verdict: Pass})
+		g.Expect(err).To(HaveOccurred())
+		golden.Failure(t, "folder-locked", strings.ReplaceAll(err.Error(), dir, "out"))
+
+		time.AfterFunc(time.Second, unlock)
+		g.Expect(Write(dir, &Report{Verdict: Pass})).To(Succeed())
+	})
 }
 
 func TestACheckpointComesBackWholeAfterItsFolderIsRemoved(t *testing.T) {

@@ -9,43 +9,40 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/allcheck/allcheck/internal/timing"
 )
 
 const (
 	jsonName  = "report.json"
 	junitName = "junit.xml"
 	htmlName  = "report.html"
-	// draftName is the same for all files, since the folder's lock is held. So the next run clears away a killed one's.
+	// draftName is where a file is written before it is renamed. One name serves for all, since the folder's lock
+	// is held. So the next run clears away the draft of one that was killed.
 	draftName = ".allcheck-draft"
-
-	lockPatience = 20 * time.Second
 )
 
 // CheckFolder makes the folder if it must, and returns an error unless the three files can be written there.
 func CheckFolder(dir string) error {
-	return inFolder(dir, func() error {
+	f := folderAt(dir)
+	return f.whileLocked(func() error {
 		for _, name := range []string{jsonName, junitName, htmlName} {
-			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && info.IsDir() {
+			if info, err := os.Lstat(f.path(name)); err == nil && info.IsDir() {
 				return fmt.Errorf("%s is a folder", name)
 			}
 		}
-		draft, err := writeDraft(dir, []byte("\n"))
-		if err != nil {
+		if err := f.writeDraft([]byte("\n")); err != nil {
 			return err
 		}
-		return os.Remove(draft)
+		return os.Remove(f.path(draftName))
 	})
 }
 
 // Write writes report.json, junit.xml and report.html, each of them atomically, and with ALLCHECK_TOKEN redacted.
-func Write(dir string, r *Report) error {
-	r = r.published()
-	return inFolder(dir, func() error {
-		// report.json is last, so that whoever waits for its verdict finds the others.
-		return errors.Join(replace(dir, junitName, r.junit), replace(dir, htmlName, r.html), replace(dir, jsonName, r.json))
-	})
-}
+// It makes the folder if it must, and does not change r.
+func Write(dir string, r *Report) error { return folderAt(dir).write(r) }
 
+// published returns a copy of r as it is to appear in the files.
 func (r *Report) published() *Report {
 	r = scrubbed(r)
 	r.Version = Version
@@ -60,64 +57,115 @@ func (r *Report) json() ([]byte, error) {
 	return append(data, '\n'), err
 }
 
-// inFolder holds a lock on the folder itself, which leaves no lock file behind.
-func inFolder(dir string, do func() error) (err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("cannot write reports in %s: %w", dir, err)
-		}
-	}()
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	// Any other error is from a file system that has no locks, where a run in one process is still safe.
-	for start := time.Now(); errors.Is(syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK); {
-		if time.Since(start) > lockPatience {
-			return fmt.Errorf("another process has kept it locked for %v", lockPatience)
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
-	defer syscall.Flock(int(folder.Fd()), syscall.LOCK_UN) //nolint:errcheck // closing unlocks too, but not while a child that is being started shares the file
-	return do()
+// folder is a report folder. Only write and whileLocked may be called without its lock.
+type folder struct {
+	dir    string
+	timing timing.Report
 }
 
-func replace(dir, name string, render func() ([]byte, error)) error {
+func folderAt(dir string) folder { return folder{dir: dir, timing: timing.Default().Report} }
+
+func (f folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+func (f folder) write(r *Report) error {
+	r = r.published()
+	return f.whileLocked(func() error {
+		junitErr := f.replace(junitName, r.junit)
+		htmlErr := f.replace(htmlName, r.html)
+		// report.json is last, so that whoever waits for its verdict finds the others.
+		jsonErr := f.replace(jsonName, r.json)
+		return errors.Join(junitErr, htmlErr, jsonErr)
+	})
+}
+
+// whileLocked makes the folder if it must, and runs do while no other writer can. Any error names the folder.
+func (f folder) whileLocked(do func() error) error {
+	unlock, err := f.lock()
+	if err == nil {
+		defer unlock()
+		err = do()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write reports in %s: %w", f.dir, err)
+	}
+	return nil
+}
+
+// lock locks the folder itself, which leaves no lock file behind.
+func (f folder) lock() (unlock func(), err error) {
+	if err := os.MkdirAll(f.dir, 0o777); err != nil {
+		return nil, withoutPath(err)
+	}
+	file, err := os.Open(f.dir)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	descriptor := int(file.Fd())
+	deadline := time.Now().Add(f.timing.LockTimeout)
+	for !tryLock(descriptor) {
+		if time.Now().After(deadline) {
+			file.Close()
+			return nil, fmt.Errorf("another process has kept it locked for %v", f.timing.LockTimeout)
+		}
+		time.Sleep(f.timing.LockPoll)
+	}
+	return func() {
+		// Closing unlocks too, but not while a child that is being started shares the file.
+		_ = syscall.Flock(descriptor, syscall.LOCK_UN)
+		file.Close()
+	}, nil
+}
+
+// tryLock returns false if another writer has the lock. Any other error is from
+// a file system that has no locks, where a run in one process is still safe.
+func tryLock(descriptor int) bool {
+	err := syscall.Flock(descriptor, syscall.LOCK_EX|syscall.LOCK_NB)
+	return !errors.Is(err, syscall.EWOULDBLOCK)
+}
+
+// replace gives the named file what render returns. A reader sees the old content or the new, never a part.
+func (f folder) replace(name string, render func() ([]byte, error)) error {
 	data, err := render()
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	draft, err := writeDraft(dir, data)
-	if err != nil {
+	if err := f.writeDraft(data); err != nil {
 		return err
 	}
-	if err := os.Rename(draft, filepath.Join(dir, name)); err != nil {
-		return errors.Join(err, os.Remove(draft))
+	if err := os.Rename(f.path(draftName), f.path(name)); err != nil {
+		return errors.Join(err, f.remove(draftName))
 	}
 	return nil
 }
 
-func writeDraft(dir string, data []byte) (path string, err error) {
-	path = filepath.Join(dir, draftName)
-	_ = os.Remove(path) // if it stays, creating it says why
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+// writeDraft writes the draft through to the disk. If it fails, it leaves no draft.
+func (f folder) writeDraft(data []byte) error {
+	_ = f.remove(draftName) // if it stays, creating it says why
+	file, err := os.OpenFile(f.path(draftName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return "", errors.Unwrap(err) // the draft's name would mean nothing to the user
+		return withoutPath(err)
 	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(path))
+	_, writeErr := file.Write(data)
+	syncErr := file.Sync()
+	closeErr := file.Close()
+	if err := errors.Join(writeErr, syncErr, closeErr); err != nil {
+		return errors.Join(err, f.remove(draftName))
 	}
-	return path, nil
+	return nil
 }
 
-func remove(dir, name string) error {
-	if err := os.Remove(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
+// remove removes the named file, if it is there.
+func (f folder) remove(name string) error {
+	if err := os.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
+}
+
+// withoutPath returns the cause of a file's error, for a message that already names the place.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
 }

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/xml"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
+// junitCounts are the attributes that the file and its one suite share.
 type junitCounts struct {
 	Name     string `xml:"name,attr"`
 	Tests    int    `xml:"tests,attr"`
@@ -36,6 +38,7 @@ type junitProperty struct {
 	Value string `xml:"value,attr"`
 }
 
+// junitCase has passed unless one of its notes is set.
 type junitCase struct {
 	Name    string     `xml:"name,attr"`
 	Class   string     `xml:"classname,attr"`
@@ -46,36 +49,34 @@ type junitCase struct {
 	Output  string     `xml:"system-out,omitempty"`
 }
 
+// junitNote says why a case did not pass: in one line, and in full.
 type junitNote struct {
 	Message string `xml:"message,attr"`
 	Text    string `xml:",chardata"`
 }
 
-// junit relies on encoding/xml to replace the characters that XML cannot hold.
+const (
+	junitSuiteName = "allcheck"
+	// mockClass is the class of the cases of "allcheck mock". That of a spec is the suite's name, its backend and its area.
+	mockClass = junitSuiteName + ".mock"
+)
+
+// junit returns the content of junit.xml. It relies on encoding/xml to replace the characters that XML cannot hold.
 func (r *Report) junit() ([]byte, error) {
-	suite := junitSuite{Cases: r.junitCases(), Properties: []junitProperty{
-		{"verdict", string(r.Verdict)}, {"hardware", fmt.Sprint(r.Hardware)}, {"seed", fmt.Sprint(r.Seed)},
-	}}
-	suite.Name, suite.Tests, suite.Time = "allcheck", len(suite.Cases), seconds(r.duration().Seconds())
+	suite := junitSuite{Properties: r.junitProperties(), Cases: r.junitCases()}
+	suite.Name = junitSuiteName
+	suite.Tests = len(suite.Cases)
+	suite.Time = junitTime(r.duration().Seconds())
 	if !r.Started.IsZero() {
 		suite.Timestamp = r.Started.UTC().Format("2006-01-02T15:04:05")
 	}
-	for _, suspect := range r.Suspects {
-		suite.Properties = append(suite.Properties, junitProperty{"suspect", suspect.String()})
-	}
-	for _, description := range r.knownDefects() {
-		suite.Properties = append(suite.Properties, junitProperty{"known defect", description})
-	}
-	for _, line := range r.logLines() {
-		suite.Properties = append(suite.Properties, junitProperty{"library log", line})
-	}
-	for _, c := range suite.Cases {
+	for _, testCase := range suite.Cases {
 		switch {
-		case c.Failure != nil:
+		case testCase.Failure != nil:
 			suite.Failures++
-		case c.Error != nil:
+		case testCase.Error != nil:
 			suite.Errors++
-		case c.Skipped != nil:
+		case testCase.Skipped != nil:
 			suite.Skipped++
 		}
 	}
@@ -83,61 +84,113 @@ func (r *Report) junit() ([]byte, error) {
 	return fmt.Appendf(nil, "%s%s\n", xml.Header, data), err
 }
 
+func (r *Report) junitProperties() []junitProperty {
+	var properties []junitProperty
+	add := func(name string, value any) {
+		properties = append(properties, junitProperty{Name: name, Value: fmt.Sprint(value)})
+	}
+	add("verdict", r.Verdict)
+	add("hardware", r.Hardware)
+	add("seed", r.Seed)
+	for _, suspect := range r.Suspects {
+		add("suspect", suspect)
+	}
+	for _, description := range r.knownDefects() {
+		add("known defect", description)
+	}
+	for _, line := range r.logLines() {
+		add("library log", line)
+	}
+	return properties
+}
+
+// junitCases returns a case for each spec, for each mistake of a program, and for the program itself.
 func (r *Report) junitCases() []junitCase {
 	var cases []junitCase
-	red := false
 	for _, spec := range r.Specs {
-		cases, red = append(cases, spec.junitCase()), red || spec.Failed()
+		cases = append(cases, spec.junitCase())
 	}
-	for i, misuse := range r.Misuse {
-		name := fmt.Sprintf("misuse %d: %s", i+1, misuse.Kind)
-		cases, red = append(cases, junitCase{Name: name, Class: "allcheck.mock", Time: seconds(0), Failure: note(misuse.Message)}), true
-	}
-	if p := r.Program; p != nil {
-		c := junitCase{Name: strings.Join(p.Command, " "), Class: "allcheck.mock", Time: seconds(r.duration().Seconds())}
-		if p.ExitStatus != 0 {
-			c.Failure, red = note(fmt.Sprintf("the program's exit status was %d", p.ExitStatus)), true
-		} else if len(r.Misuse) > 0 {
-			c.Failure = note("the program misused the library")
-		}
-		cases = append(cases, c)
+	cases = append(cases, r.misuseCases()...)
+	if r.Program != nil {
+		cases = append(cases, r.programCase())
 	}
 	// A CI system sees only the cases, and must not show green for a run that was cut short or checked nothing.
-	if r.Verdict != Pass && (!red || r.Verdict == Partial) {
-		reason := cmp.Or(r.Reason, "the verdict is "+string(r.Verdict))
-		cases = append(cases, junitCase{Name: "the run as a whole", Class: "allcheck", Time: seconds(0), Error: note(reason)})
+	looksGreen := !slices.ContainsFunc(cases, junitCase.isRed)
+	if r.Verdict == Partial || r.Verdict != Pass && looksGreen {
+		cases = append(cases, r.wholeRunCase())
 	}
 	return cases
 }
 
-func (s Spec) junitCase() junitCase {
-	c := junitCase{Name: s.Text, Class: "allcheck", Time: seconds(s.Seconds), Output: s.Output}
-	for _, part := range []string{s.Backend, s.Area} {
-		if part != "" {
-			c.Class += "." + part
+func (c junitCase) isRed() bool { return c.Failure != nil || c.Error != nil }
+
+// misuseCases numbers the repeats of a name, since a CI system may show only one case of each name.
+func (r *Report) misuseCases() []junitCase {
+	var cases []junitCase
+	uses := map[string]int{}
+	for _, misuse := range r.Misuse {
+		name := misuse.caseName()
+		uses[name]++
+		if uses[name] > 1 {
+			name += fmt.Sprintf(" (%d)", uses[name])
 		}
+		cases = append(cases, junitCase{Name: name, Class: mockClass, Time: junitTime(0), Failure: noteOf(misuse.Message)})
+	}
+	return cases
+}
+
+func (m Misuse) caseName() string {
+	if m.Title != "" {
+		return m.Title
+	}
+	headline := strings.TrimSuffix(firstLine(m.Message), ":")
+	return joinNonEmpty(": ", m.Kind, headline)
+}
+
+func (r *Report) programCase() junitCase {
+	testCase := junitCase{
+		Name:  "the program: " + strings.Join(r.Program.Command, " "),
+		Class: mockClass,
+		Time:  junitTime(r.duration().Seconds()),
+	}
+	if r.Program.ExitStatus != 0 {
+		testCase.Failure = noteOf(fmt.Sprintf("the program's exit status was %d, want 0", r.Program.ExitStatus))
+	} else if len(r.Misuse) > 0 {
+		testCase.Failure = noteOf("the program misused the library: each mistake has a case of its own")
+	}
+	return testCase
+}
+
+func (r *Report) wholeRunCase() junitCase {
+	reason := cmp.Or(r.Reason, "the verdict is "+string(r.Verdict))
+	return junitCase{Name: "the run as a whole", Class: junitSuiteName, Time: junitTime(0), Error: noteOf(reason)}
+}
+
+func (s Spec) junitCase() junitCase {
+	testCase := junitCase{
+		Name:   s.Text,
+		Class:  joinNonEmpty(".", junitSuiteName, s.Backend, s.Area),
+		Time:   junitTime(s.Seconds),
+		Output: s.Output,
 	}
 	for _, remark := range s.Remarks {
-		c.Output = strings.TrimPrefix(fmt.Sprintf("%s\n%s: %s", c.Output, remark.Kind, remark.Text), "\n")
+		testCase.Output = joinNonEmpty("\n", testCase.Output, fmt.Sprintf("%s: %s", remark.Kind, remark.Text))
 	}
-	text := cmp.Or(s.Message, string(s.Outcome))
-	if s.Replay != "" && !strings.Contains(text, s.Replay) {
-		text += "\nreplay: " + s.Replay
+	failure := cmp.Or(s.Message, string(s.Outcome))
+	if s.Replay != "" {
+		failure += "\nreplay: " + s.Replay
 	}
 	switch {
 	case s.Outcome == verdict.Unavailable:
-		c.Error = note(text)
+		testCase.Error = noteOf(failure)
 	case s.Failed():
-		c.Failure = note(text)
+		testCase.Failure = noteOf(failure)
 	case s.Outcome != verdict.Passed:
-		c.Skipped = &junitNote{Message: strings.TrimSuffix(string(s.Outcome)+": "+s.Message, ": ")}
+		testCase.Skipped = &junitNote{Message: joinNonEmpty(": ", string(s.Outcome), s.Message)}
 	}
-	return c
+	return testCase
 }
 
-func note(text string) *junitNote {
-	headline, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return &junitNote{Message: headline, Text: text}
-}
+func noteOf(text string) *junitNote { return &junitNote{Message: firstLine(text), Text: text} }
 
-func seconds(s float64) string { return fmt.Sprintf("%.3f", s) }
+func junitTime(seconds float64) string { return fmt.Sprintf("%.3f", seconds) }

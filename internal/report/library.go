@@ -9,7 +9,7 @@ import (
 
 // logLines says, for each backend whose library keeps a log, what that showed over the whole run.
 func (r *Report) logLines() (lines []string) {
-	for _, specs := range groupBy(r.Specs, func(s Spec) string { return s.Backend }) {
+	for _, specs := range groupBy(r.Specs, func(spec Spec) string { return spec.Backend }) {
 		var choices verdict.Choices
 		for _, spec := range specs {
 			choices = choices.With(spec.Choices)
@@ -21,7 +21,7 @@ func (r *Report) logLines() (lines []string) {
 	return lines
 }
 
-// knownDefects describes each that any spec has met.
+// knownDefects describes, once each, the known defects of the library that any spec has met.
 func (r *Report) knownDefects() (descriptions []string) {
 	for _, spec := range r.Specs {
 		for _, remark := range spec.Remarks {

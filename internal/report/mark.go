@@ -3,9 +3,6 @@ package report
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
-
-	"github.com/allcheck/allcheck/internal/hostlist"
 )
 
 // MarkName is the name of the Ginkgo report entries that hold a [Mark].
@@ -22,9 +19,9 @@ type Mark struct {
 	TooSlow bool `json:"too_slow,omitempty"`
 }
 
-// Encode returns the mark as JSON.
+// Encode returns the mark as JSON, with the token redacted and any number that is not finite as 0.
 func (m Mark) Encode() string {
-	encoded, _ := json.Marshal(scrubbed(m)) // only a number that is not finite could fail
+	encoded, _ := json.Marshal(scrubbed(m)) // only a number that is not finite could fail, and scrubbed leaves none
 	return string(encoded)
 }
 
@@ -37,7 +34,7 @@ func DecodeMark(text string) (Mark, error) {
 	return m, nil
 }
 
-// Add records a spec and its marks.
+// Add records a spec and its marks. Of several reasons for having no suspect, the first is kept.
 func (r *Report) Add(spec Spec, marks ...Mark) {
 	r.Specs = append(r.Specs, spec)
 	for _, mark := range marks {
@@ -48,62 +45,4 @@ func (r *Report) Add(spec Spec, marks ...Mark) {
 			r.Unblamed = mark.Unblamed
 		}
 	}
-}
-
-const maxEvidence = 12
-
-// Accuse records suspects. One that is there already only gains evidence.
-func (r *Report) Accuse(suspects ...Suspect) {
-	for _, suspect := range suspects {
-		i := slices.IndexFunc(r.Suspects, suspect.is)
-		if i < 0 {
-			suspect.Evidence = slices.Clone(suspect.Evidence)
-			r.Suspects = append(r.Suspects, suspect)
-			continue
-		}
-		known := &r.Suspects[i]
-		for _, line := range suspect.Evidence {
-			if len(known.Evidence) < maxEvidence && !slices.Contains(known.Evidence, line) {
-				known.Evidence = append(known.Evidence, line)
-			}
-		}
-	}
-}
-
-func (s Suspect) is(other Suspect) bool {
-	if s.Kind != other.Kind || s.Host != other.Host || (s.Peer == nil) != (other.Peer == nil) {
-		return false
-	}
-	return s.Kind == BadHost || s.Rank == other.Rank && (s.Peer == nil || s.Peer.Rank == other.Peer.Rank)
-}
-
-// String names the suspect, as in "rank 2 (node7, GPU-5f3e)".
-func (s Suspect) String() string {
-	near := Peer{Rank: s.Rank, Host: s.Host, GPU: s.GPU}
-	switch {
-	case s.Kind == BadHost:
-		return "host " + s.Host
-	case s.Peer != nil:
-		return fmt.Sprintf("the link between %s and %s", near, s.Peer)
-	default:
-		return near.String()
-	}
-}
-
-func (p Peer) String() string {
-	if p.GPU == "" {
-		return fmt.Sprintf("rank %d (%s)", p.Rank, p.Host)
-	}
-	return fmt.Sprintf("rank %d (%s, %s)", p.Rank, p.Host, p.GPU)
-}
-
-// Exclude returns the suspects' hosts as one shell word, to follow "srun --exclude=". A link counts for both its ends.
-func Exclude(suspects []Suspect) string {
-	var hosts []string
-	for _, suspect := range suspects {
-		if hosts = append(hosts, suspect.Host); suspect.Peer != nil {
-			hosts = append(hosts, suspect.Peer.Host)
-		}
-	}
-	return hostlist.Word(hosts)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"encoding/xml"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -13,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
@@ -45,6 +47,9 @@ func TestTheDocAndTheSampleNameEveryField(t *testing.T) {
 		}
 		for field := range typ.Fields() {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if name == "-" {
+				continue
+			}
 			if !strings.Contains(section, "`"+name+"`") {
 				t.Errorf("docs/reports.md does not name %q in %q", name, path)
 			}
@@ -62,23 +67,27 @@ func TestTheDocAndTheSampleNameEveryField(t *testing.T) {
 }
 
 func TestReadSaysWhatIsWrong(t *testing.T) {
-	for text, want := range map[string]string{
-		" \n":                               "it is empty",
-		"{\n\"version\": 1,\n":              "not JSON: line 3",
-		"<testsuites/>":                     "not JSON: line 1",
-		"[1]":                               "holds a JSON array, not an object",
-		"null":                              `no "version"`,
-		`{"version": 2, "specs": 7}`:        "its format is 2, and this allcheck reads format 1",
-		`{"version": 0}`:                    "there is no format 0",
-		`{"version": "1"}`:                  "ersion cannot be a JSON string",
-		`{"version": 1}`:                    `its verdict is ""`,
-		`{"version": 1, "figures": "fast"}`: "figures cannot be a JSON string",
+	g := NewWithT(t)
+	path := filepath.Join(t.TempDir(), "old.json")
+	var messages []string
+	for _, text := range []string{
+		" \n",
+		"{\n\"version\": 1,\n",
+		"<testsuites/>",
+		"[1]",
+		"null",
+		`{"version": 2, "specs": 7}`,
+		`{"version": 0}`,
+		`{"version": "1"}`,
+		`{"version": 1}`,
+		`{"version": 1, "figures": "fast"}`,
 	} {
-		path := filepath.Join(t.TempDir(), "old.json")
-		g := NewWithT(t)
 		g.Expect(os.WriteFile(path, []byte(text), 0o600)).To(Succeed())
-		g.Expect(Read(path)).Error().To(MatchError(And(ContainSubstring(want), ContainSubstring(path))))
+		_, err := Read(path)
+		g.Expect(err).To(MatchError(ContainSubstring(path)), text)
+		messages = append(messages, fmt.Sprintf("%q:\n  %s", text, strings.ReplaceAll(err.Error(), path, "old.json")))
 	}
+	golden.Failure(t, "read", strings.Join(messages, "\n"))
 }
 
 func TestReadRefusesAHugeFileUnread(t *testing.T) {

@@ -41,7 +41,8 @@ type Report struct {
 	Version    int            `json:"version"`
 	Verdict    Verdict        `json:"verdict"`
 	ExitStatus verdict.Status `json:"exit_status"`
-	Reason     string         `json:"reason,omitempty"`
+	// Reason says why the run did not pass, where no failed spec does.
+	Reason string `json:"reason,omitempty"`
 	// Hardware says whether any real GPU was tested.
 	Hardware bool      `json:"hardware"`
 	Suspects []Suspect `json:"suspects"`
@@ -67,40 +68,12 @@ type Report struct {
 	Misuse  []Misuse `json:"misuse,omitempty"`
 }
 
+// duration is how long the run took, or 0 if it has not ended.
 func (r *Report) duration() time.Duration {
 	if r.Started.IsZero() || r.Ended.IsZero() {
 		return 0
 	}
 	return r.Ended.Sub(r.Started)
-}
-
-// SuspectKind says how much a [Suspect] covers.
-type SuspectKind string
-
-// The kinds of suspect.
-const (
-	BadRank SuspectKind = "rank"
-	BadHost SuspectKind = "host"
-	BadLink SuspectKind = "link"
-)
-
-// Suspect is what the evidence singles out. Ranks are the job's, not a subgroup's.
-type Suspect struct {
-	Kind SuspectKind `json:"kind"`
-	// Rank is the lowest of a host's ranks, or the lower end of a link.
-	Rank int    `json:"rank"`
-	Host string `json:"host"`
-	GPU  string `json:"gpu,omitempty"`
-	// Peer is the other end of a link.
-	Peer     *Peer    `json:"peer,omitempty"`
-	Evidence []string `json:"evidence"`
-}
-
-// Peer is the far end of a link.
-type Peer struct {
-	Rank int    `json:"rank"`
-	Host string `json:"host"`
-	GPU  string `json:"gpu,omitempty"`
 }
 
 // Spec is what became of one spec.
@@ -111,15 +84,18 @@ type Spec struct {
 	Area    string          `json:"area,omitempty"`
 	Outcome verdict.Outcome `json:"outcome"`
 	Seconds float64         `json:"seconds"`
-	Message string          `json:"message,omitempty"`
-	Replay  string          `json:"replay,omitempty"`
-	Output  string          `json:"output,omitempty"`
-	Remarks []Remark        `json:"remarks,omitempty"`
+	// Message says why the spec did not pass. It does not hold the command that replays it: whoever shows both adds Replay.
+	Message string `json:"message,omitempty"`
+	Replay  string `json:"replay,omitempty"`
+	// Output is what its ranks printed.
+	Output  string   `json:"output,omitempty"`
+	Remarks []Remark `json:"remarks,omitempty"`
 	// Choices is what the library's own log showed on the spec's ranks.
 	Choices verdict.Choices `json:"choices,omitzero"`
 }
 
 // Failed reports whether the spec keeps the run from passing by a failure of its own.
+// An outcome that this release does not know counts as one.
 func (s Spec) Failed() bool {
 	switch s.Outcome {
 	case verdict.Passed, verdict.KnownFailure, verdict.KnownDefect, verdict.NotRun, verdict.TooLarge, verdict.Unsupported, verdict.Skipped:
@@ -218,4 +194,7 @@ type Misuse struct {
 	Kind    string `json:"kind"`
 	Ranks   []int  `json:"ranks,omitempty"`
 	Message string `json:"message"`
+	// Title names the mistake's JUnit case, as in "counts differ in all-reduce at train.py:88". If it is empty,
+	// the kind and the first line of the message do. It is no part of report.json.
+	Title string `json:"-"`
 }

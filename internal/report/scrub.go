@@ -14,7 +14,7 @@ const (
 	maxText = 64 << 10
 )
 
-// Redact takes the job's token out of a text.
+// Redact replaces the job's token, the value of ALLCHECK_TOKEN, with "[redacted]" wherever the text has it.
 func Redact(text string) string {
 	if token := strings.TrimSpace(os.Getenv(tokenVariable)); token != "" {
 		return strings.ReplaceAll(text, token, "[redacted]")
@@ -28,6 +28,7 @@ func scrubbed[T any](value T) T {
 	return scrub(reflect.ValueOf(value)).Interface().(T)
 }
 
+// scrub returns an addressable, clean copy of v.
 func scrub(v reflect.Value) reflect.Value {
 	clean := reflect.New(v.Type()).Elem()
 	clean.Set(v)
@@ -64,10 +65,12 @@ func scrub(v reflect.Value) reflect.Value {
 	return clean
 }
 
+// shorten cuts the middle out of a text longer than maxText, and makes it valid UTF-8.
 func shorten(text string) string {
 	if len(text) > maxText {
 		const kept = maxText/2 - 64 // leaves room for the note, so that a second pass cuts nothing
-		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:kept], len(text)-2*kept, text[len(text)-kept:])
+		head, tail := text[:kept], text[len(text)-kept:]
+		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, len(text)-2*kept, tail)
 	}
 	return strings.ToValidUTF8(text, "?")
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/xml"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/internal/test/testenv"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
@@ -46,7 +48,8 @@ func TestNoTokenGetsIntoAnyFile(t *testing.T) {
 	r := everywhere("before " + token + " after")
 	r.Specs[0].Output = strings.Repeat("x", maxText/2-64-len("s3cret")) + token + strings.Repeat("x", 2*maxText)
 	for _, isSet := range []bool{false, true} {
-		if t.Setenv(tokenVariable, ""); isSet {
+		t.Setenv(tokenVariable, "")
+		if isSet {
 			t.Setenv(tokenVariable, token+"\n")
 		}
 		dir := written(t, r)
@@ -133,16 +136,42 @@ func TestJUnitIsGreenOnlyForAPass(t *testing.T) {
 	}
 }
 
+func TestJUnitAsACISystemGetsIt(t *testing.T) {
+	leak := Misuse{Kind: "leak", Message: "rank 1 exited with these never released:\n  1 x stream, created at train.c:12"}
+	for name, r := range map[string]*Report{
+		"junit-specs": {Verdict: Partial, Reason: "interrupted", Seed: 3, Specs: []Spec{
+			{Text: "broadcast is right", Backend: "nccl", Area: "collectives", Outcome: verdict.Passed, Seconds: 0.25},
+			{
+				Text: "all-reduce is right", Backend: "nccl", Area: "collectives", Outcome: verdict.Failed,
+				Message: "wrong on 1 rank\n  rank 2: never written", Replay: "allcheck run --seed 3",
+				Output: "[rank 2] a line", Remarks: []Remark{{Kind: verdict.Finding, Text: "bits differ between ranks"}},
+			},
+			{Text: "avg is right", Backend: "nccl", Outcome: verdict.KnownDefect, Message: "an fp8 avg on one rank is refused"},
+			{Text: "gather is right", Backend: "gloo", Outcome: verdict.Unavailable, Message: "PyTorch is not installed"},
+			{Text: "scatter is right", Backend: "gloo", Outcome: verdict.NotRun},
+		}},
+		"junit-program": {Verdict: Fail, Program: &Program{Command: []string{"./train", "--steps", "3"}, ExitStatus: 2}, Misuse: []Misuse{
+			{Kind: "mismatch", Title: "counts differ in all-reduce at train.c:88", Message: "ranks disagree at call 3: the count differs"},
+			leak,
+			leak,
+		}},
+	} {
+		golden.Failure(t, name, strings.TrimSpace(content(t, written(t, r), junitName)))
+	}
+}
+
 func TestCheckFolder(t *testing.T) {
 	g, dir := NewWithT(t), filepath.Join(t.TempDir(), "new", "folder")
 	g.Expect(CheckFolder(dir)).To(Succeed())
 	g.Expect(names(t, dir)).To(BeEmpty())
 	g.Expect(os.Mkdir(filepath.Join(dir, junitName), 0o700)).To(Succeed())
-	g.Expect(CheckFolder(dir)).To(MatchError(ContainSubstring("junit.xml is a folder")))
+	inTheWay := CheckFolder(dir)
 	file := filepath.Join(dir, "file")
 	g.Expect(os.WriteFile(file, nil, 0o600)).To(Succeed())
-	g.Expect(CheckFolder(file)).To(MatchError(And(ContainSubstring(file), ContainSubstring("not a directory"))))
-	if locked := filepath.Join(dir, "locked"); os.Geteuid() != 0 {
+	notAFolder := CheckFolder(file)
+	golden.Failure(t, "folder-unusable", strings.ReplaceAll(fmt.Sprintf("%v\n%v", inTheWay, notAFolder), dir, "out"))
+	if os.Geteuid() != 0 {
+		locked := filepath.Join(dir, "locked")
 		g.Expect(os.Mkdir(locked, 0o500)).To(Succeed())
 		g.Expect(CheckFolder(locked)).To(MatchError(os.ErrPermission))
 	}

@@ -14,14 +14,17 @@ type Choices struct {
 	Algorithms []string `json:"algorithms,omitempty"`
 }
 
-// With returns the choices of both.
+// With returns the choices of both, and changes neither.
 func (c Choices) With(other Choices) Choices {
 	return Choices{
-		Releases: union(c.Releases, other.Releases), Networks: union(c.Networks, other.Networks),
-		Transports: union(c.Transports, other.Transports), Algorithms: union(c.Algorithms, other.Algorithms),
+		Releases:   union(c.Releases, other.Releases),
+		Networks:   union(c.Networks, other.Networks),
+		Transports: union(c.Transports, other.Transports),
+		Algorithms: union(c.Algorithms, other.Algorithms),
 	}
 }
 
+// union returns the names in either list, sorted, without repeats and without the empty name.
 func union(first, second []string) (all []string) {
 	for _, name := range slices.Concat(first, second) {
 		if name != "" && !slices.Contains(all, name) {

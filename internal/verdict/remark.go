@@ -1,9 +1,6 @@
 package verdict
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // RemarkKind says why a reader of the results should know of a [Remark].
 type RemarkKind string
@@ -26,23 +23,22 @@ type Remark struct {
 	Text string
 }
 
-// A spec keeps maxRemarks, and a summary shows shownRemarks for each backend.
-const (
-	maxRemarks   = 64
-	shownRemarks = 12
-)
+// maxRemarks is how many remarks a spec keeps.
+const maxRemarks = 64
 
-// AddRemarks adds those that are new, while there is room. There is always room for a known defect, which decides the outcome.
+// AddRemarks returns remarks with those of more that are new, while there is room.
+// There is always room for a known defect, which decides the outcome.
 func AddRemarks(remarks []Remark, more ...Remark) []Remark {
 	for _, remark := range more {
-		if (len(remarks) < maxRemarks || remark.Kind == DefectRemark) && !slices.Contains(remarks, remark) {
+		hasRoom := len(remarks) < maxRemarks || remark.Kind == DefectRemark
+		if hasRoom && !slices.Contains(remarks, remark) {
 			remarks = append(remarks, remark)
 		}
 	}
 	return remarks
 }
 
-// Defects returns the known defects among the remarks.
+// Defects returns the descriptions of the known defects among the remarks, or nil if there are none.
 func Defects(remarks []Remark) (descriptions []string) {
 	for _, remark := range remarks {
 		if remark.Kind == DefectRemark {
@@ -50,24 +46,4 @@ func Defects(remarks []Remark) (descriptions []string) {
 		}
 	}
 	return descriptions
-}
-
-// remarkLines gives every known defect, and then the first of the other remarks.
-func remarkLines(specs []Spec) []string {
-	var defects, others []string
-	for _, spec := range specs {
-		for _, remark := range spec.Remarks {
-			lines := &others
-			if remark.Kind == DefectRemark {
-				lines = &defects
-			}
-			if line := fmt.Sprintf("    %s: %s", remark.Kind, remark.Text); !slices.Contains(*lines, line) {
-				*lines = append(*lines, line)
-			}
-		}
-	}
-	if len(others) > shownRemarks {
-		others = append(others[:shownRemarks], fmt.Sprintf("    and %d more remarks, which report.json lists", len(others)-shownRemarks))
-	}
-	return append(defects, others...)
 }

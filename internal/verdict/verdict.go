@@ -43,8 +43,9 @@ type Spec struct {
 	Outcome Outcome
 	// Backend is empty for a spec outside any world.
 	Backend string
-	// Text is the spec's own, and Known the reason that the settings give for its failing, if they list it.
-	Text, Known string
+	Text    string
+	// Known is the reason that the settings give for the spec's failing, if they list it.
+	Known string
 	// Ran says on what its ranks ran, if they did.
 	Ran     Platform
 	Remarks []Remark
@@ -56,6 +57,8 @@ type Spec struct {
 // checkedSomething is true of a spec that met a known defect too, since it went on with all its other calls.
 func (s Spec) checkedSomething() bool { return s.Outcome == Passed || s.Outcome == KnownDefect }
 
+func (s Spec) ranOnRanks() bool { return s.Ran.Ranks > 0 }
+
 // WasPassedOver reports whether the run never came to the spec, or never to its end.
 func (s Spec) WasPassedOver() bool { return s.Outcome == NotRun && !s.Declined }
 
@@ -63,8 +66,10 @@ func (s Spec) WasPassedOver() bool { return s.Outcome == NotRun && !s.Declined }
 type Platform struct {
 	Ranks           int
 	Device, Library string
-	Hardware        bool
-	Notes           []string
+	// Hardware means real GPUs.
+	Hardware bool
+	// Notes are caveats that a reader of the results must know.
+	Notes []string
 }
 
 // IsMock reports whether a device's name says that it is a mock.
@@ -75,11 +80,16 @@ type Status int
 
 // The statuses.
 const (
-	Pass     Status = 0
-	Fail     Status = 1
+	// Pass means that something was checked on every backend, and nothing failed.
+	Pass Status = 0
+	// Fail means that a check failed.
+	Fail Status = 1
+	// BadUsage means that the command line or the settings are wrong.
 	BadUsage Status = 2
-	NoRun    Status = 3
-	Unfit    Status = 4
+	// NoRun means that the run could not be made, or checked nothing.
+	NoRun Status = 3
+	// Unfit means that all results were right, but the machine is too slow or unhealthy.
+	Unfit Status = 4
 )
 
 // Verdict is the judgement of a run.
@@ -90,39 +100,47 @@ type Verdict struct {
 	specs  []Spec
 }
 
-// Of judges the specs that the filters selected.
+// Of judges the specs that the filters selected. The gravest outcome decides: a failure, then a backend
+// that could not start, then a machine that is unfit. Without those, it is a pass unless too little was checked.
 func Of(specs []Spec) Verdict {
-	v, total := Verdict{specs: specs}, count(specs)
-	passedOver := 0
-	for _, spec := range specs {
-		if spec.WasPassedOver() {
-			passedOver++
-		}
-	}
+	counts := countOutcomes(specs)
 	switch {
-	case total[Failed] > 0:
-		v.Status = Fail
-	case total[Unavailable] > 0:
-		v.Status = NoRun
-	case total[Unhealthy] > 0 || total[TooSlow] > 0:
-		v.Status = Unfit
-	case passedOver > 0:
-		v.Status, v.Reason = NoRun, fmt.Sprintf("%d specs were not run", passedOver)
-	case len(specs) == 0:
-		v.Status, v.Reason = NoRun, "no spec checked anything: the focus and the label filter selected none"
-	case !slices.ContainsFunc(specs, Spec.checkedSomething):
-		v.Status, v.Reason = NoRun, "no spec checked anything: all were skipped, unsupported or known to fail"
-	default:
-		for _, backend := range v.backends() {
-			if !slices.ContainsFunc(v.on(backend), func(s Spec) bool { return s.checkedSomething() && s.Ran.Ranks > 0 }) {
-				v.Status, v.Reason = NoRun, fmt.Sprintf("no spec checked anything on backend %s: none both ran on its ranks and passed", backend)
-			}
-		}
+	case counts[Failed] > 0:
+		return Verdict{Status: Fail, specs: specs}
+	case counts[Unavailable] > 0:
+		return Verdict{Status: NoRun, specs: specs}
+	case counts[Unhealthy] > 0 || counts[TooSlow] > 0:
+		return Verdict{Status: Unfit, specs: specs}
 	}
-	return v
+	if reason := whatWasNotChecked(specs); reason != "" {
+		return Verdict{Status: NoRun, Reason: reason, specs: specs}
+	}
+	return Verdict{Status: Pass, specs: specs}
 }
 
-func count(specs []Spec) map[Outcome]int {
+// whatWasNotChecked says why specs of which none failed make no pass. It returns "" if they make one.
+func whatWasNotChecked(specs []Spec) string {
+	passedOver := len(filter(specs, Spec.WasPassedOver))
+	switch {
+	case passedOver == 1:
+		return "1 spec was not run"
+	case passedOver > 1:
+		return fmt.Sprintf("%d specs were not run", passedOver)
+	case len(specs) == 0:
+		return "no spec checked anything: the focus and the label filter selected none"
+	case !slices.ContainsFunc(specs, Spec.checkedSomething):
+		return "no spec checked anything: all were skipped, unsupported or known to fail"
+	}
+	for _, backend := range backendsOf(specs) {
+		onRanks := filter(onBackend(specs, backend), Spec.ranOnRanks)
+		if !slices.ContainsFunc(onRanks, Spec.checkedSomething) {
+			return fmt.Sprintf("no spec checked anything on backend %s: none both ran on its ranks and passed", backend)
+		}
+	}
+	return ""
+}
+
+func countOutcomes(specs []Spec) map[Outcome]int {
 	counts := map[Outcome]int{}
 	for _, spec := range specs {
 		counts[spec.Outcome]++
@@ -130,61 +148,27 @@ func count(specs []Spec) map[Outcome]int {
 	return counts
 }
 
-func (v Verdict) backends() []string {
+// backendsOf returns the names of the specs' backends, sorted.
+func backendsOf(specs []Spec) []string {
 	names := map[string]bool{}
-	for _, spec := range v.specs {
-		names[spec.Backend] = true
+	for _, spec := range specs {
+		if spec.Backend != "" {
+			names[spec.Backend] = true
+		}
 	}
-	delete(names, "")
 	return slices.Sorted(maps.Keys(names))
 }
 
-func (v Verdict) on(backend string) []Spec {
-	return slices.DeleteFunc(slices.Clone(v.specs), func(s Spec) bool { return s.Backend != backend })
+func onBackend(specs []Spec, backend string) []Spec {
+	return filter(specs, func(spec Spec) bool { return spec.Backend == backend })
 }
 
-// Summary gives the counts, then a line for each backend, and says plainly whether any real GPU was tested.
-func (v Verdict) Summary(seed int64) string {
-	hardware := "no real GPU was tested"
-	if slices.ContainsFunc(v.specs, func(s Spec) bool { return s.Ran.Hardware }) {
-		hardware = "real GPUs were tested"
-	}
-	lines := []string{fmt.Sprintf("allcheck: %s; %s; seed %d", tally(v.specs), hardware, seed)}
-	for _, backend := range v.backends() {
-		specs := v.on(backend)
-		line, notes := fmt.Sprintf("  %s: %s", backend, tally(specs)), map[string]bool{}
-		if i := slices.IndexFunc(specs, func(s Spec) bool { return s.Ran.Ranks > 0 }); i >= 0 {
-			line += fmt.Sprintf(" (%s; %s)", specs[i].Ran.Library, specs[i].Ran.Device)
-		}
-		var choices Choices
-		for _, spec := range specs {
-			choices = choices.With(spec.Choices)
-			for _, note := range spec.Ran.Notes {
-				notes["    "+note] = true
-			}
-		}
-		if text := choices.String(); text != "" {
-			line += "\n    its log shows: " + text
-		}
-		lines = slices.Concat(lines, []string{line}, slices.Sorted(maps.Keys(notes)), remarkLines(specs))
-	}
-	for _, spec := range v.specs {
-		if spec.Outcome == KnownFailure {
-			lines = append(lines, fmt.Sprintf("  known to fail: %s: %s", spec.Text, spec.Known))
-		} else if spec.Known != "" && spec.Outcome == Passed {
-			lines = append(lines, fmt.Sprintf("  passed, though listed in known-failures: %s", spec.Text))
+func filter(specs []Spec, keep func(Spec) bool) []Spec {
+	var kept []Spec
+	for _, spec := range specs {
+		if keep(spec) {
+			kept = append(kept, spec)
 		}
 	}
-	return strings.Join(lines, "\n")
-}
-
-func tally(specs []Spec) string {
-	counts := count(specs)
-	var parts []string
-	for _, outcome := range outcomes {
-		if counts[outcome] > 0 || outcome == Passed || outcome == Failed {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
-		}
-	}
-	return strings.Join(parts, ", ")
+	return kept
 }

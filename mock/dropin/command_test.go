@@ -39,7 +39,7 @@ func TestAFindingReachesEveryReportAndTheNextRunClearsIt(t *testing.T) {
 	g.Expect(written.Verdict).To(Equal(report.Fail))
 	g.Expect(written.Misuse).To(ConsistOf(And(HaveField("Kind", "mismatch"), HaveField("Ranks", []int{0, 1, 2}), HaveField("Message", ContainSubstring("count.c:6")))))
 	g.Expect(written.Suspects).To(ConsistOf(HaveField("Rank", 1)))
-	g.Expect(read(t, dir+"/junit.xml")).To(MatchRegexp(`(?s)misuse 1: mismatch.*<failure message="ranks disagree.*count\.c:6`))
+	g.Expect(read(t, dir+"/junit.xml")).To(MatchRegexp(`(?s)name="mismatch: ranks disagree.*<failure message="ranks disagree.*count\.c:6`))
 	for _, name := range []string{"report.html", written.Program.Timeline} {
 		g.Expect(read(t, filepath.Join(dir, name))).To(ContainSubstring("the count differs"), name)
 	}

@@ -1,0 +1,108 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/allcheck/allcheck/internal/hostlist"
+)
+
+// SuspectKind says how much a [Suspect] covers.
+type SuspectKind string
+
+// The kinds of suspect.
+const (
+	BadRank SuspectKind = "rank"
+	BadHost SuspectKind = "host"
+	BadLink SuspectKind = "link"
+)
+
+// Suspect is what the evidence singles out. Ranks are the job's, not a subgroup's.
+type Suspect struct {
+	Kind SuspectKind `json:"kind"`
+	// Rank is the lowest of a host's ranks, or the lower end of a link.
+	Rank int    `json:"rank"`
+	Host string `json:"host"`
+	GPU  string `json:"gpu,omitempty"`
+	// Peer is the other end of a link.
+	Peer     *Peer    `json:"peer,omitempty"`
+	Evidence []string `json:"evidence"`
+}
+
+// Peer is the far end of a link.
+type Peer struct {
+	Rank int    `json:"rank"`
+	Host string `json:"host"`
+	GPU  string `json:"gpu,omitempty"`
+}
+
+// maxEvidence is the number of lines past which a suspect gains no more.
+const maxEvidence = 12
+
+// Accuse records suspects. One that is there already only gains the evidence that is new.
+func (r *Report) Accuse(suspects ...Suspect) {
+	for _, suspect := range suspects {
+		if i := slices.IndexFunc(r.Suspects, suspect.isSameAs); i >= 0 {
+			r.Suspects[i].addEvidence(suspect.Evidence)
+			continue
+		}
+		suspect.Evidence = slices.Clone(suspect.Evidence)
+		r.Suspects = append(r.Suspects, suspect)
+	}
+}
+
+func (s *Suspect) addEvidence(lines []string) {
+	for _, line := range lines {
+		if len(s.Evidence) < maxEvidence && !slices.Contains(s.Evidence, line) {
+			s.Evidence = append(s.Evidence, line)
+		}
+	}
+}
+
+// isSameAs reports whether both name the same rank, host or link, whatever their evidence.
+func (s Suspect) isSameAs(other Suspect) bool {
+	switch {
+	case s.Kind != other.Kind || s.Host != other.Host:
+		return false
+	case (s.Peer == nil) != (other.Peer == nil):
+		return false
+	case s.Kind == BadHost:
+		return true
+	case s.Peer != nil:
+		return s.Rank == other.Rank && s.Peer.Rank == other.Peer.Rank
+	default:
+		return s.Rank == other.Rank
+	}
+}
+
+// String names the suspect, as in "rank 2 (node7, GPU-5f3e)".
+func (s Suspect) String() string {
+	near := Peer{Rank: s.Rank, Host: s.Host, GPU: s.GPU}
+	switch {
+	case s.Kind == BadHost:
+		return "host " + s.Host
+	case s.Peer != nil:
+		return fmt.Sprintf("the link between %s and %s", near, s.Peer)
+	default:
+		return near.String()
+	}
+}
+
+func (p Peer) String() string {
+	if p.GPU == "" {
+		return fmt.Sprintf("rank %d (%s)", p.Rank, p.Host)
+	}
+	return fmt.Sprintf("rank %d (%s, %s)", p.Rank, p.Host, p.GPU)
+}
+
+// Exclude returns the suspects' hosts as one shell word, to follow "srun --exclude=". A link counts for both its ends.
+func Exclude(suspects []Suspect) string {
+	var hosts []string
+	for _, suspect := range suspects {
+		hosts = append(hosts, suspect.Host)
+		if suspect.Peer != nil {
+			hosts = append(hosts, suspect.Peer.Host)
+		}
+	}
+	return hostlist.Word(hosts)
+}
