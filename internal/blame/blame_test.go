@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/allcheck/allcheck/internal/console"
 	"github.com/allcheck/allcheck/internal/report"
+	"github.com/allcheck/allcheck/internal/test/golden"
 )
 
 const anyRounds = 40
@@ -70,7 +73,8 @@ func TestUpToThreeBadHostsAmongAThousand(t *testing.T) {
 			for _, host := range bad {
 				want = append(want, j[host*each])
 			}
-			if j.expect(t, j.badHosts(want...), 3, want...); i%3 == 0 {
+			j.expect(t, j.badHosts(want...), 3, want...)
+			if i%3 == 0 {
 				j.expect(t, noisy(j.badHosts(want...), 0.03, uint64(i)), maxPairRounds, want...)
 			}
 		}
@@ -105,7 +109,8 @@ func TestABadRouteBetweenTwoHostsIsOneLink(t *testing.T) {
 		for i, a := range hosts {
 			for _, b := range hosts[:i] {
 				_, result := j.isolate(t, both(j.badHosts(a), j.badHosts(b)))
-				NewWithT(t).Expect(result.Suspects).To(ConsistOf(And(HaveField("Kind", report.BadLink), HaveField("Host", b), HaveField("Peer.Host", a))), "%v %s %s %+v", j, a, b, result)
+				theLink := And(HaveField("Kind", report.BadLink), HaveField("Host", b), HaveField("Peer.Host", a))
+				NewWithT(t).Expect(result.Suspects).To(ConsistOf(theLink), "%v %s %s %+v", j, a, b, result)
 			}
 		}
 	}
@@ -138,7 +143,15 @@ func TestNoiseAccusesNobody(t *testing.T) {
 	for _, c := range []struct {
 		job        job
 		runs, most int
-	}{{jobOf(4), 2000, 1}, {jobOf(5), 2000, 1}, {jobOf(16), 2000, 1}, {evenJob(5, 2), 2000, 1}, {evenJob(16, 8), 200, 0}, {evenJob(1024, 1), 30, 0}, {evenJob(1024, 8), 3, 0}} {
+	}{
+		{job: jobOf(4), runs: 2000, most: 1},
+		{job: jobOf(5), runs: 2000, most: 1},
+		{job: jobOf(16), runs: 2000, most: 1},
+		{job: evenJob(5, 2), runs: 2000, most: 1},
+		{job: evenJob(16, 8), runs: 200},
+		{job: evenJob(1024, 1), runs: 30},
+		{job: evenJob(1024, 8), runs: 3},
+	} {
 		accusations := 0
 		for seed := range c.runs {
 			named, _ := c.job.isolate(t, noisy(badRanks(), 0.03, uint64(seed)))
@@ -159,14 +172,19 @@ func TestNoiseDoesNotHideABadRank(t *testing.T) {
 func TestAMachineThatTurnsBusyAccusesNobody(t *testing.T) {
 	calls := 0
 	// One pair fails by chance, and from the second round on all do.
-	jobOf(16).expect(t, func([]int) bool { calls++; return calls >= 8 }, anyRounds)
+	turnsBusy := func([]int) bool {
+		calls++
+		return calls >= 8
+	}
+	jobOf(16).expect(t, turnsBusy, anyRounds)
 }
 
 func TestTheCallersFirstPairsAndCallingOff(t *testing.T) {
 	g, first := NewWithT(t), [][]int{{0, 3}, {1, 2}}
 	var rounds [][][]int
 	result := Isolate(jobOf(4), first, func(groups [][]int) []bool {
-		if rounds = append(rounds, groups); len(rounds) > 1 {
+		rounds = append(rounds, groups)
+		if len(rounds) > 1 {
 			return nil
 		}
 		return []bool{true, false}
@@ -175,9 +193,40 @@ func TestTheCallersFirstPairsAndCallingOff(t *testing.T) {
 	g.Expect(result).To(Equal(Result{Unblamed: "the search was cut short", Rounds: 2}))
 }
 
-func TestTheEvidenceTellsEachRound(t *testing.T) {
+func TestEveryKindOfResultAsTheConsoleShowsIt(t *testing.T) {
 	j := evenJob(4, 2)
-	_, result := j.isolate(t, j.badHosts("n1"))
-	NewWithT(t).Expect(result.Suspects[0].Evidence).To(HaveExactElements(
-		"round 1: rank 2 failed with rank 0 (n0), which passed with others; so did 1 more of the host's pairs", HavePrefix("round 2:"), HavePrefix("round 3:")))
+	always := func([]int) bool { return true }
+	onlyOnce := func(f fault) fault {
+		hasFailed := false
+		return func(group []int) bool {
+			if len(group) == 2 && f(group) {
+				isFirst := !hasFailed
+				hasFailed = true
+				return isFirst
+			}
+			return f(group)
+		}
+	}
+	var text strings.Builder
+	for _, tc := range []struct {
+		name  string
+		job   job
+		fault fault
+	}{
+		{"a rank", j, badRanks(5)},
+		{"a host", j, j.badHosts("n1")},
+		{"a link", j, both(badRanks(1), badRanks(6))},
+		{"a rank amid noise", jobOf(16), noisy(badRanks(3), 0.1, 1)},
+		{"noise alone", j, noisy(badRanks(), 0.5, 2)},
+		{"every group", j, always},
+		{"the network", j, j.acrossOnly(always)},
+		{"nothing", j, badRanks()},
+		{"large groups", j, func(group []int) bool { return len(group) > 2 }},
+		{"a link, once", j, onlyOnce(both(badRanks(1), badRanks(6)))},
+		{"one of two ranks", jobOf(2), badRanks(1)},
+	} {
+		_, result := tc.job.isolate(t, tc.fault)
+		fmt.Fprintf(&text, "# %s\n%s", tc.name, console.Suspects(result.Suspects, result.Unblamed))
+	}
+	golden.Failure(t, "suspects", strings.TrimSpace(text.String()))
 }

@@ -2,8 +2,6 @@ package blame
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -11,209 +9,202 @@ import (
 )
 
 const (
-	// falseAlarms is how many innocents a search may expect to accuse, at the rate of noise that it has seen.
+	// falseAlarms is how many good ranks a search may expect to accuse, at the rate of noise that it has seen.
 	falseAlarms = 1e-6
 	// linkFailures is how often a pair must fail to be a bad link. No limit on rounds holds it down.
 	linkFailures = 4
-	maxEvidence  = 6
 )
 
-// party is a rank, or all the ranks of a host.
-type party struct {
+// candidate is a rank, or all the ranks of a host, that the failures single out.
+// It becomes a suspect once it has failed in too many rounds for noise.
+type candidate struct {
 	kind     report.SuspectKind
 	ranks    []int
-	failures []failure
+	failures []failedTry
 }
 
 // judgement is what the pairs so far amount to.
 type judgement struct {
 	*search
-	accused   []party
-	isAccused []bool // by rank
-	// doubted are the ranks that have a failure which nothing explains, or were never tried.
+	candidates  []candidate
+	isCandidate []bool // by rank
+	// doubted are the other ranks that have a failure which nothing explains, or were never tried. They are sorted.
 	doubted []int
-	// links are the pairs that failed in the first round or twice, and never passed, though both ranks pass with others.
-	links []pair
-	// needed is the number of rounds in which a party must fail, for noise not to explain it.
-	needed int
+	// badPairs failed in the first round or twice, and never passed, though both ranks pass with others.
+	badPairs []pair
+	// neededRounds is the number of rounds in which a candidate must fail, for noise not to explain it.
+	neededRounds int
 }
 
+// judge weighs all the rounds so far. Each step rests on those before it.
 func (s *search) judge() *judgement {
-	j := &judgement{search: s, isAccused: make([]bool, len(s.names))}
-	for _, ranks := range s.hosts {
-		j.accused = append(j.accused, s.guiltyOn(ranks)...)
+	j := &judgement{search: s, isCandidate: make([]bool, s.size())}
+	for _, ranks := range s.ranksOn {
+		j.candidates = append(j.candidates, s.candidatesOn(ranks)...)
 	}
-	for _, p := range j.accused {
-		for _, rank := range p.ranks {
-			j.isAccused[rank] = true
+	for _, c := range j.candidates {
+		for _, rank := range c.ranks {
+			j.isCandidate[rank] = true
 		}
 	}
-	for rank, failures := range s.failures {
-		unexplained := func(f failure) bool { return !j.isAccused[f.partner] && !s.isCleared(rank, f.partner) }
-		if !j.isAccused[rank] && (slices.ContainsFunc(failures, unexplained) || j.isUntried(rank)) {
-			j.doubted = append(j.doubted, rank)
-		}
-	}
-	for p, r := range s.pairs {
-		if r.passes == 0 && (r.failedIn[0] == 1 || len(r.failedIn) > 1) && j.areInnocent(p) {
-			j.links = append(j.links, p)
-		}
-	}
-	slices.SortFunc(j.links, func(a, b pair) int { return cmp.Or(a[0]-b[0], a[1]-b[1]) })
-	// A rank that sat out the first round has only two left, where the usual number is promised.
-	if j.needed = usualRounds; len(s.hosts) >= promisedHosts {
-		j.needed--
-	}
-	if noise := j.noise(); noise > 0 {
-		j.needed = max(usualRounds+1, int(math.Ceil(math.Log(falseAlarms/float64(len(s.names)))/math.Log(noise))))
-	}
+	j.doubted = j.findDoubted()
+	j.badPairs = j.findBadPairs()
+	j.neededRounds = j.roundsToRuleOutNoise()
 	return j
 }
 
-func (j *judgement) areInnocent(p pair) bool {
-	return !j.isAccused[p[0]] && !j.isAccused[p[1]] && j.isCleared(p[0], p[1]) && j.isCleared(p[1], p[0])
-}
-
-// noise estimates how often a good pair fails. It is 0 if every failure has an explanation.
-func (j *judgement) noise() float64 {
-	isLink, isCut := map[pair]bool{}, map[pair]bool{}
-	for _, p := range j.links {
-		isLink[p], isCut[j.route(p[0], p[1])] = true, !j.routes[j.route(p[0], p[1])]
-	}
-	failed, tried := 0, 0
-	for p, r := range j.pairs {
-		if j.areInnocent(p) && !isLink[p] && !isCut[j.route(p[0], p[1])] {
-			failed, tried = failed+len(r.failedIn), tried+len(r.failedIn)+r.passes
-		}
-	}
-	if failed == 0 {
-		return 0
-	}
-	return float64(failed+1) / float64(tried+2)
-}
-
-// isUntried holds for a rank that was in no pair, and for all those of a host that has met no other.
-func (s *search) isUntried(rank int) bool {
-	hasMet := func(r int) bool { return s.crosses(r) || s.failsAcross(r) }
-	return !s.hasPassed(rank) && len(s.failures[rank]) == 0 || len(s.hosts) > 1 && !slices.ContainsFunc(s.hosts[s.hostOf[rank]], hasMet)
-}
-
-// guiltyOn returns the whole host, or those of its ranks that the evidence singles out.
-func (s *search) guiltyOn(ranks []int) []party {
-	var guilty []party
-	host, failing := party{kind: report.BadHost, ranks: ranks}, 0
+// candidatesOn takes the ranks of one host, and returns the whole host, or those of its ranks that the evidence singles out.
+func (s *search) candidatesOn(ranks []int) []candidate {
+	var badRanks []candidate
+	host := candidate{kind: report.BadHost, ranks: ranks}
+	failingRanks := 0
 	for _, rank := range ranks {
 		failures := s.failures[rank]
 		if len(failures) == 0 {
 			continue
 		}
-		host.failures, failing = append(host.failures, failures...), failing+1
-		if !slices.ContainsFunc(failures, func(f failure) bool { return s.isCleared(rank, f.partner) }) && s.singlesOut(failures) {
-			guilty = append(guilty, party{report.BadRank, []int{rank}, failures})
+		failingRanks++
+		host.failures = append(host.failures, failures...)
+		isCleared := slices.ContainsFunc(failures, func(f failedTry) bool { return s.isCleared(rank, f.partner) })
+		if !isCleared && s.singlesOut(failures) {
+			badRanks = append(badRanks, candidate{kind: report.BadRank, ranks: []int{rank}, failures: failures})
 		}
 	}
+	if !s.hasSeveralHosts() {
+		return badRanks
+	}
 	// A large host may outnumber the good partners that there are, so two of its ranks can speak for it.
-	isWhole := len(guilty) == len(ranks) || failing >= min(2, len(ranks)) && !slices.ContainsFunc(ranks, s.crosses) && s.singlesOut(host.failures)
-	if isWhole && len(s.hosts) > 1 {
-		return []party{host}
+	isCutOff := failingRanks >= min(2, len(ranks)) && !slices.ContainsFunc(ranks, s.hasPassedAcross)
+	if len(badRanks) == len(ranks) || isCutOff && s.singlesOut(host.failures) {
+		return []candidate{host}
 	}
-	return guilty
+	return badRanks
 }
 
-// singlesOut reports whether failures are with two partners or more, of which one is known to be good,
-// and cannot all be put down to the route to one other host.
-func (s *search) singlesOut(failures []failure) bool {
+// singlesOut reports whether failures, of which there must be some, are with two partners or more,
+// of which one is known to be good, and cannot all be put down to the route to one other host.
+func (s *search) singlesOut(failures []failedTry) bool {
 	first := failures[0]
-	var twoPartners, witness, beyondRoute bool
-	failsWithin := slices.ContainsFunc(failures, func(f failure) bool { return s.scope(f.rank, f.partner) == within })
-	for _, f := range failures {
-		route := s.route(f.rank, f.partner)
-		twoPartners = twoPartners || f.partner != first.partner && f.partner != first.rank
-		witness = witness || s.isCleared(f.partner, f.rank) || failsWithin && s.hasPassed(f.partner)
-		beyondRoute = beyondRoute || failsWithin || s.routes[route] || route != s.route(first.rank, first.partner)
-	}
-	return twoPartners && witness && beyondRoute
+	failsWithinHost := slices.ContainsFunc(failures, func(f failedTry) bool {
+		return s.scopeOf(f.rank, f.partner) == withinHost
+	})
+	hasSecondPartner := slices.ContainsFunc(failures, func(f failedTry) bool {
+		return f.partner != first.partner && f.partner != first.rank
+	})
+	hasGoodPartner := slices.ContainsFunc(failures, func(f failedTry) bool {
+		return s.isCleared(f.partner, f.rank) || failsWithinHost && s.hasPassed(f.partner)
+	})
+	exceedsOneBadRoute := failsWithinHost || slices.ContainsFunc(failures, func(f failedTry) bool {
+		between := s.routeOf(f.rank, f.partner)
+		return s.routeWorks[between] || between != s.routeOf(first.rank, first.partner)
+	})
+	return hasSecondPartner && hasGoodPartner && exceedsOneBadRoute
 }
 
-func (j *judgement) isProven(p party) bool {
+func (j *judgement) findDoubted() []int {
+	isUnexplained := func(f failedTry) bool { return !j.isCandidate[f.partner] && !j.isCleared(f.rank, f.partner) }
+	var doubted []int
+	for rank, failures := range j.failures {
+		if j.isCandidate[rank] {
+			continue
+		}
+		if slices.ContainsFunc(failures, isUnexplained) || j.isUntried(rank) {
+			doubted = append(doubted, rank)
+		}
+	}
+	return doubted
+}
+
+func (j *judgement) findBadPairs() []pair {
+	var bad []pair
+	for ranks, history := range j.pairs {
+		if history.passes > 0 || !j.areBothGood(ranks) {
+			continue
+		}
+		if history.failedRounds[0] == 1 || len(history.failedRounds) > 1 {
+			bad = append(bad, ranks)
+		}
+	}
+	slices.SortFunc(bad, func(a, b pair) int { return cmp.Or(cmp.Compare(a[0], b[0]), cmp.Compare(a[1], b[1])) })
+	return bad
+}
+
+// areBothGood reports whether neither rank alone could make the pair fail.
+func (j *judgement) areBothGood(ranks pair) bool {
+	a, b := ranks[0], ranks[1]
+	return !j.isCandidate[a] && !j.isCandidate[b] && j.isCleared(a, b) && j.isCleared(b, a)
+}
+
+func (j *judgement) roundsToRuleOutNoise() int {
+	if noise := j.noise(); noise > 0 {
+		// A good rank fails n rounds with the chance noise^n, and every rank of the job has that chance.
+		rounds := math.Log(falseAlarms/float64(j.size())) / math.Log(noise)
+		return max(usualRounds+1, int(math.Ceil(rounds)))
+	}
+	if len(j.ranksOn) >= promisedHosts {
+		// The usual number is promised, and a rank that sat out the first round has one fewer left.
+		return usualRounds - 1
+	}
+	return usualRounds
+}
+
+// noise estimates how often a good pair fails. It is 0 if every failure has an explanation.
+func (j *judgement) noise() float64 {
+	isBadPair := map[pair]bool{}
+	isBadRoute := map[route]bool{}
+	for _, ranks := range j.badPairs {
+		between := j.routeOf(ranks[0], ranks[1])
+		isBadPair[ranks] = true
+		isBadRoute[between] = !j.routeWorks[between]
+	}
+	var failed, passed int
+	for ranks, history := range j.pairs {
+		if j.areBothGood(ranks) && !isBadPair[ranks] && !isBadRoute[j.routeOf(ranks[0], ranks[1])] {
+			failed += len(history.failedRounds)
+			passed += history.passes
+		}
+	}
+	if failed == 0 {
+		return 0
+	}
+	// Laplace's rule of succession, which keeps the estimate below 1.
+	return float64(failed+1) / float64(failed+passed+2)
+}
+
+// isProven reports whether the candidate has failed in too many rounds for noise.
+func (j *judgement) isProven(c candidate) bool {
 	rounds := map[int]bool{}
-	for _, f := range p.failures {
+	for _, f := range c.failures {
 		rounds[f.round] = true
 	}
 	// Two failures are little against a rank that has passed within its host.
-	return len(rounds) >= j.needed && (len(rounds) > 2 || p.kind == report.BadHost || !j.hasPassed(p.ranks[0]))
+	if len(rounds) <= 2 && c.kind == report.BadRank && j.hasPassed(c.ranks[0]) {
+		return false
+	}
+	return len(rounds) >= j.neededRounds
 }
 
-func (j *judgement) isProvenLink(p pair) bool {
-	r := j.pairs[p]
-	return r.passes == 0 && len(r.failedIn) >= max(linkFailures, j.needed)
+// isProvenLink reports whether the pair has never passed, and has failed too often for noise.
+func (j *judgement) isProvenLink(ranks pair) bool {
+	history := j.pairs[ranks]
+	return history.passes == 0 && len(history.failedRounds) >= max(linkFailures, j.neededRounds)
 }
 
-// isSettled reports whether more pairs would add nothing.
-func (j *judgement) isSettled() bool {
-	if !j.anyPassed(within) && !j.anyPassed(across) {
+// isConclusive reports whether more pairs would add nothing.
+func (j *judgement) isConclusive() bool {
+	hasCandidates := len(j.candidates) > 0
+	switch {
+	case j.nothingPassed():
 		return j.rounds >= usualRounds
-	}
-	if len(j.accused) == 0 && j.isSplit() {
+	case !hasCandidates && j.isPartitioned():
 		return j.rounds > usualRounds
+	case len(j.doubted) > 0, hasCandidates && j.rounds < usualRounds:
+		return false
+	default:
+		return all(j.candidates, j.isProven) && all(j.badPairs, j.isProvenLink)
 	}
-	return len(j.doubted) == 0 && (len(j.accused) == 0 || j.rounds >= usualRounds) &&
-		!slices.ContainsFunc(j.accused, func(p party) bool { return !j.isProven(p) }) &&
-		!slices.ContainsFunc(j.links, func(p pair) bool { return !j.isProvenLink(p) })
 }
 
-func (j *judgement) suspects() []report.Suspect {
-	var suspects []report.Suspect
-	for _, p := range j.accused {
-		if j.isProven(p) && j.rounds >= usualRounds && !j.calledOff {
-			suspects = append(suspects, report.Suspect{Kind: p.kind, Rank: p.ranks[0], Host: j.names[p.ranks[0]], Evidence: j.evidence(p)})
-		}
-	}
-	// All the bad pairs between two hosts are one link.
-	byRoute := map[pair]int{}
-	for _, p := range j.links {
-		if !j.isProvenLink(p) {
-			continue
-		}
-		link := j.link(p)
-		if i, seen := byRoute[j.route(p[0], p[1])]; seen && j.scope(p[0], p[1]) == across {
-			suspects[i].Evidence = append(suspects[i].Evidence, link.Evidence...)
-		} else {
-			byRoute[j.route(p[0], p[1])], suspects = len(suspects), append(suspects, link)
-		}
-	}
-	return suspects
-}
-
-// evidence has a line for each round.
-func (j *judgement) evidence(p party) []string {
-	byRound := map[int][]failure{}
-	for _, f := range p.failures {
-		if !slices.Contains(byRound[f.round], failure{f.round, f.partner, f.rank}) {
-			byRound[f.round] = append(byRound[f.round], f)
-		}
-	}
-	var lines []string
-	for _, round := range slices.Sorted(maps.Keys(byRound)) {
-		f := byRound[round][0]
-		line := fmt.Sprintf("round %d: rank %d failed with rank %d (%s)", round, f.rank, f.partner, j.names[f.partner])
-		if j.hasPassed(f.partner) && !j.isAccused[f.partner] {
-			line += ", which passed with others"
-		}
-		if more := len(byRound[round]) - 1; more > 0 {
-			line += fmt.Sprintf("; so did %d more of the host's pairs", more)
-		}
-		lines = append(lines, line)
-	}
-	if len(lines) > maxEvidence {
-		lines = append(lines[:maxEvidence-1], fmt.Sprintf("and likewise in %d more rounds", len(lines)-maxEvidence+1))
-	}
-	return lines
-}
-
-func (s *search) link(p pair) report.Suspect {
-	return report.Suspect{
-		Kind: report.BadLink, Rank: p[0], Host: s.names[p[0]], Peer: &report.Peer{Rank: p[1], Host: s.names[p[1]]},
-		Evidence: []string{fmt.Sprintf("ranks %d and %d failed together in all of %d tries, and each passed with others", p[0], p[1], len(s.pairs[p].failedIn))},
-	}
+func all[T any](items []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
 }

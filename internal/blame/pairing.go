@@ -1,27 +1,39 @@
 package blame
 
-import "slices"
+import (
+	"cmp"
+	"math"
+	"slices"
+)
 
-// FirstPairs returns disjoint pairs that leave out at most one rank of a job whose rank i is on hosts[i].
+// FirstPairs returns disjoint, sorted pairs that leave out at most one rank of a job whose rank i is on hosts[i].
 // The j-th rank of host 2i meets that of host 2i+1, and what is left of a host meets its neighbour there.
 func FirstPairs(hosts []string) [][]int {
 	var pairs [][]int
-	var odd []int
-	for twins := range slices.Chunk(ranksByHost(hosts), 2) {
-		rest := twins[0]
-		if len(twins) == 2 {
-			n := min(len(twins[0]), len(twins[1]))
-			for j := range n {
-				pairs = append(pairs, []int{twins[0][j], twins[1][j]})
-			}
-			rest = slices.Concat(twins[0][n:], twins[1][n:])
+	// pairOff pairs neighbours in the list, and returns the last rank if it has none.
+	pairOff := func(ranks []int) []int {
+		for len(ranks) >= 2 {
+			pairs = append(pairs, []int{ranks[0], ranks[1]})
+			ranks = ranks[2:]
 		}
-		even := len(rest) &^ 1
-		pairs, odd = slices.AppendSeq(pairs, slices.Chunk(rest[:even], 2)), append(odd, rest[even:]...)
+		return ranks
 	}
-	pairs = slices.AppendSeq(pairs, slices.Chunk(odd[:len(odd)&^1], 2))
-	for _, p := range pairs {
-		slices.Sort(p)
+	var unpaired []int
+	for twoHosts := range slices.Chunk(ranksByHost(hosts), 2) {
+		rest := twoHosts[0]
+		if len(twoHosts) == 2 {
+			first, second := twoHosts[0], twoHosts[1]
+			common := min(len(first), len(second))
+			for i := range common {
+				pairs = append(pairs, []int{first[i], second[i]})
+			}
+			rest = slices.Concat(first[common:], second[common:])
+		}
+		unpaired = append(unpaired, pairOff(rest)...)
+	}
+	pairOff(unpaired)
+	for _, ranks := range pairs {
+		slices.Sort(ranks)
 	}
 	return pairs
 }
@@ -29,134 +41,171 @@ func FirstPairs(hosts []string) [][]int {
 // pairing is a round in the making.
 type pairing struct {
 	*judgement
-	pairs  [][]int
-	isBusy []bool
+	chosen   [][]int
+	isPaired []bool // by rank
 }
 
-// nextPairs gives each rank in question a good partner. The good ranks that remain are paired too:
-// they show how much noise there is, and a slow pair needs peers to be slower than.
-func (s *search) nextPairs(j *judgement) [][]int {
-	p := &pairing{judgement: j, isBusy: make([]bool, len(s.names))}
-	for _, link := range j.links {
-		p.join(link[0], link[1])
+// nextPairs repeats the bad pairs, and gives each rank in question a good partner. The good ranks that remain
+// are paired too: they show how much noise there is, and a slow pair needs peers to be slower than.
+func (j *judgement) nextPairs() [][]int {
+	p := &pairing{judgement: j, isPaired: make([]bool, j.size())}
+	for _, ranks := range j.badPairs {
+		p.join(ranks[0], ranks[1])
 	}
+	inQuestion, good := p.divideRanks()
+	if j.isPartitioned() {
+		if j.rounds == 1 {
+			p.match(inQuestion, inQuestion, p.costWithinHost)
+		}
+		everyone := slices.Concat(inQuestion, good)
+		slices.SortStableFunc(everyone, p.byFailures)
+		p.match(everyone, everyone, p.costOnNewRoute)
+	}
+	p.match(inQuestion, good, p.costAsGoodPartner)
+	slices.SortStableFunc(inQuestion, p.byFailures)
+	p.match(inQuestion, inQuestion, p.costBothInQuestion)
+	p.match(slices.Concat(inQuestion, good), good, p.costAsControl)
+	return p.chosen
+}
+
+// divideRanks returns the ranks that need a good partner, the most urgent first, and those that can be one.
+func (p *pairing) divideRanks() (inQuestion, good []int) {
 	// While no rank of a failing host reaches another host, its other ranks can tell a bad host from a bad rank.
-	isSplit, isCutOff := s.isSplit(), make([]bool, len(s.hosts))
-	for host, ranks := range s.hosts {
-		isCutOff[host] = !isSplit && !slices.ContainsFunc(ranks, s.crosses) && slices.ContainsFunc(ranks, s.failsAcross)
+	isCutOff := make([]bool, len(p.ranksOn))
+	if !p.isPartitioned() {
+		for host, ranks := range p.ranksOn {
+			isCutOff[host] = !slices.ContainsFunc(ranks, p.hasPassedAcross) && slices.ContainsFunc(ranks, p.hasFailedAcross)
+		}
 	}
-	var asked, unproven, good []int
-	for rank := range s.names {
-		_, isDoubted := slices.BinarySearch(j.doubted, rank)
+	var neverPassed []int
+	for rank := range p.size() {
+		_, isDoubted := slices.BinarySearch(p.doubted, rank)
 		switch {
-		case isDoubted || j.isAccused[rank] || isCutOff[s.hostOf[rank]]:
-			asked = append(asked, rank)
-		case !s.hasPassed(rank):
-			unproven = append(unproven, rank)
+		case isDoubted || p.isCandidate[rank] || isCutOff[p.hostOf[rank]]:
+			inQuestion = append(inQuestion, rank)
+		case !p.hasPassed(rank):
+			neverPassed = append(neverPassed, rank)
 		default:
 			good = append(good, rank)
 		}
 	}
-	asked = slices.Concat(p.inTurns(asked), unproven)
-	if isSplit && s.rounds == 1 {
-		p.match(asked, asked, p.asNeighbour)
-	}
-	if isSplit {
-		all := slices.SortedStableFunc(slices.Values(slices.Concat(asked, good)), p.byFailures)
-		p.match(all, all, p.asStranger)
-	}
-	p.match(asked, good, p.asWitness)
-	slices.SortStableFunc(asked, p.byFailures)
-	p.match(asked, asked, p.asFellow)
-	p.match(slices.Concat(asked, good), good, p.asControl)
-	return p.pairs
+	p.sortByUrgency(inQuestion)
+	return append(inQuestion, neverPassed...), good
 }
 
 // byFailures puts first the ranks that are the likeliest to pass.
-func (p *pairing) byFailures(a, b int) int { return len(p.failures[a]) - len(p.failures[b]) }
+func (p *pairing) byFailures(a, b int) int {
+	return cmp.Compare(len(p.failures[a]), len(p.failures[b]))
+}
 
-// inTurns orders ranks so that each host has its first served before any has its second. Good partners may be few.
-func (p *pairing) inTurns(ranks []int) []int {
-	calm := func(rank int) int { return weigh(len(p.failures[rank]) == 0, p.hasPassed(rank)) }
-	slices.SortStableFunc(ranks, func(a, b int) int { return calm(a) - calm(b) })
-	turn, served := map[int]int{}, map[int]int{}
+// sortByUrgency orders ranks so that each host has its first served before any has its second, since good partners may be few.
+// Within that, ranks that have failed come first, and then those that have not passed.
+func (p *pairing) sortByUrgency(ranks []int) {
+	innocence := func(rank int) int { return costOf(len(p.failures[rank]) == 0, p.hasPassed(rank)) }
+	slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(innocence(a), innocence(b)) })
+
+	turn := make([]int, p.size())
+	served := make([]int, len(p.ranksOn))
 	for _, rank := range ranks {
 		turn[rank] = served[p.hostOf[rank]]
 		served[p.hostOf[rank]]++
 	}
-	slices.SortStableFunc(ranks, func(a, b int) int { return turn[a] - turn[b] })
-	return ranks
+	slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(turn[a], turn[b]) })
 }
 
 func (p *pairing) join(a, b int) {
-	p.pairs, p.isBusy[a], p.isBusy[b] = append(p.pairs, []int{a, b}), true, true
+	p.chosen = append(p.chosen, []int{a, b})
+	p.isPaired[a] = true
+	p.isPaired[b] = true
 }
 
-// useless is the drawbacks of a candidate that could show nothing.
-const useless = -1
+// costFunc rates a partner for a rank. The ideal one costs 0, and one that could show nothing is useless.
+type costFunc func(rank, partner int) int
 
-// match gives each free rank the free candidate with the fewest drawbacks.
-func (p *pairing) match(ranks, candidates []int, drawbacks func(rank, candidate int) int) {
-	for _, rank := range ranks {
-		for len(candidates) > 0 && p.isBusy[candidates[0]] {
-			candidates = candidates[1:]
-		}
-		best, fewest := -1, 0
-		for i := 0; i < len(candidates) && !p.isBusy[rank] && (best < 0 || fewest > 0); i++ {
-			if c := candidates[i]; c != rank && !p.isBusy[c] {
-				if n := drawbacks(rank, c); n != useless && (best < 0 || n < fewest) {
-					best, fewest = c, n
-				}
-			}
-		}
-		if best >= 0 {
-			p.join(rank, best)
-		}
-	}
-}
+const useless = math.MaxInt
 
-// asWitness prefers a new partner that is known to reach other hosts, on a host that the rank's has not failed with.
-func (p *pairing) asWitness(rank, good int) int {
-	passed, tried := p.routes[p.route(rank, good)]
-	isAcross := p.scope(rank, good) == across
-	if !isAcross && p.failsAcross(rank) {
-		return useless
-	}
-	return weigh(p.wereTried(rank, good), len(p.hosts) > 1 && !isAcross, isAcross && !p.crosses(good), isAcross && tried && !passed)
-}
-
-// asNeighbour finds out whether hosts that cannot reach each other work by themselves.
-func (p *pairing) asNeighbour(rank, other int) int {
-	if p.scope(rank, other) == across || !p.failsAcross(rank) {
-		return useless
-	}
-	return 0
-}
-
-// asStranger looks for any two hosts that can reach each other.
-func (p *pairing) asStranger(rank, other int) int {
-	if _, tried := p.routes[p.route(rank, other)]; tried || p.scope(rank, other) == within {
-		return useless
-	}
-	return 0
-}
-
-// asFellow pairs ranks in question for which no good partner is left. On one host they can vouch for each other.
-func (p *pairing) asFellow(rank, other int) int {
-	return weigh(p.wereTried(rank, other), p.isAccused[rank] != p.isAccused[other], p.scope(rank, other) == across && len(p.hosts[p.hostOf[rank]]) > 1)
-}
-
-func (p *pairing) asControl(rank, other int) int {
-	return weigh(len(p.hosts) > 1 && p.scope(rank, other) == within, p.wereTried(rank, other))
-}
-
-// weigh makes one number of drawbacks, the gravest first.
-func weigh(drawbacks ...bool) int {
-	n := 0
+// costOf makes one number of drawbacks, given the gravest first. Each outweighs all that follow it.
+func costOf(drawbacks ...bool) int {
+	cost := 0
 	for _, drawback := range drawbacks {
-		if n *= 2; drawback {
-			n++
+		cost *= 2
+		if drawback {
+			cost++
 		}
 	}
-	return n
+	return cost
+}
+
+// match gives each rank that is still free, in turn, the cheapest partner that is.
+func (p *pairing) match(ranks, partners []int, cost costFunc) {
+	for _, rank := range ranks {
+		if p.isPaired[rank] {
+			continue
+		}
+		// Partners are mostly taken from the front. Dropping those keeps a large job from taking quadratic time.
+		for len(partners) > 0 && p.isPaired[partners[0]] {
+			partners = partners[1:]
+		}
+		if partner, found := p.cheapest(rank, partners, cost); found {
+			p.join(rank, partner)
+		}
+	}
+}
+
+func (p *pairing) cheapest(rank int, partners []int, cost costFunc) (best int, found bool) {
+	lowest := useless
+	for _, partner := range partners {
+		if partner == rank || p.isPaired[partner] {
+			continue
+		}
+		if own := cost(rank, partner); own < lowest {
+			best, lowest = partner, own
+		}
+		if lowest == 0 {
+			break
+		}
+	}
+	return best, lowest != useless
+}
+
+// costAsGoodPartner prefers a new partner that is known to reach other hosts, on a host that the rank's has not failed with.
+func (p *pairing) costAsGoodPartner(rank, partner int) int {
+	if p.scopeOf(rank, partner) == withinHost {
+		if p.hasFailedAcross(rank) {
+			return useless
+		}
+		return costOf(p.wereTried(rank, partner), p.hasSeveralHosts(), false, false)
+	}
+	routeWorks, routeWasTried := p.routeWorks[p.routeOf(rank, partner)]
+	return costOf(p.wereTried(rank, partner), false, !p.hasPassedAcross(partner), routeWasTried && !routeWorks)
+}
+
+// costWithinHost finds out whether hosts that cannot reach each other work by themselves.
+func (p *pairing) costWithinHost(rank, partner int) int {
+	if p.scopeOf(rank, partner) == acrossHosts || !p.hasFailedAcross(rank) {
+		return useless
+	}
+	return 0
+}
+
+// costOnNewRoute looks for any two hosts that can reach each other.
+func (p *pairing) costOnNewRoute(rank, partner int) int {
+	_, wasTried := p.routeWorks[p.routeOf(rank, partner)]
+	if wasTried || p.scopeOf(rank, partner) == withinHost {
+		return useless
+	}
+	return 0
+}
+
+// costBothInQuestion pairs ranks in question for which no good partner is left. On one host they can vouch for each other.
+func (p *pairing) costBothInQuestion(rank, partner int) int {
+	onlyOneIsCandidate := p.isCandidate[rank] != p.isCandidate[partner]
+	needlesslyAcross := p.scopeOf(rank, partner) == acrossHosts && len(p.hostRanks(rank)) > 1
+	return costOf(p.wereTried(rank, partner), onlyOneIsCandidate, needlesslyAcross)
+}
+
+// costAsControl pairs whoever is left, across hosts and anew where it can.
+func (p *pairing) costAsControl(rank, partner int) int {
+	needlesslyWithin := p.hasSeveralHosts() && p.scopeOf(rank, partner) == withinHost
+	return costOf(needlesslyWithin, p.wereTried(rank, partner))
 }

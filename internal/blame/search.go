@@ -6,46 +6,58 @@ import "slices"
 type scope int
 
 const (
-	within scope = iota
-	across
+	withinHost scope = iota
+	acrossHosts
 )
 
-// pair has the lower rank first.
+// pair is two ranks, the lower first.
 type pair [2]int
 
 func pairOf(a, b int) pair { return pair{min(a, b), max(a, b)} }
 
-// failure is a round in which a rank failed with a partner.
-type failure struct{ round, rank, partner int }
+// route is two hosts, by their places in [search.ranksOn], the lower first. That of a pair within a host has the host twice.
+type route [2]int
 
-type record struct {
-	failedIn []int // rounds
-	passes   int
+// failedTry is a round in which a rank failed with a partner.
+type failedTry struct{ round, rank, partner int }
+
+// pairHistory is what became of the tries of one pair.
+type pairHistory struct {
+	failedRounds []int
+	passes       int
 }
 
 // search is the job, and all that its pairs have done so far.
 type search struct {
-	probe     Probe
+	probe Probe
+	// rounds counts the calls of probe, and calledOff is set once one has given no result.
 	rounds    int
 	calledOff bool
 
-	names  []string // by rank
-	hostOf []int    // by rank
-	hosts  [][]int  // the ranks of each
+	hostNames []string // by rank
+	hostOf    []int    // by rank: its host's place in ranksOn
+	ranksOn   [][]int  // by host
 
-	pairs    map[pair]record
-	failures [][]failure // by rank
-	passed   [][2]bool   // by rank and scope
-	// routes has the pairs of hosts that were tried, and whether any ranks passed between them.
-	routes map[pair]bool
+	pairs    map[pair]pairHistory
+	failures [][]failedTry // by rank
+	passed   [][2]bool     // by rank and scope
+	// routeWorks has the routes that were tried, and whether any pair passed on each.
+	routeWorks map[route]bool
 }
 
-func newSearch(names []string, probe Probe) *search {
+func newSearch(hostNames []string, probe Probe) *search {
+	size := len(hostNames)
 	s := &search{
-		probe: probe, names: names, hostOf: make([]int, len(names)), hosts: ranksByHost(names),
-		pairs: map[pair]record{}, failures: make([][]failure, len(names)), passed: make([][2]bool, len(names)), routes: map[pair]bool{},
+		probe:      probe,
+		hostNames:  hostNames,
+		hostOf:     make([]int, size),
+		ranksOn:    ranksByHost(hostNames),
+		pairs:      map[pair]pairHistory{},
+		failures:   make([][]failedTry, size),
+		passed:     make([][2]bool, size),
+		routeWorks: map[route]bool{},
 	}
-	for host, ranks := range s.hosts {
+	for host, ranks := range s.ranksOn {
 		for _, rank := range ranks {
 			s.hostOf[rank] = host
 		}
@@ -53,24 +65,31 @@ func newSearch(names []string, probe Probe) *search {
 	return s
 }
 
-func ranksByHost(names []string) [][]int {
-	var hosts [][]int
-	index := map[string]int{}
-	for rank, name := range names {
-		if _, seen := index[name]; !seen {
-			index[name], hosts = len(hosts), append(hosts, nil)
+// ranksByHost lists the ranks of each host, with the hosts in the order of their lowest ranks.
+func ranksByHost(hostNames []string) [][]int {
+	var ranksOn [][]int
+	places := map[string]int{}
+	for rank, name := range hostNames {
+		host, seen := places[name]
+		if !seen {
+			host = len(ranksOn)
+			places[name] = host
+			ranksOn = append(ranksOn, nil)
 		}
-		hosts[index[name]] = append(hosts[index[name]], rank)
+		ranksOn[host] = append(ranksOn[host], rank)
 	}
-	return hosts
+	return ranksOn
 }
 
-// try runs a round, and returns the groups that failed. It leaves out groups of fewer than two.
+// try runs a round, and returns the groups that failed. It leaves out groups of fewer than two,
+// and does nothing once the search is called off.
 func (s *search) try(candidates [][]int) (failed [][]int) {
-	var groups [][]int
+	groups := make([][]int, 0, len(candidates))
 	for _, group := range candidates {
 		if len(group) > 1 {
-			groups = append(groups, slices.Sorted(slices.Values(group)))
+			group = slices.Clone(group)
+			slices.Sort(group)
+			groups = append(groups, group)
 		}
 	}
 	if s.calledOff || len(groups) == 0 {
@@ -78,12 +97,13 @@ func (s *search) try(candidates [][]int) (failed [][]int) {
 	}
 	s.rounds++
 	passed := s.probe(groups)
-	if s.calledOff = len(passed) != len(groups); s.calledOff {
+	if len(passed) != len(groups) {
+		s.calledOff = true
 		return nil
 	}
 	for i, group := range groups {
 		if len(group) == 2 {
-			s.note(group[0], group[1], passed[i])
+			s.recordPair(group[0], group[1], passed[i])
 		}
 		if !passed[i] {
 			failed = append(failed, group)
@@ -92,50 +112,73 @@ func (s *search) try(candidates [][]int) (failed [][]int) {
 	return failed
 }
 
-func (s *search) note(a, b int, passed bool) {
-	r := s.pairs[pairOf(a, b)]
+func (s *search) recordPair(a, b int, passed bool) {
+	history := s.pairs[pairOf(a, b)]
 	if passed {
-		r.passes++
-		s.passed[a][s.scope(a, b)], s.passed[b][s.scope(a, b)] = true, true
+		history.passes++
+		s.passed[a][s.scopeOf(a, b)] = true
+		s.passed[b][s.scopeOf(a, b)] = true
 	} else {
-		r.failedIn = append(r.failedIn, s.rounds)
-		s.failures[a] = append(s.failures[a], failure{s.rounds, a, b})
-		s.failures[b] = append(s.failures[b], failure{s.rounds, b, a})
+		history.failedRounds = append(history.failedRounds, s.rounds)
+		s.failures[a] = append(s.failures[a], failedTry{round: s.rounds, rank: a, partner: b})
+		s.failures[b] = append(s.failures[b], failedTry{round: s.rounds, rank: b, partner: a})
 	}
-	s.pairs[pairOf(a, b)] = r
-	s.routes[s.route(a, b)] = s.routes[s.route(a, b)] || passed
+	s.pairs[pairOf(a, b)] = history
+
+	between := s.routeOf(a, b)
+	s.routeWorks[between] = s.routeWorks[between] || passed
 }
 
-func (s *search) scope(a, b int) scope {
+func (s *search) size() int { return len(s.hostNames) }
+
+func (s *search) hasSeveralHosts() bool { return len(s.ranksOn) > 1 }
+
+// hostRanks returns all the ranks of the rank's host.
+func (s *search) hostRanks(rank int) []int { return s.ranksOn[s.hostOf[rank]] }
+
+func (s *search) scopeOf(a, b int) scope {
 	if s.hostOf[a] == s.hostOf[b] {
-		return within
+		return withinHost
 	}
-	return across
+	return acrossHosts
 }
 
-func (s *search) route(a, b int) pair { return pairOf(s.hostOf[a], s.hostOf[b]) }
+func (s *search) routeOf(a, b int) route { return route(pairOf(s.hostOf[a], s.hostOf[b])) }
 
 func (s *search) wereTried(a, b int) bool {
 	_, tried := s.pairs[pairOf(a, b)]
 	return tried
 }
 
-func (s *search) hasPassed(rank int) bool { return s.passed[rank][within] || s.passed[rank][across] }
-
-func (s *search) crosses(rank int) bool { return s.passed[rank][across] }
-
-func (s *search) failsAcross(rank int) bool {
-	return slices.ContainsFunc(s.failures[rank], func(f failure) bool { return s.scope(rank, f.partner) == across })
+func (s *search) hasPassed(rank int) bool {
+	return s.passed[rank][withinHost] || s.passed[rank][acrossHosts]
 }
 
-// isCleared reports whether a pass of the rank's shows that it alone did not cause the failure.
+func (s *search) hasPassedAcross(rank int) bool { return s.passed[rank][acrossHosts] }
+
+func (s *search) hasFailedAcross(rank int) bool {
+	return slices.ContainsFunc(s.failures[rank], func(f failedTry) bool { return s.scopeOf(rank, f.partner) == acrossHosts })
+}
+
+// isCleared reports whether a pass of the rank's shows that it alone did not cause its failure with the partner.
 func (s *search) isCleared(rank, partner int) bool {
-	return s.passed[rank][across] || s.passed[rank][within] && s.scope(rank, partner) == within
+	return s.passed[rank][acrossHosts] || s.passed[rank][withinHost] && s.scopeOf(rank, partner) == withinHost
+}
+
+// isUntried holds for a rank that was in no pair, and for all those of a host that has met no other.
+func (s *search) isUntried(rank int) bool {
+	if !s.hasPassed(rank) && len(s.failures[rank]) == 0 {
+		return true
+	}
+	hasMetAnotherHost := func(other int) bool { return s.hasPassedAcross(other) || s.hasFailedAcross(other) }
+	return s.hasSeveralHosts() && !slices.ContainsFunc(s.hostRanks(rank), hasMetAnotherHost)
 }
 
 func (s *search) anyPassed(in scope) bool {
 	return slices.ContainsFunc(s.passed, func(passed [2]bool) bool { return passed[in] })
 }
 
-// isSplit reports whether there are several hosts, and nothing has passed between any two.
-func (s *search) isSplit() bool { return len(s.hosts) > 1 && !s.anyPassed(across) }
+func (s *search) nothingPassed() bool { return !s.anyPassed(withinHost) && !s.anyPassed(acrossHosts) }
+
+// isPartitioned reports whether there are several hosts, and nothing has passed between any two.
+func (s *search) isPartitioned() bool { return s.hasSeveralHosts() && !s.anyPassed(acrossHosts) }
