@@ -217,7 +217,7 @@ func TestEveryKindOfResultAsTheConsoleShowsIt(t *testing.T) {
 		{"a host", j, j.badHosts("n1")},
 		{"a link", j, both(badRanks(1), badRanks(6))},
 		{"a rank amid noise", jobOf(16), noisy(badRanks(3), 0.1, 1)},
-		{"noise alone", j, noisy(badRanks(), 0.5, 2)},
+		{"noise alone", jobOf(32), noisy(badRanks(), 0.8, 1)},
 		{"every group", j, always},
 		{"the network", j, j.acrossOnly(always)},
 		{"nothing", j, badRanks()},

@@ -27,6 +27,8 @@ type Checkpointer struct {
 	nextSave time.Time   // the earliest time for a save that is not urgent
 	timer    *time.Timer // set while such a save is scheduled
 	stopped  bool
+	// unshared is the last checkpoint, if no other process had a part in it. While the file still holds it, there is nothing to merge.
+	unshared []byte
 }
 
 // lengths are those of a report's growing lists.
@@ -135,28 +137,40 @@ func (c *Checkpointer) writeCheckpoint() error {
 	checkpoint := c.own.published()
 	ownLengths := lengths{specs: len(checkpoint.Specs), figures: len(checkpoint.Figures), pairs: len(checkpoint.Pairs)}
 
-	existing, err := Read(c.folder.dir)
-	switch {
-	case err != nil || existing.Run != checkpoint.Run:
-		// Whatever is in the folder is an earlier run's.
-		if err := errors.Join(c.folder.remove(junitName), c.folder.remove(htmlName)); err != nil {
-			return err
+	isShared := false
+	if !c.folder.holds(jsonName, c.unshared) {
+		existing, err := Read(c.folder.dir)
+		isShared = err == nil && existing.Run == checkpoint.Run
+		switch {
+		case !isShared:
+			// Whatever is in the folder is an earlier run's.
+			if err := errors.Join(c.folder.remove(junitName), c.folder.remove(htmlName)); err != nil {
+				return err
+			}
+		case !existing.Ended.IsZero():
+			return nil // another process has written this run's final report
+		default:
+			checkpoint.merge(existing, c.saved)
+			checkpoint = checkpoint.published()
 		}
-	case !existing.Ended.IsZero():
-		return nil // another process has written this run's final report
-	default:
-		checkpoint.merge(existing, c.saved)
-		checkpoint = checkpoint.published()
 	}
 
 	checkpoint.Verdict = Partial
 	checkpoint.ExitStatus = verdict.NoRun
 	checkpoint.Ended = time.Time{}
 	checkpoint.Reason = cmp.Or(checkpoint.Reason, "the run has not ended, or was cut short")
-	if err := c.folder.replace(jsonName, checkpoint.json); err != nil {
+	content, err := checkpoint.json()
+	if err != nil {
+		return err
+	}
+	if err := c.folder.replace(jsonName, content); err != nil {
 		return err
 	}
 	c.saved = ownLengths
+	c.unshared = content
+	if isShared {
+		c.unshared = nil
+	}
 	return nil
 }
 

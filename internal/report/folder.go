@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -70,10 +71,10 @@ func (f folder) path(name string) string { return filepath.Join(f.dir, name) }
 func (f folder) write(r *Report) error {
 	r = r.published()
 	return f.whileLocked(func() error {
-		junitErr := f.replace(junitName, r.junit)
-		htmlErr := f.replace(htmlName, r.html)
+		junitErr := f.render(junitName, r.junit)
+		htmlErr := f.render(htmlName, r.html)
 		// report.json is last, so that whoever waits for its verdict finds the others.
-		jsonErr := f.replace(jsonName, r.json)
+		jsonErr := f.render(jsonName, r.json)
 		return errors.Join(junitErr, htmlErr, jsonErr)
 	})
 }
@@ -123,12 +124,27 @@ func tryLock(descriptor int) bool {
 	return !errors.Is(err, syscall.EWOULDBLOCK)
 }
 
-// replace gives the named file what render returns. A reader sees the old content or the new, never a part.
-func (f folder) replace(name string, render func() ([]byte, error)) error {
-	data, err := render()
+// render gives the named file what content returns.
+func (f folder) render(name string, content func() ([]byte, error)) error {
+	data, err := content()
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
+	return f.replace(name, data)
+}
+
+// holds reports whether the named file has exactly this content, which is never so of none.
+func (f folder) holds(name string, content []byte) bool {
+	info, err := os.Stat(f.path(name))
+	if err != nil || len(content) == 0 || info.Size() != int64(len(content)) {
+		return false
+	}
+	found, err := os.ReadFile(f.path(name))
+	return err == nil && bytes.Equal(found, content)
+}
+
+// replace gives the named file new content. A reader sees the old or the new, never a part.
+func (f folder) replace(name string, data []byte) error {
 	if err := f.writeDraft(data); err != nil {
 		return err
 	}
