@@ -10,12 +10,16 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
-// Checker is one rank's side of the op checker. It compares calls through the
-// rendezvous store, so it needs nothing from the backend.
+// Checker is one rank's side of the op checker, which has ranks agree on a collective before any of them makes it.
+// It compares calls through the rendezvous store, so it needs nothing from the backend. It is used from one goroutine.
+//
+// Each rank publishes its call. Rank 0 reads them all and publishes the outcome, so that agreement costs each other
+// rank one read. Only after a mismatch do the others read every call too.
 type Checker struct {
 	store      ccl.Store
 	group      string
 	rank, size int
+	// calls counts those that this rank has published. The last is the current one.
 	calls      int
 	mismatches []error
 }
@@ -25,10 +29,10 @@ func NewChecker(store ccl.Store, group string, rank, size int) *Checker {
 	return &Checker{store: store, group: group, rank: rank, size: size}
 }
 
-// Rank 0 reads every call and publishes a verdict, so that agreement costs each other rank one read.
+// The outcomes that rank 0 publishes.
 const (
-	agreed   = "agreed"
-	disputed = "disputed"
+	callsAgree  = "agree"
+	callsDiffer = "differ"
 )
 
 // Agree waits for every rank's next call. Unless they all agree, it returns the
@@ -37,19 +41,19 @@ func (c *Checker) Agree(ctx context.Context, call Call) error {
 	if c == nil || c.size == 1 {
 		return nil
 	}
-	err := c.publish(ctx, call)
-	if err == nil {
-		err = c.settle(ctx)
-	}
-	if errors.Is(err, ccl.ErrMismatch) {
+	err := c.exchange(ctx, call)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, ccl.ErrMismatch):
 		c.mismatches = append(c.mismatches, err)
-	} else if err != nil {
+		return err
+	default:
 		return fmt.Errorf("%s: the op checker was waiting for every rank to reach call %d: %w", call.Text, c.calls, err)
 	}
-	return err
 }
 
-// Mismatches returns those that [Checker.Agree] has, so that a caller who drops one does not pass.
+// Mismatches returns those that [Checker.Agree] has returned, so that a caller who drops one does not pass.
 func (c *Checker) Mismatches() []error { return slices.Clone(c.mismatches) }
 
 // Finish says, without waiting, that this rank will make no more calls. A rank
@@ -58,50 +62,80 @@ func (c *Checker) Finish(ctx context.Context) error {
 	if c.size == 1 {
 		return nil
 	}
-	err := c.publish(ctx, Absent("finished", ""))
-	if err == nil && c.rank == 0 {
-		err = c.store.Set(ctx, c.key("verdict"), []byte(disputed))
+	if err := c.publishCall(ctx, Absent("finished", "")); err != nil {
+		return err
 	}
-	return err
+	if c.rank != 0 {
+		return nil
+	}
+	// Only a rank that makes another call reads this.
+	return c.publishOutcome(ctx, callsDiffer)
 }
 
-func (c *Checker) publish(ctx context.Context, call Call) error {
-	c.calls++
-	encoded, err := json.Marshal(call)
+// exchange publishes this rank's call, and returns the mismatch among all ranks' calls, or the store's failure.
+func (c *Checker) exchange(ctx context.Context, call Call) error {
+	if err := c.publishCall(ctx, call); err != nil {
+		return err
+	}
+	if c.rank == 0 {
+		return c.decideOutcome(ctx)
+	}
+	return c.awaitOutcome(ctx)
+}
+
+func (c *Checker) decideOutcome(ctx context.Context) error {
+	calls, err := c.readCalls(ctx)
 	if err != nil {
 		return err
 	}
-	return c.store.Set(ctx, c.key(c.rank), encoded)
-}
-
-func (c *Checker) settle(ctx context.Context) error {
-	if c.rank != 0 {
-		verdict, err := c.store.Get(ctx, c.key("verdict"))
-		if err != nil || string(verdict[0]) == agreed {
-			return err
-		}
-		return c.compare(ctx)
+	mismatch := Match(c.group, c.calls, calls)
+	outcome := callsAgree
+	if mismatch != nil {
+		outcome = callsDiffer
 	}
-	mismatch, verdict := c.compare(ctx), agreed
-	if errors.Is(mismatch, ccl.ErrMismatch) {
-		verdict = disputed
-	} else if mismatch != nil {
-		return mismatch
-	}
-	if err := c.store.Set(ctx, c.key("verdict"), []byte(verdict)); err != nil {
+	if err := c.publishOutcome(ctx, outcome); err != nil {
 		return err
 	}
 	return mismatch
 }
 
-func (c *Checker) compare(ctx context.Context) error {
+func (c *Checker) awaitOutcome(ctx context.Context) error {
+	values, err := c.store.Get(ctx, c.outcomeKey())
+	if err != nil {
+		return err
+	}
+	if string(values[0]) == callsAgree {
+		return nil
+	}
+	calls, err := c.readCalls(ctx)
+	if err != nil {
+		return err
+	}
+	return Match(c.group, c.calls, calls)
+}
+
+func (c *Checker) publishCall(ctx context.Context, call Call) error {
+	c.calls++
+	encoded, err := json.Marshal(call)
+	if err != nil {
+		return err
+	}
+	return c.store.Set(ctx, c.callKey(c.rank), encoded)
+}
+
+func (c *Checker) publishOutcome(ctx context.Context, outcome string) error {
+	return c.store.Set(ctx, c.outcomeKey(), []byte(outcome))
+}
+
+// readCalls waits for the current call of every rank.
+func (c *Checker) readCalls(ctx context.Context) (map[int]Call, error) {
 	keys := make([]string, c.size)
 	for rank := range keys {
-		keys[rank] = c.key(rank)
+		keys[rank] = c.callKey(rank)
 	}
 	values, err := c.store.Get(ctx, keys...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	calls := make(map[int]Call, c.size)
 	decoded := map[string]Call{} // most ranks publish the same bytes
@@ -109,13 +143,17 @@ func (c *Checker) compare(ctx context.Context) error {
 		call, seen := decoded[string(value)]
 		if !seen {
 			if err := json.Unmarshal(value, &call); err != nil {
-				return err
+				return nil, err
 			}
 			decoded[string(value)] = call
 		}
 		calls[rank] = call
 	}
-	return Match(c.group, c.calls, calls)
+	return calls, nil
 }
 
-func (c *Checker) key(last any) string { return fmt.Sprintf("check/%s/%d/%v", c.group, c.calls, last) }
+func (c *Checker) callKey(rank int) string {
+	return fmt.Sprintf("check/%s/%d/%d", c.group, c.calls, rank)
+}
+
+func (c *Checker) outcomeKey() string { return fmt.Sprintf("check/%s/%d/verdict", c.group, c.calls) }

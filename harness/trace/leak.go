@@ -18,9 +18,28 @@ type Resource struct {
 	Site string
 }
 
+// resourceKey tells one of a device's resources from the others. Handles of different kinds may be equal.
+type resourceKey struct {
+	kind   string
+	handle uint64
+}
+
+func bufferKey(buffer ccl.Buffer) resourceKey {
+	return resourceKey{kind: "buffer", handle: buffer.Handle}
+}
+func streamKey(stream ccl.Stream) resourceKey {
+	return resourceKey{kind: "stream", handle: stream.Handle}
+}
+func eventKey(event ccl.Event) resourceKey { return resourceKey{kind: "event", handle: event.Handle} }
+func commKey(comm ccl.Comm) resourceKey {
+	return resourceKey{kind: "communicator", handle: comm.Handle}
+}
+
+// maxLeakLines is how many kinds of resource a leak lists.
 const maxLeakLines = 8
 
 // Leaked returns a [ccl.ErrLeak] that lists the resources, or nil if there are none.
+// Equal resources share a line, and past a few lines the rest are only counted.
 func Leaked(resources []Resource) error {
 	if len(resources) == 0 {
 		return nil

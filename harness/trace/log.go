@@ -21,6 +21,7 @@ const (
 	Loss
 )
 
+// String gives "backward|loss", or "" for no role.
 func (r Role) String() string {
 	var names []string
 	for i, name := range []string{"forward", "backward", "optimize", "loss"} {
@@ -30,6 +31,14 @@ func (r Role) String() string {
 	}
 	return strings.Join(names, "|")
 }
+
+// The names of the entries that a [Recorder] logs, besides enqueued calls.
+const (
+	syncEntry   = "sync"
+	writeEntry  = "write"
+	recordEntry = "record"
+	waitEntry   = "wait"
+)
 
 // Entry is one call in a [Log].
 type Entry struct {
@@ -63,6 +72,7 @@ func (e Entry) IsUpdate() bool {
 	return e.Parameter.Handle != 0 && e.Gradient.Handle != 0 && e.LearningRate.Handle != 0
 }
 
+// String gives "all-reduce(sum, float32 x 4) [backward] at train.go:31".
 func (e Entry) String() string {
 	text := e.Name
 	if e.Call != nil {
@@ -75,25 +85,30 @@ func (e Entry) String() string {
 }
 
 // Log lists one rank's enqueued calls, syncs and writes in order, among the computations that the program notes.
+// It is safe for concurrent use.
 type Log struct {
 	mu      sync.Mutex
 	role    Role
 	entries []Entry
 }
 
-// As gives a role to the calls that do makes.
+// As gives a role to the calls that do makes, in place of any that an enclosing As gave.
 func (l *Log) As(role Role, do func()) {
-	swap := func(role Role) (earlier Role) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		earlier, l.role = l.role, role
-		return earlier
-	}
-	defer swap(swap(role))
+	earlier := l.swapRole(role)
+	defer l.swapRole(earlier)
 	do()
 }
 
+func (l *Log) swapRole(role Role) (earlier Role) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	earlier = l.role
+	l.role = role
+	return earlier
+}
+
 // Note adds a computation that is no device call, such as an update. It gets the current role too, and the caller's line.
+// On a nil Log it does nothing.
 func (l *Log) Note(entry Entry) {
 	if l == nil {
 		return
@@ -107,17 +122,27 @@ func (l *Log) Note(entry Entry) {
 
 func (l *Log) String() string { return fmt.Sprint(l.Entries()) }
 
-// Entries returns what has been logged so far.
+// Entries returns a copy of what has been logged so far, oldest first.
 func (l *Log) Entries() []Entry {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clone(l.entries)
 }
 
+// noteCalls logs calls that the device has taken. Like Note, it does nothing on a nil Log.
 func (l *Log) noteCalls(calls []ccl.Call) {
-	for i := 0; l != nil && i < len(calls); i++ {
-		call := calls[i]
-		_, size := call.Bytes()
-		l.Note(Entry{Name: call.Kind.String(), Call: &call, Stream: call.Stream, Writes: []ccl.Buffer{call.Recv.Slice(0, size)}})
+	if l == nil {
+		return
+	}
+	for _, call := range calls {
+		_, written := call.Bytes()
+		l.Note(Entry{Name: call.Kind.String(), Call: &call, Stream: call.Stream, Writes: []ccl.Buffer{call.Recv.Slice(0, written)}})
+	}
+}
+
+// noteWrite logs that the host wrote the first bytes of a buffer.
+func (l *Log) noteWrite(buffer ccl.Buffer, bytes int) {
+	if l != nil {
+		l.Note(Entry{Name: writeEntry, Writes: []ccl.Buffer{buffer.Slice(0, bytes)}})
 	}
 }

@@ -26,25 +26,26 @@ type Term struct{ Name, Value string }
 
 // Describe returns the terms of a device call. A send and its recv have the same ones.
 func Describe(call ccl.Call, site string) Call {
-	terms := []Term{{"call", call.Kind.String()}}
+	kind := call.Kind.String()
 	if call.Kind.HasPeer() {
-		terms[0].Value = "transfer"
+		kind = "transfer"
 	}
+	terms := []Term{{Name: "call", Value: kind}}
 	if call.Kind != ccl.Barrier {
-		terms = append(terms, Term{"dtype", call.DType.String()}, Term{"count", strconv.Itoa(call.Count)})
+		terms = append(terms, Term{Name: "dtype", Value: call.DType.String()}, Term{Name: "count", Value: strconv.Itoa(call.Count)})
 	}
 	if call.Kind.Reduces() {
-		terms = append(terms, Term{"op", call.Op.String()})
+		terms = append(terms, Term{Name: "op", Value: call.Op.String()})
 	}
 	if call.Kind.HasRoot() {
-		terms = append(terms, Term{"root", strconv.Itoa(call.Root)})
+		terms = append(terms, Term{Name: "root", Value: strconv.Itoa(call.Root)})
 	}
 	return Call{Text: call.String(), Site: site, Terms: terms}
 }
 
-// Absent stands for the call of a rank that did something else, such as "finished", in its place.
+// Absent stands for the call of a rank that did something else, such as "finished", in its place. It agrees with no real call.
 func Absent(instead, site string) Call {
-	return Call{Text: instead + " without making this call", Site: site, Terms: []Term{{"call", "none"}}}
+	return Call{Text: instead + " without making this call", Site: site, Terms: []Term{{Name: "call", Value: "none"}}}
 }
 
 // Difference names the first term on which two calls disagree, or is "" if they agree.
@@ -71,7 +72,8 @@ type MismatchError struct {
 	Calls map[int]Call
 }
 
-// Match returns a [*MismatchError] if the calls, by rank, do not all agree.
+// Match returns a [*MismatchError] if the calls, by rank, do not all agree, and otherwise nil.
+// The error names the first term on which some call differs from that of the lowest rank.
 func Match(group string, index int, calls map[int]Call) error {
 	ranks := slices.Sorted(maps.Keys(calls))
 	for _, rank := range ranks {
@@ -82,6 +84,7 @@ func Match(group string, index int, calls map[int]Call) error {
 	return nil
 }
 
+// Error gives a headline, and a line for each different call with the ranks that made it.
 func (e *MismatchError) Error() string {
 	rows := make(map[int]string, len(e.Calls))
 	for rank, call := range e.Calls {

@@ -2,12 +2,15 @@ package trace_test
 
 import (
 	"errors"
+	"regexp"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/mock"
 )
 
@@ -18,69 +21,94 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// traced runs steps, each a letter, on one rank, and returns its log. The gradient is 8 bytes.
+// traced runs the steps, which are words, on one rank, and returns its log. The gradient is 8 bytes.
 func traced(t *testing.T, steps string) (entries []trace.Entry) {
 	NewWithT(t).Expect(mock.Run(t.Context(), 1, func(r *mock.Rank) error {
-		made, err := r.Tensors().Empty(ccl.Uint8, 8)
-		gradient, log := made.Buffer(), r.Trace()
-		reduce := func(part ccl.Buffer) error {
-			return r.Device().Enqueue(r.Context(), ccl.Call{Comm: r.Comm(), Stream: r.Stream(), Send: part, Recv: part, Count: part.Size})
-		}
-		update := func(on ccl.Stream) {
-			log.Note(trace.Entry{Name: "sgd", Stream: on, Parameter: gradient, Gradient: gradient, LearningRate: gradient})
-		}
+		device, events, log := r.Device(), r.Device().Extras().Events, r.Trace()
+		gradient := must(r.Tensors().Empty(ccl.Uint8, 8)).Buffer()
+		otherStream := must(device.NewStream())
 		var event ccl.Event
-		events, other := r.Device().Extras().Events, must(r.Device().NewStream())
-		actions := map[rune]func() error{
-			'e': func() (err error) { event, err = events.Record(r.Stream()); return err },
-			'v': func() error { return errors.Join(events.Wait(other, event), events.Destroy(event)) },
-			'w': func() (err error) {
-				log.As(trace.Backward, func() { err = r.Device().Write(gradient, make([]byte, 8)) })
+		reduce := func(part ccl.Buffer) error {
+			return device.Enqueue(r.Context(), ccl.Call{Comm: r.Comm(), Stream: r.Stream(), Send: part, Recv: part, Count: part.Size})
+		}
+		update := func(on ccl.Stream) error {
+			log.Note(trace.Entry{Name: "sgd", Stream: on, Parameter: gradient, Gradient: gradient, LearningRate: gradient})
+			return nil
+		}
+		actions := map[string]func() error{
+			"write": func() (err error) {
+				log.As(trace.Backward, func() { err = device.Write(gradient, make([]byte, 8)) })
 				return err
 			},
-			'r': func() error { return reduce(gradient) },
-			'a': func() error { return reduce(gradient.Slice(0, 5)) },
-			'b': func() error { return reduce(gradient.Slice(5, 3)) },
-			's': func() error { return r.Device().Sync(r.Context(), r.Stream()) },
+			"record": func() (err error) {
+				event, err = events.Record(r.Stream())
+				return err
+			},
+			"other-waits":    func() error { return errors.Join(events.Wait(otherStream, event), events.Destroy(event)) },
+			"reduce":         func() error { return reduce(gradient) },
+			"reduce-head":    func() error { return reduce(gradient.Slice(0, 5)) },
+			"reduce-tail":    func() error { return reduce(gradient.Slice(5, 3)) },
+			"sync":           func() error { return device.Sync(r.Context(), r.Stream()) },
+			"host-updates":   func() error { return update(ccl.Stream{}) },
+			"stream-updates": func() error { return update(r.Stream()) },
+			"other-updates":  func() error { return update(otherStream) },
 		}
-		updates := map[rune]ccl.Stream{'u': {}, 'k': r.Stream(), 'o': other} // on the host, and as kernels
-		for _, step := range steps + "s" {
-			if stream, isUpdate := updates[step]; isUpdate {
-				update(stream)
-			} else {
-				err = errors.Join(err, actions[step]())
+		for step := range strings.FieldsSeq(steps + " sync") {
+			if err := actions[step](); err != nil {
+				return err
 			}
 		}
 		entries = log.Entries()
-		return errors.Join(err, r.Device().DestroyStream(other))
+		return device.DestroyStream(otherStream)
 	})).To(Succeed())
 	return entries
 }
 
+var lineNumber = regexp.MustCompile(`_test\.go:\d+`)
+
+// failureOf returns the message of an error, which there must be, without the line numbers of this package's tests.
+func failureOf(t *testing.T, err error) string {
+	t.Helper()
+	NewWithT(t).Expect(err).To(HaveOccurred())
+	return lineNumber.ReplaceAllString(err.Error(), "_test.go:N")
+}
+
 func TestAnUpdateMustFollowItsGradientsAllReduce(t *testing.T) {
-	g := NewWithT(t)
-	for _, steps := range []string{"wrsu", "wabsu", "wrk", "wrsuwrsu", "wrevo"} {
-		g.Expect(trace.CheckGradientsReduced(traced(t, steps))).To(Succeed(), steps)
-	}
-	for steps, want := range map[string]string{
-		"wurs":   `sgd at order_test.go:\d+ uses a gradient that was last written by write \[backward\] at order_test.go:\d+`,
-		"wrsuwu": "last written by write",
-		"wasu":   "last written by write",
-		"asu":    "never all-reduced",
-		"wru":    "that stream is not synced",
-		"wervo":  "that stream is not synced",
-		"wrevu":  "that stream is not synced",
-		"wrs":    "no update, so nothing was checked",
+	for _, steps := range []string{
+		"write reduce sync host-updates",
+		"write reduce-head reduce-tail sync host-updates",
+		"write reduce stream-updates",
+		"write reduce sync host-updates write reduce sync host-updates",
+		"write reduce record other-waits other-updates",
 	} {
-		g.Expect(trace.CheckGradientsReduced(traced(t, steps))).To(MatchError(MatchRegexp(want)), steps)
+		NewWithT(t).Expect(trace.CheckGradientsReduced(traced(t, steps))).To(Succeed(), steps)
 	}
+	var failures []string
+	for _, steps := range []string{
+		"write host-updates reduce sync",
+		"write reduce sync host-updates write host-updates",
+		"write reduce-head sync host-updates",
+		"reduce-head sync host-updates",
+		"write reduce host-updates",
+		"write record reduce other-waits other-updates",
+		"write reduce record other-waits host-updates",
+		"write reduce sync",
+	} {
+		failures = append(failures, "# "+steps, failureOf(t, trace.CheckGradientsReduced(traced(t, steps))))
+	}
+	golden.Failure(t, "gradients", strings.Join(failures, "\n"))
 }
 
 func TestOrderIsCheckedBothWays(t *testing.T) {
-	g := NewWithT(t)
-	g.Expect(trace.CheckOrder(traced(t, "wu"), trace.Entry.IsBackward, trace.Entry.IsUpdate)).To(Succeed())
-	g.Expect(trace.CheckOrder(traced(t, "uw"), trace.Entry.IsBackward, trace.Entry.IsUpdate)).To(MatchError(ContainSubstring("no call of the earlier kind")))
-	g.Expect(trace.CheckOrder(traced(t, "w"), trace.Entry.IsBackward, trace.Entry.IsUpdate)).To(MatchError(ContainSubstring("nothing was checked")))
+	check := func(steps string) error {
+		return trace.CheckOrder(traced(t, steps), trace.Entry.IsBackward, trace.Entry.IsUpdate)
+	}
+	NewWithT(t).Expect(check("write host-updates")).To(Succeed())
+	var failures []string
+	for _, steps := range []string{"host-updates write", "host-updates", "write"} {
+		failures = append(failures, "# "+steps, failureOf(t, check(steps)))
+	}
+	golden.Failure(t, "order", strings.Join(failures, "\n"))
 }
 
 func TestRolesAreFlags(t *testing.T) {

@@ -18,14 +18,15 @@ type route struct {
 }
 
 func routeOf(call *ccl.Call) route {
-	r := route{kind: call.Kind, sizeClass: bits.Len(uint(call.Count*call.DType.Size())) / 4}
 	switch {
 	case call.Kind.HasPeer():
-		r.peer, r.sizeClass = call.Peer, 0
+		return route{kind: call.Kind, peer: call.Peer}
 	case call.Kind == ccl.Gather || call.Kind == ccl.Scatter:
-		r.peer, r.sizeClass = call.Root, 0
+		return route{kind: call.Kind, peer: call.Root}
+	default:
+		bytes := uint(call.Count * call.DType.Size())
+		return route{kind: call.Kind, sizeClass: bits.Len(bytes) / 4}
 	}
-	return r
 }
 
 // setUps remembers what a device has set up. Like the device, it is used from one goroutine.
@@ -39,40 +40,38 @@ type setUps struct {
 	lastRoute route
 }
 
-// noteCalls reports whether any of the calls may need a connection that no earlier one did.
-func (s *setUps) noteCalls(calls []ccl.Call) (isNew bool) {
-	if s.routes == nil {
-		s.routes, s.firstCalls = map[uint64]map[route]bool{}, map[ccl.Stream]bool{}
-	}
+func newSetUps() *setUps {
+	return &setUps{routes: map[uint64]map[route]bool{}, firstCalls: map[ccl.Stream]bool{}}
+}
+
+// noteCalls records the calls' routes, and reports whether any may need a connection that no earlier call did.
+func (s *setUps) noteCalls(calls []ccl.Call) (anyIsNew bool) {
 	for i := range calls {
 		call := &calls[i]
-		r := routeOf(call)
-		if call.Comm.Handle == s.lastComm && r == s.lastRoute || call.Kind == ccl.Copy || call.IsEmpty() {
+		needed := routeOf(call)
+		isRepeat := call.Comm.Handle == s.lastComm && needed == s.lastRoute
+		if isRepeat || call.Kind == ccl.Copy || call.IsEmpty() {
 			continue
 		}
-		s.lastComm, s.lastRoute = call.Comm.Handle, r
+		s.lastComm = call.Comm.Handle
+		s.lastRoute = needed
+
 		taken := s.routes[call.Comm.Handle]
 		if taken == nil {
 			taken = map[route]bool{}
-			s.routes[call.Comm.Handle], s.firstCalls[call.Stream] = taken, true
+			s.routes[call.Comm.Handle] = taken
+			s.firstCalls[call.Stream] = true
 		}
-		if !taken[r] {
-			taken[r], isNew = true, true
+		if !taken[needed] {
+			taken[needed] = true
+			anyIsNew = true
 		}
 	}
-	return isNew
+	return anyIsNew
 }
 
-// forget is for a communicator that has ended, whose handle a backend may use again.
+// forget drops the routes of a communicator that has ended, whose handle a backend may use again.
 func (s *setUps) forget(comm ccl.Comm) {
 	delete(s.routes, comm.Handle)
 	s.lastComm = 0
-}
-
-// Waiting reports whether the rank is inside a call, and whether that is one in which the library may be
-// setting itself up: opening a device, forming a communicator, or making a first call of some kind on one.
-func (r *Recorder) Waiting() (inside, settingUp bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.inside > 0, r.settingUp
 }

@@ -16,16 +16,17 @@ func init() {
 // box lets gob take a nil pointer or an interface value.
 type box[T any] struct{ Value T }
 
-// Encode fails for a value that gob cannot carry, such as a function.
+// Encode returns bytes, never none, for [Decode] to read as the same type. It fails for a value that gob cannot
+// carry, such as a function, or one inside an interface value whose type is not registered with gob.
 func Encode[T any](value T) ([]byte, error) {
 	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(box[T]{value}); err != nil {
+	if err := gob.NewEncoder(&data).Encode(box[T]{Value: value}); err != nil {
 		return nil, fmt.Errorf("cannot encode a %T: %w", value, err)
 	}
 	return data.Bytes(), nil
 }
 
-// Decode reverses [Encode].
+// Decode reverses [Encode]. It fails if the data is damaged, or of a type that does not fit T.
 func Decode[T any](data []byte) (T, error) {
 	var decoded box[T]
 	err := gob.NewDecoder(bytes.NewReader(data)).Decode(&decoded)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,7 +45,8 @@ func TestSlurmReadsTheListsBack(t *testing.T) {
 	NewWithT(t).Expect(os.WriteFile(conf, []byte("ClusterName=test\nSlurmctldHost=localhost\n"), 0o600)).To(Succeed())
 	for hosts, list := range lists {
 		result := testenv.Run(t, []string{"SLURM_CONF=" + conf}, scontrol, "show", "hostnames", list)
-		NewWithT(t).Expect(strings.Fields(result.Output)).To(And(ContainElements(strings.Fields(strings.TrimPrefix(hosts, "node7 "))), HaveEach(BeElementOf(strings.Fields(hosts)))))
+		distinct := slices.Compact(slices.Sorted(strings.FieldsSeq(hosts)))
+		NewWithT(t).Expect(strings.Fields(result.Output)).To(ConsistOf(distinct))
 	}
 }
 

@@ -3,13 +3,15 @@ package ranklist
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
 
+// maxRanges is how many ranges a list shows before it only counts the rest.
 const maxRanges = 8
 
-// Format returns "rank 3" or "ranks 0-2,4-7". A long list is cut.
+// Format returns "rank 3" or "ranks 0-2,4-7". It sorts the ranks, drops repeats, and cuts a long list.
 func Format(ranks ...int) string {
 	ranks = slices.Compact(slices.Sorted(slices.Values(ranks)))
 	if len(ranks) == 1 {
@@ -50,18 +52,14 @@ type Group[V comparable] struct {
 
 // Fold groups ranks by value, in the order of each group's lowest rank.
 func Fold[V comparable](byRank map[int]V) []Group[V] {
-	ranks := make([]int, 0, len(byRank))
-	for rank := range byRank {
-		ranks = append(ranks, rank)
-	}
-	slices.Sort(ranks)
 	var groups []Group[V]
 	index := map[V]int{}
-	for _, rank := range ranks {
+	for _, rank := range slices.Sorted(maps.Keys(byRank)) {
 		value := byRank[rank]
 		i, seen := index[value]
 		if !seen {
-			i, index[value] = len(groups), len(groups)
+			i = len(groups)
+			index[value] = i
 			groups = append(groups, Group[V]{Value: value})
 		}
 		groups[i].Ranks = append(groups[i].Ranks, rank)
@@ -69,6 +67,7 @@ func Fold[V comparable](byRank map[int]V) []Group[V] {
 	return groups
 }
 
+// maxRows is the most lines that a table has.
 const maxRows = 8
 
 // Table returns one indented, aligned line for each group of ranks with the same text.
@@ -76,11 +75,12 @@ const maxRows = 8
 func Table(byRank map[int]string) string {
 	groups := Fold(byRank)
 	if len(groups) > maxRows {
-		rest := Group[string]{Value: fmt.Sprintf("(%d more variants)", len(groups)-maxRows+1)}
-		for _, group := range groups[maxRows-1:] {
+		const shown = maxRows - 1
+		rest := Group[string]{Value: fmt.Sprintf("(%d more variants)", len(groups)-shown)}
+		for _, group := range groups[shown:] {
 			rest.Ranks = append(rest.Ranks, group.Ranks...)
 		}
-		groups = append(groups[:maxRows-1], rest)
+		groups = append(groups[:shown], rest)
 	}
 	width := 0
 	for _, group := range groups {
