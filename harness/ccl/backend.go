@@ -70,7 +70,8 @@ type Seat struct {
 	// Store is shared by the job's ranks.
 	Store Store
 	// Service is the address that [Backend.Serve] returned.
-	Service  string
+	Service string
+	// Settings are the driver's.
 	Settings Settings
 }
 
@@ -83,23 +84,29 @@ type Store interface {
 }
 
 // Join makes a communicator of size ranks: rank 0 makes its id and shares it under key.
-// A key serves for one communicator only.
+// Every rank calls it with the same key, and it returns when all have. A key serves for one communicator only.
 func Join(ctx context.Context, device Device, store Store, key string, rank, size int) (Comm, error) {
-	var id UniqueID
-	if rank == 0 {
-		var err error
-		if id, err = device.NewID(); err != nil {
-			return Comm{}, err
-		}
-		if err = store.Set(ctx, key, id[:]); err != nil {
-			return Comm{}, err
-		}
-	} else {
-		values, err := store.Get(ctx, key)
-		if err != nil {
-			return Comm{}, fmt.Errorf("the communicator's rank 0 has not shared its id: %w", err)
-		}
-		copy(id[:], values[0])
+	id, err := shareID(ctx, device, store, key, rank)
+	if err != nil {
+		return Comm{}, err
 	}
 	return device.Connect(ctx, id, rank, size)
+}
+
+// shareID makes and publishes an id on rank 0, and waits for that one on any other.
+func shareID(ctx context.Context, device Device, store Store, key string, rank int) (UniqueID, error) {
+	if rank == 0 {
+		id, err := device.NewID()
+		if err != nil {
+			return UniqueID{}, err
+		}
+		return id, store.Set(ctx, key, id[:])
+	}
+	values, err := store.Get(ctx, key)
+	if err != nil {
+		return UniqueID{}, fmt.Errorf("the communicator's rank 0 has not shared its id: %w", err)
+	}
+	var id UniqueID
+	copy(id[:], values[0])
+	return id, nil
 }

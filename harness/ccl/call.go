@@ -1,9 +1,6 @@
 package ccl
 
-import (
-	"fmt"
-	"math"
-)
+import "fmt"
 
 // Kind says what a [Call] does.
 type Kind uint8
@@ -32,6 +29,7 @@ var kindNames = [...]string{
 // Kinds lists every kind of call.
 func Kinds() []Kind { return upTo[Kind](len(kindNames)) }
 
+// String gives the name that messages and settings use, such as "all-reduce".
 func (k Kind) String() string {
 	if int(k) >= len(kindNames) {
 		return fmt.Sprintf("kind(%d)", k)
@@ -48,19 +46,21 @@ func (k Kind) HasRoot() bool { return k == Reduce || k == Broadcast || k == Gath
 // HasPeer reports whether calls of this kind use [Call.Peer].
 func (k Kind) HasPeer() bool { return k == Send || k == Recv }
 
-// Call is one operation to enqueue. Fields that its kind does not use are ignored.
+// Call is one collective or transfer to enqueue. Fields that its kind does not use are ignored.
 type Call struct {
 	Kind   Kind
 	Comm   Comm
 	Stream Stream
-	Send   Buffer
-	Recv   Buffer
+	// Send is the input, and Recv the output. [Call.Bytes] says how long each must be.
+	Send Buffer
+	Recv Buffer
 	// Count is in elements. Where a buffer holds one block for each rank, it is the length of one block.
 	Count int
 	DType DType
 	Op    Op
-	Root  int
-	Peer  int
+	// Root and Peer are ranks of Comm.
+	Root int
+	Peer int
 }
 
 // String describes c as in "reduce(sum, float32 x 1024, root 0)".
@@ -119,63 +119,5 @@ func (c Call) Bytes() (send, recv int) {
 		return 0, block
 	default:
 		return 0, 0
-	}
-}
-
-// Validate returns an [ErrInvalidArgument] if c is wrong whatever the other
-// ranks do: a value out of range, a short buffer, or buffers that overlap
-// other than in NCCL's in-place form.
-func (c Call) Validate() error {
-	if fault := c.fault(); fault != "" {
-		return Errorf(ErrInvalidArgument, "%s: %s", c, fault)
-	}
-	return nil
-}
-
-func (c Call) fault() string {
-	switch {
-	case int(c.Kind) >= len(kindNames):
-		return "no such kind of call"
-	case c.Kind != Copy && c.Comm.Size < 1:
-		return "no communicator"
-	case c.Kind.HasRoot() && (c.Root < 0 || c.Root >= c.Comm.Size):
-		return fmt.Sprintf("the root is not one of the %d ranks", c.Comm.Size)
-	case c.Kind.HasPeer() && (c.Peer < 0 || c.Peer >= c.Comm.Size):
-		return fmt.Sprintf("the peer is not one of the %d ranks", c.Comm.Size)
-	case c.DType.Size() == 0:
-		return "no such dtype"
-	case c.Kind.Reduces() && int(c.Op) >= len(opNames):
-		return "no such op"
-	case c.Count < 0 || c.Count > math.MaxInt/c.DType.Size()/max(c.Comm.Size, 1):
-		return "the count is out of range"
-	}
-	send, recv := c.Bytes()
-	switch {
-	case c.Send.Size < send:
-		return fmt.Sprintf("the send buffer is too short: %d bytes, want %d", c.Send.Size, send)
-	case c.Recv.Size < recv:
-		return fmt.Sprintf("the recv buffer is too short: %d bytes, want %d", c.Recv.Size, recv)
-	case c.overlaps(send, recv) && !c.inPlace():
-		return "the send and recv buffers overlap, and not in the in-place form"
-	}
-	return ""
-}
-
-func (c Call) overlaps(send, recv int) bool {
-	return c.Send.Handle == c.Recv.Handle && c.Send.Handle != 0 &&
-		max(c.Send.Offset, c.Recv.Offset) < min(c.Send.Offset+send, c.Recv.Offset+recv)
-}
-
-func (c Call) inPlace() bool {
-	ownBlock := c.Comm.Rank * c.Count * c.DType.Size()
-	switch c.Kind {
-	case AllGather, Gather:
-		return c.Send.Offset == c.Recv.Offset+ownBlock
-	case ReduceScatter, Scatter:
-		return c.Recv.Offset == c.Send.Offset+ownBlock
-	case AllToAll:
-		return false
-	default:
-		return c.Send.Offset == c.Recv.Offset
 	}
 }

@@ -1,53 +1,88 @@
 package ccl_test
 
 import (
+	"cmp"
 	"errors"
 	"math"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/test/golden"
 )
 
-func TestValidate(t *testing.T) {
-	one, other := ccl.Buffer{Handle: 1, Size: 64}, ccl.Buffer{Handle: 2, Size: 64}
-	cases := []struct {
-		name   string
-		change func(*ccl.Call)
-		want   string
-	}{
-		{"out of place", func(*ccl.Call) {}, ""},
-		{"in place", func(c *ccl.Call) { c.Recv = one }, ""},
-		{"adjacent", func(c *ccl.Call) { c.Recv = one.Slice(16, 16) }, ""},
-		{"shifted", func(c *ccl.Call) { c.Recv = one.Slice(4, 16) }, "overlap"},
-		{"all-gather in place", func(c *ccl.Call) { c.Kind, c.Send, c.Recv = ccl.AllGather, one.Slice(16, 16), one }, ""},
-		{"all-gather from another rank's block", func(c *ccl.Call) { c.Kind, c.Recv = ccl.AllGather, one }, "overlap"},
-		{"reduce-scatter in place", func(c *ccl.Call) { c.Kind, c.Recv = ccl.ReduceScatter, one.Slice(16, 16) }, ""},
-		{"all-to-all in place", func(c *ccl.Call) { c.Kind, c.Recv = ccl.AllToAll, one }, "overlap"},
-		{"no recv buffer off the root", func(c *ccl.Call) { c.Kind, c.Recv = ccl.Reduce, ccl.Buffer{} }, ""},
-		{"no recv buffer on the root", func(c *ccl.Call) { c.Kind, c.Root, c.Recv = ccl.Reduce, 1, ccl.Buffer{} }, "recv buffer is too short"},
-		{"short send", func(c *ccl.Call) { c.Send = one.Slice(0, 15) }, "15 bytes, want 16"},
-		{"root", func(c *ccl.Call) { c.Kind, c.Root = ccl.Broadcast, 4 }, "root is not one of the 4 ranks"},
-		{"peer", func(c *ccl.Call) { c.Kind, c.Peer = ccl.Send, -1 }, "peer is not one"},
-		{"dtype", func(c *ccl.Call) { c.DType = 12 }, "no such dtype"},
-		{"op", func(c *ccl.Call) { c.Op = 5 }, "no such op"},
-		{"kind", func(c *ccl.Call) { c.Kind = 99 }, "no such kind"},
-		{"no communicator", func(c *ccl.Call) { c.Comm = ccl.Comm{} }, "no communicator"},
-		{"count that overflows", func(c *ccl.Call) { c.Count = math.MaxInt / 2 }, "count is out of range"},
+var (
+	one   = ccl.Buffer{Handle: 1, Size: 64}
+	other = ccl.Buffer{Handle: 2, Size: 64}
+	block = one.Slice(16, 16) // rank 1's part of one
+)
+
+// namedCall is a call of 4 float32s on rank 1 of 4, unless it says otherwise.
+type namedCall struct {
+	name string
+	call ccl.Call
+}
+
+func (n namedCall) validate() error {
+	call := n.call
+	call.Comm = cmp.Or(call.Comm, ccl.Comm{Handle: 1, Rank: 1, Size: 4})
+	call.Count = cmp.Or(call.Count, 4)
+	call.DType = cmp.Or(call.DType, ccl.Float32)
+	return call.Validate()
+}
+
+func TestValidCallsAreAccepted(t *testing.T) {
+	for _, tc := range []namedCall{
+		{"out of place", ccl.Call{Send: one, Recv: other}},
+		{"in place", ccl.Call{Send: one, Recv: one}},
+		{"adjacent", ccl.Call{Send: one, Recv: block}},
+		{"all-gather in place", ccl.Call{Kind: ccl.AllGather, Send: block, Recv: one}},
+		{"reduce-scatter in place", ccl.Call{Kind: ccl.ReduceScatter, Send: one, Recv: block}},
+		{"no recv buffer off the root", ccl.Call{Kind: ccl.Reduce, Send: one}},
+	} {
+		NewWithT(t).Expect(tc.validate()).To(Succeed(), tc.name)
 	}
-	for _, tc := range cases {
-		t.Run(tc.name, func(t *testing.T) {
-			g := NewWithT(t)
-			call := ccl.Call{Comm: ccl.Comm{Handle: 1, Rank: 1, Size: 4}, Send: one, Recv: other, Count: 4, DType: ccl.Float32}
-			tc.change(&call)
-			if tc.want == "" {
-				g.Expect(call.Validate()).To(Succeed())
-				return
-			}
-			g.Expect(call.Validate()).To(And(MatchError(ccl.ErrInvalidArgument), MatchError(ContainSubstring(tc.want))))
-		})
+}
+
+func TestInvalidCallsAreRefusedWithTheCause(t *testing.T) {
+	var failures []string
+	for _, tc := range []namedCall{
+		{"shifted", ccl.Call{Send: one, Recv: one.Slice(4, 16)}},
+		{"all-gather from another rank's block", ccl.Call{Kind: ccl.AllGather, Send: one, Recv: one}},
+		{"all-to-all in place", ccl.Call{Kind: ccl.AllToAll, Send: one, Recv: one}},
+		{"no recv buffer on the root", ccl.Call{Kind: ccl.Reduce, Root: 1, Send: one}},
+		{"short send", ccl.Call{Send: one.Slice(0, 15), Recv: other}},
+		{"root", ccl.Call{Kind: ccl.Broadcast, Root: 4, Send: one, Recv: other}},
+		{"peer", ccl.Call{Kind: ccl.Send, Peer: -1, Send: one}},
+		{"dtype", ccl.Call{DType: 12, Send: one, Recv: other}},
+		{"op", ccl.Call{Op: 5, Send: one, Recv: other}},
+		{"kind", ccl.Call{Kind: 99, Send: one, Recv: other}},
+		{"no communicator", ccl.Call{Comm: ccl.Comm{Handle: 1}, Send: one, Recv: other}},
+		{"count that overflows", ccl.Call{Count: math.MaxInt / 2, Send: one, Recv: other}},
+	} {
+		err := tc.validate()
+		NewWithT(t).Expect(err).To(MatchError(ccl.ErrInvalidArgument), tc.name)
+		failures = append(failures, "# "+tc.name, err.Error())
 	}
+	golden.Failure(t, "invalid-calls", strings.Join(failures, "\n"))
+}
+
+func TestADeviceTakesOnlyWhatItDeclares(t *testing.T) {
+	g := NewWithT(t)
+	info := ccl.Info{
+		Library:      "Example 1.0",
+		Capabilities: ccl.Declare([]ccl.Kind{ccl.AllReduce}, []ccl.DType{ccl.Int8}, []ccl.Op{ccl.Sum}),
+	}
+	g.Expect(info.Takes(ccl.Call{Kind: ccl.AllReduce, DType: ccl.Int8, Op: ccl.Sum})).To(Succeed())
+	var failures []string
+	for _, call := range []ccl.Call{{Kind: ccl.Barrier}, {Kind: ccl.Send}, {DType: ccl.Float16}, {Op: ccl.Avg}} {
+		err := info.Takes(call)
+		g.Expect(err).To(MatchError(ccl.ErrUnsupported))
+		failures = append(failures, err.Error())
+	}
+	golden.Failure(t, "unsupported-calls", strings.Join(failures, "\n"))
 }
 
 func TestErrorKindsNest(t *testing.T) {

@@ -73,7 +73,7 @@ func Declare(kinds []Kind, dtypes []DType, ops []Op) Capabilities {
 	for _, dtype := range dtypes {
 		set.Add(dtype)
 		for _, op := range ops {
-			set.Add(Reduction{dtype, op})
+			set.Add(Reduction{DType: dtype, Op: op})
 		}
 	}
 	return set
@@ -90,7 +90,8 @@ func (c Capabilities) Add(more ...Capability) Capabilities {
 // Has reports whether the capability is declared.
 func (c Capabilities) Has(capability Capability) bool { return c[capability.String()] }
 
-// Require returns an [ErrUnsupported] that names the first of the capabilities that the device does not declare.
+// Require returns an [ErrUnsupported] that names the first of the capabilities that the device does not declare,
+// or nil if it declares them all.
 func (i Info) Require(capabilities ...Capability) error {
 	for _, capability := range capabilities {
 		if !i.Capabilities.Has(capability) {
@@ -100,13 +101,13 @@ func (i Info) Require(capabilities ...Capability) error {
 	return nil
 }
 
-// Takes is [Info.Require] for what the call needs.
+// Takes is [Info.Require] for what the call needs: its kind, its dtype and its reduction.
 func (i Info) Takes(call Call) error {
 	switch {
 	case call.Kind == Barrier:
 		return i.Require(call.Kind)
 	case call.Kind.Reduces():
-		return i.Require(call.Kind, call.DType, Reduction{call.DType, call.Op})
+		return i.Require(call.Kind, call.DType, Reduction{DType: call.DType, Op: call.Op})
 	default:
 		return i.Require(call.Kind, call.DType)
 	}

@@ -25,11 +25,18 @@ var dtypes = [...]struct {
 	name string
 	size int
 }{
-	Int8: {"int8", 1}, Uint8: {"uint8", 1},
-	Int32: {"int32", 4}, Uint32: {"uint32", 4},
-	Int64: {"int64", 8}, Uint64: {"uint64", 8},
-	Float16: {"float16", 2}, Float32: {"float32", 4}, Float64: {"float64", 8},
-	BFloat16: {"bfloat16", 2}, Float8E4M3: {"float8_e4m3", 1}, Float8E5M2: {"float8_e5m2", 1},
+	Int8:       {name: "int8", size: 1},
+	Uint8:      {name: "uint8", size: 1},
+	Int32:      {name: "int32", size: 4},
+	Uint32:     {name: "uint32", size: 4},
+	Int64:      {name: "int64", size: 8},
+	Uint64:     {name: "uint64", size: 8},
+	Float16:    {name: "float16", size: 2},
+	Float32:    {name: "float32", size: 4},
+	Float64:    {name: "float64", size: 8},
+	BFloat16:   {name: "bfloat16", size: 2},
+	Float8E4M3: {name: "float8_e4m3", size: 1},
+	Float8E5M2: {name: "float8_e5m2", size: 1},
 }
 
 // DTypes lists every element type.
@@ -77,6 +84,7 @@ func (o Op) String() string {
 	return opNames[o]
 }
 
+// upTo returns the values from 0 to n-1.
 func upTo[T ~uint8](n int) []T {
 	all := make([]T, n)
 	for i := range all {

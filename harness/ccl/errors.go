@@ -24,7 +24,7 @@ var (
 	ErrUnavailable = errors.New("backend unavailable")
 	// ErrOutOfMemory means that an allocation does not fit.
 	ErrOutOfMemory = errors.New("out of memory")
-	// ErrTimeout means that a wait outlasted its context or the seat's timeout.
+	// ErrTimeout means that a wait outlasted its context or [Seat.Timeout].
 	ErrTimeout = errors.New("timed out")
 	// ErrAborted means that the call's communicator was aborted by this rank.
 	ErrAborted = errors.New("aborted")
@@ -33,6 +33,7 @@ var (
 )
 
 // Errorf returns an error of the given kind whose message is exactly the formatted text.
+// [errors.Is] finds in it the kind, and any error that the format wraps with %w.
 func Errorf(kind error, format string, args ...any) error {
 	return &kindError{kind: kind, cause: fmt.Errorf(format, args...)}
 }

@@ -12,6 +12,7 @@ const (
 	Local Location = -2
 )
 
+// String gives "cpu", "local" or "gpu:3".
 func (l Location) String() string {
 	switch l {
 	case Host:
@@ -25,6 +26,7 @@ func (l Location) String() string {
 
 // Buffer is a range of bytes within one allocation. The zero Buffer is no buffer.
 type Buffer struct {
+	// Handle names the allocation. Offset and Size are in bytes.
 	Handle   uint64
 	Offset   int
 	Size     int

@@ -11,7 +11,8 @@ type Choices struct {
 	Fallback string
 	// Transports lists the ways in which it has connected this rank to others, such as "P2P/CUMEM".
 	Transports []string
-	// Algorithms counts collectives by their algorithm and protocol, such as "Ring/LL". NCCL logs a call only on its communicator's rank 0.
+	// Algorithms counts collectives by their algorithm and protocol, such as "Ring/LL": the names that NCCL_ALGO
+	// and NCCL_PROTO take, joined by a slash, however the log spells them. NCCL logs a call only on its communicator's rank 0.
 	Algorithms map[string]int
 	// HasSwitch means that the library may have a switch make a reduction. SwitchCalls counts those of Algorithms that used one.
 	HasSwitch   bool

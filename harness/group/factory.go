@@ -18,7 +18,7 @@ type Factory interface {
 	Destroy(ctx context.Context, id ID) error
 }
 
-// Member is a worker that can belong to groups. Members are compared with ==, so use a pointer.
+// Member is something, such as a goroutine with a device, that can belong to groups. Members are compared with ==, so use a pointer.
 type Member interface {
 	// Name is how messages refer to the member.
 	Name() string
@@ -39,9 +39,11 @@ type Communicator interface {
 // Group is one member's side of a group.
 type Group interface {
 	Communicator
+	// ID is the one that [Factory.Create] returns.
 	ID() ID
 	// Members are in the order given to [Factory.Create].
 	Members() []Member
+	// Size is the number of members.
 	Size() int
 	// Rank is this member's own.
 	Rank() int
@@ -50,7 +52,9 @@ type Group interface {
 
 	// Device holds the communicator and the two streams.
 	Device() ccl.Device
+	// Comm is this member's side of the group's communicator.
 	Comm() ccl.Comm
+	// SendStream and RecvStream are for this member's sends and its recvs.
 	SendStream() ccl.Stream
 	RecvStream() ccl.Stream
 }

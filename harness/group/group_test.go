@@ -6,16 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/group"
-	"github.com/allcheck/allcheck/harness/tensor"
+	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/mock"
 )
 
@@ -37,9 +39,15 @@ func TestTheSameRanksGiveTheSameGroup(t *testing.T) {
 	g.Expect(registry.Group([]int{1, 23})).To(BeIdenticalTo(first))
 	g.Expect(registry.Group(registry.World().Ranks())).To(BeIdenticalTo(registry.World()))
 	others := []*group.Process{
-		must(registry.Group([]int{12, 3})), must(registry.Group([]int{23, 1}, group.WithID(7))), must(registry.Group([]int{1, 23}, group.ForceNew())),
+		must(registry.Group([]int{12, 3})),
+		must(registry.Group([]int{23, 1}, group.WithID(7))),
+		must(registry.Group([]int{1, 23}, group.ForceNew())),
 	}
-	g.Expect(registry.List()).To(HaveExactElements(HaveField("ID()", 0), HaveField("ID()", 1), HaveField("ID()", 2), HaveField("ID()", 7), HaveField("ID()", 8)))
+	var ids []int
+	for _, listed := range registry.List() {
+		ids = append(ids, listed.ID())
+	}
+	g.Expect(ids).To(Equal([]int{0, 1, 2, 7, 8}))
 	g.Expect(registry.Get(7)).To(BeIdenticalTo(others[1]))
 	g.Expect(others[1].LocalRank(1)).To(Equal(1))
 	g.Expect(others[1].LocalRank(2)).Error().To(MatchError("rank 2 is not in group 7 of [23 1]"))
@@ -58,23 +66,23 @@ func TestTheSameRanksGiveTheSameGroup(t *testing.T) {
 func TestABadRequestNamesItsCauseAndChangesNothing(t *testing.T) {
 	g, registry := NewWithT(t), unconnected(4)
 	pair := must(registry.Group([]int{0, 1}))
-	second := func(_ *group.Process, err error) error { return err }
-	for want, err := range map[string]error{
-		"needs at least one rank":             second(registry.Group(nil)),
-		"rank -1 is out of range":             second(registry.Group([]int{-1})),
-		"rank 4 is out of range":              second(registry.Group([]int{0, 4})),
-		"rank 2 is in the group twice":        second(registry.Group([]int{2, 2})),
-		"rank 1 is in the group twice":        pair.Add(3, 1),
-		"id 0 is the world's":                 second(registry.Group([]int{2}, group.WithID(0))),
-		"id cannot be -3":                     second(registry.Group([]int{2}, group.WithID(-3))),
-		"id 1 is taken by group 1 of [0 1]":   second(registry.Group([]int{2}, group.WithID(1))),
-		"another id or type":                  second(registry.Group([]int{0, 1}, group.OfType(group.P2P))),
-		`there is no type of group "fastest"`: second(registry.Group([]int{2}, group.OfType("fastest"))),
-		"there is no group 9":                 registry.Remove(t.Context(), 9),
-		"the world cannot be removed":         registry.Remove(t.Context(), 0),
-	} {
-		g.Expect(err).To(And(MatchError(ccl.ErrInvalidArgument), MatchError(ContainSubstring(want))))
+	errorOf := func(_ *group.Process, err error) error { return err }
+	refusals := []error{
+		errorOf(registry.Group(nil)),
+		errorOf(registry.Group([]int{-1})),
+		errorOf(registry.Group([]int{0, 4})),
+		errorOf(registry.Group([]int{2, 2})),
+		pair.Add(3, 1),
+		errorOf(registry.Group([]int{2}, group.WithID(0))),
+		errorOf(registry.Group([]int{2}, group.WithID(-3))),
+		errorOf(registry.Group([]int{2}, group.WithID(1))),
+		errorOf(registry.Group([]int{0, 1}, group.OfType(group.P2P))),
+		errorOf(registry.Group([]int{2}, group.OfType("fastest"))),
+		registry.Remove(t.Context(), 9),
+		registry.Remove(t.Context(), 0),
 	}
+	g.Expect(refusals).To(HaveEach(MatchError(ccl.ErrInvalidArgument)))
+	golden.Failure(t, "registry", errors.Join(refusals...).Error())
 	g.Expect(registry.List()).To(HaveLen(2))
 	g.Expect(pair.Ranks()).To(Equal([]int{0, 1}))
 }
@@ -118,15 +126,18 @@ type refusing struct{ ccl.Device }
 func (refusing) Enqueue(context.Context, ...ccl.Call) error { return errors.New("refused") }
 
 func TestBadRingsAreRefusedBeforeAnythingIsMade(t *testing.T) {
-	g, endpoints := NewWithT(t), []string{"a:1", "b:1"}
-	for want, config := range map[string]group.RingConfig{
-		"1 to 1024 rings, not 0":                     {Endpoints: endpoints, Own: "a:1"},
-		`"c:1", is not among the 2 listed: a:1, b:1`: {Endpoints: endpoints, Own: "c:1", Rings: 1},
-		"a:1 is listed twice":                        {Endpoints: []string{"a:1", "a:1"}, Own: "a:1", Rings: 1},
-		`"a" is not host:port`:                       {Endpoints: []string{"a"}, Own: "a", Rings: 1},
+	endpoints := []string{"a:1", "b:1"}
+	var failures []string
+	for _, config := range []group.RingConfig{
+		{Endpoints: endpoints, Own: "a:1"},
+		{Endpoints: endpoints, Own: "c:1", Rings: 1},
+		{Endpoints: []string{"a:1", "a:1"}, Own: "a:1", Rings: 1},
+		{Endpoints: []string{"a"}, Own: "a", Rings: 1},
 	} {
-		g.Expect(group.StartRings(t.Context(), nil, config)).Error().To(MatchError(ContainSubstring(want)))
+		_, err := group.StartRings(t.Context(), nil, config)
+		failures = append(failures, fmt.Sprint(err))
 	}
+	golden.Failure(t, "rings", strings.Join(failures, "\n"))
 }
 
 func TestAParameterThatIsNotContiguousIsRefused(t *testing.T) {
@@ -143,8 +154,14 @@ func TestRankZeroNamesTheEndpointsThatItCannotReach(t *testing.T) {
 	holder := must(net.Dial("tcp", present.Addr().String()))
 	defer holder.Close()
 	absent := holder.LocalAddr().String()
-	config := group.RingConfig{Endpoints: []string{"127.0.0.1:1", present.Addr().String(), absent}, Own: "127.0.0.1:1", Rings: 1, WaitFor: time.Second}
-	NewWithT(t).Expect(group.StartRings(t.Context(), nil, config)).Error().To(And(MatchError(ccl.ErrTimeout), MatchError("not reachable within 1s: "+absent)))
+	own := "rank0:1" // which is never dialled
+	config := group.RingConfig{Endpoints: []string{own, present.Addr().String(), absent}, Own: own, Rings: 1, WaitFor: time.Second}
+	// The bubble's clock stands still during a dial, and leaps over the pauses between them.
+	synctest.Test(t, func(t *testing.T) {
+		_, err := group.StartRings(t.Context(), nil, config)
+		NewWithT(t).Expect(err).To(MatchError(ccl.ErrTimeout))
+		golden.Failure(t, "unreachable", strings.ReplaceAll(err.Error(), absent, "node2:5000"))
+	})
 }
 
 func TestEachTransportHasOneManager(t *testing.T) {
@@ -174,11 +191,23 @@ func TestEachTransportHasOneManager(t *testing.T) {
 	}
 }
 
-func TestAManagerRefusesAnotherTransportsLink(t *testing.T) {
+func TestAManagerRefusesWhatItsTransportCannotCarry(t *testing.T) {
+	transports := group.NewTransports()
+	nccl, gloo := must(transports.Get("nccl")), must(transports.Get("gloo"))
+	var refusals []error
 	NewWithT(t).Expect(mock.Run(t.Context(), 1, func(r *mock.Rank) error {
 		link := group.Link{Device: r.Device(), Comm: r.Comm(), Stream: r.Stream()}
-		return must(group.NewTransports().Get("nccl")).Send(r.Context(), link, 0, []*tensor.Tensor{must(r.Tensors().Of(1))}...)
-	})).To(MatchError(ContainSubstring(`transport nccl was given a link of transport "mock"`)))
+		onGPU := must(r.Tensors().Of(1))
+		refusals = []error{
+			nccl.Send(r.Context(), link, 0, onGPU),
+			nccl.Send(r.Context(), group.Link{}, 0, onGPU),
+			nccl.Send(r.Context(), link, 0, onGPU, nil),
+			gloo.Send(r.Context(), link, 0, onGPU),
+		}
+		return nil
+	})).To(Succeed())
+	NewWithT(t).Expect(refusals).To(HaveEach(MatchError(ccl.ErrInvalidArgument)))
+	golden.Failure(t, "transports", errors.Join(refusals...).Error())
 }
 
 // Going through all of 10,000 groups measures the processor's cache as well, so that case stands apart.
@@ -192,7 +221,9 @@ func BenchmarkFindingAGroup(b *testing.B) {
 				must(registry.Group(ranksOf(i)))
 			}
 			for i := 0; b.Loop(); i += 7 {
-				must(registry.Get(must(registry.Group(ranksOf(i % c.sought * (c.groups / c.sought)))).ID()))
+				sought := i % c.sought * (c.groups / c.sought)
+				found := must(registry.Group(ranksOf(sought)))
+				must(registry.Get(found.ID()))
 			}
 			each := float64(b.Elapsed()) / float64(b.N)
 			amongTen = cmp.Or(amongTen, each)

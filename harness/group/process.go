@@ -59,6 +59,7 @@ func (p *Process) LocalRank(rank int) (int, error) {
 	return place, nil
 }
 
+// String gives "group 3 of [0 2]". A long list of ranks is cut.
 func (p *Process) String() string {
 	const shown = 8
 	if len(p.ranks) > shown {
@@ -67,7 +68,7 @@ func (p *Process) String() string {
 	return fmt.Sprintf("group %d of %v", p.id, p.ranks)
 }
 
-// Add appends members. It fails, adding none, once the group is instantiated.
+// Add appends members. It fails, adding none, once the group is instantiated, or if a rank is out of range or a member already.
 func (p *Process) Add(ranks ...int) error {
 	if p.instantiated || p.removed {
 		return ccl.Errorf(ccl.ErrMisuse, "ranks cannot be added to %s: it has been instantiated or removed", p)
@@ -78,7 +79,8 @@ func (p *Process) Add(ranks ...int) error {
 		return err
 	}
 	p.registry.unindex(p)
-	p.ranks, p.places = all, places
+	p.ranks = all
+	p.places = places
 	p.registry.index(p)
 	return nil
 }
@@ -104,23 +106,23 @@ func (p *Process) Instantiate(ctx context.Context) error {
 	return nil
 }
 
+// connect makes this member's link, and makes the first calls on it, in which the library sets up its connections.
 func (p *Process) connect(ctx context.Context, peer *Peer) (Link, error) {
-	warmUp := []ccl.Kind{ccl.Barrier}
+	firstCalls := []ccl.Kind{ccl.Barrier}
 	if p.kind == P2P {
-		warmUp = append(warmUp, ccl.AllToAll)
+		firstCalls = append(firstCalls, ccl.AllToAll)
 	}
-	for _, kind := range warmUp {
+	for _, kind := range firstCalls {
 		if err := peer.device.Info().Require(kind); err != nil {
 			return Link{}, err
 		}
 	}
-	// The device has been bound to this thread since it was opened.
 	link, err := peer.connect(ctx, "ranks "+keyOf(p.ranks), p.places[peer.rank], p.Size())
 	if err != nil {
 		return Link{}, err
 	}
-	for _, kind := range warmUp {
-		if err := link.exercise(ctx, kind); err != nil {
+	for _, kind := range firstCalls {
+		if err := link.warmUp(ctx, kind); err != nil {
 			return Link{}, errors.Join(err, link.abort())
 		}
 	}
@@ -134,9 +136,12 @@ func (p *Process) Link(ctx context.Context) (Link, error) {
 	return p.link, err
 }
 
+// release destroys the communicator, if there is one, and leaves the group uninstantiated.
 func (p *Process) release(ctx context.Context) error {
 	link := p.link
-	if p.link, p.instantiated = (Link{}), false; link.Device == nil {
+	p.link = Link{}
+	p.instantiated = false
+	if link.Device == nil {
 		return nil
 	}
 	return link.close(ctx)

@@ -12,13 +12,14 @@ import (
 const WorldID = 0
 
 // Registry holds one rank's process groups. It belongs to its caller, who must [Registry.Clear] it.
+// Like its peer, it is used from one goroutine.
 type Registry struct {
 	peer  *Peer
-	order []*Process
+	order []*Process // of creation
 	byID  map[int]*Process
 	// byRanks holds the groups that have the same ranks, oldest first.
 	byRanks map[string][]*Process
-	lastID  int
+	lastID  int // the highest so far
 }
 
 // NewRegistry returns a registry that holds only the world.
@@ -26,7 +27,8 @@ func NewRegistry(peer *Peer) *Registry {
 	r := &Registry{peer: peer, byID: map[int]*Process{}, byRanks: map[string][]*Process{}}
 	world := &Process{registry: r, id: WorldID, kind: Collective, places: map[int]int{}}
 	for rank := range peer.size {
-		world.ranks, world.places[rank] = append(world.ranks, rank), rank
+		world.ranks = append(world.ranks, rank)
+		world.places[rank] = rank
 	}
 	r.add(world)
 	return r
@@ -50,7 +52,13 @@ func OfType(kind Type) Option { return func(r *request) { r.kind = kind } }
 // ForceNew makes a new group even if there is one of the same ranks.
 func ForceNew() Option { return func(r *request) { r.force = true } }
 
+// isMetBy reports whether the group has the id and the type that were asked for, if any were.
+func (r request) isMetBy(group *Process) bool {
+	return (r.id == nil || *r.id == group.id) && (r.kind == "" || r.kind == group.kind)
+}
+
 // Group returns the group of these ranks in this order, making it if there is none. It talks to no other rank.
+// It returns a [ccl.ErrInvalidArgument], and changes nothing, if the ranks or the options are wrong, or conflict with a group that exists.
 func (r *Registry) Group(ranks []int, options ...Option) (*Process, error) {
 	var want request
 	for _, option := range options {
@@ -59,35 +67,41 @@ func (r *Registry) Group(ranks []int, options ...Option) (*Process, error) {
 	if want.kind != "" && want.kind != Collective && want.kind != P2P {
 		return nil, invalid("there is no type of group %q: there are %q and %q", want.kind, Collective, P2P)
 	}
-	if same := r.byRanks[keyOf(ranks)]; len(same) > 0 && !want.force {
-		for _, p := range same {
-			if (want.id == nil || *want.id == p.id) && (want.kind == "" || want.kind == p.kind) {
-				return p, nil
-			}
-		}
-		return nil, invalid("%s has these ranks, and another id or type: force a new group", same[0])
+	existing := r.byRanks[keyOf(ranks)]
+	if len(existing) == 0 || want.force {
+		return r.create(ranks, want)
 	}
+	for _, group := range existing {
+		if want.isMetBy(group) {
+			return group, nil
+		}
+	}
+	return nil, invalid("%s has these ranks, and another id or type: force a new group", existing[0])
+}
+
+func (r *Registry) create(ranks []int, want request) (*Process, error) {
 	places, err := r.placesOf(ranks)
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{registry: r, id: r.lastID + 1, kind: cmp.Or(want.kind, Collective), ranks: slices.Clone(ranks), places: places}
+	id := r.lastID + 1
 	if want.id != nil {
-		p.id = *want.id
+		id = *want.id
 	}
 	switch {
-	case p.id == WorldID:
+	case id == WorldID:
 		return nil, invalid("id %d is the world's", WorldID)
-	case p.id < 0:
-		return nil, invalid("a group's id cannot be %d", p.id)
-	case r.byID[p.id] != nil:
-		return nil, invalid("id %d is taken by %s", p.id, r.byID[p.id])
+	case id < 0:
+		return nil, invalid("a group's id cannot be %d", id)
+	case r.byID[id] != nil:
+		return nil, invalid("id %d is taken by %s", id, r.byID[id])
 	}
-	r.add(p)
-	return p, nil
+	group := &Process{registry: r, id: id, kind: cmp.Or(want.kind, Collective), ranks: slices.Clone(ranks), places: places}
+	r.add(group)
+	return group, nil
 }
 
-// keyOf is unambiguous, since each varint shows its own end.
+// keyOf returns a map key for ranks in their order. It is unambiguous, since each varint shows its own end.
 func keyOf(ranks []int) string {
 	key := make([]byte, 0, 2*len(ranks))
 	for _, rank := range ranks {
@@ -96,6 +110,7 @@ func keyOf(ranks []int) string {
 	return string(key)
 }
 
+// placesOf returns each rank's position in the list. It fails unless they could be the members of a group.
 func (r *Registry) placesOf(ranks []int) (map[int]int, error) {
 	if len(ranks) == 0 {
 		return nil, invalid("a group needs at least one rank")
@@ -114,10 +129,13 @@ func (r *Registry) placesOf(ranks []int) (map[int]int, error) {
 }
 
 func (r *Registry) add(p *Process) {
-	r.order, r.byID[p.id], r.lastID = append(r.order, p), p, max(r.lastID, p.id)
+	r.order = append(r.order, p)
+	r.byID[p.id] = p
+	r.lastID = max(r.lastID, p.id)
 	r.index(p)
 }
 
+// index enters the group in byRanks, and unindex takes it out.
 func (r *Registry) index(p *Process) {
 	key := keyOf(p.ranks)
 	r.byRanks[key] = append(r.byRanks[key], p)
@@ -125,7 +143,8 @@ func (r *Registry) index(p *Process) {
 
 func (r *Registry) unindex(p *Process) {
 	key := keyOf(p.ranks)
-	if r.byRanks[key] = without(r.byRanks[key], p); len(r.byRanks[key]) == 0 {
+	r.byRanks[key] = without(r.byRanks[key], p)
+	if len(r.byRanks[key]) == 0 {
 		delete(r.byRanks, key)
 	}
 }
@@ -137,7 +156,7 @@ func without(groups []*Process, p *Process) []*Process {
 // World returns the group of every rank.
 func (r *Registry) World() *Process { return r.byID[WorldID] }
 
-// Get returns the group with the id.
+// Get returns the group with the id, or a [ccl.ErrInvalidArgument] if there is none.
 func (r *Registry) Get(id int) (*Process, error) {
 	if p := r.byID[id]; p != nil {
 		return p, nil
@@ -161,6 +180,7 @@ func (r *Registry) Remove(ctx context.Context, id int) error {
 	return r.forget(ctx, p)
 }
 
+// forget releases the group, and takes it out of all but r.order.
 func (r *Registry) forget(ctx context.Context, p *Process) error {
 	p.removed = true
 	r.unindex(p)
@@ -174,6 +194,7 @@ func (r *Registry) Clear(ctx context.Context) error {
 	for _, p := range r.order[1:] {
 		failures = append(failures, r.forget(ctx, p))
 	}
-	r.order, r.lastID = []*Process{r.World()}, WorldID
+	r.order = []*Process{r.World()}
+	r.lastID = WorldID
 	return errors.Join(failures...)
 }

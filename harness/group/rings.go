@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/tensor"
+	"github.com/allcheck/allcheck/internal/timing"
 )
 
 // RingConfig describes a set of rings.
@@ -33,35 +31,50 @@ const maxRings = 1024
 // Rings are communicators of the same ranks, over which work is spread.
 type Rings []Link
 
-// StartRings makes the rings in turn. If it fails, it leaves none.
+// StartRings makes the rings in turn. Every rank that the config lists must call it, with the same endpoints and
+// number of rings. If it fails, it leaves none. Otherwise the caller must [Rings.Close] them.
 func StartRings(ctx context.Context, peer *Peer, config RingConfig) (Rings, error) {
-	rank, err := config.rank()
-	if err == nil && rank == 0 && config.WaitFor != 0 {
-		err = awaitEndpoints(ctx, config.Endpoints[1:], config.WaitFor)
-	}
+	rank, err := config.ownRank()
 	if err != nil {
 		return nil, err
 	}
+	if rank == 0 && config.WaitFor != 0 {
+		if err := awaitEndpoints(ctx, config.Endpoints[1:], config.WaitFor, timing.Default().Group); err != nil {
+			return nil, err
+		}
+	}
 	var rings Rings
 	for i := range config.Rings {
-		link, err := peer.connect(ctx, fmt.Sprintf("endpoints %q", config.Endpoints), rank, len(config.Endpoints))
-		if err == nil {
-			if rings = append(rings, link); config.Global.Device != nil {
-				err = config.Global.exercise(ctx, ccl.AllReduce)
-			}
-		}
-		if err != nil {
-			err = fmt.Errorf("starting ring %d: %w", i, err)
-			for _, made := range rings {
-				err = errors.Join(err, made.abort())
-			}
-			return nil, err
+		if err := rings.add(ctx, peer, config, rank); err != nil {
+			return nil, errors.Join(fmt.Errorf("starting ring %d: %w", i, err), rings.abort())
 		}
 	}
 	return rings, nil
 }
 
-func (c RingConfig) rank() (int, error) {
+// add makes one more ring. That stays among the rings even if the all-reduce after it fails.
+func (r *Rings) add(ctx context.Context, peer *Peer, config RingConfig, rank int) error {
+	ring, err := peer.connect(ctx, fmt.Sprintf("endpoints %q", config.Endpoints), rank, len(config.Endpoints))
+	if err != nil {
+		return err
+	}
+	*r = append(*r, ring)
+	if config.Global.Device == nil {
+		return nil
+	}
+	return config.Global.warmUp(ctx, ccl.AllReduce)
+}
+
+func (r Rings) abort() error {
+	var failures []error
+	for _, ring := range r {
+		failures = append(failures, ring.abort())
+	}
+	return errors.Join(failures...)
+}
+
+// ownRank checks the config, and returns the place of this rank's endpoint.
+func (c RingConfig) ownRank() (int, error) {
 	if c.Rings < 1 || c.Rings > maxRings {
 		return 0, invalid("there must be 1 to %d rings, not %d", maxRings, c.Rings)
 	}
@@ -76,43 +89,9 @@ func (c RingConfig) rank() (int, error) {
 		seen[endpoint] = true
 	}
 	if !seen[c.Own] {
-		return 0, invalid("this rank's endpoint, %q, is not among the %d listed: %s", c.Own, len(c.Endpoints), brief(c.Endpoints))
+		return 0, invalid("this rank's endpoint, %q, is not among the %d listed: %s", c.Own, len(c.Endpoints), listEndpoints(c.Endpoints))
 	}
 	return slices.Index(c.Endpoints, c.Own), nil
-}
-
-func brief(endpoints []string) string {
-	const shown = 8
-	if len(endpoints) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(endpoints[:shown], ", "), len(endpoints)-shown)
-	}
-	return strings.Join(endpoints, ", ")
-}
-
-const redialPause = 50 * time.Millisecond
-
-func awaitEndpoints(ctx context.Context, endpoints []string, limit time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	missing := slices.Clone(endpoints)
-	var dials errgroup.Group
-	for i, endpoint := range endpoints {
-		dials.Go(func() error {
-			for ctx.Err() == nil {
-				if conn, err := new(net.Dialer).DialContext(ctx, "tcp", endpoint); err == nil {
-					missing[i] = ""
-					return conn.Close()
-				}
-				time.Sleep(redialPause)
-			}
-			return nil
-		})
-	}
-	err := dials.Wait()
-	if missing = slices.DeleteFunc(missing, func(endpoint string) bool { return endpoint == "" }); len(missing) > 0 {
-		return ccl.Errorf(ccl.ErrTimeout, "not reachable within %s: %s", limit, brief(missing))
-	}
-	return err
 }
 
 // Parameter is a tensor of a model.
@@ -128,26 +107,39 @@ func (r Rings) Broadcast(ctx context.Context, parameters []Parameter) error {
 	if len(r) == 0 {
 		return invalid("there are no rings")
 	}
-	if i := slices.IndexFunc(parameters, func(p Parameter) bool {
-		return !p.Sharded && (p.Tensor == nil || !p.Tensor.IsContiguous())
-	}); i >= 0 {
-		return invalid("parameter %d is not a contiguous tensor", i)
-	}
-	var err error
-	for turn, p := range slices.DeleteFunc(slices.Clone(parameters), func(p Parameter) bool { return p.Sharded }) {
-		ring, t := r[turn%len(r)], p.Tensor
-		call := ccl.Call{Kind: ccl.Broadcast, Comm: ring.Comm, Stream: ring.Stream, Send: t.Buffer(), Recv: t.Buffer(), Count: t.Len(), DType: t.DType()}
-		if err = ring.Device.Enqueue(ctx, call); err != nil {
-			break
+	var replicated []*tensor.Tensor
+	for i, parameter := range parameters {
+		if parameter.Sharded {
+			continue
 		}
+		if parameter.Tensor == nil || !parameter.Tensor.IsContiguous() {
+			return invalid("parameter %d is not a contiguous tensor", i)
+		}
+		replicated = append(replicated, parameter.Tensor)
 	}
+	// What was enqueued before a failure must still be synced.
+	failures := []error{r.enqueueBroadcasts(ctx, replicated)}
 	for _, ring := range r {
-		err = errors.Join(err, ring.Device.Sync(ctx, ring.Stream))
+		failures = append(failures, ring.Device.Sync(ctx, ring.Stream))
 	}
-	return err
+	return errors.Join(failures...)
 }
 
-// Close destroys the rings.
+func (r Rings) enqueueBroadcasts(ctx context.Context, tensors []*tensor.Tensor) error {
+	for turn, t := range tensors {
+		ring := r[turn%len(r)]
+		call := ccl.Call{
+			Kind: ccl.Broadcast, Comm: ring.Comm, Stream: ring.Stream,
+			Send: t.Buffer(), Recv: t.Buffer(), Count: t.Len(), DType: t.DType(),
+		}
+		if err := ring.Device.Enqueue(ctx, call); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close destroys the rings. It releases them all, even if it fails.
 func (r Rings) Close(ctx context.Context) error {
 	var failures []error
 	for _, ring := range r {

@@ -9,90 +9,112 @@ import (
 	"github.com/allcheck/allcheck/harness/tensor"
 )
 
-// A transfer is three messages: the header's length, the header, and then all the tensors as one group.
-type header []struct {
+// Tensors travel as three messages: the length of a header, the header, and then all their data as one group.
+// The header is a list of these, in JSON.
+type tensorHeader struct {
 	DType ccl.DType
 	Shape []int
 }
 
-const maxHeader = 16 << 20
+// maxHeaderBytes keeps a garbled length from asking for all the device's memory.
+const maxHeaderBytes = 16 << 20
 
-// Send gives tensors, with their shapes and dtypes, to a rank that calls [Link.Receive]. They must belong to the link's device.
+// Send gives tensors, with their shapes and dtypes, to a rank that calls [Link.Receive], and returns when they have gone.
+// They must belong to the link's device. It sends nothing if the device does not declare one of their dtypes.
 func (l Link) Send(ctx context.Context, to int, tensors ...*tensor.Tensor) error {
-	described, payload := make(header, len(tensors)), make([]*tensor.Tensor, len(tensors))
+	header := make([]tensorHeader, len(tensors))
+	payload := make([]*tensor.Tensor, len(tensors))
 	for i, t := range tensors {
-		err := l.Device.Info().Require(t.DType())
-		if err == nil {
-			payload[i], err = t.Contiguous()
+		if err := l.Device.Info().Require(t.DType()); err != nil {
+			return err
 		}
+		contiguous, err := t.Contiguous()
 		if err != nil {
 			return err
 		}
-		described[i].DType, described[i].Shape = t.DType(), t.Shape()
+		header[i] = tensorHeader{DType: t.DType(), Shape: t.Shape()}
+		payload[i] = contiguous
 	}
-	encoded, err := json.Marshal(described)
+	encoded, err := json.Marshal(header)
 	if err != nil {
 		return err
 	}
 	return l.withScratch(func(scratch *tensor.Scope) error {
-		for _, values := range []any{len(encoded), encoded} {
-			t, err := scratch.Of(values)
-			if err == nil {
-				err = l.move(ctx, ccl.Send, to, t)
-			}
-			if err != nil {
-				return err
-			}
+		if err := l.sendValues(ctx, to, scratch, len(encoded)); err != nil {
+			return err
 		}
-		return l.move(ctx, ccl.Send, to, payload...)
+		if err := l.sendValues(ctx, to, scratch, encoded); err != nil {
+			return err
+		}
+		return l.transfer(ctx, ccl.Send, to, payload...)
 	})
 }
 
-// Receive returns the tensors of one [Link.Send], made in a scope of the link's device.
+// Receive waits for the tensors of one [Link.Send], and returns them, made in a scope of the link's device.
 func (l Link) Receive(ctx context.Context, from int, into *tensor.Scope) ([]*tensor.Tensor, error) {
-	var described header
-	err := l.withScratch(func(scratch *tensor.Scope) error {
-		length, err := receiveValues[int](ctx, l, from, scratch, ccl.Int64, 1)
-		if err != nil {
-			return err
-		}
-		if length[0] > maxHeader {
-			return fmt.Errorf("rank %d sent a header of %d bytes, past the limit of %d", from, length[0], maxHeader)
-		}
-		encoded, err := receiveValues[byte](ctx, l, from, scratch, ccl.Uint8, length[0])
-		if err != nil {
-			return err
-		}
-		return json.Unmarshal(encoded, &described)
+	var header []tensorHeader
+	err := l.withScratch(func(scratch *tensor.Scope) (err error) {
+		header, err = l.receiveHeader(ctx, from, scratch)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	tensors := make([]*tensor.Tensor, len(described))
-	for i, d := range described {
-		if tensors[i], err = into.Empty(d.DType, d.Shape...); err != nil {
+	tensors := make([]*tensor.Tensor, len(header))
+	for i, described := range header {
+		tensors[i], err = into.Empty(described.DType, described.Shape...)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if err := l.move(ctx, ccl.Recv, from, tensors...); err != nil {
+	if err := l.transfer(ctx, ccl.Recv, from, tensors...); err != nil {
 		return nil, err
 	}
 	return tensors, nil
 }
 
+func (l Link) receiveHeader(ctx context.Context, from int, scratch *tensor.Scope) ([]tensorHeader, error) {
+	lengths, err := receiveValues[int](ctx, l, from, scratch, ccl.Int64, 1)
+	if err != nil {
+		return nil, err
+	}
+	length := lengths[0]
+	if length > maxHeaderBytes {
+		return nil, fmt.Errorf("rank %d sent a header of %d bytes, past the limit of %d", from, length, maxHeaderBytes)
+	}
+	encoded, err := receiveValues[byte](ctx, l, from, scratch, ccl.Uint8, length)
+	if err != nil {
+		return nil, err
+	}
+	var header []tensorHeader
+	if err := json.Unmarshal(encoded, &header); err != nil {
+		return nil, fmt.Errorf("the header from rank %d arrived garbled: %w", from, err)
+	}
+	return header, nil
+}
+
+// sendValues sends Go numbers, as [tensor.Scope.Of] takes them.
+func (l Link) sendValues(ctx context.Context, to int, scratch *tensor.Scope, values any) error {
+	t, err := scratch.Of(values)
+	if err != nil {
+		return err
+	}
+	return l.transfer(ctx, ccl.Send, to, t)
+}
+
 func receiveValues[T tensor.Number](ctx context.Context, l Link, from int, scratch *tensor.Scope, dtype ccl.DType, count int) ([]T, error) {
 	t, err := scratch.Empty(dtype, count)
-	if err == nil {
-		err = l.move(ctx, ccl.Recv, from, t)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := l.transfer(ctx, ccl.Recv, from, t); err != nil {
 		return nil, err
 	}
 	return tensor.Values[T](t)
 }
 
-// move leaves out empty tensors, which the header has told both sides of.
-func (l Link) move(ctx context.Context, kind ccl.Kind, peer int, tensors ...*tensor.Tensor) error {
+// transfer sends or receives the tensors as one group. It leaves out empty ones, which the header has told both sides of.
+func (l Link) transfer(ctx context.Context, kind ccl.Kind, peer int, tensors ...*tensor.Tensor) error {
 	var calls []ccl.Call
 	for _, t := range tensors {
 		if t.Len() > 0 {

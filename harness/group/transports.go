@@ -27,22 +27,25 @@ type Transports struct {
 	managers map[string]func() (Manager, error)
 }
 
+// builtInTransports says which memory each can reach.
+var builtInTransports = map[string]func(ccl.Location) bool{
+	"nccl": func(at ccl.Location) bool { return at != ccl.Host },
+	"gloo": func(at ccl.Location) bool { return at == ccl.Host },
+	"nixl": func(ccl.Location) bool { return true },
+	"mock": func(ccl.Location) bool { return true },
+}
+
 // NewTransports returns a registry with "nccl" for GPU memory, "gloo" for host memory, and "nixl" and "mock" for both.
 func NewTransports() *Transports {
 	t := &Transports{managers: map[string]func() (Manager, error){}}
-	anywhere := func(ccl.Location) bool { return true }
-	for name, accepts := range map[string]func(ccl.Location) bool{
-		"nccl": func(l ccl.Location) bool { return l != ccl.Host },
-		"gloo": func(l ccl.Location) bool { return l == ccl.Host },
-		"nixl": anywhere,
-		"mock": anywhere,
-	} {
-		_ = t.Register(name, func() (Manager, error) { return NewManager(name, accepts), nil }) // the names differ
+	for name, accepts := range builtInTransports {
+		t.managers[name] = sync.OnceValues(func() (Manager, error) { return NewManager(name, accepts), nil })
 	}
 	return t
 }
 
 // Register adds a transport. Its manager is made at most once, even if that fails.
+// It refuses an empty name, one that is taken, and a nil build.
 func (t *Transports) Register(name string, build func() (Manager, error)) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -60,7 +63,7 @@ func (t *Transports) Names() []string {
 	return slices.Sorted(maps.Keys(t.managers))
 }
 
-// Get returns a transport's one manager.
+// Get returns a transport's one manager, which it makes on first use. It fails for a name that is not registered.
 func (t *Transports) Get(name string) (Manager, error) {
 	t.mu.RLock()
 	build := t.managers[name]
@@ -72,7 +75,9 @@ func (t *Transports) Get(name string) (Manager, error) {
 }
 
 // NewManager returns a manager that moves tensors by the sends and recvs of a device whose [ccl.Info.Transport] is name.
-func NewManager(name string, accepts func(ccl.Location) bool) Manager { return &manager{name, accepts} }
+func NewManager(name string, accepts func(ccl.Location) bool) Manager {
+	return &manager{name: name, accepts: accepts}
+}
 
 type manager struct {
 	name    string
@@ -81,6 +86,7 @@ type manager struct {
 
 func (m *manager) Accepts(location ccl.Location) bool { return m.accepts(location) }
 
+// check fails unless the transport reaches the memory, and the link is one of its own.
 func (m *manager) check(link Link, locations ...ccl.Location) error {
 	for _, location := range locations {
 		if !m.accepts(location) {

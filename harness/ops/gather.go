@@ -12,7 +12,9 @@ import (
 // Gather concatenates the ranks' tensors along the first dimension, in rank order,
 // and gives every rank the result. Scalars become a vector. Shapes must agree: see [Pad].
 func Gather[T any](r Rank, value T) (T, error) {
-	return apply(r, op{name: "gather"}, value, func(t *tensor.Tensor) (*tensor.Tensor, error) { return gather(r, t) })
+	return apply(r, opUse{name: "gather"}, value, func(t *tensor.Tensor) (*tensor.Tensor, error) {
+		return gather(r, t)
+	})
 }
 
 func gather(r Rank, t *tensor.Tensor) (*tensor.Tensor, error) {
@@ -24,29 +26,15 @@ func gather(r Rank, t *tensor.Tensor) (*tensor.Tensor, error) {
 	return collective(r, ccl.Call{Kind: ccl.AllGather, Count: t.Len(), DType: t.DType()}, t, shape...)
 }
 
-// gatherLengths returns every rank's.
-func gatherLengths(r Rank, own int) ([]int, error) {
-	t, err := r.Tensors().Of(sealed(own))
-	if err == nil {
-		t, err = gather(r, t)
-	}
-	if err != nil {
-		return nil, err
-	}
-	lengths, err := tensor.Values[int](t)
-	for i := 0; i < len(lengths) && err == nil; i++ {
-		lengths[i], err = unsealed(lengths[i])
-	}
-	return lengths, err
-}
-
 // GatherObjects gives every rank the values of all, in rank order. A value is
 // anything that encoding/gob takes. If one rank's is not, every rank gets an error.
 func GatherObjects[T any](r Rank, value T) ([]T, error) {
-	if err := (op{name: "gather-objects"}).agree(r, nil); err != nil {
+	use := opUse{name: "gather-objects"}
+	if err := use.agree(r, nil); err != nil {
 		return nil, err
 	}
-	encoded, encodeErr := govalue.Encode(value) // an encoding is never empty, so 0 bytes tells the others
+	// A rank that cannot encode its value still takes part. An encoding is never empty, so its 0 bytes tell the others.
+	encoded, encodeErr := govalue.Encode(value)
 	lengths, err := gatherLengths(r, len(encoded))
 	switch {
 	case encodeErr != nil:
@@ -55,27 +43,44 @@ func GatherObjects[T any](r Rank, value T) ([]T, error) {
 		return nil, err
 	case slices.Contains(lengths, 0):
 		return nil, fmt.Errorf("gather-objects: rank %d could not encode its value", slices.Index(lengths, 0))
-	}
-	longest := slices.Max(lengths)
-	if lengths[r.Comm().Rank] != len(encoded) {
+	case lengths[r.Comm().Rank] != len(encoded):
 		return nil, fmt.Errorf("gather-objects: the backend gathered the wrong lengths: %v", lengths)
 	}
-	t, err := r.Tensors().FromBytes(ccl.Uint8, append(encoded, make([]byte, longest-len(encoded))...), longest)
-	if err == nil {
-		t, err = gather(r, t)
-	}
+	encodings, err := gatherBytes(r, encoded, lengths)
 	if err != nil {
 		return nil, err
 	}
-	all, err := t.Bytes()
-	if err != nil {
-		return nil, err
-	}
-	values := make([]T, len(lengths))
-	for rank, length := range lengths {
-		if values[rank], err = govalue.Decode[T](all[rank*longest:][:length]); err != nil {
+	values := make([]T, len(encodings))
+	for rank, encoding := range encodings {
+		values[rank], err = govalue.Decode[T](encoding)
+		if err != nil {
 			return nil, fmt.Errorf("gather-objects: the value of rank %d: %w", rank, err)
 		}
 	}
 	return values, nil
+}
+
+// gatherBytes returns every rank's bytes, given how many each has.
+func gatherBytes(r Rank, own []byte, lengths []int) ([][]byte, error) {
+	longest := slices.Max(lengths)
+	padded := make([]byte, longest)
+	copy(padded, own)
+	input, err := r.Tensors().FromBytes(ccl.Uint8, padded, longest)
+	if err != nil {
+		return nil, err
+	}
+	output, err := gather(r, input)
+	if err != nil {
+		return nil, err
+	}
+	all, err := output.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	byRank := make([][]byte, len(lengths))
+	for rank, length := range lengths {
+		start := rank * longest
+		byRank[rank] = all[start : start+length]
+	}
+	return byRank, nil
 }

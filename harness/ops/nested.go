@@ -24,11 +24,12 @@ func (l leaf) String() string {
 	return l.path + " " + l.tensor.String()
 }
 
-func (l leaf) of() string {
+// property names one of the tensor's properties, as in `shape of ["loss"]`.
+func (l leaf) property(name string) string {
 	if l.path == "" {
-		return ""
+		return name
 	}
-	return " of " + l.path
+	return name + " of " + l.path
 }
 
 // maxDepth stops a value that contains itself.
@@ -37,71 +38,89 @@ const maxDepth = 64
 var tensorType = reflect.TypeFor[*tensor.Tensor]()
 
 // leavesOf lists the tensors in an order that is the same on every rank.
+// It returns a [ccl.ErrInvalidArgument] if the value holds anything but tensors and containers of them.
 func leavesOf[T any](value T) ([]leaf, error) {
 	var leaves []leaf
-	w := walker{visit: func(l leaf) *tensor.Tensor { leaves = append(leaves, l); return l.tensor }}
-	w.rebuild(reflect.ValueOf(&value).Elem(), "", 0)
-	return leaves, w.err
+	collect := replacer(func(item leaf) *tensor.Tensor {
+		leaves = append(leaves, item)
+		return item.tensor
+	})
+	_, err := collect.rebuild(reflect.ValueOf(&value).Elem(), "", 0)
+	return leaves, err
 }
 
-// withLeaves copies value with its tensors, in the order of leavesOf, replaced.
+// withLeaves copies a value that leavesOf has accepted, with its tensors replaced in the same order.
 func withLeaves[T any](value T, tensors []*tensor.Tensor) T {
-	w := walker{visit: func(leaf) (next *tensor.Tensor) { next, tensors = tensors[0], tensors[1:]; return next }}
-	var result T
-	reflect.ValueOf(&result).Elem().Set(w.rebuild(reflect.ValueOf(&value).Elem(), "", 0))
-	return result
+	takeNext := replacer(func(leaf) *tensor.Tensor {
+		next := tensors[0]
+		tensors = tensors[1:]
+		return next
+	})
+	rebuilt, _ := takeNext.rebuild(reflect.ValueOf(&value).Elem(), "", 0)
+	return rebuilt.Interface().(T)
 }
 
-type walker struct {
-	visit func(leaf) *tensor.Tensor
-	err   error
-}
+// replacer gives the tensor that takes a leaf's place.
+type replacer func(leaf) *tensor.Tensor
 
-func (w *walker) refuse(value reflect.Value, path, why string) reflect.Value {
-	if w.err == nil {
-		w.err = ccl.Errorf(ccl.ErrInvalidArgument, "value%s %s", path, why)
-	}
-	return value
-}
-
-// rebuild refuses anything but tensors and containers, since passing it through would leave each rank its own.
-func (w *walker) rebuild(value reflect.Value, path string, depth int) reflect.Value {
-	kind := value.Kind()
-	switch {
-	case w.err != nil:
-		return value
+// rebuild copies a value, which lies at the path and depth, with each tensor replaced.
+// It refuses anything but tensors and containers, since passing it through would leave each rank its own.
+func (replace replacer) rebuild(value reflect.Value, path string, depth int) (reflect.Value, error) {
+	switch kind := value.Kind(); {
 	case depth > maxDepth:
-		return w.refuse(value, "", fmt.Sprintf("is nested more than %d deep", maxDepth))
+		return refuse("value is nested more than %d deep", maxDepth)
 	case (kind == reflect.Interface || kind == reflect.Pointer) && value.IsNil():
-		return w.refuse(value, path, "is nil")
+		return refuse("value%s is nil", path)
 	case value.Type() == tensorType:
-		return reflect.ValueOf(w.visit(leaf{path, value.Interface().(*tensor.Tensor)}))
+		return reflect.ValueOf(replace(leaf{path: path, tensor: value.Interface().(*tensor.Tensor)})), nil
 	case kind == reflect.Interface:
-		return w.rebuild(value.Elem(), path, depth)
+		return replace.rebuild(value.Elem(), path, depth)
 	case kind == reflect.Slice || kind == reflect.Array:
-		result := reflect.New(value.Type()).Elem()
-		if kind == reflect.Slice {
-			result = reflect.MakeSlice(value.Type(), value.Len(), value.Len())
-		}
-		for i := range value.Len() {
-			result.Index(i).Set(w.rebuild(value.Index(i), fmt.Sprintf("%s[%d]", path, i), depth+1))
-		}
-		return result
+		return replace.rebuildList(value, path, depth)
 	case kind == reflect.Map:
-		result := reflect.MakeMapWithSize(value.Type(), value.Len())
-		for _, key := range sortedKeys(value) {
-			result.SetMapIndex(key, w.rebuild(value.MapIndex(key), path+keyName(key), depth+1))
-		}
-		return result
+		return replace.rebuildMap(value, path, depth)
 	default:
-		return w.refuse(value, path, fmt.Sprintf("is a %s, not a tensor or a slice or map of tensors", value.Type()))
+		return refuse("value%s is of type %s, not a tensor or a slice or map of tensors", path, value.Type())
 	}
 }
 
+func (replace replacer) rebuildList(list reflect.Value, path string, depth int) (reflect.Value, error) {
+	result := reflect.New(list.Type()).Elem()
+	if list.Kind() == reflect.Slice {
+		result = reflect.MakeSlice(list.Type(), list.Len(), list.Len())
+	}
+	for i := range list.Len() {
+		item, err := replace.rebuild(list.Index(i), fmt.Sprintf("%s[%d]", path, i), depth+1)
+		if err != nil {
+			return reflect.Value{}, err
+		}
+		result.Index(i).Set(item)
+	}
+	return result, nil
+}
+
+func (replace replacer) rebuildMap(items reflect.Value, path string, depth int) (reflect.Value, error) {
+	result := reflect.MakeMapWithSize(items.Type(), items.Len())
+	for _, key := range sortedKeys(items) {
+		item, err := replace.rebuild(items.MapIndex(key), path+keyName(key), depth+1)
+		if err != nil {
+			return reflect.Value{}, err
+		}
+		result.SetMapIndex(key, item)
+	}
+	return result, nil
+}
+
+func refuse(format string, args ...any) (reflect.Value, error) {
+	return reflect.Value{}, ccl.Errorf(ccl.ErrInvalidArgument, format, args...)
+}
+
+// keyName gives `["loss"]` or `[3]`.
 func keyName(key reflect.Value) string { return fmt.Sprintf("[%#v]", key) }
 
-func sortedKeys(m reflect.Value) []reflect.Value {
-	keys := m.MapKeys()
+// sortedKeys returns a map's keys in an order that is the same on every rank.
+func sortedKeys(items reflect.Value) []reflect.Value {
+	keys := items.MapKeys()
 	slices.SortFunc(keys, func(a, b reflect.Value) int { return cmp.Compare(keyName(a), keyName(b)) })
 	return keys
 }

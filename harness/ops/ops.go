@@ -9,7 +9,6 @@ package ops
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -29,65 +28,80 @@ type Rank interface {
 	Checker() *trace.Checker
 }
 
-// op describes one use of an op to the checker.
-type op struct {
+// opUse describes one use of an op to the checker.
+type opUse struct {
 	name string
 	// args are the arguments, besides the tensors, on which ranks must agree.
 	args []trace.Term
-	// shape, if set, gives the part of a tensor's shape on which they must agree.
-	shape func(*tensor.Tensor) string
+	// agreedShape, if set, gives the part of a tensor's shape on which they must agree. Otherwise that is all of it.
+	agreedShape func(*tensor.Tensor) []int
 }
 
+// maxShown is how many of an op's tensors a message names.
 const maxShown = 4
 
-func (o op) agree(r Rank, leaves []leaf) error {
-	if r.Checker() == nil {
+// agree waits until all ranks have come to an op, and fails unless theirs are alike. It does nothing while the checker is off.
+func (use opUse) agree(r Rank, leaves []leaf) error {
+	checker := r.Checker()
+	if checker == nil {
 		return nil
 	}
-	var (
-		shown, paths []string
-		perTensor    []trace.Term
-	)
-	for i, l := range leaves {
-		shape := fmt.Sprint(l.tensor.Shape())
-		if o.shape != nil {
-			shape = o.shape(l.tensor)
-		}
-		paths = append(paths, l.path)
-		perTensor = append(perTensor, term("dtype"+l.of(), l.tensor.DType()), term("shape"+l.of(), shape))
-		if i < maxShown {
-			shown = append(shown, l.String())
-		}
+	return checker.Agree(r.Context(), trace.Call{Text: use.describe(leaves), Site: callsite.Here(), Terms: use.terms(leaves)})
+}
+
+// terms returns what ranks must agree on, the most basic first.
+func (use opUse) terms(leaves []leaf) []trace.Term {
+	var paths []string
+	for _, item := range leaves {
+		paths = append(paths, item.path)
 	}
-	terms := slices.Concat([]trace.Term{term("call", o.name)}, o.args, []trace.Term{term("structure", fmt.Sprintf("%q", paths))}, perTensor)
+	terms := []trace.Term{term("call", use.name)}
+	terms = append(terms, use.args...)
+	terms = append(terms, term("structure", fmt.Sprintf("%q", paths)))
+	for _, item := range leaves {
+		shape := item.tensor.Shape()
+		if use.agreedShape != nil {
+			shape = use.agreedShape(item.tensor)
+		}
+		terms = append(terms, term(item.property("dtype"), item.tensor.DType()), term(item.property("shape"), shape))
+	}
+	return terms
+}
+
+// describe gives "broadcast(float32[2 3], root 0)".
+func (use opUse) describe(leaves []leaf) string {
+	var parts []string
+	for _, item := range leaves[:min(len(leaves), maxShown)] {
+		parts = append(parts, item.String())
+	}
 	if len(leaves) > maxShown {
-		shown = append(shown, fmt.Sprintf("%d more", len(leaves)-maxShown))
+		parts = append(parts, fmt.Sprintf("%d more", len(leaves)-maxShown))
 	}
-	for _, arg := range o.args {
-		shown = append(shown, arg.Name+" "+arg.Value)
+	for _, arg := range use.args {
+		parts = append(parts, arg.Name+" "+arg.Value)
 	}
-	text := fmt.Sprintf("%s(%s)", o.name, strings.Join(shown, ", "))
-	return r.Checker().Agree(r.Context(), trace.Call{Text: text, Site: callsite.Here(), Terms: terms})
+	return fmt.Sprintf("%s(%s)", use.name, strings.Join(parts, ", "))
 }
 
 func term(name string, value any) trace.Term { return trace.Term{Name: name, Value: fmt.Sprint(value)} }
 
-// apply checks the op, then replaces each tensor with what each makes of a contiguous version of it.
-func apply[T any](r Rank, o op, value T, each func(*tensor.Tensor) (*tensor.Tensor, error)) (T, error) {
+// apply has the ranks agree on the op. It then returns value with each tensor replaced by what each makes of a contiguous version of it.
+func apply[T any](r Rank, use opUse, value T, each func(*tensor.Tensor) (*tensor.Tensor, error)) (T, error) {
 	var none T
 	leaves, err := leavesOf(value)
 	if err != nil {
-		return none, fmt.Errorf("%s: %w", o.name, err)
+		return none, fmt.Errorf("%s: %w", use.name, err)
 	}
-	if err := o.agree(r, leaves); err != nil {
+	if err := use.agree(r, leaves); err != nil {
 		return none, err
 	}
 	results := make([]*tensor.Tensor, len(leaves))
-	for i, l := range leaves {
-		input, err := l.tensor.Contiguous()
-		if err == nil {
-			results[i], err = each(input)
+	for i, item := range leaves {
+		input, err := item.tensor.Contiguous()
+		if err != nil {
+			return none, err
 		}
+		results[i], err = each(input)
 		if err != nil {
 			return none, err
 		}
@@ -95,13 +109,15 @@ func apply[T any](r Rank, o op, value T, each func(*tensor.Tensor) (*tensor.Tens
 	return withLeaves(value, results), nil
 }
 
-// collective runs a call from input, which may be nil, into a new tensor, and waits for it.
+// collective runs a call from input, which may be nil, into a new tensor of the shape, and waits for it.
 func collective(r Rank, call ccl.Call, input *tensor.Tensor, shape ...int) (*tensor.Tensor, error) {
 	output, err := r.Tensors().Empty(call.DType, shape...)
 	if err != nil {
 		return nil, err
 	}
-	call.Comm, call.Stream, call.Recv = r.Comm(), r.Stream(), output.Buffer()
+	call.Comm = r.Comm()
+	call.Stream = r.Stream()
+	call.Recv = output.Buffer()
 	if input != nil {
 		call.Send = input.Buffer()
 	}
@@ -110,4 +126,13 @@ func collective(r Rank, call ccl.Call, input *tensor.Tensor, shape ...int) (*ten
 		return nil, err
 	}
 	return output, device.Sync(r.Context(), r.Stream())
+}
+
+// product returns the number of elements of a tensor whose dimensions have these lengths.
+func product(lengths []int) int {
+	total := 1
+	for _, length := range lengths {
+		total *= length
+	}
+	return total
 }

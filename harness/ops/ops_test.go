@@ -2,7 +2,12 @@ package ops_test
 
 import (
 	"errors"
+	"fmt"
+	"maps"
 	"math"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +16,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/ops"
 	"github.com/allcheck/allcheck/harness/tensor"
+	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/mock"
 )
 
@@ -21,7 +27,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func second[T any](_ T, err error) error { return err }
+func errorOf[T any](_ T, err error) error { return err }
 
 func TestNestingSurvivesEveryOp(t *testing.T) {
 	NewWithT(t).Expect(mock.Run(t.Context(), 3, func(r *mock.Rank) error {
@@ -60,43 +66,65 @@ func TestGatherObjectsKeepsWhatJSONWouldLose(t *testing.T) {
 	g.Expect(got).To(Equal([]any{math.Inf(1), nil, map[string]any{"n": int64(1<<62 + 1)}}))
 }
 
+// Each case is the body of two ranks, which are given a tensor of one int64.
+var badArguments = map[string]func(*mock.Rank, *tensor.Tensor) error{
+	"no tensor": func(r *mock.Rank, _ *tensor.Tensor) error {
+		return errorOf(ops.Gather(r, map[string]any{"n": 1}))
+	},
+	"nil": func(r *mock.Rank, _ *tensor.Tensor) error {
+		return errorOf(ops.Reduce[*tensor.Tensor](r, nil, ops.Sum))
+	},
+	"a value that holds itself": func(r *mock.Rank, _ *tensor.Tensor) error {
+		loop := []any{nil}
+		loop[0] = loop
+		return errorOf(ops.Gather(r, loop))
+	},
+	"no such dimension": func(r *mock.Rank, t *tensor.Tensor) error {
+		return errorOf(ops.Pad(r, t, ops.Padding{Dim: -2}))
+	},
+	"text as the fill": func(r *mock.Rank, t *tensor.Tensor) error {
+		return errorOf(ops.Pad(r, t, ops.Padding{Fill: "x"}))
+	},
+	"NaN as the scale": func(r *mock.Rank, t *tensor.Tensor) error {
+		return errorOf(ops.Reduce(r, t, ops.Mean.Times(math.NaN())))
+	},
+	"the holder has nil": func(r *mock.Rank, _ *tensor.Tensor) error {
+		return errorOf(ops.CopyToDevices[*tensor.Tensor](r, nil, 1))
+	},
+	"the holder has numbers as keys": func(r *mock.Rank, t *tensor.Tensor) error {
+		return errorOf(ops.CopyToDevices[any](r, map[int]*tensor.Tensor{1: t}, 1))
+	},
+	"one rank's object is a function": func(r *mock.Rank, _ *tensor.Tensor) error {
+		return errorOf(ops.GatherObjects(r, []any{1, func() {}}[r.ID()]))
+	},
+	"structures differ": func(r *mock.Rank, t *tensor.Tensor) error {
+		return errorOf(ops.Gather(r, map[int]*tensor.Tensor{r.ID(): t}))
+	},
+	"shapes differ": func(r *mock.Rank, t *tensor.Tensor) error {
+		own := must(r.Tensors().Full(ccl.Int32, 0, 2+r.ID()))
+		return errorOf(ops.Gather(r, []*tensor.Tensor{own, t, t, t, t, t}))
+	},
+	"scales differ": func(r *mock.Rank, t *tensor.Tensor) error {
+		return errorOf(ops.Reduce(r, t, ops.Sum.Times(float64(r.ID()))))
+	},
+}
+
 func TestBadArgumentsFailEveryRankWithTheCause(t *testing.T) {
-	type ranked = func(*mock.Rank, *tensor.Tensor) error
-	for want, op := range map[string]ranked{
-		`ranks 0-1: gather: value\["n"\] is a int, not a tensor`: func(r *mock.Rank, _ *tensor.Tensor) error {
-			return second(ops.Gather(r, map[string]any{"n": 1}))
-		},
-		`ranks 0-1: reduce: value is nil`: func(r *mock.Rank, _ *tensor.Tensor) error {
-			return second(ops.Reduce[*tensor.Tensor](r, nil, ops.Sum))
-		},
-		`nested more than 64 deep`: func(r *mock.Rank, _ *tensor.Tensor) error {
-			loop := []any{nil}
-			loop[0] = loop
-			return second(ops.Gather(r, loop))
-		},
-		`ranks 0-1: pad: int64\[1\] has no dimension -2`: func(r *mock.Rank, t *tensor.Tensor) error { return second(ops.Pad(r, t, ops.Padding{Dim: -2})) },
-		`the fill value is one number, not "x"`:          func(r *mock.Rank, t *tensor.Tensor) error { return second(ops.Pad(r, t, ops.Padding{Fill: "x"})) },
-		`the root is not one of the 2 ranks`:             func(r *mock.Rank, t *tensor.Tensor) error { return second(ops.Broadcast(r, t, 2)) },
-		`the scale is NaN`: func(r *mock.Rank, t *tensor.Tensor) error {
-			return second(ops.Reduce(r, t, ops.Mean.Times(math.NaN())))
-		},
-		`ranks 0-1: copy-to-devices: on rank 1, value is nil`: func(r *mock.Rank, _ *tensor.Tensor) error {
-			return second(ops.CopyToDevices[*tensor.Tensor](r, nil, 1))
-		},
-		`rank 0: gather-objects: rank 1 could not encode its value\nrank 1: .*cannot encode a func`: func(r *mock.Rank, _ *tensor.Tensor) error {
-			return second(ops.GatherObjects(r, []any{1, func() {}}[r.ID()]))
-		},
-		`ranks 0-1: ranks disagree at call 1 on group "world": the structure differs`: func(r *mock.Rank, t *tensor.Tensor) error {
-			return second(ops.Gather(r, map[int]*tensor.Tensor{r.ID(): t}))
-		},
-		`ranks 0-1: .*the scale differs`: func(r *mock.Rank, t *tensor.Tensor) error {
-			return second(ops.Reduce(r, t, ops.Sum.Times(float64(r.ID()))))
-		},
-	} {
-		NewWithT(t).Expect(mock.Run(t.Context(), 2, func(r *mock.Rank) error {
-			return op(r, must(r.Tensors().Of([]int{1})))
-		}, mock.Timeout(time.Hour))).To(MatchError(MatchRegexp(want)))
+	var failures []string
+	for _, name := range slices.Sorted(maps.Keys(badArguments)) {
+		err := mock.Run(t.Context(), 2, func(r *mock.Rank) error {
+			return badArguments[name](r, must(r.Tensors().Of([]int{1})))
+		}, mock.Timeout(time.Hour))
+		failures = append(failures, "# "+name, fmt.Sprint(err))
 	}
+	lineNumber := regexp.MustCompile(`\.go:\d+`)
+	golden.Failure(t, "bad-arguments", lineNumber.ReplaceAllString(strings.Join(failures, "\n"), ".go:N"))
+}
+
+func TestABadRootIsLeftToTheDevice(t *testing.T) {
+	NewWithT(t).Expect(mock.Run(t.Context(), 2, func(r *mock.Rank) error {
+		return errorOf(ops.Broadcast(r, must(r.Tensors().Of(1)), 2))
+	})).To(MatchError(ContainSubstring("the root is not one of the 2 ranks")))
 }
 
 func TestShapesGoUncheckedWhileTheCheckerIsOff(t *testing.T) {

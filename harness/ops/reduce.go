@@ -35,27 +35,39 @@ func (how Reduction) terms() []trace.Term {
 	return []trace.Term{term("op", name), term("scale", how.scale)}
 }
 
-// Reduce combines the ranks' tensors element by element, and gives every rank the result.
+// Reduce combines the ranks' tensors element by element, and gives every rank the result. Shapes and dtypes must agree.
 func Reduce[T any](r Rank, value T, how Reduction) (T, error) {
-	return apply(r, op{name: "reduce", args: how.terms()}, value, func(t *tensor.Tensor) (*tensor.Tensor, error) {
-		if math.IsNaN(how.scale) || math.IsInf(how.scale, 0) {
-			return nil, ccl.Errorf(ccl.ErrInvalidArgument, "reduce: the scale is %v", how.scale)
-		}
-		call, divisor := ccl.Call{Kind: ccl.AllReduce, Count: t.Len(), DType: t.DType(), Op: how.op}, 1
-		if how.op == ccl.Avg && !r.Tensors().Device().Info().Capabilities.Has(ccl.Reduction{DType: t.DType(), Op: ccl.Avg}) {
-			call.Op, divisor = ccl.Sum, r.Comm().Size
-		}
-		result, err := collective(r, call, t, t.Shape()...)
-		if err == nil && divisor != 1 {
-			result, err = divide(r, result, divisor)
-		}
-		if err == nil && how.scale != 1 {
-			result, err = transform(r, result, func(element float64) float64 { return element * how.scale })
-		}
-		return result, err
+	return apply(r, opUse{name: "reduce", args: how.terms()}, value, func(t *tensor.Tensor) (*tensor.Tensor, error) {
+		return how.reduce(r, t)
 	})
 }
 
+func (how Reduction) reduce(r Rank, t *tensor.Tensor) (*tensor.Tensor, error) {
+	if math.IsNaN(how.scale) || math.IsInf(how.scale, 0) {
+		return nil, ccl.Errorf(ccl.ErrInvalidArgument, "reduce: the scale is %v, want a finite number", how.scale)
+	}
+	result, err := allReduce(r, t, how.op)
+	if err != nil || how.scale == 1 {
+		return result, err
+	}
+	return transform(r, result, func(element float64) float64 { return element * how.scale })
+}
+
+// allReduce makes an average, where the device has none of the dtype, from a sum.
+func allReduce(r Rank, t *tensor.Tensor, op ccl.Op) (*tensor.Tensor, error) {
+	call := ccl.Call{Kind: ccl.AllReduce, Count: t.Len(), DType: t.DType(), Op: op}
+	if op != ccl.Avg || r.Tensors().Device().Info().Capabilities.Has(ccl.Reduction{DType: t.DType(), Op: op}) {
+		return collective(r, call, t, t.Shape()...)
+	}
+	call.Op = ccl.Sum
+	sum, err := collective(r, call, t, t.Shape()...)
+	if err != nil || r.Comm().Size == 1 {
+		return sum, err
+	}
+	return divide(r, sum, r.Comm().Size)
+}
+
+// divide rounds floats, and truncates integers toward zero.
 func divide(r Rank, t *tensor.Tensor, divisor int) (*tensor.Tensor, error) {
 	switch {
 	case t.DType().IsFloat():
@@ -67,13 +79,14 @@ func divide(r Rank, t *tensor.Tensor, divisor int) (*tensor.Tensor, error) {
 	}
 }
 
-func transform[T tensor.Number](r Rank, t *tensor.Tensor, f func(T) T) (*tensor.Tensor, error) {
+// transform returns a new tensor like t, with each element changed on the host as a T.
+func transform[T tensor.Number](r Rank, t *tensor.Tensor, change func(T) T) (*tensor.Tensor, error) {
 	elements, err := tensor.Values[T](t)
 	if err != nil {
 		return nil, err
 	}
 	for i, element := range elements {
-		elements[i] = f(element)
+		elements[i] = change(element)
 	}
 	data, err := tensor.Encode(t.DType(), elements)
 	if err != nil {

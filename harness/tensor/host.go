@@ -16,9 +16,16 @@ type hostValues struct {
 }
 
 var dtypeOfKind = map[reflect.Kind]ccl.DType{
-	reflect.Int8: ccl.Int8, reflect.Uint8: ccl.Uint8, reflect.Int32: ccl.Int32, reflect.Uint32: ccl.Uint32,
-	reflect.Int64: ccl.Int64, reflect.Uint64: ccl.Uint64, reflect.Int: ccl.Int64, reflect.Uint: ccl.Uint64,
-	reflect.Float32: ccl.Float32, reflect.Float64: ccl.Float64,
+	reflect.Int8:    ccl.Int8,
+	reflect.Uint8:   ccl.Uint8,
+	reflect.Int32:   ccl.Int32,
+	reflect.Uint32:  ccl.Uint32,
+	reflect.Int64:   ccl.Int64,
+	reflect.Uint64:  ccl.Uint64,
+	reflect.Int:     ccl.Int64,
+	reflect.Uint:    ccl.Uint64,
+	reflect.Float32: ccl.Float32,
+	reflect.Float64: ccl.Float64,
 }
 
 // Encode returns Go numbers, as [Scope.Of] takes them, as little-endian elements of dtype.
@@ -42,41 +49,49 @@ func (h hostValues) encode(dtype ccl.DType) ([]byte, error) {
 	return data, nil
 }
 
+// flatten takes a tensor, a Go number, or slices and arrays of numbers nested to any depth.
 func flatten(values any) (hostValues, error) {
-	if t, ok := values.(*Tensor); ok && t != nil {
+	if t, isTensor := values.(*Tensor); isTensor && t != nil {
 		return t.read()
 	}
 	value := reflect.ValueOf(values)
 	if !value.IsValid() {
 		return hostValues{}, fmt.Errorf("want numbers or slices of them, not %v", values)
 	}
-	var host hostValues
-	leaf := value.Type()
-	for first := value; leaf.Kind() == reflect.Slice || leaf.Kind() == reflect.Array; leaf = leaf.Elem() {
-		length := 0
-		if first.IsValid() {
-			length = first.Len()
-		}
-		if host.shape = append(host.shape, length); length > 0 {
-			first = first.Index(0)
-		} else {
-			first = reflect.Value{}
-		}
-	}
-	var known bool
-	if host.dtype, known = dtypeOfKind[leaf.Kind()]; !known {
+	shape, element := shapeOf(value)
+	dtype, isNumber := dtypeOfKind[element]
+	if !isNumber {
 		return hostValues{}, fmt.Errorf("want numbers or slices of them, not %T", values)
 	}
-	err := host.collect(value, host.shape)
+	host := hostValues{dtype: dtype, shape: shape}
+	err := host.collect(value, shape)
 	return host, err
 }
 
+// shapeOf returns the length of the first row at each level of nesting, and the kind of what the innermost rows hold.
+func shapeOf(value reflect.Value) (shape []int, element reflect.Kind) {
+	typ := value.Type()
+	for typ.Kind() == reflect.Slice || typ.Kind() == reflect.Array {
+		length := 0
+		if !slices.Contains(shape, 0) { // an empty row has no first row within it
+			length = value.Len()
+		}
+		if length > 0 {
+			value = value.Index(0)
+		}
+		shape = append(shape, length)
+		typ = typ.Elem()
+	}
+	return shape, typ.Kind()
+}
+
+// collect appends the numbers in value, and fails unless it has the shape.
 func (h *hostValues) collect(value reflect.Value, shape []int) error {
 	switch {
 	case value.CanInt():
-		h.numbers = append(h.numbers, number{signed, uint64(value.Int())})
+		h.numbers = append(h.numbers, fromInt(value.Int()))
 	case value.CanUint():
-		h.numbers = append(h.numbers, number{unsigned, value.Uint()})
+		h.numbers = append(h.numbers, fromUint(value.Uint()))
 	case value.CanFloat():
 		h.numbers = append(h.numbers, fromFloat(value.Float()))
 	case value.Len() != shape[0]:
@@ -92,6 +107,7 @@ func (h *hostValues) collect(value reflect.Value, shape []int) error {
 	return nil
 }
 
+// read copies the tensor's elements to the host.
 func (t *Tensor) read() (hostValues, error) {
 	data, err := t.Bytes()
 	if err != nil {

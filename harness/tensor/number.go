@@ -12,20 +12,24 @@ import (
 
 // number holds any element exactly, which a float64 alone cannot do for 64-bit integers.
 type number struct {
-	class class
-	bits  uint64
+	class numberClass
+	// bits are those of an int64, a uint64 or a float64.
+	bits uint64
 }
 
-type class uint8
+type numberClass uint8
 
 const (
-	signed class = iota
+	signed numberClass = iota
 	unsigned
 	float
 )
 
-func fromFloat(value float64) number { return number{float, math.Float64bits(value)} }
+func fromInt(value int64) number     { return number{class: signed, bits: uint64(value)} }
+func fromUint(value uint64) number   { return number{class: unsigned, bits: value} }
+func fromFloat(value float64) number { return number{class: float, bits: math.Float64bits(value)} }
 
+// convert is Go's own conversion of the number to T.
 func convert[T Number](n number) T {
 	switch n.class {
 	case signed:
@@ -37,6 +41,7 @@ func convert[T Number](n number) T {
 	}
 }
 
+// String gives a float that a float32 holds exactly with no more digits than that needs.
 func (n number) String() string {
 	switch n.class {
 	case signed:
@@ -65,6 +70,14 @@ func (n number) equals(other number) bool {
 	}
 }
 
+// distanceTo returns the absolute difference, without first rounding either number. Neither may be NaN, nor both infinite.
+func (n number) distanceTo(other number) float64 {
+	const precision = 128 // bits, enough for the difference of any two integers
+	difference, _ := new(big.Float).SetPrec(precision).Sub(n.exact(), other.exact()).Float64()
+	return math.Abs(difference)
+}
+
+// exact panics for a NaN.
 func (n number) exact() *big.Float {
 	switch n.class {
 	case signed:
@@ -77,10 +90,13 @@ func (n number) exact() *big.Float {
 }
 
 var narrowFloats = map[ccl.DType]minifloat.Format{
-	ccl.Float16: minifloat.Float16, ccl.BFloat16: minifloat.BFloat16,
-	ccl.Float8E4M3: minifloat.E4M3, ccl.Float8E5M2: minifloat.E5M2,
+	ccl.Float16:    minifloat.Float16,
+	ccl.BFloat16:   minifloat.BFloat16,
+	ccl.Float8E4M3: minifloat.E4M3,
+	ccl.Float8E5M2: minifloat.E5M2,
 }
 
+// decode returns one element of little-endian data.
 func decode(dtype ccl.DType, data []byte, index int) number {
 	size := dtype.Size()
 	var word [8]byte
@@ -88,22 +104,23 @@ func decode(dtype ccl.DType, data []byte, index int) number {
 	bits := binary.LittleEndian.Uint64(word[:])
 	switch dtype {
 	case ccl.Int8, ccl.Int32, ccl.Int64:
-		spare := 64 - 8*size
-		return number{signed, uint64(int64(bits<<spare) >> spare)}
+		spare := 64 - 8*size // shifting by this, up and back, extends the sign
+		return fromInt(int64(bits<<spare) >> spare)
 	case ccl.Uint8, ccl.Uint32, ccl.Uint64:
-		return number{unsigned, bits}
+		return fromUint(bits)
 	case ccl.Float32:
 		return fromFloat(float64(math.Float32frombits(uint32(bits))))
 	case ccl.Float64:
-		return number{float, bits}
+		return number{class: float, bits: bits}
 	default:
 		return fromFloat(narrowFloats[dtype].Decode(uint16(bits)))
 	}
 }
 
-// appendEncoded rounds to a float dtype. To an integer dtype it truncates toward zero and wraps.
+// appendEncoded appends n as a little-endian element. To a float dtype it rounds; to an integer dtype it truncates toward zero and wraps.
 func appendEncoded(data []byte, dtype ccl.DType, n number) []byte {
-	bits, value := n.bits, convert[float64](n)
+	value := convert[float64](n)
+	var bits uint64
 	switch {
 	case dtype == ccl.Float64:
 		bits = math.Float64bits(value)
@@ -115,6 +132,8 @@ func appendEncoded(data []byte, dtype ccl.DType, n number) []byte {
 		bits = uint64(int64(value))
 	case n.class == float:
 		bits = uint64(value)
+	default:
+		bits = n.bits
 	}
 	var word [8]byte
 	binary.LittleEndian.PutUint64(word[:], bits)

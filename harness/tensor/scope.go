@@ -12,7 +12,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
-// Scope makes tensors in one memory of one device, and owns them.
+// Scope makes tensors in one memory of one device, and owns them. Like the device, it is used from one goroutine.
 type Scope struct {
 	device  ccl.Device
 	at      ccl.Location
@@ -98,6 +98,7 @@ func (s *Scope) Full(dtype ccl.DType, value any, shape ...int) (*Tensor, error) 
 	return s.FromBytes(dtype, slices.Repeat(element, size/len(element)), shape...)
 }
 
+// place makes a tensor of the values, in their own shape unless another is given.
 func (s *Scope) place(host hostValues, dtype ccl.DType, shape []int) (*Tensor, error) {
 	if len(shape) == 0 {
 		shape = host.shape
@@ -109,11 +110,11 @@ func (s *Scope) place(host hostValues, dtype ccl.DType, shape []int) (*Tensor, e
 	return s.FromBytes(dtype, data, shape...)
 }
 
-// Free releases every tensor made so far. The scope can be used again.
+// Free releases every tensor made so far, and returns the first error. The scope can be used again.
 func (s *Scope) Free() error {
 	var first error
 	for _, buffer := range s.buffers {
-		if err := s.device.Free(buffer); first == nil {
+		if err := s.device.Free(buffer); err != nil && first == nil {
 			first = err
 		}
 	}
@@ -123,13 +124,15 @@ func (s *Scope) Free() error {
 
 var errNoSuchDType = errors.New("no such dtype")
 
+// byteSize fails for an unknown dtype, a negative length, or a size that overflows an int.
 func byteSize(dtype ccl.DType, shape []int) (int, error) {
 	size := dtype.Size()
 	if size == 0 {
 		return 0, fmt.Errorf("%w: %s", errNoSuchDType, dtype)
 	}
 	for _, length := range shape {
-		if length < 0 || length > 0 && size > math.MaxInt/length {
+		overflows := length > 0 && size > math.MaxInt/length
+		if length < 0 || overflows {
 			return 0, fmt.Errorf("shape %v is out of range", shape)
 		}
 		size *= length
@@ -137,11 +140,13 @@ func byteSize(dtype ccl.DType, shape []int) (int, error) {
 	return size, nil
 }
 
+// rowMajor returns the strides of a contiguous tensor of the shape.
 func rowMajor(shape []int) []int {
 	strides := make([]int, len(shape))
-	for dim, stride := len(shape)-1, 1; dim >= 0; dim-- {
+	stride := 1
+	for dim, length := range slices.Backward(shape) {
 		strides[dim] = stride
-		stride *= shape[dim]
+		stride *= length
 	}
 	return strides
 }

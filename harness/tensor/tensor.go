@@ -51,15 +51,18 @@ func (t *Tensor) Transpose(a, b int) *Tensor {
 
 // IsContiguous reports whether the elements lie in row-major order.
 func (t *Tensor) IsContiguous() bool {
+	if t.Len() == 0 {
+		return true
+	}
 	for dim, stride := range rowMajor(t.shape) {
-		if t.shape[dim] > 1 && t.strides[dim] != stride && t.Len() > 0 {
+		if t.shape[dim] > 1 && t.strides[dim] != stride {
 			return false
 		}
 	}
 	return true
 }
 
-// Contiguous returns t if it is contiguous, and otherwise a copy that is.
+// Contiguous returns t if it is contiguous, and otherwise a copy, in the same scope, that is.
 func (t *Tensor) Contiguous() (*Tensor, error) {
 	if t.IsContiguous() {
 		return t, nil
@@ -83,14 +86,20 @@ func (t *Tensor) Bytes() ([]byte, error) {
 	size := t.dtype.Size()
 	ordered := make([]byte, 0, len(stored))
 	for i := range t.Len() {
-		offset := 0
-		for dim, rest := len(t.shape)-1, i; dim >= 0; dim-- {
-			offset += rest % t.shape[dim] * t.strides[dim] * size
-			rest /= t.shape[dim]
-		}
+		offset := t.storedPlace(i) * size
 		ordered = append(ordered, stored[offset:offset+size]...)
 	}
 	return ordered, nil
+}
+
+// storedPlace returns where in the buffer, in elements, the one lies that has this place in row-major order.
+func (t *Tensor) storedPlace(flat int) int {
+	place := 0
+	for dim, length := range slices.Backward(t.shape) {
+		place += flat % length * t.strides[dim]
+		flat /= length
+	}
+	return place
 }
 
 // Number is a Go type that a tensor's elements can be read as.

@@ -1,9 +1,12 @@
 package tensor_test
 
 import (
+	"errors"
 	"flag"
+	"fmt"
 	"math"
 	"os"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -11,6 +14,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/tensor"
+	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/mock"
 )
 
@@ -20,7 +24,10 @@ func TestMain(m *testing.M) {
 }
 
 func withScope(t *testing.T, use func(*tensor.Scope)) {
-	NewWithT(t).Expect(mock.Run(t.Context(), 1, func(r *mock.Rank) error { use(r.Tensors()); return nil })).To(Succeed())
+	NewWithT(t).Expect(mock.Run(t.Context(), 1, func(r *mock.Rank) error {
+		use(r.Tensors())
+		return nil
+	})).To(Succeed())
 }
 
 func TestATransposeReadsEachElementAtItsSwappedIndex(t *testing.T) {
@@ -29,7 +36,8 @@ func TestATransposeReadsEachElementAtItsSwappedIndex(t *testing.T) {
 			g := NewWithT(t)
 			shape := rapid.SliceOfN(rapid.IntRange(0, 2), 3, 3).Draw(t, "shape")
 			dtype := rapid.SampledFrom(ccl.DTypes()).Draw(t, "dtype")
-			values, want := make([]int, shape[0]*shape[1]*shape[2]), []int{}
+			values := make([]int, shape[0]*shape[1]*shape[2])
+			want := []int{}
 			for i := range values {
 				values[i] = i // at most 7, which every dtype holds
 			}
@@ -66,15 +74,44 @@ func TestGoValuesKeepTheirTypeAndShape(t *testing.T) {
 }
 
 func TestBadValuesAreRefused(t *testing.T) {
-	g := NewWithT(t)
+	var failures []string
+	refused := func(_ *tensor.Tensor, err error) { failures = append(failures, fmt.Sprint(err)) }
 	withScope(t, func(scope *tensor.Scope) {
-		g.Expect(scope.Of([][]int{{1, 2}, {3}})).Error().To(MatchError(ContainSubstring("ragged")))
-		g.Expect(scope.Of([]string{"1"})).Error().To(MatchError(ContainSubstring("not []string")))
-		g.Expect(scope.Of(nil)).Error().To(MatchError(ContainSubstring("want numbers")))
-		g.Expect(scope.Of([]int{1, 2, 3}, 2, 2)).Error().To(MatchError("shape [2 2] holds 4 elements, not 3"))
-		g.Expect(scope.Empty(ccl.Int32, -1)).Error().To(MatchError(ContainSubstring("out of range")))
-		g.Expect(scope.Empty(ccl.Int32, 1<<40, 1<<40)).Error().To(MatchError(ContainSubstring("out of range")))
-		g.Expect(scope.Empty(99)).Error().To(MatchError(ContainSubstring("no such dtype")))
-		g.Expect(scope.Full(ccl.Int32, []int{1, 2}, 4)).Error().To(MatchError(ContainSubstring("one number")))
+		refused(scope.Of([][]int{{1, 2}, {3}}))
+		refused(scope.Of([]string{"1"}))
+		refused(scope.Of(nil))
+		refused(scope.Of([]int{1, 2, 3}, 2, 2))
+		refused(scope.Empty(ccl.Int32, -1))
+		refused(scope.Empty(ccl.Int32, 1<<40, 1<<40))
+		refused(scope.Empty(99))
+		refused(scope.Full(ccl.Int32, []int{1, 2}, 4))
 	})
+	golden.Failure(t, "bad-values", strings.Join(failures, "\n"))
+}
+
+func TestAComparisonLocatesWhatDiffers(t *testing.T) {
+	var same, different []error
+	withScope(t, func(scope *tensor.Scope) {
+		values := [][]float32{{1, 2, 3}, {4, 5, 6}}
+		grid, _ := scope.Of(values)
+		integers, _ := scope.As(ccl.Int32, values)
+		empty, _ := scope.Empty(ccl.Int32, 0)
+		same = []error{
+			tensor.Compare(grid, values),
+			tensor.Compare(grid, []int{1, 2, 3, 4, 5, 6}),
+			tensor.CompareWithin(grid, []float64{1, 2, 3, 4, 5, 6.5}, 0.5, 0),
+		}
+		different = []error{
+			tensor.Compare(grid, []int{1, 2, 3, 4, 0, 6}),
+			tensor.Compare(grid, 1),
+			tensor.Compare(grid, []int{1, 2, 3}),
+			tensor.Compare(grid, [][]int{{1, 2}, {3, 4}, {5, 6}}),
+			tensor.Compare(grid, integers),
+			tensor.Compare(empty, 1),
+			tensor.CompareWithin(grid, []float64{1, 2, 3, 4, math.Inf(1), 6.5}, 0.25, 0.01),
+		}
+	})
+	NewWithT(t).Expect(same).To(HaveEach(Succeed()))
+	NewWithT(t).Expect(different).To(HaveEach(MatchError(tensor.ErrDiffers)))
+	golden.Failure(t, "comparisons", errors.Join(different...).Error())
 }
