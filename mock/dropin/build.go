@@ -1,15 +1,8 @@
-// Package dropin presents the mock through the C ABIs of NCCL, CUDA's runtime and driver, NVML, RCCL and HIP,
-// so that a program in any language runs on mock GPUs unchanged. It needs Linux.
-//
-// The libraries are thin C clients of the mock's hub, compiled on first use. They are not
-// a Go c-shared build, which would take over the signal handlers of a Go program that loaded it.
 package dropin
 
 import (
-	"cmp"
+	"bytes"
 	"context"
-	"crypto/sha256"
-	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,97 +12,86 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/timing"
 )
-
-//go:embed c
-var sources embed.FS
-
-type library struct {
-	name string
-	// arguments are its sources and flags.
-	arguments []string
-	aliases   []string
-	// versioned gives each symbol the library's name as its version, which programs linked against NVIDIA's ask for.
-	versioned bool
-}
 
 var (
-	core      = library{name: "liballcheck-mock.so", arguments: []string{"link.c", "sites.c", "python.c", "gpus.c", "memory.c", "streams.c", "-ldl"}}
-	nccl      = []string{"nccl_comm.c", "nccl_config.c", "nccl_calls.c", "nccl_memory.c", "nccl_absent.c"}
-	cudart    = []string{"cudart_devices.c", "cudart_memory.c", "cudart_streams.c", "cudart_absent.c"}
-	libraries = []library{
-		{name: "libnccl.so.2", arguments: nccl, aliases: []string{"libnccl.so"}},
-		{name: "librccl.so.1", arguments: append(nccl, "-DRCCL"), aliases: []string{"librccl.so"}},
-		{name: "libcudart.so.12", arguments: append(cudart, "-DCUDART_12"), versioned: true},
-		{name: "libcudart.so.13", arguments: cudart, aliases: []string{"libcudart.so"}, versioned: true},
-		{name: "libcuda.so.1", arguments: []string{"cuda.c", "cuda_absent.c"}, aliases: []string{"libcuda.so"}},
-		{name: "libnvidia-ml.so.1", arguments: []string{"nvml.c"}, aliases: []string{"libnvidia-ml.so"}},
-		{name: "libamdhip64.so.6", arguments: []string{"hip.c"}, aliases: []string{"libamdhip64.so", "libamdhip64.so.5", "libamdhip64.so.7"}},
-	}
+	compileFlags = []string{"-std=gnu11", "-O1", "-fPIC", "-pthread"}
 	// -Bsymbolic keeps a library's calls to its own functions from reaching another that has the same names.
-	flags = []string{"-std=gnu11", "-O1", "-fPIC", "-shared", "-pthread", "-Wl,-Bsymbolic", "-Wl,-z,nodelete", "-Wl,-rpath,$ORIGIN"}
+	linkFlags = []string{"-shared", "-pthread", "-Wl,-Bsymbolic", "-Wl,-z,nodelete", "-Wl,-rpath,$ORIGIN"}
 )
 
-const compileLimit = 2 * time.Minute
+// object is a source file, compiled in one way.
+type object struct {
+	source string
+	// variant is the macro to define, if any.
+	variant string
+}
 
-// Libraries returns the folder that holds the libraries, compiling them into the user's cache
-// with $CC, or cc, if they are not there yet. A program may link against that folder,
-// which also has the include and lib folders of an installation.
-func Libraries(ctx context.Context) (string, error) {
-	if runtime.GOOS != "linux" {
-		return "", ccl.Errorf(ccl.ErrUnavailable, "the mock's C libraries need Linux")
+func (o object) path() string { return strings.TrimSuffix(o.source, ".c") + o.variant + ".o" }
+
+// objects lists what the library is linked from. Two libraries of one folder share each object whose source does not name a variant.
+func (l library) objects() []object {
+	paths, _ := fs.Glob(sources, l.folder+"/*.c") // the pattern is valid
+	var objects []object
+	for _, path := range paths {
+		next := object{source: path}
+		text, _ := fs.ReadFile(sources, path) // it is embedded
+		if bytes.Contains(text, []byte(l.variant)) {
+			next.variant = l.variant
+		}
+		objects = append(objects, next)
 	}
-	cache, err := os.UserCacheDir()
-	if err == nil {
-		cache = filepath.Join(cache, "allcheck")
-		err = os.MkdirAll(cache, 0o755)
-	}
+	return objects
+}
+
+// builder runs the C compiler in a folder that holds a copy of the sources.
+type builder struct {
+	// compiler is a program and its first arguments.
+	compiler []string
+	folder   string
+	timing   timing.Program
+}
+
+// build makes an installation of the libraries in an empty folder. The sources and objects stay in it, for a debugger.
+func build(ctx context.Context, folder string, limits timing.Program) error {
+	compiler, err := findCompiler()
 	if err != nil {
-		return "", ccl.Errorf(ccl.ErrUnavailable, "no cache folder for the mock's C libraries (%w): set XDG_CACHE_HOME to a folder that you can write", err)
+		return err
 	}
-	folder := filepath.Join(cache, "mock-"+fingerprint())
-	if isComplete(folder) {
-		return folder, nil
+	if err := os.CopyFS(folder, sources); err != nil {
+		return err
 	}
-	// Others may be building at the same time, so the folder appears whole or not at all.
-	scratch, err := os.MkdirTemp(cache, "building-")
-	if err == nil {
-		defer os.RemoveAll(scratch)
-		err = build(ctx, scratch)
-	}
-	if err == nil && !isComplete(folder) {
-		if err = errors.Join(os.RemoveAll(folder), os.Rename(scratch, folder)); isComplete(folder) {
-			err = nil
+	ctx, cancel := context.WithTimeoutCause(ctx, limits.Compile, fmt.Errorf("the build took over %s", limits.Compile))
+	defer cancel()
+	b := builder{compiler: compiler, folder: folder, timing: limits}
+
+	var objects []object
+	for _, lib := range allLibraries {
+		for _, o := range lib.objects() {
+			if !slices.Contains(objects, o) {
+				objects = append(objects, o)
+			}
 		}
 	}
-	if err != nil {
-		return "", ccl.Errorf(ccl.ErrUnavailable, "building the mock's C libraries: %w", err)
+	if err := inParallel(ctx, objects, b.compile); err != nil {
+		return err
 	}
-	return folder, nil
-}
-
-func isComplete(folder string) bool {
-	return !slices.ContainsFunc(append(libraries, core), func(l library) bool {
-		_, err := os.Stat(filepath.Join(folder, l.name))
-		return err != nil
-	})
-}
-
-// fingerprint changes with anything that would change the libraries.
-func fingerprint() string {
-	hash := sha256.New()
-	_, _ = fmt.Fprint(hash, runtime.GOARCH, os.Getenv("CC"), flags, core, libraries)
-	_ = fs.WalkDir(sources, "c", func(path string, _ fs.DirEntry, _ error) error {
-		text, _ := sources.ReadFile(path) // embedded, so they are there
-		hash.Write(text)
-		return nil
-	})
-	return fmt.Sprintf("%.8x", hash.Sum(nil))
+	if err := b.link(ctx, hubClient); err != nil {
+		return err
+	}
+	if err := inParallel(ctx, standIns, b.link); err != nil {
+		return err
+	}
+	for _, name := range []string{"lib", "lib64"} {
+		if err := os.Symlink(".", filepath.Join(folder, name)); err != nil {
+			return err
+		}
+	}
+	return os.Chmod(folder, 0o755)
 }
 
 func findCompiler() ([]string, error) {
@@ -127,43 +109,63 @@ func findCompiler() ([]string, error) {
 	return nil, errors.New("no C compiler: install gcc or clang, or name one in CC. It is needed once")
 }
 
-func build(ctx context.Context, folder string) error {
-	compiler, err := findCompiler()
-	if err != nil {
+// inParallel does the work for each item, one for each processor at a time, and returns the first error.
+func inParallel[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, item := range items {
+		group.Go(func() error { return work(ctx, item) })
+	}
+	return group.Wait()
+}
+
+func (b builder) compile(ctx context.Context, o object) error {
+	arguments := slices.Concat(compileFlags, []string{"-c", o.source})
+	if o.variant != "" {
+		arguments = append(arguments, "-D"+o.variant)
+	}
+	return b.make(ctx, o.path(), arguments)
+}
+
+func (b builder) link(ctx context.Context, lib library) error {
+	arguments := slices.Concat(linkFlags, []string{"-Wl,-soname," + lib.name})
+	for _, o := range lib.objects() {
+		arguments = append(arguments, o.path())
+	}
+	if lib.name == hubClient.name {
+		arguments = append(arguments, "-ldl")
+	} else {
+		arguments = append(arguments, hubClient.name)
+	}
+	if lib.versioned {
+		script := lib.name + ".map"
+		if err := os.WriteFile(filepath.Join(b.folder, script), []byte(lib.name+" { global: *; };\n"), 0o644); err != nil {
+			return err
+		}
+		arguments = append(arguments, "-Wl,--version-script="+script)
+	}
+	if err := b.make(ctx, lib.name, arguments); err != nil {
 		return err
 	}
-	files, _ := fs.Sub(sources, "c")
-	if err := os.CopyFS(folder, files); err != nil {
-		return err
+	for _, alias := range lib.aliases {
+		if err := os.Symlink(lib.name, filepath.Join(b.folder, alias)); err != nil {
+			return err
+		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, compileLimit)
-	defer cancel()
-	compile := func(l library, dependencies ...string) error {
-		arguments := slices.Concat(compiler[1:], flags, []string{"-o", l.name, "-Wl,-soname," + l.name}, l.arguments, dependencies)
-		if l.versioned {
-			if err := os.WriteFile(filepath.Join(folder, l.name+".map"), []byte(l.name+" { global: *; };\n"), 0o644); err != nil {
-				return err
-			}
-			arguments = append(arguments, "-Wl,--version-script="+l.name+".map")
-		}
-		cmd := exec.CommandContext(ctx, compiler[0], arguments...)
-		cmd.Dir, cmd.WaitDelay = folder, time.Second
-		if output, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s could not make %s: %w\n%s", compiler[0], l.name, cmp.Or(ctx.Err(), err), output)
-		}
-		for _, alias := range l.aliases {
-			if err := os.Symlink(l.name, filepath.Join(folder, alias)); err != nil {
-				return err
-			}
-		}
+	return nil
+}
+
+// make has the compiler write the target. An error includes what the compiler printed.
+func (b builder) make(ctx context.Context, target string, arguments []string) error {
+	cmd := exec.CommandContext(ctx, b.compiler[0], slices.Concat(b.compiler[1:], []string{"-o", target}, arguments)...)
+	cmd.Dir = b.folder
+	cmd.WaitDelay = b.timing.CompilerOutput
+	output, err := cmd.CombinedOutput()
+	if err == nil {
 		return nil
 	}
-	if err := compile(core); err != nil {
-		return err
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
 	}
-	var builds errgroup.Group
-	for _, l := range libraries {
-		builds.Go(func() error { return compile(l, core.name) })
-	}
-	return errors.Join(builds.Wait(), os.Symlink(".", filepath.Join(folder, "lib")), os.Symlink(".", filepath.Join(folder, "lib64")), os.Chmod(folder, 0o755))
+	return fmt.Errorf("%s could not make %s: %w\n%s", b.compiler[0], target, err, output)
 }

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -20,7 +19,6 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/test/testenv"
-	"github.com/allcheck/allcheck/mock/internal/hub"
 )
 
 func prefix(t testing.TB) string {
@@ -104,7 +102,7 @@ func TestBuildingNeedsACompilerOnlyOnce(t *testing.T) {
 	t.Setenv("PATH", path)
 	folder, err := Libraries(t.Context())
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(os.Remove(filepath.Join(folder, core.name))).To(Succeed())
+	g.Expect(os.Remove(filepath.Join(folder, hubClient.name))).To(Succeed())
 	g.Expect(Libraries(t.Context())).To(Equal(folder), "a damaged cache is built again")
 	t.Setenv("PATH", "")
 	g.Expect(Libraries(t.Context())).To(Equal(folder))
@@ -112,7 +110,7 @@ func TestBuildingNeedsACompilerOnlyOnce(t *testing.T) {
 }
 
 func compileAll(t *testing.T, flags ...string) {
-	files, _ := filepath.Glob("c/*.c")
+	files, _ := filepath.Glob("c/*/*.c")
 	output, err := testenv.TryCompile(append(append(flags, "-fsyntax-only"), files...)...)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred(), output)
 }
@@ -121,21 +119,4 @@ func TestTheSourceHasNoWarnings(t *testing.T) { compileAll(t, "-DRCCL") }
 
 func TestEveryFunctionAndConstantMatchesTheRealHeaders(t *testing.T) {
 	compileAll(t, testenv.VendorHeaders(t, "2.32")...)
-}
-
-func TestTheProtocolsNumbersAreTheHubs(t *testing.T) {
-	numbers := map[string]any{
-		"OP_HELLO": hub.OpHello, "OP_REPORT": hub.OpReport, "OP_SENSOR": hub.OpSensor, "OP_READ": hub.OpRead, "OP_SYNC_EVENT": hub.OpSyncEvent,
-		"OP_ENQUEUE": hub.OpEnqueue, "OP_RESET": hub.OpReset, "STREAM_OF_THREAD": hub.ThreadStream,
-		"MODE_POLL": hub.Poll, "STREAM_DEFAULT": hub.DefaultStream, "LOCATION_HOST": ccl.Host,
-		"KIND_SCATTER": ccl.Scatter, "KIND_COPY": ccl.Copy, "SENSOR_LANES": sensorLanes, "SENSOR_XID": sensorXid,
-	}
-	source := `#include "protocol.h"` + "\n"
-	for name, value := range numbers {
-		source += fmt.Sprintf("_Static_assert(%s == %d, %[1]q);\n", name, value)
-	}
-	path := filepath.Join(t.TempDir(), "numbers.c")
-	NewWithT(t).Expect(os.WriteFile(path, []byte(source), 0o600)).To(Succeed())
-	output, err := testenv.TryCompile("-Ic", "-fsyntax-only", path)
-	NewWithT(t).Expect(err).NotTo(HaveOccurred(), output)
 }

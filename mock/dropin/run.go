@@ -12,6 +12,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/finding"
+	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/mock/internal/faults"
 	"github.com/allcheck/allcheck/mock/internal/hub"
 	"github.com/allcheck/allcheck/mock/internal/source"
@@ -41,7 +42,7 @@ func Run(ctx context.Context, settings ccl.Settings, cmd *exec.Cmd) error {
 	}
 	w := &watch{hub: gpus, cmd: cmd, mark: hub.AddressVariable + "=" + server.Address()}
 	cmd.Env = append(cmd.Environ(), "LD_LIBRARY_PATH="+folder, w.mark, faults.Variable+"="+settings["mock.fault"],
-		"_ALLCHECK_MOCK_GPUS="+settings["mock.devices"], fmt.Sprint("_ALLCHECK_MOCK_SECONDS=", int(gpus.Timeout.Seconds())))
+		"_ALLCHECK_MOCK_GPUS="+settings["mock.devices"], fmt.Sprint("_ALLCHECK_MOCK_SECONDS=", int((gpus.Timeout+timing.Default().Program.HubGrace).Seconds())))
 	ended := w.run(ctx)
 	_ = server.Close() // what matters is that every session has been judged
 	findings := finding.Fold(w.findings())

@@ -260,7 +260,7 @@ func plant(t *testing.T, file, right, wrong string) string {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(strings.Count(string(source), right)).To(Equal(1), right)
 	g.Expect(os.WriteFile(filepath.Join(folder, file), []byte(strings.Replace(string(source), right, wrong, 1)), 0o600)).To(Succeed())
-	files, err := filepath.Glob(filepath.Join(folder, "nccl_*.c"))
+	files, err := filepath.Glob(filepath.Join(folder, "nccl", "*.c"))
 	g.Expect(err).NotTo(HaveOccurred())
 	return testenv.Compile(t, "planted.so", append(files, "-O0", "-shared", "-fPIC", "-L"+dropInFolder(t), "-lallcheck-mock")...)
 }
@@ -273,9 +273,9 @@ func TestTheComparisonCatchesAPlantedDifference(t *testing.T) {
 		onNCCL = append(onNCCL, r.onNCCL(t, s))
 	}
 	for name, tc := range map[string]struct{ file, right, wrong string }{
-		"a wrong result":         {"nccl_calls.c", "group\");\n        return ncclInvalidUsage", "group\");\n        return ncclInvalidArgument"},
-		"a wrong async state":    {"nccl_comm.c", "if (!comm->blocking) comm->error = result;", "(void)comm;"},
-		"a needless in progress": {"nccl_calls.c", "comm->size > 1)", "comm->size > 0)"},
+		"a wrong result":         {"nccl/group.c", "group\");\n        return ncclInvalidUsage", "group\");\n        return ncclInvalidArgument"},
+		"a wrong async state":    {"nccl/group.c", "if (!comm->blocking) comm->error = result;", "(void)comm;"},
+		"a needless in progress": {"nccl/calls.c", "comm->size > 1)", "comm->size > 0)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			planted := plant(t, tc.file, tc.right, tc.wrong)

@@ -7,6 +7,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/ranklist"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 var formatRanks = ranklist.Format
@@ -55,7 +56,7 @@ type departure struct {
 }
 
 // errExited is a remote failure to the survivors, and a mistake in the program as a whole.
-var errExited = ccl.Errorf(ccl.ErrRemote, "%w", ccl.ErrMisuse)
+var errExited = wire.ErrExited
 
 func (d departure) skipped() bool { return errors.Is(d.kind, ccl.ErrMismatch) }
 

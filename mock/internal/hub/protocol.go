@@ -7,6 +7,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/faults"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 // Op is what a request asks for. Each comment gives the arguments, then the values of the reply.
@@ -142,8 +143,8 @@ var statuses = []error{
 }
 
 var (
-	errNotReady = errors.New("not ready")
-	errProtocol = errors.New("bad request")
+	errNotReady = wire.ErrNotReady
+	errProtocol = wire.ErrBadRequest
 )
 
 func statusOf(err error) uint32 {

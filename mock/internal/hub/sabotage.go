@@ -1,15 +1,15 @@
 package hub
 
 import (
-	"errors"
 	"os"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/faults"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 // errCrash tells a client that an injected fault has killed it.
-var errCrash = errors.New("an injected fault kills this rank")
+var errCrash = wire.ErrCrash
 
 func (s *seat) saboteur() *faults.Injector {
 	if !s.hasInjector && s.rank >= 0 {

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/allcheck/allcheck/mock/internal/wire"
+
 	"github.com/allcheck/allcheck/internal/proc"
 )
 
@@ -74,6 +76,8 @@ type conversation struct {
 	session
 	conn     *net.UnixConn
 	requests decoder
+	// typed is set for a client that speaks package wire, as the drop-in does.
+	typed *wire.Decoder
 	// owed is a reply that goes out with the next.
 	owed     []byte
 	isInLoop bool
@@ -83,6 +87,10 @@ type conversation struct {
 func (h *Hub) converse(conn *net.UnixConn, pid int) {
 	source := bufio.NewReader(conn)
 	c := &conversation{session: session{hub: h, pid: pid}, conn: conn, requests: decoder{source: source}}
+	// A frame of package wire starts with its size, and a Go client with OpHello, which is 0.
+	if first, err := source.Peek(1); err == nil && first[0] != 0 {
+		c.typed = wire.NewDecoder(source)
+	}
 	h.conversations.Add(1)
 	defer h.conversations.Add(-1)
 	c.wake = func(r reply) {
@@ -98,7 +106,7 @@ func (h *Hub) converse(conn *net.UnixConn, pid int) {
 		if c.isInLoop && source.Buffered() == 0 && int(h.conversations.Load()) <= runtime.GOMAXPROCS(0) {
 			linger(conn, 200*time.Microsecond)
 		}
-		request := c.requests.request()
+		request := c.nextRequest()
 		c.isInLoop = c.isInLoop && request.Op == OpSync || request.isHeld()
 		if c.requests.err != nil {
 			return
@@ -150,6 +158,9 @@ func (c *conversation) send(r reply, limit time.Duration) {
 	r.err = c.hub.expanded(r.err)
 	_ = c.conn.SetWriteDeadline(time.Now().Add(limit))
 	encoded := appendReply(c.owed, r)
+	if c.typed != nil {
+		encoded = wire.AppendReply(nil, toWire(r))
+	}
 	if c.owed = nil; writeReply(c.conn, encoded, r) != nil {
 		_ = c.conn.Close() // ends the next read
 	}

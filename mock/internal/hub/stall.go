@@ -7,10 +7,11 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/finding"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 // errHang is a timeout that the hub itself has called.
-var errHang = ccl.Errorf(ccl.ErrTimeout, "%w", ccl.ErrMisuse)
+var errHang = wire.ErrHang
 
 // expire fails the communicator that holds the wait up, and reports whether there was one.
 func (h *Hub) expire(w *wait) bool {

@@ -4,7 +4,9 @@
 
 #include <nccl.h>
 
-#include "mock.h"
+#include "attributes.h"
+#include "client/gpus.h"
+#include "protocol.h"
 #include "release.h"
 
 #define EXPORT __attribute__((visibility("default")))

@@ -1,0 +1,145 @@
+#define _GNU_SOURCE
+#include "hub.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "last_error.h"
+
+#define MAX_CONNECTIONS 1024
+
+struct pooled {
+    int connection;
+    bool busy;
+};
+
+/* The mutex guards the pool and the token. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct pooled pool[MAX_CONNECTIONS];
+static int pool_size;
+/* Each is 0 until it is first needed. */
+static int64_t token;
+static __thread int64_t thread_id;
+
+static void lock(void) { pthread_mutex_lock(&mutex); }
+static void unlock(void) { pthread_mutex_unlock(&mutex); }
+
+/* A child is a new client, and must not keep its parent's connections open. */
+static void reset_in_child(void) {
+    for (int i = 0; i < pool_size; i++) close(pool[i].connection);
+    pool_size = 0;
+    token = 0;
+    thread_id = 0;
+    unlock();
+}
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, reset_in_child); }
+
+static int64_t this_thread(void) {
+    if (thread_id == 0) thread_id = syscall(SYS_gettid);
+    return thread_id;
+}
+
+/* The time tells apart two processes that have had the same id. */
+static int64_t new_token(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)getpid() << 32 | now.tv_nsec;
+}
+
+static bool say_hello(int connection) {
+    if (token == 0) token = new_token();
+    const char *job_rank = getenv(JOB_RANK_VARIABLE);
+    struct hello_request hello = {
+        .token = token,
+        .job_rank = job_rank != NULL ? atol(job_rank) : -1,
+        .supervised = getenv(SUPERVISED_VARIABLE) != NULL,
+    };
+    struct envelope envelope = {.request = hello_request(&hello), .thread = this_thread()};
+    struct reply reply;
+    char *message;
+    bool answered = connection_exchange(connection, &envelope, &reply, &message);
+    free(message);
+    return answered && reply.status == STATUS_OK;
+}
+
+/* Needs the mutex. Returns NULL if there is no idle connection, and no new one can be made. */
+static struct pooled *idle_connection(void) {
+    for (int i = 0; i < pool_size; i++)
+        if (!pool[i].busy) return &pool[i];
+    if (pool_size == MAX_CONNECTIONS) return NULL;
+    int connection = connection_open();
+    if (connection < 0) return NULL;
+    if (!say_hello(connection)) {
+        close(connection);
+        return NULL;
+    }
+    struct pooled *added = &pool[pool_size++];
+    added->connection = connection;
+    return added;
+}
+
+static struct pooled *borrow(void) {
+    lock();
+    struct pooled *borrowed = idle_connection();
+    if (borrowed != NULL) borrowed->busy = true;
+    unlock();
+    return borrowed;
+}
+
+static void give_back(struct pooled *borrowed) {
+    lock();
+    borrowed->busy = false;
+    unlock();
+}
+
+static struct reply no_hub(void) {
+    static bool told;
+    const char *text = "allcheck's mock libraries cannot reach their hub: start the program with \"allcheck mock -- PROGRAM\"";
+    bool told_before = __atomic_exchange_n(&told, true, __ATOMIC_RELAXED);
+    if (!told_before) fprintf(stderr, "%s\n", text);
+    acmock_set_last_error(text);
+    return (struct reply){.status = STATUS_NO_HUB, .fd = -1};
+}
+
+bool acmock_has_hub(void) {
+    struct pooled *borrowed = borrow();
+    if (borrowed == NULL) {
+        no_hub();
+        return false;
+    }
+    give_back(borrowed);
+    return true;
+}
+
+struct reply acmock_ask_with(struct request request, site where, struct payload payload) {
+    struct pooled *borrowed = borrow();
+    if (borrowed == NULL) return no_hub();
+    struct envelope envelope = {.request = request, .thread = this_thread(), .site = where, .payload = payload};
+    struct reply reply;
+    char *message;
+    if (!connection_exchange(borrowed->connection, &envelope, &reply, &message)) {
+        free(message);
+        return no_hub(); /* the connection is out of step, so it stays busy for ever */
+    }
+    give_back(borrowed);
+    if (reply.status == STATUS_CRASH) raise(SIGKILL);
+    if (message != NULL && reply.status != STATUS_NOT_READY) acmock_set_last_error(message);
+    free(message);
+    return reply;
+}
+
+struct reply acmock_ask(struct request request, site where) { return acmock_ask_with(request, where, (struct payload){.size = 0}); }
+
+/* glibc has this from 2.32. */
+extern char __libc_single_threaded __attribute__((weak));
+
+enum mode acmock_blocking(void) {
+    bool is_alone = &__libc_single_threaded != NULL && __libc_single_threaded;
+    return is_alone ? MODE_BLOCK_ALONE : MODE_BLOCK;
+}

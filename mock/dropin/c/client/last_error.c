@@ -1,0 +1,20 @@
+#include "last_error.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static char last_error[MAX_ERROR];
+
+static void lock(void) { pthread_mutex_lock(&mutex); }
+static void unlock(void) { pthread_mutex_unlock(&mutex); }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, unlock); }
+
+const char *acmock_last_error(void) { return last_error; }
+
+void acmock_set_last_error(const char *text) {
+    lock();
+    snprintf(last_error, sizeof last_error, "%s", text);
+    unlock();
+}

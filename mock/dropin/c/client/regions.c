@@ -1,0 +1,107 @@
+#include "regions.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* How many freed regions are kept. */
+#define QUARANTINE 1024
+
+/* The mutex guards all of these. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+/* Sorted by start. */
+static struct region *regions;
+static size_t region_count;
+static size_t region_room;
+/* A ring of the starts of the latest freed regions. */
+static char *quarantine[QUARANTINE];
+static size_t freed_count;
+
+static void lock(void) { pthread_mutex_lock(&mutex); }
+static void unlock(void) { pthread_mutex_unlock(&mutex); }
+
+/* What a child inherits is its parent's to free. */
+static void disown_in_child(void) {
+    for (size_t i = 0; i < region_count; i++) regions[i].owner = NO_OWNER;
+    unlock();
+}
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, disown_in_child); }
+
+/* Counts the regions that start at or before the pointer. */
+static size_t count_up_to(const void *pointer) {
+    size_t low = 0;
+    size_t high = region_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if ((uintptr_t)regions[middle].start <= (uintptr_t)pointer) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
+static bool make_room(void) {
+    if (region_count < region_room) return true;
+    size_t room = 2 * region_room + 64;
+    struct region *larger = realloc(regions, room * sizeof *regions);
+    if (larger == NULL) return false;
+    regions = larger;
+    region_room = room;
+    return true;
+}
+
+bool regions_add(struct region region) {
+    lock();
+    bool fits = make_room();
+    if (fits) {
+        size_t index = count_up_to(region.start);
+        memmove(&regions[index + 1], &regions[index], (region_count - index) * sizeof *regions);
+        regions[index] = region;
+        region_count++;
+    }
+    unlock();
+    return fits;
+}
+
+static bool holds(const struct region *region, const void *pointer) {
+    return (uintptr_t)pointer - (uintptr_t)region->start < region->size + GUARD_BYTES;
+}
+
+struct region regions_find(const void *pointer) {
+    struct region found = {.buffer = 0};
+    lock();
+    size_t count = count_up_to(pointer);
+    if (count > 0 && holds(&regions[count - 1], pointer)) found = regions[count - 1];
+    unlock();
+    return found;
+}
+
+char *regions_any_owned_by(int gpu) {
+    char *start = NULL;
+    lock();
+    for (size_t i = 0; i < region_count && start == NULL; i++)
+        if (regions[i].owner == gpu) start = regions[i].start;
+    unlock();
+    return start;
+}
+
+static void unmap_and_remove(char *start) {
+    size_t index = count_up_to(start) - 1;
+    munmap(start, regions[index].size + GUARD_BYTES);
+    region_count--;
+    memmove(&regions[index], &regions[index + 1], (region_count - index) * sizeof *regions);
+}
+
+void regions_retire(char *start) {
+    lock();
+    struct region *region = &regions[count_up_to(start) - 1];
+    region->mapping = NULL;
+    region->owner = NO_OWNER;
+
+    char **oldest = &quarantine[freed_count % QUARANTINE];
+    if (*oldest != NULL) unmap_and_remove(*oldest);
+    *oldest = start;
+    freed_count++;
+    unlock();
+}

@@ -1,0 +1,33 @@
+#include "results.h"
+
+#include "last_error.h"
+
+int acmock_gpu_result(enum status status) {
+    switch (status) {
+    case STATUS_OK:
+    case STATUS_ABORTED: return GPU_SUCCESS;
+    case STATUS_INVALID: return GPU_INVALID_VALUE;
+    case STATUS_NO_MEMORY: return GPU_OUT_OF_MEMORY;
+    case STATUS_NOT_READY: return GPU_NOT_READY;
+    case STATUS_NO_HUB: return GPU_NO_DEVICE;
+    default: return GPU_LAUNCH_FAILED;
+    }
+}
+
+static const char *last_error_or(const char *fallback) {
+    const char *last = acmock_last_error();
+    return last[0] != 0 ? last : fallback;
+}
+
+const char *acmock_gpu_error_text(int result) {
+    switch (result) {
+    case GPU_SUCCESS: return "no error";
+    case GPU_NOT_INITIALIZED: return "the driver has not been initialized";
+    case GPU_NO_DEVICE: return "no mock GPU is visible";
+    case GPU_INVALID_DEVICE: return "no such device";
+    case GPU_INVALID_CONTEXT: return "the thread has no current context";
+    case GPU_NOT_READY: return "not ready";
+    case GPU_NOT_SUPPORTED: return last_error_or("not supported");
+    default: return last_error_or("invalid value");
+    }
+}

@@ -1,0 +1,62 @@
+/* A communicator's state on the rank's side: what it has been asked to do, and how far that has got. */
+#ifndef ALLCHECK_NCCL_COMM_H
+#define ALLCHECK_NCCL_COMM_H
+
+#include "api.h"
+
+/* What a communicator has been asked to do, and has not been seen to finish. */
+enum activity { IDLE, FORMING, LAUNCHING, SPLITTING, FINALIZING };
+
+/* It is never freed, so that a use after destroy reaches the hub, which names it. */
+struct ncclComm {
+    uint64_t magic;
+    /* The hub's. It is 0 until the group that holds the init has ended, and for ever if that group failed. */
+    int64_t handle;
+    int gpu;
+    /* Both are 0 until the communicator has formed. */
+    int rank, size;
+    bool blocking;
+    bool finalize_called;
+    enum activity activity;
+    /* This becomes the activity when the thread's group ends, unless the group has failed. */
+    enum activity queued;
+    /* The failure of a call on a communicator that does not block. It is the async state, and the result of every later call. */
+    ncclResult_t error;
+
+    /* For FORMING. */
+    struct {
+        struct connect_request request;
+        site where;
+        /* Where the caller holds this communicator. */
+        ncclComm_t *output;
+    } init;
+
+    /* For SPLITTING. */
+    struct {
+        int color, key;
+        site where;
+        struct ncclComm *child;
+        /* Where the caller wants the child. */
+        ncclComm_t *output;
+    } split;
+
+    /* All are in one list, or a program built with LeakSanitizer would fail for them. */
+    struct ncclComm *previous;
+};
+
+/* Returns an idle communicator of which the hub knows nothing yet. */
+HIDDEN struct ncclComm *comm_new(int gpu, bool blocking);
+
+/* Returns whether comm_new made it, and reports it otherwise. */
+HIDDEN bool comm_is_valid(const struct ncclComm *comm, const char *function, site where);
+/* Returns ncclSuccess if the communicator can take a call. It reports one that is not valid, has not formed, or is still busy. */
+HIDDEN ncclResult_t comm_check_ready(const struct ncclComm *comm, const char *function, site where);
+
+/* Starts the queued activity, if there is one. */
+HIDDEN ncclResult_t comm_start(struct ncclComm *comm);
+/* Finishes the activity, and returns how it ended. With MODE_POLL it may return ncclInProgress instead. */
+HIDDEN ncclResult_t comm_finish(struct ncclComm *comm, enum mode mode, site where);
+/* Asks the hub whether the communicator has formed and is still sound. The first success sets its rank and size. */
+HIDDEN enum status comm_await(struct ncclComm *comm, enum mode mode, site where);
+
+#endif

@@ -1,0 +1,87 @@
+#include "config.h"
+
+/* ncclConfig_t of 2.32. The mock's own nccl.h declares only its start. */
+struct config {
+    size_t size;
+    unsigned magic, version;
+    int blocking, cgaClusterSize, minCTAs, maxCTAs;
+    const char *netName;
+    int splitShare, trafficClass;
+    const char *commName;
+    int collnetEnable, CTAPolicy, shrinkShare, nvlsCTAs, nChannelsPerNetPeer, nvlinkCentricSched, graphUsageMode, numRmaCtx, maxP2pPeers;
+    int graphStreamOrdering, launchOrderImplicit, numRmaSig, rmaEagerInit, hostCftMode, nvlsHostMode;
+};
+
+/* FIELD(name, the first version of a config in which NCCL reads it, least value, greatest value) */
+#define FIELDS(FIELD) \
+    FIELD(blocking, 21400, 0, 1) \
+    FIELD(cgaClusterSize, 21700, 0, INT_MAX) \
+    FIELD(minCTAs, 21700, 1, INT_MAX) \
+    FIELD(maxCTAs, 21700, 1, INT_MAX) \
+    FIELD(splitShare, 0, 0, 1) \
+    FIELD(collnetEnable, 22700, 0, 1) \
+    FIELD(CTAPolicy, 22700, 0, 3) \
+    FIELD(shrinkShare, 22700, 0, 1) \
+    FIELD(nvlsCTAs, 22700, 1, INT_MAX) \
+    FIELD(nChannelsPerNetPeer, 22800, 1, 64) \
+    FIELD(nvlinkCentricSched, 22800, 0, 1) \
+    FIELD(graphUsageMode, 22900, 0, 2) \
+    FIELD(numRmaCtx, 22900, 0, INT_MAX) \
+    FIELD(maxP2pPeers, 23000, 1, INT_MAX) \
+    FIELD(graphStreamOrdering, 23005, 0, 1) \
+    FIELD(launchOrderImplicit, 23100, 0, 1) \
+    FIELD(numRmaSig, 23100, 0, INT_MAX) \
+    FIELD(rmaEagerInit, 23100, 0, 1) \
+    FIELD(hostCftMode, 23100, 1, 3) \
+    FIELD(nvlsHostMode, 23100, 0, 3)
+
+#define CHECK_LAYOUT(name, ...) SAME_FIELD(struct config, ncclConfig_t, name);
+FIELDS(CHECK_LAYOUT)
+
+#define DESCRIBE(name, since, least, greatest) {#name, offsetof(struct config, name), since, least, greatest},
+static const struct field {
+    const char *name;
+    size_t offset;
+    unsigned since;
+    int least, greatest;
+} fields[] = {FIELDS(DESCRIBE)};
+
+#define FIELD_COUNT (sizeof fields / sizeof *fields)
+
+static int *place_of(struct config *config, const struct field *field) { return (int *)((char *)config + field->offset); }
+
+/* Returns a copy in which each field that the config is too short or too old to have is undefined. */
+static struct config complete(const ncclConfig_t *given) {
+    struct config config = {0};
+    for (size_t i = 0; i < FIELD_COUNT; i++) *place_of(&config, &fields[i]) = NCCL_CONFIG_UNDEF_INT;
+    memcpy(&config, given, given->size < sizeof config ? given->size : sizeof config);
+    for (size_t i = 0; i < FIELD_COUNT; i++)
+        if (config.version < fields[i].since) *place_of(&config, &fields[i]) = NCCL_CONFIG_UNDEF_INT;
+    return config;
+}
+
+static bool is_allowed(const struct field *field, int value) {
+    bool disables_all_nvls = field->offset == offsetof(struct config, nvlsHostMode) && value == INT_MAX;
+    return value == NCCL_CONFIG_UNDEF_INT || disables_all_nvls || (value >= field->least && value <= field->greatest);
+}
+
+bool config_read(const ncclConfig_t *given, bool *blocking, site where) {
+    if (given == NULL) return true;
+    struct config config = complete(given);
+    if (config.magic != NCCL_API_MAGIC) {
+        acmock_report(where, "the config was not initialized with NCCL_CONFIG_INITIALIZER");
+        return false;
+    }
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
+        int value = *place_of(&config, &fields[i]);
+        if (is_allowed(&fields[i], value)) continue;
+        acmock_report(where, "the config's %s cannot be %d", fields[i].name, value);
+        return false;
+    }
+    if (config.maxCTAs != NCCL_CONFIG_UNDEF_INT && config.minCTAs > config.maxCTAs) {
+        acmock_report(where, "the config's minCTAs is %d, which is above its maxCTAs of %d", config.minCTAs, config.maxCTAs);
+        return false;
+    }
+    *blocking = config.blocking != 0;
+    return true;
+}

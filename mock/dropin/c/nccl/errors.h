@@ -1,0 +1,13 @@
+/* NCCL's results. */
+#ifndef ALLCHECK_NCCL_ERRORS_H
+#define ALLCHECK_NCCL_ERRORS_H
+
+#include "api.h"
+
+/* Returns the result that stands for a reply's status. */
+HIDDEN ncclResult_t nccl_result(enum status status);
+
+/* Returns whether an argument of the function is there, and reports one that is NULL. */
+HIDDEN bool is_given(const void *argument, const char *function, site where);
+
+#endif

@@ -1,0 +1,50 @@
+/* Questions about the library and its communicators. */
+#include "comm.h"
+#include "errors.h"
+
+ncclResult_t ncclGetVersion(int *version) {
+    if (!is_given(version, __func__, CALLER)) return ncclInvalidArgument;
+    acmock_has_hub(); /* so that even this call counts as having reached the mock */
+    *version = NCCL_VERSION_CODE;
+    return ncclSuccess;
+}
+
+static ncclResult_t async_state(struct ncclComm *comm, site where) {
+    if (comm->error != ncclSuccess || comm->handle == 0) return comm->error;
+    if (!comm->blocking) return comm_finish(comm, MODE_POLL, where);
+    /* A blocking communicator's activity belongs to the thread that is inside the call. */
+    return nccl_result(ASK(await_comm, where, .comm = comm->handle, .mode = MODE_POLL).status);
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
+    site where = CALLER;
+    if (!comm_is_valid(comm, __func__, where) || !is_given(state, __func__, where)) return ncclInvalidArgument;
+    *state = async_state(comm, where);
+    return ncclSuccess;
+}
+
+/* It asks the hub, which finds a use after destroy. */
+static ncclResult_t check_query(struct ncclComm *comm, const int *answer, const char *function, site where) {
+    if (!is_given(answer, function, where)) return ncclInvalidArgument;
+    ncclResult_t result = comm_check_ready(comm, function, where);
+    if (result != ncclSuccess) return result;
+    return nccl_result(comm_await(comm, MODE_POLL, where));
+}
+
+ncclResult_t ncclCommCount(const ncclComm_t comm, int *size) {
+    ncclResult_t result = check_query(comm, size, __func__, CALLER);
+    if (result == ncclSuccess) *size = comm->size;
+    return result;
+}
+
+ncclResult_t ncclCommUserRank(const ncclComm_t comm, int *rank) {
+    ncclResult_t result = check_query(comm, rank, __func__, CALLER);
+    if (result == ncclSuccess) *rank = comm->rank;
+    return result;
+}
+
+ncclResult_t ncclCommCuDevice(const ncclComm_t comm, int *device) {
+    ncclResult_t result = check_query(comm, device, __func__, CALLER);
+    if (result == ncclSuccess) *device = acmock_ordinal_of(comm->gpu);
+    return result;
+}

@@ -1,0 +1,124 @@
+package dropin
+
+import (
+	"context"
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/timing"
+)
+
+//go:embed c
+var embedded embed.FS
+
+// sources is the folder c.
+var sources, _ = fs.Sub(embedded, "c") // the name is valid
+
+// library is one of the shared libraries.
+type library struct {
+	name string
+	// folder holds its sources, within c.
+	folder string
+	// variant is a macro that tells it from another library of the same folder. Only .c files may test for it, and no header.
+	variant string
+	// aliases are further names, such as the one that a linker looks for.
+	aliases []string
+	// versioned gives each symbol the library's name as its version, which programs linked against NVIDIA's ask for.
+	versioned bool
+}
+
+var (
+	// hubClient is what all the others link against.
+	hubClient = library{name: "liballcheck-mock.so", folder: "client"}
+	standIns  = []library{
+		{name: "libnccl.so.2", folder: "nccl", aliases: []string{"libnccl.so"}},
+		{name: "librccl.so.1", folder: "nccl", variant: "RCCL", aliases: []string{"librccl.so"}},
+		{name: "libcudart.so.12", folder: "cudart", variant: "CUDART_12", versioned: true},
+		{name: "libcudart.so.13", folder: "cudart", aliases: []string{"libcudart.so"}, versioned: true},
+		{name: "libcuda.so.1", folder: "cuda", aliases: []string{"libcuda.so"}},
+		{name: "libnvidia-ml.so.1", folder: "nvml", aliases: []string{"libnvidia-ml.so"}},
+		{name: "libamdhip64.so.6", folder: "hip", aliases: []string{"libamdhip64.so", "libamdhip64.so.5", "libamdhip64.so.7"}},
+	}
+	allLibraries = append([]library{hubClient}, standIns...)
+)
+
+// Libraries returns the folder that holds the libraries, compiling them into the user's cache
+// with $CC, or cc, if they are not there yet. A program may link against that folder,
+// which also has the include and lib folders of an installation. Any error is a [ccl.ErrUnavailable].
+func Libraries(ctx context.Context) (string, error) {
+	if runtime.GOOS != "linux" {
+		return "", ccl.Errorf(ccl.ErrUnavailable, "the mock's C libraries need Linux")
+	}
+	cache, err := cacheFolder()
+	if err != nil {
+		return "", ccl.Errorf(ccl.ErrUnavailable,
+			"no cache folder for the mock's C libraries (%w): set XDG_CACHE_HOME to a folder that you can write", err)
+	}
+	folder := filepath.Join(cache, "mock-"+fingerprint())
+	if isComplete(folder) {
+		return folder, nil
+	}
+	if err := install(ctx, folder); err != nil {
+		return "", ccl.Errorf(ccl.ErrUnavailable, "building the mock's C libraries: %w", err)
+	}
+	return folder, nil
+}
+
+func cacheFolder() (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	cache = filepath.Join(cache, "allcheck")
+	return cache, os.MkdirAll(cache, 0o755)
+}
+
+// install builds the libraries into the folder, and replaces a damaged one.
+// Other processes may be doing the same, so the folder appears whole or not at all.
+func install(ctx context.Context, folder string) error {
+	scratch, err := os.MkdirTemp(filepath.Dir(folder), "building-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if err := build(ctx, scratch, timing.Default().Program); err != nil {
+		return err
+	}
+	if isComplete(folder) {
+		return nil
+	}
+	removeErr := os.RemoveAll(folder)
+	renameErr := os.Rename(scratch, folder)
+	if isComplete(folder) {
+		return nil // whoever's it is
+	}
+	return errors.Join(removeErr, renameErr)
+}
+
+func isComplete(folder string) bool {
+	for _, lib := range allLibraries {
+		if _, err := os.Stat(filepath.Join(folder, lib.name)); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// fingerprint changes with anything that would change the libraries.
+func fingerprint() string {
+	hash := sha256.New()
+	_, _ = fmt.Fprint(hash, runtime.GOARCH, os.Getenv("CC"), compileFlags, linkFlags, allLibraries)
+	_ = fs.WalkDir(sources, ".", func(path string, _ fs.DirEntry, _ error) error {
+		text, _ := fs.ReadFile(sources, path) // it fails only for a folder
+		hash.Write(text)
+		return nil
+	})
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
+}
