@@ -71,3 +71,9 @@ func Peer(conn *net.UnixConn) (pid int, isOwner bool) {
 	}
 	return pid, uid == os.Geteuid()
 }
+
+// IsSocket reports whether the descriptor is open, and is a socket.
+func IsSocket(descriptor int) bool {
+	_, err := syscall.Getsockname(descriptor)
+	return err == nil
+}

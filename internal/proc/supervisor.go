@@ -1,7 +1,9 @@
 package proc
 
 import (
+	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -31,7 +33,10 @@ func NewSupervisor(env []string) (*Supervisor, error) {
 
 // Start starts the command as the leader of a process group. The supervisor waits for it: the caller must not call cmd.Wait.
 func (s *Supervisor) Start(cmd *exec.Cmd) (*Group, error) {
-	cmd.Env = append(cmd.Environ(), s.mark)
+	if cmd.Env == nil {
+		cmd.Env = os.Environ()
+	}
+	cmd.Env = append(slices.Clip(cmd.Env), s.mark)
 	group, err := startGroup(cmd, s.janitor)
 	if err != nil {
 		return nil, err
@@ -54,8 +59,12 @@ func (s *Supervisor) signalAndWait(sig syscall.Signal, limit time.Duration) (all
 	for _, group := range s.groups {
 		group.Signal(sig)
 	}
+	return awaitAll(s.groups, limit)
+}
+
+func awaitAll(groups []*Group, limit time.Duration) (allEnded bool) {
 	deadline := time.After(limit)
-	for _, group := range s.groups {
+	for _, group := range groups {
 		select {
 		case <-group.ended:
 		case <-deadline:
