@@ -20,6 +20,17 @@ import (
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
+// bench is what the bandwidth specs of one world share.
+type bench struct {
+	world    *World
+	settings *settings.Settings
+	survey   *Body[struct{}, benchRank]
+	// Only a body can leave a remark for the report, so the driver leaves its own through these.
+	finding, notChecked *Body[string, struct{}]
+	// pairsAreEven is true once the pairs have been compared, and none stood out.
+	pairsAreEven bool
+}
+
 // benchRank is what the driver must know of a rank to label its figures.
 type benchRank struct {
 	Backend, Host, Device, UUID, Library string
@@ -29,79 +40,111 @@ type benchRank struct {
 	Neighbours int
 }
 
-// bandwidthBodies are those that all of a world's bandwidth specs use.
-type bandwidthBodies struct {
-	w      *World
-	survey *Body[struct{}, benchRank]
-	remark *Body[verdict.Remark, struct{}]
-	// pairsAreEven is true once the pairs have been compared, and none stood out.
-	pairsAreEven bool
+// bandwidthSpecs time on the ranks and judge in the driver, which alone sees every rank's times.
+func bandwidthSpecs(w *World, given *settings.Settings) {
+	b := &bench{
+		world:      w,
+		settings:   given,
+		survey:     NewBody(w, surveyRank, Timed()),
+		finding:    NewBody(w, remarking((*Rank).Finding), Timed()),
+		notChecked: NewBody(w, remarking((*Rank).NotChecked), Timed()),
+	}
+	isChosen := func(call string) bool { return given.Bench.Calls == nil || slices.Contains(given.Bench.Calls, call) }
+
+	b.pairsSpec()
+	for _, call := range filtered(settings.Timed, isChosen) {
+		b.collectiveSpec(call)
+	}
+	for _, call := range filtered(settings.Copies, isChosen) {
+		b.copySpec(call)
+	}
 }
 
-func bandwidthSpecs(w *World) {
-	b := &bandwidthBodies{w: w}
-	b.survey = NewBody(w, func(r *Rank, _ struct{}) benchRank {
-		info, seat := r.Device().Info(), r.Seat()
-		return benchRank{
-			Backend: seat.Backend, Host: seat.Host, Device: info.Name, UUID: info.UUID, Library: info.Library,
-			OnGPU: info.Hardware && !verdict.IsMock(info.Name), Location: info.Location, Neighbours: seat.LocalSize,
-		}
-	}, Timed())
-	b.remark = NewBody(w, func(r *Rank, remark verdict.Remark) struct{} {
-		map[verdict.RemarkKind]func(string){verdict.Finding: r.Finding, verdict.NotChecked: r.NotChecked}[remark.Kind](remark.Text)
+func surveyRank(r *Rank, _ struct{}) benchRank {
+	info := r.Device().Info()
+	return benchRank{
+		Backend:    r.Seat().Backend,
+		Host:       r.Seat().Host,
+		Device:     info.Name,
+		UUID:       info.UUID,
+		Library:    info.Library,
+		OnGPU:      info.Hardware && !verdict.IsMock(info.Name),
+		Location:   info.Location,
+		Neighbours: r.Seat().LocalSize,
+	}
+}
+
+// remarking makes a body that leaves its input as a remark.
+func remarking(remark func(*Rank, string)) func(*Rank, string) struct{} {
+	return func(r *Rank, text string) struct{} {
+		remark(r, text)
 		return struct{}{}
-	}, Timed())
-	b.pairsSpec()
-	for _, call := range slices.Concat(settings.Timed, settings.Copies) {
-		switch chosen := w.Setting("bench.calls"); {
-		case chosen != settings.Auto && !slices.Contains(strings.Split(chosen, ","), call):
-		case slices.Contains(settings.Timed, call):
-			b.collectiveSpec(call)
-		default:
-			b.copySpec(call)
-		}
 	}
 }
 
 // measurement is one bandwidth spec as it runs in the driver.
 type measurement struct {
-	*bandwidthBodies
+	*bench
 	ctx            SpecContext
 	ranks          []benchRank
 	onGPUs, isMock bool
-	out            io.Writer
-	mark           report.Mark
-	shortfalls     []string
+	// out takes the tables.
+	out io.Writer
+	// mark is what the report is told.
+	mark report.Mark
+	// shortfalls say what has been too slow.
+	shortfalls []error
 }
 
-// measuring gives the report what measure has found, however that ends, and then fails the spec if anything was too slow.
-func (b *bandwidthBodies) measuring(measure func(*measurement)) func(SpecContext) {
+// measuring returns a spec's function. It gives the report what measure has found, however that ends,
+// and then fails the spec if anything was too slow.
+func (b *bench) measuring(measure func(*measurement)) func(SpecContext) {
 	return func(ctx SpecContext) {
-		var text strings.Builder
-		m := &measurement{bandwidthBodies: b, ctx: ctx, ranks: b.survey.Run(ctx, struct{}{}), out: cmp.Or[io.Writer](live.Output(ctx), &text)}
-		m.onGPUs, m.isMock = m.ranks[0].OnGPU, verdict.IsMock(m.ranks[0].Device)
+		ranks := b.survey.Run(ctx, struct{}{})
+		m := &measurement{
+			bench:  b,
+			ctx:    ctx,
+			ranks:  ranks,
+			onGPUs: ranks[0].OnGPU,
+			isMock: verdict.IsMock(ranks[0].Device),
+			out:    live.Output(ctx),
+		}
+		var tables strings.Builder // for a run with no live output
+		if m.out == nil {
+			m.out = &tables
+		}
 		defer func() {
 			AddReportEntry(report.MarkName, m.mark.Encode(), ReportEntryVisibilityNever)
-			if text.Len() > 0 {
-				AddReportEntry("figures", "\n"+text.String())
+			if tables.Len() > 0 {
+				AddReportEntry("figures", "\n"+tables.String())
 			}
 		}()
 		measure(m)
-		if m.shortfalls == nil {
-			return
+		if len(m.shortfalls) > 0 {
+			m.failAsTooSlow()
 		}
-		if m.mark.TooSlow = true; b.pairsAreEven && m.mark.Suspects == nil {
-			m.mark.Unblamed = "no pair of ranks is slower than its peers, so what is slow is common to all"
-		}
-		const shown = 12
-		if more := len(m.shortfalls) - shown; more > 0 {
-			m.shortfalls = append(m.shortfalls[:shown], fmt.Sprintf("and %d more", more))
-		}
-		Default.(*WithT).Fail("correct, but too slow:\n  " + strings.Join(m.shortfalls, "\n  ")) // Ginkgo's Fail would not heed known-failures
 	}
 }
 
-// about is the heading of a table.
+// addShortfall takes the result of a check of speed. One that has failed will fail the spec when all is measured.
+func (m *measurement) addShortfall(shortfall error) {
+	if shortfall != nil {
+		m.shortfalls = append(m.shortfalls, shortfall)
+	}
+}
+
+func (m *measurement) failAsTooSlow() {
+	m.mark.TooSlow = true
+	if m.pairsAreEven && m.mark.Suspects == nil {
+		m.mark.Unblamed = "no pair of ranks is slower than its peers, so what is slow is common to all"
+	}
+	failInDriver(perf.TooSlow(m.shortfalls).Error())
+}
+
+// failInDriver fails the spec through the harness's fail handler. Ginkgo's own Fail would not heed known-failures.
+func failInDriver(message string) { Default.(*WithT).Fail(message, 1) }
+
+// about returns the heading of a table.
 func (m *measurement) about(what string) string {
 	first := m.ranks[0]
 	text := fmt.Sprintf("%s on %s, nRanks %d: %s; %s", what, first.Backend, len(m.ranks), first.Library, first.Device)
@@ -111,36 +154,33 @@ func (m *measurement) about(what string) string {
 	return console.Clean(text)
 }
 
-func (m *measurement) say(kind verdict.RemarkKind, text string) {
+// remark puts a text that fails nothing below the table, and has the body put it in the report.
+func (m *measurement) remark(kind verdict.RemarkKind, body *Body[string, struct{}], text string) {
 	perf.Comment(m.out, console.Clean(fmt.Sprintf("%s: %s", kind, text)))
-	m.remark.Run(m.ctx, verdict.Remark{Kind: kind, Text: text})
+	body.Run(m.ctx, text)
 }
 
-func (m *measurement) fallsShort(shortfall string) {
-	if shortfall != "" {
-		m.shortfalls = append(m.shortfalls, shortfall)
-	}
-}
-
-func (m *measurement) limits(call string) *perf.Limits {
-	limits, err := perf.LimitsOf(m.w.Setting, call, m.onGPUs)
-	Expect(err).NotTo(HaveOccurred(), "the baseline")
+func (m *measurement) limitsOf(call string) *perf.Limits {
+	limits, err := perf.LimitsOf(m.settings, call, m.onGPUs)
+	Expect(err).NotTo(HaveOccurred())
 	return limits
 }
 
-func (m *measurement) sayWhatTheBaselineLacks(call string, limits *perf.Limits) {
-	if limits.Unmatched > 0 {
-		m.say(verdict.NotChecked, fmt.Sprintf("the baseline lacks %d of the figures for %s on %d ranks", limits.Unmatched, call, len(m.ranks)))
+func (m *measurement) remarkOnUnmatched(call string, limits *perf.Limits) {
+	if unmatched := limits.Unmatched(); unmatched > 0 {
+		text := fmt.Sprintf("the baseline lacks %d of the figures for %s on %d ranks", unmatched, call, len(m.ranks))
+		m.remark(verdict.NotChecked, m.notChecked, text)
 	}
 }
 
-func (m *measurement) peers() *perf.Peers {
-	return &perf.Peers{Hosts: mapped(m.ranks, func(r benchRank) string { return r.Host }), OnGPUs: m.onGPUs}
+func (m *measurement) newPeers() *perf.Peers {
+	hosts := mapped(m.ranks, func(rank benchRank) string { return rank.Host })
+	return &perf.Peers{Hosts: hosts, OnGPUs: m.onGPUs}
 }
 
-// accuse takes what a comparison of peers has found.
-func (m *measurement) accuse(suspects []report.Suspect, unblamed string) {
-	for _, suspect := range suspects {
+// recordComparison adds the suspects to the report, with their GPUs, and counts each as a shortfall.
+func (m *measurement) recordComparison(comparison perf.Comparison) {
+	for _, suspect := range comparison.Suspects {
 		if suspect.Kind != report.BadHost {
 			suspect.GPU = m.ranks[suspect.Rank].UUID
 		}
@@ -148,25 +188,26 @@ func (m *measurement) accuse(suspects []report.Suspect, unblamed string) {
 			suspect.Peer.GPU = m.ranks[suspect.Peer.Rank].UUID
 		}
 		m.mark.Suspects = append(m.mark.Suspects, suspect)
-		m.fallsShort(fmt.Sprintf("%s is %s", suspect, suspect.Evidence[0]))
+		m.addShortfall(perf.ShortfallOf(suspect))
 	}
-	if unblamed != "" {
-		m.say(verdict.Finding, unblamed)
+	if comparison.Unblamed != "" {
+		m.remark(verdict.Finding, m.finding, comparison.Unblamed)
 	}
 }
 
-// recordPairs adds each pair's best bandwidth to the report, and prints their range.
-func (m *measurement) recordPairs(what string, bytes int, peers *perf.Peers) {
+// recordPairs adds each pair's best bandwidth to the report, and prints them.
+func (m *measurement) recordPairs(call string, bytes int, peers *perf.Peers) {
 	for pair, took := range peers.Best {
-		m.mark.Pairs = append(m.mark.Pairs, m.pairFigure(what, pair, perf.GBps(bytes, took)))
+		m.mark.Pairs = append(m.mark.Pairs, m.pairFigure(call, pair, perf.GBps(bytes, took)))
 	}
 	slices.SortFunc(m.mark.Pairs, func(a, b report.Pair) int { return cmp.Or(a.From-b.From, a.To-b.To) })
-	perf.PrintPairs(m.out, m.about(fmt.Sprintf("%s of %d bytes", what, bytes)), m.mark.Pairs)
+	perf.PrintPairs(m.out, m.about(fmt.Sprintf("%s of %d bytes", call, bytes)), m.mark.Pairs)
 }
 
-func (m *measurement) pairFigure(what string, pair perf.Pair, gbps float64) report.Pair {
+func (m *measurement) pairFigure(call string, pair perf.Pair, gbps float64) report.Pair {
+	from, to := pair[0], pair[1]
 	return report.Pair{
-		Backend: m.ranks[0].Backend, Ranks: len(m.ranks), What: what, Mock: m.isMock, GBps: gbps,
-		From: pair[0], To: pair[1], FromHost: m.ranks[pair[0]].Host, ToHost: m.ranks[pair[1]].Host,
+		Backend: m.ranks[0].Backend, Ranks: len(m.ranks), What: call, Mock: m.isMock, GBps: gbps,
+		From: from, To: to, FromHost: m.ranks[from].Host, ToHost: m.ranks[to].Host,
 	}
 }

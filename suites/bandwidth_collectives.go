@@ -1,6 +1,7 @@
 package suites
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,40 +19,48 @@ import (
 
 // timedRow is one line of a table. It gives bytes and not a count, so that it can be rerun on fewer ranks.
 type timedRow struct {
-	Step  verify.Step
-	Bytes int
+	Step           verify.Step
+	Bytes          int
+	Warmups, Iters int
 	// IsStrict has a wrong result fail the body, which starts the search for a culprit.
 	IsStrict bool
 }
 
+// stepOn returns the row's step, with the count that fills its bytes on so many ranks.
 func (row timedRow) stepOn(ranks int) verify.Step {
-	row.Step.Count = row.Bytes / row.Step.DType.Size() / row.Step.Blocks(ranks)
-	return row.Step
+	step := row.Step
+	step.Count = row.Bytes / step.DType.Size() / step.Blocks(ranks)
+	return step
 }
 
-// rowTimes are one rank's, out of place and in place.
+// inPlace is the index, in a [perf.Row] and in [rowTimes], of the call in place. The one out of place comes first.
+const inPlace = 1
+
+// rowTimes is what one rank has measured of a row.
 type rowTimes struct {
 	Timings [2]verify.Timing
-	// Wrong describes the first wrong result, and NotTimed says why there are no timings.
-	Wrong, NotTimed string
+	// Wrong describes the first wrong result, if any.
+	Wrong string
+	// NotTimed says why there are no timings, if there are none.
+	NotTimed string
 }
 
-func timeRow(r *Rank, row timedRow) (times rowTimes) {
-	step, setting := row.stepOn(r.Size()), perf.Setting(func(key string) string { return r.Seat().Settings[key] })
+// timeRow is the body that times a row.
+func timeRow(r *Rank, row timedRow) rowTimes {
+	step := row.stepOn(r.Size())
 	if !r.Supports(step.Needs()...) {
 		return rowTimes{NotTimed: fmt.Sprintf("the backend does not declare %v", step.Needs())}
 	}
+	var times rowTimes
 	runner := newRunner(r)
 	for place := range times.Timings {
-		var err error
-		step.InPlace = place == 1
-		times.Timings[place], err = runner.Time(step, setting.Number("bench.warmup-iters"), setting.Number("bench.iters"))
+		step.InPlace = place == inPlace
+		timing, err := runner.Time(step, row.Warmups, row.Iters)
+		times.Timings[place] = timing
 		switch {
 		case err == nil:
-		case errors.Is(err, verify.ErrWrong) && times.Timings[place].Each != nil && !row.IsStrict:
-			if times.Wrong == "" {
-				times.Wrong = err.Error()
-			}
+		case errors.Is(err, verify.ErrWrong) && timing.Each != nil && !row.IsStrict:
+			times.Wrong = cmp.Or(times.Wrong, err.Error())
 		case errors.Is(err, verify.ErrNotChecked):
 			r.NotChecked(err.Error())
 			times.NotTimed = err.Error()
@@ -66,60 +75,86 @@ func timeRow(r *Rank, row timedRow) (times rowTimes) {
 	return times
 }
 
-func (b *bandwidthBodies) collectiveSpec(call string) {
+// collectiveSpec times one of [settings.Timed], and prints its table as nccl-tests does.
+func (b *bench) collectiveSpec(call string) {
 	kind := verify.Kinds()[slices.Index(settings.Timed, call)]
-	body := NewBody(b.w, timeRow, Needs(kind), Timed())
-	giveUp := b.w.OnRanks(func(r *Rank) { r.Unsupported("no size of the call could be timed") }, Timed())
+	body := NewBody(b.world, timeRow, Needs(kind), Timed())
+	endAsUnsupported := b.world.OnRanks(func(r *Rank) { r.Unsupported("no size of the call could be timed") }, Timed())
+
 	It(call+" is right while it is timed, and fast enough", b.measuring(func(m *measurement) {
-		limits := m.limits(call)
-		var table *perf.Table
-		var wrong error
-		var wrongRow timedRow
-		for _, row := range m.rowsOf(kind, call) {
-			figures, all := m.timeUntilFastEnough(body, row, call, limits)
-			if table == nil { // only now is the call known to be supported
-				table = perf.NewTable(m.out, m.about(call)+fmt.Sprintf("\nwarmup iters: %s iters: %s, each of them verified", b.w.Setting("bench.warmup-iters"), b.w.Setting("bench.iters")))
-			}
-			if all[0].NotTimed != "" {
-				perf.Comment(m.out, fmt.Sprintf("%10d  not timed: %s", row.Bytes, all[0].NotTimed))
-				continue
-			}
-			table.Add(figures)
-			m.mark.Figures = append(m.mark.Figures, figures[:]...)
-			if rank := slices.IndexFunc(all, func(t rowTimes) bool { return t.Wrong != "" }); rank >= 0 && wrong == nil {
-				wrong, wrongRow = fmt.Errorf("rank %d (%s): %s", rank, m.ranks[rank].Host, all[rank].Wrong), row
-			}
-		}
-		if table.Close(); wrong != nil {
-			wrongRow.IsStrict = true
-			body.Run(m.ctx, wrongRow)
-			Expect(wrong).NotTo(HaveOccurred(), "a timed call was wrong, and right when it was made again")
+		timer := &collectiveTimer{measurement: m, call: call, kind: kind, body: body, limits: m.limitsOf(call)}
+		if wrong := timer.printTable(); wrong != nil {
+			timer.failAsWrong(wrong)
 		}
 		if m.mark.Figures == nil {
-			giveUp(m.ctx)
+			endAsUnsupported(m.ctx)
 		}
-		m.fallsShort(limits.PeakShortfall(m.mark.Figures))
-		m.sayWhatTheBaselineLacks(call, limits)
+		m.addShortfall(timer.limits.CheckPeak(m.mark.Figures))
+		m.remarkOnUnmatched(call, timer.limits)
 	}))
 }
 
-// rowsOf gives the rows in the order that nccl-tests has them.
-func (m *measurement) rowsOf(kind ccl.Kind, call string) (rows []timedRow) {
-	chosen := func(key, name string) bool { return m.w.Setting(key) == settings.All || m.w.Setting(key) == name }
-	roots, ops := []int{1}, []ccl.Op{ccl.Sum} // a send goes to the next rank
-	if kind.HasRoot() && m.w.Setting("bench.root") == settings.All {
-		roots = inRankOrder(len(m.ranks), func(rank int) []int { return []int{rank} })
-	} else if kind.HasRoot() {
-		roots = []int{perf.Setting(m.w.Setting).Number("bench.root") % len(m.ranks)}
+// collectiveTimer is the measurement of one collective.
+type collectiveTimer struct {
+	*measurement
+	call   string
+	kind   ccl.Kind
+	body   *Body[timedRow, rowTimes]
+	limits *perf.Limits
+}
+
+// wrongRow is a row whose result was wrong on a rank.
+type wrongRow struct {
+	row         timedRow
+	rank        int
+	description string
+}
+
+// printTable times every row, prints it and adds it to the report. It returns the first row that was wrong, if any.
+func (t *collectiveTimer) printTable() *wrongRow {
+	var table *perf.Table
+	var firstWrong *wrongRow
+	for _, row := range t.rows() {
+		figures, byRank := t.timeUntilFastEnough(row)
+		if table == nil { // not before, since the first row ends the spec if the call is unsupported
+			iters := fmt.Sprintf("warmup iters: %d iters: %d, each of them verified", row.Warmups, row.Iters)
+			table = perf.NewTable(t.out, t.about(t.call)+"\n"+iters)
+		}
+		if reason := byRank[0].NotTimed; reason != "" {
+			perf.Comment(t.out, fmt.Sprintf("%10d  not timed: %s", row.Bytes, reason))
+			continue
+		}
+		table.Add(figures)
+		t.mark.Figures = append(t.mark.Figures, figures[:]...)
+		rank := slices.IndexFunc(byRank, func(times rowTimes) bool { return times.Wrong != "" })
+		if rank >= 0 && firstWrong == nil {
+			firstWrong = &wrongRow{row: row, rank: rank, description: byRank[rank].Wrong}
+		}
 	}
-	if kind.Reduces() {
-		ops = slices.DeleteFunc(ccl.Ops(), func(op ccl.Op) bool { return !chosen("bench.op", op.String()) })
-	}
-	for _, dtype := range slices.DeleteFunc(ccl.DTypes(), func(d ccl.DType) bool { return !chosen("bench.datatype", settings.BenchDTypes[d]) }) {
-		for _, op := range ops {
-			for _, root := range roots {
-				for _, bytes := range perf.Sizes(m.w.Setting, call, m.onGPUs) {
-					rows = append(rows, timedRow{Step: verify.Step{Kind: kind, DType: dtype, Op: op, Root: root}, Bytes: bytes})
+	table.Close()
+	return firstWrong
+}
+
+// failAsWrong makes the row again, so that it fails on its ranks and the culprit is sought. The spec fails even if it is then right.
+func (t *collectiveTimer) failAsWrong(wrong *wrongRow) {
+	strict := wrong.row
+	strict.IsStrict = true
+	t.body.Run(t.ctx, strict)
+	failInDriver(fmt.Sprintf("a timed call was wrong on rank %d (%s), and right when it was made again:\n%s",
+		wrong.rank, t.ranks[wrong.rank].Host, wrong.description))
+}
+
+// rows returns at least one, in the order that nccl-tests has them.
+func (t *collectiveTimer) rows() []timedRow {
+	chosen := t.settings.Bench
+	sizes := perf.Sizes(t.settings, t.call, t.onGPUs)
+	var rows []timedRow
+	for _, dtype := range t.dtypes() {
+		for _, op := range t.ops() {
+			for _, root := range t.roots() {
+				step := verify.Step{Kind: t.kind, DType: dtype, Op: op, Root: root}
+				for _, bytes := range sizes {
+					rows = append(rows, timedRow{Step: step, Bytes: bytes, Warmups: chosen.WarmupIters, Iters: chosen.Iters})
 				}
 			}
 		}
@@ -127,40 +162,87 @@ func (m *measurement) rowsOf(kind ccl.Kind, call string) (rows []timedRow) {
 	return rows
 }
 
-// timeUntilFastEnough gives a row that falls short more attempts, and keeps its best. It stops at once for a wrong result.
-func (m *measurement) timeUntilFastEnough(body *Body[timedRow, rowTimes], row timedRow, call string, limits *perf.Limits) (best [2]report.Figure, all []rowTimes) {
-	var shortfalls [2]string
-	for attempt := 0; attempt == 0 || attempt < perf.Attempts && shortfalls != [2]string{} && best[0].Wrong+best[1].Wrong == 0; attempt++ {
-		if all = body.Run(m.ctx, row); all[0].NotTimed != "" {
-			return best, all
-		}
-		for place := range best {
-			if f := m.figureOf(row, call, place, all); attempt == 0 || f.Wrong > 0 || shortfalls[place] != "" && perf.Faster(f, best[place]) {
-				best[place], shortfalls[place] = f, limits.Shortfall(f, row.Bytes)
-			}
-		}
-	}
-	m.fallsShort(shortfalls[0])
-	m.fallsShort(shortfalls[1])
-	return best, all
+func (t *collectiveTimer) dtypes() []ccl.DType {
+	chosen := t.settings.Bench.DType
+	return filtered(ccl.DTypes(), func(dtype ccl.DType) bool { return chosen == settings.All || chosen == settings.BenchDTypes[dtype] })
 }
 
-func (m *measurement) figureOf(row timedRow, call string, place int, all []rowTimes) report.Figure {
-	step := row.stepOn(len(all))
-	f := report.Figure{
-		Backend: m.ranks[0].Backend, Ranks: len(all), Call: call, DType: settings.BenchDTypes[step.DType], Root: -1, InPlace: place == 1,
-		Bytes: int64(step.Count * step.DType.Size() * step.Blocks(len(all))), Count: int64(step.Count), Mock: m.isMock,
+func (t *collectiveTimer) ops() []ccl.Op {
+	if !t.kind.Reduces() {
+		return []ccl.Op{ccl.Sum} // which the call ignores
+	}
+	chosen := t.settings.Bench.Op
+	return filtered(ccl.Ops(), func(op ccl.Op) bool { return chosen == settings.All || chosen == op.String() })
+}
+
+func (t *collectiveTimer) roots() []int {
+	chosen := t.settings.Bench.Root
+	switch {
+	case !t.kind.HasRoot():
+		return []int{1} // by which a send goes to the next rank
+	case chosen == settings.AllRoots:
+		return allRanks(len(t.ranks))
+	default:
+		return []int{chosen % len(t.ranks)}
+	}
+}
+
+// timeUntilFastEnough gives a row that falls short more attempts, and returns its best figures and the last attempt's times.
+// It stops at once for a wrong result, or a row that cannot be timed.
+func (t *collectiveTimer) timeUntilFastEnough(row timedRow) (best perf.Row, byRank []rowTimes) {
+	var shortfalls [len(best)]error
+	for attempt := range perf.Attempts {
+		byRank = t.body.Run(t.ctx, row)
+		if byRank[0].NotTimed != "" {
+			return best, byRank
+		}
+		isWrong := false
+		for place := range best {
+			figure := t.figureOf(row, place, byRank)
+			isWrong = isWrong || figure.Wrong > 0
+			improves := shortfalls[place] != nil && perf.Faster(figure, best[place])
+			if attempt == 0 || figure.Wrong > 0 || improves {
+				best[place] = figure
+				shortfalls[place] = t.limits.CheckFigure(figure, row.Bytes)
+			}
+		}
+		if isWrong || errors.Join(shortfalls[:]...) == nil {
+			break
+		}
+	}
+	for _, shortfall := range shortfalls {
+		t.addShortfall(shortfall)
+	}
+	return best, byRank
+}
+
+// figureOf sums up the ranks' times for a row, out of place or in place.
+func (t *collectiveTimer) figureOf(row timedRow, place int, byRank []rowTimes) report.Figure {
+	const noRoot = -1 // as nccl-tests prints it
+	ranks := len(byRank)
+	step := row.stepOn(ranks)
+	figure := report.Figure{
+		Backend: t.ranks[0].Backend,
+		Ranks:   ranks,
+		Call:    t.call,
+		DType:   settings.BenchDTypes[step.DType],
+		Root:    noRoot,
+		InPlace: place == inPlace,
+		Bytes:   int64(step.Count * step.DType.Size() * step.Blocks(ranks)),
+		Count:   int64(step.Count),
+		Mock:    t.isMock,
 	}
 	if step.Kind.Reduces() {
-		f.Op = step.Op.String()
+		figure.Op = step.Op.String()
 	}
 	if step.Kind.HasRoot() {
-		f.Root = step.Root
+		figure.Root = step.Root
 	}
-	for _, times := range all {
-		f.Wrong += int64(times.Timings[place].Wrong)
+	times := make([]perf.Times, ranks)
+	for rank := range times {
+		timing := byRank[rank].Timings[place]
+		figure.Wrong += int64(timing.Wrong)
+		times[rank] = perf.Times{Mean: timing.Mean, Each: timing.Each}
 	}
-	return perf.Measure(f, mapped(all, func(t rowTimes) perf.Times {
-		return perf.Times{Mean: t.Timings[place].Mean, Each: t.Timings[place].Each}
-	}))
+	return perf.Measure(figure, times)
 }

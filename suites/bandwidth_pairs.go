@@ -15,89 +15,121 @@ import (
 	"github.com/allcheck/allcheck/internal/perf"
 )
 
-// pairRound is disjoint pairs of a world of so many ranks, to be timed side by side.
+const (
+	pairBytesOnGPUs      = 32 << 20
+	pairBytesWithoutGPUs = 64 << 10
+
+	// The most rounds of pairs at each level. These cover every pair of 16 ranks, and of 128.
+	quickPairRounds = 17
+	fullPairRounds  = 129
+
+	pairWarmups = 1
+	pairIters   = 8
+)
+
+// pairRound is disjoint pairs, to be timed side by side.
 type pairRound struct {
-	Pairs        []perf.Pair
-	Ranks, Bytes int
-	// After has, for a pair that must wait its turn, the pair to wait for.
+	Pairs []perf.Pair
+	// After has, by the index of a pair that must wait its turn, the index of the pair to wait for.
 	After map[int]int
+	// Ranks is the size of the world that the round was planned for.
+	Ranks int
+	Bytes int
 }
 
-// turnsOf keeps pairs that run on processors, and not on GPUs, from competing for those of a host.
-func turnsOf(pairs []perf.Pair, peers *perf.Peers) map[int]int {
-	after, last := map[int]int{}, map[string]int{}
-	for i := 0; i < len(pairs) && !peers.OnGPUs; i++ {
-		host := peers.Hosts[pairs[i][0]]
-		if earlier, isBusy := last[host]; isBusy {
-			after[i] = earlier
-		}
-		last[host] = i
-	}
-	return after
-}
+// pairsSpec times an all-reduce on pairs of ranks. One slow rank slows a collective of all ranks alike, so only pairs can show which it is.
+func (b *bench) pairsSpec() {
+	body := NewBody(b.world, timePair, Timed(), MinRanks(2), Needs(ccl.AllReduce, ccl.Reduction{DType: ccl.Float32, Op: ccl.Sum}))
 
-// One slow rank slows a collective of all ranks alike, so only pairs can show which it is.
-func (b *bandwidthBodies) pairsSpec() {
-	body := NewBody(b.w, timePair, Timed(), MinRanks(2), Needs(ccl.AllReduce, ccl.Reduction{DType: ccl.Float32, Op: ccl.Sum}))
 	It("each pair of ranks is as fast as its peers", b.measuring(func(m *measurement) {
-		peers, bytes, rounds := m.peers(), 64<<10, 17
+		bytes := pairBytesWithoutGPUs
 		if m.onGPUs {
-			bytes = 32 << 20
+			bytes = pairBytesOnGPUs
 		}
-		if b.w.Full() {
-			rounds = 129
+		rounds := quickPairRounds
+		if b.world.Full() {
+			rounds = fullPairRounds
 		}
+		peers := m.newPeers()
 		measure := func(pairs []perf.Pair) {
-			times := body.Run(m.ctx, pairRound{pairs, len(m.ranks), bytes, turnsOf(pairs, peers)})
+			times := body.Run(m.ctx, pairRound{Pairs: pairs, After: turnsOf(pairs, peers), Ranks: len(m.ranks), Bytes: bytes})
 			for _, pair := range pairs {
 				peers.Add(pair, max(times[pair[0]], times[pair[1]]))
 			}
 		}
+
 		for _, round := range perf.Rounds(peers.Hosts, rounds) {
 			measure(round)
 		}
-		suspects, unblamed := peers.Isolate(measure)
+		comparison := peers.Isolate(measure)
 		m.recordPairs("all-reduce", bytes, peers)
-		m.accuse(suspects, unblamed)
-		b.pairsAreEven = suspects == nil && unblamed == "" && len(m.ranks) > 2
+		m.recordComparison(comparison)
+		b.pairsAreEven = len(m.ranks) > 2 && comparison.Suspects == nil && comparison.Unblamed == ""
 	}))
 }
 
-func timePair(r *Rank, round pairRound) time.Duration {
-	if round.Ranks != r.Size() { // a wrong result is being rerun on a subgroup
-		round.Pairs, round.After = perf.Rounds(make([]string, r.Size()), 1)[0], nil
+// turnsOf returns a [pairRound.After] that keeps pairs which run on processors, and not on GPUs, from competing for those of a host.
+func turnsOf(pairs []perf.Pair, peers *perf.Peers) map[int]int {
+	if peers.OnGPUs {
+		return nil
 	}
-	at := slices.IndexFunc(round.Pairs, func(pair perf.Pair) bool { return slices.Contains(pair[:], r.ID()) })
-	if at < 0 {
+	after := map[int]int{}
+	lastOnHost := map[string]int{}
+	for i, pair := range pairs {
+		host := peers.Hosts[pair[0]]
+		if earlier, isBusy := lastOnHost[host]; isBusy {
+			after[i] = earlier
+		}
+		lastOnHost[host] = i
+	}
+	return after
+}
+
+// timePair is the body that times the rank's pair. It returns 0 on a rank that is in none.
+func timePair(r *Rank, round pairRound) time.Duration {
+	if round.Ranks != r.Size() { // a wrong result is being rerun on a subgroup, which gets pairs of its own
+		onOneHost := make([]string, r.Size())
+		round.Pairs = perf.Rounds(onOneHost, 1)[0]
+		round.After = nil
+	}
+	index := slices.IndexFunc(round.Pairs, func(pair perf.Pair) bool { return pair.Has(r.ID()) })
+	if index < 0 {
 		return 0
 	}
-	if earlier, waits := round.After[at]; waits {
-		Expect(r.Store().Get(r.Context(), fmt.Sprint("done ", earlier))).Error().NotTo(HaveOccurred())
+	doneSignal := func(index int) string { return fmt.Sprint("done ", index) }
+	if earlier, mustWait := round.After[index]; mustWait {
+		await(r, doneSignal(earlier))
 	}
-	pair := inPair{Rank: r, store: kv.WithPrefix(r.Store(), fmt.Sprint("pair ", at, "/"))}
-	var err error
-	pair.comm, err = ccl.Join(r.Context(), r.Device(), pair.store, "id", slices.Index(round.Pairs[at][:], r.ID()), 2)
-	Expect(err).NotTo(HaveOccurred())
+
+	pair := joinPair(r, round.Pairs[index], index)
 	runner := verify.NewRunner(pair, r.Seed())
 	runner.Finding = r.Finding
-	timing, err := runner.Time(verify.Step{Kind: ccl.AllReduce, DType: ccl.Float32, Count: round.Bytes / 4, InPlace: true}, 1, 8)
-	if err != nil {
-		r.Fail(err.Error())
-	}
+	step := verify.Step{Kind: ccl.AllReduce, DType: ccl.Float32, Count: round.Bytes / ccl.Float32.Size(), InPlace: true}
+	timing, err := runner.Time(step, pairWarmups, pairIters)
+	Expect(err).NotTo(HaveOccurred())
 	Expect(runner.Close()).To(Succeed())
 	Expect(r.Device().Destroy(r.Context(), pair.comm)).To(Succeed())
+
 	if pair.comm.Rank == 0 {
-		Expect(r.Store().Set(r.Context(), fmt.Sprint("done ", at), nil)).To(Succeed())
+		signal(r, doneSignal(index))
 	}
 	return perf.Percentile(timing.Each, 25)
 }
 
-// inPair is a rank whose world is a pair.
-type inPair struct {
+// rankInPair is a rank whose world is a pair.
+type rankInPair struct {
 	*Rank
 	comm  ccl.Comm
 	store ccl.Store
 }
 
-func (p inPair) Comm() ccl.Comm   { return p.comm }
-func (p inPair) Store() ccl.Store { return p.store }
+func (p rankInPair) Comm() ccl.Comm   { return p.comm }
+func (p rankInPair) Store() ccl.Store { return p.store }
+
+// joinPair forms a communicator, which the caller destroys, for the pair that has that index in its round.
+func joinPair(r *Rank, pair perf.Pair, index int) rankInPair {
+	store := kv.WithPrefix(r.Store(), fmt.Sprint("pair ", index, "/"))
+	comm, err := ccl.Join(r.Context(), r.Device(), store, "id", slices.Index(pair[:], r.ID()), len(pair))
+	ExpectWithOffset(1, err).NotTo(HaveOccurred())
+	return rankInPair{Rank: r, comm: comm, store: store}
+}

@@ -1,6 +1,8 @@
 package suites
 
 import (
+	"fmt"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -9,21 +11,20 @@ import (
 	"github.com/allcheck/allcheck/harness/tensor"
 )
 
-const blockLength = 3
-
-// blockOf is block number index of a rank's input.
-func blockOf(r *Rank, rank, index int) []int {
-	return mapped(valuesOf(r, rank, blockLength), func(value int) int { return value + index*4 })
-}
-
 func collectiveSpecs(w *World) {
 	It("grouped sends and recvs pass values round a ring, in order", w.OnRanks(func(r *Rank) {
-		next, previous := (r.ID()+1)%r.Size(), (r.ID()+r.Size()-1)%r.Size()
+		const blockLength = 3
+		blockOf := func(rank, index int) []int {
+			return mapped(valuesOf(r, rank, blockLength), func(value int) int { return value + index*(blockLength+1) })
+		}
+		next := (r.ID() + 1) % r.Size()
+		previous := (r.ID() + r.Size() - 1) % r.Size()
+
 		var calls []ccl.Call
 		var received []*tensor.Tensor
 		for index := range 2 {
-			sent := r.TensorAs(ccl.Int32, blockOf(r, r.ID(), index))
-			received = append(received, blank(r, blockLength))
+			sent := r.TensorAs(ccl.Int32, blockOf(r.ID(), index))
+			received = append(received, blankTensor(r, blockLength))
 			calls = append(calls,
 				ccl.Call{Kind: ccl.Send, Send: sent.Buffer(), Count: blockLength, DType: ccl.Int32, Peer: next},
 				ccl.Call{Kind: ccl.Recv, Recv: received[index].Buffer(), Count: blockLength, DType: ccl.Int32, Peer: previous})
@@ -32,6 +33,6 @@ func collectiveSpecs(w *World) {
 			calls = append(calls, ccl.Call{Kind: ccl.Barrier})
 		}
 		Expect(run(r, calls...)).To(Succeed())
-		Expect(received).To(HaveExactElements(HaveValues(blockOf(r, previous, 0)), HaveValues(blockOf(r, previous, 1))))
+		expectTensors(fmt.Sprintf("what rank %d sent", previous), received, HaveValues(blockOf(previous, 0)), HaveValues(blockOf(previous, 1)))
 	}, Needs(ccl.Send, ccl.Recv, ccl.Int32)))
 }

@@ -2,8 +2,8 @@ package suites
 
 import (
 	"cmp"
+	"fmt"
 	"net"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -12,59 +12,86 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/internal/timing"
+	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
-func worldLink(r *Rank) group.Link {
-	return group.Link{Device: r.Device(), Comm: r.Comm(), Stream: r.Stream()}
+func ringSpecs(w *World, times timing.Suites) {
+	It("each ring is a working communicator of its own, started in step", w.OnRanks(func(r *Rank) {
+		log := r.Trace()
+		rings := startRings(r, group.RingConfig{Rings: 2, WaitFor: times.RingStart, Global: worldLink(r)})
+		names := commNames(r, rings)
+		inStep := []string{worldsComm, worldsComm}
+		Expect(judge.SameList("the communicators of the all-reduces that keep the start in step", names.of(callsOf(log, ccl.AllReduce)), inStep)).To(Succeed())
+
+		handles := map[uint64]bool{r.Comm().Handle: true}
+		for _, ring := range rings {
+			expectWorking(r, names[ring.Comm], ring.Comm)
+			handles[ring.Comm.Handle] = true
+		}
+		expectSame("the number of different communicators among the world's and the two rings'", len(handles), 3)
+	}, needsSums))
+
+	It("parameters are broadcast over the rings in turn, and sharded ones are left alone", w.OnRanks(func(r *Rank) {
+		started := startRings(r, group.RingConfig{Rings: 1})
+		log := r.Trace()
+		var parameters []group.Parameter
+		for i := range 7 {
+			parameters = append(parameters, group.Parameter{Tensor: ownTensor(r, ccl.Float32, 1+i), Sharded: i%3 == 1})
+		}
+		Expect(group.Rings{started[0], worldLink(r)}.Broadcast(r.Context(), parameters)).To(Succeed())
+
+		for i, parameter := range parameters {
+			if parameter.Sharded {
+				Expect(parameter.Tensor).To(HaveValues(valuesOf(r, r.ID(), 1+i)), "parameter %d, which is sharded and should not have changed", i)
+			} else {
+				Expect(parameter.Tensor).To(HaveValues(valuesOf(r, 0, 1+i)), "parameter %d, which should be rank 0's", i)
+			}
+		}
+		names := commNames(r, started)
+		ringsComm := names[started[0].Comm]
+		inTurn := []string{ringsComm, worldsComm, ringsComm, worldsComm, ringsComm}
+		Expect(judge.SameList("the communicators of the broadcasts", names.of(callsOf(log, ccl.Broadcast)), inTurn)).To(Succeed())
+	}, Needs(ccl.Broadcast, ccl.Float32)))
 }
 
-// startRings starts rings of all ranks, with the wait and the all-reduces or with neither. They are closed when the body ends.
-func startRings(r *Rank, count int, inStep bool) group.Rings {
-	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(r.Seat().Address, "127.0.0.1"), "0"))
+// startRings fills in the endpoints of config, and starts rings of all ranks. They are closed when the body ends.
+func startRings(r *Rank, config group.RingConfig) group.Rings {
+	address := cmp.Or(r.Seat().Address, "127.0.0.1")
+	listener, err := net.Listen("tcp", net.JoinHostPort(address, "0"))
 	Expect(err).NotTo(HaveOccurred())
 	defer listener.Close()
-	config := group.RingConfig{Own: listener.Addr().String(), Rings: count}
-	config.Endpoints = fromAll(r, config.Own)
-	if inStep {
-		config.WaitFor, config.Global = time.Minute, worldLink(r)
-	}
+	config.Own = listener.Addr().String()
+	config.Endpoints = exchange(r, "endpoints", config.Own)
+
 	rings, err := group.StartRings(r.Context(), r.Peer(), config)
 	ExpectWithOffset(1, err).NotTo(HaveOccurred())
 	r.Cleanup(func() { Expect(rings.Close(r.Context())).To(Succeed()) })
 	return rings
 }
 
-func ringSpecs(w *World) {
-	It("each ring is a working communicator of its own, started in step", w.OnRanks(func(r *Rank) {
-		log := r.Trace()
-		rings := startRings(r, 2, true)
-		Expect(callsOf(log, ccl.AllReduce)).To(And(HaveLen(2), HaveEach(HaveField("Comm", r.Comm()))))
-		handles := map[uint64]bool{r.Comm().Handle: true}
-		for _, ring := range rings {
-			expectWorking(r, ring.Comm)
-			handles[ring.Comm.Handle] = true
-		}
-		Expect(handles).To(HaveLen(3))
-	}, sums))
+// namedComms has what a failure calls each communicator.
+type namedComms map[ccl.Comm]string
 
-	It("parameters are broadcast over the rings in turn, and sharded ones are left alone", w.OnRanks(func(r *Rank) {
-		rings, log := group.Rings{startRings(r, 1, false)[0], worldLink(r)}, r.Trace()
-		var parameters []group.Parameter
-		for i := range 7 {
-			parameters = append(parameters, group.Parameter{Tensor: own(r, ccl.Float32, 1+i), Sharded: i%3 == 1})
-		}
-		Expect(rings.Broadcast(r.Context(), parameters)).To(Succeed())
+const worldsComm = "the world"
 
-		for i, p := range parameters {
-			holder := map[bool]int{true: r.ID()}[p.Sharded]
-			Expect(p.Tensor).To(HaveValues(valuesOf(r, holder, 1+i)), "parameter %d", i)
-		}
-		first, second := rings[0].Comm, rings[1].Comm
-		Expect(mapped(callsOf(log, ccl.Broadcast), func(c ccl.Call) ccl.Comm { return c.Comm })).To(Equal([]ccl.Comm{first, second, first, second, first}))
-	}, Needs(ccl.Broadcast, ccl.Float32)))
+func commNames(r *Rank, rings group.Rings) namedComms {
+	names := namedComms{}
+	for i, ring := range rings {
+		names[ring.Comm] = fmt.Sprint("ring ", i)
+	}
+	names[r.Comm()] = worldsComm
+	return names
 }
 
-func callsOf(log *trace.Log, kind ccl.Kind) (calls []ccl.Call) {
+// of names the communicator of each call.
+func (names namedComms) of(calls []ccl.Call) []string {
+	return mapped(calls, func(call ccl.Call) string { return cmp.Or(names[call.Comm], "an unknown one") })
+}
+
+// callsOf returns the logged calls of one kind, in order.
+func callsOf(log *trace.Log, kind ccl.Kind) []ccl.Call {
+	var calls []ccl.Call
 	for _, entry := range log.Entries() {
 		if entry.Call != nil && entry.Call.Kind == kind {
 			calls = append(calls, *entry.Call)

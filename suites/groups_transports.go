@@ -2,6 +2,7 @@ package suites
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -13,136 +14,166 @@ import (
 	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/timing"
+	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
-// transportOf returns the manager of the rank's own transport, adding that as a user would if it is not built in.
-func transportOf(r *Rank) group.Manager {
-	transports, info := group.NewTransports(), r.Device().Info()
-	if !slices.Contains(transports.Names(), info.Transport) {
-		return group.NewManager(info.Transport, func(l ccl.Location) bool { return l == info.Location })
-	}
-	manager, err := transports.Get(info.Transport)
-	Expect(err).NotTo(HaveOccurred())
-	return manager
-}
-
-// carry sends what one rank makes to another, and has that check it. All other ranks do nothing.
-func carry(r *Rank, from, to int, contents func() []*tensor.Tensor, check func([]*tensor.Tensor)) {
-	switch r.ID() {
-	case from:
-		ExpectWithOffset(1, transportOf(r).Send(r.Context(), worldLink(r), to, contents()...)).To(Succeed())
-	case to:
-		received, err := transportOf(r).Receive(r.Context(), worldLink(r), from, r.Tensors())
-		ExpectWithOffset(1, err).NotTo(HaveOccurred())
-		check(received)
-	}
-}
-
-func transportSpecs(w *World) {
+func transportSpecs(w *World, times timing.Suites) {
 	spec := func(text string, body func(*Rank)) {
 		GinkgoHelper()
 		It("a transport "+text, w.OnRanks(body, MinRanks(2), Needs(ccl.Send, ccl.Recv, ccl.Uint8, ccl.Int32, ccl.Int64, ccl.Float32)))
 	}
 
 	spec("moves a tensor between every pair of ranks, with its shape and dtype", func(r *Rank) {
+		sendTo := func(partner int) { sendTensors(r, partner, ownTensor(r, ccl.Float32, 2, 3)) }
+		receiveFrom := func(partner int) {
+			expectTensors(fmt.Sprintf("what rank %d sent", partner), receiveTensors(r, partner),
+				And(HaveShape(2, 3), HaveDType(ccl.Float32), HaveValues(valuesOf(r, partner, 6))))
+		}
 		// In each round the ranks pair off, so that none waits for a chain of others to connect one after another.
 		for round := range r.Size() {
 			partner := (round + r.Size() - r.ID()) % r.Size()
-			if partner == r.ID() {
-				continue
-			}
-			lower, higher := min(r.ID(), partner), max(r.ID(), partner)
-			for _, ends := range [][2]int{{lower, higher}, {higher, lower}} {
-				from, to := ends[0], ends[1]
-				carry(r, from, to, func() []*tensor.Tensor { return []*tensor.Tensor{own(r, ccl.Float32, 2, 3)} }, func(got []*tensor.Tensor) {
-					Expect(got).To(HaveExactElements(And(HaveShape(2, 3), HaveDType(ccl.Float32), HaveValues(valuesOf(r, from, 6)))), "from rank %d", from)
-				})
+			switch {
+			case r.ID() < partner:
+				sendTo(partner)
+				receiveFrom(partner)
+			case r.ID() > partner:
+				receiveFrom(partner)
+				sendTo(partner)
 			}
 		}
 	})
 
 	spec("moves a list of tensors, with empty ones, and an empty list", func(r *Rank) {
-		carry(r, 1, 0, func() []*tensor.Tensor {
-			return []*tensor.Tensor{own(r, ccl.Int64), own(r, ccl.Float32, 0, 4), own(r, ccl.Int32, 1, 2).Transpose(0, 1)}
-		}, func(got []*tensor.Tensor) {
-			Expect(got).To(HaveExactElements(
+		switch r.ID() {
+		case 0:
+			expectTensors("what rank 1 sent", receiveTensors(r, 1),
 				And(HaveShape(), HaveDType(ccl.Int64), HaveValues(valuesOf(r, 1, 1))),
 				And(HaveShape(0, 4), HaveDType(ccl.Float32)),
-				And(HaveShape(2, 1), HaveDType(ccl.Int32), HaveValues(valuesOf(r, 1, 2)))))
-		})
-		carry(r, 0, 1, func() []*tensor.Tensor { return nil }, func(got []*tensor.Tensor) { Expect(got).To(BeEmpty()) })
+				And(HaveShape(2, 1), HaveDType(ccl.Int32), HaveValues(valuesOf(r, 1, 2))))
+			sendTensors(r, 1)
+		case 1:
+			sendTensors(r, 0, ownTensor(r, ccl.Int64), ownTensor(r, ccl.Float32, 0, 4), ownTensor(r, ccl.Int32, 1, 2).Transpose(0, 1))
+			expectTensors("the empty list that rank 0 sent", receiveTensors(r, 0))
+		}
 	})
 
-	spec("moves 64 MiB", func(r *Rank) {
-		const size, part = 64 << 20, 512 << 10
-		data, err := verify.NewData(ccl.Uint8, ccl.Sum, verify.Exact, 1, uint64(r.Seed())) // the sum on one rank is its input
-		Expect(err).NotTo(HaveOccurred())
-		chunk := make([]byte, part)
-		carry(r, 0, 1, func() []*tensor.Tensor {
-			t, err := r.Tensors().Empty(ccl.Uint8, 1024, size/1024)
-			Expect(err).NotTo(HaveOccurred())
-			for at := 0; at < size; at += part {
-				data.Fill(chunk, 0, at)
-				Expect(r.Device().Write(t.Buffer().Slice(at, part), chunk)).To(Succeed())
-			}
-			return []*tensor.Tensor{t}
-		}, func(got []*tensor.Tensor) {
-			Expect(got).To(HaveExactElements(HaveShape(1024, size/1024)))
-			for at := 0; at < size; at += part {
-				Expect(r.Device().Read(got[0].Buffer().Slice(at, part), chunk)).To(Succeed())
-				Expect(data.Check(chunk, at)).To(Succeed(), "from byte %d", at)
-			}
-		})
-	})
+	spec("moves 64 MiB", checkLargeTransfer)
 
 	spec("refuses memory that it cannot reach, before it sends anything", func(r *Rank) {
-		log, here := r.Trace(), r.Device().Info().Location
-		wrong, err := group.NewTransports().Get(map[bool]string{true: "nccl", false: "gloo"}[here == ccl.Host])
+		log := r.Trace()
+		here := r.Device().Info().Location
+		unsuited := "gloo" // which reaches only the host's memory
+		if here == ccl.Host {
+			unsuited = "nccl"
+		}
+		transport, err := group.NewTransports().Get(unsuited)
 		Expect(err).NotTo(HaveOccurred())
-		refused, peer := MatchError(HaveSuffix("cannot reach memory on "+here.String())), (r.ID()+1)%r.Size()
-		Expect(wrong.Send(r.Context(), worldLink(r), peer, own(r, ccl.Int32, 1))).To(refused)
-		Expect(wrong.Receive(r.Context(), worldLink(r), peer, r.Tensors())).Error().To(refused)
-		Expect(callsOf(log, ccl.Send)).To(BeEmpty())
-		Expect(transportOf(r).Accepts(here)).To(BeTrue())
+		peer := (r.ID() + 1) % r.Size()
+		refusal := "cannot reach memory on " + here.String()
+
+		err = transport.Send(r.Context(), worldLink(r), peer, ownTensor(r, ccl.Int32, 1))
+		Expect(judge.FailsEnding("a send by transport "+unsuited, err, refusal)).To(Succeed())
+		_, err = transport.Receive(r.Context(), worldLink(r), peer, r.Tensors())
+		Expect(judge.FailsEnding("a receive by transport "+unsuited, err, refusal)).To(Succeed())
+		expectSame("the number of sends that reached the backend", len(callsOf(log, ccl.Send)), 0)
+		if !transportOf(r).Accepts(here) {
+			r.Fail(fmt.Sprintf("transport %s refuses memory on %s, want it to take its own device's", r.Device().Info().Transport, here))
+		}
 	})
 
-	spec("gives an error, not a hang or a tensor, when the peer dies midway", checkDyingPeer)
+	spec("gives an error, not a hang or a tensor, when the peer dies midway", func(r *Rank) { checkDyingPeer(r, times.DeadPeerWait) })
 }
 
-// dying kills its rank in place of a transfer's last message, once the header has gone.
-type dying struct {
+// transportOf returns the manager of the rank's own transport, adding that as a user would if it is not built in.
+func transportOf(r *Rank) group.Manager {
+	transports := group.NewTransports()
+	info := r.Device().Info()
+	if !slices.Contains(transports.Names(), info.Transport) {
+		return group.NewManager(info.Transport, func(location ccl.Location) bool { return location == info.Location })
+	}
+	manager, err := transports.Get(info.Transport)
+	Expect(err).NotTo(HaveOccurred())
+	return manager
+}
+
+func sendTensors(r *Rank, to int, tensors ...*tensor.Tensor) {
+	ExpectWithOffset(1, transportOf(r).Send(r.Context(), worldLink(r), to, tensors...)).To(Succeed(), "sending to rank %d", to)
+}
+
+func receiveTensors(r *Rank, from int) []*tensor.Tensor {
+	received, err := transportOf(r).Receive(r.Context(), worldLink(r), from, r.Tensors())
+	ExpectWithOffset(1, err).NotTo(HaveOccurred(), "receiving from rank %d", from)
+	return received
+}
+
+// checkLargeTransfer has rank 0 send 64 MiB to rank 1. Both go through it a chunk at a time, and keep no copy of the whole.
+func checkLargeTransfer(r *Rank) {
+	const (
+		size      = 64 << 20
+		rows      = 1024
+		chunkSize = 512 << 10
+	)
+	data, err := verify.NewData(ccl.Uint8, ccl.Sum, verify.Exact, 1, uint64(r.Seed())) // the sum on one rank is its input
+	Expect(err).NotTo(HaveOccurred())
+	chunk := make([]byte, chunkSize)
+
+	switch r.ID() {
+	case 0:
+		sent, err := r.Tensors().Empty(ccl.Uint8, rows, size/rows)
+		Expect(err).NotTo(HaveOccurred())
+		for offset := 0; offset < size; offset += chunkSize {
+			data.Fill(chunk, 0, offset)
+			Expect(r.Device().Write(sent.Buffer().Slice(offset, chunkSize), chunk)).To(Succeed())
+		}
+		sendTensors(r, 1, sent)
+	case 1:
+		received := receiveTensors(r, 0)
+		expectTensors("what rank 0 sent", received, HaveShape(rows, size/rows))
+		for offset := 0; offset < size; offset += chunkSize {
+			Expect(r.Device().Read(received[0].Buffer().Slice(offset, chunkSize), chunk)).To(Succeed())
+			Expect(data.Check(chunk, offset)).To(Succeed(), "what rank 0 sent, from byte %d", offset)
+		}
+	}
+}
+
+// senderDies is the signal that the sender gives just before it dies.
+const senderDies = "sender dies"
+
+// dyingDevice kills its rank in place of a transfer's float32 payload, once the header has gone.
+type dyingDevice struct {
 	ccl.Device
 	rank *Rank
 }
 
-func (d dying) Enqueue(ctx context.Context, calls ...ccl.Call) error {
+func (d dyingDevice) Enqueue(ctx context.Context, calls ...ccl.Call) error {
 	if calls[0].DType == ccl.Float32 {
-		Expect(d.rank.Store().Set(ctx, "dying", nil)).To(Succeed())
+		signal(d.rank, senderDies)
 		d.rank.Crash()
 	}
 	return d.Device.Enqueue(ctx, calls...)
 }
 
-func checkDyingPeer(r *Rank) {
-	// Over NVLink or RDMA nothing tells a rank that its peer is gone, so the deadline is what must work.
-	const patience = time.Second
+// checkDyingPeer has rank 1 die while it sends to rank 0, which cancels its receive if that outlasts the death by wait.
+func checkDyingPeer(r *Rank, wait time.Duration) {
 	link := worldLink(r)
 	switch r.ID() {
-	case 1:
-		link.Device = dying{link.Device, r}
-		Expect(transportOf(r).Send(r.Context(), link, 0, own(r, ccl.Float32, 4))).To(Succeed())
 	case 0:
-		ctx, giveUp := context.WithCancel(r.Context())
-		defer giveUp()
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
 		go func() {
-			_, _ = r.Store().Get(ctx, "dying")
-			time.AfterFunc(patience, giveUp)
+			_, _ = r.Store().Get(ctx, senderDies) // it fails only once the receive is over
+			time.AfterFunc(wait, cancel)
 		}()
 		received, err := transportOf(r).Receive(ctx, link, 1, r.Tensors())
-		r.ExpectError(err, Not(BeEmpty()))
-		Expect(received).To(BeEmpty())
+		Expect(judge.Fails("a receive from rank 1, which died midway,", err)).To(Succeed())
+		markAsMeant(r, err)
+		expectTensors("what the failed receive returned", received)
+	case 1:
+		link.Device = dyingDevice{Device: link.Device, rank: r}
+		Expect(transportOf(r).Send(r.Context(), link, 0, ownTensor(r, ccl.Float32, 4))).To(Succeed())
 	default:
-		Expect(r.Store().Get(r.Context(), "dying")).Error().NotTo(HaveOccurred())
+		await(r, senderDies)
 	}
 	// NCCL's guide has every rank that is alive abort, and an abort may wait until they all have.
 	if r.Supports(ccl.Abort) {

@@ -7,46 +7,42 @@ import (
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
-func checkMemoryReturns(r *Rank, h ccl.Health) {
-	const (
-		rounds = 4
-		held   = 128 << 20
-		// slack is for what the driver keeps for itself. A leaked communicator is many times that in each round.
-		slack = 64 << 20
-	)
-	for _, other := range fromAll(r, h.FreeMemory) { // the ranks go on together or not at all
-		value(r, "free memory on every rank", other)
+// checkMemoryReturns watches the GPU's free memory over rounds of init and destroy. A library may keep what it made on
+// first use, so the first round can clear it but not convict it. More follow if that leaves doubt, or if isThorough.
+func checkMemoryReturns(r *Rank, health ccl.Health, isThorough bool) {
+	for _, reading := range exchange(r, "free memory", health.FreeMemory) { // the ranks go on together or not at all
+		read(r, "free memory on every rank", reading)
 	}
-	// With shared GPUs another rank's memory counts too, so the ranks read between barriers.
-	free := func() int {
-		Expect(run(r, ccl.Call{Kind: ccl.Barrier})).To(Succeed())
-		reading := r.Device().Extras().Health().FreeMemory
-		Expect(run(r, ccl.Call{Kind: ccl.Barrier})).To(Succeed())
-		return int(value(r, "free memory", reading))
+	memory := watchMemory(r, "first round", 1, freeMemory(r))
+	if isThorough || onAnyRank(r, "in doubt", memory.IsInDoubt()) {
+		memory = watchMemory(r, "round", judge.MemoryRounds, memory.After)
 	}
-	cycle := func(name string) (freeMeanwhile int) {
-		comm := connect(r, name)
-		buffer, err := r.Device().Alloc(ccl.Local, held)
+	Expect(memory.Check()).To(Succeed())
+}
+
+// watchMemory makes the rounds, whose communicators' names start with name, given the bytes that are free before them.
+func watchMemory(r *Rank, name string, rounds, before int) judge.FreeMemory {
+	memory := judge.FreeMemory{Rounds: rounds, Before: before}
+	for round := range rounds {
+		comm := connect(r, fmt.Sprint(name, " ", round))
+		buffer, err := r.Device().Alloc(ccl.Local, judge.MemoryHeld)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(run(r, ccl.Call{Kind: ccl.Barrier, Comm: comm})).To(Succeed())
-		freeMeanwhile = free()
+		memory.During = freeMemory(r)
 		Expect(r.Device().Free(buffer)).To(Succeed())
 		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
-		return freeMeanwhile
 	}
-	// A library may keep what it made on first use, so the first round can clear it but not convict it.
-	before := free()
-	during := cycle("first round")
-	after := free()
-	if r.Seat().Settings["level"] == "full" || onAnyRank(r, "in doubt", before-after > slack/rounds/2 || before-during < held-slack) {
-		before = after
-		for round := range rounds {
-			during = cycle(fmt.Sprint("round ", round))
-		}
-		after = free()
-	}
-	Expect(before-during).To(BeNumerically(">=", held-slack), "bytes that were in use: the reading must follow allocations")
-	Expect((before-after)>>20).To(BeNumerically("<=", slack>>20), "MiB lost in %d rounds of init and destroy", rounds)
+	memory.After = freeMemory(r)
+	return memory
+}
+
+// freeMemory reads the GPU's free bytes between barriers, since on a shared GPU another rank's memory counts too.
+func freeMemory(r *Rank) int {
+	Expect(barrier(r)).To(Succeed())
+	reading := r.Device().Extras().Health().FreeMemory
+	Expect(barrier(r)).To(Succeed())
+	return int(read(r, "free memory", reading))
 }

@@ -2,55 +2,63 @@ package suites
 
 import (
 	"fmt"
-	"slices"
 
 	. "github.com/onsi/gomega"
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/internal/proc"
+	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
-// On GPUs a round of init and destroy takes seconds, so at level quick a check for leaks starts with a few short
-// trials. It fails only for a leak in at least every other round, so one trial that loses nothing settles it.
-const trials, trialRounds = 2, 2
+// On GPUs a round of init and destroy takes seconds, so at level quick a check for leaks starts with a few short trials.
+// It fails only for a leak in at least every other round, so one trial that loses nothing is enough to pass.
+const (
+	leakTrials     = 2
+	roundsPerTrial = 2
+)
 
-// onAnyRank tells every rank whether something holds on any. Each use in a body has a name of its own.
-func onAnyRank(r *Rank, name string, holds bool) bool {
-	return slices.Contains(fromAllAs(r, name, holds), true)
-}
-
-// expectNoLeak looks for what the teardown check cannot see: descriptors that the library itself keeps. Each cycle gets a number of its own.
-func expectNoLeak(w *World, r *Rank, rounds int, cycle func(number int)) {
-	cycles := 0
-	gainIn := func(rounds int) int {
-		before := openDescriptors()
-		excusedBefore, _ := knownLeak(r)
-		for range rounds {
-			cycles++
-			cycle(cycles)
-		}
-		excused, defect := knownLeak(r)
-		excused = max(excused-excusedBefore, 0)
-		if excused > 0 {
-			r.KnownDefect(defect)
-		}
-		return openDescriptors() - before - excused
-	}
+// expectNoLeak looks for what the teardown check cannot see: descriptors that the library itself keeps.
+// Each call of round makes and releases something, and gets a number of its own.
+func expectNoLeak(w *World, r *Rank, rounds int, round func(number int)) {
+	meter := descriptorMeter{rank: r, round: round}
 	// A library may keep what it made on first use, so these first rounds can clear it but not convict it.
 	if w.Full() || !r.Device().Info().Hardware {
-		gainIn(1)
+		meter.gainIn(1)
 	} else {
-		for trial := range trials {
-			if !onAnyRank(r, fmt.Sprint("trial ", trial), gainIn(trialRounds) > 0) {
+		for trial := range leakTrials {
+			hasGained := meter.gainIn(roundsPerTrial) > 0
+			if !onAnyRank(r, fmt.Sprint("trial ", trial), hasGained) {
 				return
 			}
 		}
 	}
-	if gained := gainIn(rounds); gained >= rounds/2 {
-		r.Fail(fmt.Sprintf("%d descriptors gained in %d rounds of init and destroy; want fewer than %d", gained, rounds, rounds/2))
-	}
+	ExpectWithOffset(1, judge.Descriptors(meter.gainIn(rounds), rounds)).To(Succeed())
 }
 
+// descriptorMeter counts the descriptors that a rank gains over rounds.
+type descriptorMeter struct {
+	rank       *Rank
+	round      func(number int)
+	roundsMade int
+}
+
+// gainIn makes more rounds. It reports the descriptors that a known defect of the library has leaked as that, and returns the rest.
+func (m *descriptorMeter) gainIn(rounds int) int {
+	before := openDescriptors()
+	knownBefore, _ := knownLeak(m.rank)
+	for range rounds {
+		m.roundsMade++
+		m.round(m.roundsMade)
+	}
+	knownAfter, defect := knownLeak(m.rank)
+	excused := max(knownAfter-knownBefore, 0)
+	if excused > 0 {
+		m.rank.KnownDefect(defect)
+	}
+	return openDescriptors() - before - excused
+}
+
+// knownLeak is [ccl.Extras.KnownLeak], or nothing for a device that lacks that.
 func knownLeak(r *Rank) (descriptors int, description string) {
 	if count := r.Device().Extras().KnownLeak; count != nil {
 		return count()
@@ -61,6 +69,6 @@ func knownLeak(r *Rank) (descriptors int, description string) {
 // openDescriptors counts those of this process and, on Linux, of its children, since a backend may live in a helper.
 func openDescriptors() int {
 	count, err := proc.CountDescriptors()
-	ExpectWithOffset(1, err).NotTo(HaveOccurred())
+	ExpectWithOffset(1, err).NotTo(HaveOccurred(), "counting the open descriptors")
 	return count
 }

@@ -10,82 +10,77 @@ import (
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/harness/tensor"
+	"github.com/allcheck/allcheck/internal/timing"
+	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
-func communicatorSpecs(w *World) {
+func communicatorSpecs(w *World, times timing.Suites) {
 	It("init gives each rank its place in a working communicator", w.OnRanks(func(r *Rank) {
-		place := r.Size() - 1 - r.ID() // not the world's order, which a backend might merely repeat
-		comm, err := ccl.Join(r.Context(), r.Device(), r.Store(), "reversed", place, r.Size())
+		members := reversed(allRanks(r.Size())) // not the world's order, which a backend might merely repeat
+		comm, err := ccl.Join(r.Context(), r.Device(), r.Store(), "reversed", slices.Index(members, r.ID()), r.Size())
 		Expect(err).NotTo(HaveOccurred())
-		Expect(comm).To(And(HaveField("Rank", place), HaveField("Size", r.Size())))
-		Expect(worldRanksOf(r, comm)).To(HaveValues(descending(r.Size(), func(int) bool { return true })))
+		expectMembers(r, "a communicator of the ranks in reverse order", comm, members)
 		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
 	}, Needs(ccl.AllGather, ccl.Int32)))
 
 	It("destroy ends one communicator and leaves the others working", w.OnRanks(func(r *Rank) {
-		first, second := connect(r, "first"), connect(r, "second")
-		expectWorking(r, first)
+		first := connect(r, "first")
+		second := connect(r, "second")
+		expectWorking(r, "the first of two new communicators", first)
 		Expect(r.Device().Destroy(r.Context(), first)).To(Succeed())
-		expectWorking(r, second)
+		expectWorking(r, "the second communicator, after the first was destroyed", second)
 		Expect(r.Device().Destroy(r.Context(), second)).To(Succeed())
-		expectWorking(r, r.Comm())
-	}, sums))
+		expectWorking(r, "the world, after two other communicators were destroyed", r.Comm())
+	}, needsSums))
 
 	It("finalize flushes a communicator's calls before it is destroyed", w.OnRanks(func(r *Rank) {
-		extras, comm, t := r.Device().Extras(), connect(r, "finalized"), own(r, ccl.Int32, 3)
-		expectWorking(r, comm) // a library may connect lazily, and would then hold the next call up until all ranks had made it
+		extras := r.Device().Extras()
+		comm := connect(r, "finalized")
+		operand := ownTensor(r, ccl.Int32, 3)
+		// A library may connect lazily, and would then hold the next call up until all ranks had made it.
+		expectWorking(r, "a new communicator", comm)
 		if r.ID() == 1 {
-			time.Sleep(50 * time.Millisecond) // so that the other ranks' calls are still pending as they finalize
+			time.Sleep(times.FinalizeLag)
 		}
-		Expect(enqueue(r, sumInPlace(comm, t))).To(Succeed())
+		Expect(enqueue(r, sumInPlace(comm, operand))).To(Succeed())
 		Expect(extras.Finalize(r.Context(), comm)).To(Succeed())
-		Expect(t).To(HaveValues(sumOfValues(r, 3)), "the result when finalize had returned, with no sync")
+		Expect(operand).To(HaveValues(sumOfValues(r, 3)), "the result of an all-reduce when finalize had returned, with no sync")
 		if extras.AsyncError != nil {
-			Expect(extras.AsyncError(comm)).To(Succeed())
+			Expect(extras.AsyncError(comm)).To(Succeed(), "the communicator's state after finalize")
 		}
 		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
 		Expect(r.Device().Sync(r.Context(), r.Stream())).To(Succeed())
-	}, sums, Needs(ccl.Finalize)))
+	}, needsSums, Needs(ccl.Finalize)))
 
 	It("abort releases an idle communicator, and a new one then works", w.OnRanks(func(r *Rank) {
-		comm := connect(r, "aborted")
-		expectWorking(r, comm)
-		expectWorking(r, r.Comm()) // every rank is now past its last use of comm
-		Expect(r.Device().Abort(comm)).To(Succeed())
+		Expect(r.Device().Abort(idleComm(r))).To(Succeed())
 
-		comm = connect(r, "replacement")
-		expectWorking(r, comm)
-		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
-	}, sums))
+		replacement := connect(r, "replacement")
+		expectWorking(r, "a communicator made after another was aborted", replacement)
+		Expect(r.Device().Destroy(r.Context(), replacement)).To(Succeed())
+	}, needsSums))
 
 	It("abort ends a call that the other ranks never join", w.OnRanks(func(r *Rank) {
-		comm := connect(r, "aborted")
-		expectWorking(r, comm) // a library may connect lazily, which needs every rank
-		expectWorking(r, r.Comm())
-		stream, operand := newStream(r), own(r, ccl.Int32, 3)
+		comm := idleComm(r)
+		lonely := sumInPlace(comm, ownTensor(r, ccl.Int32, 3))
+		lonely.Stream = newStream(r)
 		if r.ID() == 0 {
-			lonely := sumInPlace(comm, operand)
-			lonely.Stream = stream
 			Expect(enqueue(r, lonely)).To(Succeed())
-			Expect(r.Store().Set(r.Context(), "pending", nil)).To(Succeed())
+			signal(r, "pending")
 		}
-		Expect(r.Store().Get(r.Context(), "pending")).Error().NotTo(HaveOccurred())
+		await(r, "pending")
 		Expect(r.Device().Abort(comm)).To(Succeed())
-		expectWorking(r, r.Comm())
-	}, sums, Needs(ccl.Abort), MinRanks(2)))
+		expectWorking(r, "the world, after another communicator was aborted", r.Comm())
+	}, needsSums, Needs(ccl.Abort), MinRanks(2)))
 
 	It("split orders each color by key, and leaves out ranks with no color", w.OnRanks(func(r *Rank) {
 		colorOf := func(rank int) int { return []int{0, 1, 0, ccl.NoColor}[rank%4] }
-		comm, err := r.Device().Split(r.Context(), r.Comm(), colorOf(r.ID()), -r.ID())
-		Expect(err).NotTo(HaveOccurred())
+		comm, members := splitBackward(r, colorOf)
 		if colorOf(r.ID()) == ccl.NoColor {
-			Expect(comm).To(BeZero())
+			Expect(judge.NoComm("a rank with no color", comm)).To(Succeed())
 			return
 		}
-		members := descending(r.Size(), func(rank int) bool { return colorOf(rank) == colorOf(r.ID()) })
-		Expect(comm).To(And(HaveField("Rank", slices.Index(members, r.ID())), HaveField("Size", len(members))))
-		Expect(worldRanksOf(r, comm)).To(HaveValues(members))
+		expectMembers(r, "the communicator from a split whose keys reverse the ranks", comm, members)
 		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
 	}, Needs(ccl.Split, ccl.AllGather, ccl.Int32)))
 
@@ -96,24 +91,25 @@ func communicatorSpecs(w *World) {
 		}
 		expectNoLeak(w, r, rounds, func(round int) {
 			comm := connect(r, fmt.Sprint("round ", round))
-			expectWorking(r, comm)
+			expectWorking(r, fmt.Sprint("the communicator of round ", round), comm)
 			Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
 		})
-	}, sums))
+	}, needsSums))
 }
 
-// worldRanksOf gathers, in the communicator's order, each member's rank in the world.
-func worldRanksOf(r *Rank, comm ccl.Comm) (*tensor.Tensor, error) {
-	own, all := r.TensorAs(ccl.Int32, r.ID()), blank(r, comm.Size)
-	return all, run(r, ccl.Call{Kind: ccl.AllGather, Comm: comm, Send: own.Buffer(), Recv: all.Buffer(), Count: 1, DType: ccl.Int32})
+// idleComm returns a new communicator of all ranks, which has been used and on which no rank has a call left.
+func idleComm(r *Rank) ccl.Comm {
+	comm := connect(r, "idle")
+	expectWorking(r, "a new communicator", comm) // a library may connect lazily, which needs every rank
+	expectWorking(r, "the world", r.Comm())      // every rank is then past its use of comm
+	return comm
 }
 
-func descending(size int, keep func(rank int) bool) []int {
-	var ranks []int
-	for rank := size - 1; rank >= 0; rank-- {
-		if keep(rank) {
-			ranks = append(ranks, rank)
-		}
-	}
-	return ranks
+// splitBackward splits the world by color, with keys that reverse the ranks.
+// It returns this rank's communicator, and the ranks of the world that should be in it, in order.
+func splitBackward(r *Rank, colorOf func(rank int) int) (comm ccl.Comm, members []int) {
+	color := colorOf(r.ID())
+	comm, err := r.Device().Split(r.Context(), r.Comm(), color, -r.ID())
+	ExpectWithOffset(1, err).NotTo(HaveOccurred())
+	return comm, filtered(reversed(allRanks(r.Size())), func(rank int) bool { return colorOf(rank) == color })
 }

@@ -6,6 +6,7 @@ import (
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
 // misuseSpecs would hang or corrupt a real library, so they need one that declares itself strict.
@@ -15,23 +16,29 @@ func misuseSpecs(w *World) {
 	It("a second destroy is refused", w.OnRanks(func(r *Rank) {
 		comm := connect(r, "twice")
 		Expect(r.Device().Destroy(r.Context(), comm)).To(Succeed())
-		r.ExpectError(r.Device().Destroy(r.Context(), comm), ContainSubstring("already destroyed at misuse.go:"))
+		err := r.Device().Destroy(r.Context(), comm)
+		Expect(judge.FailsSaying("a second destroy of a communicator", err, "already destroyed at misuse.go:")).To(Succeed())
+		markAsMeant(r, err)
 	}, strict))
 
 	It("a result cannot be read before its stream is synced", w.OnRanks(func(r *Rank) {
-		t := own(r, ccl.Int32, 3)
-		Expect(enqueue(r, sumInPlace(r.Comm(), t))).To(Succeed())
-		_, err := t.Bytes()
-		r.ExpectError(err, ccl.ErrMisuse)
+		operand := ownTensor(r, ccl.Int32, 3)
+		Expect(enqueue(r, sumInPlace(r.Comm(), operand))).To(Succeed())
+		_, err := operand.Bytes()
+		Expect(judge.FailsAs("reading an all-reduce's result before a sync", err, ccl.ErrMisuse)).To(Succeed())
+		markAsMeant(r, err)
+
 		Expect(r.Device().Sync(r.Context(), r.Stream())).To(Succeed())
-		Expect(t).To(HaveValues(sumOfValues(r, 3)))
+		Expect(operand).To(HaveValues(sumOfValues(r, 3)), "the all-reduce's result after the sync")
 	}, strict))
 
 	It("counts that differ fail every rank", w.OnRanks(func(r *Rank) {
-		call := sumInPlace(r.Comm(), own(r, ccl.Float32, 8))
+		call := sumInPlace(r.Comm(), ownTensor(r, ccl.Float32, 8))
 		if r.ID() == r.Size()-1 {
 			call.Count--
 		}
-		r.ExpectError(run(r, call), ccl.ErrMismatch)
+		err := run(r, call)
+		Expect(judge.FailsAs("an all-reduce of 7 elements on the last rank and 8 on the others", err, ccl.ErrMismatch)).To(Succeed())
+		markAsMeant(r, err)
 	}, strict, MinRanks(2)))
 }

@@ -1,8 +1,6 @@
 package suites
 
 import (
-	"errors"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -10,73 +8,75 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/ops"
 	"github.com/allcheck/allcheck/harness/tensor"
-	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/suites/internal/judge"
 )
-
-// opCall is an op with its arguments.
-type opCall func(ops.Rank) (*tensor.Tensor, error)
-
-// disagreement is what most ranks call, and what the odd one out calls instead.
-type disagreement struct {
-	name, differs string
-	usual, odd    opCall
-}
-
-func disagreements(r *Rank) []disagreement {
-	usual, reshaped, retyped := own(r, ccl.Float32, 2, 3), own(r, ccl.Float32, 3, 2), own(r, ccl.Int32, 2, 3)
-	reduce := func(t *tensor.Tensor, how ops.Reduction) opCall {
-		return func(r ops.Rank) (*tensor.Tensor, error) { return ops.Reduce(r, t, how) }
-	}
-	broadcast := func(t *tensor.Tensor, root int) opCall {
-		return func(r ops.Rank) (*tensor.Tensor, error) { return ops.Broadcast(r, t, root) }
-	}
-	gather := func(t *tensor.Tensor) opCall {
-		return func(r ops.Rank) (*tensor.Tensor, error) { return ops.Gather(r, t) }
-	}
-	pad := func(t *tensor.Tensor) opCall {
-		return func(r ops.Rank) (*tensor.Tensor, error) { return ops.Pad(r, t, ops.Padding{Dim: 0}) }
-	}
-	return []disagreement{
-		{"reduce", "shape", reduce(usual, ops.Sum), reduce(reshaped, ops.Sum)},
-		{"reduce", "dtype", reduce(usual, ops.Sum), reduce(retyped, ops.Sum)},
-		{"reduce", "op", reduce(usual, ops.Sum), reduce(usual, ops.Mean)},
-		{"gather", "shape", gather(usual), gather(reshaped)},
-		{"gather", "dtype", gather(usual), gather(retyped)},
-		{"broadcast", "shape", broadcast(usual, 0), broadcast(reshaped, 0)},
-		{"broadcast", "dtype", broadcast(usual, 0), broadcast(retyped, 0)},
-		{"broadcast", "root", broadcast(usual, 0), broadcast(usual, r.Size()-1)},
-		{"pad", "shape", pad(usual), pad(reshaped)},
-		{"gather", "call", gather(usual), broadcast(usual, 0)},
-	}
-}
-
-// offLimits is a rank on which no call can reach the backend.
-type offLimits struct{ *Rank }
-
-func (o offLimits) Tensors() *tensor.Scope {
-	o.Fail("the op went on to the backend")
-	return nil
-}
 
 func checkerSpecs(w *World) {
 	It("the op checker fails every rank alike when one differs, before the backend is entered", w.OnRanks(func(r *Rank) {
 		oddRank := int(uint64(r.Seed()) % uint64(r.Size()))
 		for _, d := range disagreements(r) {
-			r.By(d.name + " where the " + d.differs + " differs")
+			r.By(d.op + " where the " + d.differs + " differs")
 			call := d.usual
 			if r.ID() == oddRank {
 				call = d.odd
 			}
 			if r.Size() > 1 { // one rank cannot disagree
-				_, err := call(offLimits{r})
-				r.ExpectError(err, ccl.ErrMismatch)
-				mismatch, ok := errors.AsType[*trace.MismatchError](err)
-				Expect(ok).To(BeTrue(), "want a *trace.MismatchError, got %v", err)
-				Expect(mismatch.Differs).To(Equal(d.differs))
-				Expect(mismatch.Calls).To(HaveLen(r.Size()))
-				Expect(mismatch.Calls[oddRank].Text).NotTo(Equal(mismatch.Calls[(oddRank+1)%r.Size()].Text))
+				err := call(withoutBackend{Rank: r})
+				Expect(judge.Mismatch(err, d.differs, oddRank, r.Size())).To(Succeed())
+				markAsMeant(r, err)
 			}
-			Expect(d.usual(r)).Error().NotTo(HaveOccurred(), "the same op must pass when all ranks agree")
+			Expect(d.usual(r)).To(Succeed(), "the same op, on which all ranks agree")
 		}
-	}, sums, Needs(ccl.AllGather, ccl.Broadcast, ccl.Int64)))
+	}, needsSums, Needs(ccl.AllGather, ccl.Broadcast, ccl.Int64)))
+}
+
+// opCall is an op with its arguments. It drops the result.
+type opCall func(ops.Rank) error
+
+// disagreement is what most ranks call, and what the odd one out calls instead.
+type disagreement struct {
+	op string
+	// differs is the word for the difference in the op checker's error.
+	differs    string
+	usual, odd opCall
+}
+
+func disagreements(r *Rank) []disagreement {
+	usual := ownTensor(r, ccl.Float32, 2, 3)
+	reshaped := ownTensor(r, ccl.Float32, 3, 2)
+	retyped := ownTensor(r, ccl.Int32, 2, 3)
+
+	errorOf := func(_ *tensor.Tensor, err error) error { return err }
+	reduce := func(t *tensor.Tensor, how ops.Reduction) opCall {
+		return func(r ops.Rank) error { return errorOf(ops.Reduce(r, t, how)) }
+	}
+	broadcast := func(t *tensor.Tensor, root int) opCall {
+		return func(r ops.Rank) error { return errorOf(ops.Broadcast(r, t, root)) }
+	}
+	gather := func(t *tensor.Tensor) opCall {
+		return func(r ops.Rank) error { return errorOf(ops.Gather(r, t)) }
+	}
+	pad := func(t *tensor.Tensor) opCall {
+		return func(r ops.Rank) error { return errorOf(ops.Pad(r, t, ops.Padding{Dim: 0})) }
+	}
+	return []disagreement{
+		{op: "reduce", differs: "shape", usual: reduce(usual, ops.Sum), odd: reduce(reshaped, ops.Sum)},
+		{op: "reduce", differs: "dtype", usual: reduce(usual, ops.Sum), odd: reduce(retyped, ops.Sum)},
+		{op: "reduce", differs: "op", usual: reduce(usual, ops.Sum), odd: reduce(usual, ops.Mean)},
+		{op: "gather", differs: "shape", usual: gather(usual), odd: gather(reshaped)},
+		{op: "gather", differs: "dtype", usual: gather(usual), odd: gather(retyped)},
+		{op: "broadcast", differs: "shape", usual: broadcast(usual, 0), odd: broadcast(reshaped, 0)},
+		{op: "broadcast", differs: "dtype", usual: broadcast(usual, 0), odd: broadcast(retyped, 0)},
+		{op: "broadcast", differs: "root", usual: broadcast(usual, 0), odd: broadcast(usual, r.Size()-1)},
+		{op: "pad", differs: "shape", usual: pad(usual), odd: pad(reshaped)},
+		{op: "gather", differs: "call", usual: gather(usual), odd: broadcast(usual, 0)},
+	}
+}
+
+// withoutBackend is a rank that fails the spec as soon as an op makes ready to call the backend.
+type withoutBackend struct{ *Rank }
+
+func (r withoutBackend) Tensors() *tensor.Scope {
+	r.Fail("the op went on to the backend though the ranks' calls differ, want the op checker to refuse it first")
+	return nil
 }

@@ -14,30 +14,39 @@ import (
 
 func padSpecs(w *World) {
 	It("pad lengthens any dimension, on either side, to the longest across ranks", w.OnRanks(func(r *Rank) {
-		length, longest := 1+r.ID()%4, min(r.Size(), 4)
+		const fill = -7
+		length := 1 + r.ID()%4
+		longest := min(r.Size(), 4)
 		for dim := range 3 {
-			for _, front := range []bool{false, true} {
-				shape, padded := []int{2, 2, 2}, []int{2, 2, 2}
-				shape[dim], padded[dim] = length, longest
-				want := paddedValues(valuesOf(r, r.ID(), 4*length), shape, padded, front, -7)
-				Expect(ops.Pad(r, own(r, ccl.Float32, shape...), ops.Padding{Dim: dim, Front: front, Fill: -7})).
-					To(And(HaveShape(padded...), HaveValues(want)), "dimension %d, in front: %t", dim, front)
+			shape := []int{2, 2, 2}
+			shape[dim] = length
+			padded := []int{2, 2, 2}
+			padded[dim] = longest
+			for _, side := range []string{"back", "front"} {
+				inFront := side == "front"
+				want := paddedValues(valuesOf(r, r.ID(), 4*length), shape, padded, inFront, fill)
+				Expect(ops.Pad(r, ownTensor(r, ccl.Float32, shape...), ops.Padding{Dim: dim, Front: inFront, Fill: fill})).
+					To(And(HaveShape(padded...), HaveValues(want)), "the tensor padded at the %s of dimension %d", side, dim)
 			}
 		}
 
 		r.By("padding the last dimension of a slice of tensors with zeros")
-		Expect(ops.Pad(r, []*tensor.Tensor{own(r, ccl.Int64, 1, length)}, ops.Padding{Dim: -1})).
-			To(HaveExactElements(HaveValues([][]int{append(valuesOf(r, r.ID(), length), make([]int, longest-length)...)})))
+		results, err := ops.Pad(r, []*tensor.Tensor{ownTensor(r, ccl.Int64, 1, length)}, ops.Padding{Dim: -1})
+		Expect(err).NotTo(HaveOccurred())
+		row := make([]int, longest)
+		copy(row, valuesOf(r, r.ID(), length))
+		expectTensors("the padded slice", results, HaveValues([][]int{row}))
 	}, Needs(ccl.AllGather, ccl.Int64)))
 }
 
-// paddedValues moves each element by its index, where the op copies whole slabs.
-func paddedValues(values, shape, padded []int, front bool, fill int) []int {
+// paddedValues returns the values of a tensor of three dimensions once it has the padded shape.
+// It moves each element by its index, where the op copies whole slabs.
+func paddedValues(values, shape, padded []int, inFront bool, fill int) []int {
 	want := slices.Repeat([]int{fill}, padded[0]*padded[1]*padded[2])
 	for i, value := range values {
 		index := []int{i / (shape[1] * shape[2]), i / shape[2] % shape[1], i % shape[2]}
-		for dim := range index {
-			if front {
+		if inFront {
+			for dim := range index {
 				index[dim] += padded[dim] - shape[dim]
 			}
 		}

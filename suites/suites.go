@@ -1,15 +1,27 @@
 // Package suites holds allcheck's specs. They are in ordinary files, so that any program can run them on its own backend.
+//
+// A spec measures, and leaves the judgement and its wording to plain Go: package verify for a collective's result,
+// internal/perf for speed, and suites/internal/judge for the rest. Users' filters and known failures name a spec by its
+// text and labels, so those do not change.
 package suites
 
 import (
 	. "github.com/onsi/ginkgo/v2"
 
 	"github.com/allcheck/allcheck/harness"
+	"github.com/allcheck/allcheck/internal/settings"
+	"github.com/allcheck/allcheck/internal/timing"
 )
 
 // Register declares every spec, for every world. Call it once, before [harness.Run].
 func Register() bool {
 	return harness.EachWorld(func(w *harness.World) {
+		given, err := settings.FromLookup(w.Setting)
+		if err != nil {
+			panic(err) // the driver has checked them
+		}
+		times := timing.Default().Suites
+
 		Describe("ops:", Label("area:ops"), func() {
 			gatherSpecs(w)
 			broadcastSpecs(w)
@@ -18,28 +30,28 @@ func Register() bool {
 			checkerSpecs(w)
 		})
 		Describe("lifecycle:", Label("area:lifecycle"), func() {
-			communicatorSpecs(w)
+			communicatorSpecs(w, times)
 			streamSpecs(w)
 			misuseSpecs(w)
 			groupSetSpecs(w)
 		})
 		Describe("groups:", Label("area:groups"), func() {
 			processGroupSpecs(w)
-			ringSpecs(w)
+			ringSpecs(w, times)
 			trainingSpecs(w)
-			transportSpecs(w)
+			transportSpecs(w, times)
 		})
 		Describe("copy:", Label("area:copy"), func() { copySpecs(w) })
 		Describe("health:", Label("area:health"), func() {
 			healthSpecs(w)
-			networkSpecs(w)
+			networkSpecs(w, given)
 		})
 		Describe("collectives:", Label("area:collectives"), func() {
 			collectiveSpecs(w)
-			matrixSpecs(w)
+			matrixSpecs(w, given)
 		})
-		Describe("sequences:", Label("area:sequences"), func() { sequenceSpecs(w) })
+		Describe("sequences:", Label("area:sequences"), func() { sequenceSpecs(w, given, times) })
 		// Anything that ran beside these would be in their times.
-		Describe("bandwidth:", Label("area:bandwidth"), Serial, Ordered, ContinueOnFailure, func() { bandwidthSpecs(w) })
+		Describe("bandwidth:", Label("area:bandwidth"), Serial, Ordered, ContinueOnFailure, func() { bandwidthSpecs(w, given) })
 	})
 }

@@ -3,44 +3,55 @@ package suites
 import (
 	"fmt"
 	"runtime/debug"
-	"slices"
 
 	. "github.com/onsi/gomega"
 
 	. "github.com/allcheck/allcheck/harness"
-	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/settings"
 )
-
-// callsSetting replaces the programs of any sweep, so that a failure's replay makes only the calls that it shrank to.
-const callsSetting = "calls"
 
 // sweeper runs programs of verified calls in one body.
 type sweeper struct {
-	*verify.Runner
-	r    *Rank
-	plan verify.Plan
-	// checked counts the programs that were judged, and tooLarge those that did not fit.
+	runner *verify.Runner
+	rank   *Rank
+	plan   verify.Plan
+	// callsKey is the setting by which a failure's replay makes only the calls that the failure shrank to.
+	callsKey string
+	// checked counts the programs that were judged, and tooLarge those that did not fit in memory.
 	checked, tooLarge int
 }
 
+// newRunner returns a runner that reports to the spec, and shares the communicators that the rank keeps.
 func newRunner(r *Rank) *verify.Runner {
 	runner := verify.NewRunner(r, r.Seed())
-	runner.Finding, runner.KnownDefect, runner.KeptComm = r.Finding, r.KnownDefect, r.KeptComm
+	runner.Finding = r.Finding
+	runner.KnownDefect = r.KnownDefect
+	runner.KeptComm = r.KeptComm
 	return runner
 }
 
-// sweeping makes a body in which choose gives programs to [sweeper.run]. It passes only if some were checked.
-func sweeping(w *World, choose func(*sweeper)) func(*Rank) {
+// sweepGCPercent spares a sweep, which keeps little, a collection every few calls.
+const sweepGCPercent = 800
+
+// sweeping makes a body in which choose gives programs to [sweeper.run], unless the calls setting gives one in their place.
+// The body passes only if some program was checked.
+func sweeping(given *settings.Settings, choose func(*sweeper)) func(*Rank) {
 	return func(r *Rank) {
-		defer debug.SetGCPercent(debug.SetGCPercent(800)) // a sweep keeps little, and would otherwise collect every few calls
-		s := &sweeper{Runner: newRunner(r), r: r, plan: verify.Plan{Ranks: r.Size(), Full: w.Full(), Seed: r.Seed(), Supports: r.Supports}}
-		if text := w.Setting(callsSetting); text != "" {
-			s.replay(text)
+		usualGCPercent := debug.SetGCPercent(sweepGCPercent)
+		defer debug.SetGCPercent(usualGCPercent)
+		s := &sweeper{
+			runner:   newRunner(r),
+			rank:     r,
+			plan:     verify.Plan{Ranks: r.Size(), Full: given.Level == settings.Full, Seed: r.Seed(), Supports: r.Supports},
+			callsKey: given.KeyOf(&given.Calls).Name,
+		}
+		if given.Calls != "" {
+			s.replay(given.Calls)
 		} else {
 			choose(s)
 		}
-		Expect(s.Close()).To(Succeed())
+		s.close()
 		switch {
 		case s.checked == 0 && s.tooLarge > 0:
 			r.Skip("no case fits in memory")
@@ -50,59 +61,57 @@ func sweeping(w *World, choose func(*sweeper)) func(*Rank) {
 	}
 }
 
-func (s *sweeper) replay(text string) {
-	program, err := verify.ParseProgram(text)
+func (s *sweeper) close() { Expect(s.runner.Close()).To(Succeed()) }
+
+// replay runs the program in a calls setting several times, since what it failed of may not strike every time.
+func (s *sweeper) replay(calls string) {
+	program, err := verify.ParseProgram(calls)
 	Expect(err).NotTo(HaveOccurred(), "the calls setting")
 	s.run(program.Repeat(verify.Attempts)...)
 }
 
-func (s *sweeper) takes(program verify.Program) bool {
-	return !slices.ContainsFunc(program, func(step verify.Step) bool { return !s.r.Supports(step.Needs()...) })
-}
-
 // run passes over programs that the device does not declare. It ends the body, on every rank, if one is wrong on any.
 func (s *sweeper) run(programs ...verify.Program) {
-	outcome, err := s.Sweep(slices.DeleteFunc(programs, func(p verify.Program) bool { return !s.takes(p) })...)
+	outcome, err := s.runner.Sweep(filtered(programs, s.isSupported)...)
 	if err != nil {
-		s.r.Fail(err.Error())
+		s.rank.Fail(err.Error())
 	}
-	s.note(outcome)
+	s.record(outcome)
 }
 
-func (s *sweeper) note(outcome verify.Outcome) {
-	s.checked, s.tooLarge = s.checked+outcome.Checked, s.tooLarge+len(outcome.NotRun)
+func (s *sweeper) isSupported(program verify.Program) bool {
+	for _, step := range program {
+		if !s.rank.Supports(step.Needs()...) {
+			return false
+		}
+	}
+	return true
+}
+
+// record passes a sweep's remarks on to the spec, and ends the body if a result was wrong on any rank.
+func (s *sweeper) record(outcome verify.Outcome) {
+	s.checked += outcome.Checked
+	s.tooLarge += len(outcome.NotRun)
 	for _, text := range outcome.NotChecked {
-		s.r.NotChecked(text)
+		s.rank.NotChecked(text)
 	}
 	for _, text := range outcome.NotRun {
-		s.r.NotRun(fmt.Sprintf("with %d ranks, %s", s.r.Size(), text))
+		s.rank.NotRun(fmt.Sprintf("with %d ranks, %s", s.rank.Size(), text))
 	}
 	switch {
 	case outcome.Wrong != nil:
-		s.r.FailReplayedBy(outcome.Wrong.Error(), map[string]string{callsSetting: outcome.Smallest.String()})
+		s.rank.FailReplayedBy(outcome.Wrong.Error(), map[string]string{s.callsKey: outcome.Smallest.String()})
 	case outcome.Smallest != nil:
-		Expect(s.Close()).To(Succeed())
-		s.r.Skip("a result is wrong on another rank")
+		s.close()
+		s.rank.Skip("a result is wrong on another rank")
 	}
 }
 
-// each makes a program of each step.
-func each(steps []verify.Step) []verify.Program {
-	return mapped(steps, func(step verify.Step) verify.Program { return verify.Program{step} })
-}
-
-// chooser draws the calls of one spec.
+// chooser returns what draws the calls of one spec, or ends the body as unsupported if there are none to draw.
 func (s *sweeper) chooser(purpose string) *verify.Chooser {
 	c := s.plan.Chooser(purpose)
 	if c == nil {
-		s.r.Unsupported("the device takes no collective and no transfer")
+		s.rank.Unsupported("the device takes no collective and no transfer")
 	}
 	return c
-}
-
-func nameOf(kind ccl.Kind) string {
-	if kind == ccl.Send {
-		return "send and recv"
-	}
-	return kind.String()
 }

@@ -12,55 +12,70 @@ import (
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/settings"
 )
 
-// algorithm is one of NCCL's, with the collectives that it has. Forcing it on another is an error.
+// algorithm is one of NCCL's, by its name in NCCL_ALGO.
 type algorithm struct {
-	name      string
+	name string
+	// kinds are the collectives that it has. To force it on another is an error.
 	kinds     []ccl.Kind
 	protocols []string
+	// inSwitch marks one that reduces in a switch, which takes only some dtypes with some ops.
+	inSwitch bool
 }
 
+// ll128 is a protocol that NCCL's guide says may corrupt data if it is forced where NCCL would not use it.
+const ll128 = "LL128"
+
 var (
-	gatherAndScatter = []ccl.Kind{ccl.AllGather, ccl.ReduceScatter}
-	algorithms       = []algorithm{
-		{"Ring", append(gatherAndScatter, ccl.AllReduce, ccl.Reduce, ccl.Broadcast), []string{"LL", "LL128", "Simple"}},
-		{"Tree", []ccl.Kind{ccl.AllReduce}, []string{"LL", "LL128", "Simple"}},
-		{"NVLS", append(gatherAndScatter, ccl.AllReduce), []string{"Simple"}},
-		{"NVLSTree", []ccl.Kind{ccl.AllReduce}, []string{"Simple"}},
-		{"CollNetDirect", append(gatherAndScatter, ccl.AllReduce), []string{"Simple"}},
-		{"CollNetChain", []ccl.Kind{ccl.AllReduce}, []string{"Simple"}},
-		{"PAT", gatherAndScatter, []string{"Simple"}},
+	everyProtocol = []string{"LL", ll128, "Simple"}
+	onlySimple    = []string{"Simple"}
+
+	algorithms = []algorithm{
+		{name: "Ring", protocols: everyProtocol, kinds: []ccl.Kind{ccl.AllReduce, ccl.AllGather, ccl.ReduceScatter, ccl.Reduce, ccl.Broadcast}},
+		{name: "Tree", protocols: everyProtocol, kinds: []ccl.Kind{ccl.AllReduce}},
+		{name: "NVLS", protocols: onlySimple, inSwitch: true, kinds: []ccl.Kind{ccl.AllReduce, ccl.AllGather, ccl.ReduceScatter}},
+		{name: "NVLSTree", protocols: onlySimple, inSwitch: true, kinds: []ccl.Kind{ccl.AllReduce}},
+		{name: "CollNetDirect", protocols: onlySimple, inSwitch: true, kinds: []ccl.Kind{ccl.AllReduce, ccl.AllGather, ccl.ReduceScatter}},
+		{name: "CollNetChain", protocols: onlySimple, inSwitch: true, kinds: []ccl.Kind{ccl.AllReduce}},
+		{name: "PAT", protocols: onlySimple, kinds: []ccl.Kind{ccl.AllGather, ccl.ReduceScatter}},
 	}
 )
 
-func (a algorithm) takes(step verify.Step) bool {
-	// A switch reduces only some dtypes with some ops.
-	inSwitch := strings.HasPrefix(a.name, "NVLS") || strings.HasPrefix(a.name, "CollNet")
-	isCommon := step.Op == ccl.Sum && (step.DType == ccl.Float32 || step.DType == ccl.Float16)
-	return slices.Contains(a.kinds, step.Kind) && (!inSwitch || !step.Kind.Reduces() || isCommon)
+// with returns the key that [ccl.Choices.Algorithms] has for the algorithm with a protocol.
+func (a algorithm) with(protocol string) string { return a.name + "/" + protocol }
+
+// takes reports whether the algorithm can be forced on a step.
+func (a algorithm) takes(step *verify.Step) bool {
+	if !slices.Contains(a.kinds, step.Kind) {
+		return false
+	}
+	if a.inSwitch && step.Kind.Reduces() {
+		return step.Op == ccl.Sum && (step.DType == ccl.Float32 || step.DType == ccl.Float16)
+	}
+	return true
 }
 
-func tuningSpecs(w *World) {
-	// NCCL's guide says that forcing LL128 where NCCL would not use it may corrupt data, and only NCCL knows where that is.
-	trial := NewBody(w, usesLL128Unforced, Needs(ccl.Tuning), MinRanks(2))
-	var usesLL128 []bool
+// tuningSpecs run the quick matrix with each algorithm and protocol forced.
+func tuningSpecs(w *World, given *settings.Settings) {
+	trial := ll128Trial{body: NewBody(w, usesLL128Unforced, Needs(ccl.Tuning), MinRanks(2))}
 	for _, a := range algorithms {
 		for _, protocol := range a.protocols {
-			env, forced := []string{"NCCL_ALGO=" + a.name, "NCCL_PROTO=" + protocol}, a.name+"/"+protocol
-			decline := w.OnRanks(func(r *Rank) {
-				r.Declined(fmt.Sprintf("%s with %d ranks: the library did not choose LL128 by itself, so it may be unsafe here", forced, r.Size()))
+			forced := a.with(protocol)
+			env := []string{"NCCL_ALGO=" + a.name, "NCCL_PROTO=" + protocol}
+			declineAsUnsafe := w.OnRanks(func(r *Rank) {
+				decline(r, forced, "the library did not choose LL128 by itself, so it may be unsafe here")
 			})
-			force := w.OnRanks(sweeping(w, func(s *sweeper) {
+			force := w.OnRanks(sweeping(given, func(s *sweeper) {
 				s.plan.Full = false
-				s.runForced(forced, slices.DeleteFunc(s.plan.Matrix(), func(step verify.Step) bool { return !a.takes(step) }))
+				s.runForced(forced, eachAlone(s.plan.Matrix(), a.takes))
 			}), Needs(ccl.Tuning), MinRanks(2), Env(env...))
-			It(fmt.Sprintf("the matrix is right with %s", strings.Join(env, " ")), func(ctx SpecContext) {
-				if protocol == "LL128" && usesLL128 == nil {
-					usesLL128 = trial.Run(ctx, struct{}{})
-				}
-				if protocol == "LL128" && !slices.Contains(usesLL128, true) {
-					decline(ctx)
+
+			It("the matrix is right with "+strings.Join(env, " "), func(ctx SpecContext) {
+				if protocol == ll128 && !trial.isSafe(ctx) {
+					declineAsUnsafe(ctx)
+					return
 				}
 				force(ctx)
 			})
@@ -68,61 +83,76 @@ func tuningSpecs(w *World) {
 	}
 }
 
+// ll128Trial finds out, once for a world, whether LL128 may be forced. Only NCCL knows, and shows it by choosing LL128 itself.
+type ll128Trial struct {
+	body *Body[struct{}, bool]
+	// usedByRank is nil until the body has run.
+	usedByRank []bool
+}
+
+func (t *ll128Trial) isSafe(ctx SpecContext) bool {
+	if t.usedByRank == nil {
+		t.usedByRank = t.body.Run(ctx, struct{}{})
+	}
+	return slices.Contains(t.usedByRank, true)
+}
+
 // usesLL128Unforced makes all-reduces on the world of the sizes that LL128 is for, and reports whether this rank's log shows it.
 func usesLL128Unforced(r *Rank, _ struct{}) bool {
-	before, runner := algorithmCalls(r), newRunner(r)
+	before := choicesOf(r)
+	runner := newRunner(r)
 	for count := 1 << 12; count <= 1<<23; count *= 2 {
-		if err := runner.Run(verify.Program{{Kind: ccl.AllReduce, DType: ccl.Int32, Op: ccl.Prod, Count: count, InPlace: true}}); err != nil {
-			r.Fail(err.Error())
-		}
+		step := verify.Step{Kind: ccl.AllReduce, DType: ccl.Int32, Op: ccl.Prod, Count: count, InPlace: true}
+		Expect(runner.Run(verify.Program{step})).To(Succeed())
 	}
 	Expect(runner.Close()).To(Succeed())
-	return slices.ContainsFunc(algorithmsSince(r, before), func(name string) bool { return strings.HasSuffix(name, "/LL128") })
+	used := algorithmsSince(r, before)
+	return slices.ContainsFunc(algorithms, func(a algorithm) bool { return slices.Contains(used, a.with(ll128)) })
 }
 
-// runForced runs the steps, and counts the spec as not run unless the library's log shows that they used the algorithm.
+// runForced runs the programs, and counts the spec as not run unless the library's log shows that they used the algorithm.
 // From 2.24 NCCL refuses one that it cannot use. Before that it takes another, and says nothing.
-func (s *sweeper) runForced(forced string, steps []verify.Step) {
-	before := algorithmCalls(s.r)
-	outcome, err := s.Sweep(each(steps)...)
+func (s *sweeper) runForced(forced string, programs []verify.Program) {
+	r := s.rank
+	closeAndDecline := func(reason string) {
+		s.close()
+		decline(r, forced, reason)
+	}
+	before := choicesOf(r)
+	outcome, err := s.runner.Sweep(programs...)
 	if outcome.Wrong == nil && errors.Is(err, ccl.ErrUnsupported) {
-		s.r.ExpectError(err, ccl.ErrUnsupported)
-		s.decline(forced, "the library cannot use it here")
+		markAsMeant(r, err)
+		closeAndDecline("the library cannot use it here")
 	}
 	if err != nil {
-		s.r.Fail(err.Error())
+		r.Fail(err.Error())
 	}
-	s.note(outcome)
+	s.record(outcome)
 
-	used := slices.Concat(fromAll(s.r, algorithmsSince(s.r, before))...)
-	used = slices.Compact(slices.Sorted(slices.Values(used)))
-	others := slices.DeleteFunc(slices.Clone(used), func(name string) bool { return name == forced })
+	usedByRank := exchange(r, "algorithms", algorithmsSince(r, before))
+	used := distinct(slices.Concat(usedByRank...))
+	others := filtered(used, func(name string) bool { return name != forced })
+	usedOthers := fmt.Sprintf("the library used %s instead", strings.Join(others, ", "))
 	switch {
 	case len(used) == 0:
-		s.decline(forced, "the library's log does not say which algorithm it used")
+		closeAndDecline("the library's log does not say which algorithm it used")
 	case len(others) == len(used):
-		s.decline(forced, "the library used "+strings.Join(others, ", ")+" instead")
+		closeAndDecline(usedOthers)
 	case len(others) > 0:
-		s.r.NotRun(fmt.Sprintf("%s with %d ranks, in some calls: the library used %s instead", forced, s.r.Size(), strings.Join(others, ", ")))
+		r.NotRun(fmt.Sprintf("%s with %d ranks, in some calls: %s", forced, r.Size(), usedOthers))
 	}
 }
 
-func (s *sweeper) decline(forced, reason string) {
-	Expect(s.Close()).To(Succeed())
-	s.r.Declined(fmt.Sprintf("%s with %d ranks: %s", forced, s.r.Size(), reason))
+// decline ends the body, and counts the spec as not run.
+func decline(r *Rank, forced, reason string) {
+	r.Declined(fmt.Sprintf("%s with %d ranks: %s", forced, r.Size(), reason))
 }
 
-func algorithmCalls(r *Rank) map[string]int {
-	if choices := r.Device().Extras().Choices; choices != nil {
-		return choices().Algorithms
-	}
-	return nil
-}
-
-// algorithmsSince lists those that this rank has logged since algorithmCalls gave before.
-func algorithmsSince(r *Rank, before map[string]int) (names []string) {
-	for name, calls := range algorithmCalls(r) {
-		if calls > before[name] {
+// algorithmsSince lists those that this rank has logged since its choices were as before.
+func algorithmsSince(r *Rank, before ccl.Choices) []string {
+	var names []string
+	for name, calls := range choicesOf(r).Algorithms {
+		if calls > before.Algorithms[name] {
 			names = append(names, name)
 		}
 	}

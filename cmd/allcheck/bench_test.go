@@ -71,7 +71,7 @@ func TestBenchHoldsFiguresToFloorsAndABaseline(t *testing.T) {
 	g.Expect(result).To(ends(0))
 	for floor, want := range map[string]string{"reduce=1e6": "the best of any size", "reduce@2K=1e6": "reduce of 2048 bytes", "host-to-device=1e6": "host-to-device on rank 1"} {
 		result, written := bench(t, small+"--expect-bandwidth "+floor)
-		g.Expect(result).To(ends(4, `0 failed, 1 too slow`, want+`.* below the floor of 1e\+06`))
+		g.Expect(result).To(ends(4, `0 failed, 1 too slow`, want+`.* below the floor of 1000000 GB`))
 		g.Expect(written.Suspects).To(BeEmpty())
 	}
 	baseline := func(gbps float64) string {

@@ -3,6 +3,7 @@
 package perf
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -33,25 +34,48 @@ func GBps(bytes int, took time.Duration) float64 { return float64(bytes) / float
 
 func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
-// Measure fills in a figure's times and bandwidths. The mean is over all ranks; for the median and p99, a call takes as long as on its slowest rank.
+// Measure fills in a figure's times and bandwidths from each rank's times, of which all have as many.
+// The mean is over all ranks. For the median and p99, a call takes as long as on its slowest rank.
 func Measure(f report.Figure, ranks []Times) report.Figure {
 	var total time.Duration
-	means, each := make([]time.Duration, len(ranks)), slices.Clone(ranks[0].Each)
+	means := make([]time.Duration, len(ranks))
+	slowest := slices.Clone(ranks[0].Each)
 	for rank, times := range ranks {
-		means[rank], total = times.Mean, total+times.Mean
-		for i, took := range times.Each {
-			each[i] = max(each[i], took)
+		means[rank] = times.Mean
+		total += times.Mean
+		for call, took := range times.Each {
+			slowest[call] = max(slowest[call], took)
 		}
 	}
 	mean := total / time.Duration(len(ranks))
-	f.Mean, f.Fastest, f.Slowest = microseconds(mean), microseconds(slices.Min(means)), microseconds(slices.Max(means))
-	f.Median, f.P99 = microseconds(Percentile(each, 50)), microseconds(Percentile(each, 99))
+
+	f.Mean = microseconds(mean)
+	f.Fastest = microseconds(slices.Min(means))
+	f.Slowest = microseconds(slices.Max(means))
+	f.Median = microseconds(Percentile(slowest, 50))
+	f.P99 = microseconds(Percentile(slowest, 99))
 	f.AlgBW = GBps(int(f.Bytes), mean)
 	f.BusBW = f.AlgBW * busFactor(f.Call, f.Ranks)
 	return f
 }
 
-// Percentile is the least of the times that so many percent of them do not exceed.
+// Percentile returns the least of the times that so many percent of them do not exceed. There must be at least one.
 func Percentile(times []time.Duration, percent int) time.Duration {
-	return slices.Sorted(slices.Values(times))[max((len(times)*percent+99)/100, 1)-1]
+	sorted := slices.Clone(times)
+	slices.Sort(sorted)
+	count := (len(times)*percent + 99) / 100 // rounded up
+	return sorted[max(count, 1)-1]
 }
+
+// bandwidth is the bus bandwidth or, on one rank, which has no bus, the algorithm's.
+func bandwidth(f report.Figure) float64 {
+	if f.Ranks == 1 {
+		return f.AlgBW
+	}
+	return f.BusBW
+}
+
+func compareBandwidths(a, b report.Figure) int { return cmp.Compare(bandwidth(a), bandwidth(b)) }
+
+// Faster reports whether a figure is better than another of the same call.
+func Faster(f, than report.Figure) bool { return compareBandwidths(f, than) > 0 }

@@ -3,46 +3,64 @@ package perf
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
-// Setting returns a setting's checked value, or "" if it has none.
-type Setting func(key string) string
+// sizeRange goes from least to most bytes. Each size is the last times factor or, if that is 1 or less, plus step.
+type sizeRange struct{ least, most, step, factor int }
 
-// Number is 0 for a setting that has no value.
-func (s Setting) Number(key string) int {
-	n, _ := strconv.Atoi(s(key))
-	return n
+// The default sizes. Without a GPU they are few and small, since there a figure says little of the machine.
+var (
+	sizesOnGPUs      = sizeRange{least: 16, most: 256 << 20, factor: 4}
+	sizesWithoutGPUs = sizeRange{least: 1 << 10, most: 1 << 20, factor: 32}
+)
+
+// Sizes lists, in rising order, the sizes in bytes to time a call at: those of the bench settings, and any that has a floor.
+func Sizes(s *settings.Settings, call string, onGPUs bool) []int {
+	sizes := rangeOf(s.Bench, onGPUs).sizes()
+	for _, floor := range floorsOf(s, call) {
+		if floor.Bytes != 0 {
+			sizes = append(sizes, floor.Bytes)
+		}
+	}
+	slices.Sort(sizes)
+	return slices.Compact(sizes)
 }
 
-// Sizes lists the sizes to time a call at: those of the settings, and any that has a floor.
-// Without a GPU the default ones are few and small, since there a figure says little of the machine.
-func Sizes(s Setting, call string, onGPUs bool) []int {
-	least, most, step, factor := s.Number("bench.minbytes"), s.Number("bench.maxbytes"), s.Number("bench.stepbytes"), s.Number("bench.stepfactor")
-	usualLeast, usualMost, usualFactor := 1<<10, 1<<20, 32
+// rangeOf takes a range with both its ends as nccl-tests would. It completes any other from the default one.
+func rangeOf(bench settings.Bench, onGPUs bool) sizeRange {
+	given := sizeRange{least: bench.MinBytes, most: bench.MaxBytes, step: bench.StepBytes, factor: bench.StepFactor}
+	if given.least != 0 && given.most != 0 {
+		return given
+	}
+	usual := sizesWithoutGPUs
 	if onGPUs {
-		usualLeast, usualMost, usualFactor = 16, 256<<20, 4
+		usual = sizesOnGPUs
 	}
-	if least == 0 || most == 0 {
-		least, most = cmp.Or(least, min(usualLeast, cmp.Or(most, usualLeast))), cmp.Or(most, max(usualMost, least))
-		if step == 0 {
-			factor = cmp.Or(factor, usualFactor)
-		}
+	if given.most == 0 {
+		given.most = max(usual.most, given.least)
 	}
+	if given.least == 0 {
+		given.least = min(usual.least, given.most)
+	}
+	if given.step == 0 && given.factor == 0 {
+		given.factor = usual.factor
+	}
+	return given
+}
+
+func (r sizeRange) sizes() []int {
 	var sizes []int
-	for size := least; size <= most && len(sizes) < settings.MaxSizes; {
-		if sizes = append(sizes, size); factor > 1 {
-			size *= factor
-		} else {
-			size += cmp.Or(step, settings.DefaultStep)
-		}
+	for size := r.least; size <= r.most && len(sizes) < settings.MaxSizes; size = r.after(size) {
+		sizes = append(sizes, size)
 	}
-	for _, f := range floorsOf(s, call) {
-		if f.bytes != 0 {
-			sizes = append(sizes, f.bytes)
-		}
+	return sizes
+}
+
+func (r sizeRange) after(size int) int {
+	if r.factor > 1 {
+		return size * r.factor
 	}
-	return slices.Compact(slices.Sorted(slices.Values(sizes)))
+	return size + cmp.Or(r.step, settings.DefaultStep)
 }

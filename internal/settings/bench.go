@@ -11,11 +11,18 @@ import (
 	"strings"
 )
 
+// The copies that can be timed.
+const (
+	HostToDevice   = "host-to-device"
+	DeviceToHost   = "device-to-host"
+	DeviceToDevice = "device-to-device"
+)
+
 var (
 	// Timed lists the collectives and transfers that can be timed, as the settings name them.
 	Timed = []string{"all-reduce", "reduce", "broadcast", "all-gather", "reduce-scatter", "all-to-all", "gather", "scatter", "send-recv"}
 	// Copies lists the copies that can be timed.
-	Copies = []string{"host-to-device", "device-to-host", "device-to-device"}
+	Copies = []string{HostToDevice, DeviceToHost, DeviceToDevice}
 	// BenchDTypes are nccl-tests' names of the dtypes, in the order of ncclDataType_t.
 	BenchDTypes = []string{"int8", "uint8", "int32", "uint32", "int64", "uint64", "half", "float", "double", "bfloat16", "f8e4m3", "f8e5m2"}
 )

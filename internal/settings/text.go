@@ -25,6 +25,15 @@ func FromMap(texts map[string]string) (*Settings, error) {
 	return Default().With(texts)
 }
 
+// FromLookup is [FromMap] for texts that are handed out one key at a time, as a spec's are.
+func FromLookup(textOf func(name string) string) (*Settings, error) {
+	texts := map[string]string{}
+	for _, key := range Keys {
+		texts[key.Name] = textOf(key.Name)
+	}
+	return FromMap(texts)
+}
+
 // With returns a copy in which the settings that texts has, by their keys' names, are replaced as [FromMap] would read them.
 func (s *Settings) With(texts map[string]string) (*Settings, error) {
 	changed := *s
