@@ -6,43 +6,62 @@ import (
 	"strconv"
 )
 
-// agree gives every rank what choose makes of all their values. They go through the store, since the library is in doubt.
+// agree gives every rank what choose makes of all their values, which it gets in order of rank. Every rank must call it
+// at the same point. The values go through the store, since the library is in doubt: rank 0 collects them and answers.
 func (r *Runner) agree(own int, choose func([]int) int) (int, error) {
 	if r.world.Size == 1 {
 		return own, nil
 	}
 	r.agreements++
-	ctx, store := r.rank.Context(), r.rank.Store()
-	keyOf := func(rank int) string { return fmt.Sprint("verify/", r.agreements, "/", rank) }
 	if r.world.Rank != 0 {
-		if err := store.Set(ctx, keyOf(r.world.Rank), []byte(strconv.Itoa(own))); err != nil {
+		if err := r.publish(own); err != nil {
 			return 0, err
 		}
-		chosen, err := store.Get(ctx, keyOf(0))
+		answer, err := r.collect(0, 1)
 		if err != nil {
 			return 0, err
 		}
-		return strconv.Atoi(string(chosen[0]))
+		return answer[0], nil
 	}
-	keys := make([]string, r.world.Size-1)
-	for i := range keys {
-		keys[i] = keyOf(i + 1)
-	}
-	texts, err := store.Get(ctx, keys...)
-	values := []int{own}
-	for i := 0; i < len(texts) && err == nil; i++ {
-		values = append(values, 0)
-		values[i+1], err = strconv.Atoi(string(texts[i]))
-	}
+	others, err := r.collect(1, r.world.Size)
 	if err != nil {
 		return 0, err
 	}
-	chosen := choose(values)
-	return chosen, store.Set(ctx, keyOf(0), []byte(strconv.Itoa(chosen)))
+	chosen := choose(slices.Insert(others, 0, own))
+	return chosen, r.publish(chosen)
 }
 
-// onAny reports whether something holds on any rank.
-func (r *Runner) onAny(holds bool) (bool, error) {
+// agreementKey returns the key of a rank's value in the current agreement.
+func (r *Runner) agreementKey(rank int) string {
+	return fmt.Sprintf("verify/%d/%d", r.agreements, rank)
+}
+
+func (r *Runner) publish(value int) error {
+	return r.rank.Store().Set(r.rank.Context(), r.agreementKey(r.world.Rank), []byte(strconv.Itoa(value)))
+}
+
+// collect waits for the values of the ranks from first to just before end.
+func (r *Runner) collect(first, end int) ([]int, error) {
+	var keys []string
+	for rank := first; rank < end; rank++ {
+		keys = append(keys, r.agreementKey(rank))
+	}
+	texts, err := r.rank.Store().Get(r.rank.Context(), keys...)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]int, len(texts))
+	for i, text := range texts {
+		values[i], err = strconv.Atoi(string(text))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// holdsOnAnyRank tells every rank whether any of them passed true.
+func (r *Runner) holdsOnAnyRank(holds bool) (bool, error) {
 	own := 0
 	if holds {
 		own = 1
@@ -51,7 +70,13 @@ func (r *Runner) onAny(holds bool) (bool, error) {
 	return most == 1, err
 }
 
-// commonest takes the lowest rank's value in a tie.
+// waitForAllRanks returns once every rank has called it.
+func (r *Runner) waitForAllRanks() error {
+	_, err := r.agree(0, slices.Max)
+	return err
+}
+
+// commonest returns the value that most ranks have. In a tie, it takes the lowest rank's.
 func commonest(values []int) int {
 	counts := map[int]int{}
 	for _, value := range values {

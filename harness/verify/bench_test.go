@@ -2,7 +2,6 @@ package verify_test
 
 import (
 	"fmt"
-	"math"
 	"testing"
 	"time"
 
@@ -21,28 +20,42 @@ func BenchmarkFillAndCheckBesideMemcpy(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				for i := range size / dtype.Size() {
-					_, high := data.Expected(i)
-					for at := range dtype.Size() {
-						results[i*dtype.Size()+at] = byte(high >> (8 * at))
-					}
-				}
-				best := [3]time.Duration{math.MaxInt64, math.MaxInt64, math.MaxInt64}
+				storeGreatestResults(results, data, dtype)
+				var copying, filling, checking bestTime
 				for b.Loop() {
-					for i, do := range []func(){func() { copy(target, source) }, func() { data.Fill(source, 1, 0) }, func() { err = data.Check(results, 0) }} {
-						start := time.Now()
-						do()
-						best[i] = min(best[i], time.Since(start))
-					}
+					copying.try(func() { copy(target, source) })
+					filling.try(func() { data.Fill(source, 1, 0) })
+					checking.try(func() { err = data.Check(results, 0) })
 				}
 				if err != nil {
 					b.Fatal(err)
 				}
 				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(size/float64(best[0]), "memcpy-GB/s")
-				b.ReportMetric(float64(best[0])/float64(best[1]), "fill/memcpy")
-				b.ReportMetric(float64(best[0])/float64(best[2]), "check/memcpy")
+				b.ReportMetric(size/float64(copying), "memcpy-GB/s")
+				b.ReportMetric(float64(copying)/float64(filling), "fill/memcpy")
+				b.ReportMetric(float64(copying)/float64(checking), "check/memcpy")
 			})
 		}
+	}
+}
+
+// storeGreatestResults fills the buffer with the upper end of each result's bound, which a check does not try first.
+func storeGreatestResults(buffer []byte, data *verify.Data, dtype ccl.DType) {
+	for i := range len(buffer) / dtype.Size() {
+		_, high := data.Expected(i)
+		for at := range dtype.Size() {
+			buffer[i*dtype.Size()+at] = byte(high >> (8 * at))
+		}
+	}
+}
+
+// bestTime is the least that something has taken, or 0 before the first try.
+type bestTime time.Duration
+
+func (best *bestTime) try(do func()) {
+	start := time.Now()
+	do()
+	if took := bestTime(time.Since(start)); *best == 0 || took < *best {
+		*best = took
 	}
 }

@@ -1,75 +1,92 @@
 package verify
 
 import (
-	"errors"
 	"fmt"
 	"math/bits"
-	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/allcheck/allcheck/harness/verify/internal/oracle"
 )
 
-// ErrWrong is the kind of error for memory that does not hold what it should after a call.
-var ErrWrong = errors.New("wrong data")
-
-// damage is what is wrong in one buffer. It takes little memory however much that is.
-type damage struct {
-	format *format
-	count  int
-	// inSwitchBound is how many of those a switch's own arithmetic could explain.
-	inSwitchBound int
-	// ranges are the first few, and last is the last wrong element of all.
-	ranges [][2]int
-	last   int
-	// samples are the first wrong elements, and then ever fewer of the rest.
-	samples []sample
-}
-
-type sample struct {
-	index int
-	got   uint64
-	want  span
-}
-
 const (
-	maxRanges    = 4
+	// maxRanges is how many ranges of wrong elements a message lists.
+	maxRanges = 4
+	// denseSamples is how many wrong elements are all kept. After that, about half as many are kept for each doubling.
 	denseSamples = 32
 )
 
-func (d *damage) add(index int, got uint64, want span) {
-	if n := len(d.ranges); n > 0 && d.ranges[n-1][1] == index-1 {
-		d.ranges[n-1][1] = index
-	} else if n < maxRanges {
-		d.ranges = append(d.ranges, [2]int{index, index})
+// damage is the wrong elements of one region, by their indices in it. It takes little memory however many they are.
+type damage struct {
+	format *oracle.Format
+	count  int
+	// fromSwitch is how many of those a switch's own arithmetic could explain.
+	fromSwitch int
+	// ranges are the first few, and last is the last wrong element of all.
+	ranges []indexRange
+	last   int
+	// samples are the first wrong elements, and then ever fewer of the rest.
+	samples []oracle.Mismatch
+}
+
+// indexRange includes both its ends.
+type indexRange struct{ first, last int }
+
+func (r indexRange) String() string {
+	if r.first == r.last {
+		return strconv.Itoa(r.first)
 	}
-	if stride := 1 << bits.Len(uint(d.count/denseSamples)); d.count < denseSamples || d.count&(stride-1) == 0 {
-		d.samples = append(d.samples, sample{index, got, want})
+	return fmt.Sprintf("%d-%d", r.first, r.last)
+}
+
+// add records a wrong element, which must come after all so far.
+func (d *damage) add(wrong oracle.Mismatch) {
+	switch known := len(d.ranges); {
+	case known > 0 && d.ranges[known-1].last == wrong.Index-1:
+		d.ranges[known-1].last = wrong.Index
+	case known < maxRanges:
+		d.ranges = append(d.ranges, indexRange{first: wrong.Index, last: wrong.Index})
 	}
-	d.count, d.last = d.count+1, index
+	stride := 1 << bits.Len(uint(d.count/denseSamples))
+	if d.count&(stride-1) == 0 {
+		d.samples = append(d.samples, wrong)
+	}
+	d.count++
+	d.last = wrong.Index
 }
 
 // all reports whether every sample fits.
-func (d *damage) all(fits func(sample) bool) bool {
-	return !slices.ContainsFunc(d.samples, func(s sample) bool { return !fits(s) })
+func (d *damage) all(fits func(oracle.Mismatch) bool) bool {
+	for _, sample := range d.samples {
+		if !fits(sample) {
+			return false
+		}
+	}
+	return true
 }
 
 // describe gives "2 of 4097 elements wrong, never written: [4095-4096]; [4095] got 7, want 18".
-func (d *damage) describe(of int, what, pattern string) string {
+// There, total is 4097, what is "elements wrong", and pattern, which may be empty, is "never written".
+func (d *damage) describe(total int, what, pattern string) string {
+	summary := fmt.Sprintf("%d of %d %s", d.count, total, what)
 	if pattern != "" {
-		what += ", " + pattern
+		summary += ", " + pattern
 	}
 	first := d.samples[0]
-	example := fmt.Sprintf("[%d] got %s, want %s", first.index, d.format.text(first.got), d.format.spanText(first.want))
+	example := fmt.Sprintf("[%d] %s", first.Index, d.gotAndWant(first))
 	if d.count == 1 {
-		return fmt.Sprintf("1 of %d %s: %s", of, what, example)
+		return summary + ": " + example
 	}
 	var ranges []string
 	for _, r := range d.ranges {
-		if ranges = append(ranges, fmt.Sprint(r[0])); r[1] > r[0] {
-			ranges[len(ranges)-1] += fmt.Sprint("-", r[1])
-		}
+		ranges = append(ranges, r.String())
 	}
-	if d.last > d.ranges[len(d.ranges)-1][1] {
+	if d.last > d.ranges[len(d.ranges)-1].last {
 		ranges = append(ranges, fmt.Sprint("and more up to ", d.last))
 	}
-	return fmt.Sprintf("%d of %d %s: [%s]; %s", d.count, of, what, strings.Join(ranges, ", "), example)
+	return fmt.Sprintf("%s: [%s]; %s", summary, strings.Join(ranges, ", "), example)
+}
+
+func (d *damage) gotAndWant(sample oracle.Mismatch) string {
+	return fmt.Sprintf("got %s, want %s", d.format.Text(sample.Got), d.format.IntervalText(sample.Want))
 }

@@ -1,31 +1,38 @@
 package verify
 
 import (
-	"bytes"
 	"encoding/binary"
 	"iter"
 	"slices"
 	"sort"
+
+	"github.com/allcheck/allcheck/harness/verify/internal/oracle"
 )
 
-// image is what a stretch of device memory holds, as pieces in order with no gaps.
+// An image is what a stretch of device memory holds, as pieces in order with no gaps. It takes little host memory
+// however large that stretch is. Its offsets are in bytes, from the start of the device's buffer.
 type image []piece
 
+// A piece is a part of an image that holds a part of one tile.
 type piece struct {
 	start, end int
-	tile       *tile
+	tile       *oracle.Tile
 	// skip is how many of the tile's bytes come before start.
 	skip   int
 	region *region
 }
 
-// region is a buffer, or a guard, as a message names it.
+// A region is a buffer of a call, or a guard beside one, as a message names it.
 type region struct {
-	role        role
-	call        *placed
+	role role
+	// call is nil for the target of a timed copy.
+	call        *placedCall
 	start, size int
+	// needsDigest marks an output whose bits are to be compared with a repeat's, or with other ranks'.
+	needsDigest bool
 }
 
+// role is what a region is to its call. A message lists the damaged regions in this order.
 type role int
 
 const (
@@ -37,6 +44,24 @@ const (
 	input
 )
 
+// imageOf returns an image of the region, which holds the tile from its start.
+func imageOf(where *region, content *oracle.Tile) image {
+	return image{{start: where.start, end: where.start + where.size, tile: content, region: where}}
+}
+
+// clipped returns what lies between two offsets, which the piece must reach into.
+func (p piece) clipped(start, end int) piece {
+	if start > p.start {
+		p.skip += start - p.start
+		p.start = start
+	}
+	p.end = min(p.end, end)
+	return p
+}
+
+// in returns the piece's part of memory that starts at the offset.
+func (p piece) in(memory []byte, offset int) []byte { return memory[p.start-offset : p.end-offset] }
+
 func (m image) size() int {
 	if len(m) == 0 {
 		return 0
@@ -44,64 +69,57 @@ func (m image) size() int {
 	return m[len(m)-1].end - m[0].start
 }
 
-// within yields the parts of pieces that lie between two offsets.
+// indexAt returns that of the first piece that ends after the offset, or the number of pieces if none does.
+func (m image) indexAt(offset int) int {
+	return sort.Search(len(m), func(i int) bool { return m[i].end > offset })
+}
+
+// within yields the parts of pieces that lie between two offsets. None of them is empty.
 func (m image) within(start, end int) iter.Seq[piece] {
 	return func(yield func(piece) bool) {
-		for _, p := range m[sort.Search(len(m), func(i int) bool { return m[i].end > start }):] {
-			from := max(p.start, start)
-			if p.skip, p.start, p.end = p.skip+from-p.start, from, min(p.end, end); from >= end || p.start < p.end && !yield(p) {
+		for _, p := range m[m.indexAt(start):] {
+			if p.start >= end {
+				return
+			}
+			part := p.clipped(start, end)
+			if part.start < part.end && !yield(part) {
 				return
 			}
 		}
 	}
 }
 
-// with returns the image with another laid over it, or added at its end.
-func (m image) with(other image) image {
-	if other.size() == 0 {
-		return m
+// overlay lays another image over this one, or adds it at the end. It must leave no gap.
+func (m *image) overlay(top image) {
+	if top.size() == 0 {
+		return
 	}
-	start, end := other[0].start, other[len(other)-1].end
-	kept := sort.Search(len(m), func(i int) bool { return m[i].end > start })
-	rest := slices.Concat(slices.Collect(m[kept:].within(0, start)), other, slices.Collect(m.within(end, m.size())))
-	return append(m[:kept], rest...)
+	start, end := top[0].start, top[len(top)-1].end
+	m.cut(start)
+	m.cut(end)
+	*m = slices.Replace(*m, m.indexAt(start), m.indexAt(end), top...)
 }
 
-func (m image) render(buffer []byte, start int) {
-	for p := range m.within(start, start+len(buffer)) {
-		p.tile.render(buffer[p.start-start:p.end-start], p.skip)
+// cut makes two pieces of the one that has bytes on both sides of the offset, if any.
+func (m *image) cut(offset int) {
+	i := m.indexAt(offset)
+	if i == len(*m) || (*m)[i].start >= offset {
+		return
+	}
+	whole := (*m)[i]
+	*m = slices.Replace(*m, i, i+1, whole.clipped(whole.start, offset), whole.clipped(offset, whole.end))
+}
+
+// render sets the memory to the image's content from the offset on.
+func (m image) render(memory []byte, offset int) {
+	for p := range m.within(offset, offset+len(memory)) {
+		p.tile.Render(p.in(memory, offset), p.skip)
 	}
 }
 
+// element returns the size bytes at the offset, as a little-endian number.
 func (m image) element(offset, size int) uint64 {
 	var word [8]byte
 	m.render(word[:size], offset)
 	return binary.LittleEndian.Uint64(word[:])
-}
-
-// holdsBytes reports whether the low bytes of an element are at the offset.
-func (m image) holdsBytes(offset int, element uint64, size int) bool {
-	var held [8]byte
-	m.render(held[:size], offset)
-	return bytes.Equal(held[:size], binary.LittleEndian.AppendUint64(nil, element)[:size])
-}
-
-// compare adds to found what differs in the buffer, which was read from that offset.
-func (m image) compare(buffer []byte, start int, found map[*region]*damage) {
-	for p := range m.within(start, start+len(buffer)) {
-		var d *damage
-		p.tile.compare(buffer[p.start-start:p.end-start], p.skip, func(index int, got uint64, want span) {
-			if d == nil {
-				if d = found[p.region]; d == nil {
-					d = &damage{format: p.tile.format}
-					found[p.region] = d
-				}
-			}
-			index += (p.start - p.region.start) / (d.format.width / 8)
-			d.add(index, got, want)
-			if p.region.isWithinSwitchBound(sample{index, got, want}) {
-				d.inSwitchBound++
-			}
-		})
-	}
 }

@@ -5,52 +5,79 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/internal/ranklist"
 )
 
-func (c *placed) String() string {
-	text := c.call.String()
-	if c.Kind == ccl.Send {
-		text = fmt.Sprintf("send and recv(%s x %d, %d places on)", c.DType, c.Count, c.call.Root)
+// keptRecent is how many calls before a batch are searched for the origin of stale data.
+const keptRecent = 4
+
+// judge removes from the inspection the damage that is excused. If any is left, it returns an [ErrWrong] that describes
+// all that belongs to the first call which has any.
+func (r *Runner) judge(batch *placedBatch, found inspection) error {
+	defer r.remember(batch.calls)
+	if found.isUnconfirmed() {
+		return ccl.Errorf(ErrWrong, "%s: %s", batch, found.describeUnconfirmed())
 	}
-	return text + " on " + ranklist.Count(c.group.size) + c.circumstances()
-}
-
-func (l *layout) String() string {
-	if len(l.calls) == 1 {
-		return l.calls[0].String()
+	maps.DeleteFunc(found.damage, func(where *region, d *damage) bool { return r.excuses(batch, where, d) })
+	if len(found.damage) == 0 {
+		return nil
 	}
-	return fmt.Sprintf("%d calls starting with %s", len(l.calls), l.calls[0])
-}
 
-func (l *layout) failed(err error) error { return fmt.Errorf("%s: %w", l, err) }
-
-// failedIn is for an error from enqueueing one group. Only the device can say which of several calls it belongs to.
-func (l *layout) failedIn(group []*placed, err error) error {
-	if len(group) == 1 {
-		return fmt.Errorf("%s: %w", l.name(group[0]), err)
+	regions := slices.SortedFunc(maps.Keys(found.damage), func(a, b *region) int {
+		return cmp.Or(
+			cmp.Compare(batch.indexOf(a.call), batch.indexOf(b.call)),
+			cmp.Compare(a.role, b.role),
+			cmp.Compare(a.start, b.start),
+		)
+	})
+	first := regions[0].call
+	earlier := slices.Concat(r.recent, batch.calls[:batch.indexOf(first)])
+	var lines []string
+	for _, where := range regions {
+		if where.call == first {
+			lines = append(lines, where.describe(found.damage[where], batch.before, earlier))
+		}
 	}
-	first := slices.Index(l.calls, group[0]) + 1
-	return fmt.Errorf("the group of calls %d to %d of %d in flight: %w", first, first+len(group)-1, len(l.calls), err)
+	return batch.wrong(first, lines...)
 }
 
-// name gives the call, and its place among those that were in flight.
-func (l *layout) name(c *placed) string {
-	if len(l.calls) == 1 {
-		return c.String()
+// remember adds the calls that had an output to the recent ones.
+func (r *Runner) remember(calls []*placedCall) {
+	for _, c := range calls {
+		if c.output != nil {
+			r.recent = append(r.recent, c)
+		}
 	}
-	return fmt.Sprintf("%s, call %d of %d in flight", c, slices.Index(l.calls, c)+1, len(l.calls))
+	r.recent = slices.Delete(r.recent, 0, max(len(r.recent)-keptRecent, 0))
 }
 
-func (l *layout) wrong(c *placed, lines ...string) error {
-	return ccl.Errorf(ErrWrong, "%s: %s", l.name(c), strings.Join(lines, "\nand "))
+// excuses reports whether the damage is no failure. If so, it has told the runner's Finding or KnownDefect why.
+func (r *Runner) excuses(batch *placedBatch, where *region, d *damage) bool {
+	c := where.call
+	if where.role == input {
+		return r.tolerates(ccl.UnchangedInputs, c)
+	}
+	if where.role != output {
+		return false
+	}
+	if c.overflows() && r.tolerates(ccl.Saturating, c) {
+		return true
+	}
+	if d.isKnownDefect(c, batch.before) {
+		r.KnownDefect(c.defect.Description)
+		return true
+	}
+	if batch.wasInSwitch && d.fromSwitch == d.count {
+		r.noteSwitchArithmetic(c.switchReduction)
+		return true
+	}
+	return false
 }
 
-// tolerates reports a breach of a guarantee as a finding, if the device does not declare that guarantee.
-func (r *Runner) tolerates(guarantee ccl.Feature, c *placed) bool {
+// tolerates is for a call that has broken a guarantee. If the device does not declare that one, and the runner takes
+// findings, it reports a finding and returns true.
+func (r *Runner) tolerates(guarantee ccl.Feature, c *placedCall) bool {
 	if r.Finding == nil || r.device.Info().Capabilities.Has(guarantee) {
 		return false
 	}
@@ -62,84 +89,46 @@ func (r *Runner) tolerates(guarantee ccl.Feature, c *placed) bool {
 	return true
 }
 
-// judge describes all the damage that belongs to the first call which has any.
-func (r *Runner) judge(l *layout, found map[*region]*damage) error {
-	earlier := append(r.recent, l.calls...)
-	defer func() {
-		earlier = slices.DeleteFunc(earlier, func(c *placed) bool { return c.output == nil })
-		r.recent = slices.Clone(earlier[max(len(earlier)-keptRecent, 0):])
-	}()
-	maps.DeleteFunc(found, func(where *region, _ *damage) bool {
-		return where.role == input && r.tolerates(ccl.UnchangedInputs, where.call) ||
-			where.role == output && where.call.overflows() && r.tolerates(ccl.Saturating, where.call)
-	})
-	r.excuseKnownDefects(l, found)
-	if l.inSwitch {
-		r.excuseSwitch(found)
-	}
-	if len(found) == 0 {
-		return nil
-	}
-	regions := slices.SortedFunc(maps.Keys(found), func(a, b *region) int {
-		return cmp.Or(slices.Index(l.calls, a.call)-slices.Index(l.calls, b.call), cmp.Compare(a.role, b.role), a.start-b.start)
-	})
-	c := regions[0].call
-	var lines []string
-	for _, where := range regions {
-		if where.call == c {
-			lines = append(lines, where.describe(found[where], l.before, earlier[:slices.Index(earlier, c)]))
-		}
-	}
-	return l.wrong(c, lines...)
-}
-
-func (g *region) describe(d *damage, before image, earlier []*placed) string {
-	c := g.call
-	elements, buffer := g.size/c.DType.Size(), "output"
-	if !c.isInPlace() && (g.start+g.size == c.sendAt || g.start == c.sendAt+c.call.Send.Size) {
-		buffer = "input"
-	}
-	switch g.role {
-	case output:
-		return d.describe(elements, "elements wrong", d.inOutput(c, before, earlier))
-	case input:
-		return d.describe(elements, "elements of the input changed", d.inBits())
-	case unused:
-		return d.describe(elements, "elements changed in a buffer that this rank has no part in", "")
-	case guardBefore:
-		return fmt.Sprintf("an overrun: %d guard bytes changed, from %d to %d bytes before the %s", d.count, g.size-d.last, g.size-d.ranges[0][0], buffer)
-	default:
-		return fmt.Sprintf("an overrun: %d guard bytes changed, from %d to %d bytes after the %s", d.count, d.ranges[0][0]+1, d.last+1, buffer)
-	}
-}
-
-// checkBits makes the batch again. Results that round may lie anywhere within their bounds, but should be the same each time and on every rank.
-// A result from a switch need only be the same on every rank.
-func (r *Runner) checkBits(l *layout, first reading) error {
-	second, err := r.perform(l)
+// checkSameBits makes the batch again, and returns an [ErrWrong] for the first thing that is wrong then. A result that
+// rounds may lie anywhere within its bound, but should have the same bits each time and on every rank. All ranks must call it.
+func (r *Runner) checkSameBits(batch *placedBatch, first inspection) error {
+	second, err := r.perform(batch)
 	if err != nil {
 		return err
 	}
-	wrong := []error{r.judge(l, second.damage)}
-	for _, c := range l.calls {
-		isFromSwitch := l.inSwitch && c.suitsSwitch()
-		switch {
-		case first.digests[c] == second.digests[c]:
-		case isFromSwitch:
-			r.Finding(fmt.Sprintf("a %s of %s in a switch gave other bits when it was repeated, within the error bound", c.Op, c.DType))
-		case !r.tolerates(ccl.Repeatable, c):
-			wrong = append(wrong, l.wrong(c, "the same call on the same input gave other bits the second time"))
-		}
-		if !c.rounds() && !isFromSwitch || c.Kind != ccl.AllReduce || c.Comm == Halves {
+	wrong := []error{r.judge(batch, second)}
+	for _, c := range batch.calls {
+		digest := first.digests[c.outputRegion]
+		wrong = append(wrong, r.judgeRepeat(batch, c, digest, second.digests[c.outputRegion]))
+
+		mayDiffer := c.rounds() || batch.isFromSwitch(c)
+		if !mayDiffer || c.Kind != ccl.AllReduce || c.Comm == Halves {
 			continue
 		}
-		usual, err := r.agree(int(first.digests[c]), commonest)
+		usual, err := r.agree(int(digest), commonest)
 		if err != nil {
 			return err
 		}
-		if usual != int(first.digests[c]) && !r.tolerates(ccl.EqualOnAllRanks, c) {
-			wrong = append(wrong, l.wrong(c, "the result's bits differ from other ranks'"))
+		if usual != int(digest) && !r.tolerates(ccl.EqualOnAllRanks, c) {
+			const format = "the result's bits differ from other ranks', within the error bound: its checksum is %08x, and the commonest is %08x"
+			wrong = append(wrong, batch.wrong(c, fmt.Sprintf(format, digest, usual)))
 		}
 	}
 	return cmp.Or(wrong...)
+}
+
+// judgeRepeat returns an [ErrWrong] if a call's two digests differ and should not. Those from a switch may.
+func (r *Runner) judgeRepeat(batch *placedBatch, c *placedCall, first, second uint32) error {
+	if first == second {
+		return nil
+	}
+	if batch.isFromSwitch(c) {
+		r.noteSwitchRepeat(c)
+		return nil
+	}
+	if r.tolerates(ccl.Repeatable, c) {
+		return nil
+	}
+	const format = "the same call on the same input gave other bits the second time: the result's checksum was %08x, and then %08x"
+	return batch.wrong(c, fmt.Sprintf(format, first, second))
 }

@@ -3,173 +3,171 @@ package verify
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 
-	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/verify/internal/oracle"
 	"github.com/allcheck/allcheck/internal/ranklist"
 )
 
-// A pattern is a guess at the cause. It is given only if it explains every sample of the damage.
+// A pattern is a guess at the cause of some damage, in words. It is given only if it explains every sample.
+// Each function here returns "" if it finds none.
 
-// inBits finds the patterns that need no knowledge of the call.
-func (d *damage) inBits() string {
-	flipped := func(s sample) uint64 { return s.got ^ s.want.low }
-	switch first := d.samples[0]; {
-	case d.all(func(s sample) bool { return s.want.low == s.want.high && bits.OnesCount64(flipped(s)) == 1 }):
-		if d.all(func(s sample) bool { return flipped(s) == flipped(first) }) {
-			return fmt.Sprintf("bit %d flipped", bits.TrailingZeros64(flipped(first)))
-		}
-		return "one bit flipped in each"
-	case d.count > 1 && d.all(func(s sample) bool { return s.got == 0 }):
-		return "all zero"
-	case d.all(func(s sample) bool { return d.format.isNaN(s.got) }):
-		return "NaN"
-	default:
-		return ""
+// outputPattern finds the most telling pattern in a call's output, given what memory held before the batch,
+// and the calls that came earlier, the latest last.
+func (d *damage) outputPattern(c *placedCall, before image, earlier []*placedCall) string {
+	if d.all(func(sample oracle.Mismatch) bool { return c.isUnwritten(sample, before) }) {
+		return "never written"
 	}
+	if pattern := d.stalePattern(earlier); pattern != "" {
+		return pattern
+	}
+	if c.isChained { // its data says nothing about its inputs
+		return d.bitPattern()
+	}
+	if pattern := d.blockPattern(c); pattern != "" {
+		return pattern
+	}
+	if c.Kind.Reduces() {
+		if pattern := d.sharePattern(c.data, c.sourceOf(0).first, c.member); pattern != "" {
+			return pattern
+		}
+	}
+	return d.bitPattern()
 }
 
-// isTelling reports whether there are enough wrong bits for a match among many guesses to be no accident.
+// isUnwritten reports whether an element of the output still holds what it did before the batch.
+func (c *placedCall) isUnwritten(sample oracle.Mismatch, before image) bool {
+	return sample.Got == before.element(c.outputOffset(sample.Index), c.DType.Size())
+}
+
+// isTelling reports whether the samples have enough bits for a match among so many guesses to be no accident.
 func (d *damage) isTelling(guesses int) bool {
-	return len(d.samples)*d.format.width >= bits.Len(uint(guesses))+12
+	const margin = 12 // an accident then happens once in 4,096 times
+	return 8*d.format.Size()*len(d.samples) >= bits.Len(uint(guesses))+margin
 }
 
-// inShares tries each rank's share left out, doubled, or taken alone. The result starts at the element with index first.
-func (d *damage) inShares(data *Data, first int, rankOf func(place int) int) string {
-	if data.ranks == 1 || !d.isTelling(3*data.ranks) {
+// stalePattern looks for the wrong elements at the same places in the outputs of earlier calls.
+func (d *damage) stalePattern(earlier []*placedCall) string {
+	if !d.isTelling(len(earlier)) {
 		return ""
 	}
-	guesses := []string{"the share of %s is missing", "the share of %s is counted twice", "it is the input of %s alone"}
-	misses := make([][3]bool, data.ranks)
-	for _, s := range d.samples {
-		for rank, results := range data.mistakes(first + s.index) {
-			for guess, result := range results {
-				misses[rank][guess] = misses[rank][guess] || !d.format.holds(result, s.got)
+	size := d.format.Size()
+	for _, other := range slices.Backward(earlier) {
+		isStale := d.all(func(sample oracle.Mismatch) bool {
+			offset := sample.Index * size
+			// Where the earlier output was shorter, only the bytes that it had can be stale.
+			shared := min(other.output.size()-offset, size)
+			if shared <= 0 {
+				return false
 			}
-		}
-	}
-	for guess, text := range guesses {
-		var ranks []int
-		for place := range misses {
-			if !misses[place][guess] {
-				ranks = append(ranks, rankOf(place))
-			}
-		}
-		if len(ranks) == 1 {
-			return fmt.Sprintf(text, ranklist.Format(ranks...))
+			sharedBits := uint64(1)<<(8*shared) - 1
+			return sample.Got&sharedBits == other.output.element(other.call.Recv.Offset+offset, shared)
+		})
+		if isStale {
+			return "stale data from the earlier " + other.call.String()
 		}
 	}
 	return ""
 }
 
-// mistakes returns, for each rank, what one element would be without its share, with that twice, and with that alone.
-func (d *Data) mistakes(index int) [][3]span {
-	f, inputs := d.format, make([]uint64, d.ranks)
-	for rank := range inputs {
-		inputs[rank] = d.Input(rank, index)
-	}
-	if !f.isFloat() {
-		step := func(a, b uint64) uint64 { return f.integerStep(d.op, a, b) }
-		return mistakesOf(inputs, func(element uint64) uint64 { return element }, step, func(total uint64) span {
-			if d.op == ccl.Avg {
-				total = f.quotient(total, d.ranks)
-			}
-			return exactly(total)
-		})
-	}
-	low, high := d.Expected(index)
-	return mistakesOf(inputs, f.float, func(a, b float64) float64 { return floatStep(d.op, a, b) }, func(total float64) span {
-		if d.op == ccl.Avg {
-			total /= float64(d.ranks)
-		}
-		if low == high {
-			return exactly(f.round(total, toNearest))
-		}
-		return f.around(total, f.float(high)-f.float(low))
-	})
-}
-
-func mistakesOf[T any](inputs []uint64, valueOf func(uint64) T, step func(a, b T) T, finish func(T) span) [][3]span {
-	last := len(inputs) - 1
-	upTo, from := make([]T, len(inputs)), make([]T, len(inputs))
-	upTo[0], from[last] = valueOf(inputs[0]), valueOf(inputs[last])
-	for i := 1; i <= last; i++ {
-		upTo[i], from[last-i] = step(upTo[i-1], valueOf(inputs[i])), step(from[last-i+1], valueOf(inputs[last-i]))
-	}
-	mistakes := make([][3]span, len(inputs))
-	for rank, input := range inputs {
-		others := from[1]
-		if rank == last {
-			others = upTo[last-1]
-		} else if rank > 0 {
-			others = step(upTo[rank-1], from[rank+1])
-		}
-		mistakes[rank] = [3]span{finish(others), finish(step(upTo[last], valueOf(input))), exactly(input)}
-	}
-	return mistakes
-}
-
-// inOutput finds a pattern in a call's output, given what memory held before, and the calls that came earlier.
-func (d *damage) inOutput(c *placed, before image, earlier []*placed) string {
-	size := d.format.width / 8
-	if d.all(func(s sample) bool { return before.element(c.recvAt+s.index*size, size) == s.got }) {
-		return "never written"
-	}
-	for back := 1; back <= len(earlier) && d.isTelling(len(earlier)); back++ {
-		other := earlier[len(earlier)-back]
-		// Where the earlier output was shorter, only the bytes that it had can be stale.
-		isStale := func(s sample) bool {
-			shared := min(other.output.size()-s.index*size, size)
-			return shared > 0 && other.output.holdsBytes(other.recvAt+s.index*size, s.got, shared)
-		}
-		if d.all(isStale) {
-			return "stale data from the earlier " + other.call.String()
-		}
-	}
-	pattern := ""
-	if !c.isChained {
-		pattern = d.inBlocks(c)
-	}
-	if pattern == "" && !c.isChained && c.Kind.Reduces() {
-		pattern = d.inShares(c.data, c.source(0).first, c.group.worldRank)
-	}
-	if pattern == "" {
-		pattern = d.inBits()
-	}
-	return pattern
-}
-
-// inBlocks looks for the first wrong block's content among what was meant for other places.
-func (d *damage) inBlocks(c *placed) string {
-	block, n := d.samples[0].index/c.Count, c.group.size
-	inBlock := damage{format: d.format}
-	for _, s := range d.samples {
-		if s.index/c.Count == block {
-			inBlock.samples = append(inBlock.samples, sample{s.index % c.Count, s.got, s.want})
-		}
-	}
-	if !inBlock.isTelling(2 * n) {
+// blockPattern looks for the first wrong block's content among what was meant for other places.
+func (d *damage) blockPattern(c *placedCall) string {
+	block := d.samples[0].Index / c.Count
+	inBlock := d.samplesOfBlock(block, c.Count)
+	if !inBlock.isTelling(2 * c.member.size) {
 		return ""
 	}
-	right := c.source(block)
-	holds := func(from source) bool {
-		return from != right && inBlock.all(func(s sample) bool {
-			if !c.Kind.Reduces() {
-				return c.data.Input(from.rank, from.first+s.index) == s.got
+	right := c.sourceOf(block)
+	comesFrom := func(from blockSource) bool {
+		return from != right && inBlock.all(func(sample oracle.Mismatch) bool {
+			index := from.first + sample.Index
+			if c.Kind.Reduces() {
+				return d.format.Holds(c.data.Expected(index), sample.Got)
 			}
-			low, high := c.data.Expected(from.first + s.index)
-			return d.format.holds(span{low, high}, s.got)
+			return sample.Got == c.data.Input(from.rank, index)
 		})
 	}
-	for other := range n {
-		who := ranklist.Format(c.group.worldRank(other))
-		switch {
-		case !c.Kind.Reduces() && holds(source{other, right.first}) && c.outputBlocks() > 1:
+	for other := range c.member.size {
+		who := ranklist.Format(c.member.worldRank(other))
+		if !c.Kind.Reduces() && comesFrom(blockSource{rank: other, first: right.first}) {
+			if c.outputBlocks() == 1 {
+				return "it is the input of " + who
+			}
 			return fmt.Sprintf("blocks in the wrong order (block %d is the one from %s)", block, who)
-		case !c.Kind.Reduces() && holds(source{other, right.first}):
-			return "it is the input of " + who
-		case c.inputBlocks() > 1 && holds(source{right.rank, other * c.Count}):
+		}
+		if c.inputBlocks() > 1 && comesFrom(blockSource{rank: right.rank, first: other * c.Count}) {
 			return fmt.Sprintf("blocks in the wrong order (block %d was meant for %s)", block, who)
 		}
 	}
 	return ""
+}
+
+// samplesOfBlock returns only the samples in one block of count elements, by their indices in that.
+func (d *damage) samplesOfBlock(block, count int) *damage {
+	inBlock := &damage{format: d.format}
+	for _, sample := range d.samples {
+		if sample.Index/count == block {
+			sample.Index %= count
+			inBlock.samples = append(inBlock.samples, sample)
+		}
+	}
+	return inBlock
+}
+
+var shareErrorFormats = [...]string{
+	oracle.Missing: "the share of %s is missing",
+	oracle.Doubled: "the share of %s is counted twice",
+	oracle.Alone:   "it is the input of %s alone",
+}
+
+// sharePattern tries each rank's share left out, doubled, or taken alone, and names a rank only if no other fits too.
+// The damaged buffer holds the data's result from the element with index first, on the member's communicator.
+func (d *damage) sharePattern(data *oracle.Data, first int, member membership) string {
+	if data.Ranks() == 1 || !d.isTelling(len(shareErrorFormats)*data.Ranks()) {
+		return ""
+	}
+	isRuledOut := make([][len(shareErrorFormats)]bool, data.Ranks())
+	for _, sample := range d.samples {
+		for rank, results := range data.WrongResultsAt(first + sample.Index) {
+			for guess, result := range results {
+				if !d.format.Holds(result, sample.Got) {
+					isRuledOut[rank][guess] = true
+				}
+			}
+		}
+	}
+	for guess, format := range shareErrorFormats {
+		var suspects []int
+		for rank := range isRuledOut {
+			if !isRuledOut[rank][guess] {
+				suspects = append(suspects, member.worldRank(rank))
+			}
+		}
+		if len(suspects) == 1 {
+			return fmt.Sprintf(format, ranklist.Format(suspects[0]))
+		}
+	}
+	return ""
+}
+
+// bitPattern finds the patterns that need no knowledge of the call.
+func (d *damage) bitPattern() string {
+	flipped := func(sample oracle.Mismatch) uint64 { return sample.Got ^ sample.Want.Low }
+	firstFlipped := flipped(d.samples[0])
+	hasOneFlip := func(sample oracle.Mismatch) bool {
+		return sample.Want.IsExact() && bits.OnesCount64(flipped(sample)) == 1
+	}
+	hasSameFlip := func(sample oracle.Mismatch) bool { return hasOneFlip(sample) && flipped(sample) == firstFlipped }
+	switch {
+	case d.all(hasSameFlip):
+		return fmt.Sprintf("bit %d flipped", bits.TrailingZeros64(firstFlipped))
+	case d.all(hasOneFlip):
+		return "one bit flipped in each"
+	case d.count > 1 && d.all(func(sample oracle.Mismatch) bool { return sample.Got == 0 }):
+		return "all zero"
+	case d.all(func(sample oracle.Mismatch) bool { return d.format.IsNaN(sample.Got) }):
+		return "NaN"
+	default:
+		return ""
+	}
 }

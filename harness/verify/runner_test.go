@@ -3,198 +3,287 @@ package verify_test
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
-	"sync"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/mock"
 )
 
-// plant changes a rank's memory after a call. It gets the whole allocation, before and after.
-type plant func(c ccl.Call, round int, before, after []byte)
+const byteSum = "all-reduce sum uint8 count=100"
 
-// spoiler is a mock device with a fault planted in it, and perhaps without its guarantees.
-type spoiler struct {
-	ccl.Device
-	plant      plant
-	undeclared bool
-	arena      ccl.Buffer
-	rounds     int
-}
-
-func (s *spoiler) Info() ccl.Info {
-	info := s.Device.Info()
-	if s.undeclared {
-		info.Capabilities = ccl.Declare(ccl.Kinds(), ccl.DTypes(), ccl.Ops())
-	}
-	return info
-}
-
-func (s *spoiler) Alloc(at ccl.Location, size int) (_ ccl.Buffer, err error) {
-	s.arena, err = s.Device.Alloc(at, size)
-	return s.arena, err
-}
-
-func (s *spoiler) Enqueue(ctx context.Context, calls ...ccl.Call) error {
-	if s.plant == nil {
-		return s.Device.Enqueue(ctx, calls...)
-	}
-	before, after := make([]byte, s.arena.Size), make([]byte, s.arena.Size)
-	err := errors.Join(s.Read(s.arena, before), s.Device.Enqueue(ctx, calls...), s.Sync(ctx, calls[0].Stream), s.Read(s.arena, after))
-	s.plant(calls[0], s.rounds, before, after)
-	s.rounds++
-	return errors.Join(err, s.Write(s.arena, after))
-}
-
-type spoiltRank struct {
-	*mock.Rank
-	device *spoiler
-}
-
-func (r spoiltRank) Device() ccl.Device { return r.device }
-
-type result struct {
-	verify.Outcome
-	findings []string
-}
-
-// sweep runs the program on three ranks, with the fault on rank 1, and returns what each made of it.
-func sweep(t *testing.T, text string, fault plant, undeclared bool) []result {
-	program, err := verify.ParseProgram(text)
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	results := make([]result, 3)
-	NewWithT(t).Expect(mock.Run(t.Context(), 3, func(r *mock.Rank) (err error) {
-		device, own := &spoiler{Device: r.Device(), undeclared: undeclared}, &results[r.ID()]
-		if r.ID() == 1 {
-			device.plant = fault
-		}
-		runner := verify.NewRunner(spoiltRank{r, device}, 7)
-		runner.Finding = func(text string) { own.findings = append(own.findings, text) }
-		own.Outcome, err = runner.Sweep(program)
-		return errors.Join(err, runner.Close())
-	})).To(Succeed())
-	return results
-}
-
-func in(b ccl.Buffer, memory []byte) []byte { return memory[b.Offset:][:b.Size] }
-
-func TestEachPatternIsNamed(t *testing.T) {
-	const sum = "all-reduce sum uint8 count=100"
-	var previous []byte
-	withOwnShare := func(times byte) plant {
-		return func(c ccl.Call, _ int, before, after []byte) {
-			for i, own := range in(c.Send, before) {
-				in(c.Recv, after)[i] += (times - 1) * own
-			}
+// takingOwnShare makes a sum of bytes take the rank's own input so many times.
+func takingOwnShare(times byte) fault {
+	return func(a aftermath) {
+		for i, own := range a.input() {
+			a.output()[i] += (times - 1) * own
 		}
 	}
-	for want, tc := range map[string]struct {
-		program string
-		fault   plant
-	}{
-		`3 of 100 elements wrong, never written: \[97-99\]; \[97\] got \d+, want \d+`: {sum, func(c ccl.Call, _ int, before, after []byte) {
-			copy(in(c.Recv, after)[min(97, c.Count):], in(c.Recv, before)[min(97, c.Count):])
+}
+
+// changingOutput replaces each byte of the output.
+func changingOutput(change func(index int, right byte) byte) fault {
+	return func(a aftermath) {
+		for i, right := range a.output() {
+			a.output()[i] = change(i, right)
+		}
+	}
+}
+
+var flippingBit4OfFirst = changingOutput(func(index int, right byte) byte {
+	if index == 0 {
+		return right ^ 1<<4
+	}
+	return right
+})
+
+// repeatingBroadcast gives every call the output of the last broadcast.
+func repeatingBroadcast() fault {
+	var stale []byte
+	return func(a aftermath) {
+		if a.Kind == ccl.Broadcast {
+			stale = slices.Clone(a.output())
+		}
+		copy(a.output(), stale)
+	}
+}
+
+// wrongResults has an experiment for each kind of wrong result that a runner can describe, by the name of its golden file.
+func wrongResults() map[string]experiment {
+	return map[string]experiment{
+		"never-written": {program: byteSum, fault: func(a aftermath) {
+			tail := min(97, a.Count)
+			copy(a.output()[tail:], a.oldOutput()[tail:])
 		}},
-		`in place: .* never written`:           {sum + " in-place", func(_ ccl.Call, _ int, before, after []byte) { copy(after, before) }},
-		`the share of rank 1 is missing`:       {sum, withOwnShare(0)},
-		`the share of rank 1 is counted twice`: {sum, withOwnShare(2)},
-		`it is the input of rank 1 alone`:      {"all-reduce sum float16 count=99", func(c ccl.Call, _ int, _, after []byte) { copy(in(c.Recv, after), in(c.Send, after)) }},
-		`1 of 100 elements wrong, bit 4 flipped: \[0\]`: {sum, func(c ccl.Call, _ int, _, after []byte) {
-			after[c.Recv.Offset] ^= byte(min(c.Count, 1)) << 4
-		}},
-		`blocks in the wrong order \(block 0 is the one from rank 2\)`: {"all-gather int32 count=10", func(c ccl.Call, _ int, _, after []byte) {
-			blocks := slices.Collect(slices.Chunk(in(c.Recv, after), max(4*c.Count, 1)))
+		"never-written-in-place": {program: byteSum + " in-place", fault: func(a aftermath) { copy(a.after, a.before) }},
+		"stale-data":             {program: "broadcast uint8 count=100 id=1 sync; " + byteSum, fault: repeatingBroadcast()},
+		"share-missing":          {program: byteSum, fault: takingOwnShare(0)},
+		"share-doubled":          {program: byteSum + " reversed", fault: takingOwnShare(2)},
+		"share-alone":            {program: "all-reduce sum float16 count=99", fault: func(a aftermath) { copy(a.output(), a.input()) }},
+		"wrong-root":             {program: "broadcast int32 count=10 root=2", fault: func(a aftermath) { copy(a.output(), a.input()) }},
+		"wrong-peer":             {program: "send int32 count=10 root=1", fault: keepingOwnInput},
+		"blocks-from-others": {program: "all-gather int32 count=10", fault: func(a aftermath) {
+			blocks := slices.Collect(slices.Chunk(a.output(), max(4*a.Count, 1)))
 			slices.Reverse(blocks)
-			copy(in(c.Recv, after), slices.Concat(blocks...))
+			copy(a.output(), slices.Concat(blocks...))
 		}},
-		`stale data from the earlier broadcast`: {"broadcast uint8 count=100 id=1 sync; " + sum, func(c ccl.Call, _ int, _, after []byte) {
-			if c.Kind == ccl.Broadcast {
-				previous = slices.Clone(in(c.Recv, after))
+		"block-for-another": {program: "scatter int32 count=10 root=1", fault: func(a aftermath) { copy(a.output(), a.input()) }},
+		"bit-flipped":       {program: byteSum + " send-offset=1 rotated", fault: flippingBit4OfFirst},
+		"bits-flipped": {program: byteSum, fault: changingOutput(func(index int, right byte) byte {
+			if index%10 == 0 {
+				return right ^ 1<<(index%8)
 			}
-			copy(in(c.Recv, after), previous)
+			return right
+		})},
+		"all-zero":        {program: "all-reduce max int32 count=9", fault: func(a aftermath) { clear(a.output()) }},
+		"nan":             {program: "all-reduce avg float32 count=9", fault: changingOutput(func(int, byte) byte { return 0xff })},
+		"no-pattern":      {program: byteSum, fault: changingOutput(func(_ int, right byte) byte { return right + 37 })},
+		"overrun-after":   {program: byteSum, fault: func(a aftermath) { a.after[a.Recv.Offset+a.Recv.Size]++ }},
+		"overrun-before":  {program: byteSum, fault: func(a aftermath) { clear(a.after[a.Send.Offset-6 : a.Send.Offset-2]) }},
+		"unused-changed":  {program: "reduce sum uint8 count=100", fault: func(a aftermath) { a.after[a.Recv.Offset]++ }},
+		"several-buffers": {program: byteSum, fault: func(a aftermath) { clear(a.after[a.Recv.Offset+a.Recv.Size/2:][:a.Recv.Size]) }},
+		"chained-call": {program: byteSum + " id=1; all-reduce prod uint8 count=50 from=1 in-place", fault: func(a aftermath) {
+			if a.Op == ccl.Prod {
+				a.after[a.Recv.Offset] += 3
+			}
 		}},
-		`an overrun: 1 guard bytes changed, from 1 to 1 bytes after the output`: {sum, func(c ccl.Call, _ int, _, after []byte) { after[c.Recv.Offset+c.Recv.Size]++ }},
-		`an overrun: .* 3 bytes before the input`:                               {sum, func(c ccl.Call, _ int, _, after []byte) { after[c.Send.Offset-3]++ }},
-		`1 of 100 elements changed in a buffer that this rank has no part in`:   {"reduce sum uint8 count=100", func(c ccl.Call, _ int, _, after []byte) { after[c.Recv.Offset]++ }},
-		`call 2 of 2 in flight: 1 of 50 elements wrong`: {sum + " id=1; all-reduce prod uint8 count=50 from=1 in-place", func(c ccl.Call, _ int, _, after []byte) {
-			after[c.Recv.Offset] += byte(c.Op) * 3
-		}},
-	} {
-		t.Run(want, func(t *testing.T) {
+	}
+}
+
+// keepingOwnInput is for one send and recv, whose output has the second of two equal slots.
+func keepingOwnInput(a aftermath) {
+	const twoGuards, alignment = 1024, 512
+	if a.Send.Size > 0 {
+		copy(a.after[a.Send.Offset+alignment+twoGuards:], a.input())
+	}
+}
+
+func TestEachWrongResultIsDescribed(t *testing.T) {
+	for name, e := range wrongResults() {
+		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			g.Expect(sweep(t, tc.program, nil, false)).To(HaveEach(And(HaveField("Wrong", Succeed()), HaveField("Checked", 1))))
-			results := sweep(t, tc.program, tc.fault, false)
-			g.Expect(results[1].Wrong).To(And(MatchError(verify.ErrWrong), MatchError(MatchRegexp(want))))
+			g.Expect(e.withoutFault().run(t)).To(HaveEach(And(HaveField("Wrong", Succeed()), HaveField("Checked", 1))))
+
+			results := e.run(t)
+			faulty := results[faultyRank]
+			g.Expect(faulty.Wrong).To(MatchError(verify.ErrWrong))
+			golden.Failure(t, name, faulty.Wrong.Error())
 			g.Expect(errors.Join(results[0].Wrong, results[2].Wrong)).To(Succeed())
-			g.Expect(results).To(HaveEach(HaveField("Smallest", And(Not(BeEmpty()), Equal(results[1].Smallest)))))
+			g.Expect(results).To(HaveEach(HaveField("Smallest", And(Not(BeEmpty()), Equal(faulty.Smallest)))))
 		})
 	}
 }
 
 func TestAGuaranteeFailsOnlyWhereItIsDeclared(t *testing.T) {
 	const inexact = "all-reduce sum float32 count=64 inexact"
-	// Of three terms the bound is two roundings, so there is mostly room for a neighbour of the result.
-	nudge := func(when func(round int) bool) plant {
-		return func(c ccl.Call, round int, _, after []byte) {
-			if when(round) && c.Count > nudged {
-				in(c.Recv, after)[4*nudged] ^= 1
+	// Of three terms the bound is two roundings. With this seed, it has room for a neighbour of this element's result.
+	const nudged = 1
+	nudgingEvery := func(rounds int) fault {
+		return func(a aftermath) {
+			if a.round%rounds == rounds-1 && a.Count > nudged {
+				a.output()[4*nudged] ^= 1
 			}
 		}
 	}
-	for guarantee, tc := range map[ccl.Feature]struct {
-		program, want string
-		fault         plant
+	const e4m3NaN = 0x7f
+	for name, test := range map[string]struct {
+		guarantee ccl.Feature
+		program   string
+		fault     fault
 	}{
-		ccl.EqualOnAllRanks: {inexact, "differ from other ranks", nudge(func(int) bool { return true })},
-		ccl.Repeatable:      {inexact, "other bits the second time", nudge(func(round int) bool { return round%2 == 1 })},
-		ccl.UnchangedInputs: {"reduce max int8 count=9", "1 of 9 elements of the input changed", func(c ccl.Call, _ int, _, after []byte) { after[c.Send.Offset]++ }},
-		ccl.Saturating:      {"all-reduce sum float8_e4m3 count=9 overflowing", "got NaN, want -?448", func(c ccl.Call, _ int, _, after []byte) { after[c.Recv.Offset] = 0x7f }},
+		"ranks-differ":   {guarantee: ccl.EqualOnAllRanks, program: inexact, fault: nudgingEvery(1)},
+		"repeat-differs": {guarantee: ccl.Repeatable, program: inexact, fault: nudgingEvery(2)},
+		"input-changed": {
+			guarantee: ccl.UnchangedInputs,
+			program:   "reduce max int8 count=9",
+			fault:     func(a aftermath) { a.after[a.Send.Offset]++ },
+		},
+		"not-saturated": {
+			guarantee: ccl.Saturating,
+			program:   "all-reduce sum float8_e4m3 count=9 overflowing",
+			fault:     changingOutput(func(int, byte) byte { return e4m3NaN }),
+		},
 	} {
-		t.Run(string(guarantee), func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			g.Expect(sweep(t, tc.program, tc.fault, false)[1].Wrong).To(MatchError(MatchRegexp(tc.want)))
-			undeclared := sweep(t, tc.program, tc.fault, true)[1]
+			e := experiment{program: test.program, fault: test.fault}
+			declared := e.run(t)[faultyRank]
+			g.Expect(declared.Wrong).To(MatchError(verify.ErrWrong))
+			golden.Failure(t, name, declared.Wrong.Error())
+
+			e.hasNoGuarantees = true
+			undeclared := e.run(t)[faultyRank]
 			g.Expect(undeclared.Wrong).NotTo(HaveOccurred())
-			g.Expect(undeclared.findings).To(ConsistOf(ContainSubstring(string(guarantee))))
-			g.Expect(sweep(t, tc.program, nil, true)[1].findings).To(BeEmpty())
+			g.Expect(undeclared.findings).To(ConsistOf(ContainSubstring(string(test.guarantee))))
+			golden.Failure(t, name+"-undeclared", undeclared.findings[0])
+			g.Expect(e.withoutFault().run(t)[faultyRank].findings).To(BeEmpty())
 		})
 	}
 }
 
-// nudged is an element whose bound, with this seed, holds the neighbour too.
-const nudged = 1
-
 func TestAFailureShrinksEvenIfItIsRare(t *testing.T) {
-	results := sweep(t, "gather int64 count=9 sync; all-reduce avg float32 count=70001 in-place send-offset=1 rotated", func(c ccl.Call, round int, _, after []byte) {
-		if c.Op == ccl.Avg && c.Count > 4096 && round%3 == 1 {
-			after[c.Recv.Offset+3] ^= 0x40
+	results := experiment{
+		program: "gather int64 count=9 sync; all-reduce avg float32 count=7001 in-place send-offset=1 rotated",
+		fault: func(a aftermath) {
+			if a.Op == ccl.Avg && a.Count > 256 && a.round%3 == 1 {
+				a.output()[3] ^= 0x40
+			}
+		},
+	}.run(t)
+	NewWithT(t).Expect(results[0].Smallest.String()).To(Equal("all-reduce avg float32 count=257"))
+	golden.Failure(t, "rare", results[faultyRank].Wrong.Error())
+}
+
+func TestAFailureThatDoesNotComeAgainIsKept(t *testing.T) {
+	results := experiment{program: byteSum, fault: func(a aftermath) {
+		if a.round == 0 {
+			flippingBit4OfFirst(a)
 		}
-	}, false)
-	NewWithT(t).Expect(results[0].Smallest.String()).To(Equal("all-reduce avg float32 count=4097"))
-	NewWithT(t).Expect(results[1].Wrong).To(MatchError(ContainSubstring("it does not fail every time")))
+	}}.run(t)
+	NewWithT(t).Expect(results).To(HaveEach(HaveField("Smallest", parse(t, byteSum))))
+	golden.Failure(t, "once", results[faultyRank].Wrong.Error())
+}
+
+func TestShrinkingStopsWhenItsTimeIsUp(t *testing.T) {
+	e := experiment{program: byteSum, fault: flippingBit4OfFirst}
+	g := NewWithT(t)
+	g.Expect(e.run(t)).To(HaveEach(HaveField("Smallest", parse(t, "all-reduce sum uint8 count=1"))))
+	e.adjust = func(runner *verify.Runner, _ ccl.Device) { runner.SetShrinkTime(0) }
+	g.Expect(e.run(t)).To(HaveEach(HaveField("Smallest", parse(t, byteSum))))
 }
 
 func TestWhatDoesNotFitIsNotRun(t *testing.T) {
-	NewWithT(t).Expect(sweep(t, "all-reduce sum int8 count=20000000000 in-place", nil, false)).To(HaveEach(And(
-		HaveField("Checked", 0), HaveField("NotRun", ConsistOf(ContainSubstring("it needs 19074 MiB on each rank"))))))
+	results := experiment{program: "all-reduce sum int8 count=20000000000 in-place"}.run(t)
+	NewWithT(t).Expect(results).To(HaveEach(And(HaveField("Checked", 0), HaveField("NotRun", Equal(results[0].NotRun)))))
+	golden.Failure(t, "no-room", strings.Join(results[0].NotRun, "\n"))
 }
 
 func TestWhatCannotBeJudgedIsNotChecked(t *testing.T) {
-	var mu sync.Mutex
-	reasons := map[string]bool{}
-	NewWithT(t).Expect(mock.Run(t.Context(), 1100, func(r *mock.Rank) error {
+	const ranks = 1100
+	tooCoarse := verify.Program{{DType: ccl.Float8E4M3, Op: ccl.Avg, Count: 3}}
+	sum := verify.Program{{DType: ccl.Float8E4M3, Count: ranks}}
+	outcomes := make([]verify.Outcome, ranks)
+	onRanks(t, ranks, func(r *mock.Rank) error {
 		runner := verify.NewRunner(r, 1)
-		outcome, err := runner.Sweep(verify.Program{{DType: ccl.Float8E4M3, Op: ccl.Avg, Count: 3}}, verify.Program{{DType: ccl.Float8E4M3, Count: 1100}})
-		mu.Lock()
-		defer mu.Unlock()
-		reasons[outcome.NotChecked[0]] = outcome.Checked == 1
-		return errors.Join(err, outcome.Wrong, runner.Close())
-	})).To(Succeed())
-	NewWithT(t).Expect(slices.Collect(maps.Keys(reasons))).To(ConsistOf(HavePrefix("the avg of float8_e4m3 on 1100 ranks cannot be judged")))
-	NewWithT(t).Expect(reasons).To(HaveEach(BeTrue()))
+		outcome, err := runner.Sweep(tooCoarse, sum)
+		outcomes[r.ID()] = outcome
+		return errors.Join(err, runner.Close())
+	})
+	NewWithT(t).Expect(outcomes).To(HaveEach(verify.Outcome{Checked: 1, NotChecked: outcomes[0].NotChecked}))
+	golden.Failure(t, "not-checked", strings.Join(outcomes[0].NotChecked, "\n"))
+}
+
+// breaking is a device whose one method fails from its call with the given number on.
+type breaking struct {
+	ccl.Device
+	method    string
+	failsFrom int
+	calls     int
+}
+
+var errBroken = errors.New("the device's own error")
+
+func (b *breaking) unlessBroken(method string, do func() error) error {
+	if err := do(); err != nil || method != b.method {
+		return err
+	}
+	b.calls++
+	if b.calls >= b.failsFrom {
+		return errBroken
+	}
+	return nil
+}
+
+func (b *breaking) Write(to ccl.Buffer, data []byte) error {
+	return b.unlessBroken("write", func() error { return b.Device.Write(to, data) })
+}
+
+func (b *breaking) Read(from ccl.Buffer, data []byte) error {
+	return b.unlessBroken("read", func() error { return b.Device.Read(from, data) })
+}
+
+func (b *breaking) Sync(ctx context.Context, stream ccl.Stream) error {
+	return b.unlessBroken("sync", func() error { return b.Device.Sync(ctx, stream) })
+}
+
+func (b *breaking) Enqueue(ctx context.Context, calls ...ccl.Call) error {
+	return b.unlessBroken("enqueue", func() error { return b.Device.Enqueue(ctx, calls...) })
+}
+
+func TestADevicesErrorNamesTheCalls(t *testing.T) {
+	const three = byteSum + "; gather int8; reduce int8 grouped"
+	var messages []string
+	for _, test := range []struct {
+		program string
+		device  breaking
+		fault   fault
+	}{
+		{program: byteSum, device: breaking{method: "write"}},
+		{program: three, device: breaking{method: "enqueue"}},
+		{program: three, device: breaking{method: "enqueue", failsFrom: 2}},
+		{program: three, device: breaking{method: "sync"}},
+		{program: byteSum, device: breaking{method: "read"}},
+		{program: byteSum, device: breaking{method: "write", failsFrom: 6}, fault: flippingBit4OfFirst},
+	} {
+		program := parse(t, test.program)
+		onRanks(t, 1, func(r *mock.Rank) error {
+			test.device.Device = &spoiler{Device: r.Device(), fault: test.fault}
+			runner := runnerOn(r, &test.device)
+			_, err := runner.Sweep(program)
+			if !errors.Is(err, errBroken) {
+				return errors.Join(errors.New("the device's error was lost"), err)
+			}
+			messages = append(messages, err.Error())
+			if err := r.Device().Sync(r.Context(), r.Stream()); err != nil {
+				return err
+			}
+			return runner.Close()
+		})
+	}
+	golden.Failure(t, "device-errors", strings.Join(messages, "\n\n"))
 }

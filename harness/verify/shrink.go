@@ -3,28 +3,25 @@ package verify
 import "slices"
 
 // shrink returns the shortest program, with the plainest steps and the smallest counts, that it finds still to fail.
+// It leaves the given one, which must fail, as it is.
 func shrink(p Program, fails func(Program) bool) Program {
-	for before := Program(nil); !slices.Equal(before, p); {
-		before = p
-		p = withoutSteps(p, fails)
-		for i := range p {
-			try := func(change func(*Step)) bool {
-				changed := slices.Clone(p)
-				if change(&changed[i]); changed[i] == p[i] || !fails(changed) {
-					return false
-				}
-				p = changed
-				return true
-			}
-			lowerCount(p[i].Count, func(count int) bool { return try(func(s *Step) { s.Count = count }) })
+	s := shrinker{smallest: p, fails: fails}
+	for {
+		before := s.smallest
+		s.dropSteps()
+		for i := range s.smallest {
+			s.lowerCount(i)
 			for _, simplify := range simplifications {
-				try(simplify)
+				s.tryChange(i, simplify)
 			}
 		}
+		if slices.Equal(before, s.smallest) {
+			return s.smallest
+		}
 	}
-	return p
 }
 
+// simplifications each take one complication from a step.
 var simplifications = []func(*Step){
 	func(s *Step) { s.Delay, s.LateRank = 0, 0 },
 	func(s *Step) { s.From = 0 },
@@ -40,44 +37,68 @@ var simplifications = []func(*Step){
 	func(s *Step) { s.Values = Exact },
 }
 
-// withoutSteps drops halves, then quarters, and so on down to single steps.
-func withoutSteps(p Program, fails func(Program) bool) Program {
-	for length := len(p) / 2; length > 0; length /= 2 {
-		for start := 0; start < len(p) && len(p) > length; {
-			if shorter := slices.Concat(p[:start], p[min(start+length, len(p)):]); fails(shorter) {
-				p = shorter
-			} else {
-				start += length
-			}
-		}
-	}
-	return p
+// shrinker holds the smallest program so far that fails.
+type shrinker struct {
+	smallest Program
+	fails    func(Program) bool
 }
 
-// lowerCount offers take smaller counts. A fault seldom holds for every count above some limit, so it
-// first goes up through those where libraries change protocol, and only then bisects below the first that is taken.
-func lowerCount(count int, take func(int) bool) {
-	passing := -1
-search:
-	for power := 1; ; power *= 2 {
-		for _, candidate := range []int{power - 1, power, power + 1} {
-			switch {
-			case candidate <= passing:
-			case candidate >= count:
-				break search
-			case take(candidate):
-				count = candidate
-				break search
-			default:
-				passing = candidate
+// try keeps the candidate if it fails, and reports whether it did.
+func (s *shrinker) try(candidate Program) bool {
+	if !s.fails(candidate) {
+		return false
+	}
+	s.smallest = candidate
+	return true
+}
+
+// tryChange is try with one step changed. A change that makes no difference is not tried.
+func (s *shrinker) tryChange(index int, change func(*Step)) bool {
+	candidate := slices.Clone(s.smallest)
+	change(&candidate[index])
+	return candidate[index] != s.smallest[index] && s.try(candidate)
+}
+
+// dropSteps drops halves, then quarters, and so on down to single steps.
+func (s *shrinker) dropSteps() {
+	for length := len(s.smallest) / 2; length > 0; length /= 2 {
+		for start := 0; start < len(s.smallest) && len(s.smallest) > length; {
+			end := min(start+length, len(s.smallest))
+			if !s.try(slices.Concat(s.smallest[:start], s.smallest[end:])) {
+				start = end
 			}
 		}
 	}
-	for count-passing > 1 {
-		if middle := (count + passing) / 2; take(middle) {
-			count = middle
-		} else {
+}
+
+// lowerCount lowers that of one step. A fault seldom holds for every count above some limit, so it first goes up
+// through the counts where libraries change protocol, and only then bisects below the first of those that fails.
+func (s *shrinker) lowerCount(index int) {
+	failsWith := func(count int) bool { return s.tryChange(index, func(step *Step) { step.Count = count }) }
+	passing := -1
+	for _, count := range boundaryCounts(s.smallest[index].Count) {
+		if failsWith(count) {
+			break
+		}
+		passing = count
+	}
+	for s.smallest[index].Count-passing > 1 {
+		middle := (s.smallest[index].Count + passing) / 2
+		if !failsWith(middle) {
 			passing = middle
 		}
 	}
+}
+
+// boundaryCounts returns the powers of two and their neighbours that are below the limit, from the least.
+func boundaryCounts(limit int) []int {
+	var counts []int
+	for power := 1; power <= limit; power *= 2 {
+		for count := power - 1; count <= power+1 && count < limit; count++ {
+			if !slices.Contains(counts, count) {
+				counts = append(counts, count)
+			}
+		}
+	}
+	return counts
 }

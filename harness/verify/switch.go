@@ -2,11 +2,10 @@ package verify
 
 import (
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/verify/internal/oracle"
 )
 
 // A switch (NVLS, or SHARP through CollNet) does its own arithmetic. NCCL promises that every rank gets the same bits
@@ -17,75 +16,62 @@ func (s Step) suitsSwitch() bool {
 	return s.Kind.Reduces() && s.DType.IsFloat() && (s.Op == ccl.Sum || s.Op == ccl.Max || s.Op == ccl.Min)
 }
 
+// isFromSwitch reports whether a switch may have made this call of the batch.
+func (b *placedBatch) isFromSwitch(c *placedCall) bool { return b.wasInSwitch && c.suitsSwitch() }
+
 // findSwitch has the ranks agree, once, on whether any of them could use a switch.
+// A runner that takes no findings makes no allowance for one.
 func (r *Runner) findSwitch() error {
 	if r.isSwitchKnown || r.extras.Choices == nil || r.Finding == nil {
 		return nil
 	}
-	var err error
 	r.isSwitchKnown = true
-	r.hasSwitch, err = r.onAny(r.extras.Choices().HasSwitch)
+	hasSwitch, err := r.holdsOnAnyRank(r.extras.Choices().HasSwitch)
+	r.placer.hasSwitch = hasSwitch
 	return err
 }
 
 // switchCalls counts the calls that this rank's log shows to have been made in a switch.
 func (r *Runner) switchCalls() int {
-	if !r.hasSwitch {
+	if !r.placer.hasSwitch {
 		return 0
 	}
 	return r.extras.Choices().SwitchCalls
 }
 
-// wasInSwitch tells every rank whether the batch has a step that suits a switch, and a switch made any of its calls. Only rank 0 of a
-// communicator logs that, and if it logs no call at all, the switch may have. The count is that of [Runner.switchCalls] before the batch.
-func (r *Runner) wasInSwitch(l *layout, count int) (bool, error) {
-	if !r.hasSwitch || !slices.ContainsFunc(l.calls, (*placed).suitsSwitch) {
+// wasInSwitch tells every rank whether the batch has a call that suits a switch, and a switch may have made any of its calls.
+// callsBefore is what [Runner.switchCalls] returned before the batch.
+func (r *Runner) wasInSwitch(batch *placedBatch, callsBefore int) (bool, error) {
+	if !r.placer.hasSwitch || !slices.ContainsFunc(batch.calls, (*placedCall).suitsSwitch) {
 		return false, nil
 	}
 	choices := r.extras.Choices()
-	wouldLog := slices.ContainsFunc(l.calls, func(c *placed) bool { return c.suitsSwitch() && c.group.rank == 0 && c.group.size > 1 })
-	return r.onAny(choices.SwitchCalls > count || wouldLog && len(choices.Algorithms) == 0)
-}
-
-// excuseSwitch removes the damage that a switch's own arithmetic explains, and reports it as a finding.
-func (r *Runner) excuseSwitch(found map[*region]*damage) {
-	maps.DeleteFunc(found, func(where *region, d *damage) bool {
-		if d.inSwitchBound < d.count {
-			return false
-		}
-		reduced := where.call.reduced
-		r.Finding(fmt.Sprintf("a %s of %s in a switch differs from IEEE arithmetic in signed zeros, subnormals or rounding, within the error bound", reduced.Op, reduced.DType))
-		return true
+	// Only rank 0 of a communicator logs its calls. If it should have, and has logged none at all, nothing rules the switch out.
+	shouldHaveLogged := slices.ContainsFunc(batch.calls, func(c *placedCall) bool {
+		return c.suitsSwitch() && c.member.rank == 0 && c.member.size > 1
 	})
+	isUnknown := shouldHaveLogged && len(choices.Algorithms) == 0
+	return r.holdsOnAnyRank(choices.SwitchCalls > callsBefore || isUnknown)
 }
 
-// isWithinSwitchBound reports whether a wrong element of the region is one that a switch may give.
-func (g *region) isWithinSwitchBound(s sample) bool {
-	if g.role != output || g.call == nil || g.call.reduced == nil {
+// switchMayGive reports whether a wrong element of the region is one that a switch's own arithmetic explains.
+func (where *region) switchMayGive(wrong oracle.Mismatch) bool {
+	if where.role != output || where.call == nil {
 		return false
 	}
-	c, f := g.call.reduced, g.call.data.format
-	got, want, normal := f.float(s.got), f.float(s.want.low), f.float(f.smallestNormal())
-	switch {
-	case math.IsNaN(got-want) || math.IsInf(got-want, 0) || c.rounds() || c.overflows():
-		return false
-	case got == want: // they are zeros of different signs
-		return true
-	case c.Op != ccl.Sum:
-		return math.Abs(got) < normal && math.Abs(want) < normal
-	}
-	// The other sums have no subnormals, and never round.
-	special, isExtreme := c.data.recipe.(extremes)
-	if !isExtreme {
+	reduction := where.call.switchReduction
+	if reduction == nil || reduction.rounds() || reduction.overflows() {
 		return false
 	}
-	first, second := special.operands(c.data.columnAt(c.source(0).first + s.index))
-	a, b := f.float(first), f.float(second)
-	// Either input, or their sum, may be flushed to zero.
-	isSubnormal := func(x float64) bool { return x != 0 && math.Abs(x) < normal }
-	if slices.ContainsFunc([]float64{a, b, want}, isSubnormal) && math.Abs(got-want) < 2*normal {
-		return true
-	}
-	rounds := want-a != b || want-b != a
-	return rounds && (f.order(s.got)+1 == f.order(s.want.low) || f.order(s.want.low)+1 == f.order(s.got))
+	return reduction.data.SwitchMayGive(reduction.sourceOf(0).first+wrong.Index, wrong.Got, wrong.Want.Low)
+}
+
+func (r *Runner) noteSwitchArithmetic(c *placedCall) {
+	const format = "a %s of %s in a switch differs from IEEE arithmetic in signed zeros, subnormals or rounding, within the error bound"
+	r.Finding(fmt.Sprintf(format, c.Op, c.DType))
+}
+
+func (r *Runner) noteSwitchRepeat(c *placedCall) {
+	const format = "a %s of %s in a switch gave other bits when it was repeated, within the error bound"
+	r.Finding(fmt.Sprintf(format, c.Op, c.DType))
 }

@@ -11,90 +11,113 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/mock"
 )
 
-// clockless is a device with no events.
-type clockless struct{ ccl.Device }
+// eventless is a device with no events.
+type eventless struct{ ccl.Device }
 
-func (clockless) Extras() ccl.Extras { return ccl.Extras{} }
+func (eventless) Extras() ccl.Extras { return ccl.Extras{} }
 
-// timeOne times 5 all-reduces after 1, on two ranks with the fault on rank 1, and returns that rank's view.
-func timeOne(t *testing.T, hasEvents, inPlace bool, fault plant) (timing verify.Timing, wrong error) {
-	NewWithT(t).Expect(mock.Run(t.Context(), 2, func(r *mock.Rank) error {
+// timedSums is 5 timed all-reduces after 1 untimed, on two ranks.
+type timedSums struct {
+	hasNoEvents, inPlace bool
+	fault                fault
+}
+
+// run returns the view of the rank with the fault.
+func (s timedSums) run(t *testing.T) (timing verify.Timing, wrong error) {
+	t.Helper()
+	onRanks(t, 2, func(r *mock.Rank) error {
 		device := &spoiler{Device: r.Device()}
-		if !hasEvents {
-			device.Device = clockless{r.Device()}
+		if s.hasNoEvents {
+			device.Device = eventless{r.Device()}
 		}
-		if r.ID() == 1 {
-			device.plant = fault
+		runner := runnerOn(r, device)
+		step := verify.Step{DType: ccl.Float32, Count: 100, InPlace: s.inPlace}
+		if r.ID() != faultyRank {
+			_, err := runner.Time(step, 1, 5)
+			return errors.Join(err, runner.Close())
 		}
-		runner := verify.NewRunner(spoiltRank{r, device}, 7)
-		own, err := runner.Time(verify.Step{DType: ccl.Float32, Count: 100, InPlace: inPlace}, 1, 5)
-		if r.ID() == 1 {
-			timing, wrong, err = own, err, nil
-		}
-		return errors.Join(err, runner.Close())
-	})).To(Succeed())
+		device.fault = s.fault
+		timing, wrong = runner.Time(step, 1, 5)
+		return runner.Close()
+	})
 	return timing, wrong
 }
 
 func TestEveryTimedCallIsVerified(t *testing.T) {
-	const calls = 1 + (1 + 5) + (1 + 5) // a first call, and two passes that each have their warm-up
-	for spoilt := range calls + 1 {
+	const calls = 1 + (1 + 5) + (1 + 5) // a first call, and two passes that each have their lead-in
+	const none = 0
+	for spoilt := none; spoilt <= calls; spoilt++ {
 		t.Run(fmt.Sprint("call ", spoilt), func(t *testing.T) {
 			made := 0
-			timing, err := timeOne(t, true, spoilt%2 == 0, func(c ccl.Call, _ int, _, after []byte) {
-				if c.Kind != ccl.AllReduce {
+			timing, err := timedSums{inPlace: spoilt%2 == 0, fault: func(a aftermath) {
+				if a.Kind != ccl.AllReduce {
 					return
 				}
-				if made++; made == spoilt {
-					after[c.Recv.Offset] ^= 1
+				made++
+				if made == spoilt {
+					a.output()[0] ^= 1
 				}
-			})
+			}}.run(t)
+
 			g := NewWithT(t)
 			g.Expect(made).To(Equal(calls))
 			g.Expect(timing.Each).To(HaveLen(5))
-			if g.Expect(timing.Wrong).To(Equal(min(spoilt, 1))); spoilt == 0 {
-				g.Expect(err).NotTo(HaveOccurred())
-			} else {
-				g.Expect(err).To(MatchError(verify.ErrWrong))
+			if spoilt == none {
+				g.Expect(timing.Wrong, err).To(BeZero())
+				return
 			}
+			g.Expect(timing.Wrong).To(Equal(1))
+			g.Expect(err).To(MatchError(verify.ErrWrong))
 		})
 	}
 }
 
 func TestATimeCoversItsCall(t *testing.T) {
-	const delay = 3 * time.Millisecond
-	for _, hasEvents := range []bool{true, false} {
-		timing, err := timeOne(t, hasEvents, false, func(ccl.Call, int, []byte, []byte) { time.Sleep(delay) })
-		NewWithT(t).Expect(err).NotTo(HaveOccurred())
-		NewWithT(t).Expect(append(timing.Each, timing.Mean)).To(HaveEach(BeNumerically(">=", delay)))
+	const delay = time.Millisecond
+	for _, hasNoEvents := range []bool{false, true} {
+		timing, err := timedSums{hasNoEvents: hasNoEvents, fault: func(aftermath) { time.Sleep(delay) }}.run(t)
+		NewWithT(t).Expect(append(timing.Each, timing.Mean), err).To(HaveEach(BeNumerically(">=", delay)))
 	}
 }
 
 func TestEveryTimedCopyIsVerified(t *testing.T) {
-	for spoilt := range 4 {
-		NewWithT(t).Expect(mock.Run(t.Context(), 1, func(r *mock.Rank) error {
-			device := &spoiler{Device: r.Device(), plant: func(c ccl.Call, round int, before, after []byte) {
-				if round+1 == spoilt {
-					copy(in(c.Recv, after)[990:], in(c.Recv, before)[990:])
+	const copies, none = 3, -1
+	g := NewWithT(t)
+	for spoilt := none; spoilt < copies; spoilt++ {
+		var timing verify.Timing
+		var wrong error
+		onRanks(t, 1, func(r *mock.Rank) error {
+			device := &spoiler{Device: r.Device(), fault: func(a aftermath) {
+				if a.round == spoilt {
+					copy(a.output()[990:], a.oldOutput()[990:])
 				}
 			}}
-			timing, err := verify.NewRunner(spoiltRank{r, device}, 7).TimeCopy(ccl.Host, ccl.Local, 1000, 3)
-			if timing.Wrong != 10*min(spoilt, 1) || errors.Is(err, verify.ErrWrong) != (spoilt > 0) || len(timing.Each) != 3 {
-				return fmt.Errorf("with copy %d spoilt: %+v, %w", spoilt, timing, err)
-			}
+			timing, wrong = runnerOn(r, device).TimeCopy(ccl.Host, ccl.Local, 1000, copies)
 			return nil
-		})).To(Succeed())
+		})
+
+		g.Expect(timing.Each).To(HaveLen(copies))
+		if spoilt == none {
+			g.Expect(timing.Wrong, wrong).To(BeZero())
+			continue
+		}
+		g.Expect(timing.Wrong).To(Equal(10))
+		g.Expect(wrong).To(MatchError(verify.ErrWrong))
+		if spoilt == 1 {
+			golden.Failure(t, "timed-copy", wrong.Error())
+		}
 	}
 }
 
 // queueing notes the most all-reduces that were pending at once. Its events always say that the same time has passed.
 type queueing struct {
 	ccl.Device
-	elapsed       time.Duration
-	pending, most int
+	elapsed              time.Duration
+	pending, mostPending int
 }
 
 type fixedEvents struct {
@@ -107,15 +130,16 @@ func (e fixedEvents) Elapsed(context.Context, ccl.Event, ccl.Event) (time.Durati
 }
 
 func (q *queueing) Extras() ccl.Extras {
-	return ccl.Extras{Events: fixedEvents{q.Device.Extras().Events, q.elapsed}}
+	return ccl.Extras{Events: fixedEvents{Events: q.Device.Extras().Events, elapsed: q.elapsed}}
 }
 
-func (q *queueing) Enqueue(ctx context.Context, calls ...ccl.Call) error {
+// Enqueue drops the calls, since nothing checks their results.
+func (q *queueing) Enqueue(_ context.Context, calls ...ccl.Call) error {
 	if calls[0].Kind == ccl.AllReduce {
 		q.pending++
-		q.most = max(q.most, q.pending)
+		q.mostPending = max(q.mostPending, q.pending)
 	}
-	return q.Device.Enqueue(ctx, calls...)
+	return nil
 }
 
 func (q *queueing) Sync(ctx context.Context, stream ccl.Stream) error {
@@ -124,15 +148,16 @@ func (q *queueing) Sync(ctx context.Context, stream ccl.Stream) error {
 }
 
 func TestLargeCallsAreIssuedBackToBackUnlessTheyAreSlow(t *testing.T) {
-	for elapsed, want := range map[time.Duration]int{time.Millisecond: 2, time.Second: 1} {
-		NewWithT(t).Expect(mock.Run(t.Context(), 1, func(r *mock.Rank) error {
-			device := &queueing{Device: r.Device(), elapsed: elapsed}
-			runner := verify.NewRunner(spoiltRank{r, &spoiler{Device: device}}, 7)
-			_, err := runner.Time(verify.Step{DType: ccl.Int32, Count: 32 << 20, InPlace: true}, 0, 2)
-			if device.most != want {
-				t.Errorf("where a call takes %s, %d were pending at once; want %d", elapsed, device.most, want)
-			}
+	large := verify.Step{DType: ccl.Int32, Count: 32 << 20, InPlace: true}
+	for elapsed, want := range map[time.Duration]int{time.Millisecond: 3, time.Second: 1} {
+		device := &queueing{elapsed: elapsed}
+		onRanks(t, 1, func(r *mock.Rank) error {
+			device.Device = r.Device()
+			runner := runnerOn(r, device)
+			runner.CheckNothing()
+			_, err := runner.Time(large, 1, 2)
 			return errors.Join(err, runner.Close())
-		})).To(Succeed())
+		})
+		NewWithT(t).Expect(device.mostPending).To(Equal(want), "calls pending at once, where each takes %s", elapsed)
 	}
 }
