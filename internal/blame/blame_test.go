@@ -169,6 +169,14 @@ func TestNoiseDoesNotHideABadRank(t *testing.T) {
 	}
 }
 
+// Heavy noise makes bad pairs that have a rank in common. isolate fails if a round has a rank twice.
+func TestRoundsStayDisjointInHeavyNoise(t *testing.T) {
+	for seed := range 50 {
+		_, result := jobOf(32).isolate(t, noisy(badRanks(), 0.8, uint64(seed)))
+		NewWithT(t).Expect(result.Rounds).To(BeNumerically("<=", anyRounds))
+	}
+}
+
 func TestAMachineThatTurnsBusyAccusesNobody(t *testing.T) {
 	calls := 0
 	// One pair fails by chance, and from the second round on all do.

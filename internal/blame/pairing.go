@@ -49,9 +49,7 @@ type pairing struct {
 // are paired too: they show how much noise there is, and a slow pair needs peers to be slower than.
 func (j *judgement) nextPairs() [][]int {
 	p := &pairing{judgement: j, isPaired: make([]bool, j.size())}
-	for _, ranks := range j.badPairs {
-		p.join(ranks[0], ranks[1])
-	}
+	p.repeatBadPairs()
 	inQuestion, good := p.divideRanks()
 	if j.isPartitioned() {
 		if j.rounds == 1 {
@@ -66,6 +64,16 @@ func (j *judgement) nextPairs() [][]int {
 	p.match(inQuestion, inQuestion, p.costBothInQuestion)
 	p.match(slices.Concat(inQuestion, good), good, p.costAsControl)
 	return p.chosen
+}
+
+// repeatBadPairs joins each bad pair. Those that have a rank in common take turns: the one with fewer tries goes first.
+func (p *pairing) repeatBadPairs() {
+	byTries := func(a, b pair) int { return cmp.Compare(len(p.pairs[a].failedRounds), len(p.pairs[b].failedRounds)) }
+	for _, ranks := range slices.SortedStableFunc(slices.Values(p.badPairs), byTries) {
+		if !p.isPaired[ranks[0]] && !p.isPaired[ranks[1]] {
+			p.join(ranks[0], ranks[1])
+		}
+	}
 }
 
 // divideRanks returns the ranks that need a good partner, the most urgent first, and those that can be one.
