@@ -85,7 +85,7 @@ func TestEachFailureLocatesItself(t *testing.T) {
 			`\n +1 x stream, .*\n +1 x communicator, `,
 		"leaked group":               `of \[a\], created at ` + lineOf(t, "set.Create(") + `, was never destroyed`,
 		"Ginkgo's Fail":              `ranks 0-3: failed at ` + lineOf(t, `By("stepping")`) + `\n    as in any spec`,
-		"panic behind GinkgoRecover": `ranks 0-3: failed at \S+\n.*Panicked\n    recovered`,
+		"panic behind GinkgoRecover": `ranks 0-3: failed at planted_test.go:\d+\n    panic: recovered`,
 		"Ginkgo's DeferCleanup":      `use r.Cleanup`,
 	}
 	for name, pattern := range failures {

@@ -10,7 +10,7 @@ import (
 	"github.com/onsi/gomega/types"
 
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/harness/internal/engine"
+	"github.com/allcheck/allcheck/harness/internal/diagnose"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/ranklist"
@@ -24,7 +24,12 @@ func HaveValues(want any) types.GomegaMatcher {
 
 // roundingError is a few units in the last place of each float type.
 var roundingError = map[ccl.DType]float64{
-	ccl.Float64: 1e-12, ccl.Float32: 1e-5, ccl.Float16: 4e-3, ccl.BFloat16: 3e-2, ccl.Float8E4M3: 0.125, ccl.Float8E5M2: 0.25,
+	ccl.Float64:    1e-12,
+	ccl.Float32:    1e-5,
+	ccl.Float16:    4e-3,
+	ccl.BFloat16:   3e-2,
+	ccl.Float8E4M3: 0.125,
+	ccl.Float8E5M2: 0.25,
 }
 
 // BeCloseTo is [HaveValues] with room for rounding. By default an element may be off by a share of its wanted
@@ -57,6 +62,7 @@ func BeOn(location ccl.Location) types.GomegaMatcher {
 	return withProperty("location", location, (*tensor.Tensor).Location)
 }
 
+// withProperty matches a tensor of which the named property is want.
 func withProperty[P comparable](name string, want P, of func(*tensor.Tensor) P) types.GomegaMatcher {
 	return onTensor(fmt.Sprintf("have %s %v", name, want), func(t *tensor.Tensor) error {
 		if got := of(t); got != want {
@@ -66,6 +72,7 @@ func withProperty[P comparable](name string, want P, of func(*tensor.Tensor) P) 
 	})
 }
 
+// onTensor matches a tensor that passes the check. An error other than [tensor.ErrDiffers] fails even a negated assertion.
 func onTensor(claim string, check func(*tensor.Tensor) error) types.GomegaMatcher {
 	return &matcher{claim: claim, differs: func(actual any) (string, error) {
 		t, ok := actual.(*tensor.Tensor)
@@ -80,7 +87,8 @@ func onTensor(claim string, check func(*tensor.Tensor) error) types.GomegaMatche
 	}}
 }
 
-// ReduceGradientsBeforeUpdates matches a [*trace.Log] in which every gradient is all-reduced, and waited for, before the update that uses it.
+// ReduceGradientsBeforeUpdates matches a [*trace.Log] in which every gradient is all-reduced,
+// and waited for, before the update that uses it.
 func ReduceGradientsBeforeUpdates() types.GomegaMatcher {
 	return onTrace("reduce its gradients before its updates", trace.CheckGradientsReduced)
 }
@@ -88,9 +96,12 @@ func ReduceGradientsBeforeUpdates() types.GomegaMatcher {
 // HaveInOrder matches a [*trace.Log] in which some call is `then`, and one that is `first` comes before
 // all such. Tests like [trace.Entry.IsBackward] will do for either.
 func HaveInOrder(first, then func(trace.Entry) bool) types.GomegaMatcher {
-	return onTrace("have those calls in that order", func(entries []trace.Entry) error { return trace.CheckOrder(entries, first, then) })
+	return onTrace("have those calls in that order", func(entries []trace.Entry) error {
+		return trace.CheckOrder(entries, first, then)
+	})
 }
 
+// onTrace matches a log whose entries pass the check.
 func onTrace(claim string, check func([]trace.Entry) error) types.GomegaMatcher {
 	return &matcher{claim: claim, differs: func(actual any) (string, error) {
 		log, ok := actual.(*trace.Log)
@@ -113,7 +124,7 @@ func FailOn(want any, ranks ...int) types.GomegaMatcher {
 	}
 	return &matcher{claim: "be that failure", differs: func(actual any) (string, error) {
 		err, _ := actual.(error)
-		failure, ok := errors.AsType[*engine.Failure](err)
+		failure, ok := errors.AsType[*diagnose.Failure](err)
 		if !ok {
 			return fmt.Sprintf("want a failure on the ranks, got %v", actual), nil
 		}
@@ -122,8 +133,9 @@ func FailOn(want any, ranks ...int) types.GomegaMatcher {
 			return fmt.Sprintf("want a failure on %s, got:\n%v", ranklist.Format(ranks...), failure), nil
 		}
 		for _, rank := range failed {
-			if matches, err := message.Match(failure.Causes[rank]); err != nil || !matches {
-				return fmt.Sprintf("on rank %d: %s", rank, message.FailureMessage(failure.Causes[rank])), err
+			cause := failure.Causes[rank].String()
+			if matches, err := message.Match(cause); err != nil || !matches {
+				return fmt.Sprintf("on rank %d: %s", rank, message.FailureMessage(cause)), err
 			}
 		}
 		return "", nil
@@ -132,8 +144,11 @@ func FailOn(want any, ranks ...int) types.GomegaMatcher {
 
 // matcher matches where differs finds nothing to say.
 type matcher struct {
-	claim      string
-	differs    func(actual any) (string, error)
+	// claim completes "expected it not to".
+	claim string
+	// differs says how the value differs from what is wanted. Its error means that it cannot tell.
+	differs func(actual any) (string, error)
+	// difference is what it said last.
 	difference string
 }
 

@@ -9,7 +9,8 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/group"
-	"github.com/allcheck/allcheck/harness/internal/engine"
+	"github.com/allcheck/allcheck/harness/internal/protocol"
+	"github.com/allcheck/allcheck/harness/internal/worker"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/verdict"
@@ -20,7 +21,7 @@ import (
 // When the body returns, its tensors are freed. Any other buffer, stream or
 // communicator that it has made and not released then fails the spec.
 type Rank struct {
-	session   *engine.Session
+	session   *worker.Session
 	unchecked bool
 }
 
@@ -31,7 +32,7 @@ func (r *Rank) ID() int { return r.session.Comm.Rank }
 func (r *Rank) Size() int { return r.session.Comm.Size }
 
 // Seed is the run's seed: the same on every rank, and part of a failure's replay command.
-func (r *Rank) Seed() int64 { return r.session.Config.Seed }
+func (r *Rank) Seed() int64 { return r.session.Seed }
 
 // Context ends when the body does, or when the driver gives up on it.
 func (r *Rank) Context() context.Context { return r.session.Context }
@@ -54,7 +55,8 @@ func (r *Rank) Stream() ccl.Stream { return r.session.Stream }
 // Store is shared by the ranks, and is empty when the body starts.
 func (r *Rank) Store() ccl.Store { return r.session.Store }
 
-// Seat says where the rank's process is in the job. Its rank there differs from [Rank.ID] while a failure is rerun on subgroups.
+// Seat says where the rank's process is in the job.
+// Its rank there differs from [Rank.ID] while a failure is rerun on subgroups.
 func (r *Rank) Seat() ccl.Seat { return r.session.Seat }
 
 // Peer is what package group's registries and rings start from.
@@ -104,7 +106,7 @@ func (r *Rank) Checker() *trace.Checker {
 // ranks, and is nil on the others. With none listed, it must match on all.
 //
 // It also says that this error is meant. A body fails if the device or the op checker has
-// returned any other [ccl.ErrMisuse], whatever became of that.
+// returned any other [ccl.ErrMisuse], whatever became of that. So err must be that very error, or wrap it as %w does.
 func (r *Rank) ExpectError(err error, want any, onRanks ...int) {
 	for _, rank := range onRanks {
 		if rank < 0 || rank >= r.Size() {
@@ -128,13 +130,17 @@ func (r *Rank) ExpectError(err error, want any, onRanks ...int) {
 func (r *Rank) By(step string) { r.session.By(step) }
 
 // Skip ends the body and skips the spec. For something that a world lacks, prefer a [Requirement].
-func (r *Rank) Skip(reason string) { r.session.Skip(reason) }
+func (r *Rank) Skip(reason string) { r.session.Skip(protocol.Skipped, reason) }
 
 // Unsupported ends the body, and counts the spec as unsupported. It is for a lack that shows only on the rank.
-func (r *Rank) Unsupported(lack string) { r.session.Unsupported(lack) }
+func (r *Rank) Unsupported(lack string) { r.session.Skip(protocol.Unsupported, lack) }
 
-// Declined ends the body, and counts the spec as not run, because the library did not do what the body forced on it. That prevents no pass.
-func (r *Rank) Declined(reason string) { r.session.Declined(reason) }
+// Declined ends the body, and counts the spec as not run, because the library did not do what the body forced on it.
+// That prevents no pass.
+func (r *Rank) Declined(reason string) {
+	r.session.Remark(verdict.NotRunRemark, reason)
+	r.session.Skip(protocol.Declined, reason)
+}
 
 // KnownDefect reports that the body has met a [ccl.Defect] of the library, and goes on. If nothing else
 // is wrong the spec ends as a known defect, which fails only with the fail-on-known-defects setting.
@@ -146,7 +152,8 @@ func (r *Rank) Finding(text string) { r.session.Remark(verdict.Finding, text) }
 // NotChecked reports a case of a sweep whose result cannot be judged.
 func (r *Rank) NotChecked(text string) { r.session.Remark(verdict.NotChecked, text) }
 
-// NotRun reports a case of a sweep that was left out. If the body then skips, the whole spec counts as not run for lack of memory.
+// NotRun reports a case of a sweep that was left out.
+// If the body then skips, the whole spec counts as not run for lack of memory.
 func (r *Rank) NotRun(text string) { r.session.Remark(verdict.NotRunRemark, text) }
 
 // FailReplayedBy is [Rank.Fail] for a failure that shows sooner with these settings, which its replay command then has.

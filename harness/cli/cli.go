@@ -11,13 +11,12 @@ import (
 	"os/exec"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/harness/internal/engine"
+	"github.com/allcheck/allcheck/harness/internal/driver"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -40,7 +39,7 @@ type Mock struct {
 	Run       func(context.Context, ccl.Settings, *exec.Cmd) error
 }
 
-// exit ends a command with a status. Any other error is bad usage.
+// exit is the error that ends a command with a status, and prints err unless that is nil. Any other error is bad usage.
 type exit struct {
 	status verdict.Status
 	err    error
@@ -50,10 +49,17 @@ func (e exit) Error() string { return fmt.Sprint(e.err) }
 
 // Main runs the command in os.Args, and returns its exit status: 0 passed; 1 a check
 // failed; 2 bad usage or settings; 3 could not run, or checked nothing; 4 correct, but too slow or unhealthy.
+//
+// The ranks are copies of the program, in which Main does not return. Whatever comes before it happens in every process.
 func (p Program) Main() int {
-	if engine.IsRank() {
-		return p.finish(p.runSpecs(&engine.Invocation{}))
+	if driver.IsRank() {
+		err := driver.Serve(p.Name, p.Backends)
+		return p.finish(exit{status: verdict.NoRun, err: err})
 	}
+	return p.finish(p.rootCommand().Execute())
+}
+
+func (p Program) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   p.Name,
 		Short: "Check that distributed collectives are right, and name the rank, call and element if not",
@@ -72,26 +78,33 @@ Exit status:
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return errors.Join(cmd.Help(), exit{status: verdict.BadUsage})
+			return exit{status: verdict.BadUsage, err: cmd.Help()}
 		},
 	}
-	root.AddCommand(p.runCommand(), p.benchCommand(), p.doctorCommand(), &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { fmt.Println(p.Name, "version", p.version()) },
-	})
+	root.AddCommand(p.runCommand(), p.benchCommand(), p.doctorCommand(), p.versionCommand())
 	if p.Mock != nil {
 		root.AddCommand(p.mockCommand())
 	}
 	if p.Score != nil {
 		root.AddCommand(p.faultsCommand())
 	}
-	return p.finish(root.Execute())
+	return root
 }
 
+func (p Program) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run:   func(*cobra.Command, []string) { fmt.Println(p.Name, "version", p.version()) },
+	}
+}
+
+// finish prints a command's error, if it has one, and returns its exit status.
 func (p Program) finish(err error) int {
 	ending, hasStatus := errors.AsType[exit](err)
 	if err != nil && !hasStatus {
-		ending = exit{verdict.BadUsage, fmt.Errorf("%w\nSee %q", err, p.Name+" --help")}
+		ending = exit{status: verdict.BadUsage, err: fmt.Errorf("%w\nSee %q", err, p.Name+" --help")}
 	}
 	if ending.err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", p.Name, ending.err)
@@ -99,12 +112,13 @@ func (p Program) finish(err error) int {
 	return int(ending.status)
 }
 
-func (p Program) examples(arguments ...string) string {
-	text := ""
-	for _, line := range arguments {
-		text += "\n  " + p.Name + " " + line
+// examples gives a line of help for each of the command lines, which lack the program's name.
+func (p Program) examples(commandLines ...string) string {
+	var lines []string
+	for _, line := range commandLines {
+		lines = append(lines, "  "+p.Name+" "+line)
 	}
-	return text[1:]
+	return strings.Join(lines, "\n")
 }
 
 func (p Program) version() string {
@@ -113,33 +127,4 @@ func (p Program) version() string {
 		version = info.Main.Version
 	}
 	return fmt.Sprintf("%s (%s, %s/%s)", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
-}
-
-func (p Program) runCommand() *cobra.Command {
-	invocation := &engine.Invocation{Program: p.Name, Color: term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == ""}
-	cmd := &cobra.Command{
-		Use:   "run",
-		Short: "Run the specs",
-		Args:  cobra.NoArgs,
-		Example: p.examples(
-			"run                                  # the mock, and NCCL where there is a GPU",
-			"run --backends nccl --expect-gpus 8  # fail unless all eight are there",
-			"run --label-filter area:health",
-			"run --report-dir out                 # under srun, mpirun or torchrun, the copies form one job",
-			"run --backends nccl --nccl-library /opt/vendor/libxccl.so"),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			invocation.Flags = givenSettings(cmd)
-			return p.runSpecs(invocation)
-		},
-	}
-	p.addSettings(cmd)
-	cmd.Flags().BoolVarP(&invocation.Verbose, "verbose", "v", false, "print each spec, and what the ranks print")
-	cmd.Flags().BoolVar(&invocation.FailFast, "fail-fast", false, "stop at the first spec that fails")
-	return cmd
-}
-
-func (p Program) runSpecs(invocation *engine.Invocation) error {
-	invocation.Version = p.version()
-	harness.Run(invocation, p.Name, p.Backends...)
-	return exit{invocation.Status, invocation.Err}
 }

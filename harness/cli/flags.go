@@ -6,29 +6,45 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
-// addSettings adds a flag for each of the keys, or for every key if none is named.
-func (p Program) addSettings(cmd *cobra.Command, keys ...string) {
-	choices := map[string][]string{"backends": {settings.Auto}, "level": {"quick", "full"}, "launcher": append(fixtures.Launchers(), settings.Auto, "none")}
-	for _, backend := range p.Backends {
-		choices["backends"] = append(choices["backends"], backend.Name)
-	}
+// addSettings adds a flag for each of the keys that are named. With none named it adds
+// one for every key, and leaves those of the bench command out of the help.
+func (p Program) addSettings(cmd *cobra.Command, names ...string) {
 	for _, key := range settings.Keys {
 		switch {
-		case len(keys) > 0 && !slices.Contains(keys, key.Name):
-		case key.IsSwitch():
-			cmd.Flags().Bool(key.Flag(), false, key.Help)
-		default:
-			cmd.Flags().String(key.Flag(), key.Default, key.Help)
-			cmd.Flags().Lookup(key.Flag()).Hidden = len(keys) == 0 && strings.HasPrefix(key.Name, "bench.") // the bench command has these
-			if words, ok := choices[key.Name]; ok {                                                         // registering fails only for a flag that is not there
-				_ = cmd.RegisterFlagCompletionFunc(key.Flag(), cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
-			}
+		case len(names) == 0:
+			p.addSetting(cmd, key)
+			cmd.Flags().Lookup(key.Flag()).Hidden = strings.HasPrefix(key.Name, "bench.")
+		case slices.Contains(names, key.Name):
+			p.addSetting(cmd, key)
 		}
 	}
+}
+
+func (p Program) addSetting(cmd *cobra.Command, key settings.Key) {
+	if key.IsSwitch() {
+		cmd.Flags().Bool(key.Flag(), false, key.Help)
+		return
+	}
+	cmd.Flags().String(key.Flag(), key.Default, key.Help)
+	choices := key.Choices()
+	if key.Name == "backends" {
+		choices = append([]string{settings.Auto}, p.backendNames()...)
+	}
+	if choices != nil {
+		complete := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+		_ = cmd.RegisterFlagCompletionFunc(key.Flag(), complete) // it fails only for a flag that is not there
+	}
+}
+
+func (p Program) backendNames() []string {
+	var names []string
+	for _, backend := range p.Backends {
+		names = append(names, backend.Name)
+	}
+	return names
 }
 
 // givenSettings returns, by key, the flags that the user has set.

@@ -1,0 +1,188 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/onsi/ginkgo/v2"
+
+	"github.com/allcheck/allcheck/harness/internal/diagnose"
+	"github.com/allcheck/allcheck/harness/internal/plan"
+	"github.com/allcheck/allcheck/harness/internal/pool"
+	"github.com/allcheck/allcheck/harness/internal/protocol"
+	"github.com/allcheck/allcheck/internal/verdict"
+)
+
+// Body is a function that has been declared in every process, and that the driver can have a world's ranks run.
+type Body struct {
+	world  *World
+	number int
+	needs  plan.Needs
+}
+
+// Run runs the body on every rank, and returns the results by rank. It must be called from a spec.
+// If the body does not pass it ends the spec, as failed or skipped, and does not return.
+func (b *Body) Run(ctx context.Context, input []byte) [][]byte {
+	ginkgo.GinkgoHelper()
+	a := b.begin(input)
+	defer a.driver.mu.Unlock()
+	values, err := a.run(ctx)
+	if err != nil {
+		if !a.isUnhealthy(err) { // that has its suspects already
+			a.findCulprit(err, &a.invocation, b.needs)
+		}
+		a.fail(err)
+	}
+	return values
+}
+
+// Try is [Body.Run], except that it returns the body's failure. It still ends
+// the spec if the body is skipped, if the ranks cannot start, or if a GPU reports errors.
+func (b *Body) Try(ctx context.Context, input []byte) ([][]byte, error) {
+	ginkgo.GinkgoHelper()
+	a := b.begin(input)
+	defer a.driver.mu.Unlock()
+	return a.run(ctx)
+}
+
+// attempt is one run of a body, in the spec that is running. The driver's lock is held throughout.
+// Its methods end that spec as Ginkgo's Fail and Skip do, by a panic.
+type attempt struct {
+	driver     *driver
+	world      *World
+	needs      plan.Needs
+	request    pool.Request
+	invocation pool.Invocation
+}
+
+// begin takes the driver's lock, which the caller must release.
+func (b *Body) begin(input []byte) *attempt {
+	d := b.world.driver
+	if d == nil {
+		panic("a body is run by the driver, not from another body")
+	}
+	request := b.world.request()
+	request.World = b.needs.Apply(request.World)
+	d.mu.Lock()
+	return &attempt{
+		driver:     d,
+		world:      b.world,
+		needs:      b.needs,
+		request:    request,
+		invocation: pool.Invocation{Body: b.number, Input: input},
+	}
+}
+
+// run returns only if the body passed or failed on the ranks, and the error is that failure.
+func (a *attempt) run(ctx context.Context) ([][]byte, error) {
+	ginkgo.GinkgoHelper()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stop := context.AfterFunc(a.driver.ctx, cancel)
+	defer stop()
+
+	group := a.rankGroup(ctx)
+	markRan(group.Identities)
+	outcome, err := group.Run(ctx, a.invocation)
+	markFindings(outcome)
+	unfit := a.pollIncidents(ctx)
+	if err == nil && unfit == nil {
+		a.endUnlessPassed(outcome)
+		return outcome.Values, nil
+	}
+
+	a.skipIfCutShort()
+	if err == nil || a.isUnhealthy(err) {
+		markOutcome(verdict.Unhealthy)
+	}
+	if unfit != nil {
+		a.fail(errors.Join(err, unfit))
+	}
+	if a.isUnhealthy(err) {
+		a.accuseUnhealthy(err)
+	}
+	return nil, err
+}
+
+// rankGroup returns live ranks that have what the body needs, or ends the spec.
+func (a *attempt) rankGroup(ctx context.Context) *pool.RankGroup {
+	ginkgo.GinkgoHelper()
+	a.skipIfCutShort()
+	a.skipIfLacking(nil)
+	if a.request.World.Env != "" { // the plain ranks may show that there is no need to start others
+		a.skipIfLacking(a.driver.pool.Identities(ctx, a.world.request()))
+	}
+	group, err := a.driver.pool.Get(ctx, a.request)
+	a.skipIfCutShort()
+	if err != nil {
+		a.failToStart(ctx, err)
+	}
+	a.skipIfLacking(group.Identities)
+	return group
+}
+
+func (a *attempt) failToStart(ctx context.Context, err error) {
+	ginkgo.GinkgoHelper()
+	if errors.Is(err, pool.ErrGivenUp) {
+		skipAs(verdict.NotRun, err.Error())
+	}
+	if diagnose.IsUnavailable(err) {
+		markOutcome(verdict.Unavailable)
+	}
+	unfit := a.pollIncidents(ctx)
+	a.findCulprit(err, nil, plan.Needs{})
+	a.fail(errors.Join(err, unfit))
+}
+
+// skipIfCutShort comes before any judgement of a failure, since ranks fail in every way when a host is lost.
+func (a *attempt) skipIfCutShort() {
+	ginkgo.GinkgoHelper()
+	if err := a.driver.cutShort(); err != nil {
+		skipAs(verdict.NotRun, "not run: "+err.Error())
+	}
+}
+
+func (a *attempt) skipIfLacking(identities []protocol.Identity) {
+	ginkgo.GinkgoHelper()
+	if lack := a.needs.Lack(a.world.Size(), identities); lack != "" {
+		skipAs(verdict.Unsupported, protocol.Skip{Kind: protocol.Unsupported, Reason: lack}.String())
+	}
+}
+
+// endUnlessPassed ends the spec if its body, though it failed on no rank, was skipped or met a known defect that is to fail it.
+func (a *attempt) endUnlessPassed(outcome pool.Outcome) {
+	ginkgo.GinkgoHelper()
+	if defects := verdict.Defects(outcome.Remarks); defects != nil && a.driver.settings.FailOnKnownDefects {
+		a.fail(errors.New("known defect: " + strings.Join(defects, "\nknown defect: ")))
+	}
+	if outcome.Skip == nil {
+		return
+	}
+	switch outcome.Skip.Kind {
+	case protocol.Unsupported:
+		markOutcome(verdict.Unsupported)
+	case protocol.Declined:
+		markDeclined()
+	}
+	ginkgo.Skip(outcome.Skip.String())
+}
+
+// isUnhealthy reports whether the error is a failed assertion in a check of health, and so no wrong result.
+func (a *attempt) isUnhealthy(err error) bool {
+	failure, ok := errors.AsType[*diagnose.Failure](err)
+	return ok && failure.Asserted && slices.Contains(ginkgo.CurrentSpecReport().Labels(), healthLabel)
+}
+
+// pollIncidents adds to the spec what the GPUs have reported, and returns an error unless that is benign.
+func (a *attempt) pollIncidents(ctx context.Context) error {
+	d, backend := a.driver, a.request.World.Backend
+	incidents := d.pool.Incidents(ctx, backend)
+	if len(incidents) == 0 {
+		return nil
+	}
+	ginkgo.AddReportEntry("GPU incidents", diagnose.DescribeIncidents(incidents))
+	markAccusation(diagnose.AccuseOfIncidents(incidents, d.plan.Places(d.plan.Largest(backend))))
+	return diagnose.IncidentError(incidents)
+}

@@ -1,0 +1,74 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+)
+
+// Expect says that the body meant to provoke the error, and any that it wraps.
+func (s *Session) Expect(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.expected = append(s.expected, err)
+}
+
+func (s *Session) isExpected(misuse error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.expected, func(expected error) bool { return wraps(expected, misuse) })
+}
+
+// wraps is like [errors.Is], but compares by value. A body that makes one mistake twice gets two
+// errors of which the recorder keeps one, and a backend's errors need not be comparable with ==.
+func wraps(err, target error) bool {
+	if reflect.DeepEqual(err, target) {
+		return true
+	}
+	switch wrapper := err.(type) { //nolint:errorlint // this is the walk that errors.As would make
+	case interface{ Unwrap() error }:
+		return wraps(wrapper.Unwrap(), target)
+	case interface{ Unwrap() []error }:
+		return slices.ContainsFunc(wrapper.Unwrap(), func(inner error) bool { return wraps(inner, target) })
+	default:
+		return false
+	}
+}
+
+// checkTeardown returns what a body that seemed to pass has left wrong: misuse whose error it
+// dropped, calls that are unmatched or pending, or anything that it made and did not release.
+func (s *Session) checkTeardown() error {
+	summary := s.worker.recorder.Summary()
+	finishErr := s.announceEnd()
+	for _, misuse := range slices.Concat(s.Checker.Mismatches(), summary.Misuse) {
+		if !s.isExpected(misuse) {
+			return fmt.Errorf("the body passed despite misuse (r.ExpectError is for misuse that is meant):\n%w", misuse)
+		}
+	}
+	if finishErr != nil {
+		return finishErr
+	}
+	// A call that is still pending would meet the next spec's. After an error there is no next spec on these ranks.
+	if summary.Err == nil {
+		for _, stream := range summary.Unsynced {
+			s.reporter.setStep("syncing a stream that the body left with calls pending")
+			if err := s.Device.Sync(s.Context, stream); err != nil {
+				return err
+			}
+		}
+	}
+	freeErr := s.Tensors.Free()
+	return errors.Join(freeErr, s.worker.recorder.Summary().Leak)
+}
+
+// announceEnd says that this rank will make no more calls, so that a call which it skipped is named without a timeout.
+func (s *Session) announceEnd() error {
+	if err := s.Checker.Finish(s.Context); err != nil {
+		return err
+	}
+	if checkpoint := s.Device.Extras().Checkpoint; checkpoint != nil {
+		return checkpoint()
+	}
+	return nil
+}
