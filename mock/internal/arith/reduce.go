@@ -1,5 +1,8 @@
-// Package arith is the mock's arithmetic. It follows NCCL's kernels, and shares
-// nothing with the code that judges results, so that each checks the other.
+// Package arith is the mock's arithmetic. It follows NCCL's kernels: it takes the ranks in order, and a narrow float
+// rounds to its own format after every step. It shares nothing with the code that judges results, so that each checks the other.
+//
+// Every loop is in plain Go. Where the processor has vector instructions, kernels do the bulk of the hottest loops and
+// leave the last few elements to those; see [kernels].
 package arith
 
 import (
@@ -11,146 +14,111 @@ import (
 	"github.com/allcheck/allcheck/internal/minifloat"
 )
 
-// A chunk stays in the L1 cache while every input is folded into it.
-const chunkBytes = 16 << 10
+const (
+	// A chunk stays in the L1 cache while every input is folded into it.
+	chunkBytes = 8 << 10
+	// workerBytes is the least input that is worth another goroutine.
+	workerBytes = 1 << 20
+)
 
-// workerBytes is the least input that is worth another goroutine.
-const workerBytes = 512 << 10
-
-var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
-
-// Reduce combines the inputs element by element, and stores the result in every
-// output. All are the same length, and an output may be one of the inputs.
+// Reduce combines the inputs element by element, and stores the result in every output. There must be at least one input.
+// All have the same length, in whole elements. An output may be one of the inputs, but must not otherwise overlap any.
 func Reduce(dtype ccl.DType, op ccl.Op, inputs, outputs [][]byte) {
+	if len(inputs) == 1 && op != ccl.Avg {
+		for _, output := range outputs {
+			copy(output, inputs[0])
+		}
+		return
+	}
 	size := len(inputs[0])
 	workers := min(runtime.GOMAXPROCS(0), size*len(inputs)/workerBytes)
 	if workers < 2 {
 		reduceRange(dtype, op, inputs, outputs, 0, size)
 		return
 	}
-	var working sync.WaitGroup
 	share := (size/workers/chunkBytes + 1) * chunkBytes
-	for from := 0; from < size; from += share {
-		working.Go(func() { reduceRange(dtype, op, inputs, outputs, from, min(from+share, size)) })
+	var others sync.WaitGroup
+	for from := share; from < size; from += share {
+		others.Go(func() { reduceRange(dtype, op, inputs, outputs, from, min(from+share, size)) })
 	}
-	working.Wait()
+	reduceRange(dtype, op, inputs, outputs, 0, min(share, size))
+	others.Wait()
 }
 
+// reduceRange is Reduce for the bytes from one offset to just before another.
 func reduceRange(dtype ccl.DType, op ccl.Op, inputs, outputs [][]byte, from, to int) {
-	chunk := chunks.Get().(*[chunkBytes]byte)
-	defer chunks.Put(chunk)
-	fold := folders[dtype]
+	room := scratches.Get().(*scratch)
+	defer scratches.Put(room)
 	for start := from; start < to; start += chunkBytes {
-		result := chunk[:min(chunkBytes, to-start)]
-		fold(op, result, inputs, start)
+		c := chunk{
+			op:      op,
+			inputs:  inputs,
+			start:   start,
+			result:  room.result[:min(chunkBytes, to-start)],
+			scratch: room,
+		}
+		folders[dtype](c)
 		for _, output := range outputs {
-			copy(output[start:], result)
+			copy(output[start:], c.result)
 		}
 	}
 }
 
-// A folder reduces into result the part of each input that begins at start.
-type folder func(op ccl.Op, result []byte, inputs [][]byte, start int)
+// A chunk is one part of a reduction: as many bytes of each input as the result has, from the offset start.
+type chunk struct {
+	op      ccl.Op
+	inputs  [][]byte
+	start   int
+	result  []byte
+	scratch *scratch
+}
 
-var folders = [...]folder{
-	ccl.Int8: foldIntegers[int8], ccl.Uint8: foldIntegers[uint8],
-	ccl.Int32: foldIntegers[int32], ccl.Uint32: foldIntegers[uint32],
-	ccl.Int64: foldIntegers[int64], ccl.Uint64: foldIntegers[uint64],
-	ccl.Float32: foldFloats[float32], ccl.Float64: foldFloats[float64],
-	ccl.Float16: float16.fold, ccl.BFloat16: bfloat16.fold,
-	ccl.Float8E4M3: foldFP8(minifloat.E4M3), ccl.Float8E5M2: foldFP8(minifloat.E5M2),
+// input returns the chunk's part of one rank's input.
+func (c chunk) input(rank int) []byte { return c.inputs[rank][c.start:][:len(c.result)] }
+
+// scratch is the working memory for one chunk at a time.
+type scratch struct {
+	result [chunkBytes]byte
+	// scaled holds an input of an average, after it has been scaled.
+	scaled [chunkBytes]byte
+	// wideTotal and wideInput hold 16-bit floats as float32.
+	wideTotal, wideInput [chunkBytes / 2]float32
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// folders has, for each dtype, the function that sets a chunk's result.
+var folders = [...]func(chunk){
+	ccl.Int8:       foldIntegers[int8],
+	ccl.Uint8:      foldIntegers[uint8],
+	ccl.Int32:      foldIntegers[int32],
+	ccl.Uint32:     foldIntegers[uint32],
+	ccl.Int64:      foldIntegers[int64],
+	ccl.Uint64:     foldIntegers[uint64],
+	ccl.Float32:    foldFloats[float32],
+	ccl.Float64:    foldFloats[float64],
+	ccl.Float16:    float16.fold,
+	ccl.BFloat16:   bfloat16.fold,
+	ccl.Float8E4M3: newFP8(minifloat.E4M3).fold,
+	ccl.Float8E5M2: newFP8(minifloat.E5M2).fold,
 }
 
 type (
 	integer interface {
 		int8 | uint8 | int32 | uint32 | int64 | uint64
 	}
-	float   interface{ float32 | float64 }
-	element interface{ integer | float | uint16 }
+	float  interface{ float32 | float64 }
+	number interface{ integer | float }
 )
 
-func view[T element](data []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(T(0))))
+// elements returns the same memory as elements.
+func elements[T number | uint16](data []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/sizeOf[T]())
 }
 
-// combine drops NaN in min and max, as fmin and fmax do.
-func combine[T element](op ccl.Op, total, input []T) {
-	input = input[:len(total)]
-	switch op {
-	case ccl.Sum, ccl.Avg:
-		for i := range total {
-			total[i] += input[i]
-		}
-	case ccl.Prod:
-		for i := range total {
-			total[i] *= input[i]
-		}
-	case ccl.Max:
-		for i, value := range input {
-			total[i] = unlessNaN(max(total[i], value), total[i], value)
-		}
-	case ccl.Min:
-		for i, value := range input {
-			total[i] = unlessNaN(min(total[i], value), total[i], value)
-		}
-	}
+// bytesOf is the opposite of elements.
+func bytesOf[T number | uint16](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*sizeOf[T]())
 }
 
-func unlessNaN[T element](result, a, b T) T {
-	switch {
-	case !isNaN(result):
-		return result
-	case isNaN(a):
-		return b
-	default:
-		return a
-	}
-}
-
-func isNaN[T element](value T) bool { return value != value }
-
-func foldPlain[T element](op ccl.Op, result []byte, inputs [][]byte, start int) {
-	copy(result, inputs[0][start:])
-	for _, input := range inputs[1:] {
-		combine(op, view[T](result), view[T](input[start:]))
-	}
-}
-
-// An integer average is a wrapping sum divided toward zero. The number of ranks need not fit the type.
-func foldIntegers[T integer](op ccl.Op, result []byte, inputs [][]byte, start int) {
-	foldPlain[T](op, result, inputs, start)
-	if op != ccl.Avg {
-		return
-	}
-	total := view[T](result)
-	if divisor := T(len(inputs)); int(divisor) == len(inputs) { // far quicker in the narrow types
-		for i := range total {
-			total[i] /= divisor
-		}
-		return
-	}
-	for i, sum := range total {
-		if sum < 0 {
-			total[i] = T(int64(sum) / int64(len(inputs)))
-		} else {
-			total[i] = T(uint64(sum) / uint64(len(inputs)))
-		}
-	}
-}
-
-// A float average scales each input by 1/n before it sums.
-func foldFloats[T float](op ccl.Op, result []byte, inputs [][]byte, start int) {
-	if op != ccl.Avg {
-		foldPlain[T](op, result, inputs, start)
-		return
-	}
-	total, scale := view[T](result), T(1/float64(len(inputs)))
-	for i, value := range view[T](inputs[0][start:])[:len(total)] {
-		total[i] = value * scale
-	}
-	for _, input := range inputs[1:] {
-		for i, value := range view[T](input[start:])[:len(total)] {
-			total[i] += T(value * scale) //nolint:unconvert // the conversion forbids a fused multiply-add
-		}
-	}
-}
+func sizeOf[T number | uint16]() int { return int(unsafe.Sizeof(T(0))) }

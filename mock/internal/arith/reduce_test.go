@@ -1,6 +1,7 @@
 package arith_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"flag"
 	"math"
@@ -27,31 +28,51 @@ func TestIntegersAgreeWithMathBig(t *testing.T) {
 		dtype := rapid.SampledFrom(ccl.DTypes()[:ccl.Float16]).Draw(t, "dtype")
 		op := rapid.SampledFrom(ccl.Ops()).Draw(t, "op")
 		words := rapid.SliceOfN(rapid.Uint64(), 1, 300).Draw(t, "inputs")
-		modulus, isSigned := new(big.Int).Lsh(big.NewInt(1), uint(8*dtype.Size())), dtype%2 == 0
-		wrap := func(n *big.Int) *big.Int {
-			if n.Mod(n, modulus); isSigned && n.Bit(8*dtype.Size()-1) == 1 {
-				n.Sub(n, modulus)
-			}
-			return n
-		}
+
 		var inputs [][]byte
 		var values []*big.Int
 		sum, product := big.NewInt(0), big.NewInt(1)
 		for _, word := range words {
-			value := wrap(new(big.Int).SetUint64(word))
-			inputs, values = append(inputs, binary.LittleEndian.AppendUint64(nil, word)[:dtype.Size()]), append(values, value)
-			sum, product = wrap(sum.Add(sum, value)), wrap(product.Mul(product, value))
+			value := wrapped(dtype, new(big.Int).SetUint64(word))
+			inputs = append(inputs, binary.LittleEndian.AppendUint64(nil, word)[:dtype.Size()])
+			values = append(values, value)
+			sum = wrapped(dtype, sum.Add(sum, value))
+			product = wrapped(dtype, product.Mul(product, value))
 		}
 		want := map[ccl.Op]*big.Int{
-			ccl.Sum: sum, ccl.Prod: product, ccl.Avg: new(big.Int).Quo(sum, big.NewInt(int64(len(words)))),
-			ccl.Max: slices.MaxFunc(values, (*big.Int).Cmp), ccl.Min: slices.MinFunc(values, (*big.Int).Cmp),
+			ccl.Sum:  sum,
+			ccl.Prod: product,
+			ccl.Max:  slices.MaxFunc(values, (*big.Int).Cmp),
+			ccl.Min:  slices.MinFunc(values, (*big.Int).Cmp),
+			ccl.Avg:  new(big.Int).Quo(sum, big.NewInt(int64(len(words)))),
 		}[op]
-		var got [8]byte
-		arith.Reduce(dtype, op, inputs, [][]byte{got[:dtype.Size()]})
-		if got := wrap(new(big.Int).SetUint64(binary.LittleEndian.Uint64(got[:]))); got.Cmp(want) != 0 {
+
+		var output [8]byte
+		arith.Reduce(dtype, op, inputs, [][]byte{output[:dtype.Size()]})
+		got := wrapped(dtype, new(big.Int).SetUint64(binary.LittleEndian.Uint64(output[:])))
+		if got.Cmp(want) != 0 {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})
+}
+
+// wrapped brings the number into the dtype's range, and returns it.
+func wrapped(dtype ccl.DType, n *big.Int) *big.Int {
+	width := 8 * dtype.Size()
+	modulus := new(big.Int).Lsh(big.NewInt(1), uint(width))
+	isSigned := dtype == ccl.Int8 || dtype == ccl.Int32 || dtype == ccl.Int64
+	n.Mod(n, modulus)
+	if isSigned && n.Bit(width-1) == 1 {
+		n.Sub(n, modulus)
+	}
+	return n
+}
+
+func TestALargeReductionReachesEveryElement(t *testing.T) {
+	const size = 2<<20 + 3
+	ones, twos := bytes.Repeat([]byte{1}, size), bytes.Repeat([]byte{2}, size)
+	arith.Reduce(ccl.Uint8, ccl.Sum, [][]byte{ones, twos}, [][]byte{ones})
+	NewWithT(t).Expect(bytes.Count(ones, []byte{3})).To(Equal(size))
 }
 
 func TestFloatsFollowNCCL(t *testing.T) {
@@ -62,15 +83,15 @@ func TestFloatsFollowNCCL(t *testing.T) {
 		inputs []float64
 		want   float64
 	}{
-		"float16 rounds at each step":  {ccl.Float16, ccl.Sum, []float64{2048, 1, 1}, 2048},
-		"bfloat16 rounds at each step": {ccl.BFloat16, ccl.Sum, []float64{256, 1, 1}, 256},
-		"fp8 saturates":                {ccl.Float8E4M3, ccl.Sum, []float64{448, 18}, 448},
-		"float16 overflows":            {ccl.Float16, ccl.Prod, []float64{300, 300}, math.Inf(1)},
-		"avg scales before it sums":    {ccl.Float16, ccl.Avg, []float64{60000, 60000}, 60000},
-		"avg rounds 1/n":               {ccl.Float32, ccl.Avg, []float64{5, 0, 0}, float64(5 * third)},
-		"max drops a first NaN":        {ccl.Float32, ccl.Max, []float64{math.NaN(), -1, -2}, -1},
-		"min drops a later NaN":        {ccl.Float8E5M2, ccl.Min, []float64{2, math.NaN()}, 2},
-		"one rank":                     {ccl.BFloat16, ccl.Avg, []float64{7}, 7},
+		"float16 rounds at each step":  {dtype: ccl.Float16, op: ccl.Sum, inputs: []float64{2048, 1, 1}, want: 2048},
+		"bfloat16 rounds at each step": {dtype: ccl.BFloat16, op: ccl.Sum, inputs: []float64{256, 1, 1}, want: 256},
+		"fp8 saturates":                {dtype: ccl.Float8E4M3, op: ccl.Sum, inputs: []float64{448, 18}, want: 448},
+		"float16 overflows":            {dtype: ccl.Float16, op: ccl.Prod, inputs: []float64{300, 300}, want: math.Inf(1)},
+		"avg scales before it sums":    {dtype: ccl.Float16, op: ccl.Avg, inputs: []float64{60000, 60000}, want: 60000},
+		"avg rounds 1/n":               {dtype: ccl.Float32, op: ccl.Avg, inputs: []float64{5, 0, 0}, want: float64(5 * third)},
+		"max drops a first NaN":        {dtype: ccl.Float32, op: ccl.Max, inputs: []float64{math.NaN(), -1, -2}, want: -1},
+		"min drops a later NaN":        {dtype: ccl.Float8E5M2, op: ccl.Min, inputs: []float64{2, math.NaN()}, want: 2},
+		"one rank":                     {dtype: ccl.BFloat16, op: ccl.Avg, inputs: []float64{7}, want: 7},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
@@ -88,5 +109,21 @@ func TestFloatsFollowNCCL(t *testing.T) {
 				NewWithT(t).Expect(slices.Equal(output, buffer(tc.want))).To(BeTrue(), "got %x..., want %x...", output[:8], buffer(tc.want)[:8])
 			}
 		})
+	}
+}
+
+func BenchmarkReduce(b *testing.B) {
+	const size, ranks = 256 << 10, 4
+	for _, dtype := range ccl.DTypes() {
+		for _, op := range ccl.Ops() {
+			b.Run(dtype.String()+"/"+op.String(), func(b *testing.B) {
+				inputs := slices.Repeat([][]byte{bytes.Repeat([]byte{0x3c}, size)}, ranks)
+				outputs := [][]byte{make([]byte, size)}
+				b.SetBytes(size * ranks)
+				for b.Loop() {
+					arith.Reduce(dtype, op, inputs, outputs)
+				}
+			})
+		}
 	}
 }

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package arith
+
+func processorKernels() kernels { return kernels{} }
