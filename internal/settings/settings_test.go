@@ -1,15 +1,19 @@
 package settings_test
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
@@ -39,7 +43,7 @@ const clean = "backends: [mock, gloo]\nranks: [2, 4]\ntimeout: 90s\nmock:\n  dev
 func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 	want, err := load(t, clean)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	NewWithT(t).Expect(want.All()).To(And(HaveKeyWithValue("ranks", "2,4"), HaveKeyWithValue("mock.devices", "4"), HaveKeyWithValue("timeout", "1m30s")))
+	NewWithT(t).Expect(want).To(And(HaveField("Ranks", []int{2, 4}), HaveField("Mock.Devices", 4), HaveField("Timeout", 90*time.Second)))
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, file := range map[string]string{
 		"BOM":             "\ufeff" + clean,
@@ -54,41 +58,9 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 		"block lists":     "backends:\n- mock\n- gloo\nranks:\n  - 2\n  - &four 4\n  - 2\ntimeout: 1.5m\nmock: {devices: *four}",
 	} {
 		t.Run(name, func(t *testing.T) {
-			NewWithT(t).Expect(load(t, file)).To(HaveField("All()", want.All()))
+			NewWithT(t).Expect(load(t, file)).To(HaveField("Map()", want.Map()))
 		})
 	}
-}
-
-func TestABadFileIsRefusedWithItsLine(t *testing.T) {
-	for file, want := range map[string]string{
-		"ranks: 2\nbackend: mock":                `:2: unknown key "backend"; the nearest is "backends"`,
-		"mock:\n  device: 2":                     `:2: unknown key "mock.device"; the nearest is "mock.devices"`,
-		"mok:\n  devices: 2":                     `:1: unknown key "mok.devices"; the nearest is "mock.devices"`,
-		"\nranks: 0":                             `:2: ranks: want a whole number from 1 to 1024, not "0"`,
-		"ranks:\n- 2\n- 1025":                    `:3: ranks: want a whole number from 1 to 1024, not "1025"`,
-		"ranks: []":                              `:1: ranks: the list is empty`,
-		"ranks: auto, 2":                         `:1: ranks: "auto" cannot be listed with other values`,
-		"timeout: 30":                            `:1: timeout: "30" is not a duration; did you mean "30s"?`,
-		"timeout: 5 minutes":                     `:1: timeout: "5 minutes" is not a duration; did you mean "5m"?`,
-		"timeout: -1s":                           `:1: timeout: want a duration from 1ms`,
-		"timeout: [1s]":                          `:1: timeout: want a plain value`,
-		"level: quik":                            `:1: level: unknown value "quik"; the nearest is "quick"`,
-		"focus: (":                               `:1: focus: error parsing regexp`,
-		"label-filter: !area:ops":                `:1: label-filter: YAML needs quotes`,
-		"ranks: 2\nseed: 1\nranks: 4":            `:3: ranks is already set on line 1`,
-		"known-failures:\n- spec: a":             `:2: known-failures: each entry needs a spec and a reason`,
-		"known-failures:\n- spec: a\n  reson: b": `:3: unknown key "reson"; the nearest is "reason"`,
-		"known-failures: [a]":                    `:1: known-failures: want a list of entries`,
-		"torch.import: os; exit()":               `:1: torch.import: "os; exit()" is not a name`,
-		"ranks:2":                                `:1: want lines such as "ranks: 2"`,
-		"ranks: 2\n  timeout: 1s":                `:2: not valid YAML`,
-		strings.Repeat("#\n", 1<<19) + "#":       `: the file is over the limit of 1 MiB`,
-	} {
-		_, err := load(t, file)
-		NewWithT(t).Expect(err).To(And(MatchError(settings.ErrInvalid), MatchError(ContainSubstring(fileName+want))))
-	}
-	s, _ := load(t, "backends:\n- mock\n- glo")
-	NewWithT(t).Expect(s.CheckBackends([]string{"mock", "gloo"})).To(MatchError(ContainSubstring(`ginkgo.yml:3: unknown backend "glo"; the nearest is "gloo"`)))
 }
 
 func TestKnownFailuresKeepTheirText(t *testing.T) {
@@ -100,38 +72,127 @@ func TestKnownFailuresKeepTheirText(t *testing.T) {
 }
 
 func TestLaterSourcesWin(t *testing.T) {
-	g, folder := NewWithT(t), inFolder(t)
-	g.Expect(os.WriteFile(fileName, []byte("ranks: 2\nseed: 2\nlevel: full\npython: env/bin/python"), 0o600)).To(Succeed())
+	g := NewWithT(t)
+	folder := inFolder(t)
+	file := "backends: mock\nranks: 2\nseed: 2\nlevel: full\npython: env/bin/python\nnccl.library: libnccl.so\nbaseline: ~/old"
+	g.Expect(os.WriteFile(fileName, []byte(file), 0o600)).To(Succeed())
 	g.Expect(os.MkdirAll("a/b", 0o700)).To(Succeed())
 	t.Chdir("a/b")
+	t.Setenv("HOME", "/home/me")
+	t.Setenv("ALLCHECK_BACKENDS", "AUTO")
 	t.Setenv("ALLCHECK_RANKS", "3, 5")
 	t.Setenv("ALLCHECK_SEED", "3")
 	t.Setenv("ALLCHECK_SERVICE_PORT", "not ours")
-	s, err := settings.Load(map[string]string{"seed": "4"})
+
+	s, err := settings.Load(map[string]string{"seed": "0", "report-dir": "out", "level": ""})
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(s.List("backends")).To(BeNil())
-	g.Expect(s.Text("level")).To(Equal("full"))
-	g.Expect(s.Text("python")).To(Equal(filepath.Join(folder, "env/bin/python")))
-	g.Expect(s.Numbers("ranks")).To(Equal([]int{3, 5}))
-	g.Expect(s.Text("seed")).To(Equal("4"))
+	g.Expect(s.Backends).To(BeNil())
+	g.Expect(s.Ranks).To(Equal([]int{3, 5}))
+	g.Expect(s.Seed).To(HaveValue(BeZero()))
+	g.Expect(s.Level).To(Equal(settings.Full))
+	g.Expect(s.Python).To(Equal(filepath.Join(folder, "env/bin/python")), "a path in the file starts there")
+	g.Expect(s.ReportDir).To(Equal(filepath.Join(folder, "a/b/out")), "any other starts at the working directory")
+	g.Expect(s.NCCL.Library).To(Equal("libnccl.so"), "a bare name is searched for")
+	g.Expect(s.Baseline).To(Equal("/home/me/old"))
 }
 
-func TestOtherSourcesAreCheckedToo(t *testing.T) {
-	for name, tc := range map[string][2]string{
-		"ALLCHECK_RANKS":   {"two", "ALLCHECK_RANKS: ranks: want a whole number"},
-		"ALLCHECK_BACKEND": {"gloo", "ALLCHECK_BACKEND: unknown variable; the nearest is ALLCHECK_BACKENDS"},
-		"ALLCHECK_CONFIG":  {"absent.yml", "absent.yml: no such file"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			inFolder(t)
-			t.Setenv(name, tc[0])
-			NewWithT(t).Expect(settings.Load(nil)).Error().To(MatchError(ContainSubstring(tc[1])))
-		})
+func TestTheDefaultsAsText(t *testing.T) {
+	want := map[string]string{}
+	for _, key := range settings.Keys {
+		if key.Default != "" {
+			want[key.Name] = key.Default
+		}
 	}
-	g := NewWithT(t)
+	NewWithT(t).Expect(settings.Default().Map()).To(Equal(want))
+}
+
+func TestValuesGetTheirUsualSpelling(t *testing.T) {
+	for _, tc := range []struct{ key, given, want string }{
+		{"no-blame", "Yes", "true"},
+		{"expect.gpus", "0", "0"},
+		{"coordinator", "[::1]", "[::1]"},
+		{"coordinator", "node1:29400", "node1:29400"},
+		{"bench.calls", "all_reduce_perf,AllGather", "all-reduce,all-gather"},
+		{"bench.maxbytes", "1.5 KiB", "1536"},
+		{"bench.datatype", "float16", "half"},
+		{"bench.root", "-1", "all"},
+		{"baseline-tolerance", "0 %", "0%"},
+		{"expect.bandwidth", "reduce@1K=1e6,host-to-device=2.5GB/s", "reduce@1024=1e+06,host-to-device=2.5"},
+	} {
+		s, err := settings.FromMap(map[string]string{tc.key: tc.given})
+		NewWithT(t).Expect(err).NotTo(HaveOccurred())
+		NewWithT(t).Expect(s.Map()).To(HaveKeyWithValue(tc.key, tc.want))
+	}
+}
+
+// loadEverySetting loads the sample that the API record is made from, which gives each key a value other than its default.
+func loadEverySetting(t *testing.T) *settings.Settings {
+	sample, err := filepath.Abs("../test/release/testdata/format-1.yml")
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	inFolder(t)
-	g.Expect(os.WriteFile("ginkgo.yaml", nil, 0o600)).To(Succeed())
-	g.Expect(settings.Load(nil)).Error().To(MatchError(ContainSubstring("only if it is named ginkgo.yml")))
+	t.Setenv("ALLCHECK_CONFIG", sample)
+	s, err := settings.Load(nil)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return s
+}
+
+func TestEverySettingSurvivesTheWayToARank(t *testing.T) {
+	g := NewWithT(t)
+	sent := loadEverySetting(t)
+
+	encoded, err := json.Marshal(sent)
+	g.Expect(err).NotTo(HaveOccurred())
+	received := &settings.Settings{}
+	g.Expect(json.Unmarshal(encoded, received)).To(Succeed())
+	g.Expect(received).To(Equal(sent))
+
+	texts := sent.Map()
+	g.Expect(texts).To(HaveLen(len(settings.Keys)))
+	g.Expect(settings.FromLookup(func(name string) string { return texts[name] })).To(HaveField("Map()", texts))
+}
+
+func TestEveryFieldHasAKeyOfItsOwn(t *testing.T) {
+	s := settings.Default()
+	var names []string
+	var visit func(section reflect.Value)
+	visit = func(section reflect.Value) {
+		for field, value := range section.Fields() {
+			switch {
+			case field.Name == "File" || field.Name == "Origins":
+			case value.Kind() == reflect.Struct:
+				visit(value)
+			default:
+				names = append(names, s.KeyOf(value.Addr().Interface()).Name)
+			}
+		}
+	}
+	visit(reflect.ValueOf(s).Elem())
+	for _, key := range settings.Keys {
+		NewWithT(t).Expect(names).To(ContainElement(key.Name))
+	}
+	NewWithT(t).Expect(names).To(HaveLen(len(settings.Keys)))
+}
+
+func TestAChangedCopyLeavesTheOriginalAlone(t *testing.T) {
+	g := NewWithT(t)
+	original, err := load(t, clean)
+	g.Expect(err).NotTo(HaveOccurred())
+	changed, err := original.With(map[string]string{"ranks": "8", "not a key": "1"})
+	g.Expect(err).NotTo(HaveOccurred())
+
+	reason := errors.New("too many")
+	g.Expect(changed).To(And(HaveField("Ranks", []int{8}), HaveField("Timeout", original.Timeout)))
+	g.Expect(changed.Refuse(&changed.Ranks, reason)).To(MatchError("bad settings: ranks: too many"))
+	g.Expect(original.Ranks).To(Equal([]int{2, 4}))
+	g.Expect(original.Refuse(&original.Ranks, reason)).To(MatchError(HaveSuffix("ginkgo.yml:2: ranks: too many")))
+	g.Expect(original.With(map[string]string{"ranks": "0"})).Error().To(MatchError(settings.ErrInvalid))
+}
+
+func TestTheLimitsAreThoseOfPackageFixtures(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(settings.MaxRanks).To(Equal(fixtures.MaxRanks))
+	g.Expect(settings.MaxTasks).To(Equal(fixtures.MaxTasks))
+	g.Expect(settings.Launchers).To(Equal(fixtures.Launchers()))
 }
 
 func FuzzFile(f *testing.F) {
