@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/signal"
@@ -23,20 +24,7 @@ func (p Program) faultsCommand() *cobra.Command {
 The exit status is 1 if a fault is missed or the wrong rank is named, and 3 if the specs fail with no fault.`,
 		Example: p.examples("faults", "faults --level full", "faults --drop-in bitflip:rank=1,every=4,dtype=bfloat16"),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			s, err := settings.Load(givenSettings(cmd))
-			if err != nil {
-				return exit{verdict.BadUsage, err}
-			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-			defer stop()
-			switch allCaught, err := p.Score(ctx, os.Stdout, s.All(), dropIn, names); {
-			case errors.Is(err, ccl.ErrUnavailable):
-				return exit{verdict.NoRun, err}
-			case err == nil && !allCaught:
-				return exit{status: verdict.Fail}
-			default:
-				return err
-			}
+			return p.scoreFaults(cmd.Context(), givenSettings(cmd), names, dropIn)
 		},
 	}
 	p.addSettings(cmd, "backends", "level", "seed", "python")
@@ -44,4 +32,24 @@ The exit status is 1 if a fault is missed or the wrong rank is named, and 3 if t
 		cmd.Flags().BoolVar(&dropIn, "drop-in", false, "inject the faults behind NCCL's C ABI, and test backend nccl on that")
 	}
 	return cmd
+}
+
+func (p Program) scoreFaults(ctx context.Context, flags map[string]string, names []string, dropIn bool) error {
+	s, err := settings.Load(flags)
+	if err != nil {
+		return exit{status: verdict.BadUsage, err: err}
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	allCaught, err := p.Score(ctx, os.Stdout, s.Map(), dropIn, names)
+	switch {
+	case errors.Is(err, ccl.ErrUnavailable):
+		return exit{status: verdict.NoRun, err: err}
+	case err != nil:
+		return err
+	case !allCaught:
+		return exit{status: verdict.Fail}
+	default:
+		return nil
+	}
 }

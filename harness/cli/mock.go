@@ -7,21 +7,17 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"slices"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/settings"
+	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
-// termGrace is how long the program has to end after this one is told to.
-const termGrace = 5 * time.Second
-
+// mockKeys are the settings that the mock command has flags for, and records in its report.
 var mockKeys = []string{"timeout", "seed", "report-dir", "mock.devices", "mock.fault"}
 
 func (p Program) mockCommand() *cobra.Command {
@@ -36,7 +32,10 @@ Build it with -g for source lines, and give nvcc "-cudart shared". The mock runs
 
 The exit status is 1 if the mock found misuse, 3 if the program made a call that the mock lacks
 or made none, and otherwise the program's own.`,
-		Example: p.examples("mock -- ./train --steps 3", "mock --report-dir reports -- mpirun -n 4 ./train", "mock --seed 7 -- ./train",
+		Example: p.examples(
+			"mock -- ./train --steps 3",
+			"mock --report-dir reports -- mpirun -n 4 ./train",
+			"mock --seed 7 -- ./train",
 			"mock --mock-devices 2 -- "+p.Name+" run --backends nccl",
 			"mock --mock-fault ecc:gpu=1 -- "+p.Name+" run --label-filter area:health"),
 		Args: func(_ *cobra.Command, args []string) error {
@@ -68,101 +67,55 @@ or made none, and otherwise the program's own.`,
 func (p Program) printPrefix(ctx context.Context) error {
 	folder, err := p.Mock.Libraries(ctx)
 	if err != nil {
-		return exit{verdict.NoRun, err}
+		return exit{status: verdict.NoRun, err: err}
 	}
 	fmt.Println(folder)
 	return nil
 }
 
+// runOnMock runs the command line under the mock, prints and records what came of it, and returns the [exit].
 func (p Program) runOnMock(ctx context.Context, flags map[string]string, args []string, allowLeaks bool) error {
 	s, err := settings.Load(flags)
 	if err != nil {
-		return exit{verdict.BadUsage, err}
+		return exit{status: verdict.BadUsage, err: err}
 	}
 	record, err := beginMockReport(s, p.version(), args)
 	if err != nil {
-		return exit{verdict.BadUsage, err}
+		return exit{status: verdict.BadUsage, err: err}
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	program := exec.CommandContext(ctx, args[0], args[1:]...)
-	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
-	program.Cancel, program.WaitDelay = func() error { return program.Process.Signal(syscall.SIGTERM) }, termGrace
-	defer proc.EndWithThisProcess(program)()
 
-	result := judgeProgram(p.Mock.Run(ctx, s.All(), program), program.ProcessState, ctx.Err() != nil, allowLeaks)
-	if len(result.allowed) > 0 {
-		fmt.Fprintf(os.Stderr, "%s: leaks, which --allow-leaks lets pass\n%v\n", p.Name, errors.Join(result.allowed...))
+	result := judgeMockRun(p.runProgram(ctx, s, args), allowLeaks)
+	result.addAdvice(s.Seed)
+	if len(result.allowedLeaks) > 0 {
+		fmt.Fprintf(os.Stderr, "%s: leaks, which --allow-leaks lets pass\n%v\n", p.Name, errors.Join(result.allowedLeaks...))
 	}
-	if errors.Is(result.err, ccl.ErrTimeout) {
-		result.err = errors.Join(result.err, errors.New("if that rank is only slow, raise --timeout"))
-	}
-	if seed := s.Text("seed"); seed != "" && result.status != verdict.Pass && result.state != nil {
-		result.err = errors.Join(result.err, fmt.Errorf("--seed %s replays this order", seed))
-	}
-	if folder, err := record.finish(result); err != nil {
-		result.err = errors.Join(result.err, err)
-		if result.status == verdict.Pass {
-			result.status = verdict.NoRun
-		}
-	} else if folder != s.Text("report-dir") {
+	folder, err := record.finish(result)
+	switch {
+	case err != nil:
+		result.addReportFailure(err)
+	case folder != s.ReportDir:
 		fmt.Fprintf(os.Stderr, "%s: the program wrote reports of its own, so the mock's are in %s\n", p.Name, folder)
 	}
-	return result.exit
+	return exit{status: result.status, err: result.err}
 }
 
-// mockResult is what a program's run amounts to.
-type mockResult struct {
-	exit
-	// state is nil if the program never ran.
-	state             *os.ProcessState
-	findings, allowed []error
-	interrupted       bool
-	// isProgramsOwn says that the status is a failure of the program's, and none of the mock's.
-	isProgramsOwn bool
-}
+// runProgram gives the program this process's input and output, and ends it when ctx ends or this process dies.
+func (p Program) runProgram(ctx context.Context, s *settings.Settings, args []string) mockRun {
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = timing.Default().Program.InterruptGrace
+	release := proc.EndWithThisProcess(cmd)
+	defer release()
 
-func judgeProgram(err error, state *os.ProcessState, interrupted, allowLeaks bool) mockResult {
-	r := mockResult{state: state, interrupted: interrupted}
-	isFound := !errors.Is(err, ccl.ErrUnavailable) && (errors.Is(err, ccl.ErrMisuse) || errors.Is(err, ccl.ErrUnsupported))
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && isFound {
-		r.findings = joined.Unwrap()
-	} else if isFound {
-		r.findings = []error{err}
+	run := mockRun{err: p.Mock.Run(ctx, s.Map(), cmd)}
+	run.interrupted = ctx.Err() != nil
+	if cmd.ProcessState != nil {
+		run.programExit = new(proc.ExitOf(cmd.ProcessState))
 	}
-	if isFound && allowLeaks && !slices.ContainsFunc(r.findings, func(f error) bool { return !errors.Is(f, ccl.ErrLeak) }) {
-		r.findings, r.allowed, err = nil, r.findings, nil
-	}
-	switch {
-	case errors.Is(err, ccl.ErrUnavailable):
-		r.exit = exit{verdict.NoRun, err}
-	case errors.Is(err, ccl.ErrMisuse):
-		r.exit = exit{verdict.Fail, fmt.Errorf("the mock found misuse\n%w%s", err, ownEnd(err, state))}
-	case errors.Is(err, ccl.ErrUnsupported):
-		r.exit = exit{verdict.NoRun, fmt.Errorf("the program needs what the mock lacks, so it was not checked\n%w", err)}
-	case state != nil && !state.Success():
-		r.status, r.isProgramsOwn = statusOf(state), true
-	case interrupted:
-		r.exit = exit{verdict.NoRun, errors.New("interrupted")}
-	case err != nil:
-		r.exit = exit{verdict.BadUsage, err}
-	}
-	return r
-}
-
-// ownEnd tells of a failure that the leaks would hide, and that is their likely cause.
-func ownEnd(err error, state *os.ProcessState) string {
-	switch {
-	case state == nil || state.Success() || !errors.Is(err, ccl.ErrLeak):
-		return ""
-	case statusOf(state) == verdict.Status(proc.Exit{Signal: syscall.SIGSEGV}.ShellStatus()):
-		return fmt.Sprintf("\nthe program ended with %s, as it does if the host touches device memory", state)
-	default:
-		return fmt.Sprintf("\nthe program ended with %s", state)
-	}
-}
-
-// statusOf gives a signal as a shell does.
-func statusOf(state *os.ProcessState) verdict.Status {
-	return verdict.Status(proc.ExitOf(state).ShellStatus())
+	return run
 }

@@ -17,75 +17,95 @@ import (
 
 const (
 	timelineName = "timeline.json"
-	// besideName is the subfolder for the mock's reports where the program, such as "allcheck run", has written its own.
-	besideName = "mock"
+	// subfolderName is where the mock's reports go if the program, such as "allcheck run", has written its own.
+	subfolderName = "mock"
 )
 
 // mockReport is the record of one "allcheck mock". With no folder it writes nothing.
 type mockReport struct {
 	report.Report
-	dir, host string
+	dir  string
+	host string
 }
 
 // beginMockReport replaces an earlier run's files with a partial report, so that a run which is killed cannot pass for that one.
 func beginMockReport(s *settings.Settings, version string, command []string) (*mockReport, error) {
-	m := &mockReport{dir: s.Text("report-dir")}
+	m := &mockReport{dir: s.ReportDir}
 	if m.dir == "" {
 		return m, nil
 	}
-	m.host, _ = os.Hostname()
+	m.host, _ = os.Hostname() // a report does without it
 	m.Report = report.Report{
-		Run: rand.Text(), ToolVersion: version, Started: time.Now(), Settings: map[string]string{},
-		Program: &report.Program{Command: command}, Inventory: report.Inventory{Hosts: []report.Host{{Name: m.host}}},
+		Run:         rand.Text(),
+		ToolVersion: version,
+		Started:     time.Now(),
+		Settings:    mockSettings(s),
+		Program:     &report.Program{Command: command},
+		Inventory:   report.Inventory{Hosts: []report.Host{{Name: m.host}}},
 	}
-	for _, key := range mockKeys {
-		if value := s.Text(key); value != "" {
-			m.Settings[key] = value
-		}
+	if s.Seed != nil {
+		m.Seed = *s.Seed
 	}
-	if seed := s.Numbers("seed"); len(seed) > 0 {
-		m.Seed = int64(seed[0])
+	if err := m.writePartial(); err != nil {
+		return nil, s.Refuse(&s.ReportDir, err)
 	}
-	checkpoints, err := report.Begin(m.dir, m.Report)
-	if err = errors.Join(err, checkpoints.Close()); err != nil {
-		return nil, s.Refuse("report-dir", err)
-	}
-	stale := []string{timelineName}
-	if earlier, err := report.Read(filepath.Join(m.dir, besideName)); err == nil && earlier.Program != nil {
-		stale = append(stale, besideName+"/report.json", besideName+"/junit.xml", besideName+"/report.html", besideName)
-	}
-	for _, name := range stale {
-		_ = os.Remove(filepath.Join(m.dir, name)) // usually it is not there
-	}
+	m.removeStaleFiles()
 	return m, nil
 }
 
-// finish returns the folder that it wrote to.
+// mockSettings returns those of the mock command that have a value.
+func mockSettings(s *settings.Settings) map[string]string {
+	all := s.Map()
+	chosen := map[string]string{}
+	for _, key := range mockKeys {
+		if all[key] != "" {
+			chosen[key] = all[key]
+		}
+	}
+	return chosen
+}
+
+func (m *mockReport) writePartial() error {
+	checkpoints, err := report.Begin(m.dir, m.Report)
+	if err != nil {
+		return err
+	}
+	return checkpoints.Close()
+}
+
+// removeStaleFiles removes what an earlier "allcheck mock" left, and [report.Begin] does not know of.
+func (m *mockReport) removeStaleFiles() {
+	_ = os.Remove(filepath.Join(m.dir, timelineName)) // usually it is not there
+	subfolder := filepath.Join(m.dir, subfolderName)
+	earlier, err := report.Read(subfolder)
+	if err != nil || earlier.Program == nil {
+		return
+	}
+	for _, name := range []string{"report.json", "junit.xml", "report.html"} {
+		_ = os.Remove(filepath.Join(subfolder, name))
+	}
+	_ = os.Remove(subfolder) // it stays if it holds anything else
+}
+
+// finish writes the reports, and returns the folder that it wrote them to.
 func (m *mockReport) finish(result mockResult) (string, error) {
 	if m.dir == "" {
 		return "", nil
 	}
-	m.Ended, m.ExitStatus, m.Verdict = time.Now(), result.status, report.VerdictOf(result.status)
-	if result.state != nil {
-		m.Program.ExitStatus = int(statusOf(result.state))
-	}
-	switch {
-	case result.interrupted:
-		m.Verdict, m.Reason = report.Partial, "interrupted"
-	case result.isProgramsOwn:
-		m.Verdict, m.Reason = report.Fail, fmt.Sprint("the program ended with ", result.state)
-	case len(result.findings) == 0 && result.err != nil:
-		m.Reason = result.err.Error()
-	}
+	m.Ended = time.Now()
+	m.setVerdict(result)
 	for _, err := range result.findings {
-		m.add(err)
+		m.addFinding(err)
 	}
-	for _, err := range result.allowed {
+	for _, err := range result.allowedLeaks {
 		m.Warnings = append(m.Warnings, err.Error())
 	}
-	dir, timeline := m.dir, timelineName
-	if m.isDisplaced() {
-		dir, timeline = filepath.Join(m.dir, besideName), "../"+timelineName
+
+	dir := m.dir
+	timeline := timelineName
+	if m.programWroteReports() {
+		dir = filepath.Join(m.dir, subfolderName)
+		timeline = "../" + timelineName
 	}
 	if _, err := os.Stat(filepath.Join(m.dir, timelineName)); err == nil {
 		m.Program.Timeline = timeline
@@ -93,35 +113,67 @@ func (m *mockReport) finish(result mockResult) (string, error) {
 	return dir, report.Write(dir, &m.Report)
 }
 
-// isDisplaced reports whether the program has written a report, or JUnit output, under one of our names.
-func (m *mockReport) isDisplaced() bool {
-	_, junitErr := os.Stat(filepath.Join(m.dir, "junit.xml"))
-	there, err := report.Read(m.dir)
-	return junitErr == nil || err == nil && there.Run != m.Run || err != nil && !errors.Is(err, os.ErrNotExist)
-}
-
-var kinds = []struct {
-	err  error
-	name string
-}{
-	{ccl.ErrUnsupported, "unsupported"}, {ccl.ErrMismatch, "mismatch"}, {ccl.ErrDeadlock, "deadlock"}, {ccl.ErrLeak, "leak"},
-	{ccl.ErrInvalidArgument, "invalid argument"}, {ccl.ErrTimeout, "timeout"}, {ccl.ErrRemote, "early exit"}, {ccl.ErrMisuse, "misuse"},
-}
-
-func (m *mockReport) add(err error) {
-	misuse := report.Misuse{Message: err.Error()}
-	for _, kind := range kinds {
-		if errors.Is(err, kind.err) {
-			misuse.Kind = kind.name
-			break
-		}
+func (m *mockReport) setVerdict(result mockResult) {
+	m.ExitStatus = result.status
+	m.Verdict = report.VerdictOf(result.status)
+	if ended := result.run.programExit; ended != nil {
+		m.Program.ExitStatus = ended.ShellStatus()
 	}
-	if about, ok := errors.AsType[*finding.Error](err); ok {
-		misuse.Ranks = about.Ranks
+	switch {
+	case result.run.interrupted:
+		m.Verdict = report.Partial
+		m.Reason = "interrupted"
+	case result.isProgramsOwn:
+		m.Verdict = report.Fail
+		m.Reason = fmt.Sprintf("the program %s", result.run.programExit)
+	case len(result.findings) == 0 && result.err != nil:
+		m.Reason = result.err.Error()
+	}
+}
+
+// programWroteReports reports whether the program has written JUnit output, or anything in place of our partial report.
+func (m *mockReport) programWroteReports() bool {
+	if _, err := os.Stat(filepath.Join(m.dir, "junit.xml")); err == nil {
+		return true
+	}
+	there, err := report.Read(m.dir)
+	if err != nil {
+		return !errors.Is(err, os.ErrNotExist)
+	}
+	return there.Run != m.Run
+}
+
+// addFinding records the finding, and makes suspects of the ranks that it singles out.
+func (m *mockReport) addFinding(err error) {
+	misuse := report.Misuse{Kind: kindOfFinding(err), Message: err.Error(), Title: finding.Title(err)}
+	if found, ok := errors.AsType[*finding.Error](err); ok {
+		misuse.Ranks = found.Ranks
 		headline, _, _ := strings.Cut(misuse.Message, "\n")
-		for _, rank := range about.AtFault {
+		for _, rank := range found.AtFault {
 			m.Accuse(report.Suspect{Kind: report.BadRank, Rank: rank, Host: m.host, Evidence: []string{headline}})
 		}
 	}
 	m.Misuse = append(m.Misuse, misuse)
+}
+
+// kindOfFinding returns the narrowest kind that report.json has for it.
+func kindOfFinding(err error) string {
+	switch {
+	case errors.Is(err, ccl.ErrUnsupported):
+		return "unsupported"
+	case errors.Is(err, ccl.ErrMismatch):
+		return "mismatch"
+	case errors.Is(err, ccl.ErrDeadlock):
+		return "deadlock"
+	case errors.Is(err, ccl.ErrLeak):
+		return "leak"
+	case errors.Is(err, ccl.ErrInvalidArgument):
+		return "invalid argument"
+	case errors.Is(err, ccl.ErrTimeout):
+		return "timeout"
+	case errors.Is(err, ccl.ErrRemote):
+		return "early exit"
+	default:
+		return "misuse"
+	}
 }

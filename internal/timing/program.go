@@ -2,7 +2,7 @@ package timing
 
 import "time"
 
-// Program is the timing of a user's program under "allcheck mock".
+// Program is the timing of a user's program under "allcheck mock", and of the runs of "allcheck faults".
 type Program struct {
 	// Compile is the longest that compiling the drop-in libraries may take.
 	Compile time.Duration
@@ -21,6 +21,10 @@ type Program struct {
 	TermGrace time.Duration
 	// EndPoll is how often the processes that were asked to end are looked for.
 	EndPoll time.Duration
+	// InterruptGrace is how long the program has to end after "allcheck mock" itself is told to.
+	InterruptGrace time.Duration
+	// InjectedHang is the timeout with which "allcheck faults" runs the specs against a rank that hangs.
+	InjectedHang time.Duration
 }
 
 var program = Program{
@@ -32,4 +36,6 @@ var program = Program{
 	TellAfter:      time.Second,
 	TermGrace:      2 * time.Second,
 	EndPoll:        10 * time.Millisecond,
+	InterruptGrace: 5 * time.Second,
+	InjectedHang:   5 * time.Second,
 }

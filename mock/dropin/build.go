@@ -57,8 +57,8 @@ type builder struct {
 }
 
 // build makes an installation of the libraries in an empty folder. The sources and objects stay in it, for a debugger.
-func build(ctx context.Context, folder string, limits timing.Program) error {
-	compiler, err := findCompiler()
+func build(ctx context.Context, cc, folder string, limits timing.Program) error {
+	compiler, err := findCompiler(cc)
 	if err != nil {
 		return err
 	}
@@ -94,8 +94,9 @@ func build(ctx context.Context, folder string, limits timing.Program) error {
 	return os.Chmod(folder, 0o755)
 }
 
-func findCompiler() ([]string, error) {
-	if given := strings.Fields(os.Getenv("CC")); len(given) > 0 {
+// findCompiler returns the command that cc gives or, if that is empty, a compiler that is on the PATH.
+func findCompiler(cc string) ([]string, error) {
+	if given := strings.Fields(cc); len(given) > 0 {
 		if _, err := exec.LookPath(given[0]); err != nil {
 			return nil, fmt.Errorf("no C compiler: CC names %s: %w", given[0], err)
 		}

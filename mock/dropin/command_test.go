@@ -88,7 +88,7 @@ func TestTheProgramsOwnReportsAreKept(t *testing.T) {
 func TestTheTimelineHasEveryRanksCalls(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
 	_, written := reported(t, dir, "--", compile(t, "testdata/misuse/overlap_in_group.c"), "threads")
-	var timeline struct{ TraceEvents []event }
+	var timeline struct{ TraceEvents []traceEvent }
 	g.Expect(json.Unmarshal([]byte(read(t, filepath.Join(dir, written.Program.Timeline))), &timeline)).To(Succeed())
 
 	ranks, calls, open := map[[2]int]string{}, map[string][]string{}, map[[2]int][]float64{}

@@ -52,7 +52,10 @@ var (
 // Libraries returns the folder that holds the libraries, compiling them into the user's cache
 // with $CC, or cc, if they are not there yet. A program may link against that folder,
 // which also has the include and lib folders of an installation. Any error is a [ccl.ErrUnavailable].
-func Libraries(ctx context.Context) (string, error) {
+func Libraries(ctx context.Context) (string, error) { return librariesBy(ctx, os.Getenv("CC")) }
+
+// librariesBy is [Libraries], with cc in place of $CC.
+func librariesBy(ctx context.Context, cc string) (string, error) {
 	if runtime.GOOS != "linux" {
 		return "", ccl.Errorf(ccl.ErrUnavailable, "the mock's C libraries need Linux")
 	}
@@ -61,11 +64,11 @@ func Libraries(ctx context.Context) (string, error) {
 		return "", ccl.Errorf(ccl.ErrUnavailable,
 			"no cache folder for the mock's C libraries (%w): set XDG_CACHE_HOME to a folder that you can write", err)
 	}
-	folder := filepath.Join(cache, "mock-"+fingerprint())
+	folder := filepath.Join(cache, "mock-"+fingerprint(cc))
 	if isComplete(folder) {
 		return folder, nil
 	}
-	if err := install(ctx, folder); err != nil {
+	if err := install(ctx, cc, folder); err != nil {
 		return "", ccl.Errorf(ccl.ErrUnavailable, "building the mock's C libraries: %w", err)
 	}
 	return folder, nil
@@ -82,13 +85,13 @@ func cacheFolder() (string, error) {
 
 // install builds the libraries into the folder, and replaces a damaged one.
 // Other processes may be doing the same, so the folder appears whole or not at all.
-func install(ctx context.Context, folder string) error {
+func install(ctx context.Context, cc, folder string) error {
 	scratch, err := os.MkdirTemp(filepath.Dir(folder), "building-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	if err := build(ctx, scratch, timing.Default().Program); err != nil {
+	if err := build(ctx, cc, scratch, timing.Default().Program); err != nil {
 		return err
 	}
 	if isComplete(folder) {
@@ -112,9 +115,9 @@ func isComplete(folder string) bool {
 }
 
 // fingerprint changes with anything that would change the libraries.
-func fingerprint() string {
+func fingerprint(cc string) string {
 	hash := sha256.New()
-	_, _ = fmt.Fprint(hash, runtime.GOARCH, os.Getenv("CC"), compileFlags, linkFlags, allLibraries)
+	_, _ = fmt.Fprint(hash, runtime.GOARCH, cc, compileFlags, linkFlags, allLibraries)
 	_ = fs.WalkDir(sources, ".", func(path string, _ fs.DirEntry, _ error) error {
 		text, _ := fs.ReadFile(sources, path) // it fails only for a folder
 		hash.Write(text)

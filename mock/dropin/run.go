@@ -8,14 +8,14 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/finding"
+	"github.com/allcheck/allcheck/internal/proc"
+	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/mock/internal/faults"
-	"github.com/allcheck/allcheck/mock/internal/hub"
-	"github.com/allcheck/allcheck/mock/internal/source"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 // Run runs a program on mock GPUs, as the settings mock.devices, mock.fault and timeout describe them, and waits for it.
@@ -23,85 +23,101 @@ import (
 //
 // It returns what the mock found, joined as by [errors.Join]: each a [ccl.ErrMisuse], or a [ccl.ErrUnsupported] for a call that
 // the mock lacks. Failing that it returns a [ccl.ErrUnavailable] if the program could not start or no call of its reached the mock,
-// and otherwise what cmd.Run does. Settings that it cannot use are an error of no kind, and the program is not started.
-func Run(ctx context.Context, settings ccl.Settings, cmd *exec.Cmd) error {
-	gpus, err := newHub(settings)
+// and otherwise what cmd.Run does. Settings that it cannot use are an error of none of those kinds, and the program is not started.
+func Run(ctx context.Context, given ccl.Settings, cmd *exec.Cmd) error {
+	m, err := newMachine(given)
 	if err != nil {
 		return err
 	}
-	folder, err := Libraries(ctx)
+	libraries, err := Libraries(ctx)
 	if err != nil {
 		return err
 	}
-	server, err := gpus.Serve()
-	if err != nil {
-		return ccl.Errorf(ccl.ErrUnavailable, "starting the mock's hub: %w", err)
-	}
-	if earlier := os.Getenv("LD_LIBRARY_PATH"); earlier != "" {
-		folder += ":" + earlier
-	}
-	w := &watch{hub: gpus, cmd: cmd, mark: hub.AddressVariable + "=" + server.Address()}
-	cmd.Env = append(cmd.Environ(), "LD_LIBRARY_PATH="+folder, w.mark, faults.Variable+"="+settings["mock.fault"],
-		"_ALLCHECK_MOCK_GPUS="+settings["mock.devices"], fmt.Sprint("_ALLCHECK_MOCK_SECONDS=", int((gpus.Timeout+timing.Default().Program.HubGrace).Seconds())))
-	ended := w.run(ctx)
-	_ = server.Close() // what matters is that every session has been judged
-	findings := finding.Fold(w.findings())
-	if dir := settings["report-dir"]; dir != "" && gpus.Clients() > 0 {
-		if err := writeTimeline(dir, gpus, findings); err != nil {
-			w.say(err.Error())
-			ended = ccl.Errorf(ccl.ErrUnavailable, "the timeline is missing")
-		}
-	}
-	return judge(cmd, ended, findings, gpus.Clients())
+	return m.run(ctx, libraries, cmd)
 }
 
-func newHub(settings ccl.Settings) (*hub.Hub, error) {
-	count, err := strconv.Atoi(settings["mock.devices"])
+// machine is a set of mock GPUs as the settings describe it.
+type machine struct {
+	settings *settings.Settings
+	timing   timing.Program
+	// The setting mock.fault names either a fault in the calls or a state of health.
+	fault  faults.Choice
+	health *health
+}
+
+func newMachine(given ccl.Settings) (*machine, error) {
+	s, err := settings.FromMap(given)
 	if err != nil {
-		return nil, fmt.Errorf("mock.devices: %w", err)
+		return nil, err
 	}
-	gpus := hub.New()
-	if gpus.Timeout, err = time.ParseDuration(settings["timeout"]); err != nil {
-		return nil, fmt.Errorf("timeout: %w", err)
-	}
-	var health machine
-	if gpus.Fault, err = faults.Parse(settings["mock.fault"]); errors.Is(err, faults.ErrUnknown) {
-		health, err = parseAilment(settings["mock.fault"], count)
+	m := &machine{settings: s, timing: timing.Default().Program, health: &health{}}
+	m.fault, err = faults.Parse(s.Mock.Fault)
+	if errors.Is(err, faults.ErrUnknown) {
+		m.health, err = parseHealth(s.Mock.Fault, s.Mock.Devices)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("mock.fault: %w", err)
 	}
-	if text := settings["seed"]; text != "" {
-		seed, err := strconv.ParseUint(text, 10, 64)
-		if err != nil {
-			return nil, fmt.Errorf("seed: %w", err)
-		}
-		gpus.Reorder(seed)
-	}
-	if settings["report-dir"] != "" {
-		gpus.Record()
-	}
-	gpus.Sensors, gpus.Expand = health.sense, new(source.Resolver).Expand
-	return gpus, nil
+	return m, nil
 }
 
-func withoutLeaks(findings []error) []error {
-	return slices.DeleteFunc(slices.Clone(findings), func(err error) bool { return errors.Is(err, ccl.ErrLeak) })
-}
+// run is [Run], with the folder of the libraries.
+func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) error {
+	hub, err := m.startHub()
+	if err != nil {
+		return ccl.Errorf(ccl.ErrUnavailable, "starting the mock's hub: %w", err)
+	}
+	mark := wire.AddressVariable + "=" + hub.address()
+	cmd.Env = slices.Concat(cmd.Environ(), m.environment(libraries), []string{mark})
+	if err := cmd.Start(); err != nil {
+		hub.stop()
+		return ccl.Errorf(ccl.ErrUnavailable, "cannot run the program: %w", err)
+	}
+	program := &runningProgram{cmd: cmd, mark: mark, timing: m.timing}
+	w := newWatcher(hub, program, m.settings.Timeout, m.timing)
+	waitErr := w.watch(ctx)
+	hub.stop() // only then has every client's exit been judged
 
-func judge(cmd *exec.Cmd, ended error, findings []error, clients int) error {
+	findings := finding.Fold(w.findings())
+	wasReached := hub.Clients() > 0
+	var timelineErr error
+	if dir := m.settings.ReportDir; dir != "" && wasReached {
+		timelineErr = writeTimeline(dir, hub.timeline(findings))
+	}
 	switch {
 	case len(findings) > 0:
+		if timelineErr != nil {
+			program.say(timelineErr.Error())
+		}
 		return errors.Join(findings...)
-	case cmd.ProcessState == nil:
-		return ccl.Errorf(ccl.ErrUnavailable, "cannot run the program: %w", ended)
-	case clients == 0:
-		return ccl.Errorf(ccl.ErrUnavailable, `no call of the program reached the mock, so nothing was checked (it ended with %s). Likely causes:
+	case !wasReached:
+		return notReached(proc.ExitOf(cmd.ProcessState))
+	case timelineErr != nil:
+		return ccl.Errorf(ccl.ErrUnavailable, "%w", timelineErr)
+	default:
+		return waitErr
+	}
+}
+
+// environment returns what leads a program to the libraries, and tells those of the machine.
+func (m *machine) environment(libraries string) []string {
+	searchPath := libraries
+	if earlier := os.Getenv("LD_LIBRARY_PATH"); earlier != "" {
+		searchPath += ":" + earlier
+	}
+	silence := m.settings.Timeout + m.timing.HubGrace
+	return []string{
+		"LD_LIBRARY_PATH=" + searchPath,
+		faults.Variable + "=" + m.settings.Mock.Fault,
+		wire.GPUsVariable + "=" + strconv.Itoa(m.settings.Mock.Devices),
+		wire.SilenceVariable + "=" + strconv.Itoa(int(silence.Seconds())),
+	}
+}
+
+func notReached(exit proc.Exit) error {
+	return ccl.Errorf(ccl.ErrUnavailable, `no call of the program reached the mock, so nothing was checked (it %s). Likely causes:
   - an RPATH that points at the real libraries, and outranks LD_LIBRARY_PATH: see "readelf -d PROGRAM"
   - a dlopen by full path
   - static linking of NCCL or the CUDA runtime, which is nvcc's default: give it "-cudart shared"
-  - a launcher that clears the environment`, cmd.ProcessState)
-	default:
-		return ended
-	}
+  - a launcher that clears the environment`, exit)
 }

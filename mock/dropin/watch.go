@@ -2,169 +2,184 @@ package dropin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"os/exec"
+	"slices"
 	"time"
 
+	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/internal/proc"
+	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/mock/internal/hub"
 )
 
-const (
-	tick = 50 * time.Millisecond
-	// linger is how long a program may go on after a mistake before that is told. Most exit first, and it is then told only once.
-	linger = time.Second
-	// termGrace is how long a process has between being asked to end and being killed.
-	termGrace = 2 * time.Second
-)
-
-// watch sees to it that a program which the mock has stopped, or would stop, does not hang outside the mock instead.
-type watch struct {
-	hub *hub.Hub
-	cmd *exec.Cmd
-	// mark is in the environment of every process that could call the hub.
-	mark string
-	// root is the program's process, until that has ended.
-	root int
-
-	pulse      hub.Pulse
-	quietSince time.Time
-	// sleepers is what the last look saw, if every thread was waiting.
-	sleepers map[proc.Thread]int
-	// told counts the findings that have been printed, and untoldSince is the age of the next.
-	told        int
-	untoldSince time.Time
-	// final holds the findings from before the program was cut short, which makes more.
-	final    []error
-	cutShort bool
+// watchedHub is what a watcher needs of the hub.
+type watchedHub interface {
+	Pulse() hub.Pulse
+	Findings() []error
+	BreakStall(since hub.Pulse)
+	Abandon(mistake string)
 }
 
-// run is cmd.Run, except that it also waits for ranks that outlive the program's own process.
-func (w *watch) run(ctx context.Context) (ended error) {
-	if err := w.cmd.Start(); err != nil {
-		return err
-	}
-	w.root, w.quietSince, w.untoldSince = w.cmd.Process.Pid, time.Now(), time.Now()
-	exited, interrupted, ticks := make(chan error), ctx.Done(), time.NewTicker(tick)
-	defer ticks.Stop()
-	go func() { exited <- w.cmd.Wait() }()
-	for w.root != 0 || !w.cutShort && len(w.hub.Pulse().Processes) > 0 {
+// watchedProgram is what a watcher needs of the program.
+type watchedProgram interface {
+	// wait waits for the program's own process, and returns what cmd.Wait does.
+	wait() error
+	// blockedThreads returns the program's threads if each waits in the hub or for another, and otherwise nil.
+	blockedThreads(clients []int, waitingInHub []proc.Thread) sleepCounts
+	// end stops every process of the program.
+	end()
+	// say tells the user something while the program runs.
+	say(text string)
+}
+
+// watcher sees to it that a program which the mock has stopped, or would stop, does not hang outside the mock instead.
+type watcher struct {
+	hub     watchedHub
+	program watchedProgram
+	// timeout is how long a program that is in trouble may make no call.
+	timeout time.Duration
+	timing  timing.Program
+
+	// hasExited is about the program's own process. Its ranks may outlive that.
+	hasExited bool
+	// pulse is what the last look saw of the hub, which has not changed since quietSince.
+	pulse      hub.Pulse
+	quietSince time.Time
+	// blocked is what the last look saw of the threads, if all were blocked.
+	blocked sleepCounts
+	// told counts the mistakes that have been printed. Until allToldAt, that was all of them.
+	told      int
+	allToldAt time.Time
+	// Cutting a program short makes more findings, so finalFindings holds those from before.
+	isCutShort    bool
+	finalFindings []error
+}
+
+func newWatcher(hub watchedHub, program watchedProgram, timeout time.Duration, limits timing.Program) *watcher {
+	now := time.Now()
+	return &watcher{hub: hub, program: program, timeout: timeout, timing: limits, quietSince: now, allToldAt: now}
+}
+
+// watch waits for the program, and for any ranks that outlive its own process. It returns what cmd.Wait does.
+// When ctx ends, the command's own cancellation must end that process, and watch then ends the rest.
+func (w *watcher) watch(ctx context.Context) error {
+	exits := make(chan error)
+	go func() { exits <- w.program.wait() }()
+	looks := time.NewTicker(w.timing.Look)
+	defer looks.Stop()
+	interrupted := ctx.Done()
+
+	var waitErr error
+	for !w.isOver() {
 		select {
-		case ended = <-exited:
-			w.root = 0
-			ticks.Reset(tick / 10) // the hub is about to notice
+		case waitErr = <-exits:
+			w.hasExited = true
+			looks.Reset(w.timing.LookAfterExit)
 		case <-interrupted:
-			w.freeze()
+			w.freezeFindings()
 			interrupted = nil
-		case <-ticks.C:
+		case <-looks.C:
 			w.look()
 		}
 	}
 	if ctx.Err() != nil {
-		w.end()
+		w.cutShort()
 	}
-	return ended
+	return waitErr
 }
 
-func (w *watch) look() {
-	before := w.pulse
+func (w *watcher) isOver() bool {
+	return w.hasExited && (w.isCutShort || len(w.hub.Pulse().Processes) == 0)
+}
+
+// look acts on a program that can go no further, or that is in trouble and has long been silent.
+func (w *watcher) look() {
+	if w.isCutShort {
+		return
+	}
+	earlier := w.pulse
 	w.pulse = w.hub.Pulse()
 	mistakes := withoutLeaks(w.hub.Findings())
-	if w.cutShort {
+	w.tell(mistakes)
+	if w.pulse.Beats != earlier.Beats {
+		w.quietSince = time.Now()
+		w.blocked = nil
 		return
 	}
-	if w.tell(mistakes); w.pulse.Beats != before.Beats {
-		w.quietSince, w.sleepers = time.Now(), nil
-		return
-	}
-	// The threads are not all seen at one instant, so it takes two looks between which none has run.
-	earlier := w.sleepers
-	if w.sleepers = nil; len(w.pulse.Waiting) > 0 || len(mistakes) > 0 {
-		w.sleepers = w.allAsleep()
-	}
-	stuck := earlier != nil && maps.Equal(earlier, w.sleepers)
-	silent := len(w.pulse.Waiting) == 0 && len(w.pulse.Processes) > 0 && time.Since(w.quietSince) > w.hub.Timeout
+
+	hasErred := len(mistakes) > 0
+	isWaiting := len(w.pulse.Waiting) > 0
+	isStuck := w.checkStuck(isWaiting || hasErred)
+	isSilent := !isWaiting && len(w.pulse.Processes) > 0 && time.Since(w.quietSince) > w.timeout
 	switch {
-	case stuck && len(w.pulse.Waiting) > 0:
+	case isStuck && isWaiting:
 		w.hub.BreakStall(w.pulse)
-	case stuck:
-		w.say("ending the program, whose threads all wait for each other after the mistake")
-		w.end()
-	case silent && len(mistakes) > 0:
-		w.say(fmt.Sprintf("ending the program, which has made no call for %s after the mistake", w.hub.Timeout))
-		w.end()
-	case silent && w.root == 0:
-		w.hub.Abandon(fmt.Sprintf("was still running, and had made no call for %s, after the program had exited", w.hub.Timeout))
-		w.end()
+	case isStuck:
+		w.program.say("ending the program, whose threads all wait for each other after the mistake")
+		w.cutShort()
+	case isSilent && hasErred:
+		w.program.say(fmt.Sprintf("ending the program, which has made no call for %s after the mistake", w.timeout))
+		w.cutShort()
+	case isSilent && w.hasExited:
+		w.hub.Abandon(fmt.Sprintf("was still running, and had made no call for %s, after the program had exited", w.timeout))
+		w.cutShort()
 	}
 }
 
-func (w *watch) tell(mistakes []error) {
+// checkStuck reports whether no thread can go on. It looks at the threads only if the program is under suspicion.
+// They are not all seen at one instant, so it takes two looks between which none has run.
+func (w *watcher) checkStuck(isSuspected bool) bool {
+	earlier := w.blocked
+	w.blocked = nil
+	if isSuspected {
+		w.blocked = w.program.blockedThreads(w.pulse.Processes, w.pulse.Waiting)
+	}
+	return earlier != nil && maps.Equal(earlier, w.blocked)
+}
+
+// tell prints the mistakes after which the program has gone on for a while.
+func (w *watcher) tell(mistakes []error) {
 	if len(mistakes) == w.told {
-		w.untoldSince = time.Now()
-	} else if time.Since(w.untoldSince) > linger {
-		for _, mistake := range finding.Fold(mistakes[w.told:]) {
-			w.say(mistake.Error())
-		}
-		w.told = len(mistakes)
+		w.allToldAt = time.Now()
+		return
+	}
+	if time.Since(w.allToldAt) <= w.timing.TellAfter {
+		return
+	}
+	for _, mistake := range finding.Fold(mistakes[w.told:]) {
+		w.program.say(mistake.Error())
+	}
+	w.told = len(mistakes)
+}
+
+func (w *watcher) freezeFindings() {
+	if !w.isCutShort {
+		w.finalFindings = withoutLeaks(w.hub.Findings())
+		w.isCutShort = true
 	}
 }
 
-// say writes only to a file, since any other writer belongs to the goroutine that copies the program's output.
-func (w *watch) say(text string) {
-	if stderr, ok := w.cmd.Stderr.(*os.File); ok {
-		fmt.Fprintln(stderr, "allcheck mock:", text)
-	}
+func (w *watcher) cutShort() {
+	w.freezeFindings()
+	w.program.end()
 }
 
-// allAsleep returns how often each thread has slept, if every one waits in the hub or for another. The quick half goes first.
-func (w *watch) allAsleep() map[proc.Thread]int {
-	sleeps := map[proc.Thread]int{}
-	for _, t := range w.pulse.Waiting {
-		sleeps[t] = 0
-	}
-	allWait := func(pids []int) bool {
-		for _, pid := range pids {
-			for _, t := range proc.Threads(pid) {
-				if _, seen := sleeps[t]; seen {
-					continue
-				}
-				if sleeps[t] = t.Sleeps(); !t.NeedsOthers() {
-					return false
-				}
-			}
-		}
-		return len(pids) > 0
-	}
-	if allWait(w.pulse.Processes) && allWait(proc.Family(w.root, w.mark)) {
-		return sleeps
-	}
-	return nil
-}
-
-func (w *watch) freeze() {
-	if !w.cutShort {
-		w.final, w.cutShort = withoutLeaks(w.hub.Findings()), true
-	}
-}
-
-// end stops every process of the program.
-func (w *watch) end() {
-	w.freeze()
-	proc.EndFamily(w.root, w.mark, termGrace, tick/5)
-}
-
-// findings leaves leaks out if there is any other: a program that gives up releases nothing, and they would bury the cause.
-func (w *watch) findings() []error {
-	if w.cutShort {
-		return w.final
+// findings returns what the program has done wrong. It leaves leaks out if there is anything else:
+// a program that gives up releases nothing, and they would bury the cause.
+func (w *watcher) findings() []error {
+	if w.isCutShort {
+		return w.finalFindings
 	}
 	all := w.hub.Findings()
 	if mistakes := withoutLeaks(all); len(mistakes) > 0 {
 		return mistakes
 	}
 	return all
+}
+
+func withoutLeaks(findings []error) []error {
+	return slices.DeleteFunc(slices.Clone(findings), func(err error) bool { return errors.Is(err, ccl.ErrLeak) })
 }

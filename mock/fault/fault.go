@@ -8,18 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/faults"
-	"github.com/allcheck/allcheck/mock/internal/hub"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
-const setting = "mock.fault"
-
 // Wrap returns the backend with whatever fault the settings name. With none, its devices are the backend's own.
+// A backend that injects faults already is returned as it is.
 func Wrap(backend ccl.Backend) ccl.Backend {
 	if backend.CheckFault != nil {
 		return backend
@@ -28,39 +25,60 @@ func Wrap(backend ccl.Backend) ccl.Backend {
 	backend.CheckFault = check
 	backend.Open = func(ctx context.Context, seat ccl.Seat) (ccl.Device, error) {
 		inner, err := open(ctx, seat)
-		text := seat.Settings[setting]
-		choice, unusable := faults.Parse(text)
-		if err != nil || text == "" || unusable != nil || text == os.Getenv(faults.Variable) && isDropIn(inner.Info()) {
+		if err != nil {
 			return inner, err
 		}
-		return newDevice(inner, seat, choice.On(seat.Rank)), nil
+		return withFault(inner, seat), nil
 	}
 	return backend
 }
 
+// withFault returns the device itself unless the seat's settings name a fault that nothing else injects.
+func withFault(inner ccl.Device, seat ccl.Seat) ccl.Device {
+	text := readSettings(seat.Settings).fault
+	choice, err := faults.Parse(text)
+	if text == "" || err != nil {
+		return inner // what check has let through and Parse does not know is an unhealthy state
+	}
+	if isHubsFault(text) && isDropIn(inner.Info()) {
+		return inner
+	}
+	return newDevice(inner, seat, text, choice.On(seat.Rank))
+}
+
+// isHubsFault reports whether this process runs under an "allcheck mock" that was given the same fault.
+func isHubsFault(text string) bool {
+	return os.Getenv(wire.AddressVariable) != "" && os.Getenv(faults.Variable) == text
+}
+
+// isDropIn goes by the GPU's name, which is all that the NCCL binding knows of the mock.
 func isDropIn(info ccl.Info) bool {
 	return info.Transport == "nccl" && strings.Contains(info.Name, "mock")
 }
 
 // check refuses a fault that would never strike, since the run would then pass as if it had been missed.
-func check(settings ccl.Settings) error {
-	text := settings[setting]
-	choice, err := faults.Parse(text)
-	switch {
-	case errors.Is(err, faults.ErrUnknown) && os.Getenv(hub.AddressVariable) != "" && text == os.Getenv(faults.Variable):
-		return nil // an unhealthy state, which the mock's NVML is playing
-	case errors.Is(err, faults.ErrUnknown):
-		return fmt.Errorf(`%w (known: %s). For an unhealthy GPU, use "allcheck mock --mock-fault NAME -- allcheck run"`, err, strings.Join(faults.Names(), ", "))
-	case err != nil:
+func check(given ccl.Settings) error {
+	s := readSettings(given)
+	choice, err := faults.Parse(s.fault)
+	if errors.Is(err, faults.ErrUnknown) {
+		if isHubsFault(s.fault) {
+			return nil // an unhealthy state, which the mock's NVML is playing
+		}
+		return fmt.Errorf(`%w. For an unhealthy GPU, use "allcheck mock --mock-fault NAME -- allcheck run"`, withKnownFaults(err))
+	}
+	if err != nil {
 		return err
 	}
-	largest := 0
-	for size := range strings.SplitSeq(settings["ranks"], ",") {
-		n, _ := strconv.Atoi(size) // "auto" is 0
-		largest = max(largest, n)
+	lastCulprit := 0
+	for _, rank := range choice.Culprits() {
+		lastCulprit = max(lastCulprit, rank)
 	}
-	if last := slices.Max(append(choice.Culprits(), 0)); largest > 0 && last >= largest {
-		return fmt.Errorf("%s needs rank %d, and the largest world has %d ranks", text, last, largest)
+	if s.largestWorld > 0 && lastCulprit >= s.largestWorld {
+		return fmt.Errorf("%s needs rank %d, and the largest world has %d ranks", s.fault, lastCulprit, s.largestWorld)
 	}
 	return nil
+}
+
+func withKnownFaults(err error) error {
+	return fmt.Errorf("%w (known: %s)", err, strings.Join(faults.Names(), ", "))
 }

@@ -2,175 +2,108 @@ package faults
 
 import (
 	"slices"
-
-	"github.com/allcheck/allcheck/harness/ccl"
+	"time"
 )
 
 // Fault is one entry of the catalogue.
 type Fault struct {
+	// Name is what the setting mock.fault calls it, and What says what it does.
 	Name, What string
 	// Report is the public report of a real fault of this kind, if there is one.
 	Report string
-	// Defaults are the parameters that it has unless others are given.
-	Defaults string
+	Scope  Scope
 	// Needs is what a run must have for the fault to show, beyond four ranks at level quick.
 	Needs Need
+	// every and delay are the defaults of those parameters, where they are not 0.
+	every int
+	delay time.Duration
 	// changesArguments marks a fault that must strike all ranks alike, or they would disagree.
 	changesArguments bool
-	// strike is nil for the leak, which strikes no call.
+	// strike decides what becomes of a call that the parameters select. It is nil for the leak, which strikes no call.
 	strike func(*Injector, Call) Effect
 }
 
 // Need is a kind of run.
 type Need int
 
-// The needs.
 const (
+	// Quick is four ranks at level quick.
 	Quick Need = iota
+	// OneRank is a world of one rank.
 	OneRank
+	// Full is level full, which has the largest calls.
 	Full
+	// Timing is a benchmark, since the results are right.
 	Timing
+	// Deadline is a short timeout, since nothing else ends the run.
+	Deadline
 )
 
+// Scope says where a fault strikes unless its parameters say otherwise.
+type Scope int
+
 const (
-	oneRank = "rank=0"
-	oneLink = "rank=0,peer=1"
+	// OnEveryRank is a defect of the library, which no rank is to blame for.
+	OnEveryRank Scope = iota
+	// OnOneRank strikes rank 0.
+	OnOneRank
+	// OnOneLink strikes rank 0, in communicators that rank 1 is in too.
+	OnOneLink
 )
 
 // Catalogue lists every fault.
 var Catalogue = slices.Concat(reported, wrongData, wrongArithmetic, wrongInSequence, misbehaviour)
 
-var reported = []Fault{
-	{
-		Name: "tail", What: "a float avg on one rank leaves its last few elements unwritten, where they do not divide evenly among the blocks of its kernel",
-		Report: "NVIDIA/nccl#1950", Needs: OneRank,
-		strike: func(_ *Injector, c Call) Effect {
-			struck := c.reduces(ccl.Avg) && c.DType.IsFloat() && c.Comm.Size == 1
-			missed := max(c.blockSize()-coveredByOneRankKernel(c), 0)
-			return when(struck && missed > 0, skips(tail(c.output(), missed)))
-		},
-	},
-	{
-		Name: "device-order", What: "an all-gather's blocks come in the order of the devices, where that of the ranks is a rotation of it",
-		Report: "NVIDIA/nccl#1906",
-		strike: func(_ *Injector, c Call) Effect {
-			sorted := slices.Sorted(slices.Values(c.Members))
-			turn := slices.Index(c.Members, sorted[0])
-			if c.Kind != ccl.AllGather || turn == 0 || !slices.Equal(slices.Concat(c.Members[turn:], c.Members[:turn]), sorted) {
-				return Effect{}
-			}
-			return movesBlocks(c, func(block int) int { return (block + turn) % c.Comm.Size })
-		},
-	},
-	{
-		Name: "mixed-group", What: "a float16 all-reduce overruns its output when a float32 one is in its group", Report: "NVIDIA/nccl#560",
-		strike: func(_ *Injector, c Call) Effect {
-			isWider := func(other ccl.Call) bool { return other.Kind == ccl.AllReduce && other.DType == ccl.Float32 }
-			struck := c.Kind == ccl.AllReduce && c.DType == ccl.Float16 && slices.ContainsFunc(c.Group, isWider)
-			return when(struck, garbles(beside(c.Recv, c.blockSize(), min(c.blockSize(), 64))))
-		},
-	},
-	{
-		Name: "large-sum", What: "a sum of 512 MiB or more is wrong near its end", Report: "NVIDIA/nccl#698", Needs: Full,
-		strike: func(_ *Injector, c Call) Effect {
-			return when(c.reduces(ccl.Sum) && c.input().Size >= 512<<20, garbles(tail(c.output(), 1024)))
-		},
-	},
-	{
-		Name: "large-gather", What: "an all-gather of 4 GiB or more in all leaves its end unwritten", Report: "NVIDIA/nccl-tests#37", Needs: Full,
-		strike: func(_ *Injector, c Call) Effect {
-			return when(c.Kind == ccl.AllGather && c.output().Size >= 4<<30, skips(tail(c.output(), window)))
-		},
-	},
-	{
-		Name: "flaky", What: "one rank's result has a bit flipped one time in N", Report: "NVIDIA/nccl-tests#172",
-		Defaults: oneRank + ",every=10", strike: flipBit,
-	},
-	{
-		Name: "unrepeatable", What: "a float16 sum that has to round is off in its last bit from call to call", Report: "NVIDIA/nccl#1497",
-		strike: func(in *Injector, c Call) Effect {
-			const exponent, lowBits = 0x7c00, 3
-			if !c.reduces(ccl.Sum, ccl.Float16) || c.Comm.Size < 2 {
-				return Effect{}
-			}
-			jitter := in.random.Uint64() & 1
-			return rewrites(c, func(own, result uint64) uint64 {
-				if own&lowBits == lowBits && result&exponent > own&exponent && result&exponent != exponent {
-					return result ^ jitter
-				}
-				return result
-			})
-		},
-	},
-	{
-		Name: "ragged", What: "an all-reduce is corrupt after its last whole 128 bytes", Report: "ROCm/rccl#1556",
-		strike: func(_ *Injector, c Call) Effect {
-			return when(c.Kind == ccl.AllReduce && c.blockSize() > 128, garbles(tail(c.output(), c.blockSize()%128)))
-		},
-	},
-	{
-		Name: "fp8-nan", What: "an e4m3 sum that overflows gives NaN", Report: "ROCm/rocm-systems#9556",
-		strike: func(_ *Injector, c Call) Effect {
-			const largest, nan = 0x7e, 0x7f
-			if !c.reduces(ccl.Sum, ccl.Float8E4M3) {
-				return Effect{}
-			}
-			return rewrites(c, func(own, result uint64) uint64 {
-				if result&nan == largest && own&nan != largest && own&nan > 0x58 { // more than half a step
-					return nan
-				}
-				return result
-			})
-		},
-	},
-	{
-		Name: "signed-min", What: "an unsigned min compares as signed", Report: "open-mpi/ompi#10648", changesArguments: true,
-		strike: func(_ *Injector, c Call) Effect {
-			if c.reduces(ccl.Min, ccl.Uint8, ccl.Uint32, ccl.Uint64) {
-				c.DType-- // each follows its signed twin
-			}
-			return Effect{}
-		},
-	},
-	{
-		Name: "saturate", What: "an unsigned sum of 64 elements or more saturates where it should wrap", Report: "open-mpi/ompi#8045",
-		strike: func(_ *Injector, c Call) Effect {
-			if !c.reduces(ccl.Sum, ccl.Uint8, ccl.Uint32, ccl.Uint64) || c.Count < 64 {
-				return Effect{}
-			}
-			return rewrites(c, func(own, result uint64) uint64 {
-				if result < own {
-					return 1<<64 - 1
-				}
-				return result
-			})
-		},
-	},
-	{
-		Name: "gather-shuffle", What: "a gather swaps two elements of a block, which constant data would hide", Report: "pytorch/pytorch#158903",
-		strike: func(_ *Injector, c Call) Effect {
-			size := c.DType.Size()
-			return when(c.Kind == ccl.Gather && c.Count > 1, edits(head(c.output(), 2*size), func(data []byte) {
-				copy(data, slices.Concat(data[size:], data[:size]))
-			}))
-		},
-	},
-	{Name: "leak", What: "each communicator keeps a descriptor for ever", Report: "NVIDIA/nccl#127", Defaults: oneRank},
+// Names lists the catalogue.
+func Names() []string {
+	names := make([]string, len(Catalogue))
+	for i := range Catalogue {
+		names[i] = Catalogue[i].Name
+	}
+	return names
 }
 
+// Find returns the fault of exactly this name, or nil.
+func Find(name string) *Fault {
+	for i := range Catalogue {
+		if Catalogue[i].Name == name {
+			return &Catalogue[i]
+		}
+	}
+	return nil
+}
+
+// misbehaviour are the faults that leave the data alone.
 var misbehaviour = []Fault{
-	{Name: "hang", What: "a rank never returns from a call", Defaults: oneRank, strike: func(*Injector, Call) Effect { return Effect{Hang: true} }},
-	{Name: "crash", What: "a rank dies in a call", Defaults: oneRank, strike: func(*Injector, Call) Effect { return Effect{Crash: true} }},
-	{Name: "slow", What: "a rank is late for every call", Defaults: oneRank + ",delay=5ms", Needs: Timing, strike: delay},
-	{Name: "slow-link", What: "calls are late where two ranks are both in the communicator", Defaults: oneLink + ",delay=5ms", Needs: Timing, strike: delay},
+	{
+		Name:   "hang",
+		What:   "a rank never returns from a call",
+		Scope:  OnOneRank,
+		Needs:  Deadline,
+		strike: func(*Injector, Call) Effect { return Effect{Hang: true} },
+	},
+	{
+		Name:   "crash",
+		What:   "a rank dies in a call",
+		Scope:  OnOneRank,
+		strike: func(*Injector, Call) Effect { return Effect{Crash: true} },
+	},
+	{
+		Name:   "slow",
+		What:   "a rank is late for every call",
+		Scope:  OnOneRank,
+		delay:  5 * time.Millisecond,
+		Needs:  Timing,
+		strike: delay,
+	},
+	{
+		Name:   "slow-link",
+		What:   "calls are late where two ranks are both in the communicator",
+		Scope:  OnOneLink,
+		delay:  5 * time.Millisecond,
+		Needs:  Timing,
+		strike: delay,
+	},
 }
 
 func delay(in *Injector, _ Call) Effect { return Effect{Delay: in.choice.delay} }
-
-// coveredByOneRankKernel is how many bytes the blocks of NCCL's kernel take together, in releases 2.19.1 to 2.29.3.
-func coveredByOneRankKernel(c Call) int {
-	const bytesForEachBlock, mostBlocks, pack = 16 << 10, 32, 16
-	blocks := min(max(c.blockSize()-1, 0)/bytesForEachBlock+1, mostBlocks)
-	share := c.Count / blocks * c.DType.Size()
-	return blocks * ((share + pack - 1) / pack * pack)
-}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,38 +15,44 @@ const anyRank = -1
 
 // Choice is a fault with its parameters. The zero Choice is no fault.
 type Choice struct {
-	fault             *Fault
-	rank, peer, every int
-	delay             time.Duration
-	// The rest narrow it to some calls. The sizes are of one block, in bytes.
-	call, dtype, op string
-	from, to        int
+	fault *Fault
+	// The fault strikes this rank of the job, in communicators that the peer is in too. Either may be anyRank.
+	rank, peer int
+	// every is N for a fault that strikes one call in N, at random.
+	every int
+	delay time.Duration
+
+	// The rest narrow it to some calls.
+	kind  filter[ccl.Kind]
+	dtype filter[ccl.DType]
+	op    filter[ccl.Op]
+	// from and to bound the size of one block, in bytes.
+	from, to int
 }
+
+// filter admits one value or, unless it is set, any.
+type filter[T comparable] struct {
+	value T
+	isSet bool
+}
+
+func (f filter[T]) admits(value T) bool { return !f.isSet || f.value == value }
 
 // ErrUnknown is the kind of error for a name that is not in the catalogue.
 var ErrUnknown = errors.New("unknown fault")
 
-// Names lists the catalogue.
-func Names() []string {
-	names := make([]string, len(Catalogue))
-	for i := range Catalogue {
-		names[i] = Catalogue[i].Name
-	}
-	return names
-}
-
-// Parse reads "NAME" or "NAME:rank=2,every=4".
+// Parse reads "NAME" or "NAME:rank=2,every=4", in either case of letters. The empty text is no fault.
 func Parse(text string) (Choice, error) {
 	if text == "" {
 		return Choice{}, nil
 	}
 	name, parameters, _ := strings.Cut(strings.ToLower(text), ":")
-	i := slices.Index(Names(), strings.TrimSpace(name))
-	if i < 0 {
+	fault := Find(strings.TrimSpace(name))
+	if fault == nil {
 		return Choice{}, fmt.Errorf("%w %q", ErrUnknown, name)
 	}
-	c := Choice{fault: &Catalogue[i], rank: anyRank, peer: anyRank, every: 1, to: math.MaxInt}
-	for parameter := range strings.FieldsFuncSeq(c.fault.Defaults+","+parameters, func(r rune) bool { return r == ',' || r == ' ' }) {
+	c := withDefaults(fault)
+	for _, parameter := range SplitParameters(parameters) {
 		key, value, _ := strings.Cut(parameter, "=")
 		if err := c.set(key, value); err != nil {
 			return Choice{}, fmt.Errorf("%s: %q: %w", name, parameter, err)
@@ -59,56 +64,97 @@ func Parse(text string) (Choice, error) {
 	return c, nil
 }
 
+// SplitParameters splits what follows a fault's colon, at commas and spaces.
+func SplitParameters(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+func withDefaults(fault *Fault) Choice {
+	c := Choice{fault: fault, rank: anyRank, peer: anyRank, every: max(fault.every, 1), delay: fault.delay, to: math.MaxInt}
+	if fault.Scope != OnEveryRank {
+		c.rank = 0
+	}
+	if fault.Scope == OnOneLink {
+		c.peer = 1
+	}
+	return c
+}
+
 func (c *Choice) set(key, value string) (err error) {
 	if c.fault.changesArguments && (key == "rank" || key == "every") {
 		return errors.New("this fault strikes every rank, every time")
 	}
 	switch key {
 	case "rank":
-		c.rank, err = atLeast(0, value)
+		c.rank, err = parseAtLeast(0, value)
 	case "peer":
-		c.peer, err = atLeast(0, value)
+		c.peer, err = parseAtLeast(0, value)
 	case "every":
-		c.every, err = atLeast(1, value)
+		c.every, err = parseAtLeast(1, value)
 	case "from":
-		c.from, err = atLeast(0, value)
+		c.from, err = parseAtLeast(0, value)
 	case "to":
-		c.to, err = atLeast(0, value)
+		c.to, err = parseAtLeast(0, value)
 	case "delay":
-		if c.delay, err = time.ParseDuration(value); err != nil || c.delay <= 0 {
-			err = errors.New("want a duration, such as 5ms")
-		}
+		c.delay, err = parseDelay(value)
 	case "call":
-		c.call, err = named(ccl.Kinds()[:ccl.Copy], value)
+		onCommunicators := ccl.Kinds()[:ccl.Copy]
+		c.kind, err = parseFilter(onCommunicators, value)
 	case "dtype":
-		c.dtype, err = named(ccl.DTypes(), value)
+		c.dtype, err = parseFilter(ccl.DTypes(), value)
 	case "op":
-		c.op, err = named(ccl.Ops(), value)
+		c.op, err = parseFilter(ccl.Ops(), value)
 	default:
 		err = errors.New("the parameters are rank, peer, every, delay, call, dtype, op, from and to")
 	}
 	return err
 }
 
-func atLeast(least int, text string) (int, error) {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < least {
+func parseAtLeast(least int, text string) (int, error) {
+	number, err := strconv.Atoi(text)
+	if err != nil || number < least {
 		return 0, fmt.Errorf("want a whole number from %d", least)
 	}
-	return n, nil
+	return number, nil
 }
 
-func named[T fmt.Stringer](all []T, name string) (string, error) {
-	if !slices.ContainsFunc(all, func(one T) bool { return one.String() == name }) {
-		return "", fmt.Errorf("want one of %v", all)
+func parseDelay(text string) (time.Duration, error) {
+	delay, err := time.ParseDuration(text)
+	if err != nil || delay <= 0 {
+		return 0, errors.New("want a duration, such as 5ms")
 	}
-	return name, nil
+	return delay, nil
 }
 
-// Fault is the catalogue's entry. The zero Choice has none.
+type named interface {
+	comparable
+	fmt.Stringer
+}
+
+func parseFilter[T named](values []T, name string) (filter[T], error) {
+	var names []string
+	for _, value := range values {
+		if value.String() == name {
+			return filter[T]{value: value, isSet: true}, nil
+		}
+		names = append(names, value.String())
+	}
+	return filter[T]{}, fmt.Errorf("want one of %s", strings.Join(names, ", "))
+}
+
+// Fault returns the catalogue's entry. It panics for the zero Choice.
 func (c Choice) Fault() Fault { return *c.fault }
 
-// Culprits are the ranks that the fault belongs to: none, one, or the two ends of a link.
+// Culprits returns the ranks that the fault belongs to: none, one, or the two ends of a link.
 func (c Choice) Culprits() []int {
-	return slices.DeleteFunc([]int{c.rank, c.peer}, func(rank int) bool { return c.fault == nil || rank == anyRank })
+	if c.fault == nil {
+		return nil
+	}
+	var ranks []int
+	for _, rank := range []int{c.rank, c.peer} {
+		if rank != anyRank {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
 }

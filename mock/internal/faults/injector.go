@@ -37,7 +37,7 @@ type Effect struct {
 	Before, After func(Memory)
 }
 
-// Injector is a fault on one rank.
+// Injector is a fault on one rank. A nil Injector leaves everything alone. It is not safe for concurrent use.
 type Injector struct {
 	choice Choice
 	random *rand.Rand
@@ -47,15 +47,19 @@ type Injector struct {
 
 // On returns the injector for a rank of the job, or nil if the fault spares that rank.
 func (c Choice) On(rank int) *Injector {
-	if c.fault == nil || c.rank != anyRank && c.rank != rank {
+	isSpared := c.rank != anyRank && c.rank != rank
+	if c.fault == nil || isSpared {
 		return nil
 	}
 	return &Injector{choice: c, random: rand.New(rand.NewPCG(uint64(rank), 1))}
 }
 
-// Issue decides what becomes of a call.
+// Issue decides what becomes of a call, which must be valid. The same calls in the same order get the same effects.
 func (in *Injector) Issue(call Call) Effect {
-	if in == nil || in.choice.fault.strike == nil || !in.choice.selects(call) || in.random.IntN(in.choice.every) != 0 {
+	if in == nil || in.choice.fault.strike == nil || !in.choice.selects(call) {
+		return Effect{}
+	}
+	if in.random.IntN(in.choice.every) != 0 {
 		return Effect{}
 	}
 	return in.choice.fault.strike(in, call)
@@ -64,11 +68,16 @@ func (in *Injector) Issue(call Call) Effect {
 // LeaksAtConnect reports whether the rank is to lose a descriptor with each communicator.
 func (in *Injector) LeaksAtConnect() bool { return in != nil && in.choice.fault.strike == nil }
 
+// selects reports whether the parameters let the fault at the call.
 func (c Choice) selects(call Call) bool {
-	size := call.Count * call.DType.Size()
-	return !call.IsEmpty() && size >= c.from && size <= c.to &&
-		(c.peer == anyRank || slices.Contains(call.Members, c.peer)) &&
-		(c.call == "" || c.call == call.Kind.String()) &&
-		(c.dtype == "" || c.dtype == call.DType.String()) &&
-		(c.op == "" || call.Kind.Reduces() && c.op == call.Op.String())
+	switch size := call.blockSize(); {
+	case call.IsEmpty() || size < c.from || size > c.to:
+		return false
+	case c.peer != anyRank && !slices.Contains(call.Members, c.peer):
+		return false
+	case c.op.isSet && !call.Kind.Reduces():
+		return false
+	default:
+		return c.kind.admits(call.Kind) && c.dtype.admits(call.DType) && c.op.admits(call.Op)
+	}
 }

@@ -16,42 +16,54 @@ type module struct {
 	debug   *dwarf.Data
 }
 
-type line struct {
+type sourceLine struct {
 	file   string
 	number int
 }
 
 // readModule finds nothing in a file that has been replaced since the program loaded it.
-func readModule(f file) *module {
+func readModule(version fileVersion) *module {
 	m := &module{}
-	if info, err := os.Stat(f.path); err != nil || !info.Mode().IsRegular() || info.ModTime().UnixNano() != f.modified {
+	if !version.isCurrent() {
 		return m
 	}
-	main, err := elf.Open(f.path)
+	loaded, err := elf.Open(version.path)
 	if err != nil {
 		return m
 	}
-	defer main.Close()
-	m.absorb(main)
-	for _, path := range debugFiles(main, f.path) {
-		if m.debug != nil {
-			break
-		}
-		if separate, err := elf.Open(path); err == nil {
-			if bytes.Equal(buildID(separate), buildID(main)) {
-				m.absorb(separate)
-			}
-			_ = separate.Close()
+	defer loaded.Close()
+	m.add(loaded)
+	for _, path := range debugFiles(loaded, version.path) {
+		if m.debug == nil {
+			m.addDebugFile(path, buildID(loaded))
 		}
 	}
 	return m
 }
 
-func (m *module) absorb(f *elf.File) {
-	all, _ := f.Symbols() // a stripped file lacks any of the three
+func (v fileVersion) isCurrent() bool {
+	info, err := os.Stat(v.path)
+	return err == nil && info.Mode().IsRegular() && info.ModTime().UnixNano() == v.modified
+}
+
+// add takes the file's symbols and its debug info, as far as it has them.
+func (m *module) add(f *elf.File) {
+	all, _ := f.Symbols()
 	exported, _ := f.DynamicSymbols()
 	m.symbols = slices.Concat(m.symbols, all, exported)
 	m.debug, _ = f.DWARF()
+}
+
+// addDebugFile passes over a file that is missing, or is of another build.
+func (m *module) addDebugFile(path string, wantedID []byte) {
+	separate, err := elf.Open(path)
+	if err != nil {
+		return
+	}
+	defer separate.Close()
+	if bytes.Equal(buildID(separate), wantedID) {
+		m.add(separate)
+	}
 }
 
 func sectionData(f *elf.File, name string) []byte {
@@ -63,9 +75,9 @@ func sectionData(f *elf.File, name string) []byte {
 }
 
 func buildID(f *elf.File) []byte {
-	const header = 16
+	const noteHeader = 16
 	note := sectionData(f, ".note.gnu.build-id")
-	return note[min(header, len(note)):]
+	return note[min(noteHeader, len(note)):]
 }
 
 // debugFiles lists where gdb would look for debug info that has been split off.
@@ -81,9 +93,10 @@ func debugFiles(f *elf.File, path string) []string {
 	return paths
 }
 
+// symbol returns the name of the function that holds the address, or "".
 func (m *module) symbol(address uint64) string {
 	for _, s := range m.symbols {
-		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && address-s.Value < s.Size {
+		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && address >= s.Value && address-s.Value < s.Size {
 			return s.Name
 		}
 	}
@@ -91,7 +104,7 @@ func (m *module) symbol(address uint64) string {
 }
 
 // lines returns the address's line, then the line of each inlined call that it lies within.
-func (m *module) lines(address uint64) []line {
+func (m *module) lines(address uint64) []sourceLine {
 	if m.debug == nil {
 		return nil
 	}
@@ -108,23 +121,25 @@ func (m *module) lines(address uint64) []line {
 	if !found {
 		return nil
 	}
-	return append([]line{{row.File.Name, row.Line}}, m.inlinedCalls(entries, table.Files(), address)...)
+	return append([]sourceLine{{file: row.File.Name, number: row.Line}}, m.inlinedCalls(entries, table.Files(), address)...)
 }
 
 // rowAt does what LineReader.SeekPC does, but also where the table's sequences are not in order, as in optimized code.
 func rowAt(table *dwarf.LineReader, address uint64) (dwarf.LineEntry, bool) {
-	row, next := dwarf.LineEntry{EndSequence: true}, dwarf.LineEntry{}
-	for ; table.Next(&next) == nil; row = next {
+	row := dwarf.LineEntry{EndSequence: true}
+	var next dwarf.LineEntry
+	for table.Next(&next) == nil {
 		if !row.EndSequence && row.Address <= address && address < next.Address {
 			return row, row.File != nil && row.Line > 0
 		}
+		row = next
 	}
 	return row, false
 }
 
-// inlinedCalls reads the rest of the unit.
-func (m *module) inlinedCalls(entries *dwarf.Reader, files []*dwarf.LineFile, address uint64) []line {
-	var calls []line
+// inlinedCalls reads the rest of the unit, and returns the inlined calls that the address lies within, innermost first.
+func (m *module) inlinedCalls(entries *dwarf.Reader, files []*dwarf.LineFile, address uint64) []sourceLine {
+	var calls []sourceLine
 	for {
 		entry, err := entries.Next()
 		if err != nil || entry == nil || entry.Tag == dwarf.TagCompileUnit {
@@ -138,7 +153,7 @@ func (m *module) inlinedCalls(entries *dwarf.Reader, files []*dwarf.LineFile, ad
 		number, _ := entry.Val(dwarf.AttrCallLine).(int64)
 		within := slices.ContainsFunc(ranges, func(r [2]uint64) bool { return r[0] <= address && address < r[1] })
 		if within && index >= 0 && index < int64(len(files)) && files[index] != nil {
-			calls = slices.Insert(calls, 0, line{files[index].Name, int(number)})
+			calls = slices.Insert(calls, 0, sourceLine{file: files[index].Name, number: int(number)})
 		}
 	}
 }

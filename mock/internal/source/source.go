@@ -1,7 +1,8 @@
 // Package source turns the addresses that the drop-in libraries send into source lines, or failing that symbols.
 //
-// A site travels through the hub as opaque text, and so ends up inside messages. Only then are its
-// files read: debug info can be large, and a correct program needs none.
+// Debug info can be large, and a correct program needs none. So a site stays as the library sent it, between the marks
+// [wire.SiteStart] and [wire.SiteEnd], and acts as a placeholder in any text that it is put in. Its files are read only when
+// that text is to be shown. Nothing here depends on the words around a site.
 package source
 
 import (
@@ -13,88 +14,114 @@ import (
 	"sync"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
-// A site is one or more frames, the innermost first, each "ADDRESS TIME PATH". The drop-in's sites.c writes them.
-var sitePattern = regexp.MustCompile("\x02[^\x02\x03]*\x03")
-
-const frameMark = "\x1f"
+var placeholder = regexp.MustCompile(fmt.Sprintf("%[1]c[^%[1]c%[2]c]*%[2]c", wire.SiteStart, wire.SiteEnd))
 
 // Resolver remembers what it has read. The zero value is ready, and safe for concurrent use.
 type Resolver struct {
-	mu      sync.Mutex
-	sites   map[string]string
-	modules map[file]*module
+	mu sync.Mutex
+	// described holds what each site has come to.
+	described map[string]string
+	modules   map[fileVersion]*module
 }
 
-// file is a path, as it was at a time of modification in nanoseconds.
-type file struct {
+// fileVersion is a path, as it was at a time of modification in nanoseconds.
+type fileVersion struct {
 	path     string
 	modified int64
 }
 
-// Expand replaces each site in the text with "train.c:88", or "step (train+0x1234)", or "train+0x1234".
+// frame is a call in compiled code.
+type frame struct {
+	file    fileVersion
+	address uint64
+}
+
+// place is how a frame, or a call that was inlined into it, is shown.
+type place struct {
+	text string
+	// isWrapper marks one of the C++ overloads in CUDA's header, which is not what the user wrote.
+	isWrapper bool
+}
+
+// Expand replaces each site in the text with "train.c:88", or "step (train+0x1234)", or "train+0x1234": the best that the
+// file allows. A file that has changed since the program loaded it gives the last form.
 func (r *Resolver) Expand(text string) string {
-	if !strings.Contains(text, "\x02") {
+	if !strings.ContainsRune(text, wire.SiteStart) {
 		return text
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.sites == nil {
-		r.sites, r.modules = map[string]string{}, map[file]*module{}
+	if r.described == nil {
+		r.described = map[string]string{}
+		r.modules = map[fileVersion]*module{}
 	}
-	return sitePattern.ReplaceAllStringFunc(text, func(site string) string {
-		if _, known := r.sites[site]; !known {
-			r.sites[site] = r.describe(strings.Split(site[1:len(site)-1], frameMark))
+	return placeholder.ReplaceAllStringFunc(text, func(site string) string {
+		if _, isKnown := r.described[site]; !isKnown {
+			r.described[site] = r.describe(parseSite(site))
 		}
-		return r.sites[site]
+		return r.described[site]
 	})
 }
 
-// describe picks the first place that is the program's own, and not one of the wrappers in CUDA's header.
-func (r *Resolver) describe(frames []string) string {
-	var places []place
-	for _, frame := range frames {
-		for _, p := range r.places(frame) {
+// parseSite returns the frames of a site with its marks, innermost first. It leaves out any that is malformed.
+func parseSite(site string) []frame {
+	var frames []frame
+	for text := range strings.SplitSeq(site[1:len(site)-1], string(rune(wire.SiteNext))) {
+		fields := strings.SplitN(text, " ", 3)
+		if len(fields) < 3 {
+			continue
+		}
+		address, addressErr := strconv.ParseUint(fields[0], 16, 64)
+		modified, timeErr := strconv.ParseInt(fields[1], 10, 64)
+		if addressErr == nil && timeErr == nil {
+			frames = append(frames, frame{file: fileVersion{path: fields[2], modified: modified}, address: address})
+		}
+	}
+	return frames
+}
+
+// describe picks the innermost place that is the program's own, or failing that the innermost.
+func (r *Resolver) describe(frames []frame) string {
+	if len(frames) == 0 {
+		return "an unknown place"
+	}
+	for _, f := range frames {
+		for _, p := range r.places(f) {
 			if !p.isWrapper {
 				return p.text
 			}
-			places = append(places, p)
 		}
 	}
-	return places[0].text
+	return r.places(frames[0])[0].text
 }
 
-type place struct {
-	text      string
-	isWrapper bool
-}
-
+// wrapperSymbol matches the mangled names of the overloads in CUDA's header.
 var wrapperSymbol = regexp.MustCompile(`^_ZL?\d+cuda(Malloc|HostAlloc|EventCreate|Launch)`)
 
 // places returns at least one: more where a function was inlined, the innermost first.
-func (r *Resolver) places(frame string) []place {
-	fields := strings.SplitN(frame, " ", 3)
-	if len(fields) < 3 {
-		return []place{{text: "an unknown place"}}
-	}
-	address, _ := strconv.ParseUint(fields[0], 16, 64) // a bad number just finds nothing
-	modified, _ := strconv.ParseInt(fields[1], 10, 64)
-	f := file{fields[2], modified}
-	if r.modules[f] == nil {
-		r.modules[f] = readModule(f)
+func (r *Resolver) places(f frame) []place {
+	m := r.modules[f.file]
+	if m == nil {
+		m = readModule(f.file)
+		r.modules[f.file] = m
 	}
 	var places []place
-	for _, l := range r.modules[f].lines(address) {
-		name := filepath.Base(l.file)
-		places = append(places, place{fmt.Sprintf("%s:%d", name, l.number), name == "cuda_runtime.h"})
+	for _, line := range m.lines(f.address) {
+		name := filepath.Base(line.file)
+		places = append(places, place{text: fmt.Sprintf("%s:%d", name, line.number), isWrapper: name == "cuda_runtime.h"})
 	}
 	if len(places) > 0 {
 		return places
 	}
-	offset := fmt.Sprintf("%s+%#x", filepath.Base(f.path), address)
-	if symbol := r.modules[f].symbol(address); symbol != "" {
-		return []place{{fmt.Sprintf("%s (%s)", demangle.Filter(symbol, demangle.NoParams), offset), wrapperSymbol.MatchString(symbol)}}
+	offset := fmt.Sprintf("%s+%#x", filepath.Base(f.file.path), f.address)
+	symbol := m.symbol(f.address)
+	if symbol == "" {
+		return []place{{text: offset}}
 	}
-	return []place{{text: offset}}
+	function := demangle.Filter(symbol, demangle.NoParams)
+	return []place{{text: fmt.Sprintf("%s (%s)", function, offset), isWrapper: wrapperSymbol.MatchString(symbol)}}
 }

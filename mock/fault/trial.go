@@ -1,0 +1,115 @@
+package fault
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/allcheck/allcheck/internal/ranklist"
+	"github.com/allcheck/allcheck/internal/report"
+	"github.com/allcheck/allcheck/internal/verdict"
+	"github.com/allcheck/allcheck/mock/internal/faults"
+)
+
+// trial is a run of the specs with one fault. The zero trial has none.
+type trial struct {
+	faults.Fault
+	// text is the fault with its parameters.
+	text string
+	// culprits are the ranks that the run must name, in order.
+	culprits []int
+}
+
+// trialsOf returns a trial for each text of a fault, or for the whole catalogue if there are none.
+func trialsOf(texts []string) ([]trial, error) {
+	if len(texts) == 0 {
+		texts = faults.Names()
+	}
+	var trials []trial
+	for _, text := range texts {
+		if text == "" {
+			return nil, withKnownFaults(faults.ErrUnknown)
+		}
+		text = awayFromRankZero(text)
+		choice, err := faults.Parse(text)
+		if err != nil {
+			return nil, withKnownFaults(err)
+		}
+		trials = append(trials, trial{Fault: choice.Fault(), text: text, culprits: slices.Sorted(slices.Values(choice.Culprits()))})
+	}
+	return trials, nil
+}
+
+// awayFromRankZero gives a fault that has no parameters other culprits than rank 0, which might be named by accident.
+func awayFromRankZero(text string) string {
+	fault := faults.Find(text)
+	switch {
+	case fault == nil:
+		return text
+	case fault.Scope == faults.OnOneRank:
+		return text + ":rank=2"
+	case fault.Scope == faults.OnOneLink:
+		return text + ":rank=1,peer=3"
+	default:
+		return text
+	}
+}
+
+// outcome is what a trial came to. Its texts are cells of the table.
+type outcome struct {
+	caughtBy, suspects string
+	// isRight means that the run failed as it should, and named exactly the culprits.
+	isRight bool
+}
+
+func (t trial) judge(written *report.Report) outcome {
+	named := suspectedRanks(written)
+	suspects := describeRanks(named)
+	wantedStatus := verdict.Fail
+	if t.Needs == faults.Timing {
+		wantedStatus = verdict.Unfit
+	}
+	switch {
+	case written.ExitStatus != wantedStatus:
+		return outcome{caughtBy: fmt.Sprintf("**MISSED**: exit status %d, want %d", written.ExitStatus, wantedStatus), suspects: suspects}
+	case !slices.Equal(named, t.culprits):
+		return outcome{caughtBy: firstFailure(written), suspects: fmt.Sprintf("**WRONG**: %s, want %s", suspects, describeRanks(t.culprits))}
+	default:
+		return outcome{caughtBy: firstFailure(written), suspects: suspects, isRight: true}
+	}
+}
+
+// suspectedRanks returns the suspects' ranks in order, with both ends of a link.
+func suspectedRanks(written *report.Report) []int {
+	var ranks []int
+	for _, suspect := range written.Suspects {
+		ranks = append(ranks, suspect.Rank)
+		if suspect.Peer != nil {
+			ranks = append(ranks, suspect.Peer.Rank)
+		}
+	}
+	slices.Sort(ranks)
+	return ranks
+}
+
+func describeRanks(ranks []int) string {
+	if len(ranks) == 0 {
+		return "none"
+	}
+	return ranklist.Format(ranks...)
+}
+
+// firstFailure names the first spec that failed, or else gives the report's own reason.
+func firstFailure(written *report.Report) string {
+	i := slices.IndexFunc(written.Specs, report.Spec.Failed)
+	if i < 0 {
+		return written.Reason
+	}
+	// To keep the table narrow, it leaves out the world, which comes before the area.
+	spec := written.Specs[i]
+	area := spec.Area + ": "
+	if _, rest, found := strings.Cut(spec.Text, area); found {
+		return area + rest
+	}
+	return spec.Text
+}
