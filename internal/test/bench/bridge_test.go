@@ -16,34 +16,55 @@ const (
 	largeRounds = 21
 )
 
-// throughBridge returns the median time of an all-reduce in place, with its sync.
+// throughBridge returns the median seconds of an all-reduce in place on two ranks, with its sync.
 func throughBridge(ctx context.Context, python string, r *mock.Rank) (float64, error) {
 	device, err := bridge.Gloo().Open(ctx, ccl.Seat{
-		Rank: r.ID(), Size: 2, LocalRank: r.ID(), LocalSize: 2, Timeout: time.Minute, Store: r.Store(), Settings: ccl.Settings{"python": python},
+		Rank:      r.ID(),
+		Size:      2,
+		LocalRank: r.ID(),
+		LocalSize: 2,
+		Timeout:   time.Minute,
+		Store:     r.Store(),
+		Settings:  ccl.Settings{"python": python},
 	})
 	if err != nil {
 		return 0, err
 	}
 	defer device.Close()
-	call := ccl.Call{Count: largeCount, DType: ccl.Float32}
-	if call.Comm, err = ccl.Join(ctx, device, r.Store(), "gloo", r.ID(), 2); err == nil {
-		call.Stream, err = device.NewStream()
-	}
-	if err == nil {
-		call.Send, err = device.Alloc(ccl.Local, 4*largeCount)
-	}
-	if call.Recv = call.Send; err == nil {
-		err = device.Write(call.Send, make([]byte, call.Send.Size))
+	call, err := largeAllReduce(ctx, device, r)
+	if err != nil {
+		return 0, err
 	}
 	times := make([]float64, largeRounds)
-	for i := 0; i < largeRounds && err == nil; i++ {
+	for i := range times {
 		start := time.Now()
-		if err = device.Enqueue(ctx, call); err == nil {
-			err = device.Sync(ctx, call.Stream)
+		if err := device.Enqueue(ctx, call); err != nil {
+			return 0, err
+		}
+		if err := device.Sync(ctx, call.Stream); err != nil {
+			return 0, err
 		}
 		times[i] = time.Since(start).Seconds()
 	}
-	return median(times), err
+	return median(times), nil
+}
+
+// largeAllReduce returns a call in place on zeros. Closing the device releases what it uses.
+func largeAllReduce(ctx context.Context, device ccl.Device, r *mock.Rank) (ccl.Call, error) {
+	comm, err := ccl.Join(ctx, device, r.Store(), "gloo", r.ID(), 2)
+	if err != nil {
+		return ccl.Call{}, err
+	}
+	stream, err := device.NewStream()
+	if err != nil {
+		return ccl.Call{}, err
+	}
+	buffer, err := device.Alloc(ccl.Local, 4*largeCount)
+	if err != nil {
+		return ccl.Call{}, err
+	}
+	call := ccl.Call{Kind: ccl.AllReduce, Comm: comm, Stream: stream, Send: buffer, Recv: buffer, Count: largeCount, DType: ccl.Float32}
+	return call, device.Write(buffer, make([]byte, buffer.Size))
 }
 
 func BenchmarkBridgeBesidePlainPython(b *testing.B) {

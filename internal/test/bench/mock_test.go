@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -15,16 +14,7 @@ import (
 	"github.com/allcheck/allcheck/mock"
 )
 
-// scan reads the figures that a program prints after a word.
-func scan(b *testing.B, cmd *exec.Cmd, word string, figures ...any) {
-	b.Helper()
-	output, err := cmd.CombinedOutput()
-	_, text, _ := strings.Cut(string(output), word)
-	if _, scanErr := fmt.Sscan(text, figures...); err != nil || scanErr != nil {
-		b.Fatalf("%s: %v\n%s", cmd, errors.Join(err, scanErr), output)
-	}
-}
-
+// glooMedians prints the median seconds of an all-reduce of 8 bytes, and of one of 64 MiB.
 const glooMedians = `
 import statistics, time, torch, torch.distributed as dist
 dist.init_process_group("gloo")
@@ -41,8 +31,10 @@ if dist.get_rank() == 0:
 `
 
 func BenchmarkMockBesideOpenMPIAndGloo(b *testing.B) {
-	python, mpi := testenv.Python(b, "torch"), filepath.Join(b.TempDir(), "mpi")
-	if output, err := exec.Command("mpicc.openmpi", "-O2", "-Wall", "-Wextra", "-Werror", "-o", mpi, "testdata/mpi.c").CombinedOutput(); err != nil {
+	python := testenv.Python(b, "torch")
+	mpi := filepath.Join(b.TempDir(), "mpi")
+	compile := exec.Command("mpicc.openmpi", "-O2", "-Wall", "-Wextra", "-Werror", "-o", mpi, "testdata/mpi.c")
+	if output, err := compile.CombinedOutput(); err != nil {
 		testenv.Missing(b, fmt.Sprintf("needs Debian's libopenmpi-dev: %v\n%s", err, output))
 	}
 	latency := testenv.Build(b, "./internal/test/bench/testdata/latency", "build")
@@ -53,9 +45,10 @@ func BenchmarkMockBesideOpenMPIAndGloo(b *testing.B) {
 			"mpi":  exec.Command("mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "-n", "2", mpi),
 			"gloo": torchrun(b, python, 2, glooMedians),
 		} {
-			var first, second float64
-			scan(b, cmd, "medians", &first, &second)
-			small[name], large[name] = append(small[name], first), append(large[name], second)
+			var smallSeconds, largeSeconds float64
+			scan(b, cmd, "medians", &smallSeconds, &largeSeconds)
+			small[name] = append(small[name], smallSeconds)
+			large[name] = append(large[name], largeSeconds)
 		}
 	}
 	b.ReportMetric(0, "ns/op")
@@ -71,7 +64,7 @@ func BenchmarkQuickOnTheMock(b *testing.B) {
 	program := testenv.Build(b, "./cmd/allcheck", "build")
 	var times []float64
 	for b.Loop() {
-		times = append(times, timed(b, " 0 failed", testenv.Command(b.Context(), nil, program, "run", "--backends=mock")))
+		times = append(times, wallSeconds(b, " 0 failed", testenv.Command(b.Context(), nil, program, "run", "--backends=mock")))
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(times), "s")
@@ -94,25 +87,6 @@ func BenchmarkAVerifiedAllReduceOnGoroutines(b *testing.B) {
 			runtime.ReadMemStats(&after)
 			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*ranks), "us/rank")
 			b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/float64(b.N*ranks)/1e3, "allocated-kB/rank")
-		})
-	}
-}
-
-// The mock's device memory is shared with its hub, and so is not among a rank's private memory.
-func BenchmarkHostMemoryOfVerifying(b *testing.B) {
-	suite := testenv.Build(b, "./suites", "test", "-c")
-	for _, mebibytes := range []int{64, 2048} {
-		b.Run(fmt.Sprint("MiB=", mebibytes), func(b *testing.B) {
-			env := []string{
-				"ALLCHECK_BACKENDS=mock", "ALLCHECK_RANKS=2", "ALLCHECK_FOCUS=all-reduce is right throughout",
-				fmt.Sprint("ALLCHECK_CALLS=all-reduce sum float32 in-place count=", mebibytes<<18),
-			}
-			var peak float64
-			for b.Loop() {
-				peak = max(peak, peakOfRanks(b, "1 passed", testenv.Command(b.Context(), env, suite)))
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(peak, "peak-private-MB/rank")
 		})
 	}
 }

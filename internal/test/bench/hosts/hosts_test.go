@@ -29,13 +29,17 @@ import (
 )
 
 const (
-	specs    = 20
-	patience = 10 * time.Minute
+	specs   = 20
+	timeout = 10 * time.Minute
 )
 
 // TestMain lets this executable be the driver, a rank, or all the other hosts.
 func TestMain(m *testing.M) {
-	switch role := append(os.Args, "")[1]; role {
+	role := ""
+	if len(os.Args) > 1 {
+		role = os.Args[1]
+	}
+	switch role {
 	case "run", "rank":
 		harness.EachWorld(declare)
 		os.Exit(cli.Program{Name: "hosts", Backends: []ccl.Backend{mock.Backend()}}.Main())
@@ -51,11 +55,15 @@ func TestMain(m *testing.M) {
 // follow stands for every host but the first. Each has its own connection and its own rank process.
 func follow() error {
 	hosts, err := strconv.Atoi(os.Getenv("ALLCHECK_JOB_SIZE"))
+	if err != nil {
+		return err
+	}
 	var all errgroup.Group
-	for task := 1; task < hosts && err == nil; task++ {
+	for task := 1; task < hosts; task++ {
 		all.Go(func() error {
 			launch := fixtures.Launch{Task: task, Tasks: hosts, Host: fmt.Sprintf("node%04d", task)}
-			_, err := fixtures.Follow(context.Background(), fixtures.Meeting{Launch: launch, Coordinator: os.Getenv("ALLCHECK_COORDINATOR"), Patience: patience})
+			meeting := fixtures.Meeting{Launch: launch, Coordinator: os.Getenv("ALLCHECK_COORDINATOR"), Patience: timeout}
+			_, err := fixtures.Follow(context.Background(), meeting)
 			return err
 		})
 		time.Sleep(30 * time.Millisecond) // each stretches the token, which a real host does on its own cores
@@ -103,14 +111,18 @@ func BenchmarkDriver(b *testing.B) {
 			g := NewWithT(b)
 			for b.Loop() {
 				env := []string{
-					"JOB_COMPLETION_INDEX=0", fmt.Sprint("ALLCHECK_JOB_SIZE=", hosts), fmt.Sprint("ALLCHECK_TOKEN=", rand.Int64()),
-					fmt.Sprintf("ALLCHECK_COORDINATOR=127.77.%d.%d", rand.N(256), 1+rand.N(254)), fmt.Sprint("ALLCHECK_TIMEOUT=", patience),
+					"JOB_COMPLETION_INDEX=0",
+					fmt.Sprint("ALLCHECK_JOB_SIZE=", hosts),
+					fmt.Sprint("ALLCHECK_TOKEN=", rand.Int64()),
+					fmt.Sprintf("ALLCHECK_COORDINATOR=127.77.%d.%d", rand.N(256), 1+rand.N(254)),
+					fmt.Sprint("ALLCHECK_TIMEOUT=", timeout),
 				}
 				var complaint strings.Builder
 				others := testenv.Command(b.Context(), append(env, "GOMAXPROCS=1"), executable, "follow")
 				others.Stderr = &complaint
 				g.Expect(others.Start()).To(Succeed())
-				output, err := testenv.Command(b.Context(), env, executable, "run", "--backends=mock", "--seed=1", "--report-dir", b.TempDir()).CombinedOutput()
+				driver := testenv.Command(b.Context(), env, executable, "run", "--backends=mock", "--seed=1", "--report-dir", b.TempDir())
+				output, err := driver.CombinedOutput()
 				g.Expect(err).NotTo(HaveOccurred(), "%s", output)
 				g.Expect(others.Wait()).To(Succeed(), complaint.String)
 				for _, found := range figure.FindAllStringSubmatch(string(output), -1) {

@@ -16,16 +16,21 @@ import (
 	"github.com/allcheck/allcheck/mock"
 )
 
+func complete(r *harness.Rank, call ccl.Call) error {
+	if err := r.Device().Enqueue(r.Context(), call); err != nil {
+		return err
+	}
+	return r.Device().Sync(r.Context(), call.Stream)
+}
+
+// timeCalls returns the median time of an all-reduce of so many float32.
 func timeCalls(r *harness.Rank, count int) time.Duration {
 	t := r.Tensor(make([]float32, count))
 	call := ccl.Call{Comm: r.Comm(), Stream: r.Stream(), Send: t.Buffer(), Recv: t.Buffer(), Count: count, DType: ccl.Float32}
 	times := make([]time.Duration, max(21, 2000/count))
 	for i := range times {
 		start := time.Now()
-		err := r.Device().Enqueue(r.Context(), call)
-		if err == nil {
-			err = r.Device().Sync(r.Context(), r.Stream())
-		}
+		err := complete(r, call)
 		times[i] = time.Since(start)
 		Expect(err).NotTo(HaveOccurred())
 	}
