@@ -85,7 +85,7 @@ func (r *Runner) tolerates(guarantee ccl.Feature, c *placedCall) bool {
 	if guarantee != ccl.UnchangedInputs {
 		example += " of " + c.DType.String()
 	}
-	r.Finding(fmt.Sprintf("%s does not have %q, which the backend does not declare", example, guarantee))
+	r.Finding(fmt.Sprintf("%s breaks the guarantee of %q, which the backend does not declare", example, guarantee))
 	return true
 }
 

@@ -3,71 +3,49 @@
 package hostmem
 
 import (
-	"io/fs"
 	"math"
-	"os"
-	"path"
+	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/prometheus/procfs"
 )
 
-// Room returns most of what is free on the host and within the process's control groups, in bytes. Where that is not known, it is the largest int.
+// unlimited stands for an amount that is not known, or has no limit.
+const unlimited = math.MaxInt
+
+// Room returns seven eighths of the bytes that are free both on the host and within the process's control groups.
+// Where neither is known, as without /proc, it is more than any host has.
 func Room() int {
-	const keptBack = 8 // one part in so many
-	free := available(os.DirFS("/"))
-	return free - free/keptBack
+	free := available("/")
+	return free - free/8
 }
 
-// controller names the files of one version of control groups.
-type controller struct{ root, limit, usage, reclaimable string }
-
-var (
-	version1 = controller{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"}
-	version2 = controller{"sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"}
-)
-
-func available(root fs.FS) int {
-	free := math.MaxInt
-	if kilobytes, ok := number(root, "proc/meminfo", "MemAvailable:"); ok {
-		free = kilobytes << 10
+// available returns what is free by the proc and sys folders under the root. It passes over whatever it cannot read.
+func available(root string) int {
+	proc, err := procfs.NewFS(filepath.Join(root, "proc"))
+	if err != nil {
+		return unlimited
 	}
-	memberships, _ := fs.ReadFile(root, "proc/self/cgroup")
-	for line := range strings.Lines(string(memberships)) {
-		switch fields := strings.SplitN(strings.TrimSpace(line), ":", 3); {
-		case len(fields) < 3:
-		case fields[1] == "":
-			free = min(free, version2.available(root, fields[2]))
-		case slices.Contains(strings.Split(fields[1], ","), "memory"):
-			free = min(free, version1.available(root, fields[2]))
+	free := unlimited
+	if info, err := proc.Meminfo(); err == nil && info.MemAvailableBytes != nil {
+		free = int(*info.MemAvailableBytes)
+	}
+	for _, group := range ownControlGroups(proc) {
+		switch {
+		case group.HierarchyID == 0:
+			free = min(free, version2.available(root, group.Path))
+		case slices.Contains(group.Controllers, "memory"):
+			free = min(free, version1.available(root, group.Path))
 		}
 	}
 	return max(free, 0)
 }
 
-// available goes up to the root, since any parent may hold the limit.
-func (c controller) available(root fs.FS, group string) int {
-	free := math.MaxInt
-	for group = path.Join("/", group); ; group = path.Dir(group) {
-		if limit, ok := number(root, path.Join(c.root, group, c.limit), ""); ok {
-			usage, _ := number(root, path.Join(c.root, group, c.usage), "")
-			reclaimable, _ := number(root, path.Join(c.root, group, "memory.stat"), c.reclaimable)
-			free = min(free, limit-max(usage-reclaimable, 0))
-		}
-		if group == "/" {
-			return free
-		}
+func ownControlGroups(proc procfs.FS) []procfs.Cgroup {
+	self, err := proc.Self()
+	if err != nil {
+		return nil
 	}
-}
-
-// number reads the word after the label, or with no label the first.
-func number(root fs.FS, file, label string) (int, bool) {
-	text, _ := fs.ReadFile(root, file)
-	words := append([]string{""}, strings.Fields(string(text))...)
-	i := slices.Index(words, label)
-	if i < 0 || i+1 == len(words) {
-		return 0, false
-	}
-	n, err := strconv.Atoi(words[i+1])
-	return n, err == nil
+	groups, _ := self.Cgroups() // a kernel may have none
+	return groups
 }

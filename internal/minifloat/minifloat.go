@@ -35,7 +35,7 @@ func (f Format) overflow() uint16 {
 	return f.nan()
 }
 
-// Decode returns the value of a bit pattern.
+// Decode returns the exact value of a bit pattern. An 8-bit format has its pattern in the low byte.
 func (f Format) Decode(bits uint16) float64 {
 	magnitude := bits & (f.signBit() - 1)
 	var value float64
@@ -45,6 +45,7 @@ func (f Format) Decode(bits uint16) float64 {
 	case magnitude >= f.overflow():
 		return math.NaN()
 	default:
+		// A binade is the values of one exponent, which are evenly spaced. The subnormals have the spacing of the first.
 		binade := max(int(magnitude>>f.mantissaBits)-1, 0)
 		steps := int(magnitude) - binade<<f.mantissaBits
 		value = float64(steps) * powerOfTwo(f.minExponent()+binade-f.mantissaBits)
@@ -55,7 +56,8 @@ func (f Format) Decode(bits uint16) float64 {
 	return value
 }
 
-// Encode returns the nearest bit pattern, with ties to even.
+// Encode returns the nearest bit pattern, with ties to even. Past the finite values that is infinity in a 16-bit format,
+// and the largest finite value in an 8-bit one. Every NaN gives the same pattern.
 func (f Format) Encode(value float64) uint16 {
 	if math.IsNaN(value) {
 		return f.nan()
@@ -65,9 +67,10 @@ func (f Format) Encode(value float64) uint16 {
 		sign = f.signBit()
 	}
 	value = min(math.Abs(value), 0x1p200) // past every format's range, and keeps the arithmetic finite
-	exponent := max(int(math.Float64bits(value)>>52)-1023, f.minExponent())
+	exponent := max(exponentOf(value), f.minExponent())
+	binade := exponent - f.minExponent()
 	steps := int(math.RoundToEven(value * powerOfTwo(f.mantissaBits-exponent)))
-	magnitude := (exponent-f.minExponent())<<f.mantissaBits + steps
+	magnitude := binade<<f.mantissaBits + steps
 	limit := int(f.overflow())
 	if f.saturates {
 		limit--
@@ -75,4 +78,18 @@ func (f Format) Encode(value float64) uint16 {
 	return sign | uint16(min(magnitude, limit))
 }
 
-func powerOfTwo(exponent int) float64 { return math.Float64frombits(uint64(exponent+1023) << 52) }
+// The layout of a float64.
+const (
+	float64MantissaBits = 52
+	float64Bias         = 1023
+)
+
+// exponentOf returns that of a float64 with no sign bit. For zero and subnormals it is below any narrow format's.
+func exponentOf(value float64) int {
+	return int(math.Float64bits(value)>>float64MantissaBits) - float64Bias
+}
+
+// powerOfTwo needs the exponent of a normal float64.
+func powerOfTwo(exponent int) float64 {
+	return math.Float64frombits(uint64(exponent+float64Bias) << float64MantissaBits)
+}

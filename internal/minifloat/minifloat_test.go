@@ -13,8 +13,10 @@ import (
 
 func TestFloat16AgreesWithAnIndependentLibrary(t *testing.T) {
 	for bits := range 1 << 16 {
-		got, want := minifloat.Float16.Decode(uint16(bits)), float64(float16.Frombits(uint16(bits)).Float32())
-		if math.Float64bits(got) != math.Float64bits(want) && (!math.IsNaN(got) || !math.IsNaN(want)) {
+		got := minifloat.Float16.Decode(uint16(bits))
+		want := float64(float16.Frombits(uint16(bits)).Float32())
+		areBothNaN := math.IsNaN(got) && math.IsNaN(want)
+		if math.Float64bits(got) != math.Float64bits(want) && !areBothNaN {
 			t.Fatalf("Decode(%#x) = %v, want %v", bits, got, want)
 		}
 	}
@@ -22,7 +24,8 @@ func TestFloat16AgreesWithAnIndependentLibrary(t *testing.T) {
 	for range 200_000 {
 		// Clearing low bits makes ties common.
 		value := math.Float32frombits(random.Uint32() &^ (1<<random.IntN(14) - 1))
-		if got, want := minifloat.Float16.Encode(float64(value)), float16.Fromfloat32(value); got != want.Bits() && !want.IsNaN() {
+		want := float16.Fromfloat32(value)
+		if got := minifloat.Float16.Encode(float64(value)); got != want.Bits() && !want.IsNaN() {
 			t.Fatalf("Encode(%v) = %#x, want %#x", value, got, want.Bits())
 		}
 	}

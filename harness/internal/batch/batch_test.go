@@ -50,7 +50,8 @@ func issueTwoGroups(t *testing.T, device ccl.Device) (trace.Summary, error) {
 }
 
 func TestADevicesOwnBatchIsUsedAndRecorded(t *testing.T) {
-	g, device := NewWithT(t), &preparer{}
+	g := NewWithT(t)
+	device := &preparer{}
 	g.Expect(issueTwoGroups(t, device)).To(HaveField("Unsynced", ConsistOf(stream)))
 	g.Expect(device.issued).To(Equal(2))
 
@@ -59,7 +60,8 @@ func TestADevicesOwnBatchIsUsedAndRecorded(t *testing.T) {
 }
 
 func TestAWrapperSeesEveryGroupUpToAFailure(t *testing.T) {
-	g, inner := NewWithT(t), &preparer{}
+	g := NewWithT(t)
+	inner := &preparer{}
 	outer := &wrapper{Device: inner}
 	g.Expect(issueTwoGroups(t, outer)).Error().NotTo(HaveOccurred())
 	g.Expect([]int{outer.seen, inner.issued}).To(Equal([]int{2, 0}))
