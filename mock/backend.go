@@ -2,41 +2,38 @@ package mock
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"strconv"
-	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/settings"
+	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/mock/fault"
-	"github.com/allcheck/allcheck/mock/internal/hub"
+	"github.com/allcheck/allcheck/mock/internal/client"
 )
 
-// hubPatience is how much longer than a wait's timeout the hub may take to answer, since it also moves the data.
-const hubPatience = time.Minute
-
-// Backend returns the backend "mock". Its hub runs in the driver, and so outlives any rank.
+// Backend returns the backend "mock". Each world has a hub of its own, which runs in the driver and so outlives any rank.
 // It injects whatever fault the mock.fault setting names.
 func Backend() ccl.Backend {
-	return fault.Wrap(ccl.Backend{
-		Name: "mock",
-		Serve: func(ccl.Settings) (string, io.Closer, error) {
-			server, err := hub.New().Serve()
-			if err != nil {
-				return "", nil, err
-			}
-			return server.Address(), server, nil
-		},
-		Open: func(ctx context.Context, seat ccl.Seat) (ccl.Device, error) {
-			gpus, err := strconv.Atoi(seat.Settings["mock.devices"])
-			if err != nil || gpus < 1 {
-				return nil, fmt.Errorf("mock.devices is %q, want a positive number", seat.Settings["mock.devices"])
-			}
-			link, err := hub.Dial(ctx, seat.Service, seat.Timeout+hubPatience)
-			if err != nil {
-				return nil, err
-			}
-			return openDevice(link, place(seat.Rank, gpus), seat.Timeout)
-		},
-	})
+	return fault.Wrap(ccl.Backend{Name: "mock", Serve: serveHub, Open: dialHub})
+}
+
+func serveHub(ccl.Settings) (address string, service io.Closer, err error) {
+	listener, err := newHub().Serve()
+	if err != nil {
+		return "", nil, err
+	}
+	return listener.Address(), listener, nil
+}
+
+func dialHub(ctx context.Context, seat ccl.Seat) (ccl.Device, error) {
+	chosen, err := settings.FromMap(seat.Settings)
+	if err != nil {
+		return nil, err
+	}
+	at := place(seat.Rank, chosen.Mock.Devices)
+	hub, err := client.Dial(ctx, seat.Service, at.hello(), seat.Timeout, timing.Default().Hub)
+	if err != nil {
+		return nil, err
+	}
+	return newDevice(hub, at), nil
 }

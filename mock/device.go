@@ -6,183 +6,187 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/callsite"
-	"github.com/allcheck/allcheck/mock/internal/hub"
+	"github.com/allcheck/allcheck/mock/internal/client"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 var capabilities = ccl.Declare(ccl.Kinds(), ccl.DTypes(), ccl.Ops()).
 	Add(ccl.Split, ccl.Abort, ccl.HostMemory, ccl.PeerMemory, ccl.Strict, ccl.StreamEvents, ccl.Finalize).
 	Add(ccl.EqualOnAllRanks, ccl.Repeatable, ccl.Saturating, ccl.UnchangedInputs)
 
-// device is one client of a hub.
-type device struct {
-	link    hub.Link
-	info    ccl.Info
-	timeout time.Duration
-	// shared is set where several goroutines may use the device, so that one's wait does not stop the others' calls.
-	shared bool
-}
-
-// placement puts a rank on a GPU. Ranks past one host's GPUs go on to the next mock host.
+// placement is the mock host and GPU of a rank.
 type placement struct{ rank, host, gpu int }
 
+// place gives each rank its own GPU. Ranks past one host's GPUs go on to the next host.
 func place(rank, gpusPerHost int) placement {
 	return placement{rank: rank, host: rank / gpusPerHost, gpu: rank % gpusPerHost}
 }
 
-func openDevice(link hub.Link, at placement, timeout time.Duration) (*device, error) {
-	d := &device{link: link, timeout: timeout, info: ccl.Info{
+// hello returns the greeting of a new client in this place.
+func (p placement) hello() wire.Hello {
+	return wire.Hello{Token: rand.Int64(), Host: int64(p.host), JobRank: p.rank}
+}
+
+// device is a [ccl.Device] that turns each call into requests to a hub.
+type device struct {
+	hub  client.Client
+	info ccl.Info
+	// waitMode is [wire.ModeBlock] where several goroutines may use the device, so that one's wait does not stop the others' calls.
+	waitMode wire.Mode
+}
+
+// newDevice returns a device for one goroutine.
+func newDevice(hub client.Client, at placement) *device {
+	info := ccl.Info{
 		Name:         "allcheck mock GPU",
 		UUID:         fmt.Sprintf("MOCK-%d-%d", at.host, at.gpu),
 		Location:     ccl.Location(at.gpu),
 		Library:      "allcheck mock",
 		Transport:    "mock",
 		Capabilities: capabilities,
-	}}
-	if _, err := d.do(hub.OpHello, rand.Int64(), int64(at.host), int64(at.rank)); err != nil {
-		return nil, errors.Join(err, link.Close())
 	}
-	return d, nil
+	return &device{hub: hub, info: info, waitMode: wire.ModeBlockAlone}
 }
 
-func newRequest(op hub.Op, args ...int64) hub.Request {
-	request := hub.Request{Op: op, Site: callsite.Here()}
-	copy(request.Args[:], args)
-	return request
-}
+// do makes a request that has no result, and waits for no other rank.
+func (d *device) do(request wire.Request) error { return d.wait(context.Background(), request) }
 
-func (d *device) do(op hub.Op, args ...int64) (hub.Values, error) {
-	return d.link.Do(context.Background(), newRequest(op, args...))
-}
-
-func (d *device) run(op hub.Op, args ...int64) error {
-	_, err := d.do(op, args...)
+// wait makes a request that has no result.
+func (d *device) wait(ctx context.Context, request wire.Request) error {
+	_, err := d.hub.Do(ctx, request)
 	return err
 }
 
-// wait makes a request that may block.
-func (d *device) wait(ctx context.Context, op hub.Op, handle uint64) (hub.Values, error) {
-	mode := hub.BlockAlone
-	if d.shared {
-		mode = hub.Block
-	}
-	ctx, cancel := context.WithTimeout(ctx, d.timeout)
-	defer cancel()
-	values, err := d.link.Do(ctx, newRequest(op, int64(handle), mode))
-	if errors.Is(err, ccl.ErrTimeout) {
-		err = fmt.Errorf("gave up waiting (%w): %w", context.Cause(ctx), err)
-	}
-	return values, err
+// create makes a request that is answered with a handle, and waits for no other rank.
+func (d *device) create(request wire.Request) (uint64, error) {
+	result, err := d.hub.Do(context.Background(), request)
+	return result.Handle, err
 }
 
 func (d *device) Info() ccl.Info { return d.info }
 
 func (d *device) Extras() ccl.Extras {
-	return ccl.Extras{
-		Checkpoint: func() error { return d.run(hub.OpCheckpoint) },
-		Events:     events{d},
-		Finalize: func(ctx context.Context, comm ccl.Comm) error {
-			_, err := d.wait(ctx, hub.OpFinalize, comm.Handle)
-			return err
-		},
-		AsyncError: func(comm ccl.Comm) error { return d.run(hub.OpAwaitComm, int64(comm.Handle), hub.Poll) },
-	}
+	return ccl.Extras{Checkpoint: d.checkpoint, Events: events{device: d}, Finalize: d.finalize, AsyncError: d.asyncError}
 }
+
+func (d *device) checkpoint() error { return d.do(wire.Checkpoint{}) }
 
 func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
 	if at == ccl.Local {
 		at = d.info.Location
 	}
-	values, err := d.do(hub.OpAlloc, int64(at), int64(size))
+	handle, err := d.create(wire.Alloc{Location: at, Size: size})
 	if err != nil {
 		return ccl.Buffer{}, err
 	}
-	return ccl.Buffer{Handle: uint64(values[0]), Size: size, Location: at}, nil
+	return ccl.Buffer{Handle: handle, Size: size, Location: at}, nil
 }
 
 func (d *device) Free(buffer ccl.Buffer) error {
-	return d.run(hub.OpFree, int64(buffer.Handle), int64(buffer.Offset))
+	return d.do(wire.Free{Buffer: buffer.Handle, Offset: buffer.Offset})
 }
 
-func (d *device) Write(dst ccl.Buffer, data []byte) error { return d.transfer(hub.OpWrite, dst, data) }
-func (d *device) Read(src ccl.Buffer, data []byte) error  { return d.transfer(hub.OpRead, src, data) }
-
-func (d *device) transfer(op hub.Op, buffer ccl.Buffer, data []byte) error {
-	if err := buffer.Holds(len(data)); err != nil {
+func (d *device) Write(dst ccl.Buffer, data []byte) error {
+	if err := dst.Holds(len(data)); err != nil {
 		return err
 	}
-	request := newRequest(op, int64(buffer.Handle), int64(buffer.Offset), int64(len(data)))
-	request.Data = data
-	_, err := d.link.Do(context.Background(), request)
-	return err
+	return d.hub.Write(dst, data)
+}
+
+func (d *device) Read(src ccl.Buffer, data []byte) error {
+	if err := src.Holds(len(data)); err != nil {
+		return err
+	}
+	return d.hub.Read(src, data)
+}
+
+// View lets the harness fill and check a buffer in place: see [client.Client].
+func (d *device) View(buffer ccl.Buffer, writes bool) ([]byte, error) {
+	return d.hub.View(buffer, writes)
 }
 
 func (d *device) NewStream() (ccl.Stream, error) {
-	values, err := d.do(hub.OpNewStream, int64(d.info.Location), hub.IndependentStream)
-	return ccl.Stream{Handle: uint64(values[0])}, err
+	handle, err := d.create(wire.NewStream{GPU: d.info.Location, Kind: wire.StreamIndependent})
+	return ccl.Stream{Handle: handle}, err
 }
 
 func (d *device) Sync(ctx context.Context, stream ccl.Stream) error {
-	_, err := d.wait(ctx, hub.OpSync, stream.Handle)
-	return err
+	return d.wait(ctx, wire.SyncStream{Stream: stream.Handle, Mode: d.waitMode})
 }
 
 func (d *device) DestroyStream(stream ccl.Stream) error {
-	return d.run(hub.OpDestroyStream, int64(stream.Handle))
+	return d.do(wire.DestroyStream{Stream: stream.Handle})
 }
 
 func (d *device) NewID() (ccl.UniqueID, error) {
-	values, err := d.do(hub.OpNewID)
+	handle, err := d.create(wire.NewID{})
 	var id ccl.UniqueID
-	binary.LittleEndian.PutUint64(id[:], uint64(values[0]))
+	binary.LittleEndian.PutUint64(id[:], handle)
 	return id, err
 }
 
 func (d *device) Connect(ctx context.Context, id ccl.UniqueID, rank, size int) (ccl.Comm, error) {
-	return d.form(ctx, hub.OpConnect, int64(binary.LittleEndian.Uint64(id[:])), int64(rank), int64(size), int64(d.info.Location))
+	return d.formComm(ctx, wire.Connect{ID: binary.LittleEndian.Uint64(id[:]), Rank: rank, Size: size, GPU: d.info.Location})
 }
 
 func (d *device) Split(ctx context.Context, parent ccl.Comm, color, key int) (ccl.Comm, error) {
-	return d.form(ctx, hub.OpSplit, int64(parent.Handle), int64(color), int64(key))
+	return d.formComm(ctx, wire.Split{Comm: parent.Handle, Color: color, Key: key})
 }
 
-// form starts a communicator and waits for it. One that fails is not left half made.
-func (d *device) form(ctx context.Context, op hub.Op, args ...int64) (ccl.Comm, error) {
-	started, err := d.do(op, args...)
+// formComm starts a communicator with the request, and waits for it. One that fails is not left half made.
+func (d *device) formComm(ctx context.Context, start wire.Request) (ccl.Comm, error) {
+	handle, err := d.create(start)
 	if err != nil {
 		return ccl.Comm{}, err
 	}
-	comm := ccl.Comm{Handle: uint64(started[0])}
-	formed, err := d.wait(ctx, hub.OpAwaitComm, comm.Handle)
+	formed, err := d.hub.Do(ctx, wire.AwaitComm{Comm: handle, Mode: d.waitMode})
 	if err != nil {
-		_ = d.Abort(comm) // the first error is the one that explains
+		_ = d.do(wire.AbortComm{Comm: handle}) // the first error is the one that explains
 		return ccl.Comm{}, err
 	}
-	if comm.Rank, comm.Size = int(formed[0]), int(formed[1]); comm.Size == 0 {
+	if formed.Comm.Size == 0 { // a split has left this rank out
 		return ccl.Comm{}, nil
 	}
-	return comm, nil
+	return ccl.Comm{Handle: handle, Rank: formed.Comm.Rank, Size: formed.Comm.Size}, nil
+}
+
+func (d *device) asyncError(comm ccl.Comm) error {
+	return d.do(wire.AwaitComm{Comm: comm.Handle, Mode: wire.ModePoll})
+}
+
+func (d *device) finalize(ctx context.Context, comm ccl.Comm) error {
+	return d.wait(ctx, wire.FinalizeComm{Comm: comm.Handle, Mode: d.waitMode})
 }
 
 func (d *device) Destroy(ctx context.Context, comm ccl.Comm) error {
-	_, err := d.wait(ctx, hub.OpDestroy, comm.Handle)
-	return err
+	return d.wait(ctx, wire.DestroyComm{Comm: comm.Handle, Mode: d.waitMode})
 }
 
-func (d *device) Abort(comm ccl.Comm) error { return d.run(hub.OpAbort, int64(comm.Handle)) }
+func (d *device) Abort(comm ccl.Comm) error { return d.do(wire.AbortComm{Comm: comm.Handle}) }
 
 func (d *device) Enqueue(_ context.Context, calls ...ccl.Call) error {
 	site := callsite.Here()
-	request := hub.Request{Op: hub.OpEnqueue, Calls: make([]hub.Call, len(calls))}
+	request := wire.Enqueue{Calls: make([]wire.Call, len(calls))}
 	for i, call := range calls {
-		request.Calls[i] = hub.Call{Call: call, Site: site}
+		request.Calls[i] = wire.CallOf(call, site)
 	}
-	_, err := d.link.Do(context.Background(), request)
-	return err
+	return d.do(request)
 }
 
 // Close returns a [ccl.ErrLeak] if anything was not released.
-func (d *device) Close() error { return errors.Join(d.run(hub.OpGoodbye), d.link.Close()) }
+func (d *device) Close() error {
+	undone := d.do(wire.Goodbye{})
+	if err := d.hub.Close(); err != nil {
+		return errors.Join(undone, err)
+	}
+	return undone
+}
+
+// giveUp closes the device with no blame for what it leaves undone. The ranks that wait for it get a [ccl.ErrRemote].
+func (d *device) giveUp() {
+	_ = d.do(wire.GiveUp{}) // it fails only if the device is closed already
+	_ = d.hub.Close()
+}

@@ -6,36 +6,47 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/mock/internal/hub"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
-type events struct{ d *device }
+// events is a device's [ccl.Events].
+type events struct{ device *device }
 
 func (e events) Record(stream ccl.Stream) (ccl.Event, error) {
-	made, err := e.d.do(hub.OpNewEvent)
+	handle, err := e.device.create(wire.NewEvent{GPU: e.device.info.Location})
 	if err != nil {
 		return ccl.Event{}, err
 	}
-	event := ccl.Event{Handle: uint64(made[0])}
-	if err := e.d.run(hub.OpRecord, made[0], int64(stream.Handle)); err != nil {
-		return ccl.Event{}, errors.Join(err, e.Destroy(event))
+	event := ccl.Event{Handle: handle}
+	if err := e.device.do(wire.RecordEvent{Event: handle, Stream: stream.Handle}); err != nil {
+		destroyErr := e.Destroy(event)
+		return ccl.Event{}, errors.Join(err, destroyErr)
 	}
 	return event, nil
 }
 
 func (e events) Wait(stream ccl.Stream, event ccl.Event) error {
-	return e.d.run(hub.OpWaitEvent, int64(event.Handle), int64(stream.Handle))
+	return e.device.do(wire.WaitEvent{Event: event.Handle, Stream: stream.Handle})
 }
 
 func (e events) Elapsed(ctx context.Context, from, to ccl.Event) (time.Duration, error) {
-	start, err := e.d.wait(ctx, hub.OpSyncEvent, from.Handle)
+	start, err := e.timeOf(ctx, from)
 	if err != nil {
 		return 0, err
 	}
-	end, err := e.d.wait(ctx, hub.OpSyncEvent, to.Handle)
-	return time.Duration(end[0] - start[0]), err
+	end, err := e.timeOf(ctx, to)
+	if err != nil {
+		return 0, err
+	}
+	return end - start, nil
+}
+
+// timeOf waits for the event, and returns when it happened on the hub's clock.
+func (e events) timeOf(ctx context.Context, event ccl.Event) (time.Duration, error) {
+	result, err := e.device.hub.Do(ctx, wire.SyncEvent{Event: event.Handle, Mode: e.device.waitMode})
+	return time.Duration(result.EventTime), err
 }
 
 func (e events) Destroy(event ccl.Event) error {
-	return e.d.run(hub.OpDestroyEvent, int64(event.Handle))
+	return e.device.do(wire.DestroyEvent{Event: event.Handle})
 }

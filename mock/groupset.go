@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -13,7 +12,9 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/internal/callsite"
-	"github.com/allcheck/allcheck/mock/internal/hub"
+	"github.com/allcheck/allcheck/internal/finding"
+	"github.com/allcheck/allcheck/mock/internal/server"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 // T is a running test: a *testing.T, GinkgoT() or a *harness.Rank.
@@ -25,38 +26,24 @@ type T interface {
 // GroupSet is a [group.Factory] on mock GPUs that records the groups it creates. It is safe for concurrent use.
 type GroupSet struct {
 	options options
-	hub     *hub.Hub
+	hub     *server.Hub
 
-	mu      sync.Mutex
-	devices map[group.Member]*device
-	workers []*Worker
+	mu sync.Mutex
+	// devices holds one for each member that the set has met, in that order, and deviceOf finds a member's.
+	devices  []*device
+	deviceOf map[group.Member]*device
+	workers  []*Worker
 	// created holds every group in order, destroyed or not.
-	created []*record
+	created []*createdGroup
 }
 
-// record is one group.
-type record struct {
-	Creation
-	id    group.ID
-	site  string
-	ranks []int
-	sides []*side
-	live  bool
-}
-
-// Creation is what a group was made from.
-type Creation struct {
-	Members []group.Member
-	// Communicator is the caller's own, or nil.
-	Communicator group.Communicator
-}
-
+// lastGroupID is shared by all sets, so that one never takes another's group for its own.
 var lastGroupID atomic.Int64
 
 // NewGroupSet returns an empty set. When the test ends, it fails if any group, buffer or
 // stream of the set has leaked, or if the mock has seen misuse.
 func NewGroupSet(t T, with ...Option) *GroupSet {
-	s := &GroupSet{options: gather(with), hub: hub.New(), devices: map[group.Member]*device{}}
+	s := &GroupSet{options: applyOptions(with), hub: newHub(), deviceOf: map[group.Member]*device{}}
 	t.Cleanup(func() {
 		if err := s.close(); err != nil {
 			t.Errorf("%v", err)
@@ -67,86 +54,67 @@ func NewGroupSet(t T, with ...Option) *GroupSet {
 
 // Create implements [group.Factory]. If it fails, no member is left with the group.
 func (s *GroupSet) Create(ctx context.Context, members []group.Member, own group.Communicator) (group.ID, error) {
-	r := &record{
+	g := &createdGroup{
 		Creation: Creation{Members: slices.Clone(members), Communicator: own},
 		id:       group.ID(fmt.Sprintf("group-%d", lastGroupID.Add(1))),
 		site:     callsite.Here(),
+		timeout:  s.options.timeout,
 	}
-	var err error
-	if r.ranks, err = r.assignRanks(); err != nil {
-		return "", ccl.Errorf(ccl.ErrInvalidArgument, "creating a group of %s: %w", r.Creation, err)
+	ranks, err := g.assignRanks()
+	if err != nil {
+		return "", ccl.Errorf(ccl.ErrInvalidArgument, "creating a group of %s: %w", g.Creation, err)
 	}
 	for i, member := range members {
-		r.sides = append(r.sides, &side{record: r, index: i, device: s.deviceOf(member)})
+		g.sides = append(g.sides, &side{group: g, member: member, rank: ranks[i], device: s.deviceFor(member)})
 	}
-	if err := r.initialise(ctx, s.options.timeout); err != nil {
-		return "", fmt.Errorf("creating a group of %s: %w", r.Creation, err)
+	if err := g.initialise(ctx); err != nil {
+		return "", fmt.Errorf("creating a group of %s: %w", g.Creation, err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r.live, s.created = true, append(s.created, r)
-	return r.id, nil
+	s.created = append(s.created, g)
+	return g.id, nil
 }
 
-func (c Creation) assignRanks() ([]int, error) {
-	if len(c.Members) == 0 {
-		return nil, errors.New("it has no members")
-	}
-	ranks := make([]int, len(c.Members))
-	for i, member := range c.Members {
-		if member == nil || !isComparable(member) {
-			return nil, fmt.Errorf("member %d is a %T, which cannot be told from others: use a pointer", i, member)
-		}
-		if slices.Contains(c.Members[:i], member) {
-			return nil, fmt.Errorf("%s is listed twice", member.Name())
-		}
-		if ranks[i] = i; c.Communicator == nil {
-			continue
-		}
-		var err error
-		if ranks[i], err = c.Communicator.RankOf(member); err != nil {
-			return nil, fmt.Errorf("the communicator has no rank for %s: %w", member.Name(), err)
-		}
-		if ranks[i] < 0 || ranks[i] >= len(ranks) || slices.Contains(ranks[:i], ranks[i]) {
-			return nil, fmt.Errorf("the communicator gives %s rank %d, which is taken or not below %d", member.Name(), ranks[i], len(ranks))
-		}
-	}
-	return ranks, nil
-}
-
-func (s *GroupSet) deviceOf(member group.Member) *device {
+// deviceFor returns the member's device, and opens one for a member that is new.
+func (s *GroupSet) deviceFor(member group.Member) *device {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.devices[member] == nil {
-		d, _ := openDevice(s.hub.Link(), s.options.place(len(s.devices)), s.options.timeout) // a link within the process cannot fail
-		d.shared, s.devices[member] = true, d
+	if s.deviceOf[member] == nil {
+		opened := s.options.openDevice(s.hub, len(s.devices))
+		opened.waitMode = wire.ModeBlock
+		s.devices = append(s.devices, opened)
+		s.deviceOf[member] = opened
 	}
-	return s.devices[member]
+	return s.deviceOf[member]
 }
 
-// Destroy implements [group.Factory].
+// Destroy implements [group.Factory]. It does nothing to a group that is gone already, or was never the set's.
 func (s *GroupSet) Destroy(ctx context.Context, id group.ID) error {
-	s.mu.Lock()
-	i := slices.IndexFunc(s.created, func(r *record) bool { return r.id == id && r.live })
-	if i < 0 {
-		s.mu.Unlock()
-		return nil
+	for _, g := range s.allGroups() {
+		if g.id == id && g.isDestroyed.CompareAndSwap(false, true) {
+			return g.tearDown(ctx)
+		}
 	}
-	r := s.created[i]
-	r.live = false
-	s.mu.Unlock()
-	return r.tearDown(ctx, s.options.timeout)
+	return nil
+}
+
+// allGroups returns every group in order, destroyed or not.
+func (s *GroupSet) allGroups() []*createdGroup {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.created)
+}
+
+func (s *GroupSet) liveGroups() []*createdGroup {
+	return slices.DeleteFunc(s.allGroups(), func(g *createdGroup) bool { return g.isDestroyed.Load() })
 }
 
 // Groups returns what each group that now exists was made from.
 func (s *GroupSet) Groups() map[group.ID]Creation {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	groups := map[group.ID]Creation{}
-	for _, r := range s.created {
-		if r.live {
-			groups[r.id] = Creation{Members: slices.Clone(r.Members), Communicator: r.Communicator}
-		}
+	for _, g := range s.liveGroups() {
+		groups[g.id] = Creation{Members: slices.Clone(g.Members), Communicator: g.Communicator}
 	}
 	return groups
 }
@@ -154,22 +122,21 @@ func (s *GroupSet) Groups() map[group.ID]Creation {
 // CheckInit fails unless exactly the expected groups exist, and says which are
 // missing and which are extra. The order of groups, and of members, does not matter.
 func (s *GroupSet) CheckInit(expected ...Creation) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	extra := slices.DeleteFunc(slices.Clone(s.created), func(r *record) bool { return !r.live })
-	var faults []string
+	extra := s.liveGroups()
+	var differences []string
 	for _, want := range expected {
-		if i := slices.IndexFunc(extra, func(r *record) bool { return r.same(want) }); i >= 0 {
-			extra = slices.Delete(extra, i, i+1)
-		} else {
-			faults = append(faults, "missing: a group of "+want.String())
+		i := slices.IndexFunc(extra, func(g *createdGroup) bool { return g.isSameAs(want) })
+		if i < 0 {
+			differences = append(differences, "missing: a group of "+want.String())
+			continue
 		}
+		extra = slices.Delete(extra, i, i+1)
 	}
-	for _, r := range extra {
-		faults = append(faults, "extra: "+r.describe())
+	for _, g := range extra {
+		differences = append(differences, "extra: "+g.describe())
 	}
-	if len(faults) > 0 {
-		return fmt.Errorf("the groups are not the expected ones\n  %s", strings.Join(faults, "\n  "))
+	if len(differences) > 0 {
+		return fmt.Errorf("the groups are not the expected ones\n  %s", strings.Join(differences, "\n  "))
 	}
 	return nil
 }
@@ -177,27 +144,21 @@ func (s *GroupSet) CheckInit(expected ...Creation) error {
 // CheckTeardown returns a [ccl.ErrLeak] unless each of the groups is gone from the set and
 // from every member. With no ids, it checks every group that the set has created.
 func (s *GroupSet) CheckTeardown(ids ...group.ID) error {
-	s.mu.Lock()
-	created, live := slices.Clone(s.created), map[group.ID]bool{}
-	for _, r := range created {
-		live[r.id] = r.live
-	}
-	s.mu.Unlock()
+	groups := s.allGroups()
 	for _, id := range ids {
-		if _, known := live[id]; !known {
+		if !slices.ContainsFunc(groups, func(g *createdGroup) bool { return g.id == id }) {
 			return ccl.Errorf(ccl.ErrInvalidArgument, "this set never created a group %q", id)
 		}
 	}
 	var leaks []string
-	for _, r := range created {
-		if len(ids) > 0 && !slices.Contains(ids, r.id) {
+	for _, g := range groups {
+		if len(ids) > 0 && !slices.Contains(ids, g.id) {
 			continue
 		}
-		holders := slices.DeleteFunc(slices.Clone(r.Members), func(m group.Member) bool { return !slices.Contains(m.Groups(), r.id) })
-		if live[r.id] {
-			leaks = append(leaks, r.describe()+", was never destroyed")
-		} else if len(holders) > 0 {
-			leaks = append(leaks, r.describe()+", is still held by "+names(holders))
+		if !g.isDestroyed.Load() {
+			leaks = append(leaks, g.describe()+", was never destroyed")
+		} else if holders := g.holders(); len(holders) > 0 {
+			leaks = append(leaks, g.describe()+", is still held by "+names(holders...))
 		}
 	}
 	if len(leaks) > 0 {
@@ -206,56 +167,24 @@ func (s *GroupSet) CheckTeardown(ids ...group.ID) error {
 	return nil
 }
 
+// close returns all that is wrong at the end of the test.
 func (s *GroupSet) close() error {
 	leaked := s.CheckTeardown()
+	if leaked == nil { // otherwise the groups' own streams would be listed again
+		s.closeDevices()
+	}
+	mistakes := errors.Join(finding.Fold(s.hub.Findings())...)
+	return errors.Join(leaked, mistakes)
+}
+
+// closeDevices drops its errors, since each is among the hub's findings.
+func (s *GroupSet) closeDevices() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if leaked == nil { // otherwise the groups' own streams would be listed again
-		for _, w := range s.workers {
-			_ = w.tensors.Free() // any failure is among the findings
-		}
-		for _, d := range s.devices {
-			_ = d.Close()
-		}
+	for _, w := range s.workers {
+		_ = w.tensors.Free()
 	}
-	return errors.Join(leaked, errors.Join(s.hub.Findings()...))
-}
-
-func (r *record) describe() string {
-	return fmt.Sprintf("%s of %s, created at %s", r.id, r.Creation, r.site)
-}
-
-func (c Creation) String() string {
-	if c.Communicator == nil {
-		return "[" + names(c.Members) + "]"
+	for _, d := range s.devices {
+		_ = d.Close()
 	}
-	if named, ok := c.Communicator.(fmt.Stringer); ok {
-		return fmt.Sprintf("[%s] with communicator %s", names(c.Members), named)
-	}
-	return fmt.Sprintf("[%s] with its own %T", names(c.Members), c.Communicator)
-}
-
-func (c Creation) same(other Creation) bool {
-	return len(c.Members) == len(other.Members) && isSame(c.Communicator, other.Communicator) &&
-		!slices.ContainsFunc(c.Members, func(m group.Member) bool { return !slices.Contains(other.Members, m) })
-}
-
-func names(members []group.Member) string {
-	all := make([]string, len(members))
-	for i, member := range members {
-		if all[i] = "nil"; member != nil {
-			all[i] = member.Name()
-		}
-	}
-	return strings.Join(all, ", ")
-}
-
-func isComparable(value any) bool { return value == nil || reflect.ValueOf(value).Comparable() }
-
-// isSame is ==, extended to the maps and slices on which that panics.
-func isSame(a, b any) bool {
-	if isComparable(a) && isComparable(b) {
-		return a == b
-	}
-	return reflect.DeepEqual(a, b)
 }

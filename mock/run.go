@@ -14,142 +14,105 @@ import (
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/internal/ranklist"
-	"github.com/allcheck/allcheck/mock/internal/hub"
+	"github.com/allcheck/allcheck/mock/internal/model"
 )
-
-// Rank is one goroutine of [Run], connected to all the others. Package ops takes it.
-type Rank struct {
-	ctx       context.Context
-	device    *device
-	comm      ccl.Comm
-	stream    ccl.Stream
-	store     ccl.Store
-	tensors   *tensor.Scope
-	checker   *trace.Checker
-	recorder  *trace.Recorder
-	peer      *group.Peer
-	unchecked bool
-}
-
-// ID is the rank's number, from 0.
-func (r *Rank) ID() int { return r.comm.Rank }
-
-// Size is the number of ranks.
-func (r *Rank) Size() int { return r.comm.Size }
-
-// Context is the one given to [Run].
-func (r *Rank) Context() context.Context { return r.ctx }
-
-// Device is the rank's mock GPU.
-func (r *Rank) Device() ccl.Device { return r.tensors.Device() }
-
-// Comm is the communicator of all ranks.
-func (r *Rank) Comm() ccl.Comm { return r.comm }
-
-// Stream is a stream for the rank's calls.
-func (r *Rank) Stream() ccl.Stream { return r.stream }
-
-// Store is shared by the ranks.
-func (r *Rank) Store() ccl.Store { return r.store }
-
-// Tensors makes tensors that are freed when the body returns.
-func (r *Rank) Tensors() *tensor.Scope { return r.tensors }
-
-// Peer is what package group's registries and rings start from.
-func (r *Rank) Peer() *group.Peer { return r.peer }
-
-// Trace returns the log of the rank's calls, which starts at the first call of this.
-func (r *Rank) Trace() *trace.Log { return r.recorder.Log() }
-
-// CheckOps turns the op checker on or off. It starts on.
-func (r *Rank) CheckOps(on bool) { r.unchecked = !on }
-
-// Checker is the op checker, or nil while that is off.
-func (r *Rank) Checker() *trace.Checker {
-	if r.unchecked {
-		return nil
-	}
-	return r.checker
-}
 
 // Run runs body on that many goroutines, each with a mock GPU, and waits for them.
 //
-// It returns the bodies' errors and panics, with ranks that fail alike folded
-// together, and any misuse or leak, even one whose error a body dropped.
+// It returns the bodies' errors and panics, with ranks that fail alike folded together, and any misuse or leak, even one
+// whose error a body dropped. Every wait for another rank ends at the [Timeout], but Run cannot end a body that hangs by itself.
 func Run(ctx context.Context, ranks int, body func(*Rank) error, with ...Option) error {
-	if ranks < 1 || ranks > hub.MaxRanks {
-		return ccl.Errorf(ccl.ErrInvalidArgument, "the mock takes 1 to %d ranks, not %d", hub.MaxRanks, ranks)
+	if ranks < 1 || ranks > model.MaxRanks {
+		return ccl.Errorf(ccl.ErrInvalidArgument, "the mock takes 1 to %d ranks, not %d", model.MaxRanks, ranks)
 	}
-	settings, gpus := gather(with), hub.New()
-	shared := &store{timeout: settings.timeout}
+	chosen := applyOptions(with)
+	hub := newHub()
+	shared := &store{timeout: chosen.timeout}
 	failures := make([]error, ranks)
 	var running sync.WaitGroup
 	for id := range ranks {
 		running.Go(func() {
-			r := &Rank{ctx: ctx, store: shared, checker: trace.NewChecker(shared, "world", id, ranks)}
-			if r.device, failures[id] = openDevice(gpus.Link(), settings.place(id), settings.timeout); failures[id] == nil {
-				r.live(id, ranks, body, &failures[id])
-			}
+			r := newRank(ctx, chosen.openDevice(hub, id), shared, id, ranks)
+			// A body may panic, or end its goroutine as t.FailNow does, so its outcome is taken in a deferred call.
+			failure := errBodyEndedGoroutine
+			defer func() {
+				if value := recover(); value != nil {
+					failure = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+				}
+				failures[id] = r.end(failure)
+			}()
+			failure = r.connectAndRun(id, ranks, body)
 		})
 	}
 	running.Wait()
-	return fold(failures, gpus.Findings())
+	return summarize(failures, hub.Findings())
 }
 
-// live reports through a pointer, because a body that calls t.FailNow never returns.
-func (r *Rank) live(id, size int, body func(*Rank) error, failure *error) {
-	defer func() {
-		if value := recover(); value != nil {
-			*failure = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
-		}
-		r.end(failure)
-	}()
-	r.recorder = trace.NewRecorder(nil)
-	r.tensors = tensor.NewScope(r.recorder.Device(r.device), ccl.Local)
-	r.peer = group.NewPeer(r.Device(), r.store, id, size)
-	r.stream, *failure = r.device.NewStream()
-	if *failure == nil {
-		r.comm, *failure = ccl.Join(r.ctx, r.device, r.store, "world", id, size)
+var errBodyEndedGoroutine = errors.New("the body ended its goroutine")
+
+func newRank(ctx context.Context, gpu *device, shared ccl.Store, id, size int) *Rank {
+	r := &Rank{
+		ctx:      ctx,
+		device:   gpu,
+		store:    shared,
+		checker:  trace.NewChecker(shared, "world", id, size),
+		recorder: trace.NewRecorder(nil),
 	}
-	if *failure == nil {
-		*failure = errors.New("the body ended its goroutine")
-		*failure = body(r)
-	}
+	r.tensors = tensor.NewScope(r.recorder.Device(gpu), ccl.Local)
+	r.peer = group.NewPeer(r.Device(), shared, id, size)
+	return r
 }
 
-// end runs the teardown check. After a failure it only frees the others, since leaks would then be noise.
-func (r *Rank) end(failure *error) {
+func (r *Rank) connectAndRun(id, size int, body func(*Rank) error) error {
+	var err error
+	r.stream, err = r.device.NewStream()
+	if err != nil {
+		return err
+	}
+	r.comm, err = ccl.Join(r.ctx, r.device, r.store, "world", id, size)
+	if err != nil {
+		return err
+	}
+	return body(r)
+}
+
+// end closes the rank's device, and returns the body's failure or else that of the teardown check.
+// After a failure it only frees the other ranks, since leaks would then be noise.
+func (r *Rank) end(failure error) error {
 	_ = r.checker.Finish(r.ctx) // this store cannot fail
-	steps := []func() error{
-		r.device.Extras().Checkpoint,
-		func() error { return errors.Join(r.checker.Mismatches()...) },
-		r.tensors.Free,
-		func() error { return r.device.Destroy(r.ctx, r.comm) },
-		func() error { return r.device.DestroyStream(r.stream) },
-		r.device.Close,
+	if failure == nil {
+		failure = r.tearDown()
 	}
-	for _, step := range steps {
-		if *failure == nil {
-			*failure = step()
-		}
+	if failure != nil {
+		r.device.giveUp()
 	}
-	if *failure != nil {
-		_ = r.device.run(hub.OpGiveUp)
-		_ = r.device.link.Close()
-	}
+	return failure
 }
 
-// fold lists each distinct failure once, then the findings that no rank returned.
-func fold(failures, findings []error) error {
-	messages := map[int]string{}
-	for rank, err := range failures {
-		if err != nil {
-			messages[rank] = err.Error()
-		}
+// tearDown releases what the rank was given, and stops at the first thing that is wrong.
+func (r *Rank) tearDown() error {
+	if err := r.device.checkpoint(); err != nil {
+		return err
 	}
+	if err := errors.Join(r.checker.Mismatches()...); err != nil {
+		return err
+	}
+	if err := r.tensors.Free(); err != nil {
+		return err
+	}
+	if err := r.device.Destroy(r.ctx, r.comm); err != nil {
+		return err
+	}
+	if err := r.device.DestroyStream(r.stream); err != nil {
+		return err
+	}
+	return r.device.Close()
+}
+
+// summarize lists each distinct failure once, then the findings that no rank returned, and last the failures that only follow from others.
+func summarize(failures, findings []error) error {
 	var causes, consequences []error
-	for _, alike := range ranklist.Fold(messages) {
-		err := fmt.Errorf("%s: %w", ranklist.Format(alike.Ranks...), failures[alike.Ranks[0]])
+	for _, err := range foldFailures(failures) {
 		if errors.Is(err, ccl.ErrRemote) {
 			consequences = append(consequences, err)
 		} else {
@@ -160,4 +123,38 @@ func fold(failures, findings []error) error {
 		return slices.ContainsFunc(failures, func(err error) bool { return errors.Is(err, found) })
 	})
 	return errors.Join(slices.Concat(causes, finding.Fold(dropped), consequences)...)
+}
+
+// foldFailures takes a failure, or nil, for each rank. It returns one error for each set of ranks that fail alike, which opens with their name.
+func foldFailures(failures []error) []error {
+	rests := map[int]error{}
+	texts := map[int]string{}
+	for rank, err := range failures {
+		if err != nil {
+			rests[rank] = afterRank(rank, err)
+			texts[rank] = rests[rank].Error()
+		}
+	}
+	var folded []error
+	for _, alike := range ranklist.Fold(texts) {
+		folded = append(folded, fmt.Errorf("%s%w", ranklist.Format(alike.Ranks...), rests[alike.Ranks[0]]))
+	}
+	return folded
+}
+
+// afterRank returns the rank's failure as it reads after the rank's name. A finding that opens with that name does not repeat it.
+func afterRank(rank int, failure error) error {
+	found, ok := errors.AsType[*finding.Error](failure)
+	if ok && found.OpensWithRanks && slices.Equal(found.Ranks, []int{rank}) && isOnly(failure, found) {
+		return ccl.Errorf(failure, "%w", found.Err)
+	}
+	return fmt.Errorf(": %w", failure)
+}
+
+// isOnly reports whether err is the finding, or an [errors.Join] of nothing else.
+func isOnly(err error, found *finding.Error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && len(joined.Unwrap()) == 1 { //nolint:errorlint // it is the wrapping that matters
+		return isOnly(joined.Unwrap()[0], found)
+	}
+	return err == error(found) //nolint:errorlint // likewise
 }

@@ -25,7 +25,7 @@ type Worker struct {
 // NewWorker returns a worker for this set's groups.
 func (s *GroupSet) NewWorker(name string) *Worker {
 	w := &Worker{name: name, groups: map[group.ID]group.Group{}}
-	w.tensors = tensor.NewScope(s.deviceOf(w), ccl.Host)
+	w.tensors = tensor.NewScope(s.deviceFor(w), ccl.Host)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.workers = append(s.workers, w)
@@ -58,7 +58,7 @@ func (w *Worker) Groups() []group.ID {
 	return slices.Sorted(maps.Keys(w.groups))
 }
 
-// Group returns the worker's side of a group.
+// Group returns the worker's side of a group, or a [ccl.ErrInvalidArgument] if it is not in that.
 func (w *Worker) Group(id group.ID) (group.Group, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -84,36 +84,39 @@ func (w *Worker) Check(tensors ...*tensor.Tensor) error {
 	return nil
 }
 
-func (w *Worker) linkTo(id group.ID, other group.Member, stream func(group.Group) ccl.Stream) (group.Link, int, error) {
-	side, err := w.Group(id)
-	if err != nil {
-		return group.Link{}, 0, err
-	}
-	rank, err := side.RankOf(other)
-	return group.Link{Device: side.Device(), Comm: side.Comm(), Stream: stream(side)}, rank, err
-}
-
 // Send gives one or several of the worker's tensors to another member, and returns when that has received them.
 func (w *Worker) Send(ctx context.Context, id group.ID, to group.Member, tensors ...*tensor.Tensor) error {
-	link, rank, err := w.linkTo(id, to, group.Group.SendStream)
-	if err == nil {
-		err = w.Check(tensors...)
-	}
+	side, peer, err := w.findPeer(id, to)
 	if err != nil {
 		return err
 	}
-	return link.Send(ctx, rank, tensors...)
+	if err := w.Check(tensors...); err != nil {
+		return err
+	}
+	link := group.Link{Device: side.Device(), Comm: side.Comm(), Stream: side.SendStream()}
+	return link.Send(ctx, peer, tensors...)
 }
 
 // Receive returns the tensors of another member's Send, having checked their device.
 func (w *Worker) Receive(ctx context.Context, id group.ID, from group.Member) ([]*tensor.Tensor, error) {
-	link, rank, err := w.linkTo(id, from, group.Group.RecvStream)
+	side, peer, err := w.findPeer(id, from)
 	if err != nil {
 		return nil, err
 	}
-	tensors, err := link.Receive(ctx, rank, w.tensors)
+	link := group.Link{Device: side.Device(), Comm: side.Comm(), Stream: side.RecvStream()}
+	tensors, err := link.Receive(ctx, peer, w.tensors)
 	if err != nil {
 		return nil, err
 	}
 	return tensors, w.Check(tensors...)
+}
+
+// findPeer returns the worker's side of a group, and the other member's rank in it.
+func (w *Worker) findPeer(id group.ID, other group.Member) (group.Group, int, error) {
+	side, err := w.Group(id)
+	if err != nil {
+		return nil, 0, err
+	}
+	rank, err := side.RankOf(other)
+	return side, rank, err
 }

@@ -1,74 +1,95 @@
-// Package finding lets the mock's account of a mistake carry its ranks to the report.
+// Package finding is the mock's report of a mistake: an error that carries, as fields, what reports need to know of it.
 package finding
 
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/allcheck/allcheck/internal/ranklist"
 )
 
-// Error is a mistake, with the ranks that it concerns.
+// Error is a finding. Its kind, for [errors.Is], is that of Err.
 type Error struct {
+	// Err describes the mistake in full.
 	Err error
-	// Title names the mistake in one line, with no rank. It may be empty.
+	// Title names the mistake in one line, with no rank: "the count differs in all-reduce at train.py:88". It may be empty.
 	Title string
+	// Ranks are those that the mistake concerns, in ascending order.
 	Ranks []int
 	// AtFault are those of the ranks that the mistake singles out. A deadlock, for one, singles out none.
 	AtFault []int
+	// OpensWithRanks means that the message is the ranks' name, such as "ranks 0-2", followed directly by the text of Err.
+	OpensWithRanks bool
 }
 
-// By is a mistake that these ranks made.
-func By(err error, ranks ...int) error { return Among(err, ranks, ranks) }
-
-// Among is a mistake that concerns the ranks.
-func Among(err error, ranks, atFault []int) error {
-	tidy := func(ranks []int) []int { return slices.Compact(slices.Sorted(slices.Values(ranks))) }
-	return &Error{Err: err, Ranks: tidy(ranks), AtFault: tidy(atFault)}
+// Among returns a finding that concerns the ranks, and singles out those in atFault. Its message is that of err.
+func Among(err error, ranks, atFault []int) *Error {
+	return &Error{Err: err, Ranks: sortedSet(ranks), AtFault: sortedSet(atFault)}
 }
 
-func (e *Error) Error() string { return e.Err.Error() }
+// By returns a finding that singles out all the ranks. Its message is that of err.
+func By(err error, ranks ...int) *Error { return Among(err, ranks, ranks) }
+
+// Of returns a finding that singles out all the ranks, and whose message opens with their name.
+// The text of rest completes the sentence, and so begins with a space or a colon. Only such findings can be folded.
+func Of(ranks []int, rest error) *Error {
+	found := By(rest, ranks...)
+	found.OpensWithRanks = true
+	return found
+}
+
+// Titled sets the finding's title, and returns the finding.
+func (e *Error) Titled(title string) *Error {
+	e.Title = title
+	return e
+}
+
+func (e *Error) Error() string {
+	if e.OpensWithRanks {
+		return Name(e.Ranks) + e.Err.Error()
+	}
+	return e.Err.Error()
+}
+
 func (e *Error) Unwrap() error { return e.Err }
 
-// Fold makes one mistake of those that differ only in the ranks that they begin with. The order is otherwise kept.
+// Name is what a message calls a process that holds these ranks, of which there may be none.
+func Name(ranks []int) string {
+	if len(ranks) == 0 {
+		return "a process with no rank yet"
+	}
+	return ranklist.Format(ranks...)
+}
+
+// Fold makes one finding of those that [Of] made and that differ only in their ranks. That takes the place of the first
+// of them, and has its kind and title. Every other error is kept as it is, and in its place. The argument is not changed.
 func Fold(mistakes []error) []error {
 	var folded []error
-	alike := map[string]*shared{}
+	byText := map[string]*Error{}
 	for _, err := range mistakes {
-		about, hasRanks := errors.AsType[*Error](err)
-		if !hasRanks || len(about.Ranks) == 0 {
+		found, isFinding := err.(*Error) //nolint:errorlint // a wrapper has words of its own, which folding would lose
+		if !isFinding || !found.OpensWithRanks || len(found.Ranks) == 0 {
 			folded = append(folded, err)
 			continue
 		}
-		rest, begins := strings.CutPrefix(err.Error(), ranklist.Format(about.Ranks...))
-		if !begins {
-			folded = append(folded, err)
-			continue
+		text := found.Err.Error()
+		merged := byText[text]
+		if merged == nil {
+			merged = &Error{Err: found.Err, Title: found.Title, OpensWithRanks: true}
+			byText[text] = merged
+			folded = append(folded, merged)
 		}
-		if alike[rest] == nil {
-			alike[rest] = &shared{first: err, rest: rest, index: len(folded)}
-			folded = append(folded, err)
-		}
-		s := alike[rest]
-		s.ranks, s.atFault = append(s.ranks, about.Ranks...), append(s.atFault, about.AtFault...)
+		merged.Ranks = append(merged.Ranks, found.Ranks...)
+		merged.AtFault = append(merged.AtFault, found.AtFault...)
 	}
-	for _, s := range alike {
-		folded[s.index] = Among(s, s.ranks, s.atFault)
+	for _, merged := range byText {
+		merged.Ranks = sortedSet(merged.Ranks)
+		merged.AtFault = sortedSet(merged.AtFault)
 	}
 	return folded
 }
 
-// shared is a mistake that several ranks have made.
-type shared struct {
-	first          error
-	rest           string
-	index          int
-	ranks, atFault []int
-}
-
-func (s *shared) Error() string { return ranklist.Format(s.ranks...) + s.rest }
-func (s *shared) Unwrap() error { return s.first }
+func sortedSet(ranks []int) []int { return slices.Compact(slices.Sorted(slices.Values(ranks))) }
 
 // Title returns the title of the finding that err is or wraps, or "" if it has none.
 func Title(err error) string {

@@ -1,37 +1,34 @@
 package dropin
 
 import (
-	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/mock/internal/hub"
+	"github.com/allcheck/allcheck/internal/timing"
+	"github.com/allcheck/allcheck/mock/internal/model"
+	"github.com/allcheck/allcheck/mock/internal/server"
 	"github.com/allcheck/allcheck/mock/internal/source"
-	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 // runningHub is a machine's hub, which other processes can reach.
 type runningHub struct {
-	*hub.Hub
-	listener *hub.Server
+	*server.Hub
+	listener *server.Listener
 	sites    *source.Resolver
 }
 
 func (m *machine) startHub() (*runningHub, error) {
-	h := &runningHub{Hub: hub.New(), sites: new(source.Resolver)}
-	h.Timeout = m.settings.Timeout
-	h.Fault = m.fault
-	h.Expand = h.sites.Expand
-	h.Sensors = func(gpu, sensor, index int, activity hub.Activity) hub.Values {
-		reading := m.health.read(wire.ReadSensor{GPU: ccl.Location(gpu), Sensor: wire.Sensor(sensor), Index: index}, activity)
-		return hub.Values{reading.Value, reading.NVMLResult}
+	sites := new(source.Resolver)
+	config := model.Config{
+		Timeout:  m.settings.Timeout,
+		Sensors:  m.health.read,
+		Fault:    m.fault,
+		Expand:   sites.Expand,
+		Timeline: m.settings.ReportDir != "",
 	}
 	if seed := m.settings.Seed; seed != nil {
-		h.Reorder(uint64(*seed))
+		config.Seed = new(uint64(*seed))
 	}
-	if m.settings.ReportDir != "" {
-		h.Record()
-	}
-	var err error
-	h.listener, err = h.Serve()
-	return h, err
+	hub := server.New(config, timing.Default().Hub)
+	listener, err := hub.Serve()
+	return &runningHub{Hub: hub, listener: listener, sites: sites}, err
 }
 
 func (h *runningHub) address() string { return h.listener.Address() }

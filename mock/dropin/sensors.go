@@ -10,7 +10,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/faults"
-	"github.com/allcheck/allcheck/mock/internal/hub"
+	"github.com/allcheck/allcheck/mock/internal/model"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
@@ -42,11 +42,11 @@ type readings struct {
 	nvmlResult int64
 }
 
-func healthyReadings(activity hub.Activity) readings {
+func healthyReadings(activity model.Activity) readings {
 	comms := activity.Connected - activity.Released
 	return readings{values: map[wire.Sensor]int64{
-		wire.SensorMemoryTotal:    hub.Capacity,
-		wire.SensorMemoryFree:     int64(hub.Capacity - activity.Used - comms*commBytes),
+		wire.SensorMemoryTotal:    model.Capacity,
+		wire.SensorMemoryFree:     int64(model.Capacity - activity.Used - comms*commBytes),
 		wire.SensorThrottle:       throttleIdle,
 		wire.SensorTemperature:    40,
 		wire.SensorSlowdown:       90,
@@ -118,7 +118,7 @@ func (s unhealthyState) describeParameters(gpus int) string {
 }
 
 // read answers a request, given what has happened on its GPU. It is safe for concurrent use.
-func (h *health) read(request wire.ReadSensor, activity hub.Activity) wire.Reading {
+func (h *health) read(request wire.ReadSensor, activity model.Activity) wire.Reading {
 	sensor := request.Sensor
 	isOfLink := sensor >= wire.SensorLinkActive && sensor <= wire.SensorLinkInterfaces
 	if isOfLink && request.Index >= linksPerGPU {

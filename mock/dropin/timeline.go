@@ -11,13 +11,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/allcheck/allcheck/mock/internal/hub"
+	"github.com/allcheck/allcheck/mock/internal/schedule"
 )
 
 // timeline is what a program's threads and streams did, and what the mock found.
 type timeline struct {
 	// spans are in the order of their starts. dropped counts earlier ones that the hub has not kept.
-	spans    []hub.Span
+	spans    []schedule.Span
 	dropped  int
 	findings []error
 	// expand turns the sites within a text into source lines.
@@ -115,7 +115,7 @@ func (t timeline) headings() []traceEvent {
 	return events
 }
 
-func (t timeline) spanEvent(span hub.Span) traceEvent {
+func (t timeline) spanEvent(span schedule.Span) traceEvent {
 	args := map[string]string{}
 	if span.Site != "" {
 		args["at"] = t.expand(span.Site)

@@ -3,7 +3,7 @@ package dropin
 import (
 	"math"
 
-	"github.com/allcheck/allcheck/mock/internal/hub"
+	"github.com/allcheck/allcheck/mock/internal/model"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
@@ -15,7 +15,7 @@ type unhealthyState struct {
 }
 
 // symptom changes a healthy GPU's readings.
-type symptom func(r *readings, activity hub.Activity, h *health)
+type symptom func(r *readings, activity model.Activity, h *health)
 
 // unhealthyStates are those that the setting mock.fault can name.
 var unhealthyStates = map[string]unhealthyState{
@@ -65,7 +65,7 @@ func ofLink(symptoms ...symptom) unhealthyState {
 }
 
 func together(symptoms ...symptom) symptom {
-	return func(r *readings, activity hub.Activity, h *health) {
+	return func(r *readings, activity model.Activity, h *health) {
 		for _, show := range symptoms {
 			show(r, activity, h)
 		}
@@ -75,7 +75,7 @@ func together(symptoms ...symptom) symptom {
 // underLoad begins once the GPU has run a collective, and so during a spec.
 func underLoad(symptoms ...symptom) symptom {
 	show := together(symptoms...)
-	return func(r *readings, activity hub.Activity, h *health) {
+	return func(r *readings, activity model.Activity, h *health) {
 		if activity.Calls > 0 {
 			show(r, activity, h)
 		}
@@ -83,30 +83,30 @@ func underLoad(symptoms ...symptom) symptom {
 }
 
 func sets(sensor wire.Sensor, value int64) symptom {
-	return func(r *readings, _ hub.Activity, _ *health) { r.values[sensor] = value }
+	return func(r *readings, _ model.Activity, _ *health) { r.values[sensor] = value }
 }
 
 // rises adds a step to a counter with each call that the GPU completes, until it has added the limit.
 func rises(sensor wire.Sensor, step, limit int64) symptom {
-	return func(r *readings, activity hub.Activity, _ *health) {
+	return func(r *readings, activity model.Activity, _ *health) {
 		r.values[sensor] += min(step*int64(activity.Calls), limit)
 	}
 }
 
 func failsWith(nvmlResult int64) symptom {
-	return func(r *readings, _ hub.Activity, _ *health) { r.nvmlResult = nvmlResult }
+	return func(r *readings, _ model.Activity, _ *health) { r.nvmlResult = nvmlResult }
 }
 
 // changesClocks reports a hardware slowdown that is over by the next reading.
-func changesClocks(r *readings, _ hub.Activity, h *health) {
+func changesClocks(r *readings, _ model.Activity, h *health) {
 	if h.throttleReadings.Load()%2 == 1 {
 		r.values[wire.SensorThrottle] = throttleHardware
 	}
 }
 
-func raisesXid(r *readings, _ hub.Activity, h *health) { r.values[wire.SensorXid] = h.xid }
+func raisesXid(r *readings, _ model.Activity, h *health) { r.values[wire.SensorXid] = h.xid }
 
 // keepsCommMemory never gives back the memory of a communicator.
-func keepsCommMemory(r *readings, activity hub.Activity, _ *health) {
+func keepsCommMemory(r *readings, activity model.Activity, _ *health) {
 	r.values[wire.SensorMemoryFree] -= int64(activity.Released) * commBytes
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/timing"
-	"github.com/allcheck/allcheck/mock/internal/hub"
+	"github.com/allcheck/allcheck/mock/internal/model"
 )
 
 // watchedHub is what a watcher needs of the hub.
 type watchedHub interface {
-	Pulse() hub.Pulse
+	Pulse() model.Pulse
 	Findings() []error
-	BreakStall(since hub.Pulse)
+	BreakStall(since model.Pulse)
 	Abandon(mistake string)
 }
 
@@ -46,7 +46,7 @@ type watcher struct {
 	// hasExited is about the program's own process. Its ranks may outlive that.
 	hasExited bool
 	// pulse is what the last look saw of the hub, which has not changed since quietSince.
-	pulse      hub.Pulse
+	pulse      model.Pulse
 	quietSince time.Time
 	// blocked is what the last look saw of the threads, if all were blocked.
 	blocked sleepCounts
@@ -104,7 +104,7 @@ func (w *watcher) look() {
 	w.pulse = w.hub.Pulse()
 	mistakes := withoutLeaks(w.hub.Findings())
 	w.tell(mistakes)
-	if w.pulse.Beats != earlier.Beats {
+	if w.pulse.Progress != earlier.Progress {
 		w.quietSince = time.Now()
 		w.blocked = nil
 		return
@@ -135,7 +135,11 @@ func (w *watcher) checkStuck(isSuspected bool) bool {
 	earlier := w.blocked
 	w.blocked = nil
 	if isSuspected {
-		w.blocked = w.program.blockedThreads(w.pulse.Processes, w.pulse.Waiting)
+		var waiting []proc.Thread
+		for _, t := range w.pulse.Waiting {
+			waiting = append(waiting, proc.Thread(t))
+		}
+		w.blocked = w.program.blockedThreads(w.pulse.Processes, waiting)
 	}
 	return earlier != nil && maps.Equal(earlier, w.blocked)
 }

@@ -1,0 +1,69 @@
+// Package client is how Go code talks to the mock's hub: from the hub's own process with [InProcess], or from another with [Dial].
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/callsite"
+	"github.com/allcheck/allcheck/mock/internal/wire"
+)
+
+// Client is one client of a hub, which has said hello. Each request carries the source line of its caller.
+type Client interface {
+	// Do makes any request but a read or a write, and returns its result. If ctx ends or the client's timeout passes while the
+	// request waits for other ranks, the error is a [ccl.ErrTimeout] that says which ranks. Any other request is not cut short.
+	Do(ctx context.Context, request wire.Request) (wire.Result, error)
+
+	// Write copies data to the start of the buffer, and Read fills data from there. The buffer's size is not checked.
+	Write(buffer ccl.Buffer, data []byte) error
+	Read(buffer ccl.Buffer, data []byte) error
+	// View makes the checks of a Read, or a Write, of the whole buffer, and returns its bytes in place of copying them.
+	// They may be used until the client's next request. It returns nil, and checks nothing, for a buffer that is not mapped here.
+	View(buffer ccl.Buffer, writes bool) ([]byte, error)
+
+	// Close ends the client as the exit of its process would. Later requests fail.
+	Close() error
+}
+
+// errClosed is the result of a request that comes after Close.
+var errClosed = fmt.Errorf("%w: the mock's device has been closed", wire.ErrBadRequest)
+
+// enclose adds the caller's source line to the request, unless that is a group of calls, which have their own.
+func enclose(request wire.Request) wire.Envelope {
+	if _, isGroup := request.(wire.Enqueue); isGroup {
+		return wire.Envelope{Request: request}
+	}
+	return wire.Envelope{Request: request, Site: callsite.Here()}
+}
+
+// accessRequest returns the request to read or write the first size bytes of the buffer.
+func accessRequest(buffer ccl.Buffer, size int, writes, isMapped bool) wire.Request {
+	part := wire.Range{Buffer: buffer.Handle, Offset: buffer.Offset, Size: size}
+	if writes {
+		return wire.Write{Target: part, Mapped: isMapped}
+	}
+	return wire.Read{Source: part, Mapped: isMapped}
+}
+
+// withTimeout returns a context that also ends after the timeout, with a cause that says so.
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, timeout, timeoutCause(timeout))
+}
+
+// timeoutCause is a [context.DeadlineExceeded] that names the timeout.
+type timeoutCause time.Duration
+
+func (t timeoutCause) Error() string { return fmt.Sprintf("the timeout is %s", time.Duration(t)) }
+func (timeoutCause) Unwrap() error   { return context.DeadlineExceeded }
+
+// explainCancel adds to the hub's account of a cancelled wait why it was cancelled.
+func explainCancel(ctx context.Context, err error) error {
+	if ctx.Err() == nil || !errors.Is(err, ccl.ErrTimeout) {
+		return err
+	}
+	return fmt.Errorf("gave up waiting (%w): %w", context.Cause(ctx), err)
+}

@@ -1,0 +1,130 @@
+package model
+
+import (
+	"fmt"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/mock/internal/faults"
+)
+
+// call is one of four things:
+//   - a rank's part in a collective or a transfer, which has a member and a stream;
+//   - a copy, which has a stream and no member;
+//   - a fill, which is a copy with isFill set;
+//   - a call on the host, such as a split, which is matched like a collective. It has a member and no stream.
+type call struct {
+	ccl.Call
+	site   string
+	member *member
+	stream *stream
+	// position is the number of its operation in the stream.
+	position  int
+	operation *operation
+
+	// send and recv are exactly the bytes that it reads and writes. It holds their allocations until it is over.
+	send, recv operand
+	// effect is what an injected fault does around it, or nil.
+	effect *faults.Effect
+
+	isFill    bool
+	fillValue byte
+	// hostCall names a call on the host, and child is the member that it makes if it is a split.
+	hostCall string
+	child    *member
+
+	// launch tells its group from others, and mayBlock says that NCCL may hold the caller up until the other ranks launch theirs.
+	launch   int
+	mayBlock bool
+	// match is nil for a copy, and once the call is over.
+	match        *match
+	over, failed bool
+}
+
+// operand is the bytes that a call reads, or those that it writes. The zero operand is none.
+type operand struct {
+	allocation *allocation
+	access
+}
+
+func (o operand) bytes() []byte {
+	if o.allocation == nil {
+		return nil
+	}
+	return o.allocation.bytes(o.access)
+}
+
+func (c *call) operands() [2]operand { return [...]operand{c.send, c.recv} }
+
+func (c *call) client() *client {
+	if c.stream == nil {
+		return c.member.client()
+	}
+	return c.stream.device.client
+}
+
+// String is as in "all-reduce(sum, float32 x 8) at train.c:88".
+func (c *call) String() string { return c.describe().Text + at(c.site) }
+
+// brief is as in "all-reduce at train.c:88".
+func (c *call) brief() string {
+	switch {
+	case c.hostCall != "":
+		return c.hostCall + at(c.site)
+	case c.isFill:
+		return "fill" + at(c.site)
+	default:
+		return c.Kind.String() + at(c.site)
+	}
+}
+
+// describe returns the call in the terms on which ranks must agree.
+func (c *call) describe() trace.Call {
+	switch {
+	case c.hostCall != "":
+		return trace.Call{Text: c.hostCall + "()", Site: c.site, Terms: []trace.Term{{Name: "call", Value: c.hostCall}}}
+	case c.isFill:
+		return trace.Call{Text: describeFill(c.Count), Site: c.site}
+	default:
+		return trace.Describe(c.Call, c.site)
+	}
+}
+
+func describeFill(size int) string { return fmt.Sprintf("fill(%d bytes)", size) }
+
+// isSynced reports whether the host has waited for a call on a stream.
+func (c *call) isSynced() bool { return c.position <= c.stream.synced }
+
+// isKnownOver reports whether the host may take it that a call on a stream no longer touches memory.
+func (c *call) isKnownOver() bool { return c.failed || c.isSynced() }
+
+// start is called when the call's operation starts.
+func (c *call) start() {
+	switch {
+	case c.over:
+		// It failed while it was queued.
+	case c.match != nil:
+		c.match.start()
+	default:
+		c.client().model.addWork(&Work{run: copyWork(c), done: func() { c.finish(nil) }}, c.client())
+	}
+}
+
+// finish ends the call. A failure is kept for the next sync of its stream, or for the communicator that it was to make.
+func (c *call) finish(err error) {
+	c.addSpan(err)
+	c.over = true
+	c.failed = err != nil
+	c.match = nil
+	for _, used := range c.operands() {
+		used.allocation.drop()
+	}
+	c.send, c.recv = operand{}, operand{}
+	if c.child != nil {
+		c.child.err = err
+	}
+	if c.stream != nil && c.stream.err == nil {
+		c.stream.err = err
+	}
+	c.client().model.finishPart(c.operation)
+}

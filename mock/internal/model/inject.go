@@ -1,0 +1,112 @@
+package model
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/mock/internal/faults"
+	"github.com/allcheck/allcheck/mock/internal/wire"
+)
+
+// injection is what the configured fault does to one request. The zero injection is nothing.
+type injection struct {
+	// delay, hang and crash befall the rank as it issues the calls.
+	delay       time.Duration
+	hang, crash bool
+	// effects has one for each call.
+	effects []faults.Effect
+}
+
+// inject lets the fault at the calls of a request, whose arguments it may change. It spares any that will be refused.
+func (c *client) inject(r *request) {
+	enqueue, ok := r.Request.(wire.Enqueue)
+	if !ok || c.model.config.Fault == (faults.Choice{}) {
+		return
+	}
+	group := make([]ccl.Call, len(enqueue.Calls))
+	for i, requested := range enqueue.Calls {
+		group[i] = requested.ToCCL()
+	}
+	enqueue.Calls = slices.Clone(enqueue.Calls)
+	r.fault.effects = make([]faults.Effect, len(group))
+	for i := range group {
+		struck, effect := c.strike(group, i)
+		enqueue.Calls[i] = wire.CallOf(struck, enqueue.Calls[i].Site)
+		r.fault.effects[i] = effect
+		r.fault.delay = max(r.fault.delay, effect.Delay)
+		r.fault.hang = r.fault.hang || effect.Hang
+		r.fault.crash = r.fault.crash || effect.Crash
+	}
+	r.Request = enqueue
+}
+
+// strike returns one call of a group as the fault leaves it, and what else the fault does to it.
+func (c *client) strike(group []ccl.Call, position int) (ccl.Call, faults.Effect) {
+	target := group[position]
+	m, ok := c.objects[target.Comm.Handle].(*member)
+	if !ok || !m.isReady() || m.failure() != nil || m.device.injector == nil {
+		return target, faults.Effect{}
+	}
+	target.Comm = m.asComm()
+	if target.Validate() != nil {
+		return target, faults.Effect{}
+	}
+	issued := faults.Call{Call: &target, Group: group, Position: position}
+	for _, other := range m.comm.members {
+		issued.Members = append(issued.Members, other.label)
+	}
+	for _, s := range c.unsynced {
+		if s.handle == target.Stream.Handle {
+			issued.Behind = true
+		} else if s.device == m.device {
+			issued.Beside = true
+		}
+	}
+	effect := m.device.injector.Issue(issued)
+	return target, effect
+}
+
+// faultEdits returns what a fault does to memory before the calls run, and after. Both are for the calls' work to run.
+func faultEdits(calls []*call) (before, after []func()) {
+	for _, c := range calls {
+		effect := c.effect
+		if effect == nil || effect.Before == nil && effect.After == nil {
+			continue
+		}
+		memory := c.client().memoryForFault()
+		if effect.Before != nil {
+			before = append(before, func() { effect.Before(memory) })
+		}
+		if effect.After != nil {
+			after = append(after, func() { effect.After(memory) })
+		}
+	}
+	return before, after
+}
+
+// memoryForFault lets work of the client's edit any buffer that it has now. None can be freed until that work is done.
+func (c *client) memoryForFault() faults.Memory {
+	buffers := map[uint64][]byte{}
+	for handle, o := range c.objects {
+		if a, ok := o.(*allocation); ok {
+			buffers[handle] = a.memory.Bytes()
+		}
+	}
+	return func(buffer ccl.Buffer, change func([]byte)) {
+		data := buffers[buffer.Handle]
+		if buffer.Offset < 0 || buffer.Offset >= len(data) || buffer.Size <= 0 {
+			return
+		}
+		data = data[buffer.Offset:]
+		change(data[:min(buffer.Size, len(data))])
+	}
+}
+
+// leaksAtConnect reports whether the fault has the context lose a descriptor as it joins a communicator with that rank.
+func (d *deviceContext) leaksAtConnect(rank int) bool {
+	if d.rank != noRank {
+		rank = d.rank
+	}
+	return d.client.model.config.Fault.On(rank).LeaksAtConnect()
+}

@@ -1,0 +1,142 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/mock/internal/wire"
+)
+
+// stream is a queue of operations, which are numbered from 1.
+type stream struct {
+	device *deviceContext
+	handle uint64
+	kind   wire.StreamKind
+	site   string
+
+	last *operation
+	// issued is the number of the last operation. The host has seen those up to synced complete.
+	issued, synced int
+	// after is what the stream's next operation runs after, on other streams. It is never changed, only replaced.
+	after vectorClock
+	// err is the first failure that a sync has yet to report.
+	err error
+}
+
+// vectorClock holds, for each of some streams, the number of an operation. It stands for that one and all before it.
+type vectorClock map[*stream]int
+
+// point is a place in a stream, and everything that has happened by then. The zero point is before everything.
+type point struct {
+	stream   *stream
+	position int
+	after    vectorClock
+}
+
+func (c *client) newStream(request wire.NewStream, site string) uint64 {
+	s := &stream{device: c.contextOn(request.GPU), kind: request.Kind, site: site}
+	s.handle = c.add(s)
+	return s.handle
+}
+
+func (s *stream) resource() trace.Resource {
+	if s.isImplicit() {
+		return trace.Resource{}
+	}
+	return trace.Resource{What: "stream", Site: s.site}
+}
+
+func (s *stream) context(*client) *deviceContext { return s.device }
+
+// isImplicit reports whether this is a default stream, which the program neither creates nor destroys.
+func (s *stream) isImplicit() bool {
+	return s.kind == wire.StreamDefault || s.kind == wire.StreamOfThread
+}
+
+// end returns the point after the stream's last operation.
+func (s *stream) end() point { return point{stream: s, position: s.issued, after: s.after} }
+
+// runsAfter reports whether whatever is enqueued on the stream now runs after the call.
+func (s *stream) runsAfter(earlier *call) bool {
+	isAfter := func(s *stream) bool { return s == earlier.stream || s.after[earlier.stream] >= earlier.position }
+	return isAfter(s) || slices.ContainsFunc(s.implicitPeers(), isAfter)
+}
+
+// implicitPeers lists the unsynced streams that a new operation on this one runs after, by CUDA's rule for the default
+// stream: that waits for every blocking stream of its GPU, and they for it.
+func (s *stream) implicitPeers() []*stream {
+	if s.kind == wire.StreamIndependent {
+		return nil
+	}
+	var peers []*stream
+	for _, other := range s.device.client.unsynced {
+		justOneIsDefault := (other.kind == wire.StreamDefault) != (s.kind == wire.StreamDefault)
+		if other.device == s.device && other.kind != wire.StreamIndependent && justOneIsDefault {
+			peers = append(peers, other)
+		}
+	}
+	return peers
+}
+
+// orderAfter notes that the stream's later operations run after the point. What the host has synced is left out.
+func (s *stream) orderAfter(p point) {
+	merged := vectorClock{}
+	add := func(other *stream, position int) {
+		if other != nil && other != s && position > other.synced {
+			merged[other] = max(merged[other], position)
+		}
+	}
+	add(p.stream, p.position)
+	for _, clock := range [...]vectorClock{s.after, p.after} {
+		for other, position := range clock {
+			add(other, position)
+		}
+	}
+	s.after = merged
+}
+
+// markSynced records that the host has seen everything up to the point complete.
+func (p point) markSynced() {
+	p.stream.markSynced(p.position)
+	for other, position := range p.after {
+		other.markSynced(position)
+	}
+}
+
+func (s *stream) markSynced(position int) {
+	if position <= s.synced {
+		return
+	}
+	s.synced = position
+	if s.synced == s.issued {
+		c := s.device.client
+		c.unsynced = without(c.unsynced, s)
+	}
+}
+
+// push puts the operation at the end of the stream, unless it is there already.
+func (s *stream) push(op *operation) {
+	if s.last == op {
+		return
+	}
+	for _, peer := range s.implicitPeers() {
+		op.follow(peer.last)
+		s.orderAfter(peer.end())
+	}
+	op.follow(s.last)
+	if s.synced == s.issued {
+		c := s.device.client
+		c.unsynced = append(c.unsynced, s)
+	}
+	s.last = op
+	s.issued++
+}
+
+// pushMarker adds an operation that does nothing but wait for the stream so far, and for the other operation if there is one.
+func (s *stream) pushMarker(other *operation) *operation {
+	marker := newOperation()
+	marker.follow(other)
+	s.push(marker)
+	s.device.client.model.submit(marker)
+	return marker
+}
