@@ -38,13 +38,12 @@ type mockResult struct {
 
 // judgeMockRun puts the mock's findings before the program's own exit status, since a program may ignore an error or die of one.
 func judgeMockRun(run mockRun, allowLeaks bool) mockResult {
-	result := mockResult{run: run}
 	err := run.err
-	if findings := findingsIn(err); allowLeaks && areAllLeaks(findings) {
-		result.allowedLeaks = findings
+	result := mockResult{run: run, findings: findingsIn(err)}
+	if allowLeaks && areAllLeaks(result.findings) {
+		result.allowedLeaks = result.findings
+		result.findings = nil
 		err = nil
-	} else {
-		result.findings = findings
 	}
 	switch {
 	case errors.Is(err, ccl.ErrUnavailable):

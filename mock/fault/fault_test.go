@@ -1,13 +1,20 @@
-package fault_test
+package fault
 
 import (
+	"fmt"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/report"
+	"github.com/allcheck/allcheck/internal/test/golden"
+	"github.com/allcheck/allcheck/internal/verdict"
 	"github.com/allcheck/allcheck/mock/internal/faults"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 // That each fault is caught is what "allcheck faults" shows, in CI.
@@ -19,14 +26,65 @@ func TestTheDocsListEveryFault(t *testing.T) {
 	}
 }
 
-func TestBadParametersAreRefused(t *testing.T) {
-	for text, want := range map[string]string{
-		"bitflop": "unknown fault", "bitflip:rank=-1": "whole number", "bitflip:every=0": "from 1", "slow:delay=5": "a duration",
-		"bitflip:dtype=half": "want one of", "bad-link:rank=1,peer=1": "both 1", "signed-min:rank=1": "every rank",
-	} {
-		NewWithT(t).Expect(faults.Parse(text)).Error().To(MatchError(ContainSubstring(want)), text)
-	}
-	choice, err := faults.Parse(" Slow-Link: rank=3, peer=2")
+func TestAFaultThatWouldNeverStrikeIsRefused(t *testing.T) {
+	g := NewWithT(t)
+	checkFault := Wrap(ccl.Backend{}).CheckFault
+	absentRank := checkFault(ccl.Settings{"mock.fault": "bad-link:peer=4", "ranks": "2,4"})
+	unhealthyState := checkFault(ccl.Settings{"mock.fault": "ecc"})
+	golden.Failure(t, "never-strikes", fmt.Sprintf("%v\n%v", absentRank, unhealthyState))
+
+	g.Expect(checkFault(ccl.Settings{"mock.fault": "bad-link:peer=3", "ranks": "2,4"})).To(Succeed())
+	g.Expect(checkFault(ccl.Settings{"mock.fault": "bad-link:peer=4", "ranks": "auto"})).To(Succeed())
+	t.Setenv(wire.AddressVariable, "set")
+	t.Setenv(faults.Variable, "ecc")
+	g.Expect(checkFault(ccl.Settings{"mock.fault": "ecc"})).To(Succeed())
+}
+
+func failedReport(status verdict.Status, suspects ...report.Suspect) *report.Report {
+	spec := report.Spec{Text: "mock, 4 ranks ops: all-reduce sum", Area: "ops", Outcome: verdict.Failed}
+	return &report.Report{ExitStatus: status, Specs: []report.Spec{spec}, Suspects: suspects}
+}
+
+// scoreOf scores faults whose runs leave these reports, by the faults' texts.
+func scoreOf(t *testing.T, reports map[string]*report.Report, names ...string) (table string, allCaught bool, err error) {
+	trials, err := trialsOf(names)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	NewWithT(t).Expect(choice.Culprits()).To(Equal([]int{3, 2}))
+	var out strings.Builder
+	allCaught, err = score(&out, trials, false, func(t trial) (*report.Report, error) { return reports[t.text], nil })
+	return out.String(), allCaught, err
+}
+
+func TestTheScoreNeedsEachFaultCaughtWithItsCulprits(t *testing.T) {
+	g := NewWithT(t)
+	reports := map[string]*report.Report{
+		"":                       {ExitStatus: verdict.Pass},
+		"bitflip:rank=2":         failedReport(verdict.Fail, report.Suspect{Rank: 2}),
+		"bad-link:rank=1,peer=3": failedReport(verdict.Fail, report.Suspect{Rank: 1, Peer: &report.Peer{Rank: 3}}),
+		"ragged":                 failedReport(verdict.Fail),
+		"slow:rank=2":            failedReport(verdict.Unfit, report.Suspect{Rank: 2}),
+		"stale:rank=2":           failedReport(verdict.Fail, report.Suspect{Rank: 0}),
+		"few":                    {ExitStatus: verdict.Pass},
+	}
+	right := []string{"bitflip", "bad-link", "ragged", "slow", "large-sum"}
+	for _, tc := range []struct {
+		names []string
+		want  bool
+	}{
+		{names: right, want: true},
+		{names: []string{"bitflip", "stale"}},
+		{names: []string{"bitflip", "few"}},
+		{names: []string{"large-sum"}},
+	} {
+		_, allCaught, err := scoreOf(t, reports, tc.names...)
+		g.Expect(allCaught, err).To(Equal(tc.want), "%v", tc.names)
+	}
+	table, _, _ := scoreOf(t, reports, append(right, "stale", "few")...)
+	golden.Failure(t, "score", strings.TrimSpace(table))
+}
+
+func TestSpecsThatFailWithNoFaultAreNotScored(t *testing.T) {
+	table, _, err := scoreOf(t, map[string]*report.Report{"": failedReport(verdict.Fail)}, "bitflip")
+	NewWithT(t).Expect(table).To(BeEmpty())
+	NewWithT(t).Expect(err).To(MatchError(ccl.ErrUnavailable))
+	golden.Failure(t, "control-fails", err.Error())
 }

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/proc"
+	"github.com/allcheck/allcheck/internal/test/golden"
+	"github.com/allcheck/allcheck/internal/verdict"
+)
+
+// The findings themselves are in the golden files of package dropin. These hold what the command says around them.
+func TestWhatARunOnTheMockAmountsTo(t *testing.T) {
+	found := func(kind error, text string) error { return errors.Join(ccl.Errorf(kind, "%s", text)) }
+	leak := found(ccl.ErrLeak, "A LEAK")
+	succeeded := &proc.Exit{}
+	failed := &proc.Exit{Code: 7}
+	segfaulted := &proc.Exit{Code: -1, Signal: syscall.SIGSEGV}
+
+	var printed []string
+	for _, tc := range []struct {
+		name       string
+		run        mockRun
+		allowLeaks bool
+		seed       *int64
+		want       verdict.Status
+	}{
+		{name: "a pass", run: mockRun{programExit: succeeded}, seed: new(int64(5)), want: verdict.Pass},
+		{name: "allowed leaks", run: mockRun{err: leak, programExit: succeeded}, allowLeaks: true, want: verdict.Pass},
+		{name: "allowed leaks of a failed program", run: mockRun{err: leak, programExit: failed}, allowLeaks: true, want: 7},
+		{name: "the program's own failure", run: mockRun{err: errors.New("exit status 7"), programExit: failed}, want: 7},
+		{name: "a leak", run: mockRun{err: leak, programExit: succeeded}, want: verdict.Fail},
+		{name: "a leak of a failed program", run: mockRun{err: leak, programExit: failed}, want: verdict.Fail},
+		{name: "a leak after a segfault", run: mockRun{err: leak, programExit: segfaulted}, want: verdict.Fail},
+		{
+			name: "a mistake, with a seed", run: mockRun{err: found(ccl.ErrMismatch, "A MISMATCH"), programExit: failed},
+			allowLeaks: true, seed: new(int64(5)), want: verdict.Fail,
+		},
+		{
+			name: "a timeout", run: mockRun{err: found(errors.Join(ccl.ErrTimeout, ccl.ErrMisuse), "A TIMEOUT"), programExit: failed},
+			want: verdict.Fail,
+		},
+		{name: "an unsupported call", run: mockRun{err: found(ccl.ErrUnsupported, "THE CALL"), programExit: succeeded}, want: verdict.NoRun},
+		{name: "no run", run: mockRun{err: ccl.Errorf(ccl.ErrUnavailable, "THE REASON")}, seed: new(int64(5)), want: verdict.NoRun},
+		{name: "an interrupt", run: mockRun{programExit: succeeded, interrupted: true}, want: verdict.NoRun},
+		{name: "a bad setting", run: mockRun{err: errors.New("THE SETTING")}, want: verdict.BadUsage},
+	} {
+		result := judgeMockRun(tc.run, tc.allowLeaks)
+		result.addAdvice(tc.seed)
+		NewWithT(t).Expect(result.status).To(Equal(tc.want), tc.name)
+		if result.err != nil {
+			printed = append(printed, fmt.Sprintf("== %s\n%v", tc.name, result.err))
+		}
+	}
+	golden.Failure(t, "mock", strings.Join(printed, "\n\n"))
+}
+
+func TestARunWhoseReportsAreMissingIsNoPass(t *testing.T) {
+	for before, after := range map[verdict.Status]verdict.Status{verdict.Pass: verdict.NoRun, verdict.Fail: verdict.Fail} {
+		result := mockResult{status: before}
+		result.addReportFailure(errors.New("the disk is full"))
+		NewWithT(t).Expect(result.status).To(Equal(after))
+		NewWithT(t).Expect(result.err).To(MatchError("the disk is full"))
+	}
+}
