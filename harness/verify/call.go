@@ -16,7 +16,7 @@ type placedCall struct {
 	data   *oracle.Data
 	// call has its buffers' offsets in the arena and their sizes, but no handles.
 	call ccl.Call
-	// outputRegion is where its output goes, and output is what that must hold. The latter is nil if this rank receives nothing.
+	// outputRegion is where its output goes, and output is what that must hold. The latter is empty if this rank receives nothing.
 	outputRegion *region
 	output       image
 	// isChained means that its input is an earlier call's output.

@@ -45,7 +45,7 @@ func (r *Runner) judge(batch *placedBatch, found inspection) error {
 // remember adds the calls that had an output to the recent ones.
 func (r *Runner) remember(calls []*placedCall) {
 	for _, c := range calls {
-		if c.output != nil {
+		if c.output.size() > 0 {
 			r.recent = append(r.recent, c)
 		}
 	}

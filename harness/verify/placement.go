@@ -54,11 +54,11 @@ func (p Program) room(ranks int) int {
 
 // place lays a batch out, or returns an [ErrNotChecked]. The defects are those of each step on this rank.
 func (p placer) place(steps Program, defects []ccl.Defect) (*placedBatch, error) {
-	own := &placedBatch{placer: p}
+	own := p.newBatch(len(steps))
 	// The result of a chained call depends on what every rank's memory holds by then.
 	followed := []*placedBatch{own}
 	if p.ranks <= maxChainedRanks && slices.ContainsFunc(steps, func(s Step) bool { return s.From != 0 }) {
-		followed = own.withOtherRanks()
+		followed = own.withOtherRanks(len(steps))
 	}
 	for i := range steps {
 		for _, b := range followed {
@@ -75,14 +75,28 @@ func (p placer) place(steps Program, defects []ccl.Defect) (*placedBatch, error)
 	return own, nil
 }
 
+// newBatch returns an empty batch with room for so many calls.
+func (p placer) newBatch(calls int) *placedBatch {
+	const usualPieces = 8 // two buffers with two guards each, and a few more blocks
+	return &placedBatch{
+		placer: p,
+		calls:  make([]*placedCall, 0, calls),
+		before: make(image, 0, usualPieces*calls),
+		after:  make(image, 0, usualPieces*calls),
+	}
+}
+
 // withOtherRanks returns, by rank, this batch and an empty one for each other rank.
-func (b *placedBatch) withOtherRanks() []*placedBatch {
+func (b *placedBatch) withOtherRanks(calls int) []*placedBatch {
 	all := make([]*placedBatch, b.ranks)
 	for rank := range all {
-		all[rank] = &placedBatch{placer: b.placer}
+		if rank == b.rank {
+			all[rank] = b
+			continue
+		}
+		all[rank] = b.newBatch(calls)
 		all[rank].rank = rank
 	}
-	all[b.rank] = b
 	return all
 }
 
@@ -209,8 +223,8 @@ func (b *placedBatch) addContent(c *placedCall, inputs [][]byte) {
 
 // result returns what the call's output holds on a rank that receives one. The inputs are those of [chainedInputs].
 func (c *placedCall) result(inputs [][]byte) image {
-	var result image
-	for block := range c.outputBlocks() {
+	result := make(image, c.outputBlocks())
+	for block := range result {
 		start := c.outputOffset(block * c.Count)
 		p := piece{start: start, end: start + c.blockSize(), region: c.outputRegion}
 		if c.isChained {
@@ -218,7 +232,7 @@ func (c *placedCall) result(inputs [][]byte) image {
 		} else {
 			p.tile = c.expectedBlock(c.sourceOf(block))
 		}
-		result = append(result, p)
+		result[block] = p
 	}
 	return result
 }

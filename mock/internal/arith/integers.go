@@ -14,10 +14,25 @@ func foldIntegers[T integer](c chunk) {
 	if c.op != ccl.Avg || ranks == 1 {
 		return
 	}
-	if sizeOf[T]() == 8 {
-		divide(elements[T](c.result), T(ranks))
-	} else {
-		divideNarrow(elements[T](c.result), ranks)
+	switch sums := elements[T](c.result); {
+	case sizeOf[T]() < 8:
+		divideNarrow(sums, ranks)
+	case bits.OnesCount64(ranks) == 1:
+		halve(sums, uint(bits.TrailingZeros64(ranks)))
+	default:
+		divide(sums, T(ranks))
+	}
+}
+
+// halve is divide by 2^times, which must fit the type. It shifts, which is several times quicker.
+func halve[T integer](values []T, times uint) {
+	// A shift rounds down, so a negative value is first raised by all but one of the divisor.
+	raise := T(1)<<times - 1
+	for i, value := range values {
+		if value < 0 {
+			value += raise
+		}
+		values[i] = value >> (times & 63)
 	}
 }
 

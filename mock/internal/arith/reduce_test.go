@@ -68,6 +68,22 @@ func wrapped(dtype ccl.DType, n *big.Int) *big.Int {
 	return n
 }
 
+func TestAnIntegerAverageRoundsTowardZero(t *testing.T) {
+	for _, dtype := range []ccl.DType{ccl.Int8, ccl.Int32, ccl.Int64} {
+		for ranks := 1; ranks <= 8; ranks++ {
+			sums, averages := []int{-128, -9, -8, -1, 0, 7, 8, 127}, []int{}
+			for _, sum := range sums {
+				averages = append(averages, sum/ranks)
+			}
+			got, _ := tensor.Encode(dtype, sums)
+			want, _ := tensor.Encode(dtype, averages)
+			zeros := slices.Repeat([][]byte{make([]byte, len(got))}, ranks-1)
+			arith.Reduce(dtype, ccl.Avg, append(zeros, got), [][]byte{got})
+			NewWithT(t).Expect(got).To(And(Not(BeEmpty()), Equal(want)), "%s on %d ranks", dtype, ranks)
+		}
+	}
+}
+
 func TestALargeReductionReachesEveryElement(t *testing.T) {
 	const size = 2<<20 + 3
 	ones, twos := bytes.Repeat([]byte{1}, size), bytes.Repeat([]byte{2}, size)

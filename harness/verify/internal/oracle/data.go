@@ -3,6 +3,7 @@ package oracle
 import (
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 )
@@ -100,9 +101,34 @@ func (d *Data) firstColumn(segment int) int {
 
 // columnAt returns the column that the element with the index belongs to.
 func (d *Data) columnAt(index int) column {
-	number := index
-	if index >= d.period {
-		number = (index + d.firstColumn(index/d.period)) % d.period
+	return d.column((index + d.firstColumn(index/d.period)) % d.period)
+}
+
+// columns yields those of count elements from the one with index first, each with its place among them.
+// It is quicker than a [Data.columnAt] for each.
+func (d *Data) columns(first, count int) iter.Seq2[int, column] {
+	return func(yield func(int, column) bool) {
+		segment, within := first/d.period, first%d.period
+		rotation := d.firstColumn(segment)
+		for i := range count {
+			if within == d.period {
+				segment++
+				within = 0
+				rotation = d.firstColumn(segment)
+			}
+			number := within + rotation
+			if number >= d.period {
+				number -= d.period
+			}
+			if !yield(i, d.column(number)) {
+				return
+			}
+			within++
+		}
 	}
+}
+
+// column returns the one with the number, which is below the period.
+func (d *Data) column(number int) column {
 	return column{seed: Mix(d.seed, number), turn: number + int(d.seed>>48), ranks: d.ranks}
 }

@@ -32,8 +32,8 @@ func TileOf(dtype ccl.DType, content []byte) *Tile {
 func (d *Data) Inputs(rank, first, count int) *Tile {
 	t, first, count := d.newTile(first, count)
 	size := d.format.Size()
-	for i := range count {
-		store(t.table[i*size:], size, d.recipe.input(d.columnAt(first+i), rank))
+	for i, c := range d.columns(first, count) {
+		store(t.table[i*size:], size, d.recipe.input(c, rank))
 	}
 	repeat(t.table, count*size)
 	return t
@@ -43,8 +43,8 @@ func (d *Data) Inputs(rank, first, count int) *Tile {
 func (d *Data) Results(first, count int) *Tile {
 	t, first, count := d.newTile(first, count)
 	size := d.format.Size()
-	for i := range count {
-		want := d.recipe.result(d.columnAt(first + i))
+	for i, c := range d.columns(first, count) {
+		want := d.recipe.result(c)
 		if t.high == nil && (!want.IsExact() || d.format.IsNaN(want.Low)) {
 			t.high = slices.Clone(t.table)
 		}
