@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -17,35 +18,58 @@ import (
 	"github.com/allcheck/allcheck/mock/dropin"
 )
 
-// onMock runs "allcheck mock FLAGS -- env ENV allcheck ARGS". Each of the three is split at spaces.
-func onMock(t *testing.T, flags, env, args string) testenv.Result {
+// onMock runs "allcheck mock FLAGS -- env ENV allcheck ARGS". Each of the three is split at spaces, and more arguments are not.
+func onMock(t *testing.T, flags, env, args string, more ...string) testenv.Result {
 	t.Helper()
-	return testenv.Run(t, nil, binary(t),
-		slices.Concat([]string{"mock"}, strings.Fields(flags), []string{"--", "env"}, strings.Fields(env), []string{binary(t)}, strings.Fields(args))...)
+	inner := slices.Concat([]string{"env"}, strings.Fields(env), []string{binary(t)}, strings.Fields(args), more)
+	return testenv.Run(t, nil, binary(t), slices.Concat([]string{"mock"}, strings.Fields(flags), []string{"--"}, inner)...)
 }
 
+// sideBySide runs a subtest for each case, all at once. It is for runs that mostly wait, of which t.Parallel would allow only a few.
+func sideBySide[Case any](t *testing.T, cases map[string]Case, test func(*testing.T, Case)) {
+	var running sync.WaitGroup
+	for name, tc := range cases {
+		running.Go(func() { t.Run(name, func(t *testing.T) { test(t, tc) }) })
+	}
+	running.Wait()
+}
+
+// shim returns the path of a library in front of the drop-in, whose functions can be made to fail, and which lacks the hidden ones.
 func shim(t *testing.T, hidden ...string) string {
 	folder, err := dropin.Libraries(t.Context())
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return filepath.Join(testenv.Shim(t, folder, hidden...), "libnccl.so.2")
 }
 
-// The default run on nccl is in quirks_test.go, which counts its communicators.
+// The backends nccl and rccl are one binding, so they share the sweeps here. The default run on nccl, with 8 GPUs, is in quirks_test.go.
 func TestEverySpecPassesThroughTheCABI(t *testing.T) {
-	args := "run --backends rccl --ranks 2"
-	if testenv.Race {
-		args += " --label-filter !area:collectives&&!area:bandwidth"
+	t.Parallel()
+	for backend, ranks := range map[string]string{"nccl": "1", "rccl": "2"} {
+		t.Run(backend, func(t *testing.T) {
+			t.Parallel()
+			args := "run --backends " + backend + " --ranks " + ranks
+			if testenv.Race {
+				args += " --label-filter !area:collectives&&!area:bandwidth"
+			}
+			summary := backend + `: \d\d+ passed, 0 failed.* from .*lib` + backend + `.*allcheck mock GPU`
+			NewWithT(t).Expect(onMock(t, "", "", args)).To(ends(0, summary, `no real GPU was tested`))
+		})
 	}
-	NewWithT(t).Expect(onMock(t, "", "", args)).To(ends(0, `rccl: \d\d+ passed, 0 failed.* from .*librccl.*allcheck mock GPU`, `no real GPU was tested`))
-	NewWithT(t).Expect(onMock(t, "--mock-devices 3", "", "bench -e 1K -n 2")).To(ends(0, `nccl: 13 passed, 0 failed`, `on nccl, nRanks 3.*\n# MOCK`))
+}
+
+func TestEveryBandwidthSpecPassesThroughTheCABI(t *testing.T) {
+	result := onMock(t, "--mock-devices 3", "", "bench -e 1K -n 2")
+	NewWithT(t).Expect(result).To(ends(0, `nccl: 13 passed, 0 failed`, `on nccl, nRanks 3.*\n# MOCK`))
 }
 
 func TestAFaultBehindTheCABIStaysWithItsRankInSubgroups(t *testing.T) {
+	t.Parallel()
 	NewWithT(t).Expect(onMock(t, "--mock-fault bitflip:rank=2,every=3", "", "run --backends nccl --ranks 4 --label-filter area:ops --fail-fast")).
 		To(ends(1, `\nsuspect: rank 2 .*\n(  .*\n)+to leave them out`))
 }
 
 func TestWorldSizesFollowTheGPUs(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	worlds := func(result testenv.Result) []string {
 		return slices.Compact(regexp.MustCompile(`nccl with \d+`).FindAllString(result.Output, -1))
@@ -54,12 +78,14 @@ func TestWorldSizesFollowTheGPUs(t *testing.T) {
 	g.Expect(worlds(onMock(t, "--mock-devices 5", "", "run"+oneSpec))).To(HaveExactElements("nccl with 1", "nccl with 2", "nccl with 5"))
 	g.Expect(worlds(onMock(t, "", "CUDA_VISIBLE_DEVICES=3", "run"+oneSpec))).To(HaveExactElements("nccl with 1"))
 	g.Expect(onMock(t, "--mock-devices 2", "", "run --backends nccl --ranks 3")).To(ends(3, `cannot run 3 ranks.*nccl.share-gpus`))
-	g.Expect(onMock(t, "--mock-devices 1", "", "run --backends nccl --ranks 3 --nccl-share-gpus --label-filter area:lifecycle||area:copy")).To(ends(0, `ranks shared GPUs`))
+	g.Expect(onMock(t, "--mock-devices 1", "", "run --backends nccl --ranks 3 --nccl-share-gpus --label-filter area:lifecycle||area:copy")).
+		To(ends(0, `ranks shared GPUs`))
 	g.Expect(onMock(t, "--mock-devices 2", "", "run --expect-gpus 2"+oneSpec)).To(ends(0))
 	g.Expect(onMock(t, "--mock-devices 2", "", "run --expect-gpus 3"+oneSpec)).To(ends(4, `expect.gpus is 3, and the backends under test find 2`))
 }
 
 func TestALibraryThatHangsOrCrashesIsANamedFailureAndTheRunGoesOn(t *testing.T) {
+	t.Parallel()
 	args := "run --backends nccl --ranks 1 --timeout 1s --init-timeout 1s --focus ops:.(broadcast|reduce.sum) --nccl-library " + shim(t)
 	for action, want := range map[string]string{
 		"hang":  `stuck: the library has not returned for 1s from broadcast\(`,
@@ -75,6 +101,7 @@ func TestALibraryThatHangsOrCrashesIsANamedFailureAndTheRunGoesOn(t *testing.T) 
 }
 
 func TestABackendThatCannotRunExits3WithTheCause(t *testing.T) {
+	t.Parallel()
 	direct := func(t *testing.T, env []string, args ...string) testenv.Result {
 		return testenv.Run(t, env, binary(t), append([]string{"run", "--backends=nccl"}, args...)...)
 	}
@@ -99,7 +126,9 @@ func TestABackendThatCannotRunExits3WithTheCause(t *testing.T) {
 }
 
 func TestAGPUOnTheBusIsNeverPassedOver(t *testing.T) {
-	g, bus := NewWithT(t), t.TempDir()
+	t.Parallel()
+	g := NewWithT(t)
+	bus := t.TempDir()
 	gpu := filepath.Join(bus, "pci/devices/0000:3b:00.0")
 	g.Expect(os.MkdirAll(gpu, 0o700)).To(Succeed())
 	for name, id := range map[string]string{"vendor": "0x10de", "device": "0x2330", "class": "0x030200"} {
@@ -111,18 +140,24 @@ func TestAGPUOnTheBusIsNeverPassedOver(t *testing.T) {
 	}
 	env := []string{"CUDA_VISIBLE_DEVICES=", "ALLCHECK_RANKS=1", "ALLCHECK_FOCUS=reduce sum"}
 	const cause = `a GPU that is not being tested \(10de:2330 at 0000:3b:00.0\): backend nccl cannot run: `
-	g.Expect(testenv.Run(t, env, "unshare", append(withBus, binary(t), "run")...)).To(ends(3, cause))
-	g.Expect(testenv.Run(t, env, "unshare", append(withBus, binary(t), "doctor")...)).To(ends(3, `cannot use this host's GPUs`))
-	g.Expect(testenv.Run(t, env, "unshare", append(withBus, binary(t), "run", "--backends=mock")...)).To(ends(0))
-	g.Expect(testenv.Run(t, env, "unshare", append(withBus, testenv.Build(t, "./suites", "test", "-c"))...)).To(ends(0, `WARNING: this host has `+cause))
+	onBus := func(command ...string) testenv.Result {
+		return testenv.Run(t, env, "unshare", slices.Concat(withBus, command)...)
+	}
+	g.Expect(onBus(binary(t), "run")).To(ends(3, cause))
+	g.Expect(onBus(binary(t), "doctor")).To(ends(3, `cannot use this host's GPUs`))
+	g.Expect(onBus(binary(t), "run", "--backends=mock")).To(ends(0))
+	g.Expect(onBus(testenv.Build(t, "./suites", "test", "-c"))).To(ends(0, `WARNING: this host has `+cause))
 }
 
 func TestGinkgoRunsGPUSpecsOneAtATime(t *testing.T) {
-	result := testenv.Run(t, []string{"ALLCHECK_RANKS=2", "ALLCHECK_FOCUS=reduce sum"}, binary(t), "mock", "--", testenv.Build(t, "./suites", "test", "-c"), "-ginkgo.v")
+	t.Parallel()
+	suites := testenv.Build(t, "./suites", "test", "-c")
+	result := testenv.Run(t, []string{"ALLCHECK_RANKS=2", "ALLCHECK_FOCUS=reduce sum"}, binary(t), "mock", "--", suites, "-ginkgo.v")
 	NewWithT(t).Expect(result).To(ends(0, `\[backend:nccl, ranks:2, Serial, area:ops\]`, `\[backend:mock, ranks:2, area:ops\]`))
 }
 
 func TestTheMockCommandsStatus(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	folder, err := dropin.Libraries(t.Context())
 	g.Expect(err).NotTo(HaveOccurred())

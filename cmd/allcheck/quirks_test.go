@@ -3,9 +3,12 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -16,42 +19,53 @@ import (
 	"github.com/allcheck/allcheck/mock/dropin"
 )
 
+// quirksLibrary compiles testdata/quirks.c once, and returns its path.
+var quirksLibrary = sync.OnceValues(func() (string, error) {
+	libraries, err := dropin.Libraries(context.Background())
+	if err != nil {
+		return "", err
+	}
+	folder, release, err := testenv.HoldFolder("quirks")
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	path := filepath.Join(folder, "libquirks.so")
+	fresh := path + ".new" // another run of the tests may be using the last one
+	output, err := testenv.TryCompile("-o", fresh, "-shared", "-fPIC", "testdata/quirks.c", "-L"+libraries, "-Wl,--no-as-needed", "-lnccl", "-ldl")
+	if err != nil {
+		return "", fmt.Errorf("%w\n%s", err, output)
+	}
+	return path, os.Rename(fresh, path)
+})
+
 // withQuirks returns the flags that choose the drop-in with testdata/quirks.c in front of it.
 func withQuirks(t *testing.T) string {
-	folder, err := dropin.Libraries(t.Context())
+	library, err := quirksLibrary()
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	library := testenv.Compile(t, "libquirks.so", "-shared", "-fPIC", "testdata/quirks.c", "-L"+folder, "-Wl,--no-as-needed", "-lnccl", "-ldl")
 	return " --backends nccl --nccl-library " + library
-}
-
-func fileText(t *testing.T, path ...string) string {
-	t.Helper()
-	text, err := os.ReadFile(filepath.Join(path...))
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return string(text)
-}
-
-func reportIn(t *testing.T, folder string) *report.Report {
-	t.Helper()
-	written, err := report.Read(folder)
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return written
 }
 
 const (
 	allReduceOnOneRank = "run --ranks 1 --seed 1 --focus all-reduce.is.right.throughout"
 	fp8Defect          = `in NCCL 2.32.3, an fp8 avg on a communicator of one rank is refused .*onerank.cu.*no release up to 2.32.3 fixes it`
 	tailDefect         = `in NCCL 2.22.3, a float avg on a communicator of one rank leaves .*nccl#1950.*NCCL 2.29.7 fixes it`
+
+	// These stand in for the whole matrix: a call that meets a defect, and then one that does not.
+	meetingFP8Defect  = "all-reduce avg float8_e4m3 count=1 sync; all-reduce sum float8_e4m3 count=64"
+	meetingTailDefect = "all-reduce avg float32 count=16385 sync; all-reduce sum float32 count=64"
 )
 
 func TestAKnownDefectIsShownEverywhereAndFailsOnlyOnRequest(t *testing.T) {
+	t.Parallel()
 	args := allReduceOnOneRank + withQuirks(t) + " --report-dir "
-	for name, tc := range map[string]struct{ mockFlags, env, want string }{
-		"a refusal":        {"", "QUIRK_FP8_AVG=4", fp8Defect},
-		"an unwritten end": {"--mock-fault tail", "QUIRK_VERSION=22203", tailDefect},
+	for name, tc := range map[string]struct{ mockFlags, env, calls, want string }{
+		"a refusal":        {"", "QUIRK_FP8_AVG=4", meetingFP8Defect, fp8Defect},
+		"an unwritten end": {"--mock-fault tail", "QUIRK_VERSION=22203", meetingTailDefect, tailDefect},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g, folder := NewWithT(t), t.TempDir()
+			g := NewWithT(t)
+			folder := t.TempDir()
 			g.Expect(onMock(t, tc.mockFlags, tc.env, args+folder)).To(ends(0, `0 passed, 0 failed, 1 known defect;`, `\n +known defect: `+tc.want))
 			written := reportIn(t, folder)
 			g.Expect(written.Verdict).To(Equal(report.Pass))
@@ -59,71 +73,104 @@ func TestAKnownDefectIsShownEverywhereAndFailsOnlyOnRequest(t *testing.T) {
 			g.Expect(fileText(t, folder, "junit.xml")).To(MatchRegexp(`<skipped message="known defect: ` + tc.want))
 			g.Expect(fileText(t, folder, "report.html")).To(MatchRegexp(`(?s)Known defects of the library.*<li>` + tc.want))
 
-			g.Expect(onMock(t, tc.mockFlags, tc.env, args+folder+" --fail-on-known-defects")).To(ends(1, `0 passed, 1 failed;`, `known defect: `+tc.want))
+			result := onMock(t, tc.mockFlags, tc.env, args+folder+" --fail-on-known-defects", "--calls="+tc.calls)
+			g.Expect(result).To(ends(1, `0 passed, 1 failed;`, `known defect: `+tc.want))
 			g.Expect(reportIn(t, folder).Suspects).To(BeEmpty())
 		})
 	}
 }
 
 func TestAKnownDefectExcusesNoOtherFault(t *testing.T) {
+	t.Parallel()
 	args := allReduceOnOneRank + withQuirks(t)
-	const oldRelease = "QUIRK_VERSION=22203"
+	const (
+		oldRelease = "QUIRK_VERSION=22203"
+		tail       = "--mock-fault tail"
+	)
 	for name, tc := range map[string]struct {
-		mockFlags, env, args string
-		want                 OmegaMatcher
+		mockFlags, env, args, calls string
+		want                        OmegaMatcher
 	}{
-		"another error":                  {"", "QUIRK_FP8_AVG=3", "", ends(1, `all-reduce\(avg, float8_e4m3 x 1\): NCCL error 3`)},
-		"no error and no result":         {"", "QUIRK_FP8_AVG=nothing", "", ends(1, `avg, float8.* never written`)},
-		"a build in which it is mended":  {"", "QUIRK_FP8_AVG=right", "", ends(0, `1 passed, 0 failed;`)},
-		"a fault beside the refusal":     {"--mock-fault bitflip:dtype=float8_e4m3,op=sum", "QUIRK_FP8_AVG=4", "", ends(1, `flipped`)},
-		"the release that fixes the end": {"--mock-fault tail", "QUIRK_VERSION=22907 QUIRK_FP8_AVG=right", "", ends(1, `never written`)},
-		"a release before it began":      {"--mock-fault tail", "QUIRK_VERSION=21806", "", ends(1, `never written`)},
-		"an old release that is right":   {"", oldRelease, "", ends(0, `1 passed, 0 failed;`)},
-		"a flipped bit in the same call": {"--mock-fault tail", oldRelease, " --mock-fault bitflip:op=avg,dtype=float32,from=16385", ends(1, `avg, float32`)},
+		"another error": {
+			env: "QUIRK_FP8_AVG=3", calls: meetingFP8Defect,
+			want: ends(1, `all-reduce\(avg, float8_e4m3 x 1\): NCCL error 3`),
+		},
+		"no error and no result": {
+			env: "QUIRK_FP8_AVG=nothing", calls: meetingFP8Defect,
+			want: ends(1, `avg, float8.* never written`),
+		},
+		"a build in which it is mended": {
+			env: "QUIRK_FP8_AVG=right", calls: meetingFP8Defect,
+			want: ends(0, `1 passed, 0 failed;`),
+		},
+		"a fault beside the refusal": {
+			mockFlags: "--mock-fault bitflip:dtype=float8_e4m3,op=sum", env: "QUIRK_FP8_AVG=4",
+			want: ends(1, `flipped`),
+		},
+		"the release that fixes the end": {
+			mockFlags: tail, env: "QUIRK_VERSION=22907 QUIRK_FP8_AVG=right", calls: meetingTailDefect,
+			want: ends(1, `never written`),
+		},
+		"a release before it began": {
+			mockFlags: tail, env: "QUIRK_VERSION=21806", calls: meetingTailDefect,
+			want: ends(1, `never written`),
+		},
+		"an old release that is right": {
+			env: oldRelease, calls: meetingTailDefect,
+			want: ends(0, `1 passed, 0 failed;`),
+		},
+		"a flipped bit in the same call": {
+			mockFlags: tail, env: oldRelease, args: " --mock-fault bitflip:op=avg,dtype=float32,from=16385", calls: meetingTailDefect,
+			want: ends(1, `avg, float32`),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			NewWithT(t).Expect(onMock(t, tc.mockFlags, tc.env, args+tc.args)).To(tc.want)
+			NewWithT(t).Expect(onMock(t, tc.mockFlags, tc.env, args+tc.args, "--calls="+tc.calls)).To(tc.want)
 		})
 	}
 }
 
 func TestAKnownLeakExcusesOnlyItsOwnSockets(t *testing.T) {
-	g, args := NewWithT(t), "run --ranks 2 --no-blame --focus leaks?.nothing"+withQuirks(t)
+	t.Parallel()
+	g := NewWithT(t)
+	args := "run --ranks 2 --no-blame --focus leaks?.nothing" + withQuirks(t)
 	g.Expect(onMock(t, "", "QUIRK_LEAK=1 QUIRK_VERSION=22304", args)).To(ends(0, `0 failed, 2 known defect`, `leaks a socket.*NCCL 2.24.3 fixes it`))
 	g.Expect(onMock(t, "", "QUIRK_VERSION=22304", args)).To(ends(0, `2 passed, 0 failed;`))
 	g.Expect(onMock(t, "", "QUIRK_LEAK=1 QUIRK_VERSION=22403", args)).To(ends(1, `2 failed`, `100 descriptors gained in 100 rounds`))
-	g.Expect(onMock(t, "--mock-fault leak:rank=1", "QUIRK_LEAK=1 QUIRK_VERSION=22304", args)).To(ends(1, `2 failed`, `rank 1 .*\n +10 descriptors gained`))
+
+	result := onMock(t, "--mock-fault leak:rank=1", "QUIRK_LEAK=1 QUIRK_VERSION=22304", args)
+	g.Expect(result).To(ends(1, `2 failed`, `rank 1 .*\n +10 descriptors gained`))
+	expectFailures(t, "leak", result)
 }
 
 func TestSettingUpMayOutlastTheTimeout(t *testing.T) {
+	t.Parallel()
 	args := "run --ranks 3 --timeout 1s --no-blame --focus ops:.(broadcast|reduce.sum)|every.pair.of.ranks" + withQuirks(t)
 	// Starting ranks has at least 5 s, so the init is slower than that.
-	for _, slow := range []string{"init:6000", "all-reduce:2000", "broadcast:2000", "send:2000"} {
-		t.Run(slow, func(t *testing.T) {
-			t.Parallel()
-			NewWithT(t).Expect(onMock(t, "--timeout 1s", "QUIRK_RANK=1 QUIRK_DELAY="+slow, args)).To(ends(0, `3 passed, 0 failed;`))
-		})
-	}
+	delays := map[string]string{"init": "init:6000", "all-reduce": "all-reduce:2000", "broadcast": "broadcast:2000", "send": "send:2000"}
+	sideBySide(t, delays, func(t *testing.T, delay string) {
+		NewWithT(t).Expect(onMock(t, "--timeout 1s", "QUIRK_RANK=1 QUIRK_DELAY="+delay, args)).To(ends(0, `3 passed, 0 failed;`))
+	})
 }
 
 func TestAHangIsNamedUnderTheLimitThatAppliesToIt(t *testing.T) {
+	t.Parallel()
 	const onRankOne = `failed on 1 rank\n[# ]+rank 1[^\n]*: stuck: the library has not returned for `
 	library := withQuirks(t)
-	for name, tc := range map[string]struct{ env, args, want string }{
+	type hang struct{ in, args, want string }
+	sideBySide(t, map[string]hang{
 		"in init":         {"init", "run --timeout 1s --init-timeout 6s --focus reduce.sum", `6s \(the init-timeout\) from connect`},
 		"in a first call": {"broadcast", "run --timeout 1s --init-timeout 2s --focus ops:.broadcast", `2s \(the init-timeout\) from broadcast`},
 		"in a later call": {"later", "run --timeout 2s --calls all-reduce;all-reduce --focus all-reduce.is.right.throughout", `2s from all-reduce`},
 		"in a timed call": {"later", "bench all-reduce --timeout 2s -b 1K -e 1K -n 40 --focus timed", `2s from all-reduce`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			result := onMock(t, "", "QUIRK_RANK=1 QUIRK_DELAY="+tc.env+":999999", tc.args+" --ranks 2 --no-blame"+library)
-			NewWithT(t).Expect(result).To(ends(1, onRankOne+tc.want))
-		})
-	}
+	}, func(t *testing.T, tc hang) {
+		result := onMock(t, "", "QUIRK_RANK=1 QUIRK_DELAY="+tc.in+":999999", tc.args+" --ranks 2 --no-blame"+library)
+		NewWithT(t).Expect(result).To(ends(1, onRankOne+tc.want))
+	})
 }
 
 func TestAFailureQuotesTheWarningsOfItsOwnCall(t *testing.T) {
+	t.Parallel()
 	args := "run --ranks 1 --timeout 1s --init-timeout 1s --focus ops:.broadcast" + withQuirks(t)
 	for action, want := range map[string]string{"fail": `NCCL error 3 .*\n.*the library warned: `, "hang": `\| NCCL WARN `, "abort": `\| .*NCCL WARN `} {
 		t.Run(action, func(t *testing.T) {
@@ -134,24 +181,36 @@ func TestAFailureQuotesTheWarningsOfItsOwnCall(t *testing.T) {
 }
 
 func TestTheUsersLogHasItsLastLineAfterACrash(t *testing.T) {
-	g, log := NewWithT(t), filepath.Join(t.TempDir(), "log")
+	t.Parallel()
+	g := NewWithT(t)
+	log := filepath.Join(t.TempDir(), "log")
 	result := onMock(t, "", "QUIRK_BROADCAST=abort NCCL_DEBUG=WARN NCCL_DEBUG_FILE="+log, "run --ranks 1 --focus ops:.broadcast"+withQuirks(t))
 	g.Expect(result).To(ends(1, `SIGABRT`))
 	g.Expect(fileText(t, log)).To(MatchRegexp(`^.*WARN a harmless warning from init\n.*WARN the reason for the broadcast's failure\n$`))
 }
 
 func TestAFinalizeThatFlushesNothingIsCaught(t *testing.T) {
+	t.Parallel()
 	args := "run --ranks 2 --no-blame --focus finalize.flushes" + withQuirks(t)
 	NewWithT(t).Expect(onMock(t, "", "", args)).To(ends(0, `1 passed`))
 	NewWithT(t).Expect(onMock(t, "", "QUIRK_NO_FLUSH=1", args)).To(ends(1, `when finalize had returned`))
 }
 
+// everyKindAndCommunicator stands in for the programs of each sweep, which take minutes on 8 ranks.
+// It has every kind of call, and every communicator that a sweep can ask for.
+const everyKindAndCommunicator = "all-reduce count=65537 in-place; reduce count=99 root=5 twin; broadcast count=99 root=3 rotated; " +
+	"all-gather count=99 reversed; reduce-scatter count=99 halves; all-to-all count=99; gather count=99 root=7; scatter count=99; send count=99 root=1"
+
 func TestTheDefaultRunOnEightGPUsPassesWithAtMost100Communicators(t *testing.T) {
-	g, census, args := NewWithT(t), filepath.Join(t.TempDir(), "census"), "run"+withQuirks(t)
+	t.Parallel()
+	g := NewWithT(t)
+	census := filepath.Join(t.TempDir(), "census")
+	args := "run" + withQuirks(t)
 	if testenv.Race {
-		args += " --ranks 2 --label-filter !area:collectives&&!area:bandwidth"
+		args += " --ranks 2"
 	}
-	g.Expect(onMock(t, "--mock-devices 8", "QUIRK_CENSUS="+census, args)).To(ends(0, `nccl: \d\d+ passed, 0 failed`, `no real GPU was tested`))
+	result := onMock(t, "--mock-devices 8", "QUIRK_CENSUS="+census, args, "--calls", everyKindAndCommunicator)
+	g.Expect(result).To(ends(0, `nccl: \d\d+ passed, 0 failed`, `no real GPU was tested`))
 	events := fileText(t, census)
 	made := strings.Count(events, "made")
 	t.Logf("%d communicators", made)
@@ -160,7 +219,9 @@ func TestTheDefaultRunOnEightGPUsPassesWithAtMost100Communicators(t *testing.T) 
 }
 
 func TestBenchTimesBlockingCommunicators(t *testing.T) {
-	g, census := NewWithT(t), filepath.Join(t.TempDir(), "census")
+	t.Parallel()
+	g := NewWithT(t)
+	census := filepath.Join(t.TempDir(), "census")
 	g.Expect(onMock(t, "--mock-devices 2", "QUIRK_CENSUS="+census, "bench all-reduce -e 1K -n 2"+withQuirks(t))).To(ends(0))
 	g.Expect(fileText(t, census)).To(And(ContainSubstring("made, blocking\n"), Not(ContainSubstring("made\n"))))
 }

@@ -24,8 +24,10 @@ func eachRelease(t *testing.T, test func(t *testing.T, release, onRig string)) {
 }
 
 func TestTheReportsNameWhatNCCLChoseAndTheUserKeepsTheirLog(t *testing.T) {
+	t.Parallel()
 	eachRelease(t, func(t *testing.T, release, onRig string) {
-		g, folder := NewWithT(t), t.TempDir()
+		g := NewWithT(t)
+		folder := t.TempDir()
 		env := "NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=GRAPH NCCL_DEBUG_FILE=" + folder + "/nccl.%p"
 		result := onMock(t, "", env, "run --ranks 2 --focus ops:.reduce.sum --report-dir "+folder+onRig)
 		shown := `release ` + release + `\.3\S+; network Socket; transport P2P/\w+; algorithm (Ring|Tree)/LL`
@@ -43,8 +45,10 @@ func TestTheReportsNameWhatNCCLChoseAndTheUserKeepsTheirLog(t *testing.T) {
 }
 
 func TestAForcedAlgorithmThatDidNotRunIsNotRun(t *testing.T) {
+	t.Parallel()
 	eachRelease(t, func(t *testing.T, release, onRig string) {
-		g, folder := NewWithT(t), t.TempDir()
+		g := NewWithT(t)
+		folder := t.TempDir()
 		result := onMock(t, "", "", "run --ranks 2 --level full --focus NCCL_ALGO=(Tree|CollNetChain).NCCL_PROTO=Simple --report-dir "+folder+onRig)
 		reason := map[string]string{"2.22": "the library used Ring/Simple instead", "2.32": "the library cannot use it here"}[release]
 		g.Expect(result).To(ends(0, `1 passed, 0 failed, 1 not run;`, `not run: CollNetChain/Simple with 2 ranks: `+reason))
@@ -55,6 +59,7 @@ func TestAForcedAlgorithmThatDidNotRunIsNotRun(t *testing.T) {
 }
 
 func TestASumThatIsNotRepeatableFailsUnlessASwitchMadeIt(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	// The fault changes a last bit, which on this seed leaves every element within its bound.
 	args := []string{
@@ -74,6 +79,7 @@ wait
 exit $status`
 
 func TestHostsWithRDMADevicesFailOnSockets(t *testing.T) {
+	t.Parallel()
 	withRDMA, without := t.TempDir(), t.TempDir()
 	NewWithT(t).Expect(os.MkdirAll(filepath.Join(withRDMA, "class/infiniband/mlx5_0"), 0o700)).To(Succeed())
 	NewWithT(t).Expect(os.MkdirAll(filepath.Join(without, "class/net"), 0o700)).To(Succeed())
@@ -88,6 +94,7 @@ func TestHostsWithRDMADevicesFailOnSockets(t *testing.T) {
 				g.Expect(run(t, command, withRDMA)).To(ends(4, `1 unhealthy`, `has the RDMA devices mlx5_0`, `NCCL_IB_DISABLE set by environment to 1`))
 			}
 			g.Expect(run(t, "run", without)).To(ends(0, `1 passed`))
+			g.Expect(run(t, "run", t.TempDir())).To(ends(4, `the sysfs setting is \S+, want the folder where sysfs is mounted`))
 			g.Expect(run(t, "run", withRDMA, "NCCL_NET=Socket")).To(ends(0, `1 passed`))
 		})
 	}
@@ -95,12 +102,14 @@ func TestHostsWithRDMADevicesFailOnSockets(t *testing.T) {
 
 // On this seed, a first transfer on one communicator is followed by a call on another, which crashes 2.22 unless the binding has ended the first.
 func TestACallMayFollowOneThatDidNotBlockOnAnotherCommunicator(t *testing.T) {
+	t.Parallel()
 	eachRelease(t, func(t *testing.T, _, onRig string) {
 		NewWithT(t).Expect(onMock(t, "", "", "run --ranks 2 --no-blame --seed 1798215981 --focus several.streams"+onRig)).To(ends(0, ` 0 failed`))
 	})
 }
 
 func TestAKnownDefectIsFoundWhateverTheUserSaysOfBlocking(t *testing.T) {
+	t.Parallel()
 	args := "run --ranks 1 --focus reduce-scatter.is.right --backends nccl --nccl-library " + rig.Library(t, "2.32")
 	for _, value := range []string{"0", "1"} {
 		NewWithT(t).Expect(onMock(t, "", "NCCL_COMM_BLOCKING="+value, args)).To(ends(0, `1 known defect`))
