@@ -53,7 +53,10 @@ func Build(tb testing.TB, pkg string, args ...string) string {
 
 func build(pkg string, args []string) (string, error) {
 	race := fmt.Sprint("-race=", Race)
-	name := strings.ReplaceAll(filepath.Clean(pkg), "/", "-") + race
+	name := strings.ReplaceAll(filepath.Clean(pkg), "/", "-")
+	if Race {
+		name += "-race" // with no "=", by which env would take the program's path for a variable
+	}
 	folder, release, err := HoldFolder(name)
 	if err != nil {
 		return "", err
