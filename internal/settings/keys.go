@@ -177,7 +177,7 @@ func (k Key) Choices() []string { return k.value.choices }
 // It panics for any other address.
 func (s *Settings) KeyOf(field any) Key {
 	for _, key := range s.keys() {
-		if key.value.field == field || key.Name == field { // the name: until every caller passes a field
+		if key.value.field == field {
 			return key
 		}
 	}

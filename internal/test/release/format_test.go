@@ -23,12 +23,13 @@ func formatOnePromises(t *testing.T) []string {
 	t.Setenv("ALLCHECK_CONFIG", filepath.Join(folder, "format-1.yml"))
 	s, err := settings.Load(nil)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	texts := s.Map()
 	var lines []string
 	for _, key := range settings.Keys {
-		if s.Text(key.Name) == key.Default {
+		if texts[key.Name] == key.Default {
 			t.Errorf("testdata/format-1.yml must set %s to something other than its default", key.Name)
 		}
-		lines = append(lines, fmt.Sprintf("format-1.yml: %s is %q", key.Name, strings.ReplaceAll(s.Text(key.Name), folder, ".")))
+		lines = append(lines, fmt.Sprintf("format-1.yml: %s is %q", key.Name, strings.ReplaceAll(texts[key.Name], folder, ".")))
 	}
 	return lines
 }
