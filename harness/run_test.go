@@ -15,6 +15,7 @@ import (
 )
 
 func TestNoFalseGreen(t *testing.T) {
+	t.Parallel()
 	cases := map[string]struct {
 		env   []string
 		focus string
@@ -32,6 +33,7 @@ func TestNoFalseGreen(t *testing.T) {
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			run := runPlanted(t, append(tc.env, "ALLCHECK_RANKS=2"), "-ginkgo.focus", tc.focus)
 			NewWithT(t).Expect(run.Result).To(And(HaveField("Status", 1), HaveField("Output", ContainSubstring(tc.want))))
 		})
@@ -39,11 +41,7 @@ func TestNoFalseGreen(t *testing.T) {
 }
 
 func TestTheSuitesPassHoweverGinkgoRunsThem(t *testing.T) {
-	ginkgo := testenv.Build(t, "github.com/onsi/ginkgo/v2/ginkgo", "build")
-	suite := testenv.Build(t, "./suites", "test", "-c")
-	if err := os.Symlink(suite, suite+".test"); err != nil && !os.IsExist(err) {
-		t.Fatal(err)
-	}
+	t.Parallel()
 	cases := map[string]struct {
 		args []string
 		want string
@@ -57,23 +55,28 @@ func TestTheSuitesPassHoweverGinkgoRunsThem(t *testing.T) {
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			result := testenv.Run(t, []string{"ALLCHECK_RANKS=1,3"}, ginkgo, append(tc.args, suite+".test")...)
+			t.Parallel()
+			result := runGinkgo(t, []string{"ALLCHECK_RANKS=1,3"}, tc.args...)
 			NewWithT(t).Expect(result).To(And(HaveField("Status", 0), HaveField("Output", ContainSubstring(tc.want))))
 		})
 	}
 	t.Run("in parallel, with nothing checked", func(t *testing.T) {
-		result := testenv.Run(t, []string{"ALLCHECK_RANKS=1"}, ginkgo, "--procs=2", "--focus=never join", suite+".test")
+		t.Parallel()
+		result := runGinkgo(t, []string{"ALLCHECK_RANKS=1"}, "--procs=2", "--focus=never join")
 		NewWithT(t).Expect(result).To(And(HaveField("Status", 1), HaveField("Output", ContainSubstring("no spec checked anything"))))
 	})
 }
 
 func TestTheSuitesCatchABackendThatCorruptsResults(t *testing.T) {
+	t.Parallel()
 	if testenv.Race {
 		t.Skip("it restarts the ranks for every spec, which is slow under the race detector")
 	}
 	g := NewWithT(t)
-	const withNoResultToCheck = "the op checker|the group set|a second destroy|counts that differ|health:|host to device|refuses memory|dies midway"
-	run := runPlanted(t, []string{"PLANTED_SUITES=1", "ALLCHECK_BACKENDS=corrupt", "ALLCHECK_RANKS=2"}, "-ginkgo.skip", withNoResultToCheck)
+	const withNoResultToCheck = "the op checker|the group set|a second destroy|counts that differ|" +
+		"health:|host to device|refuses memory|dies midway"
+	env := []string{shortGraces, "PLANTED_SUITES=1", "ALLCHECK_BACKENDS=corrupt", "ALLCHECK_RANKS=2"}
+	run := runPlanted(t, env, "-ginkgo.skip", withNoResultToCheck)
 	caught := 0
 	for text, spec := range run.specs {
 		if spec.LeafNodeType == types.NodeTypeIt && spec.NumAttempts > 0 {
@@ -85,18 +88,23 @@ func TestTheSuitesCatchABackendThatCorruptsResults(t *testing.T) {
 }
 
 func TestTheSuitesCatchABackendThatLeaksDescriptors(t *testing.T) {
-	run := runPlanted(t, []string{"PLANTED_SUITES=1", "ALLCHECK_BACKENDS=leaky", "ALLCHECK_RANKS=2"}, "-ginkgo.focus", "repeated init")
+	t.Parallel()
+	run := runPlanted(t, []string{shortGraces, "PLANTED_SUITES=1", "ALLCHECK_BACKENDS=leaky", "ALLCHECK_RANKS=2"}, "-ginkgo.focus", "repeated init")
 	NewWithT(t).Expect(run.Output).To(MatchRegexp(`rank 1 \(.*\n +10 descriptors gained in 10 rounds`))
 }
 
 func TestASweepCoversOnlyWhatEveryRankHas(t *testing.T) {
-	run := runPlanted(t, []string{"PLANTED_SUITES=1", "ALLCHECK_BACKENDS=older", "ALLCHECK_RANKS=2"}, "-ginkgo.focus", "all-reduce is right throughout")
+	t.Parallel()
+	env := []string{"PLANTED_SUITES=1", "ALLCHECK_BACKENDS=older", "ALLCHECK_RANKS=2"}
+	run := runPlanted(t, env, "-ginkgo.focus", "all-reduce is right throughout")
 	NewWithT(t).Expect(run.Result).To(testenv.Ends(0, "1 passed, 0 failed"))
 }
 
 func TestNoProcessOutlivesTheTestProcess(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
 			g := NewWithT(t)
 			pids, temporary := t.TempDir(), t.TempDir()
 			env := []string{"ALLCHECK_RANKS=3", "PLANTED_PIDS=" + pids, "TMPDIR=" + temporary}
@@ -118,7 +126,8 @@ func living(folder string) (alive []string) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		for pid := range strings.FieldsSeq(entry.Name()) {
-			if number, _ := strconv.Atoi(pid); proc.Alive(number) {
+			number, err := strconv.Atoi(pid)
+			if err == nil && proc.Alive(number) {
 				alive = append(alive, pid)
 			}
 		}
@@ -127,6 +136,7 @@ func living(folder string) (alive []string) {
 }
 
 func TestAKnownFailureShowsInTheVerdictAndFailsNothing(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	env := []string{"ALLCHECK_RANKS=4", "ALLCHECK_KNOWN_FAILURES=fault: (one wrong|exit)=a planted fault, later=flaky"}
 	g.Expect(runPlanted(t, env, "-ginkgo.focus", "one wrong value|fault: exit|later").Result).To(And(HaveField("Status", 0), HaveField("Output", And(
@@ -140,6 +150,7 @@ func TestAKnownFailureShowsInTheVerdictAndFailsNothing(t *testing.T) {
 }
 
 func TestFaultsOnRealGlooAreNamed(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	env := []string{"ALLCHECK_BACKENDS=gloo", "ALLCHECK_RANKS=2", "ALLCHECK_TIMEOUT=3s", "ALLCHECK_PYTHON=" + testenv.Python(t, "torch")}
 	run := runPlanted(t, env, "-ginkgo.focus", "fault: (kill|hang|leaks|lone call)$|later")

@@ -150,7 +150,10 @@ func messageOf(spec ginkgo.SpecReport, result verdict.Spec, failure *replayable)
 	if failure != nil && failure.State == spec.State && failure.Attempt == spec.NumAttempts {
 		return failure.Message, failure.Command
 	}
-	message = strings.TrimSpace(spec.Failure.Message + "\n" + spec.Failure.ForwardedPanic)
+	message = strings.TrimSpace(spec.Failure.Message)
+	if spec.State == types.SpecStatePanicked {
+		message = "panic: " + spec.Failure.ForwardedPanic
+	}
 	if result.Outcome == verdict.Failed {
 		message += "\n  at " + spec.Failure.Location.String()
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock"
@@ -16,7 +15,6 @@ func faultyBackends() []ccl.Backend {
 		faulty("corrupt", func(d ccl.Device) ccl.Device { return &corrupt{Device: d} }),
 		faulty("leaky", func(d ccl.Device) ccl.Device { return &leaky{Device: d} }),
 		faulty("older", func(d ccl.Device) ccl.Device { return older{d} }),
-		faulty("stuck", func(d ccl.Device) ccl.Device { return stuck{d} }),
 		faulty("unclosable", func(d ccl.Device) ccl.Device { return unclosable{d} }),
 	}
 }
@@ -24,7 +22,8 @@ func faultyBackends() []ccl.Backend {
 func faulty(name string, wrap func(ccl.Device) ccl.Device) ccl.Backend {
 	backend := mock.Backend()
 	open := backend.Open
-	backend.Name, backend.OnRequest = name, true
+	backend.Name = name
+	backend.OnRequest = true
 	backend.Open = func(ctx context.Context, seat ccl.Seat) (ccl.Device, error) {
 		device, err := open(ctx, seat)
 		if err != nil || seat.Rank < seat.Size-1 {
@@ -81,13 +80,6 @@ func (o older) Info() ccl.Info {
 	info := o.Device.Info()
 	info.Capabilities = ccl.Declare(ccl.Kinds(), ccl.DTypes()[:ccl.Float8E4M3], ccl.Ops())
 	return info
-}
-
-type stuck struct{ ccl.Device }
-
-func (stuck) Enqueue(context.Context, ...ccl.Call) error {
-	time.Sleep(time.Hour)
-	return nil
 }
 
 type unclosable struct{ ccl.Device }

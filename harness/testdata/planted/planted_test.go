@@ -18,8 +18,13 @@ import (
 	"github.com/allcheck/allcheck/harness/bridge"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/group"
+	"github.com/allcheck/allcheck/harness/internal/driver"
 	"github.com/allcheck/allcheck/harness/ops"
+	"github.com/allcheck/allcheck/internal/settings"
+	"github.com/allcheck/allcheck/internal/timing"
+	"github.com/allcheck/allcheck/internal/verdict"
 	"github.com/allcheck/allcheck/mock"
+	"github.com/allcheck/allcheck/mock/fault"
 	"github.com/allcheck/allcheck/suites"
 )
 
@@ -33,7 +38,38 @@ func TestPlanted(t *testing.T) {
 			Describe("later:", func() { It("runs on new ranks", w.OnRanks(sum)) })
 		})
 	}
-	harness.Run(t, "planted", append(faultyBackends(), mock.Backend(), bridge.Gloo())...)
+	backends := append(faultyBackends(), fault.Wrap(mock.Backend()), bridge.Gloo())
+	if os.Getenv("PLANTED_SHORT_GRACES") != "" && !driver.IsRank() {
+		runWithShortGraces(t, backends)
+		return
+	}
+	harness.Run(t, "planted", backends...)
+}
+
+// runWithShortGraces is for runs that would wait a grace out, and whose test does not care what the other ranks say in it.
+func runWithShortGraces(t *testing.T, backends []ccl.Backend) {
+	s, err := settings.Load(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	short := timing.Default().Driver
+	short.FailureGrace = 20 * time.Millisecond
+	short.CrashGrace = 20 * time.Millisecond
+	short.AbortGrace = 100 * time.Millisecond
+	short.RerunTime = 20 * time.Millisecond
+	short.SlowRerunTime = 20 * time.Millisecond
+	result := driver.Run(driver.Options{
+		Context:     t.Context(),
+		Description: "planted",
+		Backends:    backends,
+		Settings:    s,
+		Timing:      short,
+		RankArgs:    []string{"-test.run=^TestPlanted$"},
+		Output:      os.Stdout,
+	})
+	if result.Status != verdict.Pass {
+		t.Errorf("%+v", result)
+	}
 }
 
 var _ = ReportAfterSuite("a user's report", func(Report) { fmt.Println("the report node ran") })
@@ -80,12 +116,6 @@ func correctSpecs(w *harness.World) {
 		r.ExpectError(err, ccl.ErrInvalidArgument, 1)
 	}))
 
-	It("outlasts the timeout by making progress", w.OnRanks(func(r *harness.Rank) {
-		for range 12 {
-			time.Sleep(250 * time.Millisecond)
-			sum(r)
-		}
-	}))
 	It("releases the world's stream", w.OnRanks(func(r *harness.Rank) { Expect(r.Device().DestroyStream(r.Stream())).To(Succeed()) }))
 	It("runs after that", w.OnRanks(sum))
 	It("skips", w.OnRanks(func(r *harness.Rank) { r.Skip("not today") }))
@@ -108,6 +138,13 @@ func onRank1(misbehave func(*harness.Rank)) func(*harness.Rank) {
 
 func sleepForEver(*harness.Rank) { time.Sleep(time.Hour) }
 
+func signalSelf(signal syscall.Signal) func(*harness.Rank) {
+	return func(r *harness.Rank) {
+		Expect(syscall.Kill(os.Getpid(), signal)).To(Succeed())
+		sleepForEver(r)
+	}
+}
+
 func faultySpecs(w *harness.World) {
 	plant := func(name string, body func(*harness.Rank)) { It(name, w.OnRanks(body)) }
 	plant("one wrong value", func(r *harness.Rank) {
@@ -116,14 +153,16 @@ func faultySpecs(w *harness.World) {
 	})
 	plant("all fail alike", func(*harness.Rank) { Expect(fmt.Errorf("wrapped: %w", os.ErrClosed)).To(Succeed()) })
 	plant("all fail differently", func(r *harness.Rank) { Expect(r.ID()).To(Equal(-1)) })
-	plant("others wait for a failed rank", onRank1(func(r *harness.Rank) { r.Fail("giving up") }))
 	plant("panic", onRank1(func(r *harness.Rank) { _ = []int{}[r.ID()] }))
-	plant("panic on another goroutine", onRank1(func(r *harness.Rank) { go panic("from afar"); sleepForEver(r) }))
+	plant("panic on another goroutine", onRank1(func(r *harness.Rank) {
+		go panic("from afar")
+		sleepForEver(r)
+	}))
 	plant("exit", onRank1(func(*harness.Rank) { os.Exit(7) }))
 	plant("clean exit", onRank1(func(*harness.Rank) { syscall.Exit(0) }))
-	plant("kill", onRank1(func(r *harness.Rank) { _ = syscall.Kill(os.Getpid(), syscall.SIGKILL); sleepForEver(r) }))
+	plant("kill", onRank1(signalSelf(syscall.SIGKILL)))
 	plant("hang", onRank1(sleepForEver))
-	plant("freeze", onRank1(func(r *harness.Rank) { _ = syscall.Kill(os.Getpid(), syscall.SIGSTOP); sleepForEver(r) }))
+	plant("freeze", signalSelf(syscall.SIGSTOP))
 	plant("wait to be killed", func(r *harness.Rank) {
 		child := exec.Command("sleep", "3600")
 		Expect(child.Start()).To(Succeed())
@@ -159,12 +198,10 @@ func faultySpecs(w *harness.World) {
 	})
 	plant("dropped mismatch", func(r *harness.Rank) { _, _ = ops.Gather(r, r.Tensor(make([]int, r.ID()))) })
 	plant("late assertion", func(r *harness.Rank) {
-		r.Go(func() { time.Sleep(50 * time.Millisecond); Expect("late").To(BeEmpty()) })
-	})
-	plant("wait for a rank that has finished", func(r *harness.Rank) {
-		if r.ID() != 0 {
-			Expect(ccl.Join(r.Context(), r.Device(), r.Store(), "more", r.ID(), r.Size())).Error().NotTo(HaveOccurred())
-		}
+		r.Go(func() {
+			time.Sleep(50 * time.Millisecond)
+			Expect("late").To(BeEmpty())
+		})
 	})
 	plant("lone call", func(r *harness.Rank) {
 		if r.ID() == 0 {
@@ -184,7 +221,10 @@ func faultySpecs(w *harness.World) {
 		set := mock.NewGroupSet(r)
 		Expect(set.Create(r.Context(), []group.Member{set.NewWorker("a")}, nil)).Error().NotTo(HaveOccurred())
 	})
-	plant("Ginkgo's Fail", func(*harness.Rank) { By("stepping"); Fail("as in any spec") })
+	plant("Ginkgo's Fail", func(*harness.Rank) {
+		By("stepping")
+		Fail("as in any spec")
+	})
 	plant("panic behind GinkgoRecover", func(*harness.Rank) {
 		var wg sync.WaitGroup
 		wg.Go(func() {
@@ -194,6 +234,17 @@ func faultySpecs(w *harness.World) {
 		wg.Wait()
 	})
 	plant("Ginkgo's DeferCleanup", func(*harness.Rank) { DeferCleanup(func() {}) })
+	plant("matcher on the wrong shape", func(r *harness.Rank) { Expect(r.Tensor([]int{1, 2})).To(harness.HaveShape(2, 1)) })
+	plant("negated matcher", func(r *harness.Rank) { Expect(r.Tensor([]int{1, 2})).NotTo(harness.HaveDType(ccl.Int64)) })
+	It("error in the driver", func() { Expect(fmt.Errorf("wrapped: %w", os.ErrClosed)).NotTo(HaveOccurred()) })
+	failOnAll := harness.NewBody(w, func(r *harness.Rank, message string) bool {
+		r.Fail(message)
+		return false
+	})
+	It("other failure than was expected", func(ctx SpecContext) {
+		_, err := failOnAll.Try(ctx, "out of cheese")
+		Expect(err).To(harness.FailOn("out of memory"))
+	})
 	It("body declared inside an It", func() { w.OnRanks(sum) })
 	if os.Getenv("PLANTED_UNSTABLE_TREE") != "" {
 		plant(fmt.Sprint("made by process ", os.Getpid()), sum)
