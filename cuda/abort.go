@@ -8,6 +8,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -16,58 +17,54 @@ import (
 // ncclCommAbort may wait until every surviving rank has aborted too, since each rank's proxy thread serves
 // the others until they disconnect. So it runs on a thread of its own, which can be left to wait.
 
-// abandonPatience is how long a failure waits for its aborts before it is reported without them.
-const abandonPatience = 2 * time.Second
-
-// abort is a call of ncclCommAbort. Its result is set when done is closed.
-type abort struct {
+// pendingAbort is a call of ncclCommAbort. Its result is set when done is closed.
+type pendingAbort struct {
 	done   chan struct{}
 	result C.ncclResult_t
 }
 
-// startAbort does nothing if the communicator is already being aborted, or was never made.
+// startAbort takes the communicator out of use, and has it aborted. It does nothing if that has been done, or it was never made.
 func (c *comm) startAbort() {
 	native := c.native
-	c.native, c.busyOn = nil, nil
+	c.native = nil
+	c.busyOn = nil
 	if native == nil {
 		return
 	}
-	started := &abort{done: make(chan struct{})}
-	c.abort = started
+	abort := &pendingAbort{done: make(chan struct{})}
+	c.abort = abort
 	go func() {
-		started.result = C.call_ncclCommAbort(native)
-		close(started.done)
+		abort.result = C.call_ncclCommAbort(native)
+		close(abort.done)
 	}()
 }
 
 // awaitAbort returns false if the abort is still under way at the deadline. Only the first to see it end gets its result.
 func (c *comm) awaitAbort(deadline <-chan time.Time) (result C.ncclResult_t, isOver bool) {
-	if c.abort == nil {
-		return 0, true
+	abort := c.abort
+	if abort == nil {
+		return success, true
 	}
 	select {
-	case <-c.abort.done:
-		result, c.abort = c.abort.result, nil
-		return result, true
+	case <-abort.done:
+		c.abort = nil
+		return abort.result, true
 	case <-deadline:
-		return 0, false
+		return success, false
 	}
 }
 
-// abandon aborts the communicators because of cause, and returns that with any failure to do so.
-func (d *device) abandon(cause error, comms ...*comm) error {
-	wasLive := false
-	for _, c := range comms {
-		wasLive = wasLive || c.native != nil
-	}
-	if errors.Is(cause, ccl.ErrTimeout) && wasLive {
+// abortAfterFailure aborts the communicators because of cause, and returns that with any failure to do so.
+// It waits for the aborts only briefly. The handles stay valid until [device.Abort].
+func (d *device) abortAfterFailure(cause error, comms ...*comm) error {
+	if errors.Is(cause, ccl.ErrTimeout) && slices.ContainsFunc(comms, (*comm).isLive) {
 		cause = d.explain(fmt.Errorf("%w, and aborted the communicator", cause), d.pendingStart)
 	}
 	for _, c := range comms {
 		c.startAbort()
 	}
 	d.notePendingCalls()
-	deadline := time.After(abandonPatience)
+	deadline := time.After(d.timing.AbortGrace)
 	for _, c := range comms {
 		result, isOver := c.awaitAbort(deadline)
 		if !isOver {
@@ -78,8 +75,9 @@ func (d *device) abandon(cause error, comms ...*comm) error {
 	return cause
 }
 
+// Abort implements [ccl.Device]. It releases the handle even if the library does not return within the timeout.
 func (d *device) Abort(handle ccl.Comm) error {
-	c, err := find(d, d.comms, handle.Handle, "communicator")
+	c, err := d.findComm(handle)
 	if err != nil {
 		return err
 	}
@@ -87,13 +85,14 @@ func (d *device) Abort(handle ccl.Comm) error {
 	delete(d.comms, handle.Handle)
 	c.startAbort()
 	d.notePendingCalls()
-	var deadline <-chan time.Time
+	var deadline <-chan time.Time // which never comes, where there is no timeout
 	if d.timeout > 0 {
 		deadline = time.After(d.timeout)
 	}
 	result, isOver := c.awaitAbort(deadline)
 	if !isOver {
-		return ccl.Errorf(ccl.ErrTimeout, "ncclCommAbort has not returned for %s: every rank that is alive must abort the communicator", d.timeout)
+		return ccl.Errorf(ccl.ErrTimeout,
+			"ncclCommAbort has not returned for %s: every rank that is alive must abort the communicator", d.timeout)
 	}
 	return d.ncclError("ncclCommAbort", result)
 }

@@ -8,10 +8,11 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
-func (p platform) absent() error {
-	return unavailable("this build cannot load %s: that needs Linux, and CGO_ENABLED=1 with a C compiler when it is built", p.library)
+// absent is the answer to everything, in a build that cannot load libraries.
+func (b binding) absent() error {
+	return unavailable("this build cannot load %s: that needs Linux, and CGO_ENABLED=1 with a C compiler when it is built", b.library)
 }
 
-func (p platform) survey(ccl.Settings) (ccl.Inventory, error) { return ccl.Inventory{}, p.absent() }
+func (b binding) survey(ccl.Settings) (ccl.Inventory, error) { return ccl.Inventory{}, b.absent() }
 
-func (p platform) open(context.Context, ccl.Seat) (ccl.Device, error) { return nil, p.absent() }
+func (b binding) open(context.Context, ccl.Seat) (ccl.Device, error) { return nil, b.absent() }

@@ -10,9 +10,10 @@ import (
 
 // preparedBatch is groups of calls that have been checked, all on one communicator and one stream.
 type preparedBatch struct {
-	device   *device
+	device *device
+	// calls are the groups as they were given, groups are the same in the library's terms, and launches as C issues them.
 	calls    [][]ccl.Call
-	groups   [][]resolved
+	groups   [][]resolvedCall
 	launches launches
 }
 
@@ -25,19 +26,20 @@ func (d *device) PrepareBatch(groups [][]ccl.Call) (issue func(context.Context) 
 	if err := d.checkThread(); err != nil {
 		return nil, err
 	}
-	b := &preparedBatch{device: d, calls: groups}
+	batch := &preparedBatch{device: d, calls: groups}
 	for _, calls := range groups {
-		group := make([]resolved, len(calls))
+		group := make([]resolvedCall, len(calls))
 		for i, call := range calls {
-			if group[i], err = d.resolve(call); err != nil {
+			group[i], err = d.resolve(call)
+			if err != nil {
 				return nil, err
 			}
 			group[i].position = i
 		}
-		b.groups = append(b.groups, group)
-		b.launches.add(group)
+		batch.groups = append(batch.groups, group)
+		batch.launches.add(group)
 	}
-	return b.issue, nil
+	return batch.issue, nil
 }
 
 // isOneQueue reports whether there are calls, and each gives the library work on the same communicator and stream.
@@ -56,6 +58,7 @@ func isOneQueue(groups [][]ccl.Call) bool {
 	return len(groups) > 0
 }
 
+// issue hands all the groups to the library. It comes back from C only for one that fails or is still in progress.
 func (b *preparedBatch) issue(ctx context.Context) error {
 	d := b.device
 	// A call that was made since the batch was prepared may have failed, and released the communicator.

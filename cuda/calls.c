@@ -15,7 +15,8 @@ void *ac_slots[end_of_hip];
 const char *const ac_symbols[] = {NCCL_FUNCTIONS(NAME) GPU_FUNCTIONS(CUDA_NAME) CUDA_FUNCTIONS(NAME)};
 const char *const ac_hip_symbols[] = {GPU_FUNCTIONS(HIP_NAME) HIP_FUNCTIONS(NAME)};
 
-ncclResult_t ac_collective(int kind, uintptr_t from, uintptr_t to, size_t count, int type, int op, int rank, ncclComm_t comm, cudaStream_t stream) {
+ncclResult_t ac_collective(int kind, uintptr_t from, uintptr_t to, size_t count, int type, int op, int rank, ncclComm_t comm,
+                           cudaStream_t stream) {
     const void *send = (const void *)from;
     void *recv = (void *)to;
     switch (kind) {
@@ -33,15 +34,19 @@ ncclResult_t ac_collective(int kind, uintptr_t from, uintptr_t to, size_t count,
     }
 }
 
-static ncclResult_t issue_call(const struct ac_call *c) {
-    return ac_collective(c->kind, c->send, c->recv, c->count, c->dtype, c->op, c->rank, c->comm, c->stream);
+static ncclResult_t issue_call(const struct ac_call *call) {
+    return ac_collective(call->kind, call->send, call->recv, call->count, call->dtype, call->op, call->rank, call->comm, call->stream);
 }
 
 static bool is_failure(ncclResult_t result) { return result != 0 && result != AC_NCCL_IN_PROGRESS; }
 
 /* Keeps the first failure, and "in progress" over success. */
-static ncclResult_t worse(ncclResult_t first, ncclResult_t second) { return is_failure(first) || second == 0 ? first : second; }
+static ncclResult_t worse(ncclResult_t first, ncclResult_t second) {
+    if (is_failure(first) || second == 0) return first;
+    return second;
+}
 
+/* Once a group has been started it is always ended, even after a failure, so that none is left open on the thread. */
 static struct ac_outcome issue_group(const struct ac_call *calls, const struct ac_group *group) {
     if (group->stands_alone) {
         const struct ac_call *call = &calls[group->first];
@@ -68,7 +73,8 @@ struct ac_outcome ac_issue(const struct ac_call *calls, const struct ac_group *g
 }
 
 ncclResult_t ac_comm_state(ncclComm_t comm) {
-    ncclResult_t state = 0, result = call_ncclCommGetAsyncError(comm, &state);
+    ncclResult_t state = 0;
+    ncclResult_t result = call_ncclCommGetAsyncError(comm, &state);
     return result != 0 ? result : state;
 }
 
@@ -80,9 +86,10 @@ CUresult ac_copy(uintptr_t to, uintptr_t from, size_t size, CUstream stream) {
 }
 
 /* The "synchronous" copies may return before the data has reached the GPU, and a non-blocking stream would not wait for it. */
-CUresult ac_transfer(uintptr_t device, void *host, size_t size, int to_device, CUstream stream) {
+CUresult ac_transfer(uintptr_t device, void *host, size_t size, bool to_device, CUstream stream) {
     CUresult result = to_device ? ac_copy(device, (uintptr_t)host, size, stream) : ac_copy((uintptr_t)host, device, size, stream);
-    return result != 0 ? result : call_stream_sync(stream);
+    if (result != 0) return result;
+    return call_stream_sync(stream);
 }
 
 CUresult ac_host_alloc(uintptr_t *address, size_t size) { return call_host_alloc((void **)address, size, AC_HOST_PORTABLE); }

@@ -21,9 +21,11 @@ enum {
     HIP_FUNCTIONS(SLOT) end_of_hip
 };
 
+/* The function in each slot, or NULL; and its symbol in NCCL or CUDA, and in HIP. */
 extern void *ac_slots[end_of_hip];
 extern const char *const ac_symbols[end_of_hip], *const ac_hip_symbols[end_of_hip];
 
+/* call_NAME calls the function in slot_NAME, which must be filled. */
 #define CALLER(result, name, parameters, arguments) \
     static inline result call_##name parameters { return ((result(*) parameters)ac_slots[slot_##name])arguments; }
 #define GPU_CALLER(name, cuda, parameters, hip, hip_parameters, arguments) CALLER(CUresult, name, parameters, arguments)
@@ -36,15 +38,29 @@ HIP_FUNCTIONS(CALLER)
 enum { AC_ALL_REDUCE, AC_REDUCE, AC_BROADCAST, AC_ALL_GATHER, AC_REDUCE_SCATTER, AC_ALL_TO_ALL, AC_GATHER, AC_SCATTER, AC_SEND, AC_RECV };
 
 /* Device addresses are integers to Go, which must never take them for its own pointers. */
-ncclResult_t ac_collective(int kind, uintptr_t send, uintptr_t recv, size_t count, int type, int op, int rank, ncclComm_t comm, cudaStream_t stream);
+
+/* Calls the library's function for that kind. rank is the root or the peer. Arguments that the kind does not use are ignored. */
+ncclResult_t ac_collective(int kind, uintptr_t send, uintptr_t recv, size_t count, int type, int op, int rank, ncclComm_t comm,
+                           cudaStream_t stream);
+
+/* Returns what ncclCommGetAsyncError says of the communicator, or that function's own failure. */
 ncclResult_t ac_comm_state(ncclComm_t comm);
+
+/* Enqueues a copy between any two memories. */
 CUresult ac_copy(uintptr_t to, uintptr_t from, size_t size, CUstream stream);
-CUresult ac_transfer(uintptr_t device, void *host, size_t size, int to_device, CUstream stream);
+
+/* Copies to or from the host on the stream, and waits for that. */
+CUresult ac_transfer(uintptr_t device, void *host, size_t size, bool to_device, CUstream stream);
+
+/* Pinned memory that every GPU can reach. */
 CUresult ac_host_alloc(uintptr_t *address, size_t size);
 CUresult ac_host_free(uintptr_t address);
 
-/* The caller frees the error: dlerror belongs to the thread, so it is read in the same call. */
+/* dlopen, which on failure returns NULL and sets an error for the caller to free.
+ * dlerror belongs to the thread, so it is read in the same call. */
 void *ac_open(const char *name, const char **error);
+
+/* Returns the path of the library that holds the address, or "". */
 const char *ac_file_of(void *address);
 
 /* The arguments of ac_collective, and the position in its group of the call that they stand for. */
@@ -75,6 +91,7 @@ struct ac_outcome ac_issue(const struct ac_call *calls, const struct ac_group *g
 
 /* log_crash.c. If the process crashes, or the library ends it, what has not been read of one file is copied to the other. */
 void ac_copy_log_on_crash(int from, int to);
+/* Says how much of the first file has been read. */
 void ac_log_is_read_to(int64_t offset);
 
 #endif

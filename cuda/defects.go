@@ -16,6 +16,7 @@ import (
 
 // knownDefect is a fault of some of NCCL's releases, which says nothing of the machine that meets it.
 type knownDefect struct {
+	// what is the symptom, and source is where it is documented.
 	what, source string
 	// first is the first release that has it. fixedIn is the first that does not, and 0 if none is known.
 	first, fixedIn int
@@ -28,6 +29,9 @@ type knownDefect struct {
 }
 
 func (k knownDefect) strikes(call ccl.Call) bool { return k.isTrigger != nil && k.isTrigger(call) }
+
+// mayRefuse reports whether the defect is one that has the library refuse such a call.
+func (k knownDefect) mayRefuse(call ccl.Call) bool { return k.strikes(call) && k.unwritten == nil }
 
 // newestChecked is the last release that the table has been held against.
 const newestChecked = 23203
@@ -43,16 +47,18 @@ var knownDefects = []knownDefect{
 		},
 	},
 	{
-		what:   "a float avg on a communicator of one rank leaves its last elements unwritten",
-		source: "NVIDIA/nccl#1950",
-		first:  21901, fixedIn: 22907,
+		what:      "a float avg on a communicator of one rank leaves its last elements unwritten",
+		source:    "NVIDIA/nccl#1950",
+		first:     21901,
+		fixedIn:   22907,
 		isTrigger: isFloatAvgOnOneRank,
 		unwritten: tailOfOneRankKernel,
 	},
 	{
-		what:   "each buffer that another rank of the host maps leaks a socket",
-		source: `the notes of 2.24.3, "Fix FD leak in UDS"`,
-		first:  22304, fixedIn: 22403,
+		what:     "each buffer that another rank of the host maps leaks a socket",
+		source:   `the notes of 2.24.3, "Fix FD leak in UDS"`,
+		first:    22304,
+		fixedIn:  22403,
 		isLeaked: isIPCSocket,
 	},
 }
@@ -85,6 +91,7 @@ func (k knownDefect) isIn(version int) bool {
 	return version >= k.first && (k.fixedIn == 0 || version < k.fixedIn)
 }
 
+// describe says what goes wrong in the release, where that is documented, and which release fixes it.
 func (k knownDefect) describe(version int) string {
 	fix := fmt.Sprintf("no release up to %s fixes it", releaseName(newestChecked))
 	if k.fixedIn != 0 {
@@ -93,10 +100,13 @@ func (k knownDefect) describe(version int) string {
 	return fmt.Sprintf("in NCCL %s, %s (%s); %s", releaseName(version), k.what, k.source, fix)
 }
 
-// defectsOf returns the entries for a library. RCCL has none: its source has not been read for them.
-func defectsOf(l library) (defects []knownDefect) {
+// defectsOf returns the entries for a release of the loaded library. RCCL has none: its source has not been read for them.
+func defectsOf(version int) (defects []knownDefect) {
+	if isHIP() {
+		return nil
+	}
 	for _, known := range knownDefects {
-		if known.isIn(l.version) && !isHIP() {
+		if known.isIn(version) {
 			defects = append(defects, known)
 		}
 	}
@@ -109,22 +119,25 @@ func (d *device) knownDefect(ctx context.Context, call ccl.Call) (ccl.Defect, er
 		if !known.strikes(call) {
 			continue
 		}
-		var defect ccl.Defect
-		var err error
-		if known.unwritten != nil {
-			defect.Unwritten = known.unwritten(call)
-		} else {
-			defect.Refused, err = d.isRefused(ctx, known, call)
-		}
+		defect, err := d.effectOf(ctx, known, call)
 		if err != nil {
 			return ccl.Defect{}, err
 		}
-		if defect != (ccl.Defect{}) {
+		if defect.Refused || defect.Unwritten > 0 {
 			defect.Description = known.describe(d.version)
 			return defect, nil
 		}
 	}
 	return ccl.Defect{}, nil
+}
+
+// effectOf says what the defect does to a call that can meet it, which may be nothing.
+func (d *device) effectOf(ctx context.Context, known knownDefect, call ccl.Call) (ccl.Defect, error) {
+	if known.unwritten != nil {
+		return ccl.Defect{Unwritten: known.unwritten(call)}, nil
+	}
+	isRefused, err := d.isRefused(ctx, known, call)
+	return ccl.Defect{Refused: isRefused}, err
 }
 
 // knownLeak is [ccl.Extras.KnownLeak].
@@ -147,7 +160,7 @@ func (d *device) knownLeak() (descriptors int, description string) {
 // noteDefect adds to the failure of a call the known defect that explains it, if one does.
 func (d *device) noteDefect(err error, call ccl.Call) error {
 	for _, known := range d.defects {
-		if known.unwritten == nil && known.strikes(call) && errors.Is(err, ccl.ErrInvalidArgument) {
+		if known.mayRefuse(call) && errors.Is(err, ccl.ErrInvalidArgument) {
 			return fmt.Errorf("%w\nthis is a known defect: %s", err, known.describe(d.version))
 		}
 	}

@@ -6,24 +6,25 @@ package cuda
 import "C"
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"os"
-	"runtime"
 	"sync/atomic"
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/timing"
 )
 
 // device is one rank on one GPU. Its handles are keys of its tables, so that a stale one is an error and not a crash.
 type device struct {
-	info    ccl.Info
-	gpus    []*gpu
-	own     *gpu
-	thread  C.pthread_t
+	info ccl.Info
+	// gpus are all that are visible, by ordinal, and own is this rank's.
+	gpus []*gpu
+	own  *gpu
+	// thread is the one that opened the device, and the only one that may use it.
+	thread C.pthread_t
+	// timeout is [ccl.Seat.Timeout], or 0 for none.
 	timeout time.Duration
+	timing  timing.Binding
+	// sensors is nil where NVML cannot be used.
 	sensors *sensors
 	// taken marks the calls that the device has been found to take, by kind, dtype and op.
 	taken [ccl.Copy + 1][ccl.Float8E5M2 + 1][ccl.Avg + 1]bool
@@ -59,70 +60,6 @@ type device struct {
 	launches launches
 }
 
-func (p platform) open(ctx context.Context, seat ccl.Seat) (_ ccl.Device, err error) {
-	l, gpus, err := p.discover(seat.Settings)
-	if err != nil {
-		return nil, err
-	}
-	d := &device{
-		gpus: gpus, own: gpus[seat.LocalRank%len(gpus)], timeout: seat.Timeout,
-		buffers: map[uint64]allocation{}, streams: map[uint64]*stream{}, events: map[uint64]C.CUevent{}, comms: map[uint64]*comm{},
-	}
-	d.info = d.own.info(l)
-	d.version, d.defects, d.refusals = l.version, defectsOf(l), map[callType]bool{}
-	d.timed = seat.Timed
-	d.blocking = isBlockingForced() || seat.Timed || !has(C.slot_ncclCommInitRankConfig)
-	d.hasImplicitOrder = useImplicitOrder(l, seat.Timed)
-	if d.log, err = captureLog(!seat.Timed); err != nil {
-		return nil, err
-	}
-	if seat.LocalSize > len(gpus) {
-		if !sharesGPUs(seat.Settings) {
-			return nil, unavailable("%d ranks need a GPU each, and this host has %d", seat.LocalSize, len(gpus))
-		}
-		shareGPU(seat)
-		d.info.Notes = append(d.info.Notes, "ranks shared GPUs and talked over sockets, which says nothing about NVLink or PCIe")
-	}
-	if !p.isHIP {
-		if d.sensors, err = openSensors(); err == nil {
-			d.info.Capabilities.Add(ccl.HealthReadings)
-		}
-	}
-	d.stopWatching = context.AfterFunc(ctx, d.printWarningsOfCall)
-	// The current context, and NCCL's open group, belong to the thread.
-	runtime.LockOSThread()
-	d.thread = C.pthread_self()
-	if err = d.own.bind(); err == nil {
-		d.staging, err = d.NewStream()
-	}
-	if err == nil {
-		d.scratch, err = d.Alloc(ccl.Local, scratchSlots*scratchSlotSize)
-	}
-	if err != nil {
-		return nil, errors.Join(err, d.Close())
-	}
-	return d, nil
-}
-
-// isBlockingForced reads the variable that overrides every communicator's config. It cancels a value of 0:
-// the specs' communicators are like that anyway, and those that must block would not.
-func isBlockingForced() bool {
-	const variable = "NCCL_COMM_BLOCKING"
-	value := ncclVariable(variable)
-	if value == "0" {
-		_ = os.Setenv(variable, "") // the name is valid
-	}
-	return value == "1"
-}
-
-// shareGPU gets past NCCL's check for two ranks on one GPU, by having each rank claim a host of its own.
-func shareGPU(seat ccl.Seat) {
-	_ = os.Setenv("NCCL_HOSTID", fmt.Sprint("allcheck-rank-", seat.Rank))
-	if os.Getenv("NCCL_SOCKET_IFNAME") == "" && seat.LocalSize == seat.Size {
-		_ = os.Setenv("NCCL_SOCKET_IFNAME", "lo")
-	}
-}
-
 var errOtherThread = ccl.Errorf(ccl.ErrMisuse, "a GPU device must be used from the goroutine that opened it")
 
 func (d *device) checkThread() error {
@@ -132,25 +69,45 @@ func (d *device) checkThread() error {
 	return nil
 }
 
-// find is the start of every method that takes a handle.
+func (d *device) newHandle() uint64 {
+	d.lastHandle++
+	return d.lastHandle
+}
+
+// find returns what a handle stands for, and is the start of every method that takes one.
+// It fails if the handle is not in the table, or the caller is on another thread.
 func find[T any](d *device, table map[uint64]T, handle uint64, noun string) (T, error) {
-	found, ok := table[handle]
-	if !ok {
+	found, exists := table[handle]
+	if !exists {
 		return found, ccl.Errorf(ccl.ErrInvalidArgument, "the %s has been released, or never existed", noun)
 	}
 	return found, d.checkThread()
 }
 
-func add[T any](d *device, table map[uint64]T, value T) uint64 {
-	d.lastHandle++
-	table[d.lastHandle] = value
-	return d.lastHandle
+func (d *device) findComm(c ccl.Comm) (*comm, error) {
+	return find(d, d.comms, c.Handle, "communicator")
 }
 
+func (d *device) findStream(s ccl.Stream) (*stream, error) {
+	return find(d, d.streams, s.Handle, "stream")
+}
+
+func (d *device) findEvent(e ccl.Event) (C.CUevent, error) {
+	return find(d, d.events, e.Handle, "event")
+}
+
+// Info implements [ccl.Device].
 func (d *device) Info() ccl.Info { return d.info }
 
+// Extras implements [ccl.Device].
 func (d *device) Extras() ccl.Extras {
-	extras := ccl.Extras{Events: events{d}, AsyncError: d.asyncError, Choices: d.log.choices, KnownDefect: d.knownDefect, KnownLeak: d.knownLeak}
+	extras := ccl.Extras{
+		Events:      events{device: d},
+		AsyncError:  d.asyncError,
+		Choices:     d.log.choices,
+		KnownDefect: d.knownDefect,
+		KnownLeak:   d.knownLeak,
+	}
 	if has(C.slot_ncclCommFinalize) {
 		extras.Finalize = d.finalize
 	}
@@ -158,25 +115,4 @@ func (d *device) Extras() ccl.Extras {
 		extras.Health = func() ccl.Health { return d.sensors.read(d.own.uuid) }
 	}
 	return extras
-}
-
-func (d *device) Close() error {
-	if err := d.checkThread(); err != nil {
-		return err
-	}
-	defer runtime.UnlockOSThread()
-	var failures []error
-	if d.scratch.Handle != 0 {
-		failures = append(failures, d.Free(d.scratch))
-	}
-	if d.staging.Handle != 0 {
-		failures = append(failures, d.DestroyStream(d.staging))
-	}
-	for _, g := range d.gpus {
-		failures = append(failures, g.release())
-	}
-	d.thread = 0
-	d.stopWatching()
-	d.log.countWarnings() // the process may now be killed, and the user's log must be whole
-	return errors.Join(failures...)
 }

@@ -12,28 +12,8 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
-// Each stream's barrier has its own operand, so that barriers on different streams do not race.
-const (
-	scratchSlots    = 1024
-	scratchSlotSize = 16
-)
-
-// resolved is a call in the library's terms.
-type resolved struct {
-	kind       ccl.Kind
-	send, recv C.uintptr_t
-	count      int
-	dtype      ccl.DType
-	op         ccl.Op
-	// rank is the root or the peer.
-	rank   int
-	comm   *comm
-	stream *stream
-	// position is its place among the calls that were enqueued together.
-	position int
-}
-
-// Enqueue allocates nothing for one call or two.
+// Enqueue implements [ccl.Device]. It checks all the calls before it issues any, and allocates nothing for one call or two.
+// If the library fails, the communicators of the calls are aborted.
 func (d *device) Enqueue(ctx context.Context, calls ...ccl.Call) error {
 	// Asking for the thread costs as much as reaching the library, so timed calls have only the first of a run checked.
 	if !d.isInTimedRun() {
@@ -41,53 +21,49 @@ func (d *device) Enqueue(ctx context.Context, calls ...ccl.Call) error {
 			return err
 		}
 	}
-	var room, roomForCopies [2]resolved
-	group, copies := room[:0], roomForCopies[:0]
+	// The library gets the group, and the GPU's runtime the copies. Both lists start on the stack.
+	group := make([]resolvedCall, 0, 2)
+	copies := make([]resolvedCall, 0, 2)
 	for i := range calls {
-		r, err := d.resolve(calls[i])
+		resolved, err := d.resolve(calls[i])
 		if err != nil {
 			return err
 		}
-		r.position = i
-		switch {
-		case calls[i].IsEmpty():
-		case r.kind == ccl.Copy:
-			copies = append(copies, r)
-		default:
-			group = append(group, r)
+		resolved.position = i
+		if calls[i].IsEmpty() {
+			continue
+		}
+		if resolved.kind == ccl.Copy {
+			copies = append(copies, resolved)
+		} else {
+			group = append(group, resolved)
 		}
 	}
-	for _, r := range copies {
-		if err := gpuError("copy", C.ac_copy(r.recv, r.send, C.size_t(r.count*r.dtype.Size()), r.stream.native)); err != nil {
+	for i := range copies {
+		if err := enqueueCopy(&copies[i]); err != nil {
 			return err
 		}
 	}
 	if len(group) == 0 {
 		return nil
 	}
-	return d.launch(ctx, group, calls)
+	if err := d.beginLaunch(group); err != nil {
+		return err
+	}
+	issued := d.issueGroup(group)
+	return d.endLaunch(ctx, group, calls, issued)
+}
+
+func enqueueCopy(call *resolvedCall) error {
+	bytes := C.size_t(call.count * call.dtype.Size())
+	return gpuError("copy", C.ac_copy(call.recv, call.send, bytes, call.stream.native))
 }
 
 // isInTimedRun reports whether the device is among calls that are being issued back to back, and timed.
 func (d *device) isInTimedRun() bool { return d.timed && d.hasPendingCalls }
 
-// launch hands the group to the library, and returns when it is on its streams. The calls are what it was resolved from.
-func (d *device) launch(ctx context.Context, group []resolved, calls []ccl.Call) error {
-	if err := d.beginLaunch(group); err != nil {
-		return err
-	}
-	return d.endLaunch(ctx, group, calls, d.issueGroup(group))
-}
-
-// issueGroup only hands the group to the library.
-func (d *device) issueGroup(group []resolved) outcome {
-	d.launches.reset()
-	d.launches.add(group)
-	return d.launches.issueFrom(0)
-}
-
-// beginLaunch comes before a group is issued.
-func (d *device) beginLaunch(group []resolved) error {
+// beginLaunch comes before a group is issued. It orders the group after the calls of other communicators, and marks the log.
+func (d *device) beginLaunch(group []resolvedCall) error {
 	if !d.hasImplicitOrder {
 		if err := d.orderByEvents(group); err != nil {
 			return err
@@ -97,20 +73,24 @@ func (d *device) beginLaunch(group []resolved) error {
 	return nil
 }
 
+// issueGroup hands the group to the library, and does nothing else.
+func (d *device) issueGroup(group []resolvedCall) outcome {
+	d.launches.reset()
+	d.launches.add(group)
+	return d.launches.issueFrom(0)
+}
+
 // endLaunch waits until a group that has been issued is on its streams. If it fails, its communicators are aborted.
-func (d *device) endLaunch(ctx context.Context, group []resolved, calls []ccl.Call, issued outcome) error {
+// The calls are what the group was resolved from.
+func (d *device) endLaunch(ctx context.Context, group []resolvedCall, calls []ccl.Call, issued outcome) error {
 	d.hasPendingCalls = true
 	for i := range group {
 		group[i].comm.busyOn = group[i].stream
 	}
-	if issued.result == 0 {
+	if issued.result == success {
 		return nil
 	}
-	what := nameOfFailed(group, issued.failed, calls)
-	var err error
-	for i := 0; i < len(group) && err == nil; i++ {
-		err = d.finish(ctx, group[i].comm, what, issued.result)
-	}
+	err := d.finishGroup(ctx, group, nameOfFailed(group, issued.failed, calls), issued.result)
 	if err == nil {
 		return nil
 	}
@@ -122,11 +102,21 @@ func (d *device) endLaunch(ctx context.Context, group []resolved, calls []ccl.Ca
 	for i := range group {
 		comms[i] = group[i].comm
 	}
-	return d.abandon(err, comms...)
+	return d.abortAfterFailure(err, comms...)
 }
 
-// nameOfFailed is what a failure's message starts with.
-func nameOfFailed(group []resolved, failed int, calls []ccl.Call) string {
+// finishGroup is [device.finish] for the communicator of each call, up to the first failure.
+func (d *device) finishGroup(ctx context.Context, group []resolvedCall, what string, result C.ncclResult_t) error {
+	for i := range group {
+		if err := d.finish(ctx, group[i].comm, what, result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nameOfFailed is what a failure's message starts with. failed is the call's position among the calls, or wholeGroup.
+func nameOfFailed(group []resolvedCall, failed int, calls []ccl.Call) string {
 	switch {
 	case len(group) == 1:
 		return group[0].kind.String()
@@ -135,53 +125,4 @@ func nameOfFailed(group []resolved, failed int, calls []ccl.Call) string {
 	default:
 		return "a group of calls"
 	}
-}
-
-func (d *device) resolve(call ccl.Call) (r resolved, err error) {
-	r = resolved{kind: call.Kind, count: call.Count, dtype: call.DType, op: call.Op, rank: call.Root, stream: d.streams[call.Stream.Handle]}
-	if r.stream == nil {
-		_, err = find(d, d.streams, call.Stream.Handle, "stream")
-		return r, err
-	}
-	if call.Kind != ccl.Copy {
-		if r.comm = d.comms[call.Comm.Handle]; r.comm == nil || r.comm.native == nil {
-			_, err = d.liveComm(call.Comm)
-			return r, err
-		}
-		call.Comm.Rank, call.Comm.Size = r.comm.rank, r.comm.size
-	}
-	if err = call.Validate(); err == nil {
-		err = d.checkTakes(&call)
-	}
-	if err != nil {
-		return r, err
-	}
-	sendSize, recvSize := call.Bytes()
-	switch {
-	case call.Kind.HasPeer():
-		r.rank = call.Peer
-	case call.Kind == ccl.Barrier:
-		r.kind, r.count, r.dtype, r.op = ccl.AllReduce, 1, ccl.Int32, ccl.Max
-		call.Send = d.scratch.Slice(int(call.Stream.Handle%scratchSlots)*scratchSlotSize, scratchSlotSize)
-		call.Recv, sendSize, recvSize = call.Send, scratchSlotSize, scratchSlotSize
-	}
-	if r.send, err = d.address(call.Send, sendSize); err == nil {
-		r.recv, err = d.address(call.Recv, recvSize)
-	}
-	return r, err
-}
-
-// checkTakes remembers what the device takes, since Info.Takes allocates. The call has been validated.
-func (d *device) checkTakes(call *ccl.Call) error {
-	op := ccl.Sum
-	if call.Kind.Reduces() {
-		op = call.Op
-	}
-	isTaken := &d.taken[call.Kind][call.DType][op]
-	if *isTaken {
-		return nil
-	}
-	err := d.info.Takes(*call)
-	*isTaken = err == nil
-	return err
 }

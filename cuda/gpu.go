@@ -6,7 +6,6 @@ package cuda
 import "C"
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"unsafe"
@@ -25,8 +24,10 @@ type gpu struct {
 	context C.CUcontext
 }
 
+// isHIP reports whether the runtime that has been loaded is AMD's.
 func isHIP() bool { return has(C.slot_hipSetDevice) }
 
+// visibleGPUs returns the GPUs by ordinal. It makes no context.
 func visibleGPUs() ([]*gpu, error) {
 	var count C.int
 	if err := gpuError("counting the GPUs", C.call_device_count(&count)); err != nil {
@@ -34,35 +35,43 @@ func visibleGPUs() ([]*gpu, error) {
 	}
 	gpus := make([]*gpu, count)
 	for ordinal := range gpus {
-		g := &gpu{ordinal: ordinal}
-		var (
-			name  [256]C.char
-			uuid  C.CUuuid
-			major C.int
-		)
-		result := C.call_device_get(&g.device, C.int(ordinal))
-		if result == 0 {
-			result = C.call_device_name(&name[0], C.int(len(name)-1), g.device)
+		gpus[ordinal] = &gpu{ordinal: ordinal}
+		if err := gpuError(fmt.Sprint("describing GPU ", ordinal), gpus[ordinal].identify()); err != nil {
+			return nil, err
 		}
-		if result == 0 {
-			result = C.call_device_uuid(&uuid, g.device)
-		}
-		if result == 0 && !isHIP() {
-			result = C.call_cuDeviceGetAttribute(&major, C.AC_COMPUTE_MAJOR, g.device)
-		}
-		if result != 0 {
-			return nil, gpuError(fmt.Sprint("describing GPU ", ordinal), result)
-		}
-		b := C.GoBytes(unsafe.Pointer(&uuid), C.sizeof_CUuuid)
-		g.name, g.computeMajor = C.GoString(&name[0]), int(major)
-		g.uuid = fmt.Sprintf("GPU-%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:]) // as NVML writes it
-		gpus[ordinal] = g
 	}
 	return gpus, nil
 }
 
-// bind makes g the current GPU of this thread.
-func (g *gpu) bind() error {
+// identify asks the runtime about the GPU that has g's ordinal, and fills in the rest.
+func (g *gpu) identify() C.CUresult {
+	if result := C.call_device_get(&g.device, C.int(g.ordinal)); result != success {
+		return result
+	}
+	var name [256]C.char
+	if result := C.call_device_name(&name[0], C.int(len(name)-1), g.device); result != success {
+		return result
+	}
+	g.name = C.GoString(&name[0])
+
+	var uuid C.CUuuid
+	if result := C.call_device_uuid(&uuid, g.device); result != success {
+		return result
+	}
+	id := C.GoBytes(unsafe.Pointer(&uuid), C.sizeof_CUuuid)
+	g.uuid = fmt.Sprintf("GPU-%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]) // as NVML writes it
+
+	if isHIP() {
+		return success
+	}
+	var major C.int
+	result := C.call_cuDeviceGetAttribute(&major, C.AC_COMPUTE_MAJOR, g.device)
+	g.computeMajor = int(major)
+	return result
+}
+
+// makeCurrent makes g the current GPU of this thread. Under CUDA that retains its context, until [gpu.releaseContext].
+func (g *gpu) makeCurrent() error {
 	if isHIP() {
 		return gpuError("hipSetDevice", C.call_hipSetDevice(C.int(g.ordinal)))
 	}
@@ -76,8 +85,8 @@ func (g *gpu) bind() error {
 	return gpuError("cuCtxSetCurrent", C.call_cuCtxSetCurrent(g.context))
 }
 
-// release gives up the context, which holds hundreds of MB.
-func (g *gpu) release() error {
+// releaseContext gives up the context, if it is retained. One holds hundreds of MB.
+func (g *gpu) releaseContext() error {
 	if g.context == nil {
 		return nil
 	}
@@ -85,95 +94,78 @@ func (g *gpu) release() error {
 	return gpuError("releasing the context of "+g.uuid, C.call_cuDevicePrimaryCtxRelease_v2(g.device))
 }
 
-// reach lets copies between the current GPU, g, and a bound peer go directly, where the hardware can.
-func (g *gpu) reach(peer *gpu) error {
-	var can C.int
-	result := C.call_can_access_peer(&can, g.device, peer.device)
-	switch {
-	case result != 0 || can == 0:
-	case isHIP():
+// enablePeerAccess lets copies between g and the peer go directly, where the hardware can.
+// g must be the current GPU, and the peer must have been.
+func (g *gpu) enablePeerAccess(peer *gpu) error {
+	const what = "enabling peer access"
+	var canAccess C.int
+	if err := gpuError(what, C.call_can_access_peer(&canAccess, g.device, peer.device)); err != nil {
+		return err
+	}
+	if canAccess == 0 {
+		return nil
+	}
+	var result C.CUresult
+	if isHIP() {
 		result = C.call_hipDeviceEnablePeerAccess(C.int(peer.ordinal), 0)
-	default:
+	} else {
 		result = C.call_cuCtxEnablePeerAccess(peer.context, 0)
 	}
 	if result == C.AC_PEER_ALREADY_ENABLED {
 		return nil
 	}
-	return gpuError("enabling peer access", result)
+	return gpuError(what, result)
 }
 
 // info says what the library can do on this GPU.
-func (g *gpu) info(l library) ccl.Info {
-	dtypes := ccl.DTypes()
-	fp8 := dtypes[ccl.Float8E4M3:]
-	info := ccl.Info{
-		Name: g.name, UUID: g.uuid, Location: ccl.Location(g.ordinal), Hardware: true, Library: l.String(), Transport: "nccl",
-		Capabilities: ccl.Declare(ccl.Kinds(), dtypes[:ccl.Float8E4M3], ccl.Ops()).Add(ccl.HostMemory, ccl.PeerMemory, ccl.StreamEvents),
-		Emulated:     []string{"barrier, by an all-reduce"},
+func (g *gpu) info(lib library) ccl.Info {
+	emulated := []string{"barrier, by an all-reduce"}
+	for _, kind := range ccl.Kinds() {
+		if isBuiltFromTransfers(kind) {
+			emulated = append(emulated, kind.String()+", by sends and recvs")
+		}
 	}
-	info.Capabilities.Add(ccl.Tuning, ccl.EqualOnAllRanks, ccl.Repeatable, ccl.Saturating, ccl.UnchangedInputs)
+	return ccl.Info{
+		Name:         g.name,
+		UUID:         g.uuid,
+		Location:     ccl.Location(g.ordinal),
+		Hardware:     true,
+		Library:      lib.String(),
+		Transport:    "nccl",
+		Capabilities: g.capabilities(lib.version),
+		Emulated:     emulated,
+	}
+}
+
+// featureOfSlot has the features that need a function which a library may lack.
+var featureOfSlot = map[int]ccl.Feature{
+	C.slot_ncclCommSplit:    ccl.Split,
+	C.slot_ncclCommFinalize: ccl.Finalize,
+	// Abort is safe only on a communicator that was configured not to block.
+	C.slot_ncclCommInitRankConfig: ccl.Abort,
+}
+
+// hopper is the first compute capability that can reduce fp8.
+const hopper = 9
+
+func (g *gpu) capabilities(version int) ccl.Capabilities {
+	dtypes := ccl.DTypes()
+	usual, fp8 := dtypes[:ccl.Float8E4M3], dtypes[ccl.Float8E4M3:]
+	capabilities := ccl.Declare(ccl.Kinds(), usual, ccl.Ops())
+	capabilities.Add(ccl.HostMemory, ccl.PeerMemory, ccl.StreamEvents, ccl.Tuning)
+	capabilities.Add(ccl.EqualOnAllRanks, ccl.Repeatable, ccl.Saturating, ccl.UnchangedInputs)
 	// RCCL's fp8 has another encoding on some GPUs, so it is not declared there.
-	if l.version >= fp8Version && !isHIP() {
-		const hopper = 9
+	if version >= fp8Version && !isHIP() {
 		var ops []ccl.Op
 		if g.computeMajor >= hopper {
 			ops = ccl.Ops()
 		}
-		maps.Copy(info.Capabilities, ccl.Declare(nil, fp8, ops))
+		maps.Copy(capabilities, ccl.Declare(nil, fp8, ops))
 	}
-	// Abort is safe only on a communicator that was configured not to block.
-	for slot, feature := range map[int]ccl.Feature{
-		C.slot_ncclCommSplit: ccl.Split, C.slot_ncclCommFinalize: ccl.Finalize, C.slot_ncclCommInitRankConfig: ccl.Abort,
-	} {
+	for slot, feature := range featureOfSlot {
 		if has(slot) {
-			info.Capabilities.Add(feature)
+			capabilities.Add(feature)
 		}
 	}
-	for _, kind := range ccl.Kinds() {
-		if isBuiltFromTransfers(kind) {
-			info.Emulated = append(info.Emulated, kind.String()+", by sends and recvs")
-		}
-	}
-	return info
+	return capabilities
 }
-
-func (p platform) survey(settings ccl.Settings) (ccl.Inventory, error) {
-	l, gpus, err := p.discover(settings)
-	if err != nil {
-		return ccl.Inventory{}, err
-	}
-	inventory := ccl.Inventory{Shared: sharesGPUs(settings)}
-	for _, g := range gpus {
-		inventory.GPUs = append(inventory.GPUs, g.info(l))
-	}
-	var version C.int
-	if C.call_driver_version(&version) == 0 {
-		inventory.Notes = append(inventory.Notes, fmt.Sprintf("%s driver API %d from %s", p.runtime, version, fileOf(C.slot_init)))
-	}
-	if p.isHIP {
-		return inventory, nil
-	}
-	if sensors, err := openSensors(); err != nil {
-		inventory.Warnings = []string{"health is not watched: " + err.Error()}
-	} else {
-		inventory.Incidents, inventory.Warnings = sensors.watch(inventory.GPUs)
-	}
-	return inventory, nil
-}
-
-func (p platform) discover(settings ccl.Settings) (library, []*gpu, error) {
-	l, err := p.load(settings)
-	if err != nil {
-		return l, nil, err
-	}
-	gpus, err := visibleGPUs()
-	if err == nil && len(gpus) == 0 {
-		err = errors.New("the driver finds no GPU" + p.visibility())
-	}
-	if err != nil {
-		return l, nil, unavailable("%w", err)
-	}
-	return l, gpus, nil
-}
-
-func sharesGPUs(settings ccl.Settings) bool { return settings["nccl.share-gpus"] == "true" }

@@ -17,6 +17,7 @@ type launches struct {
 
 // outcome is that of the last group that was issued.
 type outcome struct {
+	// group is its place in the list.
 	group  int
 	result C.ncclResult_t
 	// failed is the position of the call that the result belongs to, or wholeGroup.
@@ -27,17 +28,19 @@ const wholeGroup = C.AC_WHOLE_GROUP
 
 // reset empties the list, and keeps its memory.
 func (l *launches) reset() {
-	l.calls, l.groups = l.calls[:0], l.groups[:0]
+	l.calls = l.calls[:0]
+	l.groups = l.groups[:0]
 }
 
 // add appends a group, which must have a call.
-func (l *launches) add(group []resolved) {
+func (l *launches) add(group []resolvedCall) {
 	first := len(l.calls)
 	for i := range group {
-		if isBuiltFromTransfers(group[i].kind) {
-			l.addTransfers(&group[i])
+		call := &group[i]
+		if isBuiltFromTransfers(call.kind) {
+			l.addTransfers(call)
 		} else {
-			l.addCall(&group[i], group[i].kind, group[i].send, group[i].recv, group[i].rank)
+			l.addCall(call, call.kind, call.send, call.recv, call.rank)
 		}
 	}
 	// Before 2.24, a send or recv outside a group returns success while it is still in progress (NVIDIA/nccl#1495).
@@ -53,34 +56,51 @@ func (l *launches) issueFrom(group int) outcome {
 
 // isBuiltFromTransfers is true of the kinds that NCCL gained in 2.28, where the library lacks them.
 func isBuiltFromTransfers(kind ccl.Kind) bool {
-	return kind == ccl.AllToAll && !has(C.slot_ncclAlltoAll) ||
-		kind == ccl.Gather && !has(C.slot_ncclGather) ||
-		kind == ccl.Scatter && !has(C.slot_ncclScatter)
+	switch kind {
+	case ccl.AllToAll:
+		return !has(C.slot_ncclAlltoAll)
+	case ccl.Gather:
+		return !has(C.slot_ncclGather)
+	case ccl.Scatter:
+		return !has(C.slot_ncclScatter)
+	default:
+		return false
+	}
 }
 
-// addTransfers appends the sends and recvs that stand for the call.
-func (l *launches) addTransfers(r *resolved) {
-	block, isRoot := C.uintptr_t(r.count*r.dtype.Size()), r.comm.rank == r.rank
-	for peer := range r.comm.size {
-		offset := C.uintptr_t(peer) * block
-		switch {
-		case r.kind == ccl.AllToAll || r.kind == ccl.Scatter && isRoot:
-			l.addCall(r, ccl.Send, r.send+offset, 0, peer)
-		case r.kind == ccl.Gather && peer == r.rank:
-			l.addCall(r, ccl.Send, r.send, 0, peer)
+// addTransfers appends the sends and recvs that stand for an all-to-all, a gather or a scatter.
+func (l *launches) addTransfers(call *resolvedCall) {
+	root := call.rank
+	isRoot := call.comm.rank == root
+	sendsToAll := call.kind == ccl.AllToAll || call.kind == ccl.Scatter && isRoot
+	receivesFromAll := call.kind == ccl.AllToAll || call.kind == ccl.Gather && isRoot
+	for peer := range call.comm.size {
+		peersBlock := C.uintptr_t(peer * call.count * call.dtype.Size())
+		if sendsToAll {
+			l.addCall(call, ccl.Send, call.send+peersBlock, 0, peer)
+		} else if call.kind == ccl.Gather && peer == root {
+			l.addCall(call, ccl.Send, call.send, 0, peer)
 		}
-		switch {
-		case r.kind == ccl.AllToAll || r.kind == ccl.Gather && isRoot:
-			l.addCall(r, ccl.Recv, 0, r.recv+offset, peer)
-		case r.kind == ccl.Scatter && peer == r.rank:
-			l.addCall(r, ccl.Recv, 0, r.recv, peer)
+		if receivesFromAll {
+			l.addCall(call, ccl.Recv, 0, call.recv+peersBlock, peer)
+		} else if call.kind == ccl.Scatter && peer == root {
+			l.addCall(call, ccl.Recv, 0, call.recv, peer)
 		}
 	}
 }
 
-func (l *launches) addCall(r *resolved, kind ccl.Kind, send, recv C.uintptr_t, rank int) {
+// addCall appends one call of the library's, which takes all but its kind, addresses and root or peer from the call that it serves.
+func (l *launches) addCall(served *resolvedCall, kind ccl.Kind, send, recv C.uintptr_t, rank int) {
 	l.calls = append(l.calls, C.struct_ac_call{
-		kind: C.int(kind), send: send, recv: recv, count: C.size_t(r.count), dtype: C.int(r.dtype), op: C.int(r.op), rank: C.int(rank),
-		comm: r.comm.native, stream: r.stream.native, position: C.int(r.position),
+		kind:     C.int(kind),
+		send:     send,
+		recv:     recv,
+		rank:     C.int(rank),
+		count:    C.size_t(served.count),
+		dtype:    C.int(served.dtype),
+		op:       C.int(served.op),
+		comm:     served.comm.native,
+		stream:   served.stream.native,
+		position: C.int(served.position),
 	})
 }

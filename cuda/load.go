@@ -2,28 +2,19 @@
 
 package cuda
 
-/*
-#cgo CFLAGS: -Wall -Wextra -Wno-unused-parameter
-#cgo LDFLAGS: -ldl
-#include <dlfcn.h>
-#include <stdlib.h>
-#include "calls.h"
-*/
+// #include "calls.h"
 import "C"
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"unsafe"
 
-	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/settings"
 )
 
 // NCCL numbers its releases as major x 10000 + minor x 100 + patch, and with 1000 for the major up to 2.8.
@@ -32,20 +23,13 @@ const (
 	fp8Version    = 22400
 )
 
-// optional are the slots that a library may lack. Each has a fallback, or gates a capability.
-var optional = []int{
-	C.slot_ncclGetLastError, C.slot_ncclCommInitRankConfig, C.slot_ncclCommSplit, C.slot_ncclCommFinalize,
-	C.slot_ncclAlltoAll, C.slot_ncclGather, C.slot_ncclScatter,
-}
-
-func has(slot int) bool { return C.ac_slots[slot] != nil }
-
 // library is the loaded collective library.
 type library struct {
 	name, path string
 	version    int
 }
 
+// String gives "NCCL 2.22.3 from /usr/lib/libnccl.so.2.22.3".
 func (l library) String() string {
 	return fmt.Sprintf("%s %s from %s", l.name, releaseName(l.version), l.path)
 }
@@ -59,68 +43,67 @@ func releaseName(version int) string {
 	return fmt.Sprintf("%d.%d.%d", version/major, version%major/100, version%100)
 }
 
-// loaded is what this process has put in the table.
+// loaded is what this process has put in the slots. The backend is empty until a load has succeeded.
 var loaded struct {
 	sync.Mutex
 	backend string
 	library library
 }
 
-// load fills the table, once. It tries both libraries, so that one message names all that is wrong.
-func (p platform) load(settings ccl.Settings) (library, error) {
+// load fills the slots, once for the process. It tries both the runtime and the collective library,
+// so that one message names all that is wrong. Any error is a [ccl.ErrUnavailable].
+func (b binding) load(config *settings.Settings) (library, error) {
 	loaded.Lock()
 	defer loaded.Unlock()
-	if loaded.backend == p.backend {
+	if loaded.backend == b.backend {
 		return loaded.library, nil
 	}
 	if loaded.backend != "" {
-		return library{}, unavailable("this process has loaded %s, and cannot use %s too", loaded.backend, p.backend)
+		return library{}, unavailable("this process has loaded %s, and cannot use %s too", loaded.backend, b.backend)
 	}
 	clear(C.ac_slots[:])
-	runtimeErr := p.loadRuntime()
-	if runtimeErr != nil && settings["backends"] == "auto" && settings["nccl.library"] == "" {
+	runtimeErr := b.loadRuntime()
+	wasAskedFor := len(config.Backends) > 0 || config.NCCL.Library != ""
+	if runtimeErr != nil && !wasAskedFor {
 		return library{}, runtimeErr // most machines have no GPU, and the search would slow every run on them
 	}
-	l, err := p.loadLibrary(settings)
-	if err = errors.Join(runtimeErr, err); err == nil {
-		loaded.backend, loaded.library = p.backend, l
+	lib, libraryErr := b.loadLibrary(config)
+	if err := errors.Join(runtimeErr, libraryErr); err != nil {
+		return library{}, err
 	}
-	return l, err
+	loaded.backend = b.backend
+	loaded.library = lib
+	return lib, nil
 }
 
+// loadRuntime loads and starts CUDA's driver, or HIP.
 func (p platform) loadRuntime() error {
-	candidates := slices.Clone(p.runtimeFiles)
-	if p.isHIP { // CUDA's folders hold only a stub of its driver
-		for _, name := range p.runtimeFiles {
-			candidates = slices.AppendSeq(candidates, p.installedFiles(name))
-		}
-	}
-	handle, err := openFirst(slices.Values(candidates))
+	object, err := openFirst(slices.Values(p.runtimeCandidates()))
 	if err != nil {
 		return unavailable("no %s driver (%w): %s", p.runtime, err, p.installRuntime)
 	}
-	symbols, first, end := &C.ac_symbols, C.end_of_gpu+1, C.end_of_cuda
+	slots := cudaSlots
 	if p.isHIP {
-		symbols, first, end = &C.ac_hip_symbols, C.end_of_cuda+1, C.end_of_hip
+		slots = hipSlots
 	}
-	missing := slices.Concat(bind(handle, symbols, C.end_of_nccl+1, C.end_of_gpu), bind(handle, symbols, first, end))
-	if len(missing) > 0 {
+	if missing := object.fillSlots(slots); len(missing) > 0 {
 		return unavailable("the %s driver lacks %s: update it", p.runtime, strings.Join(missing, ", "))
 	}
-	switch result, file := C.call_init(0), fileOf(C.slot_init); result {
-	case 0:
+	switch result := C.call_init(0); result {
+	case success:
 		return nil
 	case C.AC_STUB_LIBRARY:
-		return unavailable("%s is a stub, which is only for linking: take its folder off LD_LIBRARY_PATH, and %s", file, p.installRuntime)
+		return unavailable("%s is a stub, which is only for linking: take its folder off LD_LIBRARY_PATH, and %s",
+			fileOf(C.slot_init), p.installRuntime)
 	case C.AC_NO_DEVICE:
-		return unavailable("the %s driver finds no GPU%s", p.runtime, p.visibility())
+		return unavailable("the %s driver finds no GPU%s", p.runtime, p.visibilityNote())
 	default:
-		return unavailable("%s does not start: %w", file, gpuError("init", result))
+		return unavailable("%s does not start: %w", fileOf(C.slot_init), gpuError("init", result))
 	}
 }
 
-// visibility names a setting that hides GPUs, if there is one.
-func (p platform) visibility() string {
+// visibilityNote names a variable that may be hiding GPUs, as the end of a sentence. It is "" if none is set.
+func (p platform) visibilityNote() string {
 	for _, variable := range []string{p.runtime + "_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"} {
 		if value, isSet := os.LookupEnv(variable); isSet {
 			return fmt.Sprintf(" (%s is %q)", variable, value)
@@ -129,89 +112,48 @@ func (p platform) visibility() string {
 	return ""
 }
 
-func (p platform) loadLibrary(settings ccl.Settings) (library, error) {
-	named := settings["nccl.library"]
-	candidates := p.libraryCandidates(settings)
-	if named != "" {
-		candidates = slices.Values([]string{named})
-	}
-	handle, err := openFirst(candidates)
-	if err != nil && named != "" {
-		return library{}, unavailable("nccl.library cannot be loaded: %w", err)
-	}
+// loadLibrary loads the collective library, and checks that it has the functions and the release that the binding needs.
+func (b binding) loadLibrary(config *settings.Settings) (library, error) {
+	object, err := b.openLibrary(config)
 	if err != nil {
-		return library{}, unavailable("no %s on the loader's path, in %s's folders or in PyTorch's wheel (%w): %s", p.library, p.runtime, err, p.installLibrary)
+		return library{}, err
 	}
-	missing := bind(handle, &C.ac_symbols, 0, C.end_of_nccl)
+	missing := object.fillSlots(ncclSlots)
 	if !has(C.slot_ncclAlltoAll) {
-		C.ac_slots[C.slot_ncclAlltoAll] = lookUp(handle, "ncclAllToAll") // RCCL's spelling
+		C.ac_slots[C.slot_ncclAlltoAll] = object.lookUp("ncclAllToAll") // RCCL's spelling
 	}
-	l := library{name: p.library, path: named}
+	var path string
 	if has(C.slot_ncclGetVersion) {
-		l.path = fileOf(C.slot_ncclGetVersion)
+		path = fileOf(C.slot_ncclGetVersion)
 	}
 	if len(missing) > 0 {
-		return library{}, unavailable("%s is not a library with NCCL's ABI: it lacks %s", cmp.Or(named, l.path, p.file), strings.Join(missing, ", "))
+		name := cmp.Or(config.NCCL.Library, path, b.libraryFile)
+		return library{}, unavailable("%s is not a library with NCCL's ABI: it lacks %s", name, strings.Join(missing, ", "))
 	}
 	var version C.int
-	if result := C.call_ncclGetVersion(&version); result != 0 {
-		return library{}, unavailable("%s: %w", l.path, resultError("ncclGetVersion", result))
+	if err := resultError("ncclGetVersion", C.call_ncclGetVersion(&version)); err != nil {
+		return library{}, unavailable("%s: %w", path, err)
 	}
-	if l.version = int(version); l.version < oldestVersion {
-		return library{}, unavailable("%s is too old: 2.18 is the first release that allcheck supports", l)
+	lib := library{name: b.library, path: path, version: int(version)}
+	if lib.version < oldestVersion {
+		return library{}, unavailable("%s is too old: 2.18 is the first release that allcheck supports", lib)
 	}
-	return l, nil
+	return lib, nil
 }
 
-// openFirst's error is that of a file which exists but does not load, if there is one.
-func openFirst(candidates iter.Seq[string]) (unsafe.Pointer, error) {
-	var failure error
-	for candidate := range candidates {
-		name, reason := C.CString(candidate), (*C.char)(nil)
-		handle := C.ac_open(name, &reason)
-		C.free(unsafe.Pointer(name))
-		if handle != nil {
-			return handle, nil
+// openLibrary opens the file that the settings name, and searches for one only if they name none.
+func (b binding) openLibrary(config *settings.Settings) (sharedObject, error) {
+	if config.NCCL.Library != "" {
+		object, err := openSharedObject(config.NCCL.Library)
+		if err != nil {
+			return sharedObject{}, unavailable("nccl.library cannot be loaded: %w", err)
 		}
-		if failure == nil || filepath.IsAbs(candidate) {
-			failure = errors.New(C.GoString(reason))
-		}
-		C.free(unsafe.Pointer(reason))
+		return object, nil
 	}
-	return nil, failure
-}
-
-// bind fills the slots from first up to end, and returns the required symbols that are missing.
-func bind(handle unsafe.Pointer, symbols *[C.end_of_hip]*C.char, first, end int) (missing []string) {
-	for slot := first; slot < end; slot++ {
-		if C.ac_slots[slot] = C.dlsym(handle, symbols[slot]); !has(slot) && !slices.Contains(optional, slot) {
-			missing = append(missing, C.GoString(symbols[slot]))
-		}
+	object, err := openFirst(b.libraryCandidates(config.Python))
+	if err != nil {
+		return sharedObject{}, unavailable("no %s on the loader's path, in %s's folders or in PyTorch's wheel (%w): %s",
+			b.library, b.runtime, err, b.installLibrary)
 	}
-	return missing
-}
-
-func lookUp(handle unsafe.Pointer, symbol string) unsafe.Pointer {
-	name := C.CString(symbol)
-	defer C.free(unsafe.Pointer(name))
-	return C.dlsym(handle, name)
-}
-
-func fileOf(slot int) string {
-	path := C.GoString(C.ac_file_of(C.ac_slots[slot]))
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
-
-// missingFrom loads a library, and returns those of the symbols that it lacks.
-func missingFrom(file string, symbols ...string) (missing []string, err error) {
-	handle, err := openFirst(slices.Values([]string{file}))
-	for _, symbol := range symbols {
-		if err == nil && lookUp(handle, symbol) == nil {
-			missing = append(missing, symbol)
-		}
-	}
-	return missing, err
+	return object, nil
 }

@@ -3,32 +3,10 @@ package cuda
 import (
 	"cmp"
 	"os"
-	"os/user"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 )
-
-// ncclVariable returns what NCCL will take a variable to be: its value in the environment, or else in NCCL's own settings files.
-func ncclVariable(name string) string {
-	if value, isSet := os.LookupEnv(name); isSet {
-		return value
-	}
-	home := ""
-	if current, err := user.Current(); err == nil {
-		home = current.HomeDir
-	}
-	for _, file := range []string{cmp.Or(os.Getenv("NCCL_CONF_FILE"), filepath.Join(home, ".nccl.conf")), "/etc/nccl.conf"} {
-		text, _ := os.ReadFile(file) // most machines have neither
-		for line := range strings.Lines(string(text)) {
-			if value, found := strings.CutPrefix(line, name+"="); found {
-				return strings.TrimSpace(value)
-			}
-		}
-	}
-	return ""
-}
 
 // logRequest is the log that the user has asked NCCL for.
 type logRequest struct {
@@ -51,21 +29,37 @@ func splitList(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 }
 
-// logLevels are NCCL's. Each includes those before it.
-var logLevels = []string{"VERSION", "WARN", "ATTN", "INFO", "ABORT", "TRACE"}
+// The levels that the binding treats specially.
+const (
+	levelVersion = "VERSION"
+	levelWarn    = "WARN"
+	levelInfo    = "INFO"
+	levelTrace   = "TRACE"
+)
 
+// logLevels are all of NCCL's. Each includes those before it.
+var logLevels = []string{levelVersion, levelWarn, "ATTN", levelInfo, "ABORT", levelTrace}
+
+// includes reports whether the user has asked for lines of the level.
 func (r logRequest) includes(level string) bool {
 	return slices.Index(logLevels, r.level) >= slices.Index(logLevels, level) || slices.Contains(r.moreLevels, level)
 }
 
+// isEmpty reports whether the user has asked for no log at all.
 func (r logRequest) isEmpty() bool { return !slices.ContainsFunc(logLevels, r.includes) }
 
 // tuningSubsystem has a line for every collective.
 const tuningSubsystem = "TUNING"
 
+// parseSubsystems reads a value of NCCL_DEBUG_SUBSYS. One that starts with ^ is inverted: it lists those to leave out.
+func parseSubsystems(value string) (names []string, isInverted bool) {
+	list, isInverted := strings.CutPrefix(value, "^")
+	return splitList(list), isInverted
+}
+
 func (r logRequest) includesTuning() bool {
-	list, isInverted := strings.CutPrefix(r.subsystems, "^")
-	isListed := slices.Contains(splitList(list), tuningSubsystem) || slices.Contains(splitList(list), "ALL")
+	names, isInverted := parseSubsystems(r.subsystems)
+	isListed := slices.Contains(names, tuningSubsystem) || slices.Contains(names, "ALL")
 	return isListed != isInverted
 }
 
@@ -83,19 +77,22 @@ func (r logRequest) wants(entry logEntry) bool {
 
 // widened returns values of NCCL_DEBUG and NCCL_DEBUG_SUBSYS that give all that the user asked for, and the needed subsystems too.
 func (r logRequest) widened(needed []string) (level, subsystems string) {
-	level = logLevels[max(slices.Index(logLevels, r.level), slices.Index(logLevels, "INFO"))]
-	if !r.includes("INFO") && !r.includes("TRACE") {
+	level = levelInfo
+	if slices.Index(logLevels, r.level) > slices.Index(logLevels, levelInfo) {
+		level = r.level
+	}
+	if !r.includes(levelInfo) && !r.includes(levelTrace) { // only those levels have subsystems
 		return level, strings.Join(needed, ",")
 	}
 	const byDefault = "INIT,BOOTSTRAP,ENV"
-	list, isInverted := strings.CutPrefix(cmp.Or(r.subsystems, byDefault), "^")
-	others := slices.DeleteFunc(splitList(list), func(name string) bool { return slices.Contains(needed, name) })
+	listed, isInverted := parseSubsystems(cmp.Or(r.subsystems, byDefault))
+	others := slices.DeleteFunc(listed, func(name string) bool { return slices.Contains(needed, name) })
 	switch {
 	case !isInverted:
 		return level, strings.Join(slices.Concat(others, needed), ",")
-	case slices.Contains(others, "ALL"):
+	case slices.Contains(others, "ALL"): // the user has left out every one
 		return level, strings.Join(needed, ",")
-	case len(others) == 0:
+	case len(others) == 0: // the user has left out only what is needed
 		return level, "ALL"
 	default:
 		return level, "^" + strings.Join(others, ",")
@@ -105,7 +102,7 @@ func (r logRequest) widened(needed []string) (level, subsystems string) {
 // destination opens where the user's log goes. Like NCCL, it takes stdout if no file is named or the file cannot be written.
 // Unlike NCCL it appends, since ranks may share the name, and a run starts its ranks more than once.
 func (r logRequest) destination() *os.File {
-	if r.file == "" || !r.includes("WARN") {
+	if r.file == "" || !r.includes(levelWarn) {
 		return os.Stdout
 	}
 	host, _ := os.Hostname() // NCCL too goes on without one

@@ -20,20 +20,21 @@ type logEntry struct{ level, message string }
 func parseLogLine(line string) (logEntry, bool) {
 	line = strings.TrimSpace(line)
 	if strings.HasPrefix(line, versionPrefix) {
-		return logEntry{"VERSION", line}, true
+		return logEntry{level: levelVersion, message: line}, true
 	}
 	_, rest, _ := strings.Cut(line, " NCCL ")
 	level, message, _ := strings.Cut(rest, " ")
 	if level == "CALL" {
-		level = "TRACE"
+		level = levelTrace
 	}
-	return logEntry{level, message}, slices.Contains(logLevels, level)
+	return logEntry{level: level, message: message}, slices.Contains(logLevels, level)
 }
 
 const versionPrefix = "NCCL version "
 
 func (e logEntry) isVersion() bool { return strings.HasPrefix(e.message, versionPrefix) }
 
+// isAboutTuningACall reports whether the line is one of those that the TUNING subsystem has for every collective.
 func (e logEntry) isAboutTuningACall() bool {
 	return strings.Contains(e.message, " Bytes -> ") || strings.HasPrefix(e.message, "Best tuning, ")
 }
@@ -44,14 +45,18 @@ var (
 	algorithms    = []string{"Tree", "Ring", "CollNetDirect", "CollNetChain", "NVLS", "NVLSTree", "PAT"}
 	protocols     = []string{"LL", "LL128", "Simple"}
 
+	// transportLine is logged for each connection to another rank.
 	transportLine = regexp.MustCompile(`^(?:Channel|CollNet) .* via (\w+(?:/[A-Za-z][\w ]*)?)`)
 	// The count of CollNet channels is no sign of a switch: it is logged on machines that have none.
 	switchLine = regexp.MustCompile(` [1-9]\d* nvls channels|NCCL_COLLNET_ENABLE set by environment to 1|via COLLNET/`)
 	// rdmaLine is what NCCL says as it tries the networks that it prefers to sockets.
 	rdmaLine = regexp.MustCompile(`NET/(IB|OFI|Plugin)|NET plugin IB|NCCL_IB_|NCCL_NET|libibverbs|ibv_`)
 
-	noAlgorithm = regexp.MustCompile(`(?i)no algorithm/protocol`)
+	noAlgorithmWarning = regexp.MustCompile(`(?i)no algorithm/protocol`)
 )
+
+// saysNoAlgorithmFits reports whether a warning is NCCL's refusal of a call that the forced algorithm and protocol cannot run.
+func saysNoAlgorithmFits(warning string) bool { return noAlgorithmWarning.MatchString(warning) }
 
 const (
 	socketNetwork = "Socket"
@@ -61,35 +66,51 @@ const (
 
 // choiceReader gathers what the log says that the library has chosen.
 type choiceReader struct {
-	choices   ccl.Choices
+	choices ccl.Choices
+	// rdmaLines say why RDMA is not used, should the network turn out to be sockets.
 	rdmaLines []string
 }
 
+// read takes the entries of the log in order.
 func (r *choiceReader) read(entry logEntry) {
-	c, message := &r.choices, entry.message
 	if entry.isAboutTuningACall() {
-		r.readAlgorithm(message)
+		r.readAlgorithm(entry.message)
 		return
 	}
-	if release, found := strings.CutPrefix(message, versionPrefix); found {
-		c.Release = release
+	if release, found := strings.CutPrefix(entry.message, versionPrefix); found {
+		r.choices.Release = release
 	}
+	r.readNetwork(entry.message)
+	r.readTransport(entry.message)
+	if !r.choices.HasSwitch {
+		r.choices.HasSwitch = switchLine.MatchString(entry.message)
+	}
+}
+
+func (r *choiceReader) readNetwork(message string) {
 	if network, found := strings.CutPrefix(message, "Using network "); found {
-		c.Network = network
+		r.choices.Network = network
 	}
-	if c.Network == "" && len(r.rdmaLines) < maxRDMALines && rdmaLine.MatchString(message) && !slices.Contains(r.rdmaLines, message) {
+	if r.choices.Network != "" || len(r.rdmaLines) == maxRDMALines {
+		return
+	}
+	if rdmaLine.MatchString(message) && !slices.Contains(r.rdmaLines, message) {
 		r.rdmaLines = append(r.rdmaLines, message)
 	}
-	if match := transportLine.FindStringSubmatch(message); match != nil {
-		transport := match[1]
-		if strings.Contains(message, "/GDRDMA") {
-			transport += "/GDRDMA"
-		}
-		if !slices.Contains(c.Transports, transport) {
-			c.Transports = append(c.Transports, transport)
-		}
+}
+
+func (r *choiceReader) readTransport(message string) {
+	match := transportLine.FindStringSubmatch(message)
+	if match == nil {
+		return
 	}
-	c.HasSwitch = c.HasSwitch || switchLine.MatchString(message)
+	transport := match[1]
+	if strings.Contains(message, "/GDRDMA") {
+		transport += "/GDRDMA"
+	}
+	if !slices.Contains(r.choices.Transports, transport) {
+		r.choices.Transports = append(r.choices.Transports, transport)
+	}
 }
 
 func (r *choiceReader) readAlgorithm(message string) {
@@ -101,13 +122,14 @@ func (r *choiceReader) readAlgorithm(message string) {
 		r.choices.Algorithms = map[string]int{}
 	}
 	algorithm := spelling(match[1], algorithms)
-	r.choices.Algorithms[algorithm+"/"+spelling(match[2], protocols)]++
+	protocol := spelling(match[2], protocols)
+	r.choices.Algorithms[algorithm+"/"+protocol]++
 	if strings.HasPrefix(algorithm, "NVLS") || strings.HasPrefix(algorithm, "CollNet") {
 		r.choices.SwitchCalls++
 	}
 }
 
-// spelling turns "5" or "NVLS_TREE" into the name that NCCL_ALGO takes. It leaves a name that it does not know.
+// spelling turns "5" or "NVLS_TREE" into the name that NCCL_ALGO or NCCL_PROTO takes. It leaves a name that it does not know.
 func spelling(logged string, names []string) string {
 	for number, name := range names {
 		if logged == strconv.Itoa(number) || strings.EqualFold(strings.ReplaceAll(logged, "_", ""), name) {
@@ -119,10 +141,11 @@ func spelling(logged string, names []string) string {
 
 // snapshot returns a copy of the choices so far. The chosen network is the value of NCCL_NET.
 func (r *choiceReader) snapshot(chosenNetwork string) ccl.Choices {
-	c := r.choices
-	c.Transports, c.Algorithms = slices.Clone(c.Transports), maps.Clone(c.Algorithms)
-	if c.Network == socketNetwork && !strings.EqualFold(chosenNetwork, socketNetwork) {
-		c.Fallback = cmp.Or(strings.Join(r.rdmaLines, "\n"), "its log gives no reason")
+	choices := r.choices
+	choices.Transports = slices.Clone(choices.Transports)
+	choices.Algorithms = maps.Clone(choices.Algorithms)
+	if choices.Network == socketNetwork && !strings.EqualFold(chosenNetwork, socketNetwork) {
+		choices.Fallback = cmp.Or(strings.Join(r.rdmaLines, "\n"), "its log gives no reason")
 	}
-	return c
+	return choices
 }

@@ -13,12 +13,38 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
+// allocation is the memory behind a buffer's handle: on a GPU, or pinned on the host.
 type allocation struct {
 	address  C.uintptr_t
 	size     int
 	location ccl.Location
 }
 
+// allocate gets memory at the location, whose GPU must be current.
+func allocate(at ccl.Location, size int) (allocation, error) {
+	what := fmt.Sprintf("allocating %d bytes on %s", size, at)
+	bytes := C.size_t(max(size, 1)) // CUDA refuses 0
+	memory := allocation{size: size, location: at}
+	var result C.CUresult
+	if at == ccl.Host {
+		result = C.ac_host_alloc(&memory.address, bytes)
+	} else {
+		var address C.CUdeviceptr
+		result = C.call_alloc(&address, bytes)
+		memory.address = C.uintptr_t(address)
+	}
+	return memory, gpuError(what, result)
+}
+
+// free gives the memory back. Its GPU must be current.
+func (a allocation) free() error {
+	if a.location == ccl.Host {
+		return gpuError("freeing pinned memory", C.ac_host_free(a.address))
+	}
+	return gpuError("freeing device memory", C.call_free(C.CUdeviceptr(a.address)))
+}
+
+// Alloc implements [ccl.Device]. It takes the host, and any GPU that is visible.
 func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
 	if at == ccl.Local {
 		at = d.info.Location
@@ -26,44 +52,22 @@ func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
 	if size < 0 || at < ccl.Host || int(at) >= len(d.gpus) {
 		return ccl.Buffer{}, ccl.Errorf(ccl.ErrInvalidArgument, "cannot allocate %d bytes on %s: there are %d GPUs", size, at, len(d.gpus))
 	}
-	a := allocation{size: size, location: at}
-	err := d.on(at, func() error {
-		what, bytes := fmt.Sprintf("allocating %d bytes on %s", size, at), C.size_t(max(size, 1)) // CUDA refuses 0
-		if at == ccl.Host {
-			return gpuError(what, C.ac_host_alloc(&a.address, bytes))
-		}
-		var address C.CUdeviceptr
-		result := C.call_alloc(&address, bytes)
-		a.address = C.uintptr_t(address)
-		return gpuError(what, result)
+	var memory allocation
+	err := d.withCurrentGPU(at, func() (err error) {
+		memory, err = allocate(at, size)
+		return err
 	})
 	if err != nil {
 		return ccl.Buffer{}, err
 	}
-	return ccl.Buffer{Handle: add(d, d.buffers, a), Size: size, Location: at}, nil
+	handle := d.newHandle()
+	d.buffers[handle] = memory
+	return ccl.Buffer{Handle: handle, Size: size, Location: at}, nil
 }
 
-// on runs do with the location's GPU current.
-func (d *device) on(at ccl.Location, do func() error) error {
-	if err := d.checkThread(); err != nil {
-		return err
-	}
-	if at == ccl.Host || at == d.info.Location {
-		return do()
-	}
-	peer := d.gpus[at]
-	err := peer.bind()
-	if err == nil {
-		err = do()
-	}
-	if err = errors.Join(err, d.own.bind()); err != nil {
-		return err
-	}
-	return d.own.reach(peer)
-}
-
+// Free implements [ccl.Device]. With the last buffer on another GPU, it gives up the context there.
 func (d *device) Free(buffer ccl.Buffer) error {
-	a, err := find(d, d.buffers, buffer.Handle, "buffer")
+	memory, err := find(d, d.buffers, buffer.Handle, "buffer")
 	if err != nil {
 		return err
 	}
@@ -71,47 +75,94 @@ func (d *device) Free(buffer ccl.Buffer) error {
 		return ccl.Errorf(ccl.ErrInvalidArgument, "free: this is %d bytes into its buffer", buffer.Offset)
 	}
 	delete(d.buffers, buffer.Handle)
-	err = d.on(a.location, func() error {
-		if a.location == ccl.Host {
-			return gpuError("freeing pinned memory", C.ac_host_free(a.address))
-		}
-		return gpuError("freeing device memory", C.call_free(C.CUdeviceptr(a.address)))
-	})
-	if a.location == ccl.Host || a.location == d.info.Location {
-		return err
+	freeErr := d.withCurrentGPU(memory.location, memory.free)
+	if !d.isPeer(memory.location) || d.hasBufferOn(memory.location) {
+		return freeErr
 	}
-	for _, other := range d.buffers {
-		if other.location == a.location {
-			return err
-		}
-	}
-	return errors.Join(err, d.gpus[a.location].release())
+	releaseErr := d.gpus[memory.location].releaseContext()
+	return errors.Join(freeErr, releaseErr)
 }
 
-// address checks that the first size bytes of the buffer are in a live allocation, which the library never would.
-// A buffer that the call is not to use is still passed on, so that a library which touches it can be caught.
+// isPeer reports whether the location is a GPU, and not the device's own.
+func (d *device) isPeer(at ccl.Location) bool { return at != ccl.Host && at != d.info.Location }
+
+func (d *device) hasBufferOn(at ccl.Location) bool {
+	for _, memory := range d.buffers {
+		if memory.location == at {
+			return true
+		}
+	}
+	return false
+}
+
+// withCurrentGPU runs do while the location's GPU is current. For a peer's,
+// it then makes the device's own current again, and lets that reach the peer's memory.
+func (d *device) withCurrentGPU(at ccl.Location, do func() error) error {
+	if err := d.checkThread(); err != nil {
+		return err
+	}
+	if !d.isPeer(at) {
+		return do()
+	}
+	peer := d.gpus[at]
+	peerErr := peer.makeCurrent()
+	if peerErr == nil {
+		peerErr = do()
+	}
+	ownErr := d.own.makeCurrent()
+	if err := errors.Join(peerErr, ownErr); err != nil {
+		return err
+	}
+	return d.own.enablePeerAccess(peer)
+}
+
+// address returns that of the buffer, having checked that its first size bytes are in a live allocation, which the library
+// never would. A buffer that the call is not to use is still passed on, so that a library which touches it can be caught.
 func (d *device) address(buffer ccl.Buffer, size int) (C.uintptr_t, error) {
-	a, ok := d.buffers[buffer.Handle]
-	if !ok && size == 0 {
+	memory, isLive := d.buffers[buffer.Handle]
+	switch {
+	case !isLive && size == 0:
 		return 0, nil
-	}
-	if !ok {
+	case !isLive:
 		return 0, ccl.Errorf(ccl.ErrInvalidArgument, "the buffer has been freed, or never existed")
+	case buffer.Offset < 0 || size > memory.size-buffer.Offset:
+		return 0, ccl.Errorf(ccl.ErrInvalidArgument, "%d bytes at offset %d overrun a buffer of %d", size, buffer.Offset, memory.size)
 	}
-	if buffer.Offset < 0 || size > a.size-buffer.Offset {
-		return 0, ccl.Errorf(ccl.ErrInvalidArgument, "%d bytes at offset %d overrun a buffer of %d", size, buffer.Offset, a.size)
-	}
-	return a.address + C.uintptr_t(buffer.Offset), nil
+	return memory.address + C.uintptr_t(buffer.Offset), nil
 }
 
-func (d *device) Write(dst ccl.Buffer, data []byte) error { return d.transfer(dst, data, 1) }
-func (d *device) Read(src ccl.Buffer, data []byte) error  { return d.transfer(src, data, 0) }
+// direction is that of a copy between a buffer and Go's memory.
+type direction bool
 
-func (d *device) transfer(buffer ccl.Buffer, data []byte, toDevice C.int) error {
-	address, err := d.address(buffer, len(data))
-	if err = errors.Join(err, buffer.Holds(len(data)), d.checkThread()); err != nil || len(data) == 0 {
+const (
+	toBuffer   direction = true
+	fromBuffer direction = false
+)
+
+// Write implements [ccl.Device].
+func (d *device) Write(dst ccl.Buffer, data []byte) error { return d.copyWithHost(dst, data, toBuffer) }
+
+// Read implements [ccl.Device].
+func (d *device) Read(src ccl.Buffer, data []byte) error {
+	return d.copyWithHost(src, data, fromBuffer)
+}
+
+// copyWithHost copies on the staging stream, and so waits for no other. It has finished when it returns.
+func (d *device) copyWithHost(buffer ccl.Buffer, data []byte, way direction) error {
+	if err := d.checkThread(); err != nil {
 		return err
+	}
+	address, err := d.address(buffer, len(data))
+	if err != nil {
+		return err
+	}
+	if err := buffer.Holds(len(data)); err != nil {
+		return err
+	}
+	if len(data) == 0 {
+		return nil
 	}
 	staging := d.streams[d.staging.Handle].native
-	return gpuError("copying between host and device", C.ac_transfer(address, unsafe.Pointer(&data[0]), C.size_t(len(data)), toDevice, staging))
+	result := C.ac_transfer(address, unsafe.Pointer(&data[0]), C.size_t(len(data)), C.bool(way), staging)
+	return gpuError("copying between host and device", result)
 }

@@ -63,24 +63,24 @@ type linkState struct {
 	counts ccl.Reading[linkCounts]
 }
 
-// linkStates is by link, up to the last one that the GPU has.
-func (s *sensors) linkStates(g nvml.Device) ccl.Reading[[]linkState] {
+// linkStates reads each NVLink, up to the last one that the GPU has. It is unsupported on a GPU that has none.
+func (s *sensors) linkStates(handle nvml.Device) ccl.Reading[[]linkState] {
 	states := make([]linkState, nvml.NVLINK_MAX_LINKS)
 	present := 0
 	for link := range states {
 		state := ask(s, "nvmlDeviceGetNvLinkState", func() (nvml.EnableState, nvml.Return) {
-			state, result := g.GetNvLinkState(link)
+			state, result := handle.GetNvLinkState(link)
 			return state, absentIfInvalid(result)
 		})
 		if state.Failure != "" {
-			return ccl.Reading[[]linkState]{Supported: true, Failure: state.Failure}
+			return failedReading[[]linkState](state.Failure)
 		}
 		if !state.Supported {
 			continue
 		}
 		present = link + 1
 		if state.Value == nvml.FEATURE_ENABLED {
-			states[link] = linkState{active: true, counts: s.linkCounts(g, link)}
+			states[link] = linkState{active: true, counts: s.linkCounts(handle, link)}
 		}
 	}
 	return ccl.Reading[[]linkState]{Value: states[:present], Supported: present > 0}
@@ -95,8 +95,8 @@ func absentIfInvalid(result nvml.Return) nvml.Return {
 }
 
 // linkCounts asks in both ways, since each generation of GPU has its own. A counter that both give is taken once.
-func (s *sensors) linkCounts(g nvml.Device, link int) ccl.Reading[linkCounts] {
-	fields := s.linkFields(g, link)
+func (s *sensors) linkCounts(handle nvml.Device, link int) ccl.Reading[linkCounts] {
+	fields := s.linkFields(handle, link)
 	if fields.Failure != "" {
 		return fields
 	}
@@ -106,11 +106,11 @@ func (s *sensors) linkCounts(g nvml.Device, link int) ccl.Reading[linkCounts] {
 	}
 	for counter, kind := range errorCounters {
 		count := ask(s, "nvmlDeviceGetNvLinkErrorCounter", func() (uint64, nvml.Return) {
-			count, result := g.GetNvLinkErrorCounter(link, counter)
+			count, result := handle.GetNvLinkErrorCounter(link, counter)
 			return count, absentIfInvalid(result)
 		})
 		if count.Failure != "" {
-			return ccl.Reading[linkCounts]{Supported: true, Failure: count.Failure}
+			return failedReading[linkCounts](count.Failure)
 		}
 		if count.Supported {
 			counts[kind] = count.Value
@@ -120,13 +120,13 @@ func (s *sensors) linkCounts(g nvml.Device, link int) ccl.Reading[linkCounts] {
 }
 
 // linkFields leaves out the fields for which the driver has no value. An older driver does not know them all.
-func (s *sensors) linkFields(g nvml.Device, link int) ccl.Reading[linkCounts] {
+func (s *sensors) linkFields(handle nvml.Device, link int) ccl.Reading[linkCounts] {
 	var fields []nvml.FieldValue
 	for id := range errorFields {
 		fields = append(fields, nvml.FieldValue{FieldId: id, ScopeId: uint32(link)})
 	}
 	return ask(s, "nvmlDeviceGetFieldValues", func() (linkCounts, nvml.Return) {
-		result := g.GetFieldValues(fields)
+		result := handle.GetFieldValues(fields)
 		counts := linkCounts{}
 		for _, field := range fields {
 			if nvml.Return(field.NvmlReturn) == nvml.SUCCESS {
@@ -150,10 +150,10 @@ func countIn(field nvml.FieldValue) uint64 {
 }
 
 // links reads a GPU's NVLinks, and judges them against this process's earlier readings.
-func (s *sensors) links(uuid string, g nvml.Device) ccl.Reading[[]ccl.Link] {
+func (s *sensors) links(uuid string, handle nvml.Device) ccl.Reading[[]ccl.Link] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return then(s.linkStates(g), func(states []linkState) ccl.Reading[[]ccl.Link] {
+	return withValue(s.linkStates(handle), func(states []linkState) ccl.Reading[[]ccl.Link] {
 		if s.linkJudges[uuid] == nil {
 			s.linkJudges[uuid] = newLinkJudge()
 		}
@@ -163,14 +163,15 @@ func (s *sensors) links(uuid string, g nvml.Device) ccl.Reading[[]ccl.Link] {
 		for link, state := range states {
 			links[link] = ccl.Link{
 				Active: state.active,
-				Errors: then(state.counts, sumOfErrors),
-				Faults: then(state.counts, func(linkCounts) ccl.Reading[string] { return reading(judge.faultsOf(link)) }),
+				Errors: withValue(state.counts, sumOfErrors),
+				Faults: withValue(state.counts, func(linkCounts) ccl.Reading[string] { return reading(judge.faultsOf(link)) }),
 			}
 		}
 		return reading(links)
 	})
 }
 
+// sumOfErrors is [ccl.Link.Errors]. It is unsupported if the link has none of the counters that make that up.
 func sumOfErrors(counts linkCounts) (sum ccl.Reading[uint64]) {
 	for kind, count := range counts {
 		if kind.isSummed {

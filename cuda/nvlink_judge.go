@@ -34,10 +34,10 @@ type crcRise struct {
 	errors   map[linkCounter]uint64
 }
 
-// linkFinding is something to report about a GPU's NVLinks.
-type linkFinding struct {
+// linkIncident is a [ccl.Incident] of a GPU's NVLinks.
+type linkIncident struct {
 	text     string
-	harmless bool
+	isBenign bool
 }
 
 // linkJudge judges one GPU's NVLink counters by how they rise from reading to reading. It has no clock and calls no library.
@@ -59,40 +59,49 @@ func newLinkJudge() *linkJudge {
 
 // observe takes a reading, and returns what is new. A counter's fault is returned once.
 // CRC errors below the limit are returned when they first appear, and again each time that they have grown tenfold.
-func (j *linkJudge) observe(now time.Time, links []linkState) (findings []linkFinding) {
+func (j *linkJudge) observe(now time.Time, links []linkState) (incidents []linkIncident) {
 	rises := j.risesTo(links)
 	crc := crcRise{from: j.lastRead, to: now, errors: map[linkCounter]uint64{}}
+	isFirst := j.lastRead.IsZero()
 	j.lastRead = now
-	if crc.from.IsZero() {
+	if isFirst {
 		return nil
 	}
 	for _, counter := range inOrder(rises) {
 		if counter.kind.isCRC {
 			crc.errors[counter] = rises[counter]
-			j.crcErrors += rises[counter]
 			continue
 		}
 		text := fmt.Sprintf("NVLink %d: %s rose by %d, and a healthy link has none", counter.link, counter.kind.name, rises[counter])
-		findings = append(findings, j.recordFault(counter, text)...)
+		incidents = append(incidents, j.recordFault(counter, text)...)
 	}
+	return append(incidents, j.judgeCRC(crc)...)
+}
 
-	j.recent = append(j.recent, crc)
+// judgeCRC takes the latest rise of the CRC counters, and returns what is new about them.
+func (j *linkJudge) judgeCRC(latest crcRise) (incidents []linkIncident) {
+	now := latest.to
+	for _, count := range latest.errors {
+		j.crcErrors += count
+	}
+	j.recent = append(j.recent, latest)
 	j.recent = slices.DeleteFunc(j.recent, func(rise crcRise) bool { return now.Sub(rise.to) >= crcWindow })
-	isStorm := false
+
+	isOverLimit := false
 	for _, kind := range []counterKind{flitCRC, dataCRC} {
-		worst, text := j.storm(now, kind)
-		if text != "" {
-			isStorm = true
-			findings = append(findings, j.recordFault(worst, text)...)
+		worst, text, isOver := j.checkCRCRate(now, kind)
+		if isOver {
+			isOverLimit = true
+			incidents = append(incidents, j.recordFault(worst, text)...)
 		}
 	}
-	if !isStorm && len(crc.errors) > 0 && j.crcErrors >= 10*j.crcReported {
-		j.crcReported = j.crcErrors
-		text := fmt.Sprintf("NVLink CRC errors have risen by %d in this run, lately on NVLink %d; they are a fault only at %d a second",
-			j.crcErrors, largest(crc.errors).link, crcLimit)
-		findings = append(findings, linkFinding{text: text, harmless: true})
+	if isOverLimit || len(latest.errors) == 0 || j.crcErrors < 10*j.crcReported {
+		return incidents
 	}
-	return findings
+	j.crcReported = j.crcErrors
+	text := fmt.Sprintf("NVLink CRC errors have risen by %d in this run, lately on NVLink %d; they are a fault only at %d a second",
+		j.crcErrors, largest(latest.errors).link, crcLimit)
+	return []linkIncident{{text: text, isBenign: true}}
 }
 
 // risesTo records a reading, and returns the counters that rose. One that is read for the first time has not risen, and nor
@@ -101,7 +110,7 @@ func (j *linkJudge) risesTo(links []linkState) map[linkCounter]uint64 {
 	rises := map[linkCounter]uint64{}
 	for link, state := range links {
 		for kind, count := range state.counts.Value {
-			counter := linkCounter{link, kind}
+			counter := linkCounter{link: link, kind: kind}
 			last, known := j.last[counter]
 			if known && count > last {
 				rises[counter] = count - last
@@ -112,10 +121,11 @@ func (j *linkJudge) risesTo(links []linkState) map[linkCounter]uint64 {
 	return rises
 }
 
-// storm describes a rate of one kind of CRC error that is at the limit or above, and returns the counter with most of them.
-// The text is empty for a lower rate.
-func (j *linkJudge) storm(now time.Time, kind counterKind) (worst linkCounter, text string) {
-	errors, total := map[linkCounter]uint64{}, uint64(0)
+// checkCRCRate reports whether the recent rate of one kind of CRC error is at the limit or above.
+// If so, it describes that, and returns the counter with most of them.
+func (j *linkJudge) checkCRCRate(now time.Time, kind counterKind) (worst linkCounter, text string, isOver bool) {
+	errors := map[linkCounter]uint64{}
+	var total uint64
 	for _, rise := range j.recent {
 		for counter, count := range rise.errors {
 			if counter.kind == kind {
@@ -127,20 +137,21 @@ func (j *linkJudge) storm(now time.Time, kind counterKind) (worst linkCounter, t
 	window := max(now.Sub(j.recent[0].from), shortestCRCWindow)
 	rate := float64(total) / window.Seconds()
 	if rate < crcLimit {
-		return linkCounter{}, ""
+		return linkCounter{}, "", false
 	}
 	worst = largest(errors)
-	return worst, fmt.Sprintf("NVLink %d: %s rose by %d, of %d on all links, within %s: %.0f a second, and a healthy GPU has fewer than %d",
+	text = fmt.Sprintf("NVLink %d: %s rose by %d, of %d on all links, within %s: %.0f a second, and a healthy GPU has fewer than %d",
 		worst.link, kind.name, errors[worst], total, window.Round(time.Second), rate, crcLimit)
+	return worst, text, true
 }
 
-// recordFault returns the finding, unless the counter already has one.
-func (j *linkJudge) recordFault(counter linkCounter, text string) []linkFinding {
+// recordFault returns the fault as an incident, unless the counter already has one.
+func (j *linkJudge) recordFault(counter linkCounter, text string) []linkIncident {
 	if j.faults[counter] != "" {
 		return nil
 	}
 	j.faults[counter] = text
-	return []linkFinding{{text: text}}
+	return []linkIncident{{text: text}}
 }
 
 // faultsOf has a line for each fault that a link has shown since the first reading.
@@ -154,12 +165,14 @@ func (j *linkJudge) faultsOf(link int) string {
 	return strings.Join(lines, "\n")
 }
 
+// inOrder returns the counters by link, and then by name.
 func inOrder[T any](byCounter map[linkCounter]T) []linkCounter {
 	return slices.SortedFunc(maps.Keys(byCounter), func(a, b linkCounter) int {
 		return cmp.Or(cmp.Compare(a.link, b.link), cmp.Compare(a.kind.name, b.kind.name))
 	})
 }
 
+// largest returns the counter with the highest count, and the first in order of several. There must be one.
 func largest(counts map[linkCounter]uint64) linkCounter {
 	return slices.MaxFunc(inOrder(counts), func(a, b linkCounter) int { return cmp.Compare(counts[a], counts[b]) })
 }

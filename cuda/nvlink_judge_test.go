@@ -31,11 +31,11 @@ func (l *timeline) after(wait time.Duration, links ...linkCounts) *timeline {
 			states[link] = linkState{active: true, counts: reading(counts)}
 		}
 	}
-	for _, finding := range l.judge.observe(l.now, states) {
-		if finding.harmless {
-			l.notices = append(l.notices, finding.text)
+	for _, incident := range l.judge.observe(l.now, states) {
+		if incident.isBenign {
+			l.notices = append(l.notices, incident.text)
 		} else {
-			l.faults = append(l.faults, finding.text)
+			l.faults = append(l.faults, incident.text)
 		}
 	}
 	return l
@@ -45,7 +45,7 @@ func (l *timeline) after(wait time.Duration, links ...linkCounts) *timeline {
 func (l *timeline) steadily(perSecond uint64, length time.Duration) *timeline {
 	const step = 100 * time.Millisecond
 	for range length / step {
-		l.after(step, linkCounts{flitCRC: l.judge.last[linkCounter{0, flitCRC}] + perSecond/10})
+		l.after(step, linkCounts{flitCRC: l.judge.last[linkCounter{link: 0, kind: flitCRC}] + perSecond/10})
 	}
 	return l
 }

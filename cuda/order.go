@@ -2,11 +2,7 @@
 
 package cuda
 
-// #include "calls.h"
-import "C"
-
 import (
-	"errors"
 	"os"
 	"slices"
 )
@@ -21,47 +17,37 @@ const (
 
 // useImplicitOrder has the library keep the order, which lets the kernels overlap, and reports whether it will.
 // It leaves the variable alone where the user has set it, and where calls are timed.
-func useImplicitOrder(l library, timed bool) bool {
-	if l.version < implicitOrderVersion || isHIP() {
+func useImplicitOrder(version int, timed bool) bool {
+	if version < implicitOrderVersion || isHIP() {
 		return false
 	}
-	if value := ncclVariable(implicitOrderVariable); value != "" || timed {
+	value := ncclVariable(implicitOrderVariable)
+	if value != "" || timed {
 		return value == "1"
 	}
-	return os.Setenv(implicitOrderVariable, "1") == nil
+	err := os.Setenv(implicitOrderVariable, "1")
+	return err == nil
 }
 
 // orderByEvents holds a group back until the pending calls of all other communicators are over.
-func (d *device) orderByEvents(group []resolved) error {
+func (d *device) orderByEvents(group []resolvedCall) error {
 	if len(d.comms) == 1 {
 		return nil
 	}
 	for _, other := range d.busyComms() {
 		// NCCL orders the calls of one communicator, and those of one group.
-		if slices.ContainsFunc(group, func(r resolved) bool { return r.comm == other }) {
+		if slices.ContainsFunc(group, func(call resolvedCall) bool { return call.comm == other }) {
 			continue
 		}
-		for i, r := range group {
-			if r.stream == other.busyOn || i > 0 && r.stream == group[i-1].stream {
+		for i, call := range group {
+			alreadyWaits := i > 0 && call.stream == group[i-1].stream
+			if call.stream == other.busyOn || alreadyWaits {
 				continue
 			}
-			if err := r.stream.waitFor(other.busyOn); err != nil {
+			if err := call.stream.waitFor(other.busyOn); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-// waitFor holds the stream's later work back until the other's work so far is over.
-func (s *stream) waitFor(other *stream) error {
-	var event C.CUevent
-	if err := gpuError("creating an event", C.call_event_create(&event, 0)); err != nil {
-		return err
-	}
-	err := gpuError("recording an event", C.call_event_record(event, other.native))
-	if err == nil {
-		err = gpuError("waiting for an event", C.call_stream_wait(s.native, event, 0))
-	}
-	return errors.Join(err, gpuError("destroying an event", C.call_event_destroy(event)))
 }

@@ -13,15 +13,17 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
+// callType is what decides whether the library refuses a call.
 type callType struct {
 	kind  ccl.Kind
 	dtype ccl.DType
 	op    ccl.Op
 }
 
-// isRefused asks the library itself, so that a build in which the defect is mended has such calls checked like any others.
+// isRefused reports whether the library refuses such a call. It asks the library itself, once,
+// so that a build in which the defect is mended has such calls checked like any others.
 func (d *device) isRefused(ctx context.Context, known knownDefect, call ccl.Call) (bool, error) {
-	key := callType{call.Kind, call.DType, call.Op}
+	key := callType{kind: call.Kind, dtype: call.DType, op: call.Op}
 	if _, isTried := d.refusals[key]; !isTried {
 		if err := d.tryTriggers(ctx, known); err != nil {
 			return false, fmt.Errorf("trying whether %s: %w", known.what, err)
@@ -37,46 +39,51 @@ func (d *device) tryTriggers(ctx context.Context, known knownDefect) error {
 	if err != nil {
 		return err
 	}
-	handle, err := d.connect(ctx, id, 0, 1, true)
+	const rank, size, blocking = 0, 1, true
+	handle, err := d.connect(ctx, id, rank, size, blocking)
 	if err != nil {
 		return err
 	}
+	operand := d.scratch.Slice(0, scratchSlotSize)
 	for _, key := range reductionTypes() {
 		call := ccl.Call{
-			Kind: key.kind, DType: key.dtype, Op: key.op, Count: 1, Comm: handle, Stream: d.staging,
-			Send: d.scratch.Slice(0, scratchSlotSize), Recv: d.scratch.Slice(0, scratchSlotSize),
+			Kind: key.kind, DType: key.dtype, Op: key.op, Count: 1,
+			Comm: handle, Stream: d.staging, Send: operand, Recv: operand,
 		}
 		if !known.strikes(call) {
 			continue
 		}
-		if d.refusals[key], err = d.tryCall(ctx, call); err != nil {
+		d.refusals[key], err = d.tryCall(ctx, call)
+		if err != nil {
 			return errors.Join(err, d.Abort(handle))
 		}
 	}
 	return d.Destroy(ctx, handle)
 }
 
+// tryCall makes a call and waits for it. Unlike Enqueue, it does not abort the communicator after a refusal.
 func (d *device) tryCall(ctx context.Context, call ccl.Call) (isRefused bool, err error) {
-	r, err := d.resolve(call)
+	resolved, err := d.resolve(call)
 	if err != nil {
 		return false, err
 	}
 	d.beginCall()
-	result := d.issueGroup([]resolved{r}).result
+	result := d.issueGroup([]resolvedCall{resolved}).result
 	if result == C.AC_NCCL_INVALID_ARGUMENT {
 		return true, nil
 	}
-	if err := d.finish(ctx, r.comm, call.String(), result); err != nil {
+	if err := d.finish(ctx, resolved.comm, call.String(), result); err != nil {
 		return false, err
 	}
 	return false, d.Sync(ctx, call.Stream)
 }
 
+// reductionTypes lists every type of call that reduces.
 func reductionTypes() (types []callType) {
 	for _, kind := range []ccl.Kind{ccl.AllReduce, ccl.Reduce, ccl.ReduceScatter} {
 		for _, dtype := range ccl.DTypes() {
 			for _, op := range ccl.Ops() {
-				types = append(types, callType{kind, dtype, op})
+				types = append(types, callType{kind: kind, dtype: dtype, op: op})
 			}
 		}
 	}

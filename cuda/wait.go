@@ -14,26 +14,16 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
-// pacing is how a wait polls. It spins at first, and then sleeps for a share of its length, so that it overshoots by no more than that.
-type pacing struct {
-	spin, maxSleep time.Duration
-	sleepShare     time.Duration
-}
-
-var (
-	promptPacing = pacing{spin: 50 * time.Microsecond, sleepShare: 16, maxSleep: time.Millisecond}
-	// Timed calls are measured by events, so a wait for them may overshoot. Its polls would take a processor from the library.
-	timedPacing = pacing{sleepShare: 1, maxSleep: 20 * time.Millisecond}
-)
-
-// poll asks until ready says so or fails. NCCL has no timeout of its own.
-func (d *device) poll(ctx context.Context, ready func() (bool, error)) error {
-	pace := promptPacing
+// poll calls check until it is done or fails. It gives up with a [ccl.ErrTimeout] when the
+// context ends or the device's timeout has passed: NCCL has no timeout of its own.
+func (d *device) poll(ctx context.Context, check func() (done bool, err error)) error {
+	polling := d.timing.Polling
 	if d.isInTimedRun() {
-		pace = timedPacing
+		polling = d.timing.TimedPolling
 	}
-	for start := time.Now(); ; {
-		if done, err := ready(); done || err != nil {
+	start := time.Now()
+	for {
+		if done, err := check(); done || err != nil {
 			return err
 		}
 		waited := time.Since(start)
@@ -43,19 +33,23 @@ func (d *device) poll(ctx context.Context, ready func() (bool, error)) error {
 		if d.timeout > 0 && waited > d.timeout {
 			return ccl.Errorf(ccl.ErrTimeout, "gave up waiting after %s", d.timeout)
 		}
-		if waited > pace.spin {
-			// time.Sleep would round this up to a millisecond.
-			pause := unix.NsecToTimespec(int64(min(waited/pace.sleepShare, pace.maxSleep)))
-			_ = unix.Nanosleep(&pause, nil)
+		if pause := polling.SleepAfter(waited); pause > 0 {
+			sleepPrecisely(pause)
 		}
 	}
 }
 
-// await polls work on the GPU. A collective that fails shows only as its communicator's
-// state, while its kernel spins for ever, so on any failure the busy communicators are aborted.
-func (d *device) await(ctx context.Context, query func() C.CUresult) error {
+// sleepPrecisely is for pauses that time.Sleep would round up to a millisecond. A signal may cut it short.
+func sleepPrecisely(pause time.Duration) {
+	length := unix.NsecToTimespec(pause.Nanoseconds())
+	_ = unix.Nanosleep(&length, nil)
+}
+
+// awaitGPU polls a stream or an event with query until it is ready. A collective that fails shows only as its
+// communicator's state, while its kernel spins for ever, so on any failure the busy communicators are aborted.
+func (d *device) awaitGPU(ctx context.Context, query func() C.CUresult) error {
 	busy := d.busyComms()
-	err := d.poll(ctx, func() (bool, error) {
+	err := d.poll(ctx, func() (done bool, err error) {
 		result := query()
 		for _, c := range busy {
 			if err := d.backgroundError(c, "a pending call"); err != nil {
@@ -68,7 +62,7 @@ func (d *device) await(ctx context.Context, query func() C.CUresult) error {
 		return true, gpuError("waiting for the stream", result)
 	})
 	if err != nil {
-		return d.abandon(err, busy...)
+		return d.abortAfterFailure(err, busy...)
 	}
 	return nil
 }
@@ -83,5 +77,5 @@ func (d *device) busyComms() (busy []*comm) {
 	return busy
 }
 
-// notePendingCalls follows anything that may have ended the last of them.
-func (d *device) notePendingCalls() { d.hasPendingCalls = d.busyComms() != nil }
+// notePendingCalls brings hasPendingCalls up to date. It follows anything that may have ended the last pending call.
+func (d *device) notePendingCalls() { d.hasPendingCalls = len(d.busyComms()) > 0 }
