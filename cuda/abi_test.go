@@ -30,7 +30,9 @@ func cclConstants(release string) string {
 		"NCCL_SPLIT_NOCOLOR": ccl.NoColor, "sizeof(ncclUniqueId)": len(ccl.UniqueID{}),
 	}
 	if release != "2.22" { // which declares bfloat16 only to C++, and has no fp8
-		constants["ncclBfloat16"], constants["ncclFloat8e4m3"], constants["ncclFloat8e5m2"] = ccl.BFloat16, ccl.Float8E4M3, ccl.Float8E5M2
+		constants["ncclBfloat16"] = ccl.BFloat16
+		constants["ncclFloat8e4m3"] = ccl.Float8E4M3
+		constants["ncclFloat8e5m2"] = ccl.Float8E5M2
 	}
 	var text strings.Builder
 	for name, value := range constants {
@@ -75,7 +77,8 @@ func TestTheDropInReturnsWhatRealNCCLDoes(t *testing.T) {
 
 	var mocked bytes.Buffer
 	cmd := exec.Command(program, "libnccl.so.2")
-	cmd.Env, cmd.Stdout = append(os.Environ(), realNCCL...), &mocked
+	cmd.Env = append(os.Environ(), realNCCL...)
+	cmd.Stdout = &mocked
 	g.Expect(dropin.Run(t.Context(), mockSettings, cmd)).To(MatchError(ccl.ErrMisuse))
 	want := results.FindAllString(mocked.String(), -1)
 	g.Expect(want).To(HaveLen(63))

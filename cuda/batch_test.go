@@ -26,24 +26,24 @@ func openBatchRank(t *testing.T) batchRank {
 	preparer := d.(interface {
 		PrepareBatch(groups [][]ccl.Call) (func(context.Context) error, error)
 	})
-	return batchRank{d, preparer.PrepareBatch, must(d.Connect(t.Context(), must(d.NewID()), 0, 1)), must(d.NewStream())}
+	return batchRank{Device: d, prepare: preparer.PrepareBatch, comm: connectAlone(t.Context(), d), stream: must(d.NewStream())}
 }
 
 // call returns one that turns its output from 0 into the value.
 func (r batchRank) call(kind ccl.Kind, value byte) ccl.Call {
 	send, recv := must(r.Alloc(ccl.Local, 1)), must(r.Alloc(ccl.Local, 1))
-	must(0, r.Write(send, []byte{value}))
-	must(0, r.Write(recv, []byte{0}))
+	check(r.Write(send, []byte{value}))
+	check(r.Write(recv, []byte{0}))
 	return ccl.Call{Kind: kind, Comm: r.comm, Stream: r.stream, Send: send, Recv: recv, Count: 1}
 }
 
 // outputs waits for the stream, and reads the output of each call.
 func (r batchRank) outputs(ctx context.Context, groups [][]ccl.Call) (values []byte) {
-	must(0, r.Sync(ctx, r.stream))
+	check(r.Sync(ctx, r.stream))
 	for _, group := range groups {
 		for _, call := range group {
 			var value [1]byte
-			must(0, r.Read(call.Recv, value[:]))
+			check(r.Read(call.Recv, value[:]))
 			values = append(values, value[0])
 		}
 	}
@@ -73,7 +73,7 @@ func TestABatchIsIssuedWholeAndOnlyWhenAsked(t *testing.T) {
 }
 
 func TestABatchStopsAtTheCallThatFailsAndNamesIt(t *testing.T) {
-	if onDropIn(t, variant{shim: true, messy: true, env: []string{"SHIM_FUNCTION=ncclBroadcast", "SHIM_ACTION=3"}}) {
+	if onDropIn(t, failing("ncclBroadcast", "3")) {
 		return
 	}
 	g, r := NewWithT(t), openBatchRank(t)
@@ -93,7 +93,7 @@ func TestABatchTakesOnlyValidCallsOfOneCommunicatorAndStream(t *testing.T) {
 	first := r.call(ccl.AllReduce, 1)
 	otherStream, otherComm, tooLong := first, first, first
 	otherStream.Stream = must(r.NewStream())
-	otherComm.Comm = must(r.Connect(t.Context(), must(r.NewID()), 0, 1))
+	otherComm.Comm = connectAlone(t.Context(), r)
 	tooLong.Count = 2
 	for _, second := range [][]ccl.Call{{otherStream}, {otherComm}, {r.call(ccl.Copy, 2)}, {}} {
 		g.Expect(r.prepare([][]ccl.Call{{first}, second})).To(BeNil())

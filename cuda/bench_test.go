@@ -29,8 +29,9 @@ func allReducer(tb testing.TB, library string) func() {
 	timed.Timed = true
 	d := must(nccl.Open(tb.Context(), timed))
 	buffer, ctx := must(d.Alloc(ccl.Local, 8)), tb.Context()
-	calls := []ccl.Call{{Comm: must(d.Connect(ctx, must(d.NewID()), 0, 1)), Stream: must(d.NewStream()), Send: buffer, Recv: buffer, Count: 2, DType: ccl.Float32}}
-	return func() { must(0, d.Enqueue(ctx, calls...)) }
+	comm, stream := connectAlone(ctx, d), must(d.NewStream())
+	calls := []ccl.Call{{Comm: comm, Stream: stream, Send: buffer, Recv: buffer, Count: 2, DType: ccl.Float32}}
+	return func() { check(d.Enqueue(ctx, calls...)) }
 }
 
 func TestEnqueueAllocatesNothing(t *testing.T) {
@@ -42,9 +43,11 @@ func TestEnqueueAllocatesNothing(t *testing.T) {
 	}
 }
 
+// BenchmarkEnqueueBesideC runs itself in a child on the drop-in, and then a C loop, on a library that does nothing.
 func BenchmarkEnqueueBesideC(b *testing.B) {
 	if library := os.Getenv("CUDA_BENCH_LIBRARY"); library != "" {
-		for enqueue := allReducer(b, library); b.Loop(); {
+		enqueue := allReducer(b, library)
+		for b.Loop() {
 			enqueue()
 		}
 		return
@@ -60,7 +63,9 @@ func BenchmarkEnqueueBesideC(b *testing.B) {
 		if figures == nil {
 			b.Fatal(fmt.Sprint(err, "\n", &output))
 		}
-		inGo, inC := must(strconv.ParseFloat(figures[1], 64)), must(strconv.ParseFloat(strings.TrimSpace(string(must(exec.Command(program, library).Output()))), 64))
+		printed := must(exec.Command(program, library).Output())
+		inC := must(strconv.ParseFloat(strings.TrimSpace(string(printed)), 64))
+		inGo := must(strconv.ParseFloat(figures[1], 64))
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(inC, "C-ns")
 		b.ReportMetric(inGo, "Go-ns")

@@ -3,13 +3,11 @@
 package cuda_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,89 +16,20 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/test/golden"
 )
 
-// tour uses every part of the contract on one of size ranks, and returns the first failure.
-func tour(ctx context.Context, backend ccl.Backend, rank, size int, ids chan ccl.UniqueID) (err error) {
-	defer func() {
-		if failure := recover(); failure != nil {
-			err = failure.(error)
-		}
-	}()
-	check := func(err error) { must(0, err) }
-	d := must(backend.Open(ctx, seat(rank, size, nil)))
-	if rank == 0 {
-		for _, id := range slices.Repeat([]ccl.UniqueID{must(d.NewID())}, size) {
-			ids <- id
-		}
-	}
-	comm, stream, events := must(d.Connect(ctx, <-ids, rank, size)), must(d.NewStream()), d.Extras().Events
-	send, recv := must(d.Alloc(ccl.Local, size)), must(d.Alloc(ccl.Local, size))
-	pinned, peer, samePeer := must(d.Alloc(ccl.Host, size)), must(d.Alloc(2, size)), must(d.Alloc(2, 0))
-	expect := func(buffer ccl.Buffer, want []byte, calls ...ccl.Call) {
-		check(d.Write(buffer, make([]byte, size)))
-		for i := range calls {
-			calls[i].Comm, calls[i].Stream, calls[i].DType = comm, stream, ccl.Uint8
-		}
-		check(d.Enqueue(ctx, calls...))
-		check(d.Sync(ctx, stream))
-		got := make([]byte, len(want))
-		if check(d.Read(buffer, got)); !bytes.Equal(got, want) {
-			panic(fmt.Errorf("%s on rank %d: got %v, want %v", calls[0], rank, got, want))
-		}
-	}
-	each := func(value func(i int) int) (values []byte) {
-		for i := range size {
-			values = append(values, byte(value(i)))
-		}
-		return values
-	}
-	call := func(kind ccl.Kind) ccl.Call { return ccl.Call{Kind: kind, Send: send, Recv: recv, Count: 1} }
-	own, firsts, sum := each(func(i int) int { return 10*(rank+1) + i }), each(func(i int) int { return 10 * (i + 1) }), 5*size*(size+1)
-	check(d.Write(send, own))
-	start := must(events.Record(stream))
-	expect(recv, []byte{byte(sum)}, call(ccl.AllReduce), call(ccl.Barrier))
-	expect(recv, []byte{byte(sum)}[:1-min(rank, 1)], call(ccl.Reduce))
-	expect(recv, []byte{10}, call(ccl.Broadcast))
-	expect(recv, firsts, call(ccl.AllGather))
-	expect(recv, []byte{byte(sum + size*rank)}, call(ccl.ReduceScatter))
-	expect(recv, each(func(i int) int { return 10*(i+1) + rank }), call(ccl.AllToAll))
-	expect(recv, firsts[:size*(1-min(rank, 1))], call(ccl.Gather))
-	expect(recv, []byte{byte(10 + rank)}, call(ccl.Scatter))
-	expect(recv, own[:1], ccl.Call{Kind: ccl.Send, Send: send, Count: 1, Peer: rank}, ccl.Call{Kind: ccl.Recv, Recv: recv, Count: 1, Peer: rank})
-	expect(pinned, own, ccl.Call{Kind: ccl.Copy, Send: send, Recv: pinned, Count: size})
-	expect(peer, own, ccl.Call{Kind: ccl.Copy, Send: pinned, Recv: peer, Count: size})
-	end := must(events.Record(stream))
-	check(events.Wait(stream, start))
-	must(events.Elapsed(ctx, start, end))
-	check(errors.Join(events.Destroy(start), events.Destroy(end), d.Extras().AsyncError(comm)))
-	if d.Info().Capabilities.Has(ccl.Split) {
-		must(d.Split(ctx, comm, ccl.NoColor, 0))
-		check(d.Abort(must(d.Split(ctx, comm, 0, 0))))
-	}
-	check(d.Enqueue(ctx, ccl.Call{Kind: ccl.Barrier, Comm: comm, Stream: stream}))
-	check(d.Destroy(ctx, comm))
-	return errors.Join(d.Free(send), d.Free(recv), d.Free(pinned), d.Free(peer), d.Free(samePeer), d.DestroyStream(stream), d.Close())
-}
-
-func tourOn(t *testing.T, backend ccl.Backend, size int) error {
-	var ranks errgroup.Group
-	ids := make(chan ccl.UniqueID, size)
-	for rank := range size {
-		ranks.Go(func() error { return tour(t.Context(), backend, rank, size, ids) })
-	}
-	return ranks.Wait()
-}
-
 func TestTheWholeContractWorksWithAThreadForEachRank(t *testing.T) {
-	bare := []string{"ncclAlltoAll", "ncclGather", "ncclScatter", "ncclCommSplit", "ncclCommFinalize", "ncclCommInitRankConfig", "ncclGetLastError"}
+	optional := []string{
+		"ncclAlltoAll", "ncclGather", "ncclScatter", "ncclCommSplit", "ncclCommFinalize", "ncclCommInitRankConfig", "ncclGetLastError",
+	}
 	for name, tc := range map[string]struct {
 		backend ccl.Backend
 		variant variant
 	}{
 		"NCCL":                       {nccl, variant{}},
 		"RCCL":                       {rccl, variant{}},
-		"with no optional functions": {nccl, variant{shim: true, hidden: bare, env: []string{"SHIM_VERSION=21805"}}},
+		"with no optional functions": {nccl, variant{shim: true, hidden: optional, env: []string{"SHIM_VERSION=21805"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if onDropIn(t, tc.variant) {
@@ -125,13 +54,21 @@ func TestEveryFunctionsFailureIsReported(t *testing.T) {
 	unchecked := regexp.MustCompile(`GetErrorString|GetLastError|Version|^cuInit$|^ncclCommInitRank$`)
 	functions := regexp.MustCompile(`FUNCTION\([^,]+, ((?:nccl|cu)\w+)`).FindAllStringSubmatch(string(must(os.ReadFile("abi.h"))), -1)
 	g.Expect(len(functions)).To(BeNumerically(">", 50))
+	var failures []string
 	for _, function := range functions {
-		if name := function[1]; !unchecked.MatchString(name) {
-			t.Setenv("SHIM_FUNCTION", name)
-			t.Setenv("SHIM_ACTION", "1")
-			g.Expect(tourOn(t, nccl, 1)).To(MatchError(ContainSubstring(" error 1 (")), name)
+		name := function[1]
+		if unchecked.MatchString(name) {
+			continue
 		}
+		t.Setenv("SHIM_FUNCTION", name)
+		t.Setenv("SHIM_ACTION", "1")
+		err := tourOn(t, nccl, 1)
+		g.Expect(err).To(MatchError(ContainSubstring(" error 1 (")), name)
+		// What follows the code is the mock's own text.
+		headline, _, _ := strings.Cut(err.Error(), " (")
+		failures = append(failures, fmt.Sprintf("%-30s %s", name, headline))
 	}
+	golden.Failure(t, "every-function", strings.Join(failures, "\n"))
 }
 
 func TestAWaitEndsAtItsDeadlineAndAbortsTheCommunicator(t *testing.T) {
@@ -140,11 +77,12 @@ func TestAWaitEndsAtItsDeadlineAndAbortsTheCommunicator(t *testing.T) {
 	}
 	g, d := NewWithT(t), open(t, nccl, 0, 2, nil)
 	soon := func() context.Context {
-		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 		t.Cleanup(cancel)
 		return ctx
 	}
-	g.Expect(d.Connect(soon(), must(d.NewID()), 0, 2)).Error().To(And(MatchError(ccl.ErrTimeout), MatchError(ContainSubstring("aborted the communicator"))))
+	initErr := errorOf(d.Connect(soon(), must(d.NewID()), 0, 2))
+	g.Expect(initErr).To(MatchError(ccl.ErrTimeout))
 
 	id, finished := must(d.NewID()), make(chan struct{})
 	var absent errgroup.Group
@@ -158,14 +96,16 @@ func TestAWaitEndsAtItsDeadlineAndAbortsTheCommunicator(t *testing.T) {
 	barrier := ccl.Call{Kind: ccl.Barrier, Comm: comm, Stream: stream}
 	g.Expect(d.Enqueue(t.Context(), barrier)).To(Succeed())
 	g.Expect(d.Destroy(soon(), comm)).To(MatchError(ccl.ErrTimeout))
-	g.Expect(d.Enqueue(t.Context(), barrier)).To(MatchError(ccl.ErrAborted))
+	laterErr := d.Enqueue(t.Context(), barrier)
+	g.Expect(laterErr).To(MatchError(ccl.ErrAborted))
 	g.Expect(d.Extras().Finalize(t.Context(), comm)).To(MatchError(ccl.ErrAborted))
 	close(finished)
 	g.Expect(errors.Join(d.Abort(comm), d.DestroyStream(stream), d.Close(), absent.Wait())).To(Succeed())
 
 	impatient := must(nccl.Open(t.Context(), ccl.Seat{Size: 1, LocalSize: 1, Timeout: 20 * time.Millisecond}))
-	g.Expect(impatient.Connect(t.Context(), must(impatient.NewID()), 0, 2)).Error().To(MatchError(ContainSubstring("gave up waiting after 20ms")))
+	timeoutErr := errorOf(impatient.Connect(t.Context(), must(impatient.NewID()), 0, 2))
 	g.Expect(impatient.Close()).To(Succeed())
+	goldenErrors(t, "timeouts", initErr, timeoutErr, laterErr)
 }
 
 func TestAnAsyncErrorComesWithTheLibrarysExplanation(t *testing.T) {
@@ -193,32 +133,51 @@ func TestMisuseIsRefusedBeforeItReachesTheLibrary(t *testing.T) {
 		return
 	}
 	g, ctx, d := NewWithT(t), t.Context(), open(t, nccl, 0, 1, nil)
-	comm, stream, buffer := must(d.Connect(ctx, must(d.NewID()), 0, 1)), must(d.NewStream()), must(d.Alloc(ccl.Local, 8))
+	comm, stream, buffer := connectAlone(ctx, d), must(d.NewStream()), must(d.Alloc(ccl.Local, 8))
 	enqueue := func(change func(*ccl.Call)) error {
 		call := ccl.Call{Comm: comm, Stream: stream, Send: buffer, Recv: buffer, Count: 8}
 		change(&call)
 		return d.Enqueue(ctx, call)
 	}
-	second := func(_ any, err error) error { return err }
 	events := d.Extras().Events
-	for i, err := range []error{
+	invalid := []error{
 		enqueue(func(c *ccl.Call) { c.Count++ }),
 		enqueue(func(c *ccl.Call) { c.Stream.Handle = 99 }),
 		enqueue(func(c *ccl.Call) { c.Comm.Handle = 99 }),
 		enqueue(func(c *ccl.Call) { c.Send.Handle = 99 }),
 		enqueue(func(c *ccl.Call) { c.Send.Offset, c.Recv.Offset = 1, 1 }),
-		d.Write(buffer, make([]byte, 9)), d.Free(buffer.Slice(1, 1)), d.Free(ccl.Buffer{}),
-		d.Sync(ctx, ccl.Stream{}), d.DestroyStream(ccl.Stream{}), d.Destroy(ctx, ccl.Comm{}), d.Abort(ccl.Comm{}),
-		events.Wait(stream, ccl.Event{}), events.Destroy(ccl.Event{}), second(events.Record(ccl.Stream{})), second(events.Elapsed(ctx, ccl.Event{}, ccl.Event{})),
-		second(d.Alloc(3, 1)), second(d.Connect(ctx, ccl.UniqueID{}, 1, 1)), second(d.Split(ctx, ccl.Comm{}, 0, 0)),
-	} {
-		g.Expect(err).To(MatchError(ccl.ErrInvalidArgument), "case %d", i)
+		d.Write(buffer, make([]byte, 9)),
+		d.Write(buffer.Slice(0, 2), make([]byte, 3)),
+		d.Free(buffer.Slice(1, 1)),
+		d.Free(ccl.Buffer{}),
+		d.Sync(ctx, ccl.Stream{}),
+		d.DestroyStream(ccl.Stream{}),
+		d.Destroy(ctx, ccl.Comm{}),
+		d.Abort(ccl.Comm{}),
+		events.Wait(stream, ccl.Event{}),
+		events.Wait(ccl.Stream{}, ccl.Event{}),
+		events.Destroy(ccl.Event{}),
+		errorOf(events.Record(ccl.Stream{})),
+		errorOf(events.Elapsed(ctx, ccl.Event{}, ccl.Event{})),
+		errorOf(d.Alloc(3, 1)),
+		errorOf(d.Connect(ctx, ccl.UniqueID{}, 1, 1)),
+		errorOf(d.Split(ctx, ccl.Comm{}, 0, 0)),
 	}
-	g.Expect(enqueue(func(c *ccl.Call) { c.DType = ccl.Float8E4M3 })).To(MatchError(ccl.ErrUnsupported))
+	g.Expect(invalid).To(HaveEach(MatchError(ccl.ErrInvalidArgument)))
+	unsupported := enqueue(func(c *ccl.Call) { c.DType = ccl.Float8E4M3 })
+	g.Expect(unsupported).To(MatchError(ccl.ErrUnsupported))
+	goldenErrors(t, "mistakes", append(invalid, unsupported)...)
 
 	elsewhere := make(chan []error)
 	go func() {
-		elsewhere <- []error{d.Enqueue(ctx), d.Close(), second(d.NewStream()), second(d.Alloc(0, 1)), second(d.Connect(ctx, ccl.UniqueID{}, 0, 1))}
+		elsewhere <- []error{
+			d.Enqueue(ctx),
+			d.Close(),
+			d.Write(buffer, nil),
+			errorOf(d.NewStream()),
+			errorOf(d.Alloc(0, 1)),
+			errorOf(d.Connect(ctx, ccl.UniqueID{}, 0, 1)),
+		}
 	}()
 	g.Expect(<-elsewhere).To(HaveEach(MatchError(ContainSubstring("the goroutine that opened it"))))
 
@@ -232,16 +191,19 @@ func TestRanksFollowTheVisibleGPUs(t *testing.T) {
 		return
 	}
 	g := NewWithT(t)
-	for rank, hot := range []bool{true, false} {
+	for rank, want := range []struct {
+		uuid    string
+		celsius int
+	}{{uuid: "GPU-0002", celsius: 93}, {uuid: "GPU-0000", celsius: 40}} {
 		d := open(t, nccl, rank, 2, nil)
-		g.Expect(strings.HasPrefix(d.Info().UUID, "GPU-0002")).To(Equal(hot))
-		g.Expect(d.Extras().Health().Temperature.Value.Now).To(Equal(map[bool]int{true: 93, false: 40}[hot]), "NVML must be asked about the same GPU")
+		g.Expect(d.Info().UUID).To(HavePrefix(want.uuid))
+		g.Expect(d.Extras().Health().Temperature.Value.Now).To(Equal(want.celsius), "NVML must be asked about the same GPU")
 		g.Expect(d.Close()).To(Succeed())
 	}
-	g.Expect(nccl.Open(t.Context(), seat(2, 3, nil))).Error().To(MatchError(ContainSubstring("3 ranks need a GPU each, and this host has 2")))
+	tooFewGPUs := errorOf(nccl.Open(t.Context(), seat(2, 3, nil)))
 	shared := open(t, nccl, 2, 3, ccl.Settings{"nccl.share-gpus": "true"})
 	g.Expect(shared.Info()).To(And(HaveField("Location", ccl.Location(0)), HaveField("Notes", ContainElement(ContainSubstring("shared GPUs")))))
 	g.Expect(os.Getenv("NCCL_HOSTID")).To(HaveSuffix("2"))
 	g.Expect(shared.Close()).To(Succeed())
-	g.Expect(rccl.Survey(nil)).Error().To(MatchError(ContainSubstring("has loaded nccl")))
+	goldenErrors(t, "cannot-open", tooFewGPUs, errorOf(rccl.Survey(nil)))
 }

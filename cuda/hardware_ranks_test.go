@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -80,7 +79,8 @@ func onHardware(t *testing.T, size int, body func(*hardwareRank)) {
 		return
 	}
 	signal.Ignore(syscall.SIGTERM) // the parent gets it too, and asks for this rank's stacks
-	r := &hardwareRank{t: t, rank: must(strconv.Atoi(os.Getenv(hardwareRankVariable))), size: size, store: folderStore(os.Getenv(hardwareStoreVariable))}
+	rank := must(strconv.Atoi(os.Getenv(hardwareRankVariable)))
+	r := &hardwareRank{t: t, rank: rank, size: size, store: folderStore(os.Getenv(hardwareStoreVariable))}
 	library := os.Getenv(hardwareLibraryVariable)
 	settings := ccl.Settings{"backends": "auto", "nccl.library": library, "nccl.share-gpus": "true"}
 	var err error
@@ -107,10 +107,9 @@ func startHardwareRanks(t *testing.T, size int) {
 	defer cancel()
 	ranks, ctx := errgroup.WithContext(ctx)
 	store := t.TempDir()
-	thisTest := "-test.run=^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	for rank := range size {
 		env := []string{fmt.Sprint(hardwareRankVariable, "=", rank), hardwareStoreVariable + "=" + store}
-		cmd := testenv.Command(ctx, env, must(os.Executable()), thisTest, "-test.v")
+		cmd := testenv.Command(ctx, env, must(os.Executable()), onlyThisTest(t), "-test.v")
 		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGQUIT) } // so that it prints its stacks
 		ranks.Go(func() error {
 			output, err := cmd.CombinedOutput()

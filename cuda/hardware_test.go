@@ -35,7 +35,9 @@ func checkEveryCall(r *hardwareRank, comm ccl.Comm, stream ccl.Stream) {
 	own, firsts, transposed := make([]byte, r.size), make([]byte, r.size), make([]byte, r.size)
 	var sumOfFirsts, sumOfOwnBlocks byte
 	for other := range r.size {
-		own[other], firsts[other], transposed[other] = input(r.rank, other), input(other, 0), input(other, r.rank)
+		own[other] = input(r.rank, other)
+		firsts[other] = input(other, 0)
+		transposed[other] = input(other, r.rank)
 		sumOfFirsts += firsts[other]
 		sumOfOwnBlocks += transposed[other]
 	}
@@ -84,7 +86,9 @@ func checkEventsOrderStreams(r *hardwareRank, first ccl.Stream) {
 	const size = 8<<20 + 1
 	ctx, events, second := r.t.Context(), r.device.Extras().Events, r.newStream()
 	pattern := patternOf(size)
-	source, onGPU, back := r.alloc(ccl.Host, pattern), r.alloc(ccl.Local, make([]byte, size)), r.alloc(ccl.Host, make([]byte, size))
+	source := r.alloc(ccl.Host, pattern)
+	onGPU := r.alloc(ccl.Local, make([]byte, size))
+	back := r.alloc(ccl.Host, make([]byte, size))
 
 	began := time.Now()
 	start := must(events.Record(first))
@@ -127,7 +131,9 @@ func TestHardwareCopiesBetweenTwoGPUs(t *testing.T) {
 		}
 		const size = 1<<20 + 1
 		pattern, stream := patternOf(size), r.newStream()
-		own, peer, back := r.alloc(ccl.Local, pattern), r.alloc(r.inventory.GPUs[1].Location, make([]byte, size)), r.alloc(ccl.Local, make([]byte, size))
+		own := r.alloc(ccl.Local, pattern)
+		peer := r.alloc(r.inventory.GPUs[1].Location, make([]byte, size))
+		back := r.alloc(ccl.Local, make([]byte, size))
 		r.run(ccl.Comm{}, stream, ccl.Call{Kind: ccl.Copy, Send: own, Recv: peer, Count: size})
 		r.expectBytes("a copy to the second GPU", peer, pattern)
 		r.run(ccl.Comm{}, stream, ccl.Call{Kind: ccl.Copy, Send: peer, Recv: back, Count: size})
@@ -144,12 +150,12 @@ func TestHardwareGoesOnAfterRunningOutOfMemory(t *testing.T) {
 	})
 }
 
-// hardwarePatience is how long the tests wait for something that will never come.
-const hardwarePatience = time.Second
+// hardwareWait is how long the tests wait for something that will never come.
+const hardwareWait = time.Second
 
 func TestHardwareEndsAnInitThatARankNeverJoins(t *testing.T) {
 	onHardware(t, 1, func(r *hardwareRank) {
-		ctx, cancel := context.WithTimeout(t.Context(), hardwarePatience)
+		ctx, cancel := context.WithTimeout(t.Context(), hardwareWait)
 		defer cancel()
 		NewWithT(t).Expect(r.device.Connect(ctx, must(r.device.NewID()), 0, 2)).Error().To(MatchError(ccl.ErrTimeout))
 
@@ -167,15 +173,15 @@ func TestHardwareEndsAWaitAndEveryRankAborts(t *testing.T) {
 		if r.rank == 0 {
 			barrier := ccl.Call{Kind: ccl.Barrier, Comm: comm, Stream: stream}
 			r.check(r.device.Enqueue(t.Context(), barrier))
-			ctx, cancel := context.WithTimeout(t.Context(), hardwarePatience)
+			ctx, cancel := context.WithTimeout(t.Context(), hardwareWait)
 			defer cancel()
 			// Rank 0's abort may not return until rank 1 has aborted too, so rank 1 cannot wait for that.
-			context.AfterFunc(ctx, func() { must(0, r.store.Set(t.Context(), deadlineKey, nil)) })
+			context.AfterFunc(ctx, func() { check(r.store.Set(t.Context(), deadlineKey, nil)) })
 			g.Expect(r.device.Sync(ctx, stream)).To(MatchError(ccl.ErrTimeout), "a barrier that rank 1 never joins")
 			g.Expect(r.device.Enqueue(t.Context(), barrier)).To(MatchError(ccl.ErrAborted), "a call after the timeout")
 		} else {
 			must(r.store.Get(t.Context(), deadlineKey))
-			time.Sleep(hardwarePatience) // so that rank 0 sees its deadline before it sees this abort
+			time.Sleep(hardwareWait) // so that rank 0 sees its deadline before it sees this abort
 		}
 		r.check(r.device.Abort(comm))
 

@@ -19,15 +19,17 @@ func folderWith(t *testing.T, links map[string]string) string {
 	links["liballcheck-mock.so"] = "liballcheck-mock.so"
 	for name, library := range links {
 		path := filepath.Join(folder, name)
-		must(0, os.MkdirAll(filepath.Dir(path), 0o700))
-		must(0, os.Symlink(filepath.Join(libraries(t), library), path))
+		check(os.MkdirAll(filepath.Dir(path), 0o700))
+		check(os.Symlink(filepath.Join(libraries(t), library), path))
 	}
 	return folder
 }
 
 // skipWhereInstalled skips a test of what happens without a library that this machine has.
 func skipWhereInstalled(t *testing.T) {
-	for _, pattern := range []string{"/usr/lib*/libnccl*", "/usr/lib/*/libnccl*", "/usr/lib*/libcuda*", "/usr/lib/*/libcuda*", "/usr/local/cuda*", "/opt/rocm*"} {
+	for _, pattern := range []string{
+		"/usr/lib*/libnccl*", "/usr/lib/*/libnccl*", "/usr/lib*/libcuda*", "/usr/lib/*/libcuda*", "/usr/local/cuda*", "/opt/rocm*",
+	} {
 		if found, _ := filepath.Glob(pattern); len(found) > 0 {
 			t.Skip("this machine has " + found[0])
 		}
@@ -46,9 +48,13 @@ func TestALibraryIsFoundOffTheLoadersPath(t *testing.T) {
 		"in ROCm's folder":   {rccl, "ROCM_PATH", map[string]string{"lib/librccl.so.1": "librccl.so.1", "lib/libamdhip64.so.6": "libamdhip64.so.6"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			python, driverOnly := testenv.Python(t), folderWith(t, map[string]string{"libcuda.so.1": "libcuda.so.1"})
-			if onDropIn(t, variant{path: driverOnly + ":" + libraries(t) + "/absent", env: []string{"TEST_PYTHON=" + python}}) {
+			driverOnly := folderWith(t, map[string]string{"libcuda.so.1": "libcuda.so.1"})
+			if onDropIn(t, variant{path: driverOnly + ":" + libraries(t) + "/absent"}) {
 				return
+			}
+			python := "false" // which finds no wheel, and does so at once
+			if tc.variable == "PYTHONPATH" {
+				python = testenv.Python(t)
 			}
 			g, settings := NewWithT(t), ccl.Settings{"python": python}
 			t.Setenv("CONDA_PREFIX", "")
@@ -65,33 +71,43 @@ func TestALibraryIsFoundOffTheLoadersPath(t *testing.T) {
 }
 
 func TestALibraryThatCannotServeIsRefusedWithTheCause(t *testing.T) {
-	spoil := func(function, code string) variant {
-		return variant{shim: true, env: []string{"SHIM_FUNCTION=" + function, "SHIM_ACTION=" + code}}
-	}
 	for name, tc := range map[string]struct {
 		variant variant
 		library string
-		want    string
 	}{
-		"no library":         {library: "load_test.go", want: `nccl.library cannot be loaded: load_test.go: cannot open`},
-		"not a library":      {library: "./load_test.go", want: `nccl.library cannot be loaded: .*invalid ELF header`},
-		"another library":    {library: "libcuda.so.1", want: `libcuda.so.1 is not a library with NCCL's ABI: it lacks ncclGetVersion, `},
-		"a missing function": {variant: variant{shim: true, hidden: []string{"ncclSend"}}, want: `libnccl.so.2 is not a library with NCCL's ABI: it lacks ncclSend$`},
-		"an old release":     {variant: variant{shim: true, env: []string{"SHIM_VERSION=2804"}}, want: `NCCL 2.8.4 from .* is too old`},
-		"no version":         {variant: spoil("ncclGetVersion", "3"), want: `ncclGetVersion: NCCL error 3`},
-		"an old driver":      {variant: variant{shim: true, hidden: []string{"cuMemAlloc_v2"}}, want: `the CUDA driver lacks cuMemAlloc_v2`},
-		"a stub driver":      {variant: spoil("cuInit", "34"), want: `is a stub`},
-		"a dead driver":      {variant: spoil("cuInit", "999"), want: `does not start: init: CUDA error 999`},
-		"no visible GPU":     {variant: variant{env: []string{"CUDA_VISIBLE_DEVICES="}}, want: `finds no GPU \(CUDA_VISIBLE_DEVICES is ""\)`},
-		"no GPU":             {variant: spoil("cuDeviceGetCount", "0"), want: `the driver finds no GPU$`},
+		"no-library":       {library: "load_test.go"},
+		"not-a-library":    {library: "./load_test.go"},
+		"another-library":  {library: "libcuda.so.1"},
+		"missing-function": {variant: variant{shim: true, hidden: []string{"ncclSend"}}},
+		"old-release":      {variant: variant{shim: true, env: []string{"SHIM_VERSION=2804"}}},
+		"no-version":       {variant: failing("ncclGetVersion", "3")},
+		"old-driver":       {variant: variant{shim: true, hidden: []string{"cuMemAlloc_v2"}}},
+		"stub-driver":      {variant: failing("cuInit", "34")},
+		"dead-driver":      {variant: failing("cuInit", "999")},
+		"no-visible-gpu":   {variant: variant{env: []string{"CUDA_VISIBLE_DEVICES="}}},
+		"no-gpu":           {variant: failing("cuDeviceGetCount", "0")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if tc.variant.messy = true; !onDropIn(t, tc.variant) {
-				g, settings := NewWithT(t), ccl.Settings{"nccl.library": tc.library, "backends": "auto"}
-				refused := And(MatchError(ccl.ErrUnavailable), MatchError(MatchRegexp(tc.want)))
-				g.Expect(nccl.Survey(settings)).Error().To(refused)
-				g.Expect(nccl.Open(t.Context(), seat(0, 1, settings))).Error().To(refused)
+			tc.variant.messy = true
+			if onDropIn(t, tc.variant) {
+				return
 			}
+			g, settings := NewWithT(t), ccl.Settings{"nccl.library": tc.library, "backends": "auto"}
+			_, err := nccl.Survey(settings)
+			g.Expect(err).To(MatchError(ccl.ErrUnavailable))
+			g.Expect(nccl.Open(t.Context(), seat(0, 1, settings))).Error().To(And(MatchError(ccl.ErrUnavailable), MatchError(err.Error())))
+			goldenErrors(t, "load-"+name, err)
 		})
 	}
+}
+
+func TestAMachineWithNeitherLibraryIsToldOfBoth(t *testing.T) {
+	skipWhereInstalled(t)
+	if onDropIn(t, variant{path: t.TempDir(), messy: true}) {
+		return
+	}
+	for _, variable := range []string{"NCCL_HOME", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"} {
+		t.Setenv(variable, "")
+	}
+	goldenErrors(t, "load-nothing", errorOf(nccl.Survey(ccl.Settings{"backends": "nccl", "python": "false"})))
 }

@@ -3,10 +3,13 @@
 package cuda
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/allcheck/allcheck/internal/test/golden"
 )
 
 // timeline feeds a judge with readings at times of the test's choosing.
@@ -64,7 +67,7 @@ func TestWhatAHealthyLinkCountsIsNoFault(t *testing.T) {
 		"a few CRC errors in a millisecond":   {startAt(zero).after(time.Millisecond, linkCounts{flitCRC: 5}), 1},
 		"a burst just under the limit":        {startAt(zero).after(time.Millisecond, linkCounts{flitCRC: 999, dataCRC: 999}), 1},
 		"many CRC errors in a long spec":      {startAt(zero).after(10*time.Minute, linkCounts{flitCRC: 59_000}), 1},
-		"90 a second, in 6,000 readings":      {startAt(zero).steadily(90, 10*time.Minute), 4},
+		"90 a second, in 1,200 readings":      {startAt(zero).steadily(90, 2*time.Minute), 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
@@ -77,21 +80,28 @@ func TestWhatAHealthyLinkCountsIsNoFault(t *testing.T) {
 
 func TestAFaultIsReportedOnceAndNamesItsLink(t *testing.T) {
 	zero := linkCounts{replays: 0, recoveries: 0, flitCRC: 0, dataCRC: 0}
-	for want, l := range map[string]*timeline{
-		"^NVLink 1: replay errors rose by 1,":   startAt(zero, zero).after(time.Hour, zero, linkCounts{replays: 1}).after(time.Second, zero, linkCounts{replays: 9}),
-		"^NVLink 0: recovery errors rose by 1,": startAt(linkCounts{recoveries: 7}).after(time.Second, zero).after(time.Second, linkCounts{recoveries: 1}),
-		"^NVLink 0: replay errors rose by 2,":   startAt(zero).after(time.Second, nil).after(time.Second, linkCounts{replays: 2}),
+	var faults []string
+	for i, l := range []*timeline{
+		startAt(zero, zero).after(time.Hour, zero, linkCounts{replays: 1}).after(time.Second, zero, linkCounts{replays: 9}),
+		// A reset, or a missed reading, does not hide a rise.
+		startAt(linkCounts{recoveries: 7}).after(time.Second, zero).after(time.Second, linkCounts{recoveries: 1}),
+		startAt(zero).after(time.Second, nil).after(time.Second, linkCounts{replays: 2}),
 
-		"^NVLink 0: data CRC errors rose by 1000, .* within 10s: 100 a second": startAt(zero).after(time.Millisecond, linkCounts{dataCRC: 1000}),
-		"^NVLink 1: flit CRC errors rose by 700, of 1100 on all links":         startAt(zero, zero).after(time.Second, linkCounts{flitCRC: 400}, linkCounts{flitCRC: 700}),
-		"^NVLink 0: flit CRC errors .* within 10s: 100 a second":               startAt(zero).steadily(110, 5*time.Minute),
+		startAt(zero).after(time.Millisecond, linkCounts{dataCRC: 1000}),
+		startAt(zero, zero).after(time.Second, linkCounts{flitCRC: 400}, linkCounts{flitCRC: 700}),
+		startAt(zero).steadily(110, 70*time.Second),
 		// The quiet time before a storm does not hide it.
-		"^NVLink 0: flit CRC errors rose by 6000, .* within 1m0s": startAt(zero).steadily(0, 10*time.Minute).steadily(1000, 7*time.Second),
+		startAt(zero).steadily(0, 2*time.Minute).steadily(1000, 7*time.Second),
 	} {
-		t.Run(want, func(t *testing.T) {
-			g := NewWithT(t)
-			g.Expect(l.faults).To(HaveExactElements(MatchRegexp(want)))
-			g.Expect(l.judge.faultsOf(0) + l.judge.faultsOf(1)).To(Equal(l.faults[0]))
-		})
+		g := NewWithT(t)
+		g.Expect(l.faults).To(HaveExactElements(l.judge.faultsOf(0)+l.judge.faultsOf(1)), "timeline %d", i)
+		faults = append(faults, l.faults...)
 	}
+	golden.Failure(t, "nvlink-faults", strings.Join(faults, "\n"))
+}
+
+func TestAFewCRCErrorsAreOnlyNoted(t *testing.T) {
+	zero := linkCounts{flitCRC: 0}
+	l := startAt(zero, zero).after(time.Second, zero, linkCounts{flitCRC: 5})
+	golden.Failure(t, "nvlink-notice", strings.Join(l.notices, "\n"))
 }

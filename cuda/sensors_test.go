@@ -20,7 +20,7 @@ func TestHealthIsUnsupportedWhereNVMLIsOfNoUse(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			folder := t.TempDir()
-			must(0, os.Symlink(nvml(t), filepath.Join(folder, "libnvidia-ml.so.1")))
+			check(os.Symlink(nvml(t), filepath.Join(folder, "libnvidia-ml.so.1")))
 			if onDropIn(t, variant{path: folder + ":" + libraries(t)}) {
 				return
 			}
@@ -88,11 +88,12 @@ func TestEachReadingFollowsItsSensor(t *testing.T) {
 		"no-sensors":     And(HaveField("Throttling.Supported", BeFalse()), HaveField("Links.Supported", BeFalse()), HaveField("Driver.Supported", BeTrue())),
 	} {
 		t.Run(fault, func(t *testing.T) {
-			if !onDropIn(t, variant{fault: fault}) {
-				d := open(t, nccl, 0, 1, nil)
-				NewWithT(t).Expect(d.Extras().Health()).To(want)
-				must(0, d.Close())
+			if onDropIn(t, variant{fault: fault}) {
+				return
 			}
+			d := open(t, hasty(), 0, 1, nil)
+			NewWithT(t).Expect(d.Extras().Health()).To(want)
+			check(d.Close())
 		})
 	}
 }

@@ -7,7 +7,8 @@
 #include "../abi.h"
 
 #ifndef MAIN
-ncclResult_t ncclAllReduce NCCL_REDUCTION { return (void)send, (void)recv, (void)count, (void)type, (void)op, (void)comm, (void)stream, 0; }
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+ncclResult_t ncclAllReduce NCCL_REDUCTION { return 0; }
 #else
 int main(int argc, char **argv) {
     const int calls = 50 * 1000 * 1000;

@@ -11,7 +11,10 @@ static void *end_group(void *unused) {
 int main(int argc, char **argv) {
     const char *error = "usage: return_codes LIBRARY";
     void *library = argc == 2 ? ac_open(argv[1], &error) : NULL;
-    if (library == NULL) return puts(error), 1;
+    if (library == NULL) {
+        puts(error);
+        return 1;
+    }
     for (int slot = 0; slot < end_of_nccl; slot++) ac_slots[slot] = dlsym(library, ac_symbols[slot]);
 
     int number;
