@@ -17,8 +17,8 @@ import (
 	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
-// judge is the release that the drop-in claims to be.
-const judge = "2.32"
+// claimedRelease is the release that the drop-in claims to be, and so is compared with.
+const claimedRelease = "2.32"
 
 // code is an ncclResult_t, or absent.
 type code int
@@ -73,9 +73,13 @@ type transcript [][]outcome
 type replayer struct{ program, rig, nccl string }
 
 func newReplayer(t *testing.T) replayer {
-	rig := Library(t, judge)
-	flags := append(testenv.VendorHeaders(t, judge), "testdata/replay.c", "-L"+dropInFolder(t), "-l:libcudart.so.12", "-ldl")
-	return replayer{program: testenv.Compile(t, "replay", flags...), rig: rig, nccl: testenv.Component(t, "nccl-"+judge+"/lib/"+fileName)}
+	rig := Library(t, claimedRelease)
+	flags := append(testenv.VendorHeaders(t, claimedRelease), "testdata/replay.c", "-L"+dropInFolder(t), "-l:libcudart.so.12", "-ldl")
+	return replayer{
+		program: testenv.Compile(t, "replay", flags...),
+		rig:     rig,
+		nccl:    testenv.Component(t, "nccl-"+claimedRelease+"/lib/"+fileName),
+	}
 }
 
 func (r replayer) onNCCL(t *testing.T, s script) transcript { return r.run(t, s, r.nccl, r.rig) }
@@ -98,7 +102,8 @@ func (r replayer) run(t *testing.T, s script, libraries ...string) transcript {
 	lines := outcomeLine.FindAllString(output, -1)
 	if len(lines) != len(s.steps)*s.ranks || !strings.Contains(output, "=> done") {
 		stopped := min(len(lines)/s.ranks, len(s.steps)-1)
-		t.Fatalf("%s stopped in the last of these calls:\n%s%s", libraries[0], s.leadingTo(stopped), strings.TrimSpace(outcomeLine.ReplaceAllString(output, "")))
+		otherOutput := strings.TrimSpace(outcomeLine.ReplaceAllString(output, ""))
+		t.Fatalf("%s stopped in the last of these calls:\n%s%s", libraries[0], s.leadingTo(stopped), otherOutput)
 	}
 	for _, line := range lines {
 		var (
@@ -146,7 +151,7 @@ func firstDifference(s script, nccl, dropIn transcript) *difference {
 	for i, step := range s.steps {
 		for rank := range s.ranks {
 			if !agree(step, nccl[i][rank], dropIn[i][rank]) {
-				return &difference{s, i, rank, nccl[i][rank], dropIn[i][rank]}
+				return &difference{script: s, step: i, rank: rank, nccl: nccl[i][rank], dropIn: dropIn[i][rank]}
 			}
 		}
 	}

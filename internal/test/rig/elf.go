@@ -111,6 +111,7 @@ type importSlot struct {
 	offset uint64
 }
 
+// importSlots returns all such pointers, with their offsets from where the library is loaded.
 func importSlots(file *elf.File) ([]importSlot, error) {
 	symbols, err := file.DynamicSymbols()
 	if err != nil {
@@ -133,7 +134,7 @@ func importSlots(file *elf.File) ([]importSlot, error) {
 			// DynamicSymbols leaves out the null symbol, which is number 0.
 			symbol := symbols[elf.R_SYM64(relocation.Info)-1]
 			if symbol.Section == elf.SHN_UNDEF {
-				slots = append(slots, importSlot{symbol.Name, relocation.Off})
+				slots = append(slots, importSlot{name: symbol.Name, offset: relocation.Off})
 			}
 		}
 	}

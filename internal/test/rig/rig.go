@@ -62,10 +62,7 @@ func Build(components, release string) (string, error) {
 		return "", fmt.Errorf("reading NCCL %s: %w", release, err)
 	}
 	mockHeaders := filepath.Join(testenv.Root(), "mock/dropin/c")
-	flags := []string{
-		"-shared", "-fPIC", "-g", "-D_GNU_SOURCE", "-fvisibility=hidden", "-Wl,-Bsymbolic", "-Wl,-z,nodelete", "-Wl,-z,defs", "-Wl,-soname," + fileName,
-		"-isystem", filepath.Join(nccl, "include"), "-isystem", filepath.Join(components, "cuda/targets/x86_64-linux/include"), "-iquote", mockHeaders,
-	}
+	flags := compilerFlags(components, nccl, mockHeaders)
 
 	cache, err := os.UserCacheDir()
 	if err != nil {
@@ -83,6 +80,17 @@ func Build(components, release string) (string, error) {
 		return "", fmt.Errorf("building the rig for NCCL %s: %w", release, err)
 	}
 	return path, nil
+}
+
+// compilerFlags takes the folders of all components, of the release among them, and of the mock's headers.
+func compilerFlags(components, nccl, mockHeaders string) []string {
+	return []string{
+		"-shared", "-fPIC", "-g", "-D_GNU_SOURCE", "-fvisibility=hidden",
+		"-Wl,-Bsymbolic", "-Wl,-z,nodelete", "-Wl,-z,defs", "-Wl,-soname," + fileName,
+		"-isystem", filepath.Join(nccl, "include"),
+		"-isystem", filepath.Join(components, "cuda/targets/x86_64-linux/include"),
+		"-iquote", mockHeaders,
+	}
 }
 
 // fingerprint changes with the text, and with any file in the folders.

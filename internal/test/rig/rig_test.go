@@ -21,8 +21,6 @@ import (
 	"github.com/allcheck/allcheck/mock/dropin"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
-
 // releases returns those in TEST_RIG_RELEASES, or the two that every CI run installs.
 func releases() []string {
 	if given := strings.Fields(os.Getenv("TEST_RIG_RELEASES")); len(given) > 0 {
@@ -40,7 +38,8 @@ func dropInFolder(t *testing.T) string {
 // compileProgram builds a program with the mock's headers and CUDA runtime.
 func compileProgram(t *testing.T, source string, flags ...string) string {
 	folder := dropInFolder(t)
-	return testenv.Compile(t, "program", append([]string{"-DALLCHECK_OWN_HEADERS", "-I" + folder + "/include", source, "-L" + folder, "-lcudart"}, flags...)...)
+	args := []string{"-DALLCHECK_OWN_HEADERS", "-I" + folder + "/include", source, "-L" + folder, "-lcudart"}
+	return testenv.Compile(t, "program", append(args, flags...)...)
 }
 
 // linkToRig builds a program whose RPATH, which outranks the mock's LD_LIBRARY_PATH, leads to the rig.
@@ -145,7 +144,8 @@ func TestTheRigExportsWhatTheReleaseDoes(t *testing.T) {
 		return names
 	}
 	for _, release := range releases() {
-		g.Expect(exports(Library(t, release))).To(And(ContainElement("ncclAllReduce"), Equal(exports(testenv.Component(t, "nccl-"+release+"/lib/"+fileName)))))
+		want := exports(testenv.Component(t, "nccl-"+release+"/lib/"+fileName))
+		g.Expect(exports(Library(t, release))).To(And(ContainElement("ncclAllReduce"), Equal(want)))
 	}
 }
 

@@ -174,7 +174,10 @@ type plannedComm struct {
 
 func randomScript(seed uint64, ranks int) script {
 	const length = 150
-	g := generator{script: script{name: fmt.Sprintf("seed=%d,ranks=%d", seed, ranks), ranks: ranks}, Rand: rand.New(rand.NewPCG(seed, uint64(ranks)))}
+	g := generator{
+		script: script{name: fmt.Sprintf("seed=%d,ranks=%d", seed, ranks), ranks: ranks},
+		Rand:   rand.New(rand.NewPCG(seed, uint64(ranks))),
+	}
 	for len(g.steps) < length {
 		g.act(g.IntN(comms))
 	}
@@ -188,6 +191,7 @@ func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 
 func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }
 
+// act adds one random thing that can be done with the communicator.
 func (g *generator) act(comm int) {
 	if g.comms[comm].size == 0 {
 		g.create(comm)
@@ -267,7 +271,8 @@ func (g *generator) init(comm int) {
 	}
 	if g.oneIn(6) {
 		function := pick(g, "ncclCommInitRank", "ncclCommInitRankConfig")
-		g.add("%s %s", function, pick(g, "into=null", fmt.Sprintf("into=%d %s", comm, pick(g, "ranks=0", "ranks=-1", "rank=-1", "rank=8"))))
+		badRank := pick(g, "ranks=0", "ranks=-1", "rank=-1", "rank=8")
+		g.add("%s %s", function, pick(g, "into=null", fmt.Sprintf("into=%d %s", comm, badRank)))
 		return
 	}
 	config, blocking := g.config(true)
@@ -282,7 +287,8 @@ func (g *generator) init(comm int) {
 func (g *generator) split(parent, comm int, inGroup bool) {
 	config, blocking := g.config(g.comms[parent].blocking)
 	if g.oneIn(5) {
-		g.add("ncclCommSplit comm=%d %s %s", parent, pick(g, "into=null", fmt.Sprintf("into=%d color=-1", comm)), pick(g, config, g.badConfig()))
+		noChild := pick(g, "into=null", fmt.Sprintf("into=%d color=-1", comm))
+		g.add("ncclCommSplit comm=%d %s %s", parent, noChild, pick(g, config, g.badConfig()))
 		return
 	}
 	// A split with a bad config leaves the parent pointing at freed memory, until the good one that follows.
@@ -315,7 +321,9 @@ func (g *generator) end(comm int) {
 }
 
 func (g *generator) query(comm int) {
-	g.add("%s %s", pick(g, queries...), pick(g, "comm=null", fmt.Sprintf("comm=%d answer=null", comm), fmt.Sprint("comm=", comm), fmt.Sprint("comm=", comm)))
+	function := pick(g, queries...)
+	valid := fmt.Sprint("comm=", comm)
+	g.add("%s %s", function, pick(g, "comm=null", valid+" answer=null", valid, valid))
 }
 
 // below returns a number from 0 up to the limit, or now and then one outside that range.

@@ -24,21 +24,24 @@ static __thread struct {
     struct pair *splits;
 } group;
 
-static ncclResult_t send_to(const struct library *library, ncclComm_t comm, const struct issued_call *c) {
-    switch (c->kind) {
-    case KIND_ALL_REDUCE: return library->ncclAllReduce(c->send, c->recv, c->count, c->type, c->op, comm, c->stream);
-    case KIND_REDUCE_SCATTER: return library->ncclReduceScatter(c->send, c->recv, c->count, c->type, c->op, comm, c->stream);
-    case KIND_REDUCE: return library->ncclReduce(c->send, c->recv, c->count, c->type, c->op, c->root, comm, c->stream);
-    case KIND_BROADCAST: return library->ncclBroadcast(c->send, c->recv, c->count, c->type, c->root, comm, c->stream);
-    case KIND_ALL_GATHER: return library->ncclAllGather(c->send, c->recv, c->count, c->type, comm, c->stream);
-    case KIND_SEND: return library->ncclSend(c->send, c->count, c->type, c->root, comm, c->stream);
-    case KIND_RECV: return library->ncclRecv(c->recv, c->count, c->type, c->root, comm, c->stream);
+/* Makes the call on one of the two libraries, with that library's communicator. */
+static ncclResult_t call_on(const struct library *library, ncclComm_t comm, const struct issued_call *call) {
+    switch (call->kind) {
+    case KIND_ALL_REDUCE: return library->ncclAllReduce(call->send, call->recv, call->count, call->type, call->op, comm, call->stream);
+    case KIND_REDUCE_SCATTER:
+        return library->ncclReduceScatter(call->send, call->recv, call->count, call->type, call->op, comm, call->stream);
+    case KIND_REDUCE:
+        return library->ncclReduce(call->send, call->recv, call->count, call->type, call->op, call->root, comm, call->stream);
+    case KIND_BROADCAST: return library->ncclBroadcast(call->send, call->recv, call->count, call->type, call->root, comm, call->stream);
+    case KIND_ALL_GATHER: return library->ncclAllGather(call->send, call->recv, call->count, call->type, comm, call->stream);
+    case KIND_SEND: return library->ncclSend(call->send, call->count, call->type, call->root, comm, call->stream);
+    case KIND_RECV: return library->ncclRecv(call->recv, call->count, call->type, call->root, comm, call->stream);
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
-    case KIND_ALL_TO_ALL: return library->ncclAlltoAll(c->send, c->recv, c->count, c->type, comm, c->stream);
-    case KIND_GATHER: return library->ncclGather(c->send, c->recv, c->count, c->type, c->root, comm, c->stream);
-    case KIND_SCATTER: return library->ncclScatter(c->send, c->recv, c->count, c->type, c->root, comm, c->stream);
+    case KIND_ALL_TO_ALL: return library->ncclAlltoAll(call->send, call->recv, call->count, call->type, comm, call->stream);
+    case KIND_GATHER: return library->ncclGather(call->send, call->recv, call->count, call->type, call->root, comm, call->stream);
+    case KIND_SCATTER: return library->ncclScatter(call->send, call->recv, call->count, call->type, call->root, comm, call->stream);
 #endif
-    default: fatal("there is no call of kind %d", (int)c->kind);
+    default: fatal("there is no call of kind %d", (int)call->kind);
     }
 }
 
@@ -48,13 +51,17 @@ static void keep_for_group_end(const struct issued_call *call) {
         group.calls = realloc(group.calls, group.capacity * sizeof *group.calls);
         if (group.calls == NULL) fatal("out of memory");
     }
-    group.calls[group.count++] = *call;
+    group.calls[group.count] = *call;
+    group.count++;
 }
 
-static ncclResult_t issue(struct issued_call call) {
-    ncclResult_t result = from_real(send_to(&real, call.pair->real, &call));
+/* Gives the call to the real library and, unless that refuses it, to the drop-in: now, or at the end of the open group. */
+static ncclResult_t issue(struct issued_call call, ncclComm_t comm, cudaStream_t stream) {
+    call.pair = pair_of(comm);
+    call.stream = stream;
+    ncclResult_t result = from_real(call_on(&real, call.pair->real, &call));
     if (is_failure(result) || options.host_only) return result;
-    if (group.depth == 0) return combine(result, send_to(&dropin, call.pair->dropin, &call));
+    if (group.depth == 0) return combine(result, call_on(&dropin, call.pair->dropin, &call));
     keep_for_group_end(&call);
     return result;
 }
@@ -72,7 +79,8 @@ void poll_split_after_group(struct pair *parent) {
 
 EXPORT ncclResult_t ncclGroupStart(void) {
     group.depth++;
-    return combine(real.ncclGroupStart(), dropin.ncclGroupStart());
+    ncclResult_t result = real.ncclGroupStart();
+    return combine(result, dropin.ncclGroupStart());
 }
 
 EXPORT ncclResult_t ncclGroupEnd(void) {
@@ -82,7 +90,9 @@ EXPORT ncclResult_t ncclGroupEnd(void) {
     if (group.depth > 0) return combine(result, dropin.ncclGroupEnd());
 
     /* A call that the drop-in refuses also fails its group, so only the group's result is needed. */
-    for (size_t i = 0; i < group.count && !is_failure(result); i++) send_to(&dropin, group.calls[i].pair->dropin, &group.calls[i]);
+    if (!is_failure(result)) {
+        for (size_t i = 0; i < group.count; i++) call_on(&dropin, group.calls[i].pair->dropin, &group.calls[i]);
+    }
     result = combine(result, dropin.ncclGroupEnd());
     for (struct pair *parent = group.splits; parent != NULL; parent = parent->next_in_group) poll_split(parent);
 
@@ -93,21 +103,25 @@ EXPORT ncclResult_t ncclGroupEnd(void) {
 
 EXPORT ncclResult_t ncclAllReduce(const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, ncclComm_t comm,
                                   cudaStream_t stream) {
-    return issue((struct issued_call){KIND_ALL_REDUCE, send, recv, count, type, op, 0, pair_of(comm), stream});
+    struct issued_call call = {.kind = KIND_ALL_REDUCE, .send = send, .recv = recv, .count = count, .type = type, .op = op};
+    return issue(call, comm, stream);
 }
 
 EXPORT ncclResult_t ncclReduceScatter(const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, ncclComm_t comm,
                                       cudaStream_t stream) {
-    return issue((struct issued_call){KIND_REDUCE_SCATTER, send, recv, count, type, op, 0, pair_of(comm), stream});
+    struct issued_call call = {.kind = KIND_REDUCE_SCATTER, .send = send, .recv = recv, .count = count, .type = type, .op = op};
+    return issue(call, comm, stream);
 }
 
 EXPORT ncclResult_t ncclReduce(const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, int root, ncclComm_t comm,
                                cudaStream_t stream) {
-    return issue((struct issued_call){KIND_REDUCE, send, recv, count, type, op, root, pair_of(comm), stream});
+    struct issued_call call = {.kind = KIND_REDUCE, .send = send, .recv = recv, .count = count, .type = type, .op = op, .root = root};
+    return issue(call, comm, stream);
 }
 
 EXPORT ncclResult_t ncclBroadcast(const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) {
-    return issue((struct issued_call){KIND_BROADCAST, send, recv, count, type, ncclSum, root, pair_of(comm), stream});
+    struct issued_call call = {.kind = KIND_BROADCAST, .send = send, .recv = recv, .count = count, .type = type, .root = root};
+    return issue(call, comm, stream);
 }
 
 EXPORT ncclResult_t ncclBcast(void *buffer, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) {
@@ -115,29 +129,35 @@ EXPORT ncclResult_t ncclBcast(void *buffer, size_t count, ncclDataType_t type, i
 }
 
 EXPORT ncclResult_t ncclAllGather(const void *send, void *recv, size_t count, ncclDataType_t type, ncclComm_t comm, cudaStream_t stream) {
-    return issue((struct issued_call){KIND_ALL_GATHER, send, recv, count, type, ncclSum, 0, pair_of(comm), stream});
+    struct issued_call call = {.kind = KIND_ALL_GATHER, .send = send, .recv = recv, .count = count, .type = type};
+    return issue(call, comm, stream);
 }
 
 EXPORT ncclResult_t ncclSend(const void *send, size_t count, ncclDataType_t type, int peer, ncclComm_t comm, cudaStream_t stream) {
-    return issue((struct issued_call){KIND_SEND, send, NULL, count, type, ncclSum, peer, pair_of(comm), stream});
+    struct issued_call call = {.kind = KIND_SEND, .send = send, .count = count, .type = type, .root = peer};
+    return issue(call, comm, stream);
 }
 
 EXPORT ncclResult_t ncclRecv(void *recv, size_t count, ncclDataType_t type, int peer, ncclComm_t comm, cudaStream_t stream) {
-    return issue((struct issued_call){KIND_RECV, NULL, recv, count, type, ncclSum, peer, pair_of(comm), stream});
+    struct issued_call call = {.kind = KIND_RECV, .recv = recv, .count = count, .type = type, .root = peer};
+    return issue(call, comm, stream);
 }
 
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
 
 EXPORT ncclResult_t ncclAlltoAll(const void *send, void *recv, size_t count, ncclDataType_t type, ncclComm_t comm, cudaStream_t stream) {
-    return issue((struct issued_call){KIND_ALL_TO_ALL, send, recv, count, type, ncclSum, 0, pair_of(comm), stream});
+    struct issued_call call = {.kind = KIND_ALL_TO_ALL, .send = send, .recv = recv, .count = count, .type = type};
+    return issue(call, comm, stream);
 }
 
 EXPORT ncclResult_t ncclGather(const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) {
-    return issue((struct issued_call){KIND_GATHER, send, recv, count, type, ncclSum, root, pair_of(comm), stream});
+    struct issued_call call = {.kind = KIND_GATHER, .send = send, .recv = recv, .count = count, .type = type, .root = root};
+    return issue(call, comm, stream);
 }
 
 EXPORT ncclResult_t ncclScatter(const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) {
-    return issue((struct issued_call){KIND_SCATTER, send, recv, count, type, ncclSum, root, pair_of(comm), stream});
+    struct issued_call call = {.kind = KIND_SCATTER, .send = send, .recv = recv, .count = count, .type = type, .root = root};
+    return issue(call, comm, stream);
 }
 
 #endif

@@ -39,8 +39,13 @@ EXPORT ncclResult_t ncclGetUniqueId(ncclUniqueId *id) {
 }
 
 /* Takes the real library's result for a new communicator, and has the drop-in form its own. */
-static ncclResult_t finish_init(ncclResult_t result, struct pair *pair, ncclComm_t *output, int size, ncclUniqueId id, int rank, ncclConfig_t *config) {
-    if (!is_failure(from_real(result))) result = combine(result, dropin.ncclCommInitRankConfig(&pair->dropin, size, dropin_id(id), rank, config));
+static ncclResult_t finish_init(ncclResult_t result, struct pair *pair, ncclComm_t *output, int size, ncclUniqueId id, int rank,
+                                ncclConfig_t *config) {
+    result = from_real(result);
+    if (!is_failure(result)) {
+        ncclResult_t dropin_result = dropin.ncclCommInitRankConfig(&pair->dropin, size, dropin_id(id), rank, config);
+        result = combine(result, dropin_result);
+    }
     if (output != NULL) *output = pair->real != NULL ? (ncclComm_t)pair : NULL;
     return result;
 }
@@ -74,6 +79,12 @@ EXPORT ncclResult_t ncclCommInitAll(ncclComm_t *outputs, int count, const int *o
     return result;
 }
 
+/* Gives the program the child of the parent's split, which both libraries have made. A rank with no color gets none. */
+static void publish_child(struct pair *parent) {
+    if (parent->child->real != NULL) __atomic_store_n(parent->output, (ncclComm_t)parent->child, __ATOMIC_RELEASE);
+    parent->child = NULL;
+}
+
 EXPORT ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
     struct pair *pair = pair_of(comm);
     ncclResult_t result = from_real(real.ncclCommGetAsyncError(pair->real, state));
@@ -82,11 +93,7 @@ EXPORT ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) 
     ncclResult_t dropin_state = ncclSuccess;
     if (pair->dropin != NULL) result = from_dropin(dropin.ncclCommGetAsyncError(pair->dropin, &dropin_state));
     *state = combine(*state, dropin_state);
-    if (*state == ncclSuccess && pair->child != NULL) {
-        /* A rank with no color gets no child. */
-        if (pair->child->real != NULL) __atomic_store_n(pair->output, (ncclComm_t)pair->child, __ATOMIC_RELEASE);
-        pair->child = NULL;
-    }
+    if (*state == ncclSuccess && pair->child != NULL) publish_child(pair);
     return result;
 }
 

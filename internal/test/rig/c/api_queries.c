@@ -1,6 +1,7 @@
 /* The rig's NCCL API: results, versions and errors. */
 #include "api.h"
 
+/* Which of the two libraries returned the latest failure, on any thread. */
 static bool dropin_failed_last;
 
 ncclResult_t from_real(ncclResult_t result) {
@@ -15,11 +16,13 @@ ncclResult_t from_dropin(ncclResult_t result) {
 
 ncclResult_t combine(ncclResult_t real_result, ncclResult_t dropin_result) {
     if (is_failure(real_result)) return from_real(real_result);
-    return dropin_result == ncclSuccess ? real_result : from_dropin(dropin_result);
+    if (dropin_result == ncclSuccess) return real_result;
+    return from_dropin(dropin_result);
 }
 
 EXPORT const char *ncclGetLastError(ncclComm_t comm UNUSED) {
-    return __atomic_load_n(&dropin_failed_last, __ATOMIC_RELAXED) ? dropin.ncclGetLastError(NULL) : real.ncclGetLastError(NULL);
+    if (__atomic_load_n(&dropin_failed_last, __ATOMIC_RELAXED)) return dropin.ncclGetLastError(NULL);
+    return real.ncclGetLastError(NULL);
 }
 
 EXPORT const char *ncclGetErrorString(ncclResult_t result) { return real.ncclGetErrorString(result); }
@@ -27,7 +30,8 @@ EXPORT const char *ncclGetErrorString(ncclResult_t result) { return real.ncclGet
 /* The drop-in is asked too, so that even this call counts as having reached the mock. */
 EXPORT ncclResult_t ncclGetVersion(int *version) {
     int dropin_version;
-    return combine(real.ncclGetVersion(version), dropin.ncclGetVersion(&dropin_version));
+    ncclResult_t result = real.ncclGetVersion(version);
+    return combine(result, dropin.ncclGetVersion(&dropin_version));
 }
 
 EXPORT ncclResult_t ncclCommCount(const ncclComm_t comm, int *size) { return from_real(real.ncclCommCount(pair_of(comm)->real, size)); }

@@ -54,7 +54,12 @@ static CUresult fake_cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice devic
 static CUresult fake_cuCtxGetCurrent(CUcontext *context) { return fake_cuDevicePrimaryCtxRetain(context, current_ordinal()); }
 
 static CUresult fake_cuCtxSetCurrent(CUcontext context) {
-    gpus.set_current(context == NULL ? -1 : gpus.gpu_of((int)((char *)context - contexts)));
+    int gpu = -1;
+    if (context != NULL) {
+        int ordinal = (int)((char *)context - contexts);
+        gpu = gpus.gpu_of(ordinal);
+    }
+    gpus.set_current(gpu);
     return CUDA_SUCCESS;
 }
 

@@ -23,11 +23,15 @@ static void *fake_dlsym(void *handle, const char *name) {
 /* While it connects, NCCL spins on its sockets, in several threads of each rank. With fewer cores than threads, the spinning
  * starves the peer that it waits for. So a call that finds nothing waits a moment. Every result is one that the real call could give. */
 
-#define MOMENT_MICROSECONDS 1000
+#define PAUSE_MICROSECONDS 1000
 
-static const struct timespec moment = {.tv_nsec = MOMENT_MICROSECONDS * 1000};
+static const struct timespec pause_length = {.tv_nsec = PAUSE_MICROSECONDS * 1000};
 
-static void await_input(int socket) { ppoll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, &moment, NULL); }
+/* Returns when the socket has input, or after the pause. */
+static void await_input(int socket) {
+    struct pollfd input = {.fd = socket, .events = POLLIN};
+    ppoll(&input, 1, &pause_length, NULL);
+}
 
 static ssize_t fake_recv(int socket, void *data, size_t size, int flags) {
     ssize_t received = recv(socket, data, size, flags);
@@ -47,11 +51,11 @@ static int fake_accept(int socket, __SOCKADDR_ARG address, socklen_t *size) {
 }
 
 /* NCCL waits for its own threads in sleeps of a microsecond. */
-static int fake_usleep(useconds_t microseconds) { return usleep(microseconds == 1 ? MOMENT_MICROSECONDS : microseconds); }
+static int fake_usleep(useconds_t microseconds) { return usleep(microseconds == 1 ? PAUSE_MICROSECONDS : microseconds); }
 
 static int fake_nanosleep(const struct timespec *duration, struct timespec *left) {
     bool is_microsecond = duration->tv_sec == 0 && duration->tv_nsec == 1000;
-    return nanosleep(is_microsecond ? &moment : duration, left);
+    return nanosleep(is_microsecond ? &pause_length : duration, left);
 }
 
 /* NCCL's proxy threads look for the order to stop after each poll of 500 ms, and every destroy waits for them. */

@@ -26,7 +26,8 @@ void release_pages(void *start, size_t size) { munmap(start, size); }
 static int compare_regions(const void *left, const void *right) {
     const struct region *a = left, *b = right;
     if ((uintptr_t)a->start + a->size <= (uintptr_t)b->start) return -1;
-    return (uintptr_t)b->start + b->size <= (uintptr_t)a->start;
+    if ((uintptr_t)b->start + b->size <= (uintptr_t)a->start) return 1;
+    return 0;
 }
 
 void add_region(struct region region) {
@@ -67,7 +68,8 @@ struct region remove_region(const void *address) {
 }
 
 void fill_region(void *start, int byte, size_t size) {
-    size_t head = -(uintptr_t)start % PAGE_BYTES;
+    /* The head is before the first whole page, and the tail after the last. */
+    size_t head = (PAGE_BYTES - (uintptr_t)start % PAGE_BYTES) % PAGE_BYTES;
     if (byte != 0 || size < head + PAGE_BYTES) {
         memset(start, byte, size);
         return;

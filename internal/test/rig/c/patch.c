@@ -28,19 +28,23 @@ struct __attribute__((packed)) refusal {
     struct jump jump;
 };
 
-static struct jump jump_to(const void *target) { return (struct jump){{0x49, 0xbb}, target, {0x41, 0xff, 0xe3}}; }
+static struct jump jump_to(const void *target) {
+    return (struct jump){.load = {0x49, 0xbb}, .target = target, .jump = {0x41, 0xff, 0xe3}};
+}
 
 int succeed(void) { return 0; }
 
 static void refuse(const char *name) { fatal("NCCL called %s, which has no fake", name); }
 
+/* Executable memory for MAX_REFUSALS of them. */
 static struct refusal *refusals;
 
+/* Returns a function that ends the process, and gives the name. */
 static void *new_refusal(const char *name) {
     static int used;
     int index = __atomic_fetch_add(&used, 1, __ATOMIC_RELAXED);
     if (index >= MAX_REFUSALS) fatal("NCCL looked up more than %d functions that have no fake", MAX_REFUSALS);
-    refusals[index] = (struct refusal){{0x48, 0xbf}, strdup(name), jump_to(refuse)};
+    refusals[index] = (struct refusal){.load = {0x48, 0xbf}, .name = strdup(name), .jump = jump_to(refuse)};
     return &refusals[index];
 }
 
@@ -72,8 +76,15 @@ static void check_unchanged(void) {
     if (stat(REAL_LIBRARY, &file) != 0 || file.st_size != REAL_LIBRARY_BYTES) fatal("%s has changed: build the rig again", REAL_LIBRARY);
 }
 
+/* Where a function of the runtime, or the pointer to an imported one, lies in the library. */
+struct place {
+    const char *name;
+    size_t offset;
+};
+
 void patch_library(void *handle) {
-    static const struct { const char *name; size_t offset; } runtime[] = {RUNTIME_FUNCTIONS}, imports[] = {IMPORT_SLOTS};
+    static const struct place runtime[] = {RUNTIME_FUNCTIONS};
+    static const struct place imports[] = {IMPORT_SLOTS};
 
     check_unchanged();
     struct link_map *library;

@@ -59,7 +59,8 @@ static cudaError_t fake_cudaDeviceGetByPCIBusId(int *ordinal, const char *text) 
 
 static cudaError_t fake_cudaDeviceCanAccessPeer(int *can, int ordinal, int peer) {
     *can = ordinal != peer;
-    return check_ordinal(ordinal) != cudaSuccess ? cudaErrorInvalidDevice : check_ordinal(peer);
+    if (check_ordinal(ordinal) != cudaSuccess) return cudaErrorInvalidDevice;
+    return check_ordinal(peer);
 }
 
 static const char *fake_cudaGetErrorString(cudaError_t error) {
@@ -113,13 +114,14 @@ static cudaError_t fake_cudaHostGetDevicePointer(void **device, void *host, unsi
     return cudaSuccess;
 }
 
-static bool is_nccls(const void *pointer) { return find_region(pointer).start != NULL; }
+/* NCCL's own memory is the rig's, while the program's buffers are the drop-in's. */
+static bool belongs_to_nccl(const void *pointer) { return find_region(pointer).start != NULL; }
 
 /* On one rank, a collective is a copy between the program's buffers. That one is the drop-in's to make. */
 static cudaError_t fake_cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind UNUSED) {
     if (size == 0) return cudaSuccess;
     if (to == NULL || from == NULL) return cudaErrorInvalidValue;
-    if (is_nccls(to) || is_nccls(from)) memcpy(to, from, size);
+    if (belongs_to_nccl(to) || belongs_to_nccl(from)) memcpy(to, from, size);
     return cudaSuccess;
 }
 
@@ -129,7 +131,7 @@ static cudaError_t fake_cudaMemcpyAsync(void *to, const void *from, size_t size,
 
 static cudaError_t fake_cudaMemset(void *start, int byte, size_t size) {
     if (size == 0) return cudaSuccess;
-    if (!is_nccls(start)) return cudaErrorInvalidValue;
+    if (!belongs_to_nccl(start)) return cudaErrorInvalidValue;
     fill_region(start, byte, size);
     return cudaSuccess;
 }

@@ -54,6 +54,7 @@ static void *function(const char *name) {
 
 #define CALL(name) ((__typeof__(name) *)function(#name))
 
+/* Reports whether the line calls that function. */
 static bool is(const char *name) { return strcspn(line, " \n") == strlen(name) && strncmp(line, name, strlen(name)) == 0; }
 
 /* Returns the text after " KEY=", or NULL. */
@@ -64,8 +65,10 @@ static const char *find(const char *key) {
     return found != NULL ? found + strlen(pattern) : NULL;
 }
 
+/* Reports whether the line has " KEY=WORD". */
 static bool has(const char *key, const char *word) { return find(key) != NULL && strncmp(find(key), word, strlen(word)) == 0; }
 
+/* Returns N of " KEY=N", or the fallback if the line has no such key. */
 static int number(const char *key, int fallback) { return find(key) != NULL ? atoi(find(key)) : fallback; }
 
 static ncclComm_t comm(void) { return has("comm", "null") ? NULL : comms[number("comm", 0)]; }
@@ -91,6 +94,7 @@ static int peer(void) {
     return number("peer", 0);
 }
 
+/* Returns the line's send buffer (index 0) or recv buffer (index 1), unless the key's word asks for another. */
 static void *buffer(const char *key, int index) {
     static char host_memory[BUFFER_BYTES];
     char *own = device_memory + (2 * line_number + index) * BUFFER_BYTES;
@@ -216,7 +220,8 @@ static void await_all(void) {
 /* Outside a group, it waits for the call to end, unless the line says "wait=no". */
 static void run_line(void) {
     answer = ABSENT;
-    int result = (int)make_call(), synced = ABSENT;
+    int result = (int)make_call();
+    int synced = ABSENT;
     if (open_groups == 0 && !has("wait", "no")) {
         await_all();
         synced = (int)cudaStreamSynchronize(stream);
@@ -232,9 +237,9 @@ static void time_out(int signal) {
 __attribute__((noreturn)) static void run_rank(void) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGALRM, time_out);
-    if (cudaSetDevice(rank) != cudaSuccess || cudaStreamCreate(&stream) != cudaSuccess ||
-        cudaMalloc((void **)&device_memory, 2 * MAX_LINES * BUFFER_BYTES) != cudaSuccess)
-        fail("no mock GPU");
+    if (cudaSetDevice(rank) != cudaSuccess) fail("no mock GPU");
+    if (cudaStreamCreate(&stream) != cudaSuccess) fail("no stream");
+    if (cudaMalloc((void **)&device_memory, 2 * MAX_LINES * BUFFER_BYTES) != cudaSuccess) fail("no device memory");
     for (line_number = 0; line_number < line_count; line_number++) {
         line = script[line_number];
         alarm(SECONDS_FOR_A_LINE);
@@ -247,8 +252,10 @@ __attribute__((noreturn)) static void run_rank(void) {
 static void read_script(const char *path) {
     FILE *file = fopen(path, "r");
     if (file == NULL) fail("no script");
-    while (fgets(script[line_count], LINE_BYTES, file) != NULL)
-        if (++line_count == MAX_LINES) fail("the script is too long");
+    while (fgets(script[line_count], LINE_BYTES, file) != NULL) {
+        line_count++;
+        if (line_count == MAX_LINES) fail("the script is too long");
+    }
     fclose(file);
 }
 
