@@ -1,11 +1,13 @@
 package proc
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/prometheus/procfs"
 )
@@ -32,11 +34,37 @@ func lookUp(pid int) (procfs.Proc, error) {
 	return fs.Proc(pid)
 }
 
+// path is that of one of the thread's files.
+func (t Thread) path(file string) string {
+	return fmt.Sprintf("%s/%d/task/%d/%s", procfs.DefaultMountPoint, t.PID, t.ID, file)
+}
+
 // fields splits one of the thread's files at spaces, and is empty if the thread has gone.
 // It is for the files that procfs has no reader for.
 func (t Thread) fields(file string) []string {
-	text, _ := os.ReadFile(fmt.Sprintf("%s/%d/task/%d/%s", procfs.DefaultMountPoint, t.PID, t.ID, file))
+	text, _ := os.ReadFile(t.path(file))
 	return strings.Fields(string(text))
+}
+
+// state reads only the start of the thread's stat file: "ID (NAME) STATE". The mock's
+// hub asks this of every thread twice a millisecond, and procfs would scan 42 fields for it.
+func (t Thread) state() state {
+	file, err := syscall.Open(t.path("stat"), syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return gone
+	}
+	defer syscall.Close(file)
+	var start [128]byte
+	n, err := syscall.Read(file, start[:])
+	if err != nil {
+		return gone
+	}
+	// The name may hold anything, and all that follows it is letters and numbers.
+	at := bytes.LastIndexByte(start[:n], ')') + len(") ")
+	if at < len(") ") || at >= n {
+		return gone
+	}
+	return state(start[at : at+1])
 }
 
 // Children lists the children of a process, those that have yet to be reaped included.

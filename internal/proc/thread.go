@@ -45,19 +45,6 @@ func (t Thread) lookUp() (procfs.Proc, error) {
 	return fs.Thread(t.PID, t.ID)
 }
 
-// inspect returns the thread's entry in /proc and its state. The entry is of no use if the state is gone.
-func (t Thread) inspect() (procfs.Proc, state) {
-	entry, err := t.lookUp()
-	if err != nil {
-		return entry, gone
-	}
-	stat, err := entry.Stat()
-	if err != nil {
-		return entry, gone
-	}
-	return entry, state(stat.State)
-}
-
 // Activity is what a thread was doing at one moment.
 type Activity struct {
 	// Running includes waiting for a core or for the disk.
@@ -72,8 +59,9 @@ type Activity struct {
 
 // Activity looks at the thread now.
 func (t Thread) Activity() Activity {
-	entry, now := t.inspect()
-	if now.isDead() {
+	now := t.state()
+	entry, err := t.lookUp()
+	if err != nil || now.isDead() {
 		return Activity{Dead: true}
 	}
 	activity := Activity{Running: now == running || now == waitsOnDisk}
@@ -90,7 +78,7 @@ func (t Thread) Activity() Activity {
 // NeedsOthers reports whether the thread can go on only if another thread or a child process does:
 // it waits for a lock, a barrier, a join or an exit, with no timeout. It is also true of a thread that has ended.
 func (t Thread) NeedsOthers() bool {
-	_, now := t.inspect()
+	now := t.state()
 	if now == sleeping {
 		return waitsForOthers(t.fields("syscall"))
 	}
