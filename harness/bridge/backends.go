@@ -7,65 +7,66 @@ package bridge
 
 import (
 	"context"
-	"net"
-	"os"
-	"runtime"
 	"strings"
-	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/settings"
+	"github.com/allcheck/allcheck/internal/timing"
 )
 
-// startUp allows for many ranks importing a framework at once, from a slow disk.
-const startUp = 2 * time.Minute
-
-// Gloo returns the backend "gloo": torch.distributed's Gloo, on host memory.
+// Gloo returns the backend "gloo": torch.distributed's Gloo, on host memory. It ignores the settings torch.import and torch.device.
 func Gloo() ccl.Backend {
-	gloo := backend("gloo", "torch")
-	open := gloo.Open
-	gloo.MayUseGPUs, gloo.Open = false, func(ctx context.Context, seat ccl.Seat) (ccl.Device, error) {
-		seat.Backend, seat.Settings = "torch:gloo", ccl.Settings{"python": seat.Settings["python"]}
-		return open(ctx, seat)
-	}
+	gloo := backend("gloo", func(_ ccl.Seat, s *settings.Settings) choice {
+		return choice{python: s.Python, library: torchLibrary, backend: "gloo"}
+	})
+	gloo.MayUseGPUs = false
 	return gloo
 }
 
 // Torch returns the backends "torch:NAME", for any NAME that torch.distributed has registered.
 // The setting torch.import names a module to import first, and torch.device the type of device.
-func Torch() ccl.Backend { return backend("torch:NAME", "torch") }
+func Torch() ccl.Backend { return backend("torch:NAME", byName(torchLibrary)) }
 
 // Paddle returns the backends "paddle:gloo", "paddle:nccl", "paddle:bkcl" and
 // "paddle:xccl", and "paddle:auto" for the best that the installed build supports.
-func Paddle() ccl.Backend { return backend("paddle:NAME", "paddle") }
+func Paddle() ccl.Backend { return backend("paddle:NAME", byName(paddleLibrary)) }
 
 // NIXL returns the backend "nixl", which has sends and recvs only. Its memory is on the host, or on the torch.device.
-func NIXL() ccl.Backend { return backend("nixl", "nixl") }
+func NIXL() ccl.Backend { return backend("nixl", byName(nixlLibrary)) }
 
-func backend(name, library string) ccl.Backend {
-	return ccl.Backend{Name: name, OnRequest: true, MayUseGPUs: true, StartUp: startUp, Open: func(ctx context.Context, seat ccl.Seat) (ccl.Device, error) {
-		_, member, _ := strings.Cut(seat.Backend, ":")
-		return open(ctx, seat, fields{
-			"library": library, "name": member, "settings": fields{"torch.device": seat.Settings["torch.device"], "torch.import": seat.Settings["torch.import"]},
-			"timeout": seat.Timeout.Seconds(), "rank": seat.Rank, "size": seat.Size, "local_rank": seat.LocalRank, "local_size": seat.LocalSize,
-			"address": seat.Address,
-		})
-	}}
+// choice is what a rank's helper is to run.
+type choice struct {
+	python  string
+	library libraryName
+	// backend is the library's own name for one of its backends, if it has several.
+	backend string
+	torch   settings.Torch
 }
 
-// environment lists defaults, which the user's own variables override.
-func environment(seat ccl.Seat) []string {
-	env := []string{"OMP_NUM_THREADS=1", "PYTHONUNBUFFERED=1", "PYTHONFAULTHANDLER=1", "GLOG_minloglevel=1", "NIXL_LOG_LEVEL=WARN"}
-	if seat.Address == "" || net.ParseIP(seat.Address).IsLoopback() { // the libraries would otherwise listen on the host's public address
-		loopback := "lo"
-		if runtime.GOOS == "darwin" {
-			loopback = "lo0"
-		}
-		env = append(env, "GLOO_SOCKET_IFNAME="+loopback, "UCX_NET_DEVICES="+loopback)
-		if device := seat.Settings["torch.device"]; device == "" || device == "cpu" {
-			env = append(env, "UCX_TLS=sm,tcp")
-		}
-	} else if seat.Interface != "" { // Gloo would go by the host's name, which may resolve to loopback or not at all
-		env = append(env, "GLOO_SOCKET_IFNAME="+seat.Interface)
+// chooser makes the choice for one rank.
+type chooser func(ccl.Seat, *settings.Settings) choice
+
+// byName chooses the library's backend that the user has named after the colon, with the user's settings.
+func byName(library libraryName) chooser {
+	return func(seat ccl.Seat, s *settings.Settings) choice {
+		_, backend, _ := strings.Cut(seat.Backend, ":")
+		return choice{python: s.Python, library: library, backend: backend, torch: s.Torch}
 	}
-	return append(env, os.Environ()...)
+}
+
+func backend(name string, choose chooser) ccl.Backend {
+	times := timing.Default().Bridge
+	return ccl.Backend{
+		Name:       name,
+		OnRequest:  true,
+		MayUseGPUs: true,
+		StartUp:    times.StartUp,
+		Open: func(ctx context.Context, seat ccl.Seat) (ccl.Device, error) {
+			s, err := settings.FromMap(seat.Settings)
+			if err != nil {
+				return nil, err
+			}
+			return open(ctx, seat, choose(seat, s), times)
+		},
+	}
 }

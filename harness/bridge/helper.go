@@ -2,18 +2,12 @@ package bridge
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"embed"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
-	"os"
-	"os/exec"
 	"sync"
 	"time"
 
@@ -21,196 +15,207 @@ import (
 	"github.com/allcheck/allcheck/internal/proc"
 )
 
-//go:embed helper/*.py
-var sources embed.FS
-
-// modules are in the order in which they import each other.
-var modules = []string{"allcheck_wire", "allcheck_library", "allcheck_torch", "allcheck_nixl", "allcheck_paddle", "allcheck_server"}
-
-func source(name string) string {
-	text, _ := sources.ReadFile("helper/" + name + ".py") // embedded, so it is there
-	return string(text)
-}
-
-// fields is a message to the helper.
-type fields map[string]any
-
-// message is one from the helper: a reply or, if Store is set, a question of its own.
-type message struct {
-	ID          uint64
-	Error, Kind string
-	Handle      uint64
-	Rank, Size  int
-	Library     library
-
-	Store, Key string
-	Value      []byte
-}
-
-var errorKinds = map[string]error{
-	"unavailable": ccl.ErrUnavailable, "invalid": ccl.ErrInvalidArgument,
-	"memory": ccl.ErrOutOfMemory, "timeout": ccl.ErrTimeout, "remote": ccl.ErrRemote,
-}
-
-func (m message) err() error {
-	if kind := errorKinds[m.Kind]; kind != nil {
-		return ccl.Errorf(kind, "%s", m.Error)
-	}
-	if m.Error != "" {
-		return errors.New(m.Error)
-	}
-	return nil
-}
-
-// helper is a rank's Python process. It shares the rank's process group and output.
+// helper is a rank's connection to its Python process. It is safe for concurrent use.
 type helper struct {
-	cmd   *exec.Cmd
-	conn  net.Conn
-	seat  ccl.Seat
+	conn net.Conn
+	// store is the one that the helper's questions are about.
+	store ccl.Store
+	// timeout bounds each request, question and write.
+	timeout time.Duration
+	// alive ends once the process has been reaped. Its cause says how that ended.
 	alive context.Context
 
 	writing sync.Mutex
 
 	mu      sync.Mutex
 	lastID  uint64
-	pending map[uint64]pendingCall
+	pending map[uint64]pendingRequest
 }
 
-type pendingCall struct {
-	reply chan message
+// pendingRequest waits for its reply.
+type pendingRequest struct {
+	reply chan reply
 	// into takes the bytes that follow a successful reply.
 	into []byte
 }
 
-// exitGrace is how long a helper may take to exit once its socket has closed.
-const exitGrace = 2 * time.Second
+// newHelper returns a helper that reads from conn. Once conn has ended it calls reap, which says how the process did.
+func newHelper(conn net.Conn, store ccl.Store, timeout time.Duration, reap func() error) *helper {
+	alive, die := context.WithCancelCause(context.Background())
+	h := &helper{conn: conn, store: store, timeout: timeout, alive: alive, pending: map[uint64]pendingRequest{}}
+	go func() {
+		h.listen()
+		die(reap())
+	}()
+	return h
+}
 
-func startHelper(seat ccl.Seat) (*helper, error) {
-	conn, theirs, err := proc.SocketPair()
+// startHelper starts the process. One that outlives its socket by the grace is killed.
+func startHelper(seat ccl.Seat, chosen choice, exitGrace time.Duration) (*helper, error) {
+	cmd, conn, err := startPython(seat, chosen, exitGrace)
 	if err != nil {
 		return nil, err
 	}
-	defer theirs.Close()
-	var program [][2]string
-	for _, name := range modules {
-		program = append(program, [2]string{name, source(name)})
-	}
-	encoded, _ := json.Marshal(program) // only text
-	python := cmp.Or(seat.Settings["python"], "python3")
-	cmd := exec.Command(python, "-c", source("bootstrap"))
-	cmd.Env, cmd.ExtraFiles, cmd.WaitDelay = environment(seat), []*os.File{theirs}, exitGrace
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(encoded), os.Stdout, os.Stderr
-	if err := cmd.Start(); err != nil {
-		_ = conn.Close()
-		return nil, ccl.Errorf(ccl.ErrUnavailable, "cannot run Python (%w): install Python 3.9 or later with the backend's package, and name it in the python setting", err)
-	}
-	h := &helper{cmd: cmd, conn: conn, seat: seat, pending: map[uint64]pendingCall{}}
-	var die context.CancelCauseFunc
-	h.alive, die = context.WithCancelCause(context.Background())
-	go func() {
-		h.listen()
+	reap := func() error {
 		kill := time.AfterFunc(exitGrace, func() { _ = cmd.Process.Kill() })
 		defer kill.Stop()
 		_ = cmd.Wait() // the state says how it ended
-		die(fmt.Errorf("the Python helper (%s) %s", python, proc.ExitOf(cmd.ProcessState)))
-	}()
-	return h, nil
+		return fmt.Errorf("the Python helper (%s) %s", chosen.python, proc.ExitOf(cmd.ProcessState))
+	}
+	return newHelper(conn, seat.Store, seat.Timeout, reap), nil
 }
 
+// listen takes the helper's messages until the socket ends or one makes no sense, and then closes the socket.
 func (h *helper) listen() {
 	defer h.conn.Close()
-	for reader := bufio.NewReader(h.conn); ; {
-		var m message
+	reader := bufio.NewReader(h.conn)
+	for {
 		line, err := reader.ReadBytes('\n')
-		if err != nil || json.Unmarshal(line, &m) != nil {
+		if err != nil {
 			return
 		}
-		if m.Store != "" {
-			go h.answer(m)
+		var message fromHelper
+		if err := json.Unmarshal(line, &message); err != nil {
+			return
+		}
+		if message.Question != nil {
+			go h.answer(*message.Question)
 			continue
 		}
-		h.mu.Lock()
-		call, ok := h.pending[m.ID]
-		delete(h.pending, m.ID)
-		h.mu.Unlock()
-		if !ok {
+		if message.Reply == nil || !h.deliver(*message.Reply, reader) {
 			return
 		}
-		if m.Error == "" {
-			if _, err := io.ReadFull(reader, call.into); err != nil {
-				return
-			}
-		}
-		call.reply <- m
 	}
 }
 
-// answer serves the helper's use of the rendezvous store.
-func (h *helper) answer(question message) {
-	ctx, cancel := context.WithTimeout(h.alive, h.seat.Timeout)
-	defer cancel()
-	var err error
-	answer := fields{"op": "answer", "id": question.ID}
-	if question.Store == "set" {
-		err = h.seat.Store.Set(ctx, question.Key, question.Value)
-	} else {
-		var values [][]byte
-		if values, err = h.seat.Store.Get(ctx, question.Key); err == nil && len(values[0]) > 0 {
-			answer["value"] = values[0]
+// deliver gives a reply, and any bytes that follow it, to its request. It reports whether there is one, and all its bytes came.
+func (h *helper) deliver(r reply, following io.Reader) bool {
+	h.mu.Lock()
+	waiting, found := h.pending[r.ID]
+	delete(h.pending, r.ID)
+	h.mu.Unlock()
+	if !found {
+		return false
+	}
+	if r.Failure == nil {
+		if _, err := io.ReadFull(following, waiting.into); err != nil {
+			return false
 		}
+	}
+	waiting.reply <- r
+	return true
+}
+
+// answer serves the helper's use of the store.
+func (h *helper) answer(q question) {
+	ctx, cancel := context.WithTimeout(h.alive, h.timeout)
+	defer cancel()
+	a := answer{header: header{Op: answerOp, ID: q.ID}}
+	var err error
+	switch q.Store {
+	case storeSet:
+		err = h.store.Set(ctx, q.Key, q.Value)
+	case storeGet:
+		a.Value, err = getOne(ctx, h.store, q.Key)
+	default:
+		err = fmt.Errorf("the store cannot %q", q.Store)
 	}
 	if err != nil {
-		answer["error"] = err.Error()
+		a.Error = err.Error()
 	}
-	h.send(answer, nil)
+	h.send(a, nil)
 }
 
-// send closes the socket on a failure, which ends the helper and every call on it.
-func (h *helper) send(header fields, data []byte) {
-	line, _ := json.Marshal(header) // only numbers and text
+func getOne(ctx context.Context, store ccl.Store, key string) ([]byte, error) {
+	values, err := store.Get(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return values[0], nil
+}
+
+// send writes a message and the bytes that follow it. On a failure it closes the socket, which ends the helper and every request.
+func (h *helper) send(message any, data []byte) {
+	line, _ := json.Marshal(message) // only numbers and text
 	h.writing.Lock()
 	defer h.writing.Unlock()
-	_ = h.conn.SetWriteDeadline(time.Now().Add(h.seat.Timeout))
-	parts := net.Buffers{append(line, '\n'), data}
+	_ = h.conn.SetWriteDeadline(time.Now().Add(h.timeout))
+	parts := net.Buffers{append(line, '\n')}
+	if len(data) > 0 {
+		parts = append(parts, data)
+	}
 	if _, err := parts.WriteTo(h.conn); err != nil {
 		_ = h.conn.Close()
 	}
 }
 
-// request is one call on the helper.
-type request struct {
-	op         string
-	args       fields
+// exchange is one request, with what goes along with it and with its reply.
+type exchange struct {
+	request request
+	// result points to where the reply's result is decoded. It is nil if there is none.
+	result any
+	// data follows the request, and into takes the bytes that follow the reply.
 	data, into []byte
-	// limit replaces the seat's timeout.
+	// limit replaces the helper's timeout.
 	limit time.Duration
 }
 
-func (h *helper) call(ctx context.Context, r request) (message, error) {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.limit, h.seat.Timeout))
-	defer cancel()
-	call := pendingCall{reply: make(chan message, 1), into: r.into}
-	h.mu.Lock()
-	h.lastID++
-	header := fields{"op": r.op, "id": h.lastID}
-	h.pending[h.lastID] = call
-	h.mu.Unlock()
-	maps.Copy(header, r.args)
-	h.send(header, r.data)
+// ask makes a request that has no result, as [helper.do] does.
+func (h *helper) ask(ctx context.Context, r request) error { return h.do(ctx, exchange{request: r}) }
+
+// do sends the request and waits for its reply. It returns the helper's failure, how the helper died,
+// or a [ccl.ErrTimeout] if ctx ends or the limit passes. Giving up on a read ends the helper.
+func (h *helper) do(ctx context.Context, e exchange) error {
+	limit := cmp.Or(e.limit, h.timeout)
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+
+	id, replies := h.expectReply(e.into)
+	e.request.setHeader(header{Op: e.request.op(), ID: id})
+	h.send(e.request, e.data)
+
+	var err error
 	select {
-	case reply := <-call.reply:
-		return reply, reply.err()
+	case r := <-replies:
+		return r.decode(e.result)
 	case <-h.alive.Done():
-		return message{}, context.Cause(h.alive)
+		return context.Cause(h.alive)
 	case <-ctx.Done():
-		if r.into != nil { // a late reply must not write to the caller's memory
-			h.stop()
-		}
-		return message{}, ccl.Errorf(ccl.ErrTimeout, "gave up waiting for the library's %s: %w", r.op, context.Cause(ctx))
+		err = ccl.Errorf(ccl.ErrTimeout, "gave up waiting for the library's %s: %w", e.request.op(), context.Cause(ctx))
+	case <-timer.C:
+		err = ccl.Errorf(ccl.ErrTimeout, "gave up waiting for the library's %s after %s", e.request.op(), limit)
 	}
+	if e.into != nil {
+		h.stop() // a late reply must not write to the caller's memory
+	}
+	return err
 }
 
-// stop returns once the process is gone.
+// expectReply returns an id for a request, and the channel that its reply will come on.
+func (h *helper) expectReply(into []byte) (uint64, <-chan reply) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lastID++
+	waiting := pendingRequest{reply: make(chan reply, 1), into: into}
+	h.pending[h.lastID] = waiting
+	return h.lastID, waiting.reply
+}
+
+// decode returns the reply's failure, or else decodes its result, unless result is nil.
+func (r reply) decode(result any) error {
+	if r.Failure != nil {
+		return r.Failure.err()
+	}
+	if result == nil {
+		return nil
+	}
+	if err := json.Unmarshal(r.Result, result); err != nil {
+		return fmt.Errorf("the Python helper gave the result %s: %w", r.Result, err)
+	}
+	return nil
+}
+
+// stop ends the helper, and returns once its process is gone.
 func (h *helper) stop() {
 	_ = h.conn.Close()
 	<-h.alive.Done()

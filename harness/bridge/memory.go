@@ -23,6 +23,7 @@ func newHostMemory(seat ccl.Seat) *hostMemory {
 	return &hostMemory{budget: hostmem.Budget{Shares: copiesPerBuffer * max(seat.LocalSize, 1)}, sizes: map[uint64]int{}}
 }
 
+// take counts size bytes against the budget, and then calls alloc. It fails with a [ccl.ErrOutOfMemory] if they do not fit.
 func (m *hostMemory) take(size int, alloc func() (handle uint64, err error)) (uint64, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -49,19 +50,22 @@ func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
 	if at == ccl.Local {
 		at = d.info.Location
 	}
-	if at != d.info.Location && (at != ccl.Host || !d.info.Capabilities.Has(ccl.HostMemory)) {
+	onHost := at == ccl.Host
+	isOffered := at == d.info.Location || (onHost && d.info.Capabilities.Has(ccl.HostMemory))
+	if !isOffered {
 		return ccl.Buffer{}, ccl.Errorf(ccl.ErrUnsupported, "%s has no memory on %s", d.info.Library, at)
 	}
 	if size < 0 {
 		return ccl.Buffer{}, ccl.Errorf(ccl.ErrInvalidArgument, "alloc: the size is %d", size)
 	}
-	onHost := 0
-	if at == ccl.Host {
-		onHost = size
+	hostBytes := 0
+	if onHost {
+		hostBytes = size
 	}
-	handle, err := d.memory.take(onHost, func() (uint64, error) {
-		reply, err := d.helper.call(context.Background(), request{op: "alloc", args: fields{"size": size, "on_host": at == ccl.Host}})
-		return reply.Handle, err
+	handle, err := d.memory.take(hostBytes, func() (uint64, error) {
+		var buffer created
+		err := d.helper.do(context.Background(), exchange{request: &allocRequest{Size: size, OnHost: onHost}, result: &buffer})
+		return buffer.Handle, err
 	})
 	if err != nil {
 		return ccl.Buffer{}, err
@@ -70,9 +74,28 @@ func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
 }
 
 func (d *device) Free(buffer ccl.Buffer) error {
-	err := d.on(context.Background(), "free", buffer.Handle)
-	if err == nil {
-		d.memory.release(buffer.Handle)
+	if err := d.helper.ask(context.Background(), &freeRequest{Buffer: buffer.Handle}); err != nil {
+		return err
 	}
-	return err
+	d.memory.release(buffer.Handle)
+	return nil
+}
+
+func (d *device) Write(dst ccl.Buffer, data []byte) error {
+	if err := dst.Holds(len(data)); err != nil {
+		return err
+	}
+	return d.helper.do(context.Background(), exchange{request: &writeRequest{Window: windowOf(dst, len(data))}, data: data})
+}
+
+func (d *device) Read(src ccl.Buffer, data []byte) error {
+	if err := src.Holds(len(data)); err != nil {
+		return err
+	}
+	return d.helper.do(context.Background(), exchange{request: &readRequest{Window: windowOf(src, len(data))}, into: data})
+}
+
+// windowOf is the first size bytes of the buffer.
+func windowOf(buffer ccl.Buffer, size int) window {
+	return window{Buffer: buffer.Handle, Offset: buffer.Offset, Size: size}
 }

@@ -14,43 +14,66 @@ import uuid
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, TypedDict
 
-from allcheck_library import ITEM_SIZES, TRANSFERS, Comm, Library, install, load
+from allcheck_library import ITEM_SIZES, TRANSFERS, Call, Comm, Library, View, install, load
+from allcheck_messages import Description, OpenRequest
 from allcheck_torch import TorchMemory
-from allcheck_wire import Message, Refusal, Wire
+from allcheck_wire import Refusal, Wire
 
-POLL_SECONDS = 1e-4
+
+class Region(TypedDict):
+    """Registered memory. A send offers one as a line of JSON, which the agent's metadata follows."""
+
+    # NIXL's type of memory: DRAM or VRAM.
+    kind: str
+    address: int
+    size: int
+    device: int
+
+
+NOTHING = Region(kind="DRAM", address=0, size=0, device=0)
+
+
+def region_of(view: View) -> Region:
+    if isinstance(view, memoryview):
+        return Region(kind="DRAM", address=ctypes.addressof(ctypes.c_char.from_buffer(view)), size=len(view), device=0)
+    kind = "DRAM" if view.device.type == "cpu" else "VRAM"
+    return Region(kind=kind, address=view.data_ptr(), size=len(view), device=view.device.index or 0)
 
 
 class Nixl(Library):
-    def __init__(self, wire: Wire, seat: Message) -> None:
-        self.wire, self.timeout = wire, seat["timeout"]
-        kind = seat["settings"].get("torch.device") or "cpu"
+    """The group of a Comm counts its transfers, by sender and receiver."""
+
+    def __init__(self, wire: Wire, request: OpenRequest) -> None:
+        self.wire = wire
+        self.timeout = request["timeout"]
+        self.poll = request["transfer_poll"]
+        kind = request["torch_device"] or "cpu"
         if kind == "cpu":
             # NIXL would import torch only to ask its CUDA version, and crashes on the protobuf of conda-forge's build.
             sys.modules["torch"] = None  # type: ignore[assignment]
         nixl = load("nixl._api", install("nixl"))
         self.version = load("importlib.metadata", "").version("nixl")
-        self.place: Message = {"device": "CPU", "ordinal": -1}
         # NIXL allocates nothing itself, so GPU memory is torch's.
         if kind != "cpu":
-            self.memory = memory = TorchMemory(kind, seat)
-            self.place = memory.place
+            self.memory = TorchMemory(kind, request)
         self.agent = nixl.nixl_agent(f"allcheck-{uuid.uuid4()}", nixl.nixl_agent_config(backends=["UCX"]))
         if "UCX" not in self.agent.backends:
             raise Refusal("unavailable", f"NIXL {self.version} could not start UCX (its plug-ins: {self.agent.get_plugin_list()})")
 
-    def describe(self) -> Message:
+    def describe(self) -> Description:
         return {
             "name": f"NIXL {self.version} over UCX",
             "transport": "nixl",
-            "kinds": TRANSFERS,
+            "device": self.memory.place.device,
+            "ordinal": self.memory.place.ordinal,
+            "kinds": list(TRANSFERS),
             # It moves bytes.
             "dtypes": {dtype: [] for dtype in ITEM_SIZES},
+            "split": False,
             "host_memory": "DRAM_SEG" in self.agent.get_backend_mem_types("UCX"),
             "emulated": ["matching a send with its recv, through the job's store"],
-            **self.place,
         }
 
     def connect(self, key: str, rank: int, size: int) -> Comm:
@@ -59,71 +82,80 @@ class Nixl(Library):
             self.wire.store_get(f"{key}/joined/{other}")
         return Comm(Counter(), key, rank, size)
 
-    def run_group(self, calls: list[Message]) -> None:
+    def run_group(self, calls: list[Call]) -> None:
         """Offer every send before taking any receive, so that they cannot block each other."""
         with ExitStack() as registered:
-            offers = [self.offer(call, registered) for call in calls if call["kind"] == "send"]
+            offers = [self.offer(call, registered) for call in calls if call.kind == "send"]
             for call in calls:
-                if call["kind"] == "recv":
+                if call.kind == "recv":
                     self.take(call)
             for key in offers:
-                if refusal := self.wire.store_get(key + "/taken"):
-                    raise Refusal("remote", refusal.decode())
+                if complaint := self.wire.store_get(key + "/taken"):
+                    raise Refusal("remote", complaint.decode())
 
-    def key_of(self, call: Message) -> str:
-        comm: Comm = call["comm"]
-        pair = (comm.rank, call["peer"]) if call["kind"] == "send" else (call["peer"], comm.rank)
-        comm.group[pair] += 1
-        return f"{comm.key}/{pair[0]}/{pair[1]}/{comm.group[pair]}"
+    def next_key(self, call: Call) -> str:
+        """Count a transfer, and return the key under which its two ends meet."""
+        sender, receiver = call.ends()
+        counts = call.comm.group
+        counts[sender, receiver] += 1
+        return f"{call.comm.key}/{sender}/{receiver}/{counts[sender, receiver]}"
 
     @contextmanager
-    def register(self, window: Any) -> Iterator[tuple[str, tuple[int, int, int]]]:
-        """Give the type of memory, and the region as NIXL describes one: address, length, device."""
-        if isinstance(window, memoryview):
-            kind, region = "DRAM", (ctypes.addressof(ctypes.c_char.from_buffer(window)), len(window), 0)
-        else:
-            kind, region = "DRAM" if window.device.type == "cpu" else "VRAM", (window.data_ptr(), len(window), window.device.index or 0)
-        descriptors = self.agent.register_memory([(*region, "")], kind)
+    def register(self, view: View) -> Iterator[Region]:
+        region = region_of(view)
+        descriptors = self.agent.register_memory([(region["address"], region["size"], region["device"], "")], region["kind"])
         try:
-            yield kind, region
+            yield region
         finally:
             self.agent.deregister_memory(descriptors)
 
-    def offer(self, call: Message, registered: ExitStack) -> str:
-        key, offer = self.key_of(call), {"region": (0, 0, 0)}
+    def offer(self, call: Call, registered: ExitStack) -> str:
+        """Publish a send, whose memory stays registered until the stack is closed. Return its key."""
+        key = self.next_key(call)
+        region = NOTHING
         metadata = b""
-        if call["send"] is not None:
-            offer = dict(zip(("kind", "region"), registered.enter_context(self.register(call["send"]))))  # type: ignore[arg-type]
+        if call.send is not None:
+            region = registered.enter_context(self.register(call.send))
             metadata = self.agent.get_agent_metadata()
-        self.wire.store_set(key, json.dumps(offer).encode() + b"\n" + metadata)
+        self.wire.store_set(key, json.dumps(region).encode() + b"\n" + metadata)
         return key
 
-    def take(self, call: Message) -> None:
-        key = self.key_of(call)
-        header, _, metadata = self.wire.store_get(key).partition(b"\n")
-        offer, wanted = json.loads(header), 0 if call["recv"] is None else len(call["recv"])
+    def take(self, call: Call) -> None:
+        """Complete a recv, and tell its sender how that went."""
+        key = self.next_key(call)
+        line, _, metadata = self.wire.store_get(key).partition(b"\n")
+        offered: Region = json.loads(line)
+        wanted = 0 if call.recv is None else len(call.recv)
         try:
-            if offer["region"][1] != wanted:
-                raise Refusal("invalid", f"rank {call['peer']} sends {offer['region'][1]} bytes, and this recv takes {wanted}")
+            if offered["size"] != wanted:
+                raise Refusal("invalid", f"rank {call.peer} sends {offered['size']} bytes, and this recv takes {wanted}")
             if wanted:
-                self.read(call["recv"], offer, metadata)
+                self.read(call.recv, offered, metadata)
         except Exception as error:
             self.wire.store_set(key + "/taken", f"the receiver failed: {error}".encode())
             raise
         self.wire.store_set(key + "/taken", b"")
 
-    def read(self, window: Any, offer: Message, metadata: bytes) -> None:
+    def read(self, view: View, offered: Region, metadata: bytes) -> None:
         with ExitStack() as cleanup:
-            kind, region = cleanup.enter_context(self.register(window))
+            own = cleanup.enter_context(self.register(view))
             sender = self.agent.add_remote_agent(metadata)
             # Its next registration may reuse an address, which NIXL refuses while it has the old one.
             cleanup.callback(self.agent.remove_remote_agent, sender)
-            local, remote = self.agent.get_xfer_descs([region], kind), self.agent.get_xfer_descs([tuple(offer["region"])], offer["kind"])
-            transfer = self.agent.initialize_xfer("READ", local, remote, sender)
+            transfer = self.agent.initialize_xfer("READ", self.descriptors_of(own), self.descriptors_of(offered), sender)
             cleanup.callback(self.agent.release_xfer_handle, transfer)
-            state, deadline = self.agent.transfer(transfer), time.monotonic() + self.timeout
-            while state == "PROC" and time.monotonic() < deadline:
-                time.sleep(POLL_SECONDS)
-                state = self.agent.check_xfer_state(transfer)
-            if state != "DONE":
-                raise Refusal("timeout" if state == "PROC" else "remote", f"NIXL's read ended in state {state}")
+            self.complete(transfer)
+
+    def descriptors_of(self, region: Region) -> Any:
+        return self.agent.get_xfer_descs([(region["address"], region["size"], region["device"])], region["kind"])
+
+    def complete(self, transfer: Any) -> None:
+        state = self.agent.transfer(transfer)
+        deadline = time.monotonic() + self.timeout
+        while state == "PROC" and time.monotonic() < deadline:
+            time.sleep(self.poll)
+            state = self.agent.check_xfer_state(transfer)
+        if state == "PROC":
+            raise Refusal("timeout", f"NIXL's read had not ended after {self.timeout:g}s")
+        if state != "DONE":
+            raise Refusal("remote", f"NIXL's read ended in state {state}")

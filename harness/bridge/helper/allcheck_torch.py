@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import datetime
-import re
 from collections.abc import Callable
 from typing import Any
 
-from allcheck_library import ITEM_SIZES, OPS, TRANSFERS, Comm, Library, Memory, install, load, pick_ordinal
-from allcheck_wire import Message, Refusal, Wire
+from allcheck_library import ITEM_SIZES, OPS, TRANSFERS, Call, Comm, Library, Memory, Place, Probe, View, install, load, pick_ordinal
+from allcheck_messages import Description, OpenRequest
+from allcheck_wire import Refusal, Wire
+from allcheck_words import torch_group_has_no_name, torch_lacks_transfer, torch_turned_down
 
 NO_COLOR = -1
 
@@ -17,48 +18,51 @@ NO_COLOR = -1
 class TorchMemory(Memory):
     """Bytes in tensors, on one device of a type such as cpu, cuda or xpu."""
 
-    def __init__(self, kind: str, seat: Message) -> None:
+    def __init__(self, kind: str, request: OpenRequest) -> None:
         self.torch = load("torch", install("torch"))
         self.accelerator = None if kind == "cpu" else getattr(self.torch, kind, None)
-        self.place: Message = {"device": "CPU", "ordinal": -1}
         self.device = self.torch.device("cpu")
         if kind == "cpu":
             return
         if self.accelerator is None or self.accelerator.device_count() == 0:
             raise Refusal("unavailable", f"torch {self.torch.__version__} finds no {kind} device: check the torch.device setting")
-        ordinal = pick_ordinal(kind, self.accelerator.device_count(), seat)
+        ordinal = pick_ordinal(kind, self.accelerator.device_count(), request)
         # Not every device's module has all that torch.cuda has.
-        getattr(self.accelerator, "set_device", lambda _: None)(ordinal)
+        if hasattr(self.accelerator, "set_device"):
+            self.accelerator.set_device(ordinal)
         self.device = self.torch.device(kind, ordinal)
-        self.place = {"device": getattr(self.accelerator, "get_device_name", lambda _: kind)(ordinal), "ordinal": ordinal}
+        name = self.accelerator.get_device_name(ordinal) if hasattr(self.accelerator, "get_device_name") else kind
+        self.place = Place(name, ordinal)
 
-    def alloc(self, size: int, on_host: bool) -> Any:
+    def alloc(self, size: int, on_host: bool) -> View:
         return self.torch.empty(size, dtype=self.torch.uint8, device="cpu" if on_host else self.device)
 
-    def read(self, window: Any) -> memoryview:
-        if not len(window):
+    def read(self, view: View) -> memoryview:
+        if not len(view):
             return memoryview(bytearray())
-        on_host = window.cpu()
-        array = (ctypes.c_char * len(window)).from_address(on_host.data_ptr())
+        on_host = view.cpu()
+        array = (ctypes.c_char * len(view)).from_address(on_host.data_ptr())
+        # The tensor must outlive the bytes that are returned.
         array.owner = on_host  # type: ignore[attr-defined]
         return memoryview(array).cast("B")
 
-    def write(self, window: Any, read_into: Callable[[memoryview], None]) -> None:
-        on_host = window if window.device.type == "cpu" else self.alloc(len(window), True)
+    def write(self, view: View, read_into: Callable[[memoryview], None]) -> None:
+        on_host = view if view.device.type == "cpu" else self.alloc(len(view), on_host=True)
         read_into(self.read(on_host))
-        self.copy(window, on_host)
+        self.copy(view, on_host)
 
-    def copy(self, target: Any, source: Any) -> None:
+    def copy(self, target: View, source: View) -> None:
         staged(target, source)
         self.finish()
 
     def finish(self) -> None:
-        """On an accelerator, a wait only orders the stream."""
-        if self.accelerator is not None:
-            getattr(self.accelerator, "synchronize", lambda _: None)(self.device)
+        """Wait for the device. On an accelerator, waiting for a call only orders the stream."""
+        if self.accelerator is not None and hasattr(self.accelerator, "synchronize"):
+            self.accelerator.synchronize(self.device)
 
 
 def staged(target: Any, source: Any) -> Any:
+    """Return the target, holding the source's values."""
     if target.data_ptr() != source.data_ptr():
         target.copy_(source)
     return target
@@ -86,18 +90,17 @@ def store_class(dist: Any, wire: Wire) -> Any:
 
 class Torch(Library):
     memory: TorchMemory
-    turned_down = re.compile(
-        r"Invalid scalar type|Cannot use ReduceOp|can't be cast to|not implemented for|[Uu]nsupported|not support|No backend type associated"
-    )
 
-    def __init__(self, wire: Wire, seat: Message) -> None:
-        self.torch, self.dist = load("torch", install("torch")), load("torch.distributed", install("torch"))
-        if module := seat["settings"].get("torch.import"):
-            load(module, "check the torch.import setting, and PYTHONPATH")
-        self.name = seat["name"]
+    def __init__(self, wire: Wire, request: OpenRequest) -> None:
+        self.torch = load("torch", install("torch"))
+        self.dist = load("torch.distributed", install("torch"))
+        if request["torch_import"]:
+            load(request["torch_import"], "check the torch.import setting, and PYTHONPATH")
+        self.name = request["backend"]
         self.check_registered()
-        self.memory = TorchMemory(seat["settings"].get("torch.device") or self.dist.Backend.backend_capability[self.name][0], seat)
-        self.timeout = datetime.timedelta(seconds=seat["timeout"])
+        kind = request["torch_device"] or self.dist.Backend.backend_capability[self.name][0]
+        self.memory = TorchMemory(kind, request)
+        self.timeout = datetime.timedelta(seconds=request["timeout"])
         self.store = store_class(self.dist, wire)()
         names = {name: name.replace("e4m3", "e4m3fn") for name in ITEM_SIZES}
         self.dtypes = {name: getattr(self.torch, theirs) for name, theirs in names.items() if hasattr(self.torch, theirs)}
@@ -110,18 +113,25 @@ class Torch(Library):
             advice = "install a build that has it, or name the module that registers it in the torch.import setting"
             raise Refusal("unavailable", f"torch {self.torch.__version__} has no backend {self.name} (it has: {', '.join(usable)}): {advice}")
 
-    def describe(self) -> Message:
+    def describe(self) -> Description:
         alone = self.make(self.dist.HashStore(), "probe", 0, 1)
-        found = self.probe(alone, list(self.dtypes))
-        found["kinds"] += [kind for kind in TRANSFERS if self.has_transfer(alone.group, kind)]
-        found["split"] = bool(getattr(alone.group, "supports_splitting", False)) and hasattr(alone.group, "split")
+        probe = Probe(self, alone, torch_turned_down)
+        collectives = probe.collectives()
+        dtypes = probe.ops_by_dtype(collectives, list(self.dtypes))
+        transfers = [kind for kind in TRANSFERS if self.has_transfer(alone.group, kind)]
+        can_split = bool(getattr(alone.group, "supports_splitting", False)) and hasattr(alone.group, "split")
         self.release(alone)
+        is_usual_device = (self.name, self.memory.device.type) in (("gloo", "cpu"), ("nccl", "cuda"))
         return {
             "name": f"{self.name} in torch {self.torch.__version__}",
-            "transport": self.name if (self.name, self.memory.device.type) in (("gloo", "cpu"), ("nccl", "cuda")) else f"torch:{self.name}",
+            "transport": self.name if is_usual_device else f"torch:{self.name}",
+            "device": self.memory.place.device,
+            "ordinal": self.memory.place.ordinal,
+            "kinds": collectives + transfers,
+            "dtypes": dtypes,
+            "split": can_split,
+            "host_memory": False,
             "emulated": ["out-of-place calls, by a copy"],
-            **found,
-            **self.memory.place,
         }
 
     def has_transfer(self, group: Any, kind: str) -> bool:
@@ -131,7 +141,7 @@ class Torch(Library):
         try:
             getattr(group, kind)([], 0, 0)
         except (RuntimeError, ValueError) as error:
-            return not re.search(f"does not support {kind}", str(error))
+            return not torch_lacks_transfer(error, kind)
         return True
 
     def connect(self, key: str, rank: int, size: int) -> Comm:
@@ -156,52 +166,59 @@ class Torch(Library):
                 self.dist.destroy_process_group(comm.owner)
         except RuntimeError as error:
             # A group written in Python has no name, which torch finds out at the last step of destroying it.
-            if "name not set" not in str(error):
+            if not torch_group_has_no_name(error):
                 raise
             self.dist.distributed_c10d._unregister_process_group(comm.key)
-        comm.group = comm.owner = None
+        comm.group = None
+        comm.owner = None
 
     def split(self, parent: Comm, color: int, order: int) -> Comm | None:
         wishes = self.torch.empty(2 * parent.size, dtype=self.torch.int64, device=self.memory.device)
         parent.group._allgather_base(wishes, self.torch.tensor([color, order], device=self.memory.device)).wait()
         parent.splits += 1
-        colors, orders = wishes[0::2].tolist(), wishes[1::2].tolist()
+        colors = wishes[0::2].tolist()
+        orders = wishes[1::2].tolist()
         ranks = sorted((rank for rank in range(parent.size) if colors[rank] == color), key=lambda rank: orders[rank])
         key = f"{parent.key}/{parent.splits}/{color}"
         # NCCL's split needs every rank, so those with no color make a group too, and drop it.
         group = parent.group.split(self.dist.PrefixStore(key, self.store), ranks, parent.group.options)
         return None if color == NO_COLOR else Comm(group, key, group.rank(), group.size())
 
-    def run_group(self, calls: list[Message]) -> None:
+    def run_group(self, calls: list[Call]) -> None:
         """Start every call before waiting for any, so that sends and receives cannot block each other."""
-        groups = {id(call["comm"]): call["comm"].group for call in calls if call["kind"] in TRANSFERS and len(calls) > 1}
-        coalescing = [group for group in groups.values() if getattr(group, "supports_coalescing", False)]
+        comms = dict.fromkeys(call.comm for call in calls if call.kind in TRANSFERS and len(calls) > 1)
+        coalescing = [comm.group for comm in comms if getattr(comm.group, "supports_coalescing", False)]
         for group in coalescing:
             group._start_coalescing()
-        started = [self.start(call) for call in calls] + [group._end_coalescing() for group in coalescing]
+        started = [self.start(call) for call in calls]
+        started += [group._end_coalescing() for group in coalescing]
         for work in started:
             if work is not None:
                 work.wait()
         self.memory.finish()
 
-    def typed(self, window: Any, dtype: str) -> Any:
-        if window is None:
+    def typed(self, view: View | None, dtype: str) -> Any:
+        """Return the bytes as a tensor of the dtype, with no copy."""
+        if view is None:
             return self.torch.empty(0, dtype=self.dtypes[dtype], device=self.memory.device)
-        if window.storage_offset() % ITEM_SIZES[dtype]:
-            raise Refusal("invalid", f"a buffer at offset {window.storage_offset()} is not aligned for {dtype}")
-        return window.view(self.dtypes[dtype])
+        if view.storage_offset() % ITEM_SIZES[dtype]:
+            raise Refusal("invalid", f"a buffer at offset {view.storage_offset()} is not aligned for {dtype}")
+        return view.view(self.dtypes[dtype])
 
-    def start(self, call: Message) -> Any:
-        comm: Comm = call["comm"]
-        group, is_root = comm.group, comm.rank == call["root"]
-        send, recv = self.typed(call["send"], call["dtype"]), self.typed(call["recv"], call["dtype"])
+    def start(self, call: Call) -> Any:
+        """Return torch's handle on the call, or None if it has none."""
+        comm = call.comm
+        group = comm.group
+        is_root = comm.rank == call.root
+        send = self.typed(call.send, call.dtype)
+        recv = self.typed(call.recv, call.dtype)
 
         def options(name: str) -> Any:
             chosen = getattr(self.dist.distributed_c10d, name + "Options")()
             if hasattr(chosen, "rootRank"):
-                chosen.rootRank = call["root"]
+                chosen.rootRank = call.root
             if hasattr(chosen, "reduceOp"):
-                chosen.reduceOp = getattr(self.dist.ReduceOp, OPS[call["op"]])
+                chosen.reduceOp = getattr(self.dist.ReduceOp, OPS[call.op])
             return chosen
 
         def blocks(whole: Any) -> list[list[Any]]:
@@ -217,8 +234,8 @@ class Torch(Library):
             "all-to-all": lambda: group.alltoall_base(recv, send, [], [], options("AllToAll")),
             "gather": lambda: group.gather(blocks(recv), [send], options("Gather")),
             "scatter": lambda: group.scatter([recv], blocks(send), options("Scatter")),
-            "send": lambda: group.send([send], call["peer"], 0),
-            "recv": lambda: group.recv([recv], call["peer"], 0),
+            "send": lambda: group.send([send], call.peer, 0),
+            "recv": lambda: group.recv([recv], call.peer, 0),
             "barrier": lambda: group.barrier(options("Barrier")),
         }
-        return starters[call["kind"]]()
+        return starters[call.kind]()
