@@ -23,7 +23,21 @@ func open(ctx context.Context, seat ccl.Seat, chosen choice, times timing.Bridge
 	if err != nil {
 		return nil, err
 	}
-	request := &openRequest{
+	var library description
+	opening := exchange{request: newOpenRequest(seat, chosen, times), result: &library, limit: seat.Timeout + times.StartUp}
+	if err := h.do(ctx, opening); err != nil {
+		hasDied := h.alive.Err() != nil
+		h.stop()
+		if hasDied {
+			return nil, ccl.Errorf(ccl.ErrUnavailable, "%w as it started: check that this is Python 3.9 or later, and can import the library", err)
+		}
+		return nil, err
+	}
+	return &device{helper: h, info: library.info(), memory: newHostMemory(seat)}, nil
+}
+
+func newOpenRequest(seat ccl.Seat, chosen choice, times timing.Bridge) *openRequest {
+	return &openRequest{
 		Library:      chosen.library,
 		Backend:      chosen.backend,
 		TorchDevice:  chosen.torch.Device,
@@ -37,16 +51,6 @@ func open(ctx context.Context, seat ccl.Seat, chosen choice, times timing.Bridge
 		TransferPoll: times.TransferPoll.Seconds(),
 		MarkerSweep:  times.MarkerSweep.Seconds(),
 	}
-	var library description
-	if err := h.do(ctx, exchange{request: request, result: &library, limit: seat.Timeout + times.StartUp}); err != nil {
-		hasDied := h.alive.Err() != nil
-		h.stop()
-		if hasDied {
-			return nil, ccl.Errorf(ccl.ErrUnavailable, "%w as it started: check that this is Python 3.9 or later, and can import the library", err)
-		}
-		return nil, err
-	}
-	return &device{helper: h, info: library.info(), memory: newHostMemory(seat)}, nil
 }
 
 func (d *device) Info() ccl.Info     { return d.info }

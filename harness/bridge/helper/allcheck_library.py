@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import importlib
 import sys
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 from allcheck_messages import Description, OpenRequest
 from allcheck_wire import Refusal
+from allcheck_words import kind_of
 
 ITEM_SIZES = {
     **dict.fromkeys(("int8", "uint8", "float8_e4m3", "float8_e5m2"), 1),
@@ -122,7 +124,7 @@ class Library(ABC):
 
 
 class Probe:
-    """Learns what a library takes by trying it on a group of one. An error that is not turned_down is a failure, and is raised."""
+    """Learns what a library takes by trying it on a group of one. An error that is not turned_down is a failure, and ends the probe."""
 
     def __init__(self, library: Library, alone: Comm, turned_down: Callable[[Exception], bool]) -> None:
         self.library = library
@@ -153,9 +155,11 @@ class Probe:
         try:
             self.library.run_group([call])
         except Exception as error:
-            if not self.turned_down(error):
-                raise
-            return False
+            if self.turned_down(error):
+                return False
+            traceback.print_exc()
+            what = f"{kind} ({op}, {dtype}) failed when it was tried on a group of one"
+            raise Refusal(kind_of(error), f"{what}: {type(error).__name__}: {error}") from error
         return True
 
 

@@ -21,7 +21,9 @@ import (
 
 // startAPIServer returns kubectl, for the server on that host.
 func startAPIServer(t *testing.T, h *host) func(args ...string) testenv.Result {
-	g, dir, bin := NewWithT(t), t.TempDir(), testenv.Component(t, "kubernetes/bin")
+	g := NewWithT(t)
+	dir := t.TempDir()
+	bin := testenv.Component(t, "kubernetes/bin")
 	in := strings.NewReplacer("DIR", dir, "BIN", bin, "ADDRESS", h.address).Replace
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	g.Expect(err).NotTo(HaveOccurred())
@@ -106,8 +108,12 @@ func expectWhatNCCLNeeds(g Gomega, j job) {
 }
 
 func TestTheManifestIsAcceptedAndItsEnvironmentFormsOneJob(t *testing.T) {
-	g, hosts, out := NewWithT(t), newHosts(t, 4), t.TempDir()
-	kubectl, manifest := startAPIServer(t, hosts[0]), filepath.Join(testenv.Root(), "examples/cluster/job.yaml")
+	t.Parallel()
+	g := NewWithT(t)
+	hosts := newHosts(t, 4)
+	out := t.TempDir()
+	kubectl := startAPIServer(t, hosts[0])
+	manifest := filepath.Join(testenv.Root(), "examples/cluster/job.yaml")
 	text, err := os.ReadFile(manifest)
 	g.Expect(err).NotTo(HaveOccurred())
 	broken := filepath.Join(t.TempDir(), "broken.yaml")

@@ -6,25 +6,33 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/rand"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
+// TestMain lets twice as many tests run at once as there are cores, since most of them wait for daemons. A -parallel flag overrides that.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 const token = "ALLCHECK_TOKEN=a secret of the tests"
 
@@ -78,7 +86,10 @@ func newNamespace(t *testing.T, name string) *host {
 	output, err := holder.StdoutPipe()
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(holder.Start()).To(Succeed())
-	t.Cleanup(func() { _, _ = input.Close(), holder.Wait() })
+	t.Cleanup(func() {
+		_ = input.Close()
+		_ = holder.Wait()
+	})
 	g.Expect(bufio.NewReader(output).ReadString('\n')).To(Equal("\n"))
 	return &host{t: t, name: name, holder: strconv.Itoa(holder.Process.Pid)}
 }
@@ -112,12 +123,18 @@ type process struct {
 func (h *host) start(t *testing.T, env []string, command ...string) *process {
 	p := &process{t: t, mark: "TEST_MARK=" + rand.Text(), done: make(chan struct{})}
 	p.cmd = testenv.Command(t.Context(), append(slices.Clip(env), p.mark), "nsenter", h.enter(command)...)
-	p.cmd.Stdout, p.cmd.Stderr = p, p
-	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	p.cmd.Stdout = p
+	p.cmd.Stderr = p
+	release := proc.EndWithThisProcess(p.cmd)
+	defer release()
 	NewWithT(t).Expect(p.cmd.Start()).To(Succeed())
-	go func() { _ = p.cmd.Wait(); close(p.done) }()
+	go func() {
+		_ = p.cmd.Wait() // the state says how it ended
+		close(p.done)
+	}()
 	t.Cleanup(func() {
-		if <-p.done; t.Failed() {
+		<-p.done
+		if t.Failed() {
 			t.Logf("on %s, %s\n%s", h.name, command, p.printed())
 		}
 	})
@@ -142,16 +159,8 @@ func (p *process) wait() testenv.Result {
 	return testenv.Result{Status: p.cmd.ProcessState.ExitCode(), Output: p.printed()}
 }
 
-// family lists the living processes that have inherited its environment.
-func (p *process) family() (found []string) {
-	paths, _ := filepath.Glob("/proc/[0-9]*/environ")
-	for _, path := range paths {
-		if environment, _ := os.ReadFile(path); strings.Contains(string(environment), p.mark) {
-			found = append(found, path)
-		}
-	}
-	return found
-}
+// family lists the living processes that have inherited its environment, and their descendants.
+func (p *process) family() []int { return proc.Family(0, p.mark) }
 
 // words splits at spaces, and puts the executable in place of "allcheck".
 func words(t *testing.T, command string) []string {
@@ -181,7 +190,10 @@ func passesOn(ranks int, hosts ...string) OmegaMatcher {
 	for _, name := range hosts {
 		names = append(names, And(HaveField("Name", name), HaveField("Libraries", Not(BeEmpty()))))
 	}
-	return And(HaveField("Verdict", report.Pass), HaveField("Specs", HaveEach(HaveField("Ranks", ranks))), HaveField("Inventory.Hosts", HaveExactElements(names...)))
+	return And(
+		HaveField("Verdict", report.Pass),
+		HaveField("Specs", HaveEach(HaveField("Ranks", ranks))),
+		HaveField("Inventory.Hosts", HaveExactElements(names...)))
 }
 
 func suspects(rank int, host string) OmegaMatcher {

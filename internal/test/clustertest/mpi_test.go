@@ -21,7 +21,8 @@ const (
 
 // remoteShell writes what stands in for ssh, and returns it with the hosts' addresses.
 func remoteShell(t *testing.T, hosts []*host) (script, addresses string) {
-	text, all := "#!/bin/sh\ncase $1 in\n", []string{}
+	text := "#!/bin/sh\ncase $1 in\n"
+	var all []string
 	for _, h := range hosts {
 		text += fmt.Sprintf("%s) holder=%s ;;\n", h.address, h.holder)
 		all = append(all, h.address)
@@ -33,8 +34,11 @@ func remoteShell(t *testing.T, hosts []*host) (script, addresses string) {
 }
 
 func TestUnderOpenMPI(t *testing.T) {
+	t.Parallel()
 	needs(t, "mpirun.openmpi")
-	g, hosts, out := NewWithT(t), newHosts(t, 3), t.TempDir()
+	g := NewWithT(t)
+	hosts := newHosts(t, 3)
+	out := t.TempDir()
 	shell, addresses := remoteShell(t, hosts)
 	across := mpirun + "--mca plm_rsh_agent " + shell + " --mca plm_rsh_no_tree_spawn 1 -x ALLCHECK_TOKEN -x ALLCHECK_CONFIG --host " + addresses
 	g.Expect(hosts[0].run(t, []string{token}, words(t, across+opsOn+"mock --report-dir "+out)...)).
@@ -52,8 +56,11 @@ func TestUnderOpenMPI(t *testing.T) {
 }
 
 func TestUnderMPICH(t *testing.T) {
+	t.Parallel()
 	needs(t, "mpiexec.hydra")
-	g, hosts, out := NewWithT(t), newHosts(t, 2), t.TempDir()
+	g := NewWithT(t)
+	hosts := newHosts(t, 2)
+	out := t.TempDir()
 	shell, addresses := remoteShell(t, hosts)
 	across := "mpiexec.hydra -iface eth0 -launcher rsh -launcher-exec " + shell + " -n 4 -hosts " + addresses
 	g.Expect(hosts[0].run(t, []string{token}, words(t, across+opsOn+"mock --report-dir "+out)...)).To(ends(0))
@@ -62,8 +69,11 @@ func TestUnderMPICH(t *testing.T) {
 }
 
 func TestUnderTorchrun(t *testing.T) {
+	t.Parallel()
 	python := testenv.Python(t, "torch")
-	g, hosts, out := NewWithT(t), newHosts(t, 2), t.TempDir()
+	g := NewWithT(t)
+	hosts := newHosts(t, 2)
+	out := t.TempDir()
 	var agents []*process
 	for node, h := range hosts {
 		torchrun := fmt.Sprintf("%s -m torch.distributed.run --no-python --nnodes 2 --nproc-per-node 2 --node-rank %d --master-addr %s", python, node, hosts[0].address)
@@ -77,6 +87,7 @@ func TestUnderTorchrun(t *testing.T) {
 
 // The GPUs are the mock's, behind NCCL's ABI.
 func TestEachGPUGetsOneRankHoweverTheTasksSeeThem(t *testing.T) {
+	t.Parallel()
 	needs(t, "mpirun.openmpi", "cc")
 	h := newHosts(t, 1)[0]
 	const divided = `WARNING: the tasks on node1 each see only their own GPUs.*invalid device ordinal.*--gpus-per-node`
@@ -87,14 +98,14 @@ func TestEachGPUGetsOneRankHoweverTheTasksSeeThem(t *testing.T) {
 		visible string
 		want    OmegaMatcher
 	}{
-		"one task for the host":    {1, "0,1,2,3", And(ends(0, `on nccl with 4 ranks`), noWarning)},
-		"one for each, seeing all": {4, "0,1,2,3", And(ends(0, `on nccl with 4 ranks`), noWarning)},
-		"one for each, bound":      {4, "$n", ends(0, `on nccl with 4 ranks`, divided)},
-		"one for each pair":        {2, "$((2*n)),$((2*n+1))", ends(0, `on nccl with 4 ranks`, divided)},
-		"too few tasks":            {2, "0,1,2,3", ends(0, `on nccl with 2 ranks`, `WARNING: some GPUs are not tested on node1`)},
-		"lists that overlap":       {2, "$n,$((n+1))", ends(3, `see different lists of GPUs: let every task see all of its host's GPUs \(`)},
-		"too many":                 {3, "0,1", ends(3, `3 tasks on node1 need a GPU each, and see 2`)},
-		"a task with none":         {3, "$((n==1 ? 9 : n))", ends(3, `nccl cannot run: on node1: `)},
+		"one task for the host":    {tasks: 1, visible: "0,1,2,3", want: And(ends(0, `on nccl with 4 ranks`), noWarning)},
+		"one for each, seeing all": {tasks: 4, visible: "0,1,2,3", want: And(ends(0, `on nccl with 4 ranks`), noWarning)},
+		"one for each, bound":      {tasks: 4, visible: "$n", want: ends(0, `on nccl with 4 ranks`, divided)},
+		"one for each pair":        {tasks: 2, visible: "$((2*n)),$((2*n+1))", want: ends(0, `on nccl with 4 ranks`, divided)},
+		"too few tasks":            {tasks: 2, visible: "0,1,2,3", want: ends(0, `on nccl with 2 ranks`, `WARNING: some GPUs are not tested on node1`)},
+		"lists that overlap":       {tasks: 2, visible: "$n,$((n+1))", want: ends(3, `see different lists of GPUs: let every task see all of its host's GPUs \(`)},
+		"too many":                 {tasks: 3, visible: "0,1", want: ends(3, `3 tasks on node1 need a GPU each, and see 2`)},
+		"a task with none":         {tasks: 3, visible: "$((n==1 ? 9 : n))", want: ends(3, `nccl cannot run: on node1: `)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			script := `n=$OMPI_COMM_WORLD_RANK; CUDA_VISIBLE_DEVICES=` + tc.visible + ` exec "$0" run --focus reduce.sum`

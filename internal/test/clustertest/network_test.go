@@ -40,23 +40,36 @@ func on(t *testing.T, backend string) string {
 }
 
 func TestBackendsPassAcrossHosts(t *testing.T) {
-	for backend, ranks := range map[string]int{"mock": 5, "gloo": 3} {
+	t.Parallel()
+	for backend, tc := range map[string]struct {
+		ranks int
+		hosts []string
+	}{
+		"mock": {ranks: 5, hosts: []string{"node1", "node2", "node3"}},
+		"gloo": {ranks: 3, hosts: []string{"node1", "node2"}},
+	} {
 		t.Run(backend, func(t *testing.T) {
-			g, hosts, out := NewWithT(t), newHosts(t, 3), t.TempDir()
-			args := fmt.Sprintf("%s --ranks %d --focus ops:|\\brings?\\b --report-dir %s", on(t, backend), ranks, out)
+			t.Parallel()
+			g := NewWithT(t)
+			hosts := newHosts(t, len(tc.hosts))
+			out := t.TempDir()
+			args := fmt.Sprintf("%s --ranks %d --focus ops:|\\brings?\\b --report-dir %s", on(t, backend), tc.ranks, out)
 			for _, c := range startJob(t, hosts, args) {
 				g.Expect(c.wait()).To(ends(0))
 			}
-			g.Expect(reportIn(t, out)).To(And(passesOn(ranks, "node1", "node2", "node3"),
-				HaveField("Inventory.Hosts", ContainElement(HaveField("Variables", HaveKeyWithValue("NCCL_HOSTID", "node3"))))))
+			g.Expect(reportIn(t, out)).To(And(passesOn(tc.ranks, tc.hosts...),
+				HaveField("Inventory.Hosts", ContainElement(HaveField("Variables", HaveKeyWithValue("NCCL_HOSTID", "node2"))))))
 		})
 	}
 }
 
 // The GPUs are the mock's, behind NCCL's ABI.
 func TestAHostWithNoGPUIsNamedAndNothingRunsOnTheMock(t *testing.T) {
+	t.Parallel()
 	needs(t, "cc")
-	g, hosts, out := NewWithT(t), newHosts(t, 3), t.TempDir()
+	g := NewWithT(t)
+	hosts := newHosts(t, 3)
+	out := t.TempDir()
 	var copies []*process
 	for index, prefix := range []string{"allcheck mock --", "env CUDA_VISIBLE_DEVICES=", "allcheck mock --"} {
 		copies = append(copies, startCopy(t, hosts, index, prefix+" allcheck run --report-dir "+out))
@@ -68,7 +81,10 @@ func TestAHostWithNoGPUIsNamedAndNothingRunsOnTheMock(t *testing.T) {
 }
 
 func TestACopyOfAnotherJobIsTurnedAwayAndTheRunGoesOn(t *testing.T) {
-	g, hosts, run := NewWithT(t), newHosts(t, 2), "allcheck run --backends mock --focus reduce.sum"
+	t.Parallel()
+	g := NewWithT(t)
+	hosts := newHosts(t, 2)
+	run := "allcheck run --backends mock --focus reduce.sum"
 	first := startCopy(t, hosts, 0, run)
 	g.Expect(startCopy(t, hosts, 1, run, "ALLCHECK_TOKEN=another").wait()).To(ends(3, `turned node2 \(task 1\) away: its ALLCHECK_TOKEN differs`))
 	g.Expect(startCopy(t, hosts, 1, run, "ALLCHECK_JOB_ID=another").wait()).To(ends(3, `it belongs to another job`))
@@ -93,24 +109,34 @@ func awaitAPass(t *testing.T, out string) {
 	NewWithT(t).Eventually(report.Read, "2m", "20ms").WithArguments(out).Should(HaveField("Specs", ContainElement(HaveField("Outcome", verdict.Passed))))
 }
 
+// Its cases run beside each other but beside no other test, since their timeout is short.
 func TestALostHostIsNamedInTime(t *testing.T) {
 	kill := func(_ *host, p *process) { _ = p.cmd.Process.Kill() }
 	cut := func(h *host, _ *process) { h.do("ip link set eth0 down") }
 	for name, tc := range map[string]struct {
-		backend string
-		victim  int
-		lose    func(*host, *process)
-		want    string
+		backend       string
+		hosts, victim int
+		lose          func(*host, *process)
+		want          string
 	}{
-		"killed":            {"mock", 2, kill, `lost node3 \(task 2\): its connection ended`},
-		"cut off":           {"mock", 2, cut, `lost node3 \(task 2\): it was silent`},
-		"killed, on Gloo":   {"gloo", 1, kill, `lost node2 \(task 1\): its connection ended`},
-		"cut off, on Gloo":  {"gloo", 1, cut, `lost node2 \(task 1\): it was silent`},
-		"the first cut off": {"mock", 0, cut, `node1 \(task 0\) is cut off: all 2 other hosts|lost the first host, node1 \(task 0\): it was silent`},
-		"the first killed":  {"mock", 0, kill, `lost the first host, node1 \(task 0\): its connection ended`},
+		"killed":           {backend: "mock", hosts: 3, victim: 2, lose: kill, want: `lost node3 \(task 2\): its connection ended`},
+		"cut off":          {backend: "mock", hosts: 3, victim: 2, lose: cut, want: `lost node3 \(task 2\): it was silent`},
+		"killed, on Gloo":  {backend: "gloo", hosts: 2, victim: 1, lose: kill, want: `lost node2 \(task 1\): its connection ended`},
+		"cut off, on Gloo": {backend: "gloo", hosts: 2, victim: 1, lose: cut, want: `lost node2 \(task 1\): it was silent`},
+		"the first cut off": {
+			backend: "mock", hosts: 3, victim: 0, lose: cut,
+			want: `node1 \(task 0\) is cut off: all 2 other hosts|lost the first host, node1 \(task 0\): it was silent`,
+		},
+		"the first killed": {
+			backend: "mock", hosts: 3, victim: 0, lose: kill,
+			want: `lost the first host, node1 \(task 0\): its connection ended`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g, hosts, out := NewWithT(t), newHosts(t, 3), t.TempDir()
+			t.Parallel()
+			g := NewWithT(t)
+			hosts := newHosts(t, tc.hosts)
+			out := t.TempDir()
 			copies := startLongJob(t, hosts, tc.backend, out)
 			tc.lose(hosts[tc.victim], copies[tc.victim])
 			lost := time.Now()
@@ -136,7 +162,9 @@ func TestALostHostIsNamedInTime(t *testing.T) {
 }
 
 func TestACopyThatIsToldToStopEndsTheJobAndIsNotAccused(t *testing.T) {
-	g, hosts, out := NewWithT(t), newHosts(t, 3), t.TempDir()
+	g := NewWithT(t)
+	hosts := newHosts(t, 3)
+	out := t.TempDir()
 	copies := startLongJob(t, hosts, "mock", out)
 	g.Expect(copies[1].cmd.Process.Signal(syscall.SIGTERM)).To(Succeed())
 	for _, c := range copies {

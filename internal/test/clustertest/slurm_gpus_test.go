@@ -25,6 +25,7 @@ echo "task gpus=$CUDA_VISIBLE_DEVICES memlock=$(ulimit -S -l) stack=$(ulimit -S 
 const loginLimits = "ulimit -S -l 32 -s 8192; "
 
 func TestSlurmGivesTheExamplesWhatNCCLNeeds(t *testing.T) {
+	t.Parallel()
 	needs(t, "munged", "slurmctld", "slurmd", "srun", "sbatch", "cc")
 	h := newHosts(t, 1)[0]
 	slurm := startSlurm(t, h)

@@ -66,6 +66,7 @@ func startSlurm(t *testing.T, h *host) string {
 }
 
 func TestUnderSlurm(t *testing.T) {
+	t.Parallel()
 	needs(t, "munged", "slurmctld", "slurmd", "srun", "sbatch")
 	h := newHosts(t, 1)[0]
 	slurm := startSlurm(t, h)
@@ -80,14 +81,16 @@ func TestUnderSlurm(t *testing.T) {
 	}
 
 	t.Run("the batch script passes on four nodes", func(t *testing.T) {
-		g, out := NewWithT(t), t.TempDir()
+		g := NewWithT(t)
+		out := t.TempDir()
 		script := filepath.Join(testenv.Root(), "examples/cluster/allcheck.sbatch")
 		path := "PATH=" + filepath.Dir(allcheck(t)) + ":" + os.Getenv("PATH")
 		g.Expect(run(t, "sbatch --wait --chdir "+out+" "+script+" --backends mock --expect-gpus 0 --label-filter area:ops", path)).To(ends(0))
 		g.Expect(reportIn(t, filepath.Join(out, "allcheck-1"))).To(passesOn(4, "n1", "n2", "n3", "n4"))
 	})
 	t.Run("several tasks on a node, dealt in turn, with PMI", func(t *testing.T) {
-		g, out := NewWithT(t), t.TempDir()
+		g := NewWithT(t)
+		out := t.TempDir()
 		g.Expect(run(t, "srun -N3 -n6 -m cyclic --mpi=pmi2"+ops+"--report-dir "+out, token)).To(ends(0))
 		g.Expect(reportIn(t, out)).To(passesOn(6, "n1", "n2", "n3"))
 	})
@@ -110,7 +113,8 @@ func TestUnderSlurm(t *testing.T) {
 		NewWithT(t).Expect(run(t, "srun -N4"+ops+"--report-dir /proc/reports", token)).To(And(ends(2, `cannot write reports in /proc/reports`), all(2)))
 	})
 	t.Run("scancel leaves a report", func(t *testing.T) {
-		g, out := NewWithT(t), t.TempDir()
+		g := NewWithT(t)
+		out := t.TempDir()
 		job := h.start(t, []string{slurm, token}, words(t, "srun -N4 -J long allcheck run --backends mock --level full --report-dir "+out)...)
 		awaitAPass(t, out)
 		g.Expect(run(t, "scancel --name long")).To(ends(0))
@@ -118,13 +122,15 @@ func TestUnderSlurm(t *testing.T) {
 		g.Expect(reportIn(t, out)).To(And(HaveField("Verdict", BeEquivalentTo("partial")), HaveField("Suspects", BeEmpty())))
 	})
 	t.Run("a missing task is named", func(t *testing.T) {
-		g, out := NewWithT(t), t.TempDir()
+		g := NewWithT(t)
+		out := t.TempDir()
 		script := `[ "$SLURM_PROCID" = 2 ] || exec "$0" run --backends mock --join-timeout 4s --report-dir "$1"`
 		g.Expect(h.run(t, []string{slurm, token}, "srun", "-N4", "sh", "-c", script, allcheck(t), out)).To(ends(3, `only 3 arrived .* Missing: task 2, on n3`))
 		g.Expect(reportIn(t, out)).To(And(HaveField("Verdict", BeEquivalentTo("error")), suspects(2, "n3")))
 	})
 	t.Run("the bad node is named, and srun takes the list", func(t *testing.T) {
-		g, out := NewWithT(t), t.TempDir()
+		g := NewWithT(t)
+		out := t.TempDir()
 		g.Expect(run(t, "srun -N4"+ops+"--mock-fault bitflip:rank=2 --fail-fast --report-dir "+out, token)).
 			To(And(ends(1, `(?m)srun --exclude=n3$`, `replay: srun -N 4 -n 4 allcheck run `), all(1), HaveField("Output", Not(MatchRegexp("round 4|did not pass")))))
 		g.Expect(reportIn(t, out)).To(suspects(2, "n3"))
