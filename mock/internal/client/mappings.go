@@ -87,5 +87,5 @@ func (m *mappings) unmapAll() {
 }
 
 func (m mapping) unmap() {
-	_ = unix.Munmap(m.bytes) // it fails only for what is not a mapping
+	rawio.Unmap(m.bytes)
 }

@@ -42,19 +42,6 @@ func Send(socket int, data []byte) (int, error) {
 	return max(n, 0), err
 }
 
-// EagerUpTo is the size up to which [Map] gets all the pages at once, which is far quicker than a fault for each.
-// A larger mapping costs nothing until it is used.
-const EagerUpTo = 64 << 20
-
-// Map maps the first size bytes of a file for reading and writing, shared with others that map it. [unix.Munmap] undoes it.
-func Map(descriptor, size int) ([]byte, error) {
-	flags := unix.MAP_SHARED
-	if size <= EagerUpTo {
-		flags |= mapPopulate
-	}
-	return unix.Mmap(descriptor, 0, size, unix.PROT_READ|unix.PROT_WRITE, flags)
-}
-
 // descriptorIn returns the first descriptor of a socket's control message, or NoDescriptor.
 func descriptorIn(control []byte) int {
 	messages, err := unix.ParseSocketControlMessage(control)

@@ -63,7 +63,28 @@ func NewSharedFile(size int) (*os.File, error) {
 		_ = unix.Close(descriptor)
 		return nil, err
 	}
+	if size <= EagerUpTo {
+		useHugePages(descriptor, size)
+	}
 	return os.NewFile(uintptr(descriptor), "device memory"), nil
+}
+
+// useHugePages puts as much of a new file in huge pages as fills them. They are several times quicker to get, map and
+// return, and quicker to copy too. It does nothing before Linux 6.1, or where the system forbids it or has none.
+func useHugePages(descriptor, size int) {
+	size -= size % hugePageSize
+	if size == 0 {
+		return
+	}
+	mapping, err := mapShared(descriptor, size, 0)
+	if err != nil {
+		return
+	}
+	defer Unmap(mapping)
+	for start := 0; start < size; start += hugePageSize {
+		mapping[start] = 0 // the kernel passes over a range that has no page yet
+	}
+	_ = unix.Madvise(mapping, unix.MADV_COLLAPSE) // ordinary pages serve too
 }
 
 // DropPages gives the pages of a mapped [NewSharedFile] back to the system, though another process may still have it mapped.

@@ -160,7 +160,7 @@ func (p *memoryPool) dropIdle() {
 func (p *memoryPool) destroy(segments ...*segment) {
 	for _, seg := range segments {
 		rawio.DropPages(seg.mapping)
-		_ = unix.Munmap(seg.mapping) // it fails only for what is not a mapping
+		rawio.Unmap(seg.mapping)
 		if seg.file == nil {
 			continue
 		}
