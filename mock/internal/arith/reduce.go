@@ -6,7 +6,6 @@
 package arith
 
 import (
-	"runtime"
 	"sync"
 	"unsafe"
 
@@ -14,12 +13,8 @@ import (
 	"github.com/allcheck/allcheck/internal/minifloat"
 )
 
-const (
-	// A chunk stays in the L1 cache while every input is folded into it.
-	chunkBytes = 8 << 10
-	// workerBytes is the least input that is worth another goroutine.
-	workerBytes = 1 << 20
-)
+// A chunk stays in the L1 cache while every input is folded into it.
+const chunkBytes = 8 << 10
 
 // Reduce combines the inputs element by element, and stores the result in every output. There must be at least one input.
 // All have the same length, in whole elements. An output may be one of the inputs, but must not otherwise overlap any.
@@ -31,18 +26,15 @@ func Reduce(dtype ccl.DType, op ccl.Op, inputs, outputs [][]byte) {
 		return
 	}
 	size := len(inputs[0])
-	workers := min(runtime.GOMAXPROCS(0), size*len(inputs)/workerBytes)
-	if workers < 2 {
+	workers := workersFor(size * len(inputs))
+	if workers == 1 {
 		reduceRange(dtype, op, inputs, outputs, 0, size)
 		return
 	}
 	share := (size/workers/chunkBytes + 1) * chunkBytes
-	var others sync.WaitGroup
-	for from := share; from < size; from += share {
-		others.Go(func() { reduceRange(dtype, op, inputs, outputs, from, min(from+share, size)) })
-	}
-	reduceRange(dtype, op, inputs, outputs, 0, min(share, size))
-	others.Wait()
+	Spread(workers, size*len(inputs), func(part int) {
+		reduceRange(dtype, op, inputs, outputs, part*share, min((part+1)*share, size))
+	})
 }
 
 // reduceRange is Reduce for the bytes from one offset to just before another.

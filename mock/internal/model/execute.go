@@ -52,45 +52,49 @@ func matchWork(calls []*call) func(Allocator) {
 // execute moves the data of a collective, or of a send and its recv. A rank that sends or receives nothing has an empty buffer.
 func execute(call ccl.Call, sends, recvs [][]byte) {
 	size := call.Count * call.DType.Size()
-	block := func(data []byte, index int) []byte { return data[index*size:][:size] }
+	ranks, root := len(sends), call.Root
 	switch call.Kind {
 	case ccl.Send:
 		copy(recvs[recvSlot], sends[sendSlot])
 	case ccl.Broadcast:
-		for _, recv := range recvs {
-			copy(recv, sends[call.Root])
-		}
+		arith.Spread(ranks, ranks*size, func(to int) { move(recvs[to], sends[root]) })
 	case ccl.Scatter:
-		for rank, recv := range recvs {
-			copy(recv, block(sends[call.Root], rank))
-		}
+		arith.Spread(ranks, ranks*size, func(to int) { move(recvs[to], block(sends[root], to, size)) })
 	case ccl.AllGather:
-		for _, recv := range recvs {
-			for rank, send := range sends {
-				copy(block(recv, rank), send)
+		arith.Spread(ranks, ranks*ranks*size, func(from int) {
+			for _, recv := range recvs {
+				move(block(recv, from, size), sends[from])
 			}
-		}
+		})
 	case ccl.Gather:
-		for rank, send := range sends {
-			copy(block(recvs[call.Root], rank), send)
-		}
+		arith.Spread(ranks, ranks*size, func(from int) { move(block(recvs[root], from, size), sends[from]) })
 	case ccl.AllToAll:
-		for to, recv := range recvs {
+		arith.Spread(ranks, ranks*ranks*size, func(to int) {
 			for from, send := range sends {
-				copy(block(recv, from), block(send, to))
+				move(block(recvs[to], from, size), block(send, to, size))
 			}
-		}
+		})
 	case ccl.AllReduce:
 		arith.Reduce(call.DType, call.Op, sends, recvs)
 	case ccl.Reduce:
-		arith.Reduce(call.DType, call.Op, sends, recvs[call.Root:][:1])
+		arith.Reduce(call.DType, call.Op, sends, recvs[root:][:1])
 	case ccl.ReduceScatter:
 		inputs := make([][]byte, len(sends))
 		for to := range recvs {
 			for from, send := range sends {
-				inputs[from] = block(send, to)
+				inputs[from] = block(send, to, size)
 			}
 			arith.Reduce(call.DType, call.Op, inputs, recvs[to:][:1])
 		}
+	}
+}
+
+// block returns the one with the index, of a buffer that has blocks of that size.
+func block(data []byte, index, size int) []byte { return data[index*size:][:size] }
+
+// move is a copy that does not write at all for a call in place, since other goroutines may be reading those bytes.
+func move(to, from []byte) {
+	if len(to) > 0 && len(from) > 0 && &to[0] != &from[0] {
+		copy(to, from)
 	}
 }
