@@ -57,6 +57,14 @@ func TestEverySpecPassesThroughTheCABI(t *testing.T) {
 	}
 }
 
+func TestEveryKindOfCallPassesOnEightGPUs(t *testing.T) {
+	t.Parallel()
+	const calls = "all-reduce count=16385 in-place; reduce count=99 root=5; broadcast count=99 root=3; all-gather count=99; " +
+		"reduce-scatter count=99; all-to-all count=99; gather count=99 root=7; scatter count=99; send count=99 root=1"
+	result := onMock(t, "", "", "run --backends nccl --ranks 8 --focus random.programs", "--calls", calls)
+	NewWithT(t).Expect(result).To(ends(0, `1 passed, 0 failed;`))
+}
+
 func TestEveryBandwidthSpecPassesThroughTheCABI(t *testing.T) {
 	result := onMock(t, "--mock-devices 3", "", "bench -e 1K -n 2")
 	NewWithT(t).Expect(result).To(ends(0, `nccl: 13 passed, 0 failed`, `on nccl, nRanks 3.*\n# MOCK`))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,14 +12,14 @@ import (
 	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
-// runBare runs the command as on a machine with no Go, no source and no settings file. The test must be in an empty folder.
-func runBare(t *testing.T, program string, args ...string) testenv.Result {
-	return testenv.Run(t, []string{"PATH=", "ALLCHECK_CONFIG="}, program, args...)
+// runBare runs the command in a folder, as on a machine with no Go, no source and no settings file.
+func runBare(t *testing.T, folder string, args ...string) testenv.Result {
+	inFolder := []string{"-c", `cd "$0" && exec "$@"`, folder, binary(t)}
+	return testenv.Run(t, []string{"PATH=", "ALLCHECK_CONFIG="}, "/bin/sh", append(inFolder, args...)...)
 }
 
 func TestCommandsAndTheirStatuses(t *testing.T) {
-	program := binary(t)
-	t.Chdir(t.TempDir())
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		args []string
 		want OmegaMatcher
@@ -36,15 +37,15 @@ func TestCommandsAndTheirStatuses(t *testing.T) {
 		"too few GPUs":     {[]string{"run", "--backends=mock", "--expect-gpus=1"}, ends(4, `expect.gpus is 1, and the backends under test find 0`)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			NewWithT(t).Expect(runBare(t, program, tc.args...)).To(tc.want)
+			NewWithT(t).Expect(runBare(t, t.TempDir(), tc.args...)).To(tc.want)
 		})
 	}
 }
 
 func TestBadUsageIsRefusedBeforeAnythingStarts(t *testing.T) {
-	program := binary(t)
-	t.Chdir(t.TempDir())
-	NewWithT(t).Expect(os.WriteFile("notes.txt", []byte("no report"), 0o600)).To(Succeed())
+	t.Parallel()
+	folder := t.TempDir()
+	NewWithT(t).Expect(os.WriteFile(filepath.Join(folder, "notes.txt"), []byte("no report"), 0o600)).To(Succeed())
 	var refusals []string
 	for _, tc := range []struct{ args, want string }{
 		{"doctr", `(?s)Did you mean.*doctor`},
@@ -66,7 +67,7 @@ func TestBadUsageIsRefusedBeforeAnythingStarts(t *testing.T) {
 		{"bench --backends=mock --report-dir notes.txt/reports", `report-dir`},
 		{"bench --backends=mock --expect-bandwidth reduce=fast", `positive number`},
 	} {
-		result := runBare(t, program, strings.Fields(tc.args)...)
+		result := runBare(t, folder, strings.Fields(tc.args)...)
 		NewWithT(t).Expect(result).To(ends(2, tc.want), tc.args)
 		refusals = append(refusals, "$ allcheck "+tc.args+"\n"+result.Output)
 	}

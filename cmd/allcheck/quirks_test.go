@@ -53,7 +53,7 @@ const (
 
 	// These stand in for the whole matrix: a call that meets a defect, and then one that does not.
 	meetingFP8Defect  = "all-reduce avg float8_e4m3 count=1 sync; all-reduce sum float8_e4m3 count=64"
-	meetingTailDefect = "all-reduce avg float32 count=16385 sync; all-reduce sum float32 count=64"
+	meetingTailDefect = "all-reduce avg float32 count=16401 sync; all-reduce sum float32 count=64"
 )
 
 func TestAKnownDefectIsShownEverywhereAndFailsOnlyOnRequest(t *testing.T) {
@@ -196,10 +196,9 @@ func TestAFinalizeThatFlushesNothingIsCaught(t *testing.T) {
 	NewWithT(t).Expect(onMock(t, "", "QUIRK_NO_FLUSH=1", args)).To(ends(1, `when finalize had returned`))
 }
 
-// everyKindAndCommunicator stands in for the programs of each sweep, which take minutes on 8 ranks.
-// It has every kind of call, and every communicator that a sweep can ask for.
-const everyKindAndCommunicator = "all-reduce count=65537 in-place; reduce count=99 root=5 twin; broadcast count=99 root=3 rotated; " +
-	"all-gather count=99 reversed; reduce-scatter count=99 halves; all-to-all count=99; gather count=99 root=7; scatter count=99; send count=99 root=1"
+// onEveryCommunicator stands in for the programs of each sweep, which take a minute on 8 ranks.
+// It has a call on every communicator that a sweep can ask for.
+const onEveryCommunicator = "all-reduce twin; broadcast root=3 rotated; all-gather reversed; reduce-scatter halves"
 
 func TestTheDefaultRunOnEightGPUsPassesWithAtMost100Communicators(t *testing.T) {
 	t.Parallel()
@@ -209,7 +208,7 @@ func TestTheDefaultRunOnEightGPUsPassesWithAtMost100Communicators(t *testing.T) 
 	if testenv.Race {
 		args += " --ranks 2"
 	}
-	result := onMock(t, "--mock-devices 8", "QUIRK_CENSUS="+census, args, "--calls", everyKindAndCommunicator)
+	result := onMock(t, "--mock-devices 8", "QUIRK_CENSUS="+census, args, "--calls", onEveryCommunicator)
 	g.Expect(result).To(ends(0, `nccl: \d\d+ passed, 0 failed`, `no real GPU was tested`))
 	events := fileText(t, census)
 	made := strings.Count(events, "made")

@@ -18,7 +18,7 @@ func Readable[T any](sensor string, reading ccl.Reading[T]) error {
 }
 
 // LikeMost checks that a rank's value is the commonest of all ranks' or, in a tie, that of the lowest rank in the tie.
-// all includes the rank's own reading. Those that could not be read have no say.
+// The values are strings or numbers. all includes the rank's own reading. Those that could not be read have no say.
 func LikeMost[T comparable](sensor string, own T, all []ccl.Reading[T]) error {
 	var values []T
 	counts := map[T]int{}
@@ -30,7 +30,7 @@ func LikeMost[T comparable](sensor string, own T, all []ccl.Reading[T]) error {
 	}
 	usual := slices.MaxFunc(values, func(a, b T) int { return counts[a] - counts[b] })
 	if own != usual {
-		return fmt.Errorf("%s is %v, want %v as on %d of the %d ranks", sensor, own, usual, counts[usual], len(all))
+		return fmt.Errorf("%s is %#v, want %#v as on %d of the %d ranks", sensor, own, usual, counts[usual], len(all))
 	}
 	return nil
 }
