@@ -8,7 +8,8 @@ func (s *Settings) Map() map[string]string {
 	texts := map[string]string{}
 	for _, key := range s.keys() {
 		text := key.value.text()
-		if text == "" && key.Default == Auto {
+		wasEmptied := key.value.isList() && s.Origins[key.Name] != nil // a replay must still override the file's list
+		if text == "" && (key.Default == Auto || wasEmptied) {
 			text = Auto
 		}
 		if text != "" {
