@@ -78,7 +78,10 @@ func TestWrongDataIsTracedToItsSource(t *testing.T) {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
 			out := t.TempDir()
-			env := []string{shortGraces, "PLANTED_SUITES=1", "ALLCHECK_RANKS=4", "ALLCHECK_MOCK_FAULT=" + fault, "ALLCHECK_REPORT_DIR=" + out}
+			env := []string{
+				shortGraces, "PLANTED_SUITES=1", "ALLCHECK_RANKS=4", "ALLCHECK_MOCK_FAULT=" + fault, "ALLCHECK_REPORT_DIR=" + out,
+				"ALLCHECK_CALLS=all-reduce sum float32 count=65", // in place of a whole sweep
+			}
 			runPlanted(t, env, "-ginkgo.focus", tc.focus)
 			NewWithT(t).Expect(readReport(t, out)).To(And(HaveField("Verdict", report.Fail), tc.want))
 		})

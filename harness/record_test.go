@@ -45,7 +45,7 @@ func TestGinkgoWritesWhatTheCommandDoes(t *testing.T) {
 	t.Parallel()
 	env := []string{
 		"ALLCHECK_BACKENDS=mock", "ALLCHECK_RANKS=4", "ALLCHECK_SEED=7", "NCCL_ALGO=Ring",
-		"ALLCHECK_FOCUS=reduce.sum|op.checker|health", "ALLCHECK_MOCK_FAULT=crash:rank=2",
+		"ALLCHECK_FOCUS=reduce.sum|op.checker|same.driver|memory.back", "ALLCHECK_MOCK_FAULT=crash:rank=2",
 	}
 	_, want := runCommand(t, "", env...)
 	NewWithT(t).Expect(want).To(And(

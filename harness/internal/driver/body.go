@@ -175,14 +175,18 @@ func (a *attempt) isUnhealthy(err error) bool {
 	return ok && failure.Asserted && slices.Contains(ginkgo.CurrentSpecReport().Labels(), healthLabel)
 }
 
-// pollIncidents adds to the spec what the GPUs have reported, and returns an error unless that is benign.
+// pollIncidents returns an error that lists what the GPUs have reported. If all of that is benign, it only adds it to the spec's report.
 func (a *attempt) pollIncidents(ctx context.Context) error {
 	d, backend := a.driver, a.request.World.Backend
 	incidents := d.pool.Incidents(ctx, backend)
 	if len(incidents) == 0 {
 		return nil
 	}
-	ginkgo.AddReportEntry("GPU incidents", diagnose.DescribeIncidents(incidents))
+	err := diagnose.IncidentError(incidents)
+	if err == nil {
+		ginkgo.AddReportEntry("GPU incidents", diagnose.DescribeIncidents(incidents))
+		return nil
+	}
 	markAccusation(diagnose.AccuseOfIncidents(incidents, d.plan.Places(d.plan.Largest(backend))))
-	return diagnose.IncidentError(incidents)
+	return err
 }
