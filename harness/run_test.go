@@ -28,8 +28,10 @@ func TestNoFalseGreen(t *testing.T) {
 		},
 		"an interpreter that is none": {[]string{"ALLCHECK_BACKENDS=gloo", "ALLCHECK_PYTHON=true"}, "later", "exited with status 0 as it started"},
 		"a failure at shutdown":       {[]string{"ALLCHECK_BACKENDS=unclosable"}, "later", "the device is wedged"},
-		"an unknown backend":          {[]string{"ALLCHECK_BACKENDS=glo"}, "later", `ALLCHECK_BACKENDS: unknown backend "glo"; the nearest is "gloo"`},
-		"a bad label filter":          {[]string{"ALLCHECK_LABEL_FILTER=a &&"}, "later", `ALLCHECK_LABEL_FILTER: label-filter: "a &&" is not`},
+		"an unknown backend": {
+			[]string{"ALLCHECK_BACKENDS=glo"}, "later", `ALLCHECK_BACKENDS: unknown backend "glo"; the nearest is "gloo"`,
+		},
+		"a bad label filter": {[]string{"ALLCHECK_LABEL_FILTER=a &&"}, "later", `ALLCHECK_LABEL_FILTER: label-filter: "a &&" is not`},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
@@ -89,7 +91,8 @@ func TestTheSuitesCatchABackendThatCorruptsResults(t *testing.T) {
 
 func TestTheSuitesCatchABackendThatLeaksDescriptors(t *testing.T) {
 	t.Parallel()
-	run := runPlanted(t, []string{shortGraces, "PLANTED_SUITES=1", "ALLCHECK_BACKENDS=leaky", "ALLCHECK_RANKS=2"}, "-ginkgo.focus", "repeated init")
+	env := []string{shortGraces, "PLANTED_SUITES=1", "ALLCHECK_BACKENDS=leaky", "ALLCHECK_RANKS=2"}
+	run := runPlanted(t, env, "-ginkgo.focus", "repeated init")
 	NewWithT(t).Expect(run.Output).To(MatchRegexp(`rank 1 \(.*\n +10 descriptors gained in 10 rounds`))
 }
 
@@ -139,7 +142,8 @@ func TestAKnownFailureShowsInTheVerdictAndFailsNothing(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
 	env := []string{"ALLCHECK_RANKS=4", "ALLCHECK_KNOWN_FAILURES=fault: (one wrong|exit)=a planted fault, later=flaky"}
-	g.Expect(runPlanted(t, env, "-ginkgo.focus", "one wrong value|fault: exit|later").Result).To(And(HaveField("Status", 0), HaveField("Output", And(
+	run := runPlanted(t, env, "-ginkgo.focus", "one wrong value|fault: exit|later")
+	g.Expect(run.Result).To(And(HaveField("Status", 0), HaveField("Output", And(
 		ContainSubstring("1 passed, 0 failed, 2 known to fail;"),
 		ContainSubstring("known to fail: on mock with 4 ranks fault: exit: a planted fault"),
 		ContainSubstring("passed, though listed in known-failures: on mock with 4 ranks later")))))

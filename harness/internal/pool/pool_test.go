@@ -200,7 +200,10 @@ func TestAnIncidentIsHeardOnceAndEvenAfterTheLastSpec(t *testing.T) {
 		benign := ccl.Incident{GPU: "GPU-0", What: "a corrected ECC error", Benign: true}
 		h := watching(func(*process) []ccl.Incident { return []ccl.Incident{xid, benign} }).open(t)
 		g.Expect(h.Survey(t.Context(), "fake")).To(HaveLen(2))
-		g.Expect(h.Incidents(t.Context(), "fake")).To(Equal([]diagnose.Incident{{Incident: xid, Host: "node0"}, {Incident: benign, Host: "node0"}}))
+		g.Expect(h.Incidents(t.Context(), "fake")).To(Equal([]diagnose.Incident{
+			{Incident: xid, Host: "node0"},
+			{Incident: benign, Host: "node0"},
+		}))
 		err := h.Close(t.Context())
 		g.Expect(err).To(MatchError(diagnose.ErrUnfit))
 		expectGolden(t, "incidents", err)
