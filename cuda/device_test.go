@@ -102,9 +102,9 @@ func TestAWaitEndsAtItsDeadlineAndAbortsTheCommunicator(t *testing.T) {
 	close(finished)
 	g.Expect(errors.Join(d.Abort(comm), d.DestroyStream(stream), d.Close(), absent.Wait())).To(Succeed())
 
-	impatient := must(nccl.Open(t.Context(), ccl.Seat{Size: 1, LocalSize: 1, Timeout: 20 * time.Millisecond}))
-	timeoutErr := errorOf(impatient.Connect(t.Context(), must(impatient.NewID()), 0, 2))
-	g.Expect(impatient.Close()).To(Succeed())
+	withTimeout := must(nccl.Open(t.Context(), ccl.Seat{Size: 1, LocalSize: 1, Timeout: 20 * time.Millisecond}))
+	timeoutErr := errorOf(withTimeout.Connect(t.Context(), must(withTimeout.NewID()), 0, 2))
+	g.Expect(withTimeout.Close()).To(Succeed())
 	goldenErrors(t, "timeouts", initErr, timeoutErr, laterErr)
 }
 

@@ -65,13 +65,13 @@ func TestEveryRankGetsTheSameMismatch(t *testing.T) {
 	golden.Failure(t, "mismatch", strings.Join(failures, "\n"))
 }
 
-// impatientStore gives up on every wait.
-type impatientStore struct{ kv.Store }
+// timingOutStore gives up on every wait.
+type timingOutStore struct{ kv.Store }
 
-func (*impatientStore) Get(context.Context, ...string) ([][]byte, error) { return nil, ccl.ErrTimeout }
+func (*timingOutStore) Get(context.Context, ...string) ([][]byte, error) { return nil, ccl.ErrTimeout }
 
 func TestAWaitThatFailsSaysWhichCallItWasFor(t *testing.T) {
-	checker := trace.NewChecker(new(impatientStore), "world", 0, 2)
+	checker := trace.NewChecker(new(timingOutStore), "world", 0, 2)
 	golden.Failure(t, "timeout", failureOf(t, checker.Agree(t.Context(), trace.Describe(reduce, "train.go:88"))))
 	NewWithT(t).Expect(checker.Mismatches()).To(BeEmpty())
 }

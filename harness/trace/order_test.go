@@ -31,9 +31,11 @@ func traced(t *testing.T, steps string) (entries []trace.Entry) {
 		reduce := func(part ccl.Buffer) error {
 			return device.Enqueue(r.Context(), ccl.Call{Comm: r.Comm(), Stream: r.Stream(), Send: part, Recv: part, Count: part.Size})
 		}
-		update := func(on ccl.Stream) error {
-			log.Note(trace.Entry{Name: "sgd", Stream: on, Parameter: gradient, Gradient: gradient, LearningRate: gradient})
-			return nil
+		updateOn := func(on ccl.Stream) func() error {
+			return func() error {
+				log.Note(trace.Entry{Name: "sgd", Stream: on, Parameter: gradient, Gradient: gradient, LearningRate: gradient})
+				return nil
+			}
 		}
 		actions := map[string]func() error{
 			"write": func() (err error) {
@@ -49,9 +51,9 @@ func traced(t *testing.T, steps string) (entries []trace.Entry) {
 			"reduce-head":    func() error { return reduce(gradient.Slice(0, 5)) },
 			"reduce-tail":    func() error { return reduce(gradient.Slice(5, 3)) },
 			"sync":           func() error { return device.Sync(r.Context(), r.Stream()) },
-			"host-updates":   func() error { return update(ccl.Stream{}) },
-			"stream-updates": func() error { return update(r.Stream()) },
-			"other-updates":  func() error { return update(otherStream) },
+			"host-updates":   updateOn(ccl.Stream{}),
+			"stream-updates": updateOn(r.Stream()),
+			"other-updates":  updateOn(otherStream),
 		}
 		for step := range strings.FieldsSeq(steps + " sync") {
 			if err := actions[step](); err != nil {

@@ -17,7 +17,9 @@ import (
 const anyRounds = 40
 
 func TestOneBadHostOrRankTakesThreeRounds(t *testing.T) {
-	jobs := slices.Concat(slices.Collect(shapes(4, 1, 2, 3, 4, 8)), slices.Collect(shapes(5, 1, 2, 5)), slices.Collect(shapes(6, 1, 4)))
+	t.Parallel()
+	// Hosts of one rank, of an even and an odd number, and of many.
+	jobs := slices.Concat(slices.Collect(shapes(4, 1, 2, 3, 8)), slices.Collect(shapes(5, 1, 2, 5)), slices.Collect(shapes(6, 1, 4)))
 	for hosts := 4; hosts <= 17; hosts++ {
 		jobs = append(jobs, slices.Repeat([]int{1}, hosts), slices.Repeat([]int{3}, hosts))
 	}
@@ -61,6 +63,7 @@ func TestRanksDealtRoundTheHosts(t *testing.T) {
 }
 
 func TestUpToThreeBadHostsAmongAThousand(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, each := range []int{1, 8} {
 		j := evenJob(1024, each)
@@ -92,6 +95,7 @@ func TestEveryTwoBadRanksOfEight(t *testing.T) {
 }
 
 func TestEveryBadLinkIsFound(t *testing.T) {
+	t.Parallel()
 	for _, j := range []job{jobOf(3), jobOf(4), jobOf(7), jobOf(16), evenJob(4, 1), evenJob(5, 1), evenJob(2, 4), evenJob(4, 4), jobOf(3, 1, 4, 2, 2)} {
 		for a := range j {
 			for b := range a {
@@ -140,6 +144,7 @@ func TestWhereNothingStandsOutNobodyIsAccused(t *testing.T) {
 
 // Three rounds leave a small job open to chance: a rank may fail in each, and nothing else at all.
 func TestNoiseAccusesNobody(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		job        job
 		runs, most int

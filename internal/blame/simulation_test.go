@@ -4,11 +4,18 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"testing"
 
 	"github.com/allcheck/allcheck/internal/report"
 )
+
+// The simulations make much garbage and keep none, so by default the collector would take much of their time.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1000)
+	m.Run()
+}
 
 // job holds each rank's host.
 type job []string
@@ -73,7 +80,8 @@ func noisy(f fault, rate float64, seed uint64) fault {
 func (j job) isolate(tb testing.TB, f fault) (named []string, result Result) {
 	tb.Helper()
 	result = Isolate(j, nil, func(groups [][]int) []bool {
-		passed, isUsed := make([]bool, len(groups)), make([]bool, len(j))
+		passed := make([]bool, len(groups))
+		isUsed := make([]bool, len(j))
 		for i, group := range groups {
 			for _, rank := range group {
 				if isUsed[rank] || len(group) < 2 || !slices.IsSorted(group) {
@@ -118,7 +126,8 @@ func (j job) nameOf(rank int) string {
 
 func (j job) expect(tb testing.TB, f fault, rounds int, want ...string) {
 	tb.Helper()
-	if got, result := j.isolate(tb, f); !slices.Equal(got, want) || result.Rounds > rounds {
+	got, result := j.isolate(tb, f)
+	if !slices.Equal(got, want) || result.Rounds > rounds {
 		tb.Errorf("job %.60v: got %v in %d rounds (%s), want %v in %d", fmt.Sprint(j), got, result.Rounds, result.Unblamed, want, rounds)
 	}
 }

@@ -14,19 +14,23 @@ import (
 	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
-// shown is a page as Chromium has it, after any script has run.
+// shown is the elements of a page.
 type shown struct {
 	// texts holds the text of each element, by its name.
 	texts      map[string][]string
 	attributes []string
 }
 
-func open(t *testing.T, dir string) shown {
+// inChromium returns the folder's page as Chromium has it, after any script has run.
+func inChromium(t *testing.T, dir string) shown {
 	chromium, err := exec.LookPath("chromium")
 	if err != nil {
 		testenv.Missing(t, "needs chromium on PATH")
 	}
-	args := strings.Fields("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom")
+	args := []string{
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update", "--disable-sync", "--dump-dom",
+	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}
@@ -37,7 +41,11 @@ func open(t *testing.T, dir string) shown {
 	args = append(args, "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir="+profile, "file://"+filepath.Join(dir, htmlName))
 	dom, err := testenv.Command(t.Context(), nil, chromium, args...).Output()
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	root, err := html.Parse(strings.NewReader(string(dom)))
+	return parse(t, string(dom))
+}
+
+func parse(t *testing.T, source string) shown {
+	root, err := html.Parse(strings.NewReader(source))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	page := shown{texts: map[string][]string{}}
 	for node := range root.Descendants() {
@@ -58,11 +66,15 @@ func open(t *testing.T, dir string) shown {
 	return page
 }
 
-func TestThePageOfAThousandHostsInChromium(t *testing.T) {
+// The page has no script, so a browser would hold just what a parser does.
+func TestThePageOfAThousandHosts(t *testing.T) {
 	t.Parallel()
-	g, dir := NewWithT(t), written(t, cluster(1024))
-	g.Expect(len(content(t, dir, htmlName))).To(BeNumerically("<", 1<<20))
-	page := open(t, dir)
+	g := NewWithT(t)
+	source, err := cluster(1024).published().html()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(len(source)).To(BeNumerically("<", 1<<20))
+	page := parse(t, string(source))
+	g.Expect(page.texts).NotTo(HaveKey("script"))
 	g.Expect(page.texts["h1"]).To(Equal([]string{"Failed"}))
 	g.Expect(page.texts["h2"]).To(Equal([]string{"Suspects", "Failures", "Matrix", "Bandwidth", "Pairs", "Inventory"}))
 	g.Expect(page.texts["pre"]).To(ContainElements("srun --exclude=node0001", "allcheck run --seed 81723 --focus 'all-reduce sum float32'"))
@@ -70,17 +82,19 @@ func TestThePageOfAThousandHostsInChromium(t *testing.T) {
 	g.Expect(page.texts["svg"]).To(And(HaveLen(2), HaveEach(ContainSubstring("float32 sum, in place"))))
 	g.Expect(page.texts["li"]).To(ContainElement(HavePrefix("rank 10 (node0001): 21.8 GB/s")))
 	g.Expect(page.texts["td"]).To(ContainElements("node[0000,0002-1023] (1023 hosts)", "570.12", ContainSubstring("GPU-1023-7")))
-	g.Expect(slices.Compact(slices.Sorted(slices.Values(page.attributes)))).NotTo(ContainElement(BeElementOf("src", "href")), "it is self-contained")
+	attributes := slices.Compact(slices.Sorted(slices.Values(page.attributes)))
+	g.Expect(attributes).NotTo(ContainElement(BeElementOf("src", "href")), "it is self-contained")
 }
 
-func TestMarkupInNamesAndOutputStaysText(t *testing.T) {
+func TestMarkupInNamesAndOutputStaysTextInChromium(t *testing.T) {
 	t.Parallel()
 	const hostile = `"'></text></svg></pre></title><script>document.title="ran"</script><img src=x onerror=alert(1)>&amp;`
 	g := NewWithT(t)
-	page := open(t, written(t, everywhere(hostile)))
+	page := inChromium(t, written(t, everywhere(hostile)))
 	g.Expect(page.texts).NotTo(Or(HaveKey("script"), HaveKey("img")))
 	g.Expect(page.attributes).NotTo(ContainElement("onerror"))
 	g.Expect(page.texts["title"]).To(Equal([]string{"allcheck: fail"}))
+	g.Expect(page.texts["h2"]).To(Equal([]string{"Suspects", "Program", "Misuse", "Failures", "Matrix", "Bandwidth", "Pairs", "Inventory"}))
 	for _, element := range []string{"pre", "td", "li", "svg"} {
 		g.Expect(page.texts[element]).To(ContainElement(ContainSubstring(hostile)), element)
 	}

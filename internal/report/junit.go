@@ -161,9 +161,21 @@ func (r *Report) programCase() junitCase {
 	return testCase
 }
 
+// wholeRunCase is for what is wrong with the run and with none of its other cases.
 func (r *Report) wholeRunCase() junitCase {
+	var name string
+	switch {
+	case r.Verdict == Partial:
+		name = "the run was cut short"
+	case r.Verdict == Fail:
+		name = "the run failed outside its specs"
+	case r.ExitStatus == verdict.BadUsage:
+		name = "the command line or the settings were refused"
+	default:
+		name = "the run could not be made, or checked too little"
+	}
 	reason := cmp.Or(r.Reason, "the verdict is "+string(r.Verdict))
-	return junitCase{Name: "the run as a whole", Class: junitSuiteName, Time: junitTime(0), Error: noteOf(reason)}
+	return junitCase{Name: name, Class: junitSuiteName, Time: junitTime(0), Error: noteOf(reason)}
 }
 
 func (s Spec) junitCase() junitCase {

@@ -18,9 +18,13 @@ func hostName(rank int) string { return fmt.Sprintf("node%04d", rank/gpusPerHost
 func cluster(hosts int) *Report {
 	ranks, started := hosts*gpusPerHost, time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)
 	r := &Report{
-		Verdict: Fail, ExitStatus: verdict.Fail, Hardware: true, ToolVersion: "v1.0.0", Seed: 81723, Started: started, Ended: started.Add(94 * time.Second),
+		Verdict: Fail, ExitStatus: verdict.Fail, Hardware: true, ToolVersion: "v1.0.0", Seed: 81723,
+		Started: started, Ended: started.Add(94 * time.Second),
 		Settings: map[string]string{"backends": "nccl", "level": "quick"}, Warnings: []string{"one host has another driver"},
-		Suspects: []Suspect{{Kind: BadRank, Rank: 10, Host: hostName(10), GPU: "GPU-1-2", Evidence: []string{"round 1: rank 10 failed with rank 2", "round 2: rank 10 failed with rank 3"}}},
+		Suspects: []Suspect{{
+			Kind: BadRank, Rank: 10, Host: hostName(10), GPU: "GPU-1-2",
+			Evidence: []string{"round 1: rank 10 failed with rank 2", "round 2: rank 10 failed with rank 3"},
+		}},
 	}
 	for h := range hosts {
 		host := Host{
@@ -54,7 +58,8 @@ func cluster(hosts int) *Report {
 			time := 20 + float64(bytes)/float64(190e3+i%2*20e3)
 			r.Figures = append(r.Figures, Figure{
 				Backend: "nccl", Ranks: ranks, Call: call, DType: "float32", Op: "sum", InPlace: inPlace, Bytes: bytes, Count: bytes / 4,
-				Mean: time, Median: time, P99: 2 * time, Fastest: time, Slowest: time, AlgBW: float64(bytes) / time / 1e3, BusBW: float64(bytes) / time / 500, Mock: call == "all-gather",
+				Mean: time, Median: time, P99: 2 * time, Fastest: time, Slowest: time,
+				AlgBW: float64(bytes) / time / 1e3, BusBW: float64(bytes) / time / 500, Mock: call == "all-gather",
 			})
 		}
 	}
@@ -62,7 +67,10 @@ func cluster(hosts int) *Report {
 		if from == 10 || to == 10 {
 			speed *= 0.4
 		}
-		r.Pairs = append(r.Pairs, Pair{Backend: "nccl", Ranks: ranks, What: what, From: from, To: to, FromHost: hostName(from), ToHost: hostName(to), GBps: speed + float64(from%3)})
+		r.Pairs = append(r.Pairs, Pair{
+			Backend: "nccl", Ranks: ranks, What: what, From: from, To: to,
+			FromHost: hostName(from), ToHost: hostName(to), GBps: speed + float64(from%3),
+		})
 	}
 	for rank := range ranks {
 		pair("host-to-device", rank, rank, 52)

@@ -26,7 +26,8 @@ func everywhere(text string) *Report {
 		Program:  &Program{Command: []string{text}, Timeline: text}, Misuse: []Misuse{{Kind: text, Message: text}},
 	}
 	r.Inventory.Hosts = []Host{{
-		Name: text, Driver: text, GPUs: []GPU{{UUID: text, Model: text}}, Libraries: []Library{{text, text, text}}, Variables: map[string]string{text: text},
+		Name: text, Driver: text, GPUs: []GPU{{UUID: text, Model: text}}, Libraries: []Library{{Backend: text, Path: text, Version: text}},
+		Variables: map[string]string{text: text},
 	}}
 	r.Add(Spec{Text: text, Backend: text, Area: text, Outcome: verdict.Failed, Message: text, Replay: text, Output: text, Remarks: []Remark{{Text: text}}})
 	return r
@@ -97,7 +98,8 @@ func TestAMarkSurvivesNumbersThatAreNotFinite(t *testing.T) {
 
 func TestASuspectIsListedOnce(t *testing.T) {
 	var r Report
-	r.Accuse(Suspect{Kind: BadRank, Rank: 2, Host: "a1", Evidence: []string{"x"}}, Suspect{Kind: BadLink, Rank: 2, Host: "a1", Peer: &Peer{Rank: 3, Host: "a2"}})
+	r.Accuse(Suspect{Kind: BadRank, Rank: 2, Host: "a1", Evidence: []string{"x"}})
+	r.Accuse(Suspect{Kind: BadLink, Rank: 2, Host: "a1", Peer: &Peer{Rank: 3, Host: "a2"}})
 	r.Accuse(Suspect{Kind: BadRank, Rank: 2, Host: "a1", Evidence: []string{"x", "y"}})
 	g := NewWithT(t)
 	g.Expect(r.Suspects).To(HaveLen(2))
@@ -106,6 +108,7 @@ func TestASuspectIsListedOnce(t *testing.T) {
 }
 
 func TestJUnitIsWellFormedWithAnyBytes(t *testing.T) {
+	t.Parallel()
 	text := "]]><a>&\ufffe\uffff"
 	for b := range 256 {
 		text += string([]byte{byte(b)})
@@ -158,6 +161,21 @@ func TestJUnitAsACISystemGetsIt(t *testing.T) {
 	} {
 		golden.Failure(t, name, strings.TrimSpace(content(t, written(t, r), junitName)))
 	}
+}
+
+func TestARunThatNoCaseExplainsIsNamedForWhatHappened(t *testing.T) {
+	var caseNames []string
+	for _, r := range []Report{
+		{Verdict: Partial, ExitStatus: verdict.NoRun},
+		{Verdict: Fail, ExitStatus: verdict.Fail},
+		{Verdict: Error, ExitStatus: verdict.BadUsage},
+		{Verdict: Error, ExitStatus: verdict.NoRun},
+	} {
+		for _, testCase := range r.junitCases() {
+			caseNames = append(caseNames, testCase.Name)
+		}
+	}
+	golden.Failure(t, "junit-whole-run", strings.Join(caseNames, "\n"))
 }
 
 func TestCheckFolder(t *testing.T) {

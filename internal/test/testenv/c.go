@@ -61,7 +61,7 @@ func Shim(tb testing.TB, dropin string, hidden ...string) string {
 	if err := os.WriteFile(script, []byte("{ local: "+strings.Join(append(hidden, "nothing"), "; ")+"; };"), 0o600); err != nil {
 		tb.Fatal(err)
 	}
-	path := Compile(tb, "libnccl.so.2", "-shared", "-fPIC", "-Wl,--version-script="+script, "-Wl,--undefined-version", `-DDROPIN="`+dropin+`"`,
+	path := Compile(tb, "libnccl.so.2", "-O0", "-shared", "-fPIC", "-Wl,--version-script="+script, "-Wl,--undefined-version", `-DDROPIN="`+dropin+`"`,
 		filepath.Join(Root(), "cuda/testdata/shim.c"), "-ldl")
 	if err := os.Symlink(path, filepath.Join(filepath.Dir(path), "libcuda.so.1")); err != nil {
 		tb.Fatal(err)
