@@ -27,7 +27,8 @@ func startAPIServer(t *testing.T, h *host) func(args ...string) testenv.Result {
 	in := strings.NewReplacer("DIR", dir, "BIN", bin, "ADDRESS", h.address).Replace
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(os.WriteFile(in("DIR/key"), pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}), 0o600)).To(Succeed())
+	encodedKey := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
+	g.Expect(os.WriteFile(in("DIR/key"), encodedKey, 0o600)).To(Succeed())
 	g.Expect(os.WriteFile(in("DIR/users"), []byte("test,admin,1,system:masters\n"), 0o600)).To(Succeed())
 	h.start(t, nil, strings.Fields(in("BIN/etcd --data-dir DIR/etcd --unsafe-no-fsync"))...)
 	h.start(t, nil, strings.Fields(in("BIN/kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir DIR --token-auth-file DIR/users "+

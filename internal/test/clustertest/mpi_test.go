@@ -42,7 +42,8 @@ func TestUnderOpenMPI(t *testing.T) {
 	shell, addresses := remoteShell(t, hosts)
 	across := mpirun + "--mca plm_rsh_agent " + shell + " --mca plm_rsh_no_tree_spawn 1 -x ALLCHECK_TOKEN -x ALLCHECK_CONFIG --host " + addresses
 	g.Expect(hosts[0].run(t, []string{token}, words(t, across+opsOn+"mock --report-dir "+out)...)).
-		To(And(ends(0, `(?m)^\[9/9\] passed: `), HaveField("Output", Not(ContainSubstring("\x1b")))), "plain lines, though mpirun gives its tasks a terminal")
+		To(And(ends(0, `(?m)^\[9/9\] passed: `), HaveField("Output", Not(ContainSubstring("\x1b")))),
+			"plain lines, though mpirun gives its tasks a terminal")
 	g.Expect(reportIn(t, out)).To(passesOn(3, "node1", "node2", "node3"))
 
 	// From a login node, which runs no task.
@@ -51,7 +52,8 @@ func TestUnderOpenMPI(t *testing.T) {
 	g.Expect(reportIn(t, out)).To(passesOn(2, "node2", "node3"))
 
 	// mpirun kills the rest as soon as one copy fails.
-	g.Expect(hosts[0].run(t, nil, words(t, mpirun+"-n 4"+opsOn+"mock --focus reduce.sum --mock-fault bitflip:rank=2 --report-dir "+out)...)).To(ends(1, `suspect: rank 2`))
+	g.Expect(hosts[0].run(t, nil, words(t, mpirun+"-n 4"+opsOn+"mock --focus reduce.sum --mock-fault bitflip:rank=2 --report-dir "+out)...)).
+		To(ends(1, `suspect: rank 2`))
 	g.Expect(reportIn(t, out)).To(And(HaveField("Verdict", BeEquivalentTo("fail")), suspects(2, "node1")))
 }
 
@@ -76,7 +78,8 @@ func TestUnderTorchrun(t *testing.T) {
 	out := t.TempDir()
 	var agents []*process
 	for node, h := range hosts {
-		torchrun := fmt.Sprintf("%s -m torch.distributed.run --no-python --nnodes 2 --nproc-per-node 2 --node-rank %d --master-addr %s", python, node, hosts[0].address)
+		torchrun := fmt.Sprintf("%s -m torch.distributed.run --no-python --nnodes 2 --nproc-per-node 2 --node-rank %d --master-addr %s",
+			python, node, hosts[0].address)
 		agents = append(agents, h.start(t, []string{token}, words(t, torchrun+opsOn+"mock --report-dir "+out)...))
 	}
 	for _, agent := range agents {
@@ -103,9 +106,12 @@ func TestEachGPUGetsOneRankHoweverTheTasksSeeThem(t *testing.T) {
 		"one for each, bound":      {tasks: 4, visible: "$n", want: ends(0, `on nccl with 4 ranks`, divided)},
 		"one for each pair":        {tasks: 2, visible: "$((2*n)),$((2*n+1))", want: ends(0, `on nccl with 4 ranks`, divided)},
 		"too few tasks":            {tasks: 2, visible: "0,1,2,3", want: ends(0, `on nccl with 2 ranks`, `WARNING: some GPUs are not tested on node1`)},
-		"lists that overlap":       {tasks: 2, visible: "$n,$((n+1))", want: ends(3, `see different lists of GPUs: let every task see all of its host's GPUs \(`)},
-		"too many":                 {tasks: 3, visible: "0,1", want: ends(3, `3 tasks on node1 need a GPU each, and see 2`)},
-		"a task with none":         {tasks: 3, visible: "$((n==1 ? 9 : n))", want: ends(3, `nccl cannot run: on node1: `)},
+		"lists that overlap": {
+			tasks: 2, visible: "$n,$((n+1))",
+			want: ends(3, `see different lists of GPUs: let every task see all of its host's GPUs \(`),
+		},
+		"too many":         {tasks: 3, visible: "0,1", want: ends(3, `3 tasks on node1 need a GPU each, and see 2`)},
+		"a task with none": {tasks: 3, visible: "$((n==1 ? 9 : n))", want: ends(3, `nccl cannot run: on node1: `)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			script := `n=$OMPI_COMM_WORLD_RANK; CUDA_VISIBLE_DEVICES=` + tc.visible + ` exec "$0" run --focus reduce.sum`

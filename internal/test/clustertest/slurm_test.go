@@ -125,7 +125,8 @@ func TestUnderSlurm(t *testing.T) {
 		g := NewWithT(t)
 		out := t.TempDir()
 		script := `[ "$SLURM_PROCID" = 2 ] || exec "$0" run --backends mock --join-timeout 4s --report-dir "$1"`
-		g.Expect(h.run(t, []string{slurm, token}, "srun", "-N4", "sh", "-c", script, allcheck(t), out)).To(ends(3, `only 3 arrived .* Missing: task 2, on n3`))
+		g.Expect(h.run(t, []string{slurm, token}, "srun", "-N4", "sh", "-c", script, allcheck(t), out)).
+			To(ends(3, `only 3 arrived .* Missing: task 2, on n3`))
 		g.Expect(reportIn(t, out)).To(And(HaveField("Verdict", BeEquivalentTo("error")), suspects(2, "n3")))
 	})
 	t.Run("the bad node is named, and srun takes the list", func(t *testing.T) {
