@@ -117,14 +117,34 @@ func TestABackendThatPaddleLacksIsNamed(t *testing.T) {
 	expectFailure(t, "paddle-lacks-backend", err, ccl.ErrUnavailable)
 }
 
+func useTinyBackend(t *testing.T, fault string) {
+	for _, entry := range withTinyBackend(fault) {
+		name, value, _ := strings.Cut(entry, "=")
+		t.Setenv(name, value)
+	}
+}
+
+func TestAHelperLearnsExactlyWhatABackendTakes(t *testing.T) {
+	g := NewWithT(t)
+	seat := onlyRank("torch:tiny", testenv.Python(t, "torch"))
+	seat.Settings["torch.import"] = "tiny_backend"
+	useTinyBackend(t, "")
+	tiny, err := Torch().Open(t.Context(), seat)
+	g.Expect(err).NotTo(HaveOccurred())
+	defer tiny.Close()
+
+	want := ccl.Capabilities{}.Add(ccl.AllReduce, ccl.Broadcast, ccl.AllGather, ccl.Copy, ccl.HostMemory)
+	for _, dtype := range []ccl.DType{ccl.Float32, ccl.Int32, ccl.Int64, ccl.Uint8} {
+		want.Add(dtype, ccl.Reduction{DType: dtype, Op: ccl.Sum})
+	}
+	g.Expect(tiny.Info().Capabilities).To(Equal(want))
+}
+
 // One helper serves for all, so that torch is imported once: a helper outlives an open that has failed.
 func TestWhatAHelperRefuses(t *testing.T) {
 	g := NewWithT(t)
 	python := testenv.Python(t, "torch")
-	for _, entry := range withTinyBackend("broken") {
-		name, value, _ := strings.Cut(entry, "=")
-		t.Setenv(name, value)
-	}
+	useTinyBackend(t, "broken")
 	seat := onlyRank("", python)
 	times := timing.Default().Bridge
 	h, err := startHelper(seat, choice{python: python}, times.ExitGrace)

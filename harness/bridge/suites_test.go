@@ -79,7 +79,8 @@ func TestTheSuitesFindOnlyWhatIsKnownInPaddle(t *testing.T) {
 	t.Parallel()
 	expectAll(t, python, map[string]suiteRun{
 		"the leaks": {
-			args: "--ranks 2 --label-filter !area:collectives&&!area:sequences&&!area:bandwidth",
+			// Its buffers are the same host memory as NIXL's, whose run has the copies.
+			args: "--ranks 2 --label-filter !area:collectives&&!area:sequences&&!area:bandwidth&&!area:copy",
 			env:  knownInPaddle,
 			want: testenv.Ends(0, `2\d passed, 0 failed, 2 known to fail`),
 		},
@@ -111,9 +112,9 @@ func TestABackendThatAModuleRegistersWithTorch(t *testing.T) {
 	const tiny = "--backends torch:tiny --torch-import tiny_backend --ranks 2 --no-blame "
 	expectAll(t, python, map[string]suiteRun{
 		"passes what it has": {
-			args: tiny + "--focus ops:|reduce.is.right",
+			args: tiny + "--focus ops:|:.reduce.is.right",
 			env:  withTinyBackend(""),
-			want: testenv.Ends(0, `10 passed, 0 failed, 1 unsupported.*tiny in torch`),
+			want: testenv.Ends(0, `9 passed, 0 failed, 1 unsupported.*tiny in torch`),
 		},
 		"is caught when wrong": {
 			args: tiny + "--focus reduce.sum",
