@@ -12,15 +12,21 @@ import (
 func reduceEach(r *mock.Rank, calls, depth int) error {
 	device := r.Device()
 	buffer, err := device.Alloc(ccl.Local, 8*depth)
-	for i := 0; i < calls && err == nil; i++ {
-		part := buffer.Slice(8*(i%depth), 8)
-		err = device.Enqueue(r.Context(), ccl.Call{Comm: r.Comm(), Stream: r.Stream(), Send: part, Recv: part, Count: 2, DType: ccl.Int32})
-		if err == nil && (i+1)%depth == 0 {
-			err = device.Sync(r.Context(), r.Stream())
-		}
-	}
 	if err != nil {
 		return err
+	}
+	for i := range calls {
+		part := buffer.Slice(8*(i%depth), 8)
+		call := ccl.Call{Comm: r.Comm(), Stream: r.Stream(), Send: part, Recv: part, Count: 2, DType: ccl.Int32}
+		if err := device.Enqueue(r.Context(), call); err != nil {
+			return err
+		}
+		if (i+1)%depth != 0 {
+			continue
+		}
+		if err := device.Sync(r.Context(), r.Stream()); err != nil {
+			return err
+		}
 	}
 	return device.Free(buffer)
 }
@@ -30,8 +36,9 @@ func BenchmarkScaling(b *testing.B) {
 	const total = 1 << 16
 	for _, size := range []struct{ ranks, depth int }{{4, 1}, {256, 1}, {4096, 1}, {4, 16}, {256, 16}, {4096, 16}, {4, 1024}, {4, 16384}} {
 		b.Run(fmt.Sprintf("ranks=%d/in-flight=%d", size.ranks, size.depth), func(b *testing.B) {
+			body := func(r *mock.Rank) error { return reduceEach(r, total/size.ranks, size.depth) }
 			for b.Loop() {
-				if err := mock.Run(b.Context(), size.ranks, func(r *mock.Rank) error { return reduceEach(r, total/size.ranks, size.depth) }); err != nil {
+				if err := mock.Run(b.Context(), size.ranks, body); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -37,7 +37,10 @@ func (c Creation) assignRanks() ([]int, error) {
 	}
 	var ranks []int
 	for position, member := range c.Members {
-		if member == nil || !isComparable(member) {
+		if member == nil {
+			return nil, fmt.Errorf("member %d is nil", position)
+		}
+		if !isComparable(member) {
 			return nil, fmt.Errorf("member %d is a %T, which cannot be told from others: use a pointer", position, member)
 		}
 		if slices.Contains(c.Members[:position], member) {

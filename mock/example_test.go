@@ -19,10 +19,13 @@ func ExampleRun() {
 			return err
 		}
 		mean, err := ops.Reduce(r, own, ops.Mean)
-		if err == nil && r.ID() == 0 {
+		if err != nil {
+			return err
+		}
+		if r.ID() == 0 {
 			fmt.Println(tensor.Values[float32](mean))
 		}
-		return err
+		return nil
 	})
 	fmt.Println(err)
 	// Output:
@@ -34,9 +37,10 @@ func ExampleRun() {
 func ExampleRun_misuse() {
 	err := mock.Run(context.Background(), 2, func(r *mock.Rank) error {
 		own, err := r.Tensors().Of([]int32{7})
-		if err == nil {
-			_, err = ops.Broadcast(r, own, r.ID()) // each takes itself for the root
+		if err != nil {
+			return err
 		}
+		_, err = ops.Broadcast(r, own, r.ID()) // each takes itself for the root
 		return err
 	})
 	fmt.Println(errors.Is(err, ccl.ErrMismatch))
@@ -50,10 +54,13 @@ func ExampleRank_Peer() {
 		if err != nil {
 			return err
 		}
-		if err = pair.Instantiate(r.Context()); err == nil && r.ID() == 1 {
+		if err := pair.Instantiate(r.Context()); err != nil {
+			return err
+		}
+		if r.ID() == 1 {
 			fmt.Println(pair.LocalRank(r.ID()))
 		}
-		return errors.Join(err, registry.Clear(r.Context()))
+		return registry.Clear(r.Context())
 	})
 	fmt.Println(err)
 	// Output:

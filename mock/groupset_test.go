@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
-	"time"
+	"testing/synctest"
 
 	. "github.com/onsi/gomega"
 
@@ -25,7 +26,6 @@ type recordingT struct {
 
 func (t *recordingT) Cleanup(do func())                 { t.cleanup = do }
 func (t *recordingT) Errorf(format string, args ...any) { t.failure = fmt.Sprintf(format, args...) }
-func (t *recordingT) end() string                       { t.cleanup(); return t.failure }
 
 // ranksByName is a caller's own communicator.
 type ranksByName map[string]int
@@ -64,7 +64,13 @@ func TestAGroupAnswersForItself(t *testing.T) {
 	a, b, outsider := set.NewWorker("a"), set.NewWorker("b"), set.NewWorker("c")
 	id := must(set.Create(t.Context(), []group.Member{a, b}, ranksByName{"a": 1, "b": 0}))
 	side := must(a.Group(id))
-	g.Expect(side).To(And(HaveField("ID()", id), HaveField("Rank()", 1), HaveField("Comm().Rank", 1), HaveField("Size()", 2), HaveField("Transport()", "mock")))
+	g.Expect(side).To(And(
+		HaveField("ID()", id),
+		HaveField("Rank()", 1),
+		HaveField("Comm().Rank", 1),
+		HaveField("Size()", 2),
+		HaveField("Transport()", "mock"),
+	))
 	g.Expect(side.Members()).To(HaveExactElements(BeIdenticalTo(a), BeIdenticalTo(b)))
 	g.Expect(side.RankOf(b)).To(Equal(0))
 	g.Expect(side.RankOf(outsider)).Error().To(MatchError(ContainSubstring("c is not in " + string(id))))
@@ -74,7 +80,9 @@ func TestAGroupAnswersForItself(t *testing.T) {
 	g.Expect(set.Destroy(t.Context(), id)).To(Succeed())
 	g.Expect(set.Destroy(t.Context(), id)).To(Succeed())
 	g.Expect(set.Groups()).To(BeEmpty())
-	g.Expect(a.Group(id)).Error().To(HaveOccurred())
+	g.Expect(a.Group(id)).Error().To(MatchError(fmt.Sprintf("a is not in a group %q", id)))
+	g.Expect(set.CheckTeardown(id)).To(Succeed())
+	g.Expect(set.CheckTeardown("other")).To(MatchError(`this set never created a group "other"`))
 }
 
 func TestTheInitCheckSaysWhatIsMissingAndExtra(t *testing.T) {
@@ -88,49 +96,59 @@ func TestTheInitCheckSaysWhatIsMissingAndExtra(t *testing.T) {
 	}
 	g.Expect(set.CheckInit(ac, mock.Creation{Members: []group.Member{b, a}})).To(Succeed())
 	g.Expect(set.CheckInit(ab, ab, ac)).To(MatchError(HaveSuffix("\n  missing: a group of [a, b]")))
-	g.Expect(set.CheckInit(ab, mock.Creation{Members: ac.Members})).To(MatchError(MatchRegexp(
-		`missing: a group of \[a, c\]\n  extra: group-\d+ of \[a, c\] with its own mock_test.ranksByName, created at groupset_test.go:\d+`)))
+	err := set.CheckInit(ab, mock.Creation{Members: ac.Members})
+	g.Expect(err).To(HaveOccurred())
+	checkGolden(t, "unexpected groups", err.Error())
 }
 
 func TestAFailedCreateLeavesNothing(t *testing.T) {
-	g, set := NewWithT(t), mock.NewGroupSet(t, mock.Timeout(time.Second))
-	a, b, never := set.NewWorker("a"), set.NewWorker("b"), make(chan struct{})
-	defer close(never)
-	refuses := &unruly{Worker: set.NewWorker("rude"), join: func() error { return errors.New("no") }}
-	hangs := &unruly{Worker: set.NewWorker("slow"), join: func() error { <-never; return nil }}
-	for want, creation := range map[string]mock.Creation{
-		"it has no members":                           {},
-		"a is listed twice":                           {Members: []group.Member{a, a}},
-		"has no rank for b: a stranger":               {Members: []group.Member{a, b}, Communicator: ranksByName{"a": 0}},
-		"gives b rank 0, which is taken":              {Members: []group.Member{a, b}, Communicator: ranksByName{"a": 0, "b": 0}},
-		"rude did not initialise: no":                 {Members: []group.Member{a, refuses}},
-		"slow did not initialise: timed out after 1s": {Members: []group.Member{hangs, a}},
-	} {
-		g.Expect(set.Create(t.Context(), creation.Members, creation.Communicator)).Error().To(MatchError(ContainSubstring(want)))
-		g.Expect(set.CheckInit()).To(Succeed())
-		g.Expect(a.Groups()).To(BeEmpty())
-	}
+	var messages []string
+	synctest.Test(t, func(t *testing.T) {
+		g, set := NewWithT(t), mock.NewGroupSet(t)
+		a, b := set.NewWorker("a"), set.NewWorker("b")
+		never := make(chan error)
+		defer close(never)
+		refuses := &unruly{Worker: set.NewWorker("rude"), join: func() error { return errors.New("no") }}
+		hangs := &unruly{Worker: set.NewWorker("slow"), join: func() error { return <-never }}
+		for _, creation := range []mock.Creation{
+			{},
+			{Members: []group.Member{a, nil}},
+			{Members: []group.Member{a, a}},
+			{Members: []group.Member{a, b}, Communicator: ranksByName{"a": 0}},
+			{Members: []group.Member{a, b}, Communicator: ranksByName{"a": 0, "b": 0}},
+			{Members: []group.Member{a, refuses}},
+			{Members: []group.Member{hangs, a}},
+		} {
+			_, err := set.Create(t.Context(), creation.Members, creation.Communicator)
+			g.Expect(err).To(HaveOccurred())
+			g.Expect(set.CheckInit()).To(Succeed())
+			g.Expect(a.Groups()).To(BeEmpty())
+			messages = append(messages, err.Error())
+		}
+	})
+	checkGolden(t, "groups that cannot be created", strings.Join(messages, "\n"))
 }
 
 func TestTheTeardownCheckRunsUnasked(t *testing.T) {
-	for want, leak := range map[string]func(*mock.GroupSet, *unruly, group.ID){
-		`^$`: func(set *mock.GroupSet, _ *unruly, id group.ID) { _ = set.Destroy(t.Context(), id) },
-		`of \[a\], created at groupset_test.go:\d+, was never destroyed`: func(*mock.GroupSet, *unruly, group.ID) {},
-		`is still held by a`: func(set *mock.GroupSet, a *unruly, id group.ID) {
-			a.keeps = true
-			_ = set.Destroy(t.Context(), id)
-		},
-		`1 x buffer of 8 bytes, created at groupset_test.go:\d+`: func(set *mock.GroupSet, a *unruly, id group.ID) {
-			must(must(a.Group(id)).Device().Alloc(ccl.Local, 8))
-			_ = set.Destroy(t.Context(), id)
-		},
-	} {
+	// failureAfter returns what a test is told if it creates a group, and then does this.
+	failureAfter := func(then func(*mock.GroupSet, *unruly, group.ID)) string {
 		test := &recordingT{}
 		set := mock.NewGroupSet(test)
 		a := &unruly{Worker: set.NewWorker("a")}
-		leak(set, a, must(set.Create(t.Context(), []group.Member{a}, nil)))
-		NewWithT(t).Expect(test.end()).To(MatchRegexp(want))
+		then(set, a, must(set.Create(t.Context(), []group.Member{a}, nil)))
+		test.cleanup()
+		return test.failure
 	}
+	NewWithT(t).Expect(failureAfter(func(set *mock.GroupSet, _ *unruly, id group.ID) { _ = set.Destroy(t.Context(), id) })).To(BeEmpty())
+	checkGolden(t, "a group is never destroyed", failureAfter(func(*mock.GroupSet, *unruly, group.ID) {}))
+	checkGolden(t, "a member keeps a group", failureAfter(func(set *mock.GroupSet, a *unruly, id group.ID) {
+		a.keeps = true
+		_ = set.Destroy(t.Context(), id)
+	}))
+	checkGolden(t, "a member leaks a buffer", failureAfter(func(set *mock.GroupSet, a *unruly, id group.ID) {
+		must(must(a.Group(id)).Device().Alloc(ccl.Local, 8))
+		_ = set.Destroy(t.Context(), id)
+	}))
 }
 
 func TestAWorkerChecksItsTensorsDevice(t *testing.T) {
@@ -140,5 +158,6 @@ func TestAWorkerChecksItsTensorsDevice(t *testing.T) {
 	onGPU := tensor.NewScope(must(a.Group(id)).Device(), ccl.Local)
 	g.Expect(a.Check(must(a.Tensor(4, ccl.BFloat16, 2)))).To(Succeed())
 	g.Expect(a.Send(t.Context(), id, b, must(onGPU.Of(1)))).To(MatchError("a: tensor 0, int64[], is on gpu:0, want cpu"))
-	g.Expect(errors.Join(onGPU.Free(), set.Destroy(t.Context(), id))).To(Succeed())
+	g.Expect(onGPU.Free()).To(Succeed())
+	g.Expect(set.Destroy(t.Context(), id)).To(Succeed())
 }

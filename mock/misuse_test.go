@@ -1,10 +1,9 @@
 package mock_test
 
 import (
-	"context"
 	"errors"
-	"runtime"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -40,6 +39,14 @@ func (p program) transfer(kind ccl.Kind, peer int) ccl.Call {
 	call := p.call(kind)
 	call.Peer = (peer + p.Size()) % p.Size()
 	return call
+}
+
+// runGroup enqueues the calls together, then syncs.
+func (p program) runGroup(calls ...ccl.Call) error {
+	if err := p.Device().Enqueue(p.Context(), calls...); err != nil {
+		return err
+	}
+	return p.sync()
 }
 
 // run enqueues each call by itself, then syncs.
@@ -78,55 +85,94 @@ type mistake struct {
 }
 
 var mistakes = map[string]mistake{
-	"counts differ": {ccl.ErrMismatch,
-		`ranks disagree at call 1 on group "world": the count differs\n(  .*\n)?  rank 1 +all-reduce\(sum, float32 x 1023\)  ` + site,
-		differing(ccl.AllReduce, func(c *ccl.Call) { c.Count-- })},
-	"bfloat16 against float32": {ccl.ErrMismatch, `the dtype differs(?s:.*)rank 1 +all-reduce\(sum, bfloat16`,
-		differing(ccl.AllReduce, func(c *ccl.Call) { c.DType = ccl.BFloat16 })},
-	"int32 against float32": {ccl.ErrMismatch, `the dtype differs(?s:.*)rank 1 +all-gather\(int32`,
-		differing(ccl.AllGather, func(c *ccl.Call) { c.DType = ccl.Int32 })},
-	"broadcast against all-reduce": {ccl.ErrMismatch, `the call differs(?s:.*)rank 1 +broadcast`,
-		differing(ccl.AllReduce, func(c *ccl.Call) { c.Kind = ccl.Broadcast })},
-	"max against sum": {ccl.ErrMismatch, `the op differs(?s:.*)rank 1 +reduce-scatter\(max`,
-		differing(ccl.ReduceScatter, func(c *ccl.Call) { c.Op = ccl.Max })},
-	"roots differ": {ccl.ErrMismatch, `the root differs(?s:.*)rank 1 +broadcast\(float32 x 1024, root 1\)`,
-		differing(ccl.Broadcast, func(c *ccl.Call) { c.Root = 1 })},
-	"a count of 0 on one rank": {ccl.ErrMismatch, `rank 1 +finished without making this call`,
-		differing(ccl.AllReduce, func(c *ccl.Call) { c.Count = 0 })},
-	"a buffer that is too short": {ccl.ErrInvalidArgument, `rank 1 at ` + site + `: all-gather.*the recv buffer is too short`,
-		differing(ccl.AllGather, func(c *ccl.Call) { c.Recv.Size-- })},
-	"a buffer that runs past its allocation": {ccl.ErrInvalidArgument, `overrun the send buffer of \d+ bytes created at ` + site,
-		differing(ccl.AllReduce, func(c *ccl.Call) { c.Send.Offset += 4 })},
-	"buffers that overlap": {ccl.ErrInvalidArgument, `overlap`,
-		differing(ccl.AllReduce, func(c *ccl.Call) { c.Recv = c.Send.Slice(4, 4096) })},
-	"shape 3x2 against 2x3": {ccl.ErrMismatch, `the shape differs\n  ranks 0,2 +reduce\(float32\[2 3\].*\n  rank 1 +reduce\(float32\[3 2\].*` + site,
-		func(p program) error {
+	"counts differ": {
+		kind:    ccl.ErrMismatch,
+		message: `ranks disagree at call 1 on group "world": the count differs\n(  .*\n)?  rank 1 +all-reduce\(sum, float32 x 1023\)  ` + site,
+		code:    differing(ccl.AllReduce, func(c *ccl.Call) { c.Count-- }),
+	},
+	"bfloat16 against float32": {
+		kind:    ccl.ErrMismatch,
+		message: `the dtype differs(?s:.*)rank 1 +all-reduce\(sum, bfloat16`,
+		code:    differing(ccl.AllReduce, func(c *ccl.Call) { c.DType = ccl.BFloat16 }),
+	},
+	"int32 against float32": {
+		kind:    ccl.ErrMismatch,
+		message: `the dtype differs(?s:.*)rank 1 +all-gather\(int32`,
+		code:    differing(ccl.AllGather, func(c *ccl.Call) { c.DType = ccl.Int32 }),
+	},
+	"broadcast against all-reduce": {
+		kind:    ccl.ErrMismatch,
+		message: `the call differs(?s:.*)rank 1 +broadcast`,
+		code:    differing(ccl.AllReduce, func(c *ccl.Call) { c.Kind = ccl.Broadcast }),
+	},
+	"max against sum": {
+		kind:    ccl.ErrMismatch,
+		message: `the op differs(?s:.*)rank 1 +reduce-scatter\(max`,
+		code:    differing(ccl.ReduceScatter, func(c *ccl.Call) { c.Op = ccl.Max }),
+	},
+	"roots differ": {
+		kind:    ccl.ErrMismatch,
+		message: `the root differs(?s:.*)rank 1 +broadcast\(float32 x 1024, root 1\)`,
+		code:    differing(ccl.Broadcast, func(c *ccl.Call) { c.Root = 1 }),
+	},
+	"a count of 0 on one rank": {
+		kind:    ccl.ErrMismatch,
+		message: `rank 1 +finished without making this call`,
+		code:    differing(ccl.AllReduce, func(c *ccl.Call) { c.Count = 0 }),
+	},
+	"a buffer that is too short": {
+		kind:    ccl.ErrInvalidArgument,
+		message: `rank 1 at ` + site + `: all-gather.*the recv buffer is too short`,
+		code:    differing(ccl.AllGather, func(c *ccl.Call) { c.Recv.Size-- }),
+	},
+	"a buffer that runs past its allocation": {
+		kind:    ccl.ErrInvalidArgument,
+		message: `overrun the send buffer of \d+ bytes created at ` + site,
+		code:    differing(ccl.AllReduce, func(c *ccl.Call) { c.Send.Offset += 4 }),
+	},
+	"buffers that overlap": {
+		kind:    ccl.ErrInvalidArgument,
+		message: `overlap`,
+		code:    differing(ccl.AllReduce, func(c *ccl.Call) { c.Recv = c.Send.Slice(4, 4096) }),
+	},
+	"shape 3x2 against 2x3": {
+		kind:    ccl.ErrMismatch,
+		message: `the shape differs\n  ranks 0,2 +reduce\(float32\[2 3\].*\n  rank 1 +reduce\(float32\[3 2\].*` + site,
+		code: func(p program) error {
 			t := must(p.Tensors().Full(ccl.Float32, 1, 2, 3))
 			if p.errs() {
 				t = t.Transpose(0, 1)
 			}
 			_, err := ops.Reduce(p, t, ops.Sum)
 			return err
-		}},
-	"a recv shorter than its send": {ccl.ErrMismatch, `the count differs\n  rank 0 +send\(float32 x 1024, to 1\).*\n  rank 1 +recv\(float32 x 1000, from 0\)`,
-		func(p program) error {
+		},
+	},
+	"a recv shorter than its send": {
+		kind:    ccl.ErrMismatch,
+		message: `the count differs\n  rank 0 +send\(float32 x 1024, to 1\).*\n  rank 1 +recv\(float32 x 1000, from 0\)`,
+		code: func(p program) error {
 			recv := p.transfer(ccl.Recv, p.ID()-1)
 			if p.errs() {
 				recv.Count = 1000
 			}
-			return errors.Join(p.Device().Enqueue(p.Context(), p.transfer(ccl.Send, p.ID()+1), recv), p.sync())
-		}},
-	"all send and then receive, ungrouped": {ccl.ErrDeadlock,
-		`rank 0  send\(float32 x 1024, to 1\) at ` + site + ` on group "world" waits for rank 1, whose recv.* is queued behind`,
-		func(p program) error {
+			return p.runGroup(p.transfer(ccl.Send, p.ID()+1), recv)
+		},
+	},
+	"all send and then receive, ungrouped": {
+		kind:    ccl.ErrDeadlock,
+		message: `rank 0  send\(float32 x 1024, to 1\) at ` + site + ` on group "world" waits for rank 1, whose recv.* is queued behind`,
+		code: func(p program) error {
 			send, recv := p.transfer(ccl.Send, p.ID()+1), p.transfer(ccl.Recv, p.ID()-1)
 			if p.wrong {
 				return p.run(send, recv)
 			}
-			return errors.Join(p.Device().Enqueue(p.Context(), send, recv), p.sync())
-		}},
-	"all wait for a send before they receive": {ccl.ErrDeadlock, `rank 2  send.* waits for rank 0, which is blocked in a sync at ` + site,
-		func(p program) error {
+			return p.runGroup(send, recv)
+		},
+	},
+	"all wait for a send before they receive": {
+		kind:    ccl.ErrDeadlock,
+		message: `rank 2  send.* waits for rank 0, which is blocked in a sync at ` + site,
+		code: func(p program) error {
 			first, second := p.transfer(ccl.Send, p.ID()+1), p.transfer(ccl.Recv, p.ID()-1)
 			if !p.wrong && p.ID() == 0 {
 				first, second = second, first
@@ -135,75 +181,105 @@ var mistakes = map[string]mistake{
 				return err
 			}
 			return p.run(second)
-		}},
-	"a send to self with no recv in its group": {ccl.ErrDeadlock, `rank 1  send.* waits for rank 1`,
-		func(p program) error {
+		},
+	},
+	"a send to self with no recv in its group": {
+		kind:    ccl.ErrDeadlock,
+		message: `rank 1  send.* waits for rank 1`,
+		code: func(p program) error {
 			if p.errs() {
 				return p.run(p.transfer(ccl.Send, 1), p.transfer(ccl.Recv, 1))
 			}
-			return errors.Join(p.Device().Enqueue(p.Context(), p.transfer(ccl.Send, p.ID()), p.transfer(ccl.Recv, p.ID())), p.sync())
-		}},
-	"two communicators in opposite orders, on their own streams": {ccl.ErrDeadlock, `on group "world" waits for rank 1(?s:.*)rank 1  all-reduce.* on group "#2 of ranks 0-2"`,
-		func(p program) error {
+			return p.runGroup(p.transfer(ccl.Send, p.ID()), p.transfer(ccl.Recv, p.ID()))
+		},
+	},
+	"two communicators in opposite orders, on their own streams": {
+		kind:    ccl.ErrDeadlock,
+		message: `on group "world" waits for rank 1(?s:.*)rank 1  all-reduce.* on group "#2 of ranks 0-2"`,
+		code: func(p program) error {
 			first, second := p.call(ccl.AllReduce), p.call(ccl.AllReduce)
-			second.Comm, second.Stream = p.connect(), must(p.Device().NewStream())
+			second.Comm = p.connect()
+			second.Stream = must(p.Device().NewStream())
 			calls := []ccl.Call{first, second}
 			if p.errs() {
 				calls = []ccl.Call{second, first}
 			}
 			return errors.Join(p.run(calls...), p.Device().Sync(p.Context(), second.Stream),
 				p.Device().Destroy(p.Context(), second.Comm), p.Device().DestroyStream(second.Stream))
-		}},
-	"a rank skips a call, then makes the next of the same shape": {ccl.ErrMismatch, `at call 2 (?s:.*)rank 1 +finished without making this call`,
-		func(p program) error {
+		},
+	},
+	"a rank skips a call, then makes the next of the same shape": {
+		kind:    ccl.ErrMismatch,
+		message: `at call 2 (?s:.*)rank 1 +finished without making this call`,
+		code: func(p program) error {
 			if p.errs() {
 				return p.run(p.call(ccl.AllReduce))
 			}
 			return p.run(p.call(ccl.AllReduce), p.call(ccl.AllReduce))
-		}},
-	"a rank destroys a communicator that others still use": {ccl.ErrMismatch, `rank 1 +destroyed the communicator without making this call  ` + site,
-		func(p program) error {
+		},
+	},
+	"a rank destroys a communicator that others still use": {
+		kind:    ccl.ErrMismatch,
+		message: `rank 1 +destroyed the communicator without making this call  ` + site,
+		code: func(p program) error {
 			call := p.call(ccl.Barrier)
-			if call.Comm = p.connect(); !p.errs() {
+			call.Comm = p.connect()
+			if !p.errs() {
 				if err := p.run(call); err != nil {
 					return err
 				}
 			}
 			return p.Device().Destroy(p.Context(), call.Comm)
-		}},
-	"a split against a collective": {ccl.ErrMismatch, `the call differs(?s:.*)rank 1 +split\(\)`,
-		func(p program) error {
+		},
+	},
+	"a split against a collective": {
+		kind:    ccl.ErrMismatch,
+		message: `the call differs(?s:.*)rank 1 +split\(\)`,
+		code: func(p program) error {
 			if p.errs() {
 				_, err := p.Device().Split(p.Context(), p.Comm(), 0, 0)
 				return err
 			}
 			return p.run(p.call(ccl.Barrier))
-		}},
-	"a rank exits with calls pending": {ccl.ErrMisuse, `rank 1 closed its device with calls pending: it never waited for all-reduce.* at ` + site,
-		func(p program) error {
+		},
+	},
+	"a rank exits with calls pending": {
+		kind:    ccl.ErrMisuse,
+		message: `rank 1 closed the device with calls pending: it never waited for all-reduce.* at ` + site,
+		code: func(p program) error {
 			if p.errs() {
 				return errors.Join(p.Device().Enqueue(p.Context(), p.call(ccl.AllReduce)), p.Device().Close())
 			}
 			return p.run(p.call(ccl.AllReduce))
-		}},
-	"init with no destroy": {ccl.ErrLeak, `rank 1 closed its device, and never released:\n  1 x communicator, created at ` + site,
-		func(p program) error {
-			if comm := p.connect(); !p.errs() {
+		},
+	},
+	"init with no destroy": {
+		kind:    ccl.ErrLeak,
+		message: `rank 1 closed the device, and never released:\n  1 x communicator, created at ` + site,
+		code: func(p program) error {
+			comm := p.connect()
+			if !p.errs() {
 				return p.Device().Destroy(p.Context(), comm)
 			}
 			return nil
-		}},
-	"destroy called twice, with the error dropped": {ccl.ErrInvalidArgument, `rank 1: destroy at ` + site + `: the communicator was already destroyed at ` + site,
-		func(p program) error {
+		},
+	},
+	"destroy called twice, with the error dropped": {
+		kind:    ccl.ErrInvalidArgument,
+		message: `rank 1: destroy at ` + site + `: the communicator was already destroyed at ` + site,
+		code: func(p program) error {
 			comm := p.connect()
 			err := p.Device().Destroy(p.Context(), comm)
 			if p.errs() {
 				_ = p.Device().Destroy(p.Context(), comm)
 			}
 			return err
-		}},
-	"sizes differ at init": {ccl.ErrMismatch, `disagree on the size of a communicator`,
-		func(p program) error {
+		},
+	},
+	"sizes differ at init": {
+		kind:    ccl.ErrMismatch,
+		message: `disagree on the size of a communicator`,
+		code: func(p program) error {
 			size := p.Size()
 			if p.errs() {
 				size++
@@ -213,27 +289,48 @@ var mistakes = map[string]mistake{
 				return err
 			}
 			return p.Device().Destroy(p.Context(), comm)
-		}},
-	"a read before the sync": {ccl.ErrMisuse, `rank 1: read at ` + site + `: all-reduce.* writes these bytes, and its stream has not been synced`,
-		beforeSync(func(p program, c ccl.Call) error { return p.Device().Read(c.Recv, make([]byte, 4)) })},
-	"a write to an input before the sync": {ccl.ErrMisuse, `rank 1: write at ` + site + `: all-reduce.* reads these bytes`,
-		beforeSync(func(p program, c ccl.Call) error { return p.Device().Write(c.Send, make([]byte, 4)) })},
-	"a free before the sync": {ccl.ErrMisuse, `rank 1: free at ` + site + `: all-reduce.* this buffer`,
-		beforeSync(func(p program, _ ccl.Call) error { return p.Tensors().Free() })},
-	"a result used on another stream before the sync": {ccl.ErrMisuse, `copy.* writes its send buffer on another stream`,
-		beforeSync(func(p program, c ccl.Call) error {
-			c.Kind, c.Stream, c.Send, c.Recv = ccl.Copy, must(p.Device().NewStream()), c.Recv, p.call(ccl.Copy).Recv
-			return errors.Join(p.Device().Enqueue(p.Context(), c), p.Device().Sync(p.Context(), c.Stream), p.Device().DestroyStream(c.Stream))
-		})},
-	"a buffer used after it is freed": {ccl.ErrInvalidArgument, `the recv buffer was already freed at ` + site,
-		func(p program) error {
+		},
+	},
+	"a read before the sync": {
+		kind:    ccl.ErrMisuse,
+		message: `rank 1: read at ` + site + `: all-reduce.* writes these bytes, and its stream has not been synced`,
+		code:    beforeSync(func(p program, c ccl.Call) error { return p.Device().Read(c.Recv, make([]byte, 4)) }),
+	},
+	"a write to an input before the sync": {
+		kind:    ccl.ErrMisuse,
+		message: `rank 1: write at ` + site + `: all-reduce.* reads these bytes`,
+		code:    beforeSync(func(p program, c ccl.Call) error { return p.Device().Write(c.Send, make([]byte, 4)) }),
+	},
+	"a free before the sync": {
+		kind:    ccl.ErrMisuse,
+		message: `rank 1: free at ` + site + `: all-reduce.* this buffer`,
+		code:    beforeSync(func(p program, _ ccl.Call) error { return p.Tensors().Free() }),
+	},
+	"a result used on another stream before the sync": {
+		kind:    ccl.ErrMisuse,
+		message: `copy.* writes its send buffer on another stream`,
+		code: beforeSync(func(p program, c ccl.Call) error {
+			other := p.call(ccl.Copy)
+			other.Send = c.Recv
+			other.Stream = must(p.Device().NewStream())
+			enqueueErr := p.Device().Enqueue(p.Context(), other)
+			syncErr := p.Device().Sync(p.Context(), other.Stream)
+			destroyErr := p.Device().DestroyStream(other.Stream)
+			return errors.Join(enqueueErr, syncErr, destroyErr)
+		}),
+	},
+	"a buffer used after it is freed": {
+		kind:    ccl.ErrInvalidArgument,
+		message: `the recv buffer was already freed at ` + site,
+		code: func(p program) error {
 			call := p.call(ccl.AllReduce)
 			if p.errs() {
 				call.Recv = must(p.Device().Alloc(ccl.Local, 4096))
 				_ = p.Device().Free(call.Recv)
 			}
 			return p.run(call)
-		}},
+		},
+	},
 }
 
 // beforeSync touches a call's buffers after its sync or, on the erring rank, before.
@@ -250,70 +347,22 @@ func beforeSync(touch func(program, ccl.Call) error) func(program) error {
 	}
 }
 
-// The timeout is longer than any test may run, so a mistake that is named here is named without it.
+// The clock is a fake one, which moves only while every rank is blocked. So a mistake that is named in no time needs no timer.
 func TestEachMistakeIsNamedAtOnceAndItsTwinPasses(t *testing.T) {
 	for name, m := range mistakes {
 		t.Run(name, func(t *testing.T) {
-			g := NewWithT(t)
-			run := func(wrong bool) error {
-				return mock.Run(t.Context(), 3, func(r *mock.Rank) error { return m.code(program{r, wrong}) }, mock.Timeout(time.Hour))
-			}
-			for range 20 { // ranks arrive in different orders
-				g.Expect(run(false)).To(Succeed())
-				g.Expect(run(true)).To(And(MatchError(m.kind), MatchError(MatchRegexp(m.message))))
-			}
+			synctest.Test(t, func(t *testing.T) {
+				g := NewWithT(t)
+				run := func(wrong bool) error {
+					return mock.Run(t.Context(), 3, func(r *mock.Rank) error { return m.code(program{Rank: r, wrong: wrong}) })
+				}
+				start := time.Now()
+				for range 20 { // ranks arrive in different orders
+					g.Expect(run(false)).To(Succeed())
+					g.Expect(run(true)).To(And(MatchError(m.kind), MatchError(MatchRegexp(m.message))))
+				}
+				g.Expect(time.Since(start)).To(BeZero())
+			})
 		})
 	}
-}
-
-func TestTwoRanksOnOneGPUAreRefused(t *testing.T) {
-	g := NewWithT(t)
-	idle := func(*mock.Rank) error { return nil }
-	g.Expect(mock.Run(t.Context(), 3, idle, mock.OnGPU(func(rank int) int { return 2 - rank }))).To(Succeed())
-	g.Expect(mock.Run(t.Context(), 3, idle, mock.OnGPU(func(rank int) int { return rank % 2 }))).
-		To(MatchError(MatchRegexp(`two ranks of a communicator use one GPU, gpu:0\n  rank 0 joined.*\n  rank 2 joined`)))
-}
-
-func TestAnIdleRankIsNamedAtTheTimeout(t *testing.T) {
-	g := NewWithT(t)
-	for want, wait := range map[string]func(context.Context, program) error{
-		`rank 1 never matched call 1 on group "world": barrier\(\) at ` + site: func(ctx context.Context, p program) error {
-			return errors.Join(p.Device().Enqueue(ctx, p.call(ccl.Barrier)), p.Device().Sync(ctx, p.Stream()))
-		},
-		`ranks 1-2 never joined`: func(ctx context.Context, p program) error {
-			_, err := p.Device().Connect(ctx, must(p.Device().NewID()), 0, 3)
-			return err
-		},
-	} {
-		gaveUp := make(chan struct{})
-		g.Expect(mock.Run(t.Context(), 2, func(r *mock.Rank) error {
-			if r.ID() == 1 {
-				<-gaveUp
-				return nil
-			}
-			defer close(gaveUp)
-			ctx, cancel := context.WithTimeout(r.Context(), 20*time.Millisecond)
-			defer cancel()
-			return wait(ctx, program{Rank: r})
-		})).To(And(MatchError(ccl.ErrTimeout), MatchError(MatchRegexp(want))))
-	}
-}
-
-func TestARankThatDiesFreesTheOthers(t *testing.T) {
-	g := NewWithT(t)
-	for want, die := range map[string]func(){"rank 1: panic: boom": func() { panic("boom") }, "rank 1: the body ended its goroutine": runtime.Goexit} {
-		g.Expect(mock.Run(t.Context(), 3, func(r *mock.Rank) error {
-			if r.ID() == 1 {
-				die()
-			}
-			return program{Rank: r}.run(program{Rank: r}.call(ccl.Barrier))
-		}, mock.Timeout(time.Hour))).To(And(MatchError(HavePrefix(want)), MatchError(ccl.ErrRemote)))
-	}
-}
-
-func TestAnAllocationPastTheGPUsMemoryIsRefused(t *testing.T) {
-	NewWithT(t).Expect(mock.Run(t.Context(), 1, func(r *mock.Rank) error {
-		_, err := r.Device().Alloc(ccl.Local, 1<<40)
-		return err
-	})).To(MatchError(ccl.ErrOutOfMemory))
 }

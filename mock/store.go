@@ -6,6 +6,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/kv"
+	"github.com/allcheck/allcheck/mock/internal/client"
 )
 
 // store is where goroutine ranks meet. A wait for a key that outlasts the timeout is a [ccl.ErrTimeout].
@@ -15,7 +16,7 @@ type store struct {
 }
 
 func (s *store) Get(ctx context.Context, keys ...string) ([][]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	ctx, cancel := client.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	values, err := s.Store.Get(ctx, keys...)
 	if err != nil {

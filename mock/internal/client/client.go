@@ -49,15 +49,15 @@ func accessRequest(buffer ccl.Buffer, size int, writes, isMapped bool) wire.Requ
 	return wire.Read{Source: part, Mapped: isMapped}
 }
 
-// withTimeout returns a context that also ends after the timeout, with a cause that says so.
-func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+// WithTimeout returns a context that also ends after the timeout, with a cause that says so.
+func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, timeout, timeoutCause(timeout))
 }
 
 // timeoutCause is a [context.DeadlineExceeded] that names the timeout.
 type timeoutCause time.Duration
 
-func (t timeoutCause) Error() string { return fmt.Sprintf("the timeout is %s", time.Duration(t)) }
+func (t timeoutCause) Error() string { return fmt.Sprintf("timed out after %s", time.Duration(t)) }
 func (timeoutCause) Unwrap() error   { return context.DeadlineExceeded }
 
 // explainCancel adds to the hub's account of a cancelled wait why it was cancelled.

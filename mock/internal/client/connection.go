@@ -29,6 +29,7 @@ type connection struct {
 	passed int
 	// isReplyOwed says that the reply to a held request comes before the next.
 	isReplyOwed bool
+	spinner     rawio.Spinner
 	// trip is the context of the round trip that is under way, and watch is set once that has been slow.
 	trip  context.Context
 	watch *cancelWatch
@@ -157,6 +158,7 @@ func (c *connection) receive(ctx context.Context, payload []byte) (replies, erro
 	var got replies
 	if c.isReplyOwed {
 		c.isReplyOwed = false
+		c.spinner.Spin(c.socket, c.timing.Spin) // in a loop, the other ranks are about to make their calls too
 		held, err := c.replies.Reply()
 		if err != nil {
 			return replies{}, err
@@ -233,7 +235,7 @@ func (c *connection) watchTrip() {
 		return
 	}
 	watch := &cancelWatch{sent: make(chan struct{})}
-	watch.ctx, watch.release = withTimeout(c.trip, c.timeout)
+	watch.ctx, watch.release = WithTimeout(c.trip, c.timeout)
 	watch.stop = context.AfterFunc(watch.ctx, func() {
 		defer close(watch.sent)
 		_ = c.send(wire.Envelope{Request: wire.Cancel{}}, nil) // a broken socket also ends the read

@@ -77,7 +77,7 @@ func (c *inProcess) exchange(ctx context.Context, request wire.Request) model.Re
 }
 
 func (c *inProcess) awaitReply(ctx context.Context, conn *server.Local) model.Reply {
-	ctx, cancel := withTimeout(ctx, c.timeout)
+	ctx, cancel := WithTimeout(ctx, c.timeout)
 	defer cancel()
 	select {
 	case reply := <-conn.Replies():

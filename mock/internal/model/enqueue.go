@@ -44,7 +44,7 @@ func (c *client) enqueueFill(request wire.Fill, site string) error {
 	}
 	switch {
 	case request.Size < 0:
-		return c.misuse(invalidArgument, act, "the size is out of range")
+		return c.misuse(invalidArgument, act, "the size is negative")
 	case request.Size > request.Target.Size:
 		return c.misuse(overrun, act, "the buffer is too short: %d bytes, want %d", request.Target.Size, request.Size)
 	case request.Size == 0:

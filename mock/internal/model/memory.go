@@ -37,14 +37,14 @@ func (a *allocation) resource() trace.Resource {
 
 func (a *allocation) context(c *client) *deviceContext { return c.contexts[a.gpu.location] }
 
-func (a *allocation) bytes(part access) []byte { return a.memory.Bytes()[part.start:part.end] }
+func (a *allocation) bytes(part access) []byte { return a.memory.Bytes()[part.start:part.end:part.end] }
 
 // alloc sets the size aside on the GPU at once, and answers when the work of getting the memory is done.
 func (conn *connection) alloc(request wire.Alloc, site string) Reply {
 	m, c := conn.model, conn.client
 	a := &allocation{owner: c, gpu: gpu{host: c.host, location: request.Location}, size: request.Size, site: site, holders: 1}
 	if a.size < 0 {
-		return replyWith(c.misuse(invalidArgument, action{name: "alloc", site: site}, "the size is %d", a.size))
+		return replyWith(c.misuse(invalidArgument, action{name: "alloc", site: site}, "the size is %d, which is negative", a.size))
 	}
 	if free := Capacity - m.allocated[a.gpu]; a.size > free {
 		return replyWith(ccl.Errorf(ccl.ErrOutOfMemory, "out of memory on mock %s: %d bytes wanted, %d free", request.Location, a.size, free))

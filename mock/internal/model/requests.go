@@ -14,7 +14,7 @@ func (conn *connection) handle(r *request) Reply {
 	case wire.Checkpoint:
 		return replyWith(c.checkpoint())
 	case wire.Goodbye:
-		return replyWith(c.depart("closed its device"))
+		return replyWith(c.depart("closed the device"))
 	case wire.GiveUp:
 		c.giveUp("failed")
 		return Reply{}

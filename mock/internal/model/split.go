@@ -17,7 +17,7 @@ func (c *client) split(request wire.Split, site string) (uint64, error) {
 		return 0, err
 	}
 	if request.Color < ccl.NoColor {
-		return 0, c.misuse(invalidArgument, act, "the color is %d", request.Color)
+		return 0, c.misuse(invalidArgument, act, "the color is %d, and only %d, for no color, may be negative", request.Color, ccl.NoColor)
 	}
 	op := newOperation()
 	child := parent.device.newMember(op, site)

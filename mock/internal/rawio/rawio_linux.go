@@ -9,7 +9,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const mapPopulate = unix.MAP_POPULATE
+const (
+	mapPopulate = unix.MAP_POPULATE
+	canSpin     = true
+)
+
+// yield lets another thread have the core, if one wants it.
+func yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
 // Linger waits up to the limit for the socket to become readable, and reports whether it has. It keeps the goroutine's
 // processor meanwhile, so the limit must be short. It may return early, and on other systems it does not wait at all.

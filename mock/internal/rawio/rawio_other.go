@@ -10,7 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const mapPopulate = 0
+const (
+	mapPopulate = 0
+	canSpin     = false
+)
+
+func yield() {}
 
 // Linger does not wait on this system.
 func Linger(int, time.Duration) bool { return false }

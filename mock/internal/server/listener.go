@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -15,8 +16,9 @@ type Listener struct {
 	listener *net.UnixListener
 	stop     context.CancelFunc
 	running  sync.WaitGroup
-	// connections counts those that are open.
+	// connections counts those that are open, and processors is GOMAXPROCS.
 	connections atomic.Int32
+	processors  int
 }
 
 // Serve listens on a socket of its own, and takes the turns of the hub's seed if it has one. Call it at most once.
@@ -26,7 +28,7 @@ func (h *Hub) Serve() (*Listener, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	l := &Listener{hub: h, listener: listener, stop: stop}
+	l := &Listener{hub: h, listener: listener, stop: stop, processors: runtime.GOMAXPROCS(0)}
 	if h.isSeeded {
 		l.running.Go(func() { h.takeTurns(ctx, newRestDetector(h.timing)) })
 	}

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -23,6 +22,7 @@ type socket struct {
 	// descriptor is conn's. It may be written to under writeMu, while isClosed is not set.
 	descriptor int
 	reader     socketReader
+	spinner    rawio.Spinner
 	// transfers hands the reading goroutine the reply to a request with a payload.
 	transfers chan model.Reply
 
@@ -65,8 +65,8 @@ func (s *socket) serve(pid int) {
 	isInLoop := false
 	for {
 		// A client that sent its last two requests together is in a loop of calls and syncs, and is about to send more.
-		if isInLoop && requests.Buffered() == 0 && s.mayLinger() {
-			rawio.Linger(s.descriptor, hub.timing.ServerLinger)
+		if isInLoop && requests.Buffered() == 0 {
+			s.linger()
 		}
 		isInLoop = requests.Buffered() > 0
 		envelope, err := requests.Request()
@@ -84,8 +84,16 @@ func (s *socket) serve(pid int) {
 	}
 }
 
-// mayLinger reports whether there is a processor for each connection, since one that lingers keeps its own.
-func (s *socket) mayLinger() bool { return int(s.listener.connections.Load()) <= runtime.GOMAXPROCS(0) }
+// linger waits a moment for the next request outside Go's poller. That keeps a processor, so there must be one for each connection.
+func (s *socket) linger() {
+	if int(s.listener.connections.Load()) > s.listener.processors {
+		return
+	}
+	times := &s.listener.hub.timing
+	if !s.spinner.Spin(s.descriptor, times.Spin) {
+		rawio.Linger(s.descriptor, times.ServerLinger)
+	}
+}
 
 // transfer moves a request's payload, and sends its reply. The payload is incoming bytes from source, if any, and otherwise follows the reply.
 func (s *socket) transfer(reply model.Reply, source io.Reader, incoming int) error {
@@ -167,7 +175,7 @@ func (s *socket) write(payload []byte) {
 }
 
 func (s *socket) send(out outgoing, payload []byte) error {
-	times := s.listener.hub.timing
+	times := &s.listener.hub.timing
 	if out.file == nil && len(payload) == 0 {
 		sent, err := rawio.Send(s.descriptor, out.frames)
 		if err != nil || sent == len(out.frames) {
