@@ -14,8 +14,6 @@ import (
 	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
-
 var (
 	ends    = testenv.Ends
 	isGreen = regexp.MustCompile(`<testsuites .*failures="0" errors="0"`)
@@ -33,13 +31,16 @@ func reported(t *testing.T, dir string, args ...string) (testenv.Result, *report
 }
 
 func TestAFindingReachesEveryReportAndTheNextRunClearsIt(t *testing.T) {
-	g, dir, program := NewWithT(t), t.TempDir(), compile(t, "testdata/misuse/count.c")
+	t.Parallel()
+	g := NewWithT(t)
+	dir := t.TempDir()
+	program := compile(t, "testdata/misuse/count.c")
 	result, written := reported(t, dir, "--seed", "5", "--", program, "processes", "wrong")
 	g.Expect(result).To(ends(1, `cudaStreamSynchronize.* gave 719`, `the count differs`, `--seed 5 replays`))
 	g.Expect(written.Verdict).To(Equal(report.Fail))
 	g.Expect(written.Misuse).To(ConsistOf(And(HaveField("Kind", "mismatch"), HaveField("Ranks", []int{0, 1, 2}), HaveField("Message", ContainSubstring("count.c:6")))))
 	g.Expect(written.Suspects).To(ConsistOf(HaveField("Rank", 1)))
-	g.Expect(read(t, dir+"/junit.xml")).To(MatchRegexp(`(?s)name="mismatch: ranks disagree.*<failure message="ranks disagree.*count\.c:6`))
+	g.Expect(read(t, dir+"/junit.xml")).To(MatchRegexp(`(?s)name="counts differ in all-reduce at count\.c:5".*<failure message="ranks disagree.*count\.c:6`))
 	for _, name := range []string{"report.html", written.Program.Timeline} {
 		g.Expect(read(t, filepath.Join(dir, name))).To(ContainSubstring("the count differs"), name)
 	}
@@ -51,6 +52,7 @@ func TestAFindingReachesEveryReportAndTheNextRunClearsIt(t *testing.T) {
 }
 
 func TestNoOtherFailureIsReportedAsAPass(t *testing.T) {
+	t.Parallel()
 	program := compile(t, "testdata/misuse/leak.c")
 	for name, tc := range map[string]struct {
 		args    []string
@@ -68,7 +70,8 @@ func TestNoOtherFailureIsReportedAsAPass(t *testing.T) {
 			ends(9, `values\[i\] != .* gave 1`), report.Fail},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g, dir := NewWithT(t), t.TempDir()
+			g := NewWithT(t)
+			dir := t.TempDir()
 			result, written := reported(t, dir, tc.args...)
 			g.Expect(result).To(tc.want)
 			g.Expect(written.Verdict).To(Equal(tc.verdict))
@@ -78,7 +81,9 @@ func TestNoOtherFailureIsReportedAsAPass(t *testing.T) {
 }
 
 func TestTheProgramsOwnReportsAreKept(t *testing.T) {
-	g, dir := NewWithT(t), t.TempDir()
+	t.Parallel()
+	g := NewWithT(t)
+	dir := t.TempDir()
 	result := testenv.Run(t, nil, allcheck(t), "mock", "--mock-devices=4", "--report-dir", dir, "--", "sh", "-c", `"$0" && echo own >"$1/junit.xml"`, compile(t, "testdata/runtime.c"), dir)
 	g.Expect(result).To(ends(0, `the mock's are in .*/mock`))
 	g.Expect(read(t, dir+"/junit.xml")).To(Equal("own\n"))
@@ -86,12 +91,16 @@ func TestTheProgramsOwnReportsAreKept(t *testing.T) {
 }
 
 func TestTheTimelineHasEveryRanksCalls(t *testing.T) {
-	g, dir := NewWithT(t), t.TempDir()
+	t.Parallel()
+	g := NewWithT(t)
+	dir := t.TempDir()
 	_, written := reported(t, dir, "--", compile(t, "testdata/misuse/overlap_in_group.c"), "threads")
 	var timeline struct{ TraceEvents []traceEvent }
 	g.Expect(json.Unmarshal([]byte(read(t, filepath.Join(dir, written.Program.Timeline))), &timeline)).To(Succeed())
 
-	ranks, calls, open := map[[2]int]string{}, map[string][]string{}, map[[2]int][]float64{}
+	ranks := map[[2]int]string{}
+	calls := map[string][]string{}
+	open := map[[2]int][]float64{}
 	for _, e := range timeline.TraceEvents {
 		track := [2]int{e.Process, e.Track}
 		if e.Name == "thread_name" {

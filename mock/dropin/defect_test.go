@@ -11,8 +11,14 @@ import (
 )
 
 func TestAnFP8AvgOnOneRankFailsAsInNCCLAndIsNotMisuse(t *testing.T) {
-	const source, blocking, nonBlocking = "testdata/fp8_avg.c", "1", "0"
-	g, program := NewWithT(t), compile(t, source)
+	t.Parallel()
+	const (
+		source      = "testdata/fp8_avg.c"
+		blocking    = "1"
+		nonBlocking = "0"
+	)
+	g := NewWithT(t)
+	program := compile(t, source)
 	g.Expect(run(t, nil, program, blocking)).To(HavePrefix("sum 0, avg 4, group 4, state 0: NCCL from 2.24 cannot average fp8"))
 	g.Expect(run(t, nil, program, nonBlocking)).To(HavePrefix("sum 0, avg 4, group 4, state 4: NCCL from 2.24 cannot average fp8"))
 

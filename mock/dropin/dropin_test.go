@@ -3,120 +3,103 @@
 package dropin
 
 import (
-	"bytes"
-	"cmp"
-	"context"
-	"maps"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
-func prefix(t testing.TB) string {
-	folder, err := Libraries(t.Context())
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return folder
-}
-
-// compile builds a program as on a machine with neither NCCL nor CUDA.
-func compile(t testing.TB, source string, flags ...string) string {
-	return testenv.Compile(t, "program", slices.Concat([]string{"-g", "-DALLCHECK_OWN_HEADERS", "-I" + prefix(t) + "/include", source},
-		flags, []string{"-L" + prefix(t) + "/lib", "-lnccl", "-lcudart", "-lcuda"})...)
-}
-
 func linkedProgram(t *testing.T) string { return compile(t, "testdata/program.c") }
 
-// run gives a program a minute, and the mock an hour unless the settings say otherwise.
-func run(t testing.TB, given ccl.Settings, program string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 5*time.Second
-	settings := ccl.Settings{"mock.devices": "4", "timeout": "1h"}
-	maps.Copy(settings, given)
-	err := Run(ctx, settings, cmd)
-	NewWithT(t).Expect(ctx.Err()).NotTo(HaveOccurred(), "%s hung: %v\n%s", cmd, err, &output)
-	return output.String(), err
-}
-
 func TestALinkedProgramRunsHoweverItDrivesItsRanks(t *testing.T) {
-	g, program := NewWithT(t), linkedProgram(t)
+	t.Parallel()
 	for _, driver := range []string{"one", "threads", "processes"} {
-		output, err := run(t, nil, program, driver)
-		g.Expect(err).NotTo(HaveOccurred(), output)
-		g.Expect(strings.Count(output, "is right")).To(Equal(3), driver)
+		NewWithT(t).Expect(run(t, nil, linkedProgram(t), driver)).To(MatchRegexp(`^(rank \d is right\n){3}$`), driver)
 	}
 }
 
 func TestAProgramsMistakesAreNamed(t *testing.T) {
+	t.Parallel()
 	const site = `program\.c:\d+`
-	program := linkedProgram(t)
-	for mistake, tc := range map[string]struct{ driver, timeout, want string }{
-		"count":         {"threads", "", `the count differs(?s:.*)rank 1 +all-reduce\(sum, int32 x 999\)  ` + site},
-		"short":         {"one", "", `the recv buffer is too short: 3996 bytes, want 4000`},
-		"host":          {"processes", "", `rank 1: all-reduce.* at ` + site + `: the send buffer is not device or pinned memory`},
-		"no-sync":       {"processes", "", `rank 1: read at ` + site + `: all-reduce.* its stream has not been synced`},
-		"too-soon":      {"one", "", `deadlock(?s:.*)waits for rank 1, which is blocked in a sync at ` + site},
-		"exit":          {"processes", "", `rank 1 exited with calls pending`},
-		"leak":          {"processes", "", `^rank 1 exited, and never released:\n  1 x buffer of 4000 bytes, created at ` + site + `$`},
-		"destroy-twice": {"threads", "", `the communicator was already destroyed at ` + site},
-		"same-gpu":      {"processes", "", `two ranks of a communicator use one GPU`},
-		"idle":          {"processes", "1s", `waited for 1s: rank 1 never matched call 2 on group "world"`},
+	for mistake, tc := range map[string]struct{ driver, want string }{
+		"count":         {"threads", `the count differs(?s:.*)rank 1 +all-reduce\(sum, int32 x 999\)  ` + site},
+		"short":         {"one", `the recv buffer is too short: 3996 bytes, want 4000`},
+		"host":          {"processes", `rank 1: all-reduce.* at ` + site + `: the send buffer is not device or pinned memory`},
+		"no-sync":       {"processes", `rank 1: read at ` + site + `: all-reduce.* its stream has not been synced`},
+		"too-soon":      {"one", `deadlock(?s:.*)waits for rank 1, which is blocked in a sync at ` + site},
+		"exit":          {"processes", `rank 1 exited with calls pending`},
+		"leak":          {"processes", `^rank 1 exited, and never released:\n  1 x buffer of 4000 bytes, created at ` + site + `$`},
+		"destroy-twice": {"threads", `the communicator was already destroyed at ` + site},
+		"same-gpu":      {"processes", `two ranks of a communicator use one GPU`},
 	} {
 		t.Run(mistake, func(t *testing.T) {
-			_, err := run(t, ccl.Settings{"timeout": cmp.Or(tc.timeout, "1h")}, program, tc.driver, mistake)
+			_, err := run(t, nil, linkedProgram(t), tc.driver, mistake)
 			NewWithT(t).Expect(err).To(And(MatchError(ccl.ErrMisuse), MatchError(MatchRegexp(tc.want))))
+			if mistake == "same-gpu" { // no program in testdata/misuse makes this one
+				expectGoldenFindings(t, mistake, err)
+			}
 		})
 	}
 }
 
+// The one thread polls a stream whose call the other rank never makes. Nothing else waits, so the timeout can be tiny.
+func TestAWaitThatNeverEndsMeetsTheTimeout(t *testing.T) {
+	t.Parallel()
+	_, err := run(t, ccl.Settings{"timeout": "20ms"}, compile(t, "testdata/unmatched.c"))
+	NewWithT(t).Expect(err).To(And(MatchError(ccl.ErrMisuse), MatchError(ccl.ErrTimeout)))
+	expectGoldenFindings(t, "timeout", err)
+}
+
+func TestWhatTheLibrariesRefuseIsNamed(t *testing.T) {
+	t.Parallel()
+	output, err := run(t, nil, compile(t, "testdata/refusals.c"))
+	NewWithT(t).Expect(output).To(BeEmpty())
+	NewWithT(t).Expect(err).To(And(MatchError(ccl.ErrMisuse), MatchError(ccl.ErrUnsupported)))
+	expectGoldenFindings(t, "refusals", err)
+}
+
 func TestTheHostCannotReadADevicePointer(t *testing.T) {
+	t.Parallel()
 	cmd := exec.Command(linkedProgram(t), "one", "touch")
 	_ = Run(t.Context(), ccl.Settings{"mock.devices": "4", "timeout": "1h"}, cmd)
 	NewWithT(t).Expect(cmd.ProcessState.String()).To(ContainSubstring("segmentation fault"))
 }
 
 func TestTheLibrariesSayWhenTheyHaveNoHub(t *testing.T) {
-	program := linkedProgram(t)
-	folder, _ := Libraries(t.Context())
-	NewWithT(t).Expect(testenv.Run(t, []string{"LD_LIBRARY_PATH=" + folder}, program, "one")).
-		To(And(HaveField("Status", 9), HaveField("Output", ContainSubstring(`start the program with "allcheck mock`))))
+	t.Parallel()
+	result := testenv.Run(t, []string{"LD_LIBRARY_PATH=" + prefix(t)}, linkedProgram(t), "one")
+	NewWithT(t).Expect(result.Status).To(Equal(9))
+	firstLine, _, _ := strings.Cut(result.Output, "\n")
+	golden.Failure(t, "no-hub", firstLine)
 }
 
-func TestBuildingNeedsACompilerOnlyOnce(t *testing.T) {
-	g, path := NewWithT(t), os.Getenv("PATH")
-	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	t.Setenv("CC", "")
-	t.Setenv("PATH", "")
-	g.Expect(Libraries(t.Context())).Error().To(And(MatchError(ccl.ErrUnavailable), MatchError(ContainSubstring("no C compiler: install gcc or clang"))))
-	t.Setenv("PATH", path)
-	folder, err := Libraries(t.Context())
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(os.Remove(filepath.Join(folder, hubClient.name))).To(Succeed())
-	g.Expect(Libraries(t.Context())).To(Equal(folder), "a damaged cache is built again")
-	t.Setenv("PATH", "")
-	g.Expect(Libraries(t.Context())).To(Equal(folder))
-	g.Expect(os.ReadDir(filepath.Dir(folder))).To(HaveLen(1))
+func TestARunThatChecksNothingIsUnavailable(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "file")
+	NewWithT(t).Expect(os.WriteFile(file, nil, 0o600)).To(Succeed())
+	_, notStarted := run(t, nil, "/absent/program")
+	_, notReached := run(t, nil, "true")
+	_, noTimeline := run(t, ccl.Settings{"report-dir": file}, linkedProgram(t), "one")
+	for name, err := range map[string]error{"not-started": notStarted, "not-reached": notReached, "no-timeline": noTimeline} {
+		NewWithT(t).Expect(err).To(MatchError(ccl.ErrUnavailable))
+		golden.Failure(t, name, strings.ReplaceAll(err.Error(), file, "FILE"))
+	}
 }
 
-func compileAll(t *testing.T, flags ...string) {
-	files, _ := filepath.Glob("c/*/*.c")
-	output, err := testenv.TryCompile(append(append(flags, "-fsyntax-only"), files...)...)
-	NewWithT(t).Expect(err).NotTo(HaveOccurred(), output)
-}
-
-func TestTheSourceHasNoWarnings(t *testing.T) { compileAll(t, "-DRCCL") }
-
-func TestEveryFunctionAndConstantMatchesTheRealHeaders(t *testing.T) {
-	compileAll(t, testenv.VendorHeaders(t, "2.32")...)
+func TestABadUnhealthyStateIsRefused(t *testing.T) {
+	var refusals []string
+	for _, text := range []string{"sick", "ecc:gpu=4", "ecc:link=0", "xid:xid=0", "nvlink-down:link=4"} {
+		err := Run(t.Context(), ccl.Settings{"mock.devices": "4", "mock.fault": text}, nil)
+		NewWithT(t).Expect(err).To(HaveOccurred(), text)
+		refusals = append(refusals, fmt.Sprintf("%s\n  %v", text, err))
+	}
+	golden.Failure(t, "bad-state", strings.Join(refusals, "\n"))
 }

@@ -22,12 +22,15 @@ const (
 )
 
 func TestTheExamplesJobsAreValid(t *testing.T) {
-	g, tools := NewWithT(t), testenv.Component(t, "workflows/bin")
+	t.Parallel()
+	g := NewWithT(t)
+	tools := testenv.Component(t, "workflows/bin")
 	g.Expect(testenv.Run(t, nil, tools+"/actionlint", workflow)).To(ends(0))
 	g.Expect(testenv.Run(t, nil, tools+"/check-jsonschema", "--builtin-schema", "vendor.gitlab-ci", pipeline)).To(ends(0))
 }
 
 func TestTheExamplesJobsPassAndCatchAMistake(t *testing.T) {
+	t.Parallel()
 	if _, err := exec.LookPath("make"); err != nil {
 		testenv.Missing(t, "needs make")
 	}

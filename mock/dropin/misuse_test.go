@@ -3,9 +3,7 @@
 package dropin
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -37,61 +35,58 @@ func wanted(t *testing.T, path string) []string {
 	return patterns
 }
 
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return string(text)
-}
-
-func eachMisuse(t *testing.T, check func(t *testing.T, path string, drivers, patterns []string)) {
-	paths, _ := filepath.Glob("testdata/misuse/*.c")
-	NewWithT(t).Expect(len(paths)).To(BeNumerically(">", 20))
-	for _, path := range paths {
-		t.Run(strings.TrimSuffix(filepath.Base(path), ".c"), func(t *testing.T) {
-			drivers := []string{"processes", "threads"}
-			if strings.Contains(read(t, path), "only: processes") {
-				drivers = drivers[:1]
-			}
-			check(t, path, drivers, wanted(t, path))
-		})
-	}
-}
-
-// expectNamed runs a program and its twin. The timeout is an hour, so none of them can be found by it.
-func expectNamed(t *testing.T, settings ccl.Settings, program, driver string, patterns []string) {
+// expectNamed runs a program's correct twin and then the program, and returns what the mock found in that.
+// The timeout is an hour, so no mistake can be found by it.
+func (s setup) expectNamed(t *testing.T, program, driver string, patterns []string) error {
 	t.Helper()
 	g := NewWithT(t)
-	output, err := run(t, settings, program, driver)
+	output, err := s.run(t, program, driver)
 	g.Expect(err).NotTo(HaveOccurred(), "the twin, on %s:\n%s", driver, output)
 	g.Expect(output).To(MatchRegexp(`^(rank \d is right\n)+$`))
 
-	output, err = run(t, settings, program, driver, "wrong")
+	output, err = s.run(t, program, driver, "wrong")
 	g.Expect(output).NotTo(MatchRegexp(`Sanitizer|runtime error`))
 	t.Logf("on %s:\n%s", driver, output)
 	expectOneFinding(t, err, patterns)
+	return err
+}
+
+func expectNamed(t *testing.T, program, driver string, patterns []string) {
+	t.Helper()
+	_ = setup{}.expectNamed(t, program, driver, patterns)
 }
 
 func expectOneFinding(t *testing.T, err error, patterns []string) {
 	t.Helper()
 	g := NewWithT(t)
 	g.Expect(err).To(MatchError(ccl.ErrMisuse))
-	findings, _ := errors.AsType[interface {
-		error
-		Unwrap() []error
-	}](err)
-	g.Expect(findings.Unwrap()).To(HaveLen(1), "one mistake is one finding:\n%v", err)
+	g.Expect(findingsOf(t, err)).To(HaveLen(1), "one mistake is one finding:\n%v", err)
 	for _, pattern := range patterns {
 		g.Expect(err.Error()).To(MatchRegexp(pattern))
 	}
 }
 
+// Each program runs as processes, as threads on the sanitized libraries, and in the order of a seed.
 func TestEachMisuseIsNamedAtOnceAndItsTwinPasses(t *testing.T) {
-	eachMisuse(t, func(t *testing.T, path string, drivers, patterns []string) {
-		program := compile(t, path)
-		for _, driver := range drivers {
-			expectNamed(t, nil, program, driver, patterns)
-		}
-		expectNamed(t, ccl.Settings{"seed": "1", "report-dir": t.TempDir()}, program, drivers[len(drivers)-1], patterns)
-	})
+	t.Parallel()
+	paths, _ := filepath.Glob("testdata/misuse/*.c")
+	NewWithT(t).Expect(len(paths)).To(BeNumerically(">", 20))
+	for _, path := range paths {
+		name := strings.TrimSuffix(filepath.Base(path), ".c")
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			strict, flags := sanitizedIfPossible(t)
+			program := compile(t, path, flags...)
+			patterns := wanted(t, path)
+			driver := "processes"
+			if !strings.Contains(read(t, path), "only: processes") {
+				expectNamed(t, program, driver, patterns)
+				driver = "threads"
+			}
+			_ = strict.expectNamed(t, program, driver, patterns)
+
+			seeded := setup{settings: ccl.Settings{"seed": "1", "report-dir": t.TempDir()}}
+			expectGoldenFindings(t, "misuse/"+name, seeded.expectNamed(t, program, driver, patterns))
+		})
+	}
 }

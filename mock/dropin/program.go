@@ -8,6 +8,7 @@ import (
 
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/timing"
+	"github.com/allcheck/allcheck/mock/internal/model"
 )
 
 // runningProgram is a command that has started, with all the processes that it goes on to make. It implements [watchedProgram].
@@ -43,13 +44,13 @@ func (p *runningProgram) say(text string) {
 	}
 }
 
-func (p *runningProgram) blockedThreads(clients []int, waitingInHub []proc.Thread) sleepCounts {
+func (p *runningProgram) blockedThreads(pulse model.Pulse) sleepCounts {
 	counts := sleepCounts{}
-	for _, thread := range waitingInHub {
-		counts[thread] = 0
+	for _, thread := range pulse.Waiting {
+		counts[proc.Thread(thread)] = 0
 	}
 	// The clients go first, since finding the whole family takes longer.
-	if !counts.addBlocked(clients) {
+	if !counts.addBlocked(pulse.Processes) {
 		return nil
 	}
 	if !counts.addBlocked(proc.Family(p.root(), p.mark)) {

@@ -3,13 +3,12 @@
 package dropin
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"math/rand/v2"
-	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -19,32 +18,54 @@ import (
 
 const sanitizers = "-fsanitize=address,undefined"
 
-// sanitize has the libraries built with AddressSanitizer and UBSan for the rest of the test.
-func sanitize(t testing.TB) {
-	if output, err := testenv.TryCompile(sanitizers, "-shared", "-o", filepath.Join(t.TempDir(), "probe"), "-xc", "c/vendor.h"); err != nil {
-		testenv.Missing(t, "needs a compiler with sanitizers: "+output)
+// probeSanitizers returns what the compiler says if it lacks AddressSanitizer or UBSan.
+var probeSanitizers = sync.OnceValue(func() error {
+	output, err := testenv.TryCompile(sanitizers, "-shared", "-o", filepath.Join(programsFolder, "probe"), "-xc", "c/vendor.h")
+	if err != nil {
+		return errors.New("needs a compiler with sanitizers: " + output)
+	}
+	return nil
+})
+
+var sanitizedLibraries = sync.OnceValues(func() (string, error) {
+	return librariesBy(context.Background(), "cc -g -fno-sanitize-recover=all "+sanitizers)
+})
+
+// sanitized returns a setup with the sanitized libraries. Its programs must be compiled with the sanitizers too.
+func sanitized(t testing.TB) setup {
+	if err := probeSanitizers(); err != nil {
+		testenv.Missing(t, err.Error())
 	}
 	if testenv.Race {
 		t.Skip("the race detector adds nothing to these")
 	}
-	t.Setenv("CC", "cc -g -fno-sanitize-recover=all "+sanitizers)
+	folder, err := sanitizedLibraries()
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return setup{libraries: folder}
+}
+
+// sanitizedIfPossible is for a test that is worth running either way. It also returns the flags for its programs.
+func sanitizedIfPossible(t testing.TB) (setup, []string) {
+	if testenv.Race || probeSanitizers() != nil {
+		return setup{}, nil
+	}
+	return sanitized(t), []string{sanitizers}
 }
 
 func TestTheLibrariesAreCleanUnderSanitizers(t *testing.T) {
-	sanitize(t)
-	eachMisuse(t, func(t *testing.T, path string, drivers, patterns []string) {
-		expectNamed(t, nil, compile(t, path, sanitizers), drivers[len(drivers)-1], patterns)
-	})
-	g, program := NewWithT(t), compile(t, "testdata/program.c", sanitizers)
+	t.Parallel()
+	g := NewWithT(t)
+	strict := sanitized(t)
+	program := compile(t, "testdata/program.c", sanitizers)
 	for _, driver := range []string{"one", "threads", "processes"} {
-		g.Expect(run(t, nil, program, driver)).To(MatchRegexp(`^(rank \d is right\n){3}$`))
+		g.Expect(strict.run(t, program, driver)).To(MatchRegexp(`^(rank \d is right\n){3}$`))
 	}
-	g.Expect(run(t, nil, compile(t, "testdata/runtime.c", sanitizers))).To(BeEmpty())
+	g.Expect(strict.run(t, compile(t, "testdata/runtime.c", sanitizers))).To(BeEmpty())
 }
 
 // FuzzCalls drives the hub through the C libraries. Whatever a program calls, it is neither crashed nor left hanging.
 func FuzzCalls(f *testing.F) {
-	sanitize(f)
+	strict := sanitized(f)
 	program := compile(f, "testdata/any_calls.c", sanitizers)
 	for seed := range byte(12) {
 		input := make([]byte, 400)
@@ -52,14 +73,12 @@ func FuzzCalls(f *testing.F) {
 		f.Add(input)
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		defer cancel()
-		var output bytes.Buffer
-		cmd := exec.CommandContext(ctx, program)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &output, &output
-		err := Run(ctx, ccl.Settings{"mock.devices": "2", "timeout": "1h", "report-dir": t.TempDir()}, cmd)
-		if !cmd.ProcessState.Success() || output.String() != "survived\n" {
-			t.Fatalf("%s\n%s\n%v", cmd.ProcessState, &output, err)
+		fuzzed := strict
+		fuzzed.settings = ccl.Settings{"mock.devices": "2", "report-dir": t.TempDir()}
+		fuzzed.stdin = input
+		output, err := fuzzed.run(t, "sh", "-c", `"$0"; echo "status $?"`, program)
+		if output != "survived\nstatus 0\n" {
+			t.Fatalf("%s\n%v", output, err)
 		}
 	})
 }

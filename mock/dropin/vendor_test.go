@@ -29,20 +29,27 @@ func compileReal(t *testing.T, release, compiler, source string, flags ...string
 	if _, err := exec.LookPath(compiler); err != nil {
 		testenv.Missing(t, "needs "+compiler)
 	}
-	cuda, nccl, path := toolkit(t, release), testenv.Component(t, "nccl-2.32"), filepath.Join(t.TempDir(), "program")
-	output, err := exec.Command(compiler, slices.Concat(flags, []string{"-o", path, source, "-pthread", "-isystem", cuda + "/include", "-isystem", nccl + "/include",
-		"-L" + cuda + "/lib", "-lcudart", nccl + "/lib/libnccl.so.2", "-Wl,--allow-shlib-undefined", "-Wl,--enable-new-dtags,-rpath," + nccl + "/lib"})...).CombinedOutput()
+	cuda := toolkit(t, release)
+	nccl := testenv.Component(t, "nccl-2.32")
+	path := filepath.Join(t.TempDir(), "program")
+	arguments := slices.Concat(flags, []string{
+		"-o", path, source, "-pthread", "-isystem", cuda + "/include", "-isystem", nccl + "/include",
+		"-L" + cuda + "/lib", "-lcudart", nccl + "/lib/libnccl.so.2",
+		"-Wl,--allow-shlib-undefined", "-Wl,--enable-new-dtags,-rpath," + nccl + "/lib",
+	})
+	output, err := exec.Command(compiler, arguments...).CombinedOutput()
 	NewWithT(t).Expect(err).NotTo(HaveOccurred(), "%s", output)
 	return path
 }
 
 func TestProgramsBuiltAgainstNVIDIAsLibrariesRunUnchanged(t *testing.T) {
+	t.Parallel()
 	const mismatch = "testdata/misuse/count.c"
 	for _, release := range []string{"12", "13"} {
 		for _, compiler := range []string{"cc", "c++"} {
 			t.Run(compiler+" with CUDA "+release, func(t *testing.T) {
 				g := NewWithT(t)
-				expectNamed(t, nil, compileReal(t, release, compiler, mismatch, "-g", "-O2"), "processes", wanted(t, mismatch))
+				expectNamed(t, compileReal(t, release, compiler, mismatch, "-g", "-O2"), "processes", wanted(t, mismatch))
 
 				queries := compileReal(t, release, compiler, "testdata/runtime.c", "-g")
 				g.Expect(run(t, nil, queries)).To(BeEmpty())
@@ -57,13 +64,15 @@ func TestProgramsBuiltAgainstNVIDIAsLibrariesRunUnchanged(t *testing.T) {
 }
 
 func TestAStaticRuntimeIsRefusedWithTheRemedy(t *testing.T) {
+	t.Parallel()
 	program := compileReal(t, "12", "cc", "testdata/runtime.c", "-Wl,--whole-archive", toolkit(t, "12")+"/lib/libcudart_static.a", "-Wl,--no-whole-archive")
 	_, err := run(t, nil, program)
 	NewWithT(t).Expect(err).To(And(MatchError(ccl.ErrUnsupported), MatchError(MatchRegexp(`^.*build with -cudart shared$`))))
 }
 
 func TestTheRuntimeMatchesCUDA13sHeadersToo(t *testing.T) {
-	compileAll(t, append([]string{"-isystem", toolkit(t, "13") + "/include"}, testenv.VendorHeaders(t, "2.32")...)...)
+	t.Parallel()
+	checkSyntax(t, "c/cudart/*.c", append([]string{"-isystem", toolkit(t, "13") + "/include"}, testenv.VendorHeaders(t, "2.32")...)...)
 }
 
 func exported(t *testing.T, path string) (names []string) {
@@ -81,11 +90,13 @@ func exported(t *testing.T, path string) (names []string) {
 
 // A program that lacks a symbol dies in the loader, with no word of the mock.
 func TestEveryFunctionOfTheRealLibrariesIsThere(t *testing.T) {
+	t.Parallel()
 	isAPI := regexp.MustCompile(`^(nccl|cuda|__cuda)`).MatchString
 	for _, path := range []string{
 		toolkit(t, "12") + "/lib/libcudart.so.12", toolkit(t, "13") + "/lib/libcudart.so.13", testenv.Component(t, "nccl-2.32/lib/libnccl.so.2"),
 	} {
-		theirs, ours := exported(t, path), exported(t, filepath.Join(prefix(t), filepath.Base(path)))
+		theirs := exported(t, path)
+		ours := exported(t, filepath.Join(prefix(t), filepath.Base(path)))
 		NewWithT(t).Expect(len(theirs)).To(BeNumerically(">", 80))
 		missing := slices.DeleteFunc(theirs, func(name string) bool { return !isAPI(name) || slices.Contains(ours, name) })
 		NewWithT(t).Expect(strings.Join(missing, " ")).To(BeEmpty(), path)
@@ -93,13 +104,19 @@ func TestEveryFunctionOfTheRealLibrariesIsThere(t *testing.T) {
 }
 
 func TestACallerWithNoDebugInfoIsNamedByItsSymbol(t *testing.T) {
+	t.Parallel()
 	const source = "testdata/misuse/order.c"
-	expectNamed(t, nil, compileReal(t, "13", "c++", source), "threads", []string{`rank 1 +broadcast.*  share \(program\+0x[0-9a-f]+\)`})
-	expectNamed(t, nil, compileReal(t, "13", "cc", source, "-s"), "threads", []string{`rank 1 +broadcast.*\)  program\+0x[0-9a-f]+`})
+	expectNamed(t, compileReal(t, "13", "c++", source), "threads", []string{`rank 1 +broadcast.*  share \(program\+0x[0-9a-f]+\)`})
+	expectNamed(t, compileReal(t, "13", "cc", source, "-s"), "threads", []string{`rank 1 +broadcast.*\)  program\+0x[0-9a-f]+`})
 }
 
 func TestUnderALauncher(t *testing.T) {
-	const mismatch, hostMemory, script = "testdata/misuse/count.c", "testdata/misuse/host.c", "testdata/ranks.py"
+	t.Parallel()
+	const (
+		mismatch   = "testdata/misuse/count.c"
+		hostMemory = "testdata/misuse/host.c"
+		script     = "testdata/ranks.py"
+	)
 	check := func(t *testing.T, source string, command ...string) {
 		g := NewWithT(t)
 		output, err := run(t, nil, command[0], append(command[1:], filepath.Join(t.TempDir(), "id"))...)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/finding"
-	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/mock/internal/model"
 )
@@ -28,7 +27,7 @@ type watchedProgram interface {
 	// wait waits for the program's own process, and returns what cmd.Wait does.
 	wait() error
 	// blockedThreads returns the program's threads if each waits in the hub or for another, and otherwise nil.
-	blockedThreads(clients []int, waitingInHub []proc.Thread) sleepCounts
+	blockedThreads(pulse model.Pulse) sleepCounts
 	// end stops every process of the program.
 	end()
 	// say tells the user something while the program runs.
@@ -135,11 +134,7 @@ func (w *watcher) checkStuck(isSuspected bool) bool {
 	earlier := w.blocked
 	w.blocked = nil
 	if isSuspected {
-		var waiting []proc.Thread
-		for _, t := range w.pulse.Waiting {
-			waiting = append(waiting, proc.Thread(t))
-		}
-		w.blocked = w.program.blockedThreads(w.pulse.Processes, waiting)
+		w.blocked = w.program.blockedThreads(w.pulse)
 	}
 	return earlier != nil && maps.Equal(earlier, w.blocked)
 }

@@ -3,25 +3,183 @@
 package dropin
 
 import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/test/golden"
+	"github.com/allcheck/allcheck/internal/timing"
+	"github.com/allcheck/allcheck/mock/internal/model"
 )
 
 func TestARankThatIsOnlyLateIsNotAccused(t *testing.T) {
+	t.Parallel()
 	NewWithT(t).Expect(run(t, nil, compile(t, "testdata/late.c"), "threads")).To(MatchRegexp(`^(rank \d is right\n){2}$`))
 }
 
-func TestAProgramThatHangsAfterItsMistakeIsEnded(t *testing.T) {
-	// The first process makes the mistake. The second stays connected, and sleeps.
-	_, err := run(t, ccl.Settings{"timeout": "1s"}, "sh", "-c", `"$0" threads wrong; exec "$1" hang`,
-		compile(t, "testdata/misuse/op.c"), compile(t, "testdata/runtime.c"))
-	expectOneFinding(t, err, []string{`the op differs`})
+// The rank waits for nothing in the hub, so the timeout can be tiny.
+func TestARankThatOutlivesTheProgramIsEndedAndNamed(t *testing.T) {
+	t.Parallel()
+	_, err := run(t, ccl.Settings{"timeout": "20ms"}, "sh", "-c", `("$0" hang 2>/dev/null &) | head -1`, compile(t, "testdata/runtime.c"))
+	NewWithT(t).Expect(err).To(MatchError(ccl.ErrMisuse))
+	expectGoldenFindings(t, "outlives", err)
 }
 
-func TestARankThatOutlivesTheProgramIsEndedAndNamed(t *testing.T) {
-	_, err := run(t, ccl.Settings{"timeout": "1s"}, "sh", "-c", `("$0" hang 2>/dev/null &) | head -1`, compile(t, "testdata/runtime.c"))
-	expectOneFinding(t, err, []string{`was still running, and had made no call for 1s, after the program had exited`})
+var (
+	errMistake = ccl.Errorf(ccl.ErrMismatch, "THE MISTAKE")
+	errLeak    = ccl.Errorf(ccl.ErrLeak, "THE LEAK")
+	errKilled  = errors.New("killed")
+)
+
+// fakeRun plays both the hub and the program to a watcher. The program has one process, with one thread.
+type fakeRun struct {
+	// These say what the watcher sees. isBusy has it make calls, and isRestless has its blocked thread run between looks.
+	findings                                 []error
+	isWaiting, isBlocked, isRestless, isBusy bool
+	// runsFor is how long the program takes to exit by itself, or 0 if it never does.
+	runsFor time.Duration
+
+	// These are what the watcher has done.
+	said         []string
+	stallsBroken int
+
+	looks  int
+	ended  chan struct{}
+	finish func()
+}
+
+func (s *fakeRun) Pulse() model.Pulse {
+	s.looks++
+	var pulse model.Pulse
+	if s.isBusy {
+		pulse.Progress = s.looks
+	}
+	select {
+	case <-s.ended:
+		return pulse
+	default:
+	}
+	pulse.Processes = []int{1}
+	if s.isWaiting {
+		pulse.Waiting = []model.Thread{{PID: 1, ID: 1}}
+	}
+	return pulse
+}
+
+func (s *fakeRun) Findings() []error { return s.findings }
+
+func (s *fakeRun) BreakStall(model.Pulse) {
+	s.stallsBroken++
+	s.finish()
+}
+
+func (s *fakeRun) Abandon(string) { panic("the program has no rank that outlives it") }
+
+func (s *fakeRun) wait() error {
+	if s.runsFor > 0 {
+		defer time.AfterFunc(s.runsFor, s.finish).Stop()
+	}
+	<-s.ended
+	return nil
+}
+
+func (s *fakeRun) blockedThreads(model.Pulse) sleepCounts {
+	switch {
+	case !s.isBlocked:
+		return nil
+	case s.isRestless:
+		return sleepCounts{{PID: 1, ID: 1}: s.looks}
+	default:
+		return sleepCounts{{PID: 1, ID: 1}: 1}
+	}
+}
+
+// end makes a further finding, as the death of a rank does.
+func (s *fakeRun) end() {
+	s.findings = append(s.findings, errKilled)
+	s.finish()
+}
+
+func (s *fakeRun) say(text string) { s.said = append(s.said, text) }
+
+const fakeTimeout = time.Minute
+
+// watch returns the watcher's findings, and how long the program lasted. The user interrupts it after an hour.
+func (s *fakeRun) watch(t *testing.T) (findings []error, lasted time.Duration) {
+	synctest.Test(t, func(t *testing.T) {
+		s.ended = make(chan struct{})
+		s.finish = sync.OnceFunc(func() { close(s.ended) })
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		defer context.AfterFunc(ctx, s.finish)()
+		start := time.Now()
+		w := newWatcher(s, s, fakeTimeout, timing.Default().Program)
+		NewWithT(t).Expect(w.watch(ctx)).To(Succeed())
+		findings = w.findings()
+		lasted = time.Since(start)
+	})
+	return findings, lasted
+}
+
+func TestAProgramThatHangsAfterItsMistakeIsEnded(t *testing.T) {
+	g := NewWithT(t)
+	silent := &fakeRun{findings: []error{errMistake, errLeak}}
+	findings, lasted := silent.watch(t)
+	g.Expect(findings).To(ConsistOf(errMistake))
+	g.Expect(lasted).To(BeNumerically("~", fakeTimeout, time.Second))
+	golden.Failure(t, "silent-after-mistake", strings.Join(silent.said, "\n"))
+
+	stuck := &fakeRun{findings: []error{errMistake}, isBlocked: true}
+	findings, lasted = stuck.watch(t)
+	g.Expect(findings).To(ConsistOf(errMistake))
+	g.Expect(lasted).To(BeNumerically("<", time.Second))
+	golden.Failure(t, "stuck-after-mistake", strings.Join(stuck.said, "\n"))
+}
+
+func TestAProgramThatCanGoOnIsLeftAlone(t *testing.T) {
+	for name, s := range map[string]*fakeRun{
+		"silent, with no mistake":       {},
+		"blocked, and not in the hub":   {isBlocked: true},
+		"waiting for a thread at work":  {isWaiting: true},
+		"blocked, but never for long":   {isWaiting: true, isBlocked: true, isRestless: true},
+		"making calls, and leaking too": {isBusy: true, isBlocked: true, isWaiting: true, findings: []error{errLeak}},
+	} {
+		s.runsFor = 2 * fakeTimeout
+		findings, lasted := s.watch(t)
+		NewWithT(t).Expect(lasted).To(Equal(s.runsFor), name)
+		NewWithT(t).Expect(findings).NotTo(ContainElement(errKilled), name)
+		NewWithT(t).Expect(s.said).To(BeEmpty(), name)
+	}
+}
+
+func TestAMistakeIsToldOnlyIfTheProgramGoesOn(t *testing.T) {
+	brief := &fakeRun{findings: []error{errMistake}, isBusy: true, runsFor: timing.Default().Program.TellAfter / 2}
+	brief.watch(t)
+	NewWithT(t).Expect(brief.said).To(BeEmpty())
+
+	long := &fakeRun{findings: []error{errMistake}, isBusy: true, runsFor: 2 * fakeTimeout}
+	_, lasted := long.watch(t)
+	NewWithT(t).Expect(long.said).To(Equal([]string{"THE MISTAKE"}))
+	NewWithT(t).Expect(lasted).To(Equal(long.runsFor))
+}
+
+func TestAStallIsBrokenAtOnce(t *testing.T) {
+	stalled := &fakeRun{isWaiting: true, isBlocked: true}
+	_, lasted := stalled.watch(t)
+	NewWithT(t).Expect(stalled.stallsBroken).To(Equal(1))
+	NewWithT(t).Expect(lasted).To(BeNumerically("<", time.Second))
+}
+
+func TestAnInterruptedProgramIsNotBlamedForWhatItLeaves(t *testing.T) {
+	interrupted := &fakeRun{findings: []error{errLeak}}
+	findings, _ := interrupted.watch(t)
+	NewWithT(t).Expect(findings).To(BeEmpty())
+	NewWithT(t).Expect(interrupted.findings).To(ContainElement(errKilled), "its other processes are ended too")
 }

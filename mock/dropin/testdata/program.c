@@ -16,7 +16,7 @@ enum { RANKS = 3, COUNT = 1000, INT32 = 2, SUM = 0 };
 int cuInit(unsigned), cuDevicePrimaryCtxRetain(handle *, int), cuCtxSetCurrent(handle), cuCtxSynchronize(void);
 int cuMemAlloc_v2(address *, size_t), cuMemFree_v2(address), cuMemAllocHost_v2(void **, size_t), cuMemFreeHost(void *);
 int cuMemsetD8_v2(address, unsigned char, size_t), cuMemcpyHtoD_v2(address, const void *, size_t), cuMemcpyDtoH_v2(void *, address, size_t);
-int cuMemcpyDtoHAsync_v2(void *, address, size_t, handle), cuStreamCreate(handle *, unsigned), cuStreamDestroy_v2(handle), cuStreamQuery(handle);
+int cuMemcpyDtoHAsync_v2(void *, address, size_t, handle), cuStreamCreate(handle *, unsigned), cuStreamDestroy_v2(handle);
 int ncclGetUniqueId(ncclUniqueId *), ncclCommInitRank(handle *, int, ncclUniqueId, int), ncclCommInitAll(handle *, int, const int *);
 int ncclGroupStart(void), ncclGroupEnd(void), ncclCommDestroy(handle), ncclCommSplit(handle, int, int, handle *, void *), ncclCommCount(handle, int *);
 int ncclAllReduce(address, address, size_t, int, int, handle, handle);
@@ -45,7 +45,6 @@ static void prepare(struct rank *r) {
 
 static void reduce(struct rank *r) {
     static int32_t on_host[COUNT];
-    if (errs(r, "idle")) sleep(3), exit(0);
     CHECK(ncclAllReduce(errs(r, "host") ? (uintptr_t)on_host : r->send, r->recv + 4 * errs(r, "short"), COUNT - errs(r, "count"), INT32, SUM, r->comm, r->stream));
     if (errs(r, "exit")) exit(0);
 }
@@ -54,7 +53,6 @@ static void reduce(struct rank *r) {
 static void finish(struct rank *r) {
     int32_t values[COUNT], *pinned;
     CHECK(cuCtxSetCurrent(r->context));
-    while (strcmp(mistake, "idle") == 0 && r->number == 0 && cuStreamQuery(r->stream) == 600) usleep(1000);
     CHECK(cuMemcpyDtoH_v2(values, r->recv, sizeof values));
     CHECK(cuMemAllocHost_v2((void **)&pinned, sizeof values));
     CHECK(cuMemcpyDtoHAsync_v2(pinned, r->recv, sizeof values, r->stream));
