@@ -14,6 +14,7 @@ static void misuse_memory(int *device) {
     REFUSED(cudaFree(pinned));
     REFUSED(cudaFreeHost(device));
     REFUSED(cudaMemcpy(NULL, &on_host, sizeof on_host, cudaMemcpyDefault));
+    REFUSED(cudaMemcpy(device, &on_host, (size_t)-1, cudaMemcpyDefault));
     REFUSED(cudaMemcpy(&on_host, device, sizeof on_host, cudaMemcpyHostToHost));
     ACCEPTED(cudaFreeHost(pinned));
 }
@@ -36,6 +37,7 @@ static void misuse_init(void) {
     ACCEPTED(ncclGetUniqueId(&id));
     REFUSED(ncclGetUniqueId(NULL));
     REFUSED(ncclCommInitRank(comms, 1, id, 1));
+    REFUSED(ncclCommInitRankScalable(comms, 1, 0, 0, &id, NULL));
     REFUSED(ncclCommInitAll(comms, 5, NULL));
     REFUSED(ncclCommInitRankConfig(comms, 1, id, 0, &blank));
     REFUSED(ncclCommInitRankConfig(comms, 1, id, 0, &odd));

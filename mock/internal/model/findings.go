@@ -130,7 +130,7 @@ func (c *client) misuse(what mistake, act action, format string, args ...any) er
 func (c *client) reportMisuse(report wire.ReportMisuse, site string) error {
 	c.takeSubjectFromThread(report.GPU)
 	rest := ccl.Errorf(ccl.ErrMisuse, ": %s%s", report.Problem, commaAt(site))
-	return finding.Of(c.ranks(), rest).Titled(report.Problem + at(site))
+	return finding.Of(c.ranks(), rest).Titled(report.Problem + commaAt(site))
 }
 
 // reportUnsupported returns the finding for something that the mock lacks. No rank is at fault for that.

@@ -34,8 +34,12 @@ static enum status copy_to_pageable(void *to, const void *from, size_t size, sit
 
 enum status acmock_copy(void *to, const void *from, size_t size, void *stream, site where) {
     if (size == 0) return STATUS_OK;
-    if (to == NULL || from == NULL || size > INT64_MAX) {
-        acmock_report(where, "a copy of %zu bytes from %p to %p", size, from, to);
+    if (to == NULL || from == NULL) {
+        acmock_report(where, "the %s of a copy of %zu bytes is NULL", to == NULL ? "destination" : "source", size);
+        return STATUS_INVALID;
+    }
+    if (size > INT64_MAX) {
+        acmock_report(where, "a copy of %zu bytes is larger than any memory", size);
         return STATUS_INVALID;
     }
     struct range target = acmock_locate(to);

@@ -37,7 +37,7 @@ enum status acmock_event_elapsed(float *milliseconds, void *from, void *to, site
     if (start.status != STATUS_OK) return start.status;
     if (end.status != STATUS_OK) return end.status;
     if (start.result.event_time == 0 || end.result.event_time == 0) {
-        acmock_report(where, "the time between two events, of which one was never recorded");
+        acmock_report(where, "asked for the time between two events, of which one was never recorded");
         return STATUS_INVALID;
     }
     *milliseconds = (float)((double)(end.result.event_time - start.result.event_time) / NANOSECONDS_PER_MILLISECOND);

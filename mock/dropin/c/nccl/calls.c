@@ -17,7 +17,8 @@ struct arguments {
 static bool has_valid_arguments(const char *function, const struct ncclComm *comm, const struct call *call) {
     int rank = (int)(is_transfer(call) ? call->peer : call->root);
     if (rank < 0 || rank >= comm->size) {
-        acmock_report(call->site, "%s: the root or peer is %d, and there are %d ranks", function, rank, comm->size);
+        const char *role = is_transfer(call) ? "peer" : "root";
+        acmock_report(call->site, "%s: the %s is %d, and the communicator's last rank is %d", function, role, rank, comm->size - 1);
         return false;
     }
     if (call->dtype < 0 || call->dtype >= ncclNumTypes) {

@@ -65,6 +65,11 @@ static bool is_allowed(const struct field *field, int value) {
     return value == NCCL_CONFIG_UNDEF_INT || disables_all_nvls || (value >= field->least && value <= field->greatest);
 }
 
+static void report_out_of_range(const struct field *field, int value, site where) {
+    if (field->greatest == INT_MAX) acmock_report(where, "the config's %s is %d, want at least %d", field->name, value, field->least);
+    else acmock_report(where, "the config's %s is %d, want %d to %d", field->name, value, field->least, field->greatest);
+}
+
 bool config_read(const ncclConfig_t *given, bool *blocking, site where) {
     if (given == NULL) return true;
     struct config config = complete(given);
@@ -75,7 +80,7 @@ bool config_read(const ncclConfig_t *given, bool *blocking, site where) {
     for (size_t i = 0; i < FIELD_COUNT; i++) {
         int value = *place_of(&config, &fields[i]);
         if (is_allowed(&fields[i], value)) continue;
-        acmock_report(where, "the config's %s cannot be %d", fields[i].name, value);
+        report_out_of_range(&fields[i], value, where);
         return false;
     }
     if (config.maxCTAs != NCCL_CONFIG_UNDEF_INT && config.minCTAs > config.maxCTAs) {

@@ -18,8 +18,8 @@ ncclResult_t nccl_result(enum status status) {
     }
 }
 
-bool is_given(const void *argument, const char *function, site where) {
-    if (argument == NULL) acmock_report(where, "%s: an argument is NULL", function);
+bool is_given(const void *argument, const char *name, const char *function, site where) {
+    if (argument == NULL) acmock_report(where, "%s: %s is NULL", function, name);
     return argument != NULL;
 }
 

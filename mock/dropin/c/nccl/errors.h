@@ -7,7 +7,7 @@
 /* Returns the result that stands for a reply's status. */
 HIDDEN ncclResult_t nccl_result(enum status status);
 
-/* Returns whether an argument of the function is there, and reports one that is NULL. */
-HIDDEN bool is_given(const void *argument, const char *function, site where);
+/* Returns whether an argument of the function is there, and reports one that is NULL. Its name is as in "the id". */
+HIDDEN bool is_given(const void *argument, const char *name, const char *function, site where);
 
 #endif

@@ -5,7 +5,7 @@
 
 /* The hub's id lies at the start of NCCL's. */
 static ncclResult_t new_id(ncclUniqueId *id, site where) {
-    if (!is_given(id, "ncclGetUniqueId", where)) return ncclInvalidArgument;
+    if (!is_given(id, "the pointer for the id", "ncclGetUniqueId", where)) return ncclInvalidArgument;
     struct reply reply = ASK(new_id, where);
     memset(id, 0, sizeof *id);
     memcpy(id->internal, &reply.result.handle, sizeof reply.result.handle);
@@ -17,7 +17,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId *id) { return new_id(id, CALLER); }
 /* Checks an init, and adds it to this thread's group. The config may be NULL. */
 static ncclResult_t init(ncclComm_t *output, int size, ncclUniqueId id, int rank, int gpu, const ncclConfig_t *config, site where) {
     const char *function = "ncclCommInitRank";
-    if (!is_given(output, function, where)) return group_fail(ncclInvalidArgument);
+    if (!is_given(output, "the pointer for the new communicator", function, where)) return group_fail(ncclInvalidArgument);
     *output = NULL;
     if (gpu < 0) return group_fail(ncclUnhandledCudaError);
     if (rank < 0 || rank >= size) {
@@ -49,7 +49,10 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int size, ncclUniqueId id,
 /* The ranks all have the same ids, and the first is enough for the hub. */
 ncclResult_t ncclCommInitRankScalable(ncclComm_t *comm, int size, int rank, int id_count, ncclUniqueId *ids, ncclConfig_t *config) {
     site where = CALLER;
-    if (!is_given(id_count > 0 ? ids : NULL, __func__, where)) return group_fail(ncclInvalidArgument);
+    if (ids == NULL || id_count <= 0) {
+        acmock_report(where, "%s: there is no unique id", __func__);
+        return group_fail(ncclInvalidArgument);
+    }
     return init(comm, size, ids[0], rank, acmock_current_or_first(), config, where);
 }
 
@@ -66,7 +69,7 @@ static int first_rank_without_device(int count, const int *ordinals) {
 
 ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *ordinals) {
     site where = CALLER;
-    if (!is_given(comms, __func__, where)) return ncclInvalidArgument;
+    if (!is_given(comms, "the array for the communicators", __func__, where)) return ncclInvalidArgument;
     int unplaced = first_rank_without_device(count, ordinals);
     if (unplaced >= 0) {
         acmock_report(where, "%s: of %d ranks, rank %d has no device among the %d visible", __func__, count, unplaced, acmock_visible_count());
@@ -89,7 +92,7 @@ static bool can_queue(const struct ncclComm *comm, const char *function, site wh
 
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *output, ncclConfig_t *config) {
     site where = CALLER;
-    if (!is_given(output, __func__, where)) return group_fail(ncclInvalidArgument);
+    if (!is_given(output, "the pointer for the new communicator", __func__, where)) return group_fail(ncclInvalidArgument);
     ncclResult_t result = comm_check_ready(comm, __func__, where);
     if (result != ncclSuccess) return group_fail(result);
     *output = NULL;

@@ -14,7 +14,7 @@ ncclResult_t ncclMemFree(void *pointer) { return nccl_result(acmock_free(pointer
 static ncclResult_t check_registration(const struct ncclComm *comm, const void *output, const char *function, site where) {
     ncclResult_t result = comm_check_ready(comm, function, where);
     if (result != ncclSuccess) return result;
-    return is_given(output, function, where) ? ncclSuccess : ncclInvalidArgument;
+    return is_given(output, "the pointer for the handle", function, where) ? ncclSuccess : ncclInvalidArgument;
 }
 
 static struct range range_of(const void *buffer, size_t size) {

@@ -3,7 +3,7 @@
 #include "errors.h"
 
 ncclResult_t ncclGetVersion(int *version) {
-    if (!is_given(version, __func__, CALLER)) return ncclInvalidArgument;
+    if (!is_given(version, "the pointer for the version", __func__, CALLER)) return ncclInvalidArgument;
     acmock_has_hub(); /* so that even this call counts as having reached the mock */
     *version = NCCL_VERSION_CODE;
     return ncclSuccess;
@@ -18,14 +18,15 @@ static ncclResult_t async_state(struct ncclComm *comm, site where) {
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
     site where = CALLER;
-    if (!comm_is_valid(comm, __func__, where) || !is_given(state, __func__, where)) return ncclInvalidArgument;
+    if (!comm_is_valid(comm, __func__, where)) return ncclInvalidArgument;
+    if (!is_given(state, "the pointer for the state", __func__, where)) return ncclInvalidArgument;
     *state = async_state(comm, where);
     return ncclSuccess;
 }
 
 /* It asks the hub, which finds a use after destroy. */
 static ncclResult_t check_query(struct ncclComm *comm, const int *answer, const char *function, site where) {
-    if (!is_given(answer, function, where)) return ncclInvalidArgument;
+    if (!is_given(answer, "the pointer for the answer", function, where)) return ncclInvalidArgument;
     ncclResult_t result = comm_check_ready(comm, function, where);
     if (result != ncclSuccess) return result;
     return nccl_result(comm_await(comm, MODE_POLL, where));
