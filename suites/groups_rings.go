@@ -21,8 +21,9 @@ func ringSpecs(w *World, times timing.Suites) {
 		log := r.Trace()
 		rings := startRings(r, group.RingConfig{Rings: 2, WaitFor: times.RingStart, Global: worldLink(r)})
 		names := commNames(r, rings)
-		inStep := []string{worldsComm, worldsComm}
-		Expect(judge.SameList("the communicators of the all-reduces that keep the start in step", names.of(callsOf(log, ccl.AllReduce)), inStep)).To(Succeed())
+		used := names.of(callsOf(log, ccl.AllReduce))
+		want := []string{worldsComm, worldsComm}
+		Expect(judge.SameList("the communicators of the all-reduces that keep the start in step", used, want)).To(Succeed())
 
 		handles := map[uint64]bool{r.Comm().Handle: true}
 		for _, ring := range rings {

@@ -40,7 +40,8 @@ func rowsOf(result testenv.Result) []string {
 func TestBenchPrintsWhatParsersOfNCCLTestsRead(t *testing.T) {
 	g := NewWithT(t)
 	result, written := bench(t, "-g 3 -b 96 -e 1K -f 8 -n 3 --warmup_iters 0 -d half -o max -r 2 -c 1")
-	g.Expect(result).To(ends(0, `13 passed, 0 failed;`, `# Out of bounds values : 0 OK\n# Avg bus bandwidth    : \d`, `# MOCK:`, `median +p99 +fastest +slowest`))
+	g.Expect(result).To(ends(0, `13 passed, 0 failed;`, `# Out of bounds values : 0 OK\n# Avg bus bandwidth    : \d`,
+		`# MOCK:`, `median +p99 +fastest +slowest`))
 	g.Expect(rowsOf(result)).To(And(HaveLen(18), ContainElements(
 		"96 48 half max -1 0 0", "768 384 half max 2 0 0", "768 128 half none -1 0 0", "768 128 half max -1 0 0", "96 16 half none 2 0 0")))
 	g.Expect(written.Figures).To(And(HaveLen(36), HaveEach(And(HaveField("Mock", true), HaveField("BusBW", BeNumerically(">", 0))))))
@@ -118,6 +119,7 @@ func TestASizeThatDoesNotFitIsNotRun(t *testing.T) {
 func TestTheScoreTellsACaughtFaultFromAMissedOne(t *testing.T) {
 	t.Parallel()
 	result := testenv.Run(t, []string{"ALLCHECK_FOCUS=reduce sum"}, binary(t), "faults", "bitflip", "middle-root", "large-sum")
-	NewWithT(t).Expect(result).To(ends(1, "`bitflip:rank=2` .* ops: reduce sum.* rank 2 ", "`middle-root` .*MISSED", "`large-sum` .*needs level full", `1 of 2 faults caught`))
+	NewWithT(t).Expect(result).To(ends(1,
+		"`bitflip:rank=2` .* ops: reduce sum.* rank 2 ", "`middle-root` .*MISSED", "`large-sum` .*needs level full", `1 of 2 faults caught`))
 	NewWithT(t).Expect(testenv.Run(t, nil, binary(t), "faults", "bitflop")).To(ends(2, `unknown fault "bitflop"`))
 }

@@ -11,20 +11,24 @@ import (
 
 func TestEachUnhealthyStateFailsItsSpecOnItsRank(t *testing.T) {
 	t.Parallel()
-	const health = "run --backends nccl --ranks 3 --label-filter area:health"
-	NewWithT(t).Expect(onMock(t, "", "", health)).To(ends(0, `12 passed, 0 failed;`))
+	const health = "run --backends nccl --label-filter area:health --ranks "
+	NewWithT(t).Expect(onMock(t, "", "", health+"3")).To(ends(0, `12 passed, 0 failed;`))
 	for fault, spec := range map[string]string{
 		"other-model": "same model", "ecc": "ECC", "remap-pending": "row remap", "remap-failed": "row remap", "throttled": "throttled",
 		"hot": "temperature", "narrow-pcie": "PCIe", "nvlink-down": "NVLinks are up", "slowed": "throttled",
 		"fabric-stuck": "fabric", "fabric-failed": "fabric", "memory-leak": "memory back",
 	} {
 		t.Run(fault, func(t *testing.T) {
-			result := onMock(t, "--mock-fault "+fault+":gpu=1", "", health, "--focus", spec)
+			ranks := "2"
+			if fault == "other-model" { // only a majority can say which model is the odd one
+				ranks = "3"
+			}
+			result := onMock(t, "--mock-fault "+fault+":gpu=1", "", health+ranks, "--focus", spec)
 			NewWithT(t).Expect(result).To(ends(4, `0 failed, 1 unhealthy;`, `failed on 1 rank\n +rank 1 \(\S+, GPU-0001`))
 			expectFailures(t, "health/"+fault, result)
 		})
 	}
-	NewWithT(t).Expect(onMock(t, "--mock-fault no-sensors:gpu=1", "", health)).To(ends(0, `3 passed, 0 failed, 9 unsupported;`))
+	NewWithT(t).Expect(onMock(t, "--mock-fault no-sensors:gpu=1", "", health+"3")).To(ends(0, `3 passed, 0 failed, 9 unsupported;`))
 }
 
 func TestWhatAHealthyGPUMayReportFailsNothing(t *testing.T) {

@@ -66,7 +66,8 @@ func TestASumThatIsNotRepeatableFailsUnlessASwitchMadeIt(t *testing.T) {
 		"mock", "--mock-fault=unrepeatable:rank=0", "--", binary(t), "run", "--backends=nccl", "--nccl-library=" + rig.Library(t, "2.32"), "--ranks=4",
 		"--seed=2", "--no-blame", "--focus=all-reduce is right throughout", "--calls=reduce-scatter sum float16 inexact count=8",
 	}
-	g.Expect(testenv.Run(t, []string{"NCCL_ALGO=NVLS"}, binary(t), args...)).To(ends(0, `algorithm NVLS/Simple`, `finding: a sum of float16 in a switch gave other bits`))
+	g.Expect(testenv.Run(t, []string{"NCCL_ALGO=NVLS"}, binary(t), args...)).
+		To(ends(0, `algorithm NVLS/Simple`, `finding: a sum of float16 in a switch gave other bits`))
 	g.Expect(testenv.Run(t, []string{"NCCL_ALGO=Ring"}, binary(t), args...)).To(ends(1, `gave other bits the second time`))
 }
 

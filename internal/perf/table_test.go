@@ -25,7 +25,7 @@ func TestTheTableHasTheColumnsOfNCCLTests(t *testing.T) {
 #
 #                                                              out-of-place                       in-place
 #       size         count      type   redop    root     time   algbw   busbw  #wrong     time   algbw   busbw  #wrong
-#        (B)    (elements)                               (us)  (GB/s)  (GB/s)             (us)  (GB/s)  (GB/s)`+"        "+`
+#        (B)    (elements)                               (us)  (GB/s)  (GB/s)             (us)  (GB/s)  (GB/s)` + "        " + `
         1024           128      half    none      -1   123457  1234.5    2.00       0   123457  1234.5    4.00       7
 # Out of bounds values : 7 FAILED
 # Avg bus bandwidth    : 3
