@@ -35,7 +35,8 @@ func TestOnlyUnhealthyGPUsThatStandOutAreAccused(t *testing.T) {
 		accusation := diagnose.AccuseUnhealthy(failure, "is cool", tc.onlySensors)
 		g := NewWithT(t)
 		g.Expect(accusation.Suspects).To(HaveLen(tc.accused), "%+v", tc)
-		g.Expect(accusation.Unblamed == "").To(Equal(tc.accused > 0), "%+v", tc)
+		saysWhyNot := accusation.Unblamed != ""
+		g.Expect(saysWhyNot).To(Equal(tc.accused == 0), "%+v", tc)
 	}
 }
 

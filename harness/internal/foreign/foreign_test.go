@@ -36,7 +36,7 @@ func TestAnAssertionReadsWithoutGomega(t *testing.T) {
 		{"the wrong error", func(g Gomega) { g.Expect(closed).To(MatchError(os.ErrExist)) }},
 		{"no error", func(g Gomega) { g.Expect(allocate(nil)).Error().To(HaveOccurred()) }},
 		{"numbers", func(g Gomega) { g.Expect(3).To(BeNumerically("<", 2.5)) }},
-		{"numbers that differ in type", func(g Gomega) { g.Expect(int32(1)).To(Equal(1)) }},
+		{"numbers that differ in type", func(g Gomega) { g.Expect(int32(1)).To(Equal(1)) }}, //nolint:ginkgolinter // it is meant to fail
 		{"a length", func(g Gomega) { g.Expect(make([]int, 3, 4)).To(HaveLen(4)) }},
 		{"a text", func(g Gomega) { g.Expect(`File "<string>"`).NotTo(ContainSubstring("<string>")) }},
 		{"a text of several lines", func(g Gomega) { g.Expect("one\ntwo").To(BeEmpty()) }},

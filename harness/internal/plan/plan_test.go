@@ -120,7 +120,8 @@ func TestRanksAreDealtOutEvenlyAndNumberedByTask(t *testing.T) {
 		for rank, place := range made.Places(world) {
 			got = append(got, fmt.Sprintf("%s %d/%d %s", place.Host, place.LocalRank, place.LocalSize, place.GPU))
 			g.Expect(place).To(And(HaveField("Rank", rank), HaveField("Hosts", world.Hosts)))
-			g.Expect(place.Address != "").To(Equal(world.Hosts > 1), "a rank has an address only among several hosts")
+			hasAddress := place.Address != ""
+			g.Expect(hasAddress).To(Equal(world.Hosts > 1), "a rank has an address only among several hosts")
 		}
 		g.Expect(strings.Join(got, ", ")).To(Equal(want))
 	}

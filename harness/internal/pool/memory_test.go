@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -350,6 +351,11 @@ func inRank1s(function string, misbehave func(*process) error) func(context.Cont
 
 func hangs(p *process) error {
 	p.hang()
+	return nil
+}
+
+func crashes(p *process) error {
+	p.exit(fixtures.Exit{Code: -1, Signal: syscall.SIGSEGV})
 	return nil
 }
 

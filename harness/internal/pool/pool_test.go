@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"syscall"
 	"testing"
 	"testing/synctest"
 
@@ -159,10 +158,7 @@ func TestASurveyThatFailsNamesItsHost(t *testing.T) {
 		"survey with an error": func(*process) error { return errors.New("no CUDA driver") },
 		"survey with no GPU":   func(*process) error { return nil },
 		"survey that hangs":    hangs,
-		"survey that crashes": func(p *process) error {
-			p.exit(fixtures.Exit{Code: -1, Signal: syscall.SIGSEGV})
-			return nil
-		},
+		"survey that crashes":  crashes,
 	}
 	for name, misbehave := range cases {
 		t.Run(name, func(t *testing.T) {
