@@ -354,7 +354,7 @@ func hangs(p *process) error {
 	return nil
 }
 
-func crashes(p *process) error {
+func crashes(p *process) error { //nolint:unparam // it stands for a function of the library
 	p.exit(fixtures.Exit{Code: -1, Signal: syscall.SIGSEGV})
 	return nil
 }
