@@ -84,7 +84,8 @@ func TestTheProgramsOwnReportsAreKept(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
 	dir := t.TempDir()
-	result := testenv.Run(t, nil, allcheck(t), "mock", "--mock-devices=4", "--report-dir", dir, "--", "sh", "-c", `"$0" && echo own >"$1/junit.xml"`, compile(t, "testdata/runtime.c"), dir)
+	result := testenv.Run(t, nil, allcheck(t), "mock", "--mock-devices=4", "--report-dir", dir, "--",
+		"sh", "-c", `"$0" && echo own >"$1/junit.xml"`, compile(t, "testdata/runtime.c"), dir)
 	g.Expect(result).To(ends(0, `the mock's are in .*/mock`))
 	g.Expect(read(t, dir+"/junit.xml")).To(Equal("own\n"))
 	g.Expect(report.Read(dir + "/mock")).To(HaveField("Verdict", report.Pass))

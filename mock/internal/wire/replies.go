@@ -59,6 +59,7 @@ const (
 // Sensor is something that NVML or CUDA can tell about a GPU.
 type Sensor int
 
+// Memory is in bytes, and temperatures in degrees Celsius. A sensor that says yes or no reads 1 or 0.
 const (
 	// SensorModel is 0 for the usual model of GPU, and 1 for another.
 	SensorModel Sensor = iota

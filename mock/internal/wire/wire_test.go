@@ -71,7 +71,7 @@ func TestEveryRequestArrivesAsItWasSent(t *testing.T) {
 		received = append(received, envelope)
 	}
 	g.Expect(received).To(Equal(sent))
-	g.Expect(decoder.Request()).Error().To(Equal(io.EOF))
+	g.Expect(decoder.Request()).Error().To(MatchError(io.EOF))
 }
 
 func TestLargeFramesAndRawBytesStayInStep(t *testing.T) {
@@ -177,7 +177,7 @@ func TestTheSourcesOwnErrorIsNotABadFrame(t *testing.T) {
 	broken := errors.New("connection reset")
 	for _, arrived := range []int{0, 4, 12} {
 		source := io.MultiReader(bytes.NewReader(requestOf(opGoodbye)[:arrived]), iotest.ErrReader(broken))
-		NewWithT(t).Expect(NewDecoder(source).Reply()).Error().To(Equal(broken))
+		NewWithT(t).Expect(NewDecoder(source).Reply()).Error().To(MatchError(broken))
 	}
 }
 
