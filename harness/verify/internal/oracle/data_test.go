@@ -53,6 +53,7 @@ func inputsAt(d *Data, index int) []uint64 {
 }
 
 func TestIntegerResultsAgreeWithMathBig(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		d := drawData(t, integers, Exact, Extreme)
 		index := indices.Draw(t, "index")
@@ -83,6 +84,7 @@ func TestThePlainLoopAgreesWithTheClosedForm(t *testing.T) {
 }
 
 func TestFloatResultsHoldInAnyOrderOfReduction(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		d := drawData(t, floats, AllValues()...)
 		first := indices.Draw(t, "index")
@@ -109,6 +111,7 @@ func TestOnlyAnAvgOfExactValuesHasABound(t *testing.T) {
 }
 
 func TestEveryRanksShareMatters(t *testing.T) {
+	t.Parallel()
 	for _, ranks := range []int{2, 3, 8, 100, 4096} {
 		for _, dtype := range ccl.DTypes() {
 			for _, op := range ccl.Ops() {

@@ -23,9 +23,10 @@ type WrongResults [shareErrors]Interval
 // Its cost grows with their number, so it is only for explaining a failure.
 func (d *Data) WrongResultsAt(index int) []WrongResults {
 	f := d.format
+	c := d.columnAt(index)
 	inputs := make([]uint64, d.ranks)
 	for rank := range inputs {
-		inputs[rank] = d.Input(rank, index)
+		inputs[rank] = d.recipe.input(c, rank) & f.mask()
 	}
 	if !f.isFloat() {
 		return reduction[uint64]{
