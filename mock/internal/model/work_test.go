@@ -45,7 +45,8 @@ func TestARequestWaitsForItsClientsWork(t *testing.T) {
 			g.Expect(m.work).To(HaveLen(1))
 
 			m.runAllWork()
-			if err := receiver.takeReply().Err; c.want == nil {
+			err := receiver.takeReply().Err
+			if c.want == nil {
 				g.Expect(err).To(Succeed())
 			} else {
 				g.Expect(err).To(MatchError(c.want))
