@@ -60,10 +60,10 @@ type timeoutCause time.Duration
 func (t timeoutCause) Error() string { return fmt.Sprintf("timed out after %s", time.Duration(t)) }
 func (timeoutCause) Unwrap() error   { return context.DeadlineExceeded }
 
-// explainCancel adds to the hub's account of a cancelled wait why it was cancelled.
-func explainCancel(ctx context.Context, err error) error {
-	if ctx.Err() == nil || !errors.Is(err, ccl.ErrTimeout) {
+// explainCancel adds the cause, if there is one, to the hub's account of a cancelled wait.
+func explainCancel(cause, err error) error {
+	if cause == nil || !errors.Is(err, ccl.ErrTimeout) {
 		return err
 	}
-	return fmt.Errorf("gave up waiting (%w): %w", context.Cause(ctx), err)
+	return fmt.Errorf("gave up waiting (%w): %w", cause, err)
 }

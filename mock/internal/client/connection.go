@@ -173,7 +173,7 @@ func (c *connection) receive(ctx context.Context, payload []byte) (replies, erro
 	if got.Err == nil {
 		_, err = io.ReadFull(c.replies, payload)
 	} else if c.watch != nil {
-		got.Err = explainCancel(c.watch.ctx, got.Err)
+		got.Err = explainCancel(context.Cause(c.watch.ctx), got.Err)
 	}
 	return got, err
 }

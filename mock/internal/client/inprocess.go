@@ -14,7 +14,7 @@ import (
 // InProcess returns a client of a hub in this process, whose waits last at most the timeout. It is safe for concurrent use.
 func InProcess(hub *server.Hub, hello wire.Hello, timeout time.Duration) Client {
 	c := &inProcess{hub: hub, hello: hello, timeout: timeout}
-	c.idle = []*server.Local{c.connect()}
+	c.idle = []*localConnection{c.connect()}
 	return c
 }
 
@@ -25,19 +25,25 @@ type inProcess struct {
 	timeout time.Duration
 
 	mu       sync.Mutex
-	idle     []*server.Local
+	idle     []*localConnection
 	isClosed bool
 }
 
-func (c *inProcess) connect() *server.Local {
-	conn := c.hub.Connect()
+// localConnection has a timer for its waits, which costs each far less than a context with a timeout would.
+type localConnection struct {
+	*server.Local
+	timer *time.Timer
+}
+
+func (c *inProcess) connect() *localConnection {
+	conn := &localConnection{Local: c.hub.Connect()}
 	conn.Send(wire.Envelope{Request: c.hello})
 	<-conn.Replies() // the first hello of a connection cannot fail
 	return conn
 }
 
 // borrow returns nil if the client is closed.
-func (c *inProcess) borrow() *server.Local {
+func (c *inProcess) borrow() *localConnection {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.isClosed {
@@ -51,7 +57,7 @@ func (c *inProcess) borrow() *server.Local {
 	return conn
 }
 
-func (c *inProcess) giveBack(conn *server.Local) {
+func (c *inProcess) giveBack(conn *localConnection) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.isClosed {
@@ -76,17 +82,25 @@ func (c *inProcess) exchange(ctx context.Context, request wire.Request) model.Re
 	}
 }
 
-func (c *inProcess) awaitReply(ctx context.Context, conn *server.Local) model.Reply {
-	ctx, cancel := WithTimeout(ctx, c.timeout)
-	defer cancel()
+func (c *inProcess) awaitReply(ctx context.Context, conn *localConnection) model.Reply {
+	if conn.timer == nil {
+		conn.timer = time.NewTimer(c.timeout)
+	} else {
+		conn.timer.Reset(c.timeout)
+	}
+	defer conn.timer.Stop()
+	var cause error
 	select {
 	case reply := <-conn.Replies():
 		return reply
 	case <-ctx.Done():
+		cause = context.Cause(ctx)
+	case <-conn.timer.C:
+		cause = timeoutCause(c.timeout)
 	}
 	conn.Send(wire.Envelope{Request: wire.Cancel{}})
 	reply := <-conn.Replies()
-	reply.Err = explainCancel(ctx, reply.Err)
+	reply.Err = explainCancel(cause, reply.Err)
 	return reply
 }
 
