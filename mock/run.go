@@ -153,8 +153,8 @@ func afterRank(rank int, failure error) error {
 
 // isOnly reports whether err is the finding, or an [errors.Join] of nothing else.
 func isOnly(err error, found *finding.Error) bool {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && len(joined.Unwrap()) == 1 { //nolint:errorlint // it is the wrapping that matters
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && len(joined.Unwrap()) == 1 {
 		return isOnly(joined.Unwrap()[0], found)
 	}
-	return err == error(found) //nolint:errorlint // likewise
+	return err == error(found) //nolint:errorlint // it is the wrapping that matters
 }

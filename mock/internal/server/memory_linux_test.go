@@ -39,7 +39,8 @@ func TestASegmentIsReusedOnlyByItsOwnerAndForALikeSize(t *testing.T) {
 			first.Release()
 			second := allocateShared(g, pool, c.owner, c.size)
 			defer second.Release()
-			g.Expect(second.segment == first.segment).To(Equal(c.isReused))
+			isReused := second.segment == first.segment
+			g.Expect(isReused).To(Equal(c.isReused))
 		})
 	}
 }
