@@ -11,6 +11,7 @@ type Hub struct {
 	// TransferLimit bounds the sending of device memory to a client that has stopped reading.
 	TransferLimit time.Duration
 	// Spin is how long either side of a loop of calls and syncs looks for the other's message before it sleeps.
+	// It must be well above the time of a call that does sleep, or once one side has slept the other's spins all fail too.
 	Spin time.Duration
 	// ServerLinger is how long the hub keeps a processor for the next request of a client that is in a loop of calls and syncs.
 	ServerLinger time.Duration
@@ -41,7 +42,7 @@ var hub = Hub{
 	MismatchGrace: 200 * time.Millisecond,
 	ReplyLimit:    time.Second,
 	TransferLimit: 5 * time.Minute,
-	Spin:          100 * time.Microsecond,
+	Spin:          300 * time.Microsecond,
 	ServerLinger:  200 * time.Microsecond,
 
 	DefaultTimeout: 30 * time.Second,
