@@ -106,7 +106,7 @@ func (r *Rank) Checker() *trace.Checker {
 // ranks, and is nil on the others. With none listed, it must match on all.
 //
 // It also says that this error is meant. A body fails if the device or the op checker has
-// returned any other [ccl.ErrMisuse], whatever became of that. So err must be that very error, or wrap it as %w does.
+// returned any other [ccl.ErrMisuse], whatever became of that. So err must be that error, or be made from it.
 func (r *Rank) ExpectError(err error, want any, onRanks ...int) {
 	for _, rank := range onRanks {
 		if rank < 0 || rank >= r.Size() {

@@ -1,7 +1,7 @@
-// Package foreign is the one place where the harness reads text that others wrote: what Go's runtime and Ginkgo
-// print as a process crashes, and Gomega's messages. Everything else gets typed values from here.
+// Package foreign is the one place where the harness reads text that others wrote: what Go's runtime and Ginkgo print as
+// a process crashes, Gomega's messages, and a user's error that has lost its type. Everything else gets typed values from here.
 //
-// None of that text is a promised format. Where it is not recognised it is passed on as it is, so a new
+// The libraries' text is no promised format. Where it is not recognised it is passed on as it is, so a new
 // release can make a message worse but cannot change a verdict.
 package foreign
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+
+	"github.com/allcheck/allcheck/harness/internal/foreign"
 )
 
 // Expect says that the body meant to provoke the error, and any that it wraps.
@@ -14,10 +16,13 @@ func (s *Session) Expect(err error) {
 	s.expected = append(s.expected, err)
 }
 
+// isExpected reports whether the body has passed the misuse to [Session.Expect], however it wrapped that.
 func (s *Session) isExpected(misuse error) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.expected, func(expected error) bool { return wraps(expected, misuse) })
+	return slices.ContainsFunc(s.expected, func(expected error) bool {
+		return wraps(expected, misuse) || foreign.Flattens(expected, misuse)
+	})
 }
 
 // wraps is like [errors.Is], but compares by value. A body that makes one mistake twice gets two

@@ -2,6 +2,7 @@
 package planted_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -114,6 +115,10 @@ func correctSpecs(w *harness.World) {
 			_, err = r.Device().Alloc(ccl.Local, -1)
 		}
 		r.ExpectError(err, ccl.ErrInvalidArgument, 1)
+
+		// Misuse that the code under test has reduced to its words is expected all the same.
+		misuse := r.Device().DestroyStream(ccl.Stream{})
+		r.ExpectError(errors.New("closing: "+misuse.Error()), ContainSubstring("closing"))
 	}))
 
 	It("releases the world's stream", w.OnRanks(func(r *harness.Rank) { Expect(r.Device().DestroyStream(r.Stream())).To(Succeed()) }))
