@@ -2,10 +2,11 @@ package mock
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/mock/fault"
 	"github.com/allcheck/allcheck/mock/internal/client"
@@ -26,11 +27,13 @@ func serveHub(ccl.Settings) (address string, service io.Closer, err error) {
 }
 
 func dialHub(ctx context.Context, seat ccl.Seat) (ccl.Device, error) {
-	chosen, err := settings.FromMap(seat.Settings)
-	if err != nil {
-		return nil, err
+	// This reads the seat as any backend does. Package settings would link a YAML parser into every user's unit tests.
+	text := seat.Settings["mock.devices"]
+	gpusPerHost, err := strconv.Atoi(text)
+	if err != nil || gpusPerHost < 1 {
+		return nil, fmt.Errorf("mock.devices is %q, want a positive number", text)
 	}
-	at := place(seat.Rank, chosen.Mock.Devices)
+	at := place(seat.Rank, gpusPerHost)
 	hub, err := client.Dial(ctx, seat.Service, at.hello(), seat.Timeout, timing.Default().Hub)
 	if err != nil {
 		return nil, err
