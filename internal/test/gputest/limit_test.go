@@ -5,6 +5,7 @@ package gputest
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
@@ -30,12 +32,12 @@ func newHangingMachine(t *testing.T) hangingMachine {
 	return m
 }
 
-// running lists those of the programs that have not ended. A zombie has no command line.
-func (m hangingMachine) running() (pids []string) {
-	text, _ := os.ReadFile(m.pids)
-	for pid := range strings.FieldsSeq(string(text)) {
-		command, _ := os.ReadFile(filepath.Join("/proc", pid, "cmdline"))
-		if strings.Contains(string(command), "sleep") {
+// running lists those of the programs that have not ended.
+func (m hangingMachine) running() (pids []int) {
+	text, _ := os.ReadFile(m.pids) // no program may have started yet
+	for word := range strings.FieldsSeq(string(text)) {
+		pid, err := strconv.Atoi(word)
+		if err == nil && proc.Alive(pid) {
 			pids = append(pids, pid)
 		}
 	}

@@ -11,8 +11,6 @@ import (
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
-
 func allcheck(t *testing.T) string { return testenv.Build(t, "./cmd/allcheck", "build") }
 
 var (

@@ -14,9 +14,6 @@ import (
 	"testing"
 )
 
-// Main runs a package's tests.
-func Main(m *testing.M) { m.Run() }
-
 // HoldFolder returns a folder that lasts from one run of the tests to the next, under .cache in the source tree.
 // It waits until no other test holds that folder, in this process or another. The caller holds it until it calls release.
 func HoldFolder(name string) (folder string, release func(), err error) {
