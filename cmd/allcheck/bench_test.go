@@ -49,13 +49,18 @@ func TestBenchPrintsWhatParsersOfNCCLTestsRead(t *testing.T) {
 	g.Expect(written.Suspects).To(BeEmpty())
 }
 
-// Package perf tests the search among pairs on up to 512 ranks. Of 7, one sits out in each round.
-var ranksOfPairs = []string{"4", "7"}
+// ranksOfPairs are the sizes on which a search among pairs is run. Package perf tests it on up to 512 ranks. Of 7, one sits out in each round.
+func ranksOfPairs() []string {
+	if testenv.Thorough() {
+		return []string{"4", "7", "16"}
+	}
+	return []string{"4"}
+}
 
 var rankOne = And(HaveField("Kind", report.BadRank), HaveField("Rank", 1))
 
 func TestBenchNamesTheRankThatIsSlow(t *testing.T) {
-	for _, ranks := range ranksOfPairs {
+	for _, ranks := range ranksOfPairs() {
 		result, written := bench(t, "all_reduce_perf -e 64 -n 2 --mock-fault slow:rank=1 --ranks "+ranks)
 		NewWithT(t).Expect(result).To(ends(4, `rank 1 \(.*\) is too slow: ranks \d and \d take \d+ us at best`, `srun --exclude=`))
 		NewWithT(t).Expect(written.Suspects).To(ConsistOf(rankOne))
@@ -64,7 +69,7 @@ func TestBenchNamesTheRankThatIsSlow(t *testing.T) {
 
 func TestBenchNamesTheRankThatIsWrong(t *testing.T) {
 	t.Parallel()
-	for _, ranks := range ranksOfPairs {
+	for _, ranks := range ranksOfPairs() {
 		result, written := bench(t, "all_reduce_perf -e 64 -n 2 --mock-fault bitflip:rank=1 --ranks "+ranks)
 		NewWithT(t).Expect(result).To(ends(1, `srun --exclude=`))
 		NewWithT(t).Expect(written.Suspects).To(ConsistOf(rankOne))

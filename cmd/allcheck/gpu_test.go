@@ -41,20 +41,15 @@ func shim(t *testing.T, hidden ...string) string {
 	return filepath.Join(testenv.Shim(t, folder, hidden...), "libnccl.so.2")
 }
 
-// The backends nccl and rccl are one binding, so they share the sweeps here. The default run on nccl, with 8 GPUs, is in quirks_test.go.
+// The backends nccl and rccl are one binding. The default run on nccl is in quirks_test.go.
 func TestEverySpecPassesThroughTheCABI(t *testing.T) {
 	t.Parallel()
-	for backend, ranks := range map[string]string{"nccl": "1", "rccl": "2"} {
-		t.Run(backend, func(t *testing.T) {
-			t.Parallel()
-			args := "run --backends " + backend + " --ranks " + ranks
-			if testenv.Race {
-				args += " --label-filter !area:collectives&&!area:bandwidth"
-			}
-			summary := backend + `: \d\d+ passed, 0 failed.* from .*lib` + backend + `.*allcheck mock GPU`
-			NewWithT(t).Expect(onMock(t, "", "", args)).To(ends(0, summary, `no real GPU was tested`))
-		})
+	args := "run --backends rccl --ranks 2"
+	if testenv.Race {
+		args += " --label-filter !area:collectives&&!area:bandwidth"
 	}
+	const summary = `rccl: \d\d+ passed, 0 failed.* from .*librccl.*allcheck mock GPU`
+	NewWithT(t).Expect(onMock(t, "", "", args)).To(ends(0, summary, `no real GPU was tested`))
 }
 
 func TestEveryKindOfCallPassesOnEightGPUs(t *testing.T) {

@@ -196,24 +196,25 @@ func TestAFinalizeThatFlushesNothingIsCaught(t *testing.T) {
 	NewWithT(t).Expect(onMock(t, "", "QUIRK_NO_FLUSH=1", args)).To(ends(1, `when finalize had returned`))
 }
 
-// onEveryCommunicator stands in for the programs of each sweep, which take a minute on 8 ranks.
-// It has a call on every communicator that a sweep can ask for.
-const onEveryCommunicator = "all-reduce twin; broadcast root=3 rotated; all-gather reversed; reduce-scatter halves"
+// onEveryCommunicator has a call on every communicator that a sweep can ask for.
+const onEveryCommunicator = "all-reduce twin; broadcast root=1 rotated; all-gather reversed; reduce-scatter halves"
 
-func TestTheDefaultRunOnEightGPUsPassesWithAtMost100Communicators(t *testing.T) {
+// The limit is for 8 GPUs, where the run takes a minute. The sample has 2 GPUs, and a few calls in place of each sweep.
+func TestTheDefaultRunPassesWithAtMost100Communicators(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
 	census := filepath.Join(t.TempDir(), "census")
-	// With those calls every sweep is the same, so the collectives' sweeps can stand for the sequences' too.
-	args := "run --label-filter !area:sequences&&!area:bandwidth" + withQuirks(t)
-	if testenv.Race {
-		args += " --ranks 2"
+	gpus := "8"
+	var sample []string
+	if !testenv.Thorough() {
+		gpus = "2"
+		sample = []string{"--calls", onEveryCommunicator, "--label-filter", "!area:sequences && !area:bandwidth"}
 	}
-	result := onMock(t, "--mock-devices 8", "QUIRK_CENSUS="+census, args, "--calls", onEveryCommunicator)
+	result := onMock(t, "--mock-devices "+gpus, "QUIRK_CENSUS="+census, "run"+withQuirks(t), sample...)
 	g.Expect(result).To(ends(0, `nccl: \d\d+ passed, 0 failed`, `no real GPU was tested`))
 	events := fileText(t, census)
 	made := strings.Count(events, "made")
-	t.Logf("%d communicators", made)
+	t.Logf("%d communicators on %s GPUs", made, gpus)
 	g.Expect(made).To(And(BeNumerically(">", 20), BeNumerically("<=", 100)))
 	g.Expect(strings.Count(events, "released")).To(Equal(made))
 }

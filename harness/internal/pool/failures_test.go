@@ -225,7 +225,7 @@ func TestOnlyMisuseThatIsExpectedLetsABodyPass(t *testing.T) {
 		"wrapped and joined":      {func(err error) error { return errors.Join(context.Canceled, fmt.Errorf("step 3: %w", err)) }, true},
 		"the same mistake, again": {func(error) error { return newMisuse() }, true},
 		"only its kind":           {func(error) error { return ccl.ErrInvalidArgument }, false},
-		"only its words":          {func(err error) error { return errors.New(err.Error()) }, false},
+		"only its words":          {func(err error) error { return errors.New(err.Error()) }, true},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {

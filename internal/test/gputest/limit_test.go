@@ -44,15 +44,32 @@ func (m hangingMachine) running() (pids []int) {
 	return pids
 }
 
+// The script has no clock to pass in, so these wait for it. Their limits are the least that give each step a share.
+
+func TestABuildThatHangsIsStopped(t *testing.T) {
+	t.Parallel()
+	g, m := NewWithT(t), newHangingMachine(t)
+	result := testenv.Run(t, []string{"PATH=" + m.path}, script, "--bin", m.bin, "--out", t.TempDir(), "--seconds", "8")
+	g.Expect(result).To(ends(1, `TIMED OUT .* binaries`, `(?m)^FAILED in`))
+	g.Eventually(m.running, "10s").Should(BeEmpty())
+}
+
 func TestTheTimeLimitHoldsWhenEverythingHangs(t *testing.T) {
 	t.Parallel()
 	g, m := NewWithT(t), newHangingMachine(t)
 	library := write(t, filepath.Join(t.TempDir(), "libnccl.so.2"), "a library")
+	// Away from the sources, the script takes the binaries as they are.
+	text, err := os.ReadFile(script)
+	g.Expect(err).NotTo(HaveOccurred())
+	alone := write(t, filepath.Join(t.TempDir(), ".ci", "gpu"), string(text))
+	write(t, filepath.Join(m.bin, "sources"), "any fingerprint")
+
 	began := time.Now()
-	result := testenv.Run(t, []string{"PATH=" + m.path, "LD_LIBRARY_PATH=" + filepath.Dir(library)}, script, "--bin", m.bin, "--out", t.TempDir(), "--seconds", "35")
+	env := []string{"PATH=" + m.path, "LD_LIBRARY_PATH=" + filepath.Dir(library)}
+	result := testenv.Run(t, env, alone, "--bin", m.bin, "--out", t.TempDir(), "--seconds", "22")
 	// Each program hangs for 300 s. The margin is for a busy machine, and is less than the default leaves of 8 minutes.
-	g.Expect(time.Since(began)).To(BeNumerically("<", 45*time.Second))
-	g.Expect(result).To(ends(1, `TIMED OUT .* binaries`, `TIMED OUT .* search`, `nccl-1 is `+library, `(TIMED OUT|NOT RUN) .* nccl-1/suite`, `(?m)^FAILED in`))
+	g.Expect(time.Since(began)).To(BeNumerically("<", 32*time.Second))
+	g.Expect(result).To(ends(1, `TIMED OUT .* search`, `nccl-1 is `+library, `(TIMED OUT|NOT RUN) .* nccl-1/suite`, `(?m)^FAILED in`))
 	g.Expect(result).To(ends(1, `TIMED OUT .* nccl-1/`), "a hang must leave time for later checks")
 	g.Eventually(m.running, "10s").Should(BeEmpty())
 }

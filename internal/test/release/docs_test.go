@@ -114,6 +114,7 @@ func copyOfTheTree(t *testing.T) string {
 }
 
 func TestTheDocs(t *testing.T) {
+	t.Parallel()
 	if testenv.Race {
 		t.Skip("the commands are run without the race detector")
 	}

@@ -20,11 +20,13 @@ func goIn(t *testing.T, example string, args ...string) string {
 }
 
 func TestTheTrainerExample(t *testing.T) {
+	t.Parallel()
 	output := goIn(t, "trainer", "test", "-count=1", "-v", "-vet=all", fmt.Sprint("-race=", testenv.Race), "./...")
 	NewWithT(t).Expect(output).To(And(ContainSubstring("3 Passed"), ContainSubstring("PASS: TestEveryWorkerFindsTheLine")))
 }
 
 func TestTheBackendExample(t *testing.T) {
+	t.Parallel()
 	if testenv.Race {
 		t.Skip("the example is a program of its own, built without the race detector")
 	}
@@ -32,7 +34,11 @@ func TestTheBackendExample(t *testing.T) {
 	program := filepath.Join(dir, "ring-check")
 	goIn(t, "backend", "vet", "./...")
 	goIn(t, "backend", "build", "-o", program)
-	g.Expect(testenv.Run(t, nil, program, "run", "--ranks", "3")).To(And(HaveField("Status", 0), HaveField("Output", MatchRegexp(`ring: \d\d+ passed, 0 failed`))))
+	args := []string{"run", "--ranks", "3"}
+	if !testenv.Thorough() {
+		args = append(args, "--focus", "ops:|lifecycle:|random programs")
+	}
+	g.Expect(testenv.Run(t, nil, program, args...)).To(testenv.Ends(0, `ring: \d\d+ passed, 0 failed`))
 
 	// The same, with the last element of each sum left out.
 	source := filepath.Join(testenv.Root(), "examples", "backend", "ring", "arithmetic.go")
@@ -41,6 +47,6 @@ func TestTheBackendExample(t *testing.T) {
 	overlay := fmt.Sprintf(`{"Replace": {%q: %q}}`, source, filepath.Join(dir, "faulty.go"))
 	g.Expect(os.WriteFile(filepath.Join(dir, "overlay.json"), []byte(overlay), 0o600)).To(Succeed())
 	goIn(t, "backend", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", program)
-	result := testenv.Run(t, nil, program, "run", "--ranks", "2", "--label-filter", "area:collectives", "--focus", "all-reduce")
-	g.Expect(result).To(And(HaveField("Status", 1), HaveField("Output", ContainSubstring("ring-check run"))))
+	result := testenv.Run(t, nil, program, "run", "--ranks", "2", "--focus", "reduce sum")
+	g.Expect(result).To(testenv.Ends(1, "ring-check run"))
 }

@@ -24,6 +24,9 @@ func Missing(tb testing.TB, reason string) {
 	tb.Skip(reason)
 }
 
+// Thorough reports whether TEST_THOROUGH is set, as it is in CI. A test that otherwise takes a sample of many sizes or cases then takes them all.
+func Thorough() bool { return os.Getenv("TEST_THOROUGH") != "" }
+
 // Python returns TEST_PYTHON, or python3, if that has the modules.
 func Python(tb testing.TB, modules ...string) string {
 	tb.Helper()
