@@ -2,10 +2,17 @@
 #include <cuda_runtime.h>
 #include <nccl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define EXPECT(condition) do { if (!(condition)) return printf("not so: %s\n", #condition), 9; } while (0)
+static void expect(int holds, const char *condition) {
+    if (holds) return;
+    printf("not so: %s\n", condition);
+    exit(9);
+}
+
+#define EXPECT(condition) expect(condition, #condition)
 
 int main(int argc, char **argv) {
     struct { struct cudaDeviceProp is; int after; } properties;
