@@ -31,7 +31,7 @@ func TestNoFalseGreen(t *testing.T) {
 		"an unknown backend": {
 			[]string{"ALLCHECK_BACKENDS=glo"}, "later", `ALLCHECK_BACKENDS: unknown backend "glo"; the nearest is "gloo"`,
 		},
-		"a bad label filter": {[]string{"ALLCHECK_LABEL_FILTER=a &&"}, "later", `ALLCHECK_LABEL_FILTER: label-filter: "a &&" is not`},
+		"a bad label filter": {[]string{"ALLCHECK_LABEL_FILTER=a &&"}, "later", `ALLCHECK_LABEL_FILTER: "a &&" is not`},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -50,7 +50,7 @@ func TestBadUsageIsRefusedBeforeAnythingStarts(t *testing.T) {
 	for _, tc := range []struct{ args, want string }{
 		{"doctr", `(?s)Did you mean.*doctor`},
 		{"run --rank=2", `unknown flag: --rank`},
-		{"run --ranks=0", `--ranks: ranks: want a whole number`},
+		{"run --ranks=0", `--ranks: want a whole number`},
 		{"run --backends=ncl", `the nearest is "nccl"`},
 		{"run --label-filter=area:ops&&", `not a label filter`},
 		{"run --backends=mock --mock-fault=ecc", `use "allcheck mock --mock-fault`},

@@ -20,11 +20,19 @@ func invalid(origin, format string, args ...any) error {
 	return fmt.Errorf("%w: %s: %s", ErrInvalid, origin, reason)
 }
 
+// invalidValue returns an [ErrInvalid] that names the key once: a flag or a variable does so by itself.
+func invalidValue(origin string, key Key, reason error) error {
+	if origin == "--"+key.Flag() || origin == key.Variable() {
+		return invalid(origin, "%v", reason)
+	}
+	return invalid(origin, "%s: %v", key.Name, reason)
+}
+
 // Refuse returns an [ErrInvalid] that names a setting and where the user gave it, for a value that proves wrong after [Load].
 // The setting is given by its address, as in s.Refuse(&s.Baseline, err).
 func (s *Settings) Refuse(field any, reason error) error {
 	key := s.KeyOf(field)
-	return invalid(s.originOf(key, 0), "%s: %v", key.Name, reason)
+	return invalidValue(s.originOf(key, 0), key, reason)
 }
 
 // originOf says where an item of a value was given, or is "" if the user did not give it.

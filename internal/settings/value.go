@@ -124,13 +124,13 @@ func (s *Settings) set(key Key, texts ...given) error {
 		for _, item := range key.value.split(from.text) {
 			item, err := key.normalise(item)
 			if err != nil {
-				return invalid(from.origin, "%s: %v", key.Name, err)
+				return invalidValue(from.origin, key, err)
 			}
 			if slices.Contains(items, item) {
 				continue
 			}
 			if len(items) == maxItems {
-				return invalid(from.origin, "%s: a list has at most %d items", key.Name, maxItems)
+				return invalidValue(from.origin, key, fmt.Errorf("a list has at most %d items", maxItems))
 			}
 			items = append(items, item)
 			origins = append(origins, from.origin)
@@ -141,7 +141,7 @@ func (s *Settings) set(key Key, texts ...given) error {
 	}
 	if i := slices.Index(items, Auto); i >= 0 && key.value.isList() {
 		if len(items) > 1 {
-			return invalid(origins[i], "%s: %q cannot be listed with other values", key.Name, Auto)
+			return invalidValue(origins[i], key, fmt.Errorf("%q cannot be listed with other values", Auto))
 		}
 		items = nil
 	}
