@@ -51,7 +51,7 @@ func TestTheSuitesPassHoweverGinkgoRunsThem(t *testing.T) {
 		"in parallel":  {[]string{"--procs=2", "--label-filter=area:ops"}, "allcheck: 18 passed, 0 failed;"},
 		"focused":      {[]string{"--focus=reduce sum"}, "allcheck: 2 passed, 0 failed;"},
 		"by label":     {[]string{"--label-filter=area:ops && ranks:3 && backend:mock"}, "allcheck: 9 passed, 0 failed;"},
-		"shuffled":     {[]string{"--randomize-all", "--skip=throughout the matrix|sequences:"}, " 0 failed, "},
+		"shuffled":     {[]string{"--randomize-all", "--label-filter=area:ops || area:lifecycle"}, " 0 failed, "},
 		"repeated":     {[]string{"--repeat=1", "--focus=pad"}, "attempt 1 of 2"},
 		"as a dry run": {[]string{"--dry-run"}, "SUCCESS!"},
 	}
@@ -78,7 +78,13 @@ func TestTheSuitesCatchABackendThatCorruptsResults(t *testing.T) {
 	const withNoResultToCheck = "the op checker|the group set|a second destroy|counts that differ|" +
 		"health:|host to device|refuses memory|dies midway"
 	env := []string{shortGraces, "PLANTED_SUITES=1", "ALLCHECK_BACKENDS=corrupt", "ALLCHECK_RANKS=2"}
-	run := runPlanted(t, env, "-ginkgo.skip", withNoResultToCheck)
+	args := []string{"-ginkgo.skip", withNoResultToCheck}
+	least := 40
+	if !testenv.Thorough() {
+		args = append(args, "-ginkgo.focus", "ops:|groups:|copy:|all-reduce is right throughout")
+		least = 15
+	}
+	run := runPlanted(t, env, args...)
 	caught := 0
 	for text, spec := range run.specs {
 		if spec.LeafNodeType == types.NodeTypeIt && spec.NumAttempts > 0 {
@@ -86,7 +92,7 @@ func TestTheSuitesCatchABackendThatCorruptsResults(t *testing.T) {
 			caught++
 		}
 	}
-	g.Expect(caught).To(BeNumerically(">=", 40))
+	g.Expect(caught).To(BeNumerically(">=", least))
 }
 
 func TestTheSuitesCatchABackendThatLeaksDescriptors(t *testing.T) {

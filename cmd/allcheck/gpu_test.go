@@ -45,7 +45,7 @@ func shim(t *testing.T, hidden ...string) string {
 func TestEverySpecPassesThroughTheCABI(t *testing.T) {
 	t.Parallel()
 	args := "run --backends rccl --ranks 2"
-	if testenv.Race {
+	if !testenv.Thorough() {
 		args += " --label-filter !area:collectives&&!area:bandwidth"
 	}
 	const summary = `rccl: \d\d+ passed, 0 failed.* from .*librccl.*allcheck mock GPU`
@@ -96,6 +96,9 @@ func TestALibraryThatHangsOrCrashesIsANamedFailureAndTheRunGoesOn(t *testing.T) 
 		"3":     `failed at \S+\n(?s:.*)broadcast: NCCL error 3`,
 	} {
 		t.Run(action, func(t *testing.T) {
+			if action == "hang" {
+				testenv.WaitsOutATimeout(t)
+			}
 			result := onMock(t, "", "SHIM_FUNCTION=ncclBroadcast SHIM_ACTION="+action, args)
 			NewWithT(t).Expect(result).To(ends(1, `rank 0 \(\S+, GPU-\S+\): `+want, `\| shim WARN spoiling`, `1 passed, 1 failed`,
 				`replay: allcheck run --backends nccl --ranks 1 --seed \d+ --timeout 1s --init-timeout 1s --nccl-library \S+ --focus 'on nccl`))

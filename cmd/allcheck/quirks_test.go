@@ -144,6 +144,7 @@ func TestAKnownLeakExcusesOnlyItsOwnSockets(t *testing.T) {
 }
 
 func TestSettingUpMayOutlastTheTimeout(t *testing.T) {
+	testenv.WaitsOutATimeout(t)
 	t.Parallel()
 	args := "run --ranks 3 --timeout 1s --no-blame --focus ops:.(broadcast|reduce.sum)|every.pair.of.ranks" + withQuirks(t)
 	// Starting ranks has at least 5 s, so the init is slower than that.
@@ -154,6 +155,7 @@ func TestSettingUpMayOutlastTheTimeout(t *testing.T) {
 }
 
 func TestAHangIsNamedUnderTheLimitThatAppliesToIt(t *testing.T) {
+	testenv.WaitsOutATimeout(t)
 	t.Parallel()
 	const onRankOne = `failed on 1 rank\n[# ]+rank 1[^\n]*: stuck: the library has not returned for `
 	library := withQuirks(t)
@@ -174,6 +176,9 @@ func TestAFailureQuotesTheWarningsOfItsOwnCall(t *testing.T) {
 	args := "run --ranks 1 --timeout 1s --init-timeout 1s --focus ops:.broadcast" + withQuirks(t)
 	for action, want := range map[string]string{"fail": `NCCL error 3 .*\n.*the library warned: `, "hang": `\| NCCL WARN `, "abort": `\| .*NCCL WARN `} {
 		t.Run(action, func(t *testing.T) {
+			if action == "hang" {
+				testenv.WaitsOutATimeout(t)
+			}
 			NewWithT(t).Expect(onMock(t, "", "QUIRK_BROADCAST="+action, args)).
 				To(And(ends(1, want+"the reason for the broadcast"), HaveField("Output", Not(ContainSubstring("harmless")))))
 		})

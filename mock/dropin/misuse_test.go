@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
 var (
@@ -66,7 +67,7 @@ func expectOneFinding(t *testing.T, err error, patterns []string) {
 	}
 }
 
-// Each program runs as processes, as threads on the sanitized libraries, and in the order of a seed.
+// Each program runs on the sanitized libraries, and in the order of a seed: as threads, if it can. A thorough run adds processes.
 func TestEachMisuseIsNamedAtOnceAndItsTwinPasses(t *testing.T) {
 	t.Parallel()
 	paths, _ := filepath.Glob("testdata/misuse/*.c")
@@ -78,10 +79,12 @@ func TestEachMisuseIsNamedAtOnceAndItsTwinPasses(t *testing.T) {
 			strict, flags := sanitizedIfPossible(t)
 			program := compile(t, path, flags...)
 			patterns := wanted(t, path)
-			driver := "processes"
-			if !strings.Contains(read(t, path), "only: processes") {
-				expectNamed(t, program, driver, patterns)
-				driver = "threads"
+			driver := "threads"
+			if strings.Contains(read(t, path), "only: processes") {
+				driver = "processes"
+			}
+			if testenv.Thorough() {
+				expectNamed(t, program, "processes", patterns)
 			}
 			_ = strict.expectNamed(t, program, driver, patterns)
 

@@ -44,9 +44,8 @@ func (m hangingMachine) running() (pids []int) {
 	return pids
 }
 
-// The script has no clock to pass in, so these wait for it. Their limits are the least that give each step a share.
-
 func TestABuildThatHangsIsStopped(t *testing.T) {
+	testenv.WaitsOutATimeout(t)
 	t.Parallel()
 	g, m := NewWithT(t), newHangingMachine(t)
 	result := testenv.Run(t, []string{"PATH=" + m.path}, script, "--bin", m.bin, "--out", t.TempDir(), "--seconds", "8")
@@ -55,6 +54,7 @@ func TestABuildThatHangsIsStopped(t *testing.T) {
 }
 
 func TestTheTimeLimitHoldsWhenEverythingHangs(t *testing.T) {
+	testenv.WaitsOutATimeout(t)
 	t.Parallel()
 	g, m := NewWithT(t), newHangingMachine(t)
 	library := write(t, filepath.Join(t.TempDir(), "libnccl.so.2"), "a library")
@@ -75,6 +75,7 @@ func TestTheTimeLimitHoldsWhenEverythingHangs(t *testing.T) {
 }
 
 func TestASignalEndsTheRunWithASummary(t *testing.T) {
+	testenv.WaitsOutATimeout(t)
 	t.Parallel()
 	g, m, out := NewWithT(t), newHangingMachine(t), t.TempDir()
 	cmd := testenv.Command(t.Context(), []string{"PATH=" + m.path}, script, "--bin", m.bin, "--out", out)

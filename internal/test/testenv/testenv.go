@@ -27,6 +27,14 @@ func Missing(tb testing.TB, reason string) {
 // Thorough reports whether TEST_THOROUGH is set, as it is in CI. A test that otherwise takes a sample of many sizes or cases then takes them all.
 func Thorough() bool { return os.Getenv("TEST_THOROUGH") != "" }
 
+// WaitsOutATimeout skips the test unless it is [Thorough]. It is for a test of a whole program, which cannot be given a clock.
+func WaitsOutATimeout(tb testing.TB) {
+	tb.Helper()
+	if !Thorough() {
+		tb.Skip("it waits out a real timeout: set TEST_THOROUGH to run it")
+	}
+}
+
 // Python returns TEST_PYTHON, or python3, if that has the modules.
 func Python(tb testing.TB, modules ...string) string {
 	tb.Helper()
