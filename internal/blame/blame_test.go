@@ -168,6 +168,24 @@ func TestNoiseAccusesNobody(t *testing.T) {
 	}
 }
 
+// BenchmarkFalseAlarms reports how many of 10,000 searches accuse somebody, in a job that has noise and no fault.
+func BenchmarkFalseAlarms(b *testing.B) {
+	for _, shape := range []struct{ hosts, ranksEach int }{{1, 4}, {1, 5}, {1, 16}, {4, 1}, {5, 1}, {5, 2}} {
+		b.Run(fmt.Sprintf("hosts=%d/ranks=%d", shape.hosts, shape.ranksEach), func(b *testing.B) {
+			j := evenJob(shape.hosts, shape.ranksEach)
+			searches, alarms := 0, 0
+			for b.Loop() {
+				named, _ := j.isolate(b, noisy(badRanks(), 0.03, uint64(searches)))
+				searches++
+				if len(named) > 0 {
+					alarms++
+				}
+			}
+			b.ReportMetric(10_000*float64(alarms)/float64(searches), "alarms/10000")
+		})
+	}
+}
+
 func TestNoiseDoesNotHideABadRank(t *testing.T) {
 	for seed := range 200 {
 		jobOf(16).expect(t, noisy(badRanks(seed%16), 0.03, uint64(seed)), maxPairRounds, fmt.Sprint(seed%16))
