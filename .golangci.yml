@@ -318,10 +318,10 @@ linters:
             - { pkg: github.com/allcheck/allcheck/harness/bridge, desc: a spec never asks which backend it is on }
         judge:
           list-mode: strict
-          files: ["${base-path}/suites/internal/judge/*.go", "!$test"]
+          files: ["${base-path}/internal/judge/*.go", "!$test"]
           allow: [$gostd, github.com/allcheck/allcheck/harness/ccl, github.com/allcheck/allcheck/harness/trace]
         internal:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/test/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/judge/*.go", "!${base-path}/internal/test/**", "!$test"]
           deny:
             - { pkg: github.com/onsi, desc: judging is plain Go }
             - { pkg: github.com/allcheck/allcheck/harness, desc: judging is plain Go }

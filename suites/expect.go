@@ -9,7 +9,7 @@ import (
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/tensor"
-	"github.com/allcheck/allcheck/suites/internal/judge"
+	"github.com/allcheck/allcheck/internal/judge"
 )
 
 // A spec asserts in three ways, since an operator must be able to read its failure: that an error is nil, that a function of

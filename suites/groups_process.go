@@ -11,7 +11,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/tensor"
-	"github.com/allcheck/allcheck/suites/internal/judge"
+	"github.com/allcheck/allcheck/internal/judge"
 )
 
 func processGroupSpecs(w *World) {

@@ -12,8 +12,8 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/internal/judge"
 	"github.com/allcheck/allcheck/internal/timing"
-	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
 func ringSpecs(w *World, times timing.Suites) {

@@ -12,7 +12,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ops"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/trace"
-	"github.com/allcheck/allcheck/suites/internal/judge"
+	"github.com/allcheck/allcheck/internal/judge"
 )
 
 func trainingSpecs(w *World) {

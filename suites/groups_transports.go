@@ -14,8 +14,8 @@ import (
 	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/judge"
 	"github.com/allcheck/allcheck/internal/timing"
-	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
 func transportSpecs(w *World, times timing.Suites) {

@@ -12,8 +12,8 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/tensor"
+	"github.com/allcheck/allcheck/internal/judge"
 	"github.com/allcheck/allcheck/mock"
-	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
 func groupSetSpecs(w *World) {

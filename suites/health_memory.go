@@ -7,7 +7,7 @@ import (
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/suites/internal/judge"
+	"github.com/allcheck/allcheck/internal/judge"
 )
 
 // checkMemoryReturns watches the GPU's free memory over rounds of init and destroy. A library may keep what it made on

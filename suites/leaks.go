@@ -6,8 +6,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	. "github.com/allcheck/allcheck/harness"
+	"github.com/allcheck/allcheck/internal/judge"
 	"github.com/allcheck/allcheck/internal/proc"
-	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
 // On GPUs a round of init and destroy takes seconds, so at level quick a check for leaks starts with a few short trials.

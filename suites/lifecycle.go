@@ -10,8 +10,8 @@ import (
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/judge"
 	"github.com/allcheck/allcheck/internal/timing"
-	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
 func communicatorSpecs(w *World, times timing.Suites) {

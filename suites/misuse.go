@@ -6,7 +6,7 @@ import (
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/suites/internal/judge"
+	"github.com/allcheck/allcheck/internal/judge"
 )
 
 // misuseSpecs would hang or corrupt a real library, so they need one that declares itself strict.

@@ -12,8 +12,8 @@ import (
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/judge"
 	"github.com/allcheck/allcheck/internal/settings"
-	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
 // networkSpecs are for a world of several hosts. On sockets all results are right and all pairs equally slow, so no other

@@ -8,7 +8,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/ops"
 	"github.com/allcheck/allcheck/harness/tensor"
-	"github.com/allcheck/allcheck/suites/internal/judge"
+	"github.com/allcheck/allcheck/internal/judge"
 )
 
 func checkerSpecs(w *World) {

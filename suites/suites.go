@@ -1,7 +1,7 @@
 // Package suites holds allcheck's specs. They are in ordinary files, so that any program can run them on its own backend.
 //
 // A spec measures, and leaves the judgement and its wording to plain Go: package verify for a collective's result,
-// internal/perf for speed, and suites/internal/judge for the rest. Users' filters and known failures name a spec by its
+// internal/perf for speed, and internal/judge for the rest. Users' filters and known failures name a spec by its
 // text and labels, so those do not change.
 package suites
 

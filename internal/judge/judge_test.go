@@ -8,8 +8,8 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/internal/judge"
 	"github.com/allcheck/allcheck/internal/test/golden"
-	"github.com/allcheck/allcheck/suites/internal/judge"
 )
 
 // twins is a judge's answer to a planted fault, and to the nearest case that is right.
