@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"time"
 
@@ -20,7 +21,7 @@ import (
 // connection is a socket to the hub, which carries one round trip at a time. A round trip that is
 // answered quickly sets no timer and wakes no other thread: those would cost more than the trip itself.
 type connection struct {
-	// socket is not in Go's poller, which would wake a thread for every reply.
+	// socket is in Go's poller only during a long wait, since that would wake a thread for every reply.
 	socket  int
 	timeout time.Duration
 	timing  timing.Hub
@@ -146,7 +147,7 @@ func (c *connection) write(data []byte) error {
 			return err
 		}
 		data = data[sent:]
-		if err := c.await(unix.POLLOUT); err != nil {
+		if err := c.await(rawio.Writable); err != nil {
 			return err
 		}
 	}
@@ -183,7 +184,7 @@ func (c *connection) Read(data []byte) (int, error) {
 	for len(data) > 0 {
 		if !rawio.Linger(c.socket, c.timing.ClientLinger) {
 			c.watchTrip()
-			if err := c.await(unix.POLLIN); err != nil {
+			if err := c.await(rawio.Readable); err != nil {
 				return 0, err
 			}
 		}
@@ -205,20 +206,14 @@ func (c *connection) takeDescriptor() (int, bool) {
 	return descriptor, descriptor != rawio.NoDescriptor
 }
 
-// await waits for an event of poll(2) on the socket, and fails if the hub stays silent for well past the timeout.
-func (c *connection) await(event int16) error {
+// await waits for the event on the socket, and fails if the hub stays silent for well past the timeout.
+func (c *connection) await(event rawio.Event) error {
 	limit := c.timeout + c.timing.Silence
-	for start := time.Now(); time.Since(start) < limit; {
-		step := min(limit-time.Since(start), time.Hour) // poll's argument has 32 bits
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(c.socket), Events: event}}, int(step.Milliseconds())+1)
-		if err != nil && !errors.Is(err, unix.EINTR) {
-			return err
-		}
-		if ready > 0 {
-			return nil
-		}
+	err := rawio.Await(c.socket, event, limit)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return fmt.Errorf("it has been silent for %s", limit)
 	}
-	return fmt.Errorf("it has been silent for %s", limit)
+	return err
 }
 
 // cancelWatch sends a cancel if the context of a round trip ends, or its timeout passes.

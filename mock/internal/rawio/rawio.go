@@ -1,6 +1,6 @@
 // Package rawio is the system calls that the hub and its Go clients share: on a non-blocking Unix socket, and on shared memory.
 //
-// On Linux, those on a socket bypass Go's scheduler. An ordinary system call wakes the runtime's monitor thread, which then
+// On Linux, all on a socket but [Await] bypass Go's scheduler. An ordinary system call wakes the runtime's monitor thread, which then
 // polls every 20 µs; and to park a goroutine and wake it again, above all a rank's locked one, costs more than most requests do.
 package rawio
 
