@@ -30,7 +30,9 @@ type connection struct {
 	passed int
 	// isReplyOwed says that the reply to a held request comes before the next.
 	isReplyOwed bool
-	spinner     rawio.Spinner
+	// wasSlow says that the last wait for the hub outlasted a linger.
+	wasSlow bool
+	spinner rawio.Spinner
 	// trip is the context of the round trip that is under way, and watch is set once that has been slow.
 	trip  context.Context
 	watch *cancelWatch
@@ -182,11 +184,8 @@ func (c *connection) receive(ctx context.Context, payload []byte) (replies, erro
 // Read is the source of the decoder. It waits until the hub has sent something, and keeps any descriptor that comes with that.
 func (c *connection) Read(data []byte) (int, error) {
 	for len(data) > 0 {
-		if !rawio.Linger(c.socket, c.timing.ClientLinger) {
-			c.watchTrip()
-			if err := c.await(rawio.Readable); err != nil {
-				return 0, err
-			}
+		if err := c.awaitReply(); err != nil {
+			return 0, err
 		}
 		n, passed, err := rawio.Receive(c.socket, data)
 		if passed != rawio.NoDescriptor {
@@ -197,6 +196,22 @@ func (c *connection) Read(data []byte) (int, error) {
 		}
 	}
 	return 0, nil
+}
+
+// awaitReply returns when the hub may have sent something. It lingers first, unless the last wait was too long for that to pay.
+func (c *connection) awaitReply() error {
+	start := time.Now()
+	linger := c.timing.ClientLinger
+	if c.wasSlow {
+		linger = 0
+	}
+	var err error
+	if !rawio.Linger(c.socket, linger) {
+		c.watchTrip()
+		err = c.await(rawio.Readable)
+	}
+	c.wasSlow = time.Since(start) > c.timing.ClientLinger
+	return err
 }
 
 // takeDescriptor returns the one that came with the last reply, if any. The caller must close it.
