@@ -64,6 +64,7 @@ linters:
           allow:
             - $gostd
             - github.com/allcheck/allcheck/fixtures/internal
+            - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/kv
             - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/timing
@@ -78,6 +79,7 @@ linters:
             - $gostd
             - github.com/hashicorp/yamux
             - github.com/allcheck/allcheck/fixtures/internal/frame
+            - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/timing
         rankset:
@@ -87,6 +89,7 @@ linters:
             - $gostd
             - github.com/allcheck/allcheck/fixtures/internal/frame
             - github.com/allcheck/allcheck/fixtures/internal/hostlink
+            - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/timing
         over-the-contract:
@@ -117,6 +120,7 @@ linters:
             - github.com/allcheck/allcheck/harness/ccl
             - github.com/allcheck/allcheck/harness/tensor
             - github.com/allcheck/allcheck/harness/trace
+            - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/callsite
             - github.com/allcheck/allcheck/internal/govalue
             - github.com/allcheck/allcheck/internal/timing
@@ -145,6 +149,7 @@ linters:
           allow:
             - $gostd
             - github.com/allcheck/allcheck/harness/ccl
+            - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/hostmem
             - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/settings
@@ -158,6 +163,7 @@ linters:
             - golang.org/x/sys
             - github.com/NVIDIA/go-nvml
             - github.com/allcheck/allcheck/harness/ccl
+            - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/settings
             - github.com/allcheck/allcheck/internal/timing
@@ -202,6 +208,7 @@ linters:
             - $gostd
             - golang.org/x/sys
             - github.com/allcheck/allcheck/harness/ccl
+            - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/callsite
             - github.com/allcheck/allcheck/internal/hostmem
             - github.com/allcheck/allcheck/internal/proc
@@ -241,6 +248,7 @@ linters:
             - $gostd
             - golang.org/x/sync
             - github.com/allcheck/allcheck/harness/ccl
+            - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/finding
             - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/settings
@@ -294,6 +302,7 @@ linters:
             - github.com/allcheck/allcheck/harness/ccl
             - github.com/allcheck/allcheck/harness/internal/diagnose
             - github.com/allcheck/allcheck/harness/internal/protocol
+            - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/hostlist
             - github.com/allcheck/allcheck/internal/ranklist
             - github.com/allcheck/allcheck/internal/report

@@ -17,6 +17,7 @@ type Timing struct {
 	Suites  Suites
 	Group   Group
 	Report  Report
+	Awake   Awake
 }
 
 // Default returns the values that the product runs with.
@@ -33,5 +34,6 @@ func Default() Timing {
 		Suites:  suites,
 		Group:   group,
 		Report:  report,
+		Awake:   awake,
 	}
 }
