@@ -6,7 +6,9 @@ import (
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/hostmem"
 	"github.com/allcheck/allcheck/internal/settings"
+	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 func matrixSpecs(w *World, given *settings.Settings) {
@@ -14,7 +16,7 @@ func matrixSpecs(w *World, given *settings.Settings) {
 	for _, kind := range verify.Kinds() {
 		It(nameOf(kind)+" is right throughout the matrix", w.OnRanks(sweeping(given, func(s *sweeper) {
 			if matrix == nil {
-				matrix = s.plan.Matrix()
+				matrix = matrixFor(s.rank, s.plan)
 			}
 			s.run(eachAlone(matrix, func(step *verify.Step) bool { return step.Kind == kind })...)
 		}), Needs(kind)))
@@ -23,6 +25,23 @@ func matrixSpecs(w *World, given *settings.Settings) {
 		largeSpecs(w, given)
 		tuningSpecs(w, given)
 	}
+}
+
+// matrixFor returns the plan's matrix. At level quick, ranks that have host memory in place of a GPU's keep to [hostmem.BlockLimit].
+func matrixFor(r *Rank, plan verify.Plan) []verify.Step {
+	matrix := plan.Matrix()
+	info := r.Device().Info()
+	isOnGPU := info.Hardware && !verdict.IsMock(info.Name)
+	if plan.Full || isOnGPU {
+		return matrix
+	}
+	limit := hostmem.BlockLimit(plan.Ranks)
+	for i, step := range matrix {
+		if step.Blocks(plan.Ranks) > 1 {
+			matrix[i].Count = min(step.Count, limit/step.DType.Size()+1) // one past the boundary
+		}
+	}
+	return matrix
 }
 
 // nameOf is what a spec's text calls a kind of step.

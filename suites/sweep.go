@@ -8,6 +8,7 @@ import (
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/hostmem"
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
@@ -38,7 +39,7 @@ const sweepGCPercent = 800
 // The body passes only if some program was checked.
 func sweeping(given *settings.Settings, choose func(*sweeper)) func(*Rank) {
 	return func(r *Rank) {
-		usualGCPercent := debug.SetGCPercent(sweepGCPercent)
+		usualGCPercent := debug.SetGCPercent(hostmem.GCPercent(sweepGCPercent, r.Size()))
 		defer debug.SetGCPercent(usualGCPercent)
 		s := &sweeper{
 			runner:   newRunner(r),

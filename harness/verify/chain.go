@@ -1,6 +1,8 @@
 package verify
 
 import (
+	"slices"
+
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify/internal/oracle"
 )
@@ -11,6 +13,16 @@ const (
 	maxChainedRanks = 32
 	maxChainedBytes = 1 << 20
 )
+
+// mayFeed reports whether a later step may read what the step with the index writes, so that it must be followed on every rank.
+// Either that step names this one, or this one works in place on an output that others may name.
+func (p Program) mayFeed(index int) bool {
+	s := p[index]
+	mayReplaceSource := s.From != 0 && s.isInPlace()
+	return slices.ContainsFunc(p[index+1:], func(later Step) bool {
+		return later.From != 0 && (later.From == s.ID || mayReplaceSource)
+	})
+}
 
 // linkedCalls returns the earlier calls that the From and the Onto of the step with the index name.
 // Either is nil if the step cannot use it. All ranks decide alike.

@@ -68,6 +68,10 @@ func (p placer) place(steps Program, defects []ccl.Defect) (*placedBatch, error)
 		}
 		own.calls[i].defect = defects[i]
 		inputs := chainedInputs(followed, i)
+		if len(followed) == 1 || !steps.mayFeed(i) {
+			own.addContent(own.calls[i], inputs)
+			continue
+		}
 		for _, b := range followed {
 			b.addContent(b.calls[i], inputs)
 		}

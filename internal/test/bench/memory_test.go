@@ -32,6 +32,16 @@ func privateMemoryOfRank(pid int) float64 {
 // peakOfRanks runs a suite that must print want, and returns the most private memory, in MB, that it saw any rank hold.
 // It looks at every rank once in each interval.
 func peakOfRanks(b *testing.B, want string, interval time.Duration, driver *exec.Cmd) float64 {
+	return peakOf(b, want, interval, driver, func(pid int) (most float64) {
+		for _, child := range proc.Children(pid) {
+			most = max(most, privateMemoryOfRank(child))
+		}
+		return most
+	})
+}
+
+// peakOf runs a suite that must print want, and returns the greatest of the samples that it takes, one in each interval.
+func peakOf(b *testing.B, want string, interval time.Duration, driver *exec.Cmd, sample func(pid int) float64) float64 {
 	var output strings.Builder
 	driver.Stdout = &output
 	if err := driver.Start(); err != nil {
@@ -44,9 +54,7 @@ func peakOfRanks(b *testing.B, want string, interval time.Duration, driver *exec
 	for {
 		select {
 		case <-time.After(interval):
-			for _, child := range proc.Children(driver.Process.Pid) {
-				peak = max(peak, privateMemoryOfRank(child))
-			}
+			peak = max(peak, sample(driver.Process.Pid))
 		case err := <-ended:
 			if err != nil || !strings.Contains(output.String(), want) {
 				b.Fatalf("%s: %v, want %q in:\n%s", driver, err, want, &output)
