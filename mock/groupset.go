@@ -33,8 +33,9 @@ type GroupSet struct {
 	devices  []*device
 	deviceOf map[group.Member]*device
 	workers  []*Worker
-	// created holds every group in order, destroyed or not.
+	// created holds every group in order, destroyed or not, and groupOf finds one by its id.
 	created []*createdGroup
+	groupOf map[group.ID]*createdGroup
 }
 
 // lastGroupID is shared by all sets, so that one never takes another's group for its own.
@@ -43,7 +44,7 @@ var lastGroupID atomic.Int64
 // NewGroupSet returns an empty set. When the test ends, it fails if any group, buffer or
 // stream of the set has leaked, or if the mock has seen misuse.
 func NewGroupSet(t T, with ...Option) *GroupSet {
-	s := &GroupSet{options: applyOptions(with), hub: newHub(), deviceOf: map[group.Member]*device{}}
+	s := &GroupSet{options: applyOptions(with), hub: newHub(), deviceOf: map[group.Member]*device{}, groupOf: map[group.ID]*createdGroup{}}
 	t.Cleanup(func() {
 		if err := s.close(); err != nil {
 			t.Errorf("%v", err)
@@ -73,6 +74,7 @@ func (s *GroupSet) Create(ctx context.Context, members []group.Member, own group
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.created = append(s.created, g)
+	s.groupOf[g.id] = g
 	return g.id, nil
 }
 
@@ -91,12 +93,18 @@ func (s *GroupSet) deviceFor(member group.Member) *device {
 
 // Destroy implements [group.Factory]. It does nothing to a group that is gone already, or was never the set's.
 func (s *GroupSet) Destroy(ctx context.Context, id group.ID) error {
-	for _, g := range s.allGroups() {
-		if g.id == id && g.isDestroyed.CompareAndSwap(false, true) {
-			return g.tearDown(ctx)
-		}
+	g := s.find(id)
+	if g == nil || !g.isDestroyed.CompareAndSwap(false, true) {
+		return nil
 	}
-	return nil
+	return g.tearDown(ctx)
+}
+
+// find returns the group with the id, destroyed or not, or nil if the set never created it.
+func (s *GroupSet) find(id group.ID) *createdGroup {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.groupOf[id]
 }
 
 // allGroups returns every group in order, destroyed or not.
@@ -144,15 +152,16 @@ func (s *GroupSet) CheckInit(expected ...Creation) error {
 // CheckTeardown returns a [ccl.ErrLeak] unless each of the groups is gone from the set and
 // from every member. With no ids, it checks every group that the set has created.
 func (s *GroupSet) CheckTeardown(ids ...group.ID) error {
-	groups := s.allGroups()
+	isChosen := map[group.ID]bool{}
 	for _, id := range ids {
-		if !slices.ContainsFunc(groups, func(g *createdGroup) bool { return g.id == id }) {
+		if s.find(id) == nil {
 			return ccl.Errorf(ccl.ErrInvalidArgument, "this set never created a group %q", id)
 		}
+		isChosen[id] = true
 	}
 	var leaks []string
-	for _, g := range groups {
-		if len(ids) > 0 && !slices.Contains(ids, g.id) {
+	for _, g := range s.allGroups() {
+		if len(ids) > 0 && !isChosen[g.id] {
 			continue
 		}
 		if !g.isDestroyed.Load() {

@@ -29,6 +29,7 @@ type Recorder struct {
 	unsynced      []ccl.Stream
 	firstErr      error
 	mistakes      []error
+	mistakeTexts  map[string]bool
 	releasedOlder bool
 }
 
@@ -37,7 +38,7 @@ func NewRecorder(progress func()) *Recorder {
 	if progress == nil {
 		progress = func() {}
 	}
-	return &Recorder{progress: progress, live: map[resourceKey]Resource{}}
+	return &Recorder{progress: progress, live: map[resourceKey]Resource{}, mistakeTexts: map[string]bool{}}
 }
 
 // Log returns the log of the rank's calls. Nothing is logged before the first call of this, nor between a reset and the next.
@@ -108,6 +109,7 @@ func (r *Recorder) Reset() {
 	r.unsynced = nil
 	r.firstErr = nil
 	r.mistakes = nil
+	clear(r.mistakeTexts)
 	r.releasedOlder = false
 }
 

@@ -138,8 +138,11 @@ func (r *Recorder) noteError(err error) {
 	if r.firstErr == nil {
 		r.firstErr = err
 	}
-	printsAlike := func(seen error) bool { return seen.Error() == err.Error() }
-	if errors.Is(err, ccl.ErrMisuse) && !slices.ContainsFunc(r.mistakes, printsAlike) {
+	if !errors.Is(err, ccl.ErrMisuse) {
+		return
+	}
+	if text := err.Error(); !r.mistakeTexts[text] {
+		r.mistakeTexts[text] = true
 		r.mistakes = append(r.mistakes, err)
 	}
 }

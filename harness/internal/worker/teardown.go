@@ -16,13 +16,24 @@ func (s *Session) Expect(err error) {
 	s.expected = append(s.expected, err)
 }
 
-// isExpected reports whether the body has passed the misuse to [Session.Expect], however it wrapped that.
-func (s *Session) isExpected(misuse error) bool {
+// firstUnexpected returns the first misuse that the body has not passed to [Session.Expect], however wrapped, or nil.
+// A body expects its errors in the order that it gets them, so each search starts where the last one ended.
+func (s *Session) firstUnexpected(misuses []error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.expected, func(expected error) bool {
-		return wraps(expected, misuse) || foreign.Flattens(expected, misuse)
-	})
+	start := 0
+	for _, misuse := range misuses {
+		isMeant := func(expected error) bool { return wraps(expected, misuse) || foreign.Flattens(expected, misuse) }
+		if ahead := slices.IndexFunc(s.expected[start:], isMeant); ahead >= 0 {
+			start += ahead
+			continue
+		}
+		start = slices.IndexFunc(s.expected[:start], isMeant)
+		if start < 0 {
+			return misuse
+		}
+	}
+	return nil
 }
 
 // wraps is like [errors.Is], but compares by value. A body that makes one mistake twice gets two
@@ -46,10 +57,8 @@ func wraps(err, target error) bool {
 func (s *Session) checkTeardown() error {
 	summary := s.worker.recorder.Summary()
 	finishErr := s.announceEnd()
-	for _, misuse := range slices.Concat(s.Checker.Mismatches(), summary.Misuse) {
-		if !s.isExpected(misuse) {
-			return fmt.Errorf("the body passed despite misuse (r.ExpectError is for misuse that is meant):\n%w", misuse)
-		}
+	if misuse := s.firstUnexpected(slices.Concat(s.Checker.Mismatches(), summary.Misuse)); misuse != nil {
+		return fmt.Errorf("the body passed despite misuse (r.ExpectError is for misuse that is meant):\n%w", misuse)
 	}
 	if finishErr != nil {
 		return finishErr
