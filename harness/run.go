@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/internal/coverage"
 	"github.com/allcheck/allcheck/harness/internal/driver"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/timing"
@@ -36,6 +37,10 @@ func Run(t T, description string, backends ...ccl.Backend) bool {
 	}
 	s, err := settings.Load(nil)
 	if err != nil {
+		t.Error(err)
+		return false
+	}
+	if err := coverage.CollectFromRanks(); err != nil {
 		t.Error(err)
 		return false
 	}

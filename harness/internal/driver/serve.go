@@ -10,6 +10,7 @@ import (
 
 	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/internal/coverage"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
 	"github.com/allcheck/allcheck/harness/internal/worker"
 	"github.com/allcheck/allcheck/internal/callsite"
@@ -21,6 +22,7 @@ func IsRank() bool { return fixtures.IsRank() }
 // Serve makes this process a rank of the driver that started it, and returns only if it cannot reach that.
 // The description and the backends must be those of the driver's [Options].
 func Serve(description string, backends []ccl.Backend) error {
+	coverage.SaveOnTermination()
 	member, err := fixtures.Join()
 	if err != nil {
 		return err
@@ -41,5 +43,6 @@ func buildTree(description string, w *World) worker.Tree {
 	go ginkgo.PreviewSpecs(description)
 	<-specs.built
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // Ginkgo would hold these up
+	coverage.SaveOnTermination()
 	return worker.Tree{Bodies: w.bodies, Outline: specs.outline(w)}
 }
