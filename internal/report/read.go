@@ -2,52 +2,69 @@ package report
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/allcheck/allcheck/internal/input"
+	"github.com/allcheck/allcheck/internal/timing"
 )
 
-// maxFileSize is the size in bytes of the largest report.json that is read.
-const maxFileSize = 256 << 20
-
-var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
-
 // Read reads a report.json, or the one in a folder, in UTF-8 or with a byte order mark. Fields that it does not know are passed over.
-// It fails for a file that is too large, is not JSON, is of another format than [Version], or has no verdict.
-func Read(path string) (*Report, error) {
+// The file may be a pipe. It fails for one that is too large or too slow, is not JSON, is of another format than [Version], or has no verdict.
+func Read(path string) (*Report, error) { return ReadContext(context.Background(), path) }
+
+// ReadContext is [Read], but gives up when ctx ends. Its error then wraps the cause.
+func ReadContext(ctx context.Context, path string) (*Report, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, jsonName)
 	}
-	file, err := os.Open(path)
+	r, err := readFile(ctx, path)
+	_, namesPath := errors.AsType[*fs.PathError](err)
+	switch {
+	case err == nil:
+		return r, nil
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("reading %s: %w", path, context.Cause(ctx))
+	case namesPath:
+		return nil, err
+	default:
+		return nil, fmt.Errorf("%s is not a report that can be read: %w", path, err)
+	}
+}
+
+func readFile(ctx context.Context, path string) (*Report, error) {
+	data, err := input.Read(ctx, path, maxFileSize)
+	if errors.Is(err, input.ErrTooLarge) {
+		return nil, errTooLarge
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	r, err := decodeFile(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a report that can be read: %w", path, err)
-	}
-	return r, nil
+	return input.Within(ctx, timing.Default().Input.ParseReport, func(context.Context) (*Report, error) { return decode(data) })
 }
 
-// decodeFile refuses a file that is known to be too large without reading it. A pipe's size shows only as it is read.
-func decodeFile(file *os.File) (*Report, error) {
-	if info, err := file.Stat(); err == nil && info.Size() > maxFileSize {
-		return nil, errTooLarge
+// asUTF8 undoes a byte order mark. It copies nothing if the file starts as JSON does, with a character of ASCII.
+func asUTF8(data []byte) ([]byte, error) {
+	if len(data) == 0 || data[0] < utf8.RuneSelf {
+		return data, nil
 	}
-	return decode(file)
+	decoded := transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop))
+	return io.ReadAll(io.LimitReader(decoded, maxFileSize+1))
 }
 
-func decode(source io.Reader) (*Report, error) {
-	asUTF8 := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-	data, err := io.ReadAll(io.LimitReader(asUTF8, maxFileSize+1))
+func decode(data []byte) (*Report, error) {
+	data, err := asUTF8(data)
 	switch {
 	case err != nil:
 		return nil, err
@@ -58,6 +75,9 @@ func decode(source io.Reader) (*Report, error) {
 	}
 	// The version comes first, since a later format may give other fields another type.
 	if err := checkVersion(data); err != nil {
+		return nil, err
+	}
+	if err := checkSize(data); err != nil {
 		return nil, err
 	}
 	var r Report
@@ -98,7 +118,7 @@ func explainJSON(err error, data []byte) error {
 		if mismatch.Field == "" {
 			return fmt.Errorf("it holds a JSON %s, not an object", mismatch.Value)
 		}
-		return fmt.Errorf("%s cannot be a JSON %.40s", mismatch.Field, mismatch.Value)
+		return fmt.Errorf("%.200s cannot be a JSON %.40s", mismatch.Field, mismatch.Value)
 	}
-	return err
+	return errors.New(input.Shorten(err.Error()))
 }

@@ -101,7 +101,7 @@ func TestReadTakesByteOrderMarksAndLaterFields(t *testing.T) {
 	const text = `{"version": 1, "verdict": "pass", "added_later": [1]}`
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	for _, encoded := range []string{text, "\ufeff" + text, wide} {
-		NewWithT(t).Expect(decode(strings.NewReader(encoded))).To(HaveField("Verdict", Pass))
+		NewWithT(t).Expect(decode([]byte(encoded))).To(HaveField("Verdict", Pass))
 	}
 }
 
@@ -115,7 +115,7 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte(`{"version":1,"verdict":"pass","figures":[{"busbw_gbps":1e308},{"bytes":-1,"algbw_gbps":5e-324}],"pairs":[{"gbps":-1},{"to":9}]}`))
 	f.Add([]byte(`{"version":1,"verdict":"pass","figures":[{"busbw_gbps":5e-324}],"suspects":[{"kind":"link"}],"specs":[{}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		r, err := decode(bytes.NewReader(data))
+		r, err := decode(data)
 		if err != nil {
 			return
 		}
@@ -127,6 +127,6 @@ func FuzzRead(f *testing.F) {
 		g.Expect(xml.Unmarshal(junit, new(junitFile))).To(Succeed())
 		again, err := r.json()
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(decode(bytes.NewReader(again))).To(HaveField("Specs", HaveLen(len(r.Specs))))
+		g.Expect(decode(again)).To(HaveField("Specs", HaveLen(len(r.Specs))))
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/allcheck/allcheck/internal/input"
 )
 
 // ErrInvalid is the kind of every error in what the user has set.
@@ -13,7 +15,7 @@ var ErrInvalid = errors.New("bad settings")
 
 // invalid returns an [ErrInvalid] that starts with the origin, if there is one.
 func invalid(origin, format string, args ...any) error {
-	reason := fmt.Sprintf(format, args...)
+	reason := input.Shorten(fmt.Sprintf(format, args...))
 	if origin == "" {
 		return fmt.Errorf("%w: %s", ErrInvalid, reason)
 	}

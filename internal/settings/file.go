@@ -1,9 +1,9 @@
 package settings
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,28 +14,47 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/allcheck/allcheck/internal/input"
+	"github.com/allcheck/allcheck/internal/timing"
 )
 
-const (
-	fileName    = "ginkgo.yml"
-	maxFileSize = 1 << 20
-)
+const fileName = "ginkgo.yml"
 
-// readFile finds the settings file and applies it. To have none is no error.
-func (s *Settings) readFile() error {
+// readFile finds the settings file and applies it. To have none is no error. After an error, s may still be changing, and is of no use.
+func (s *Settings) readFile(ctx context.Context) error {
 	path, err := findFile()
 	if err != nil || path == "" {
 		return err
 	}
 	s.File = path
-	data, err := readLimited(path)
+	err = s.applyFile(ctx, path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err // the path comes first in the message
 	}
-	if err != nil {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("reading %s: %w", path, context.Cause(ctx))
+	case errors.Is(err, ErrInvalid):
+		return err
+	case errors.Is(err, input.ErrTooLarge):
+		return invalid(path, "the file is over the limit of %d MiB", maxFileSize>>20)
+	default:
 		return invalid(path, "%v", err)
 	}
-	return s.readYAML(path, tidy(data))
+}
+
+func (s *Settings) applyFile(ctx context.Context, path string) error {
+	data, err := input.Read(ctx, path, maxFileSize)
+	if err != nil {
+		return err
+	}
+	_, err = input.Within(ctx, timing.Default().Input.ParseSettings, func(context.Context) (*Settings, error) {
+		return s, s.readYAML(path, tidy(data))
+	})
+	return err
 }
 
 func findFile() (string, error) {
@@ -66,27 +85,6 @@ func findFile() (string, error) {
 func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
-}
-
-// readLimited returns the contents of a regular file of up to maxFileSize bytes, or of /dev/null.
-func readLimited(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() && path != os.DevNull { // opening a named pipe would wait for a writer
-		return nil, errors.New("not a regular file")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("the file is over the limit of %d MiB", maxFileSize>>20)
-	}
-	return data, err
 }
 
 var indentation = regexp.MustCompile(`(?m)^[ \t]+`)

@@ -42,7 +42,7 @@ func (s *Settings) keys() []Key {
 		Name: "level", Default: "quick", value: single(&s.Level, oneOf(Quick, Full)),
 		Help: "quick or full",
 	}, {
-		Name: "label-filter", value: single(&s.LabelFilter, anyText),
+		Name: "label-filter", value: single(&s.LabelFilter, labelFilter),
 		Help: "run only the specs whose labels match this Ginkgo filter",
 	}, {
 		Name: "focus", IsPerRun: true, value: single(&s.Focus, pattern),

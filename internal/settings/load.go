@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,8 +30,13 @@ func Default() *Settings {
 // The file is the one that ALLCHECK_CONFIG names, or else the nearest ginkgo.yml from the working directory upward.
 // A mistake in any of them is an [ErrInvalid] that says where it is.
 func Load(flags map[string]string) (*Settings, error) {
+	return LoadContext(context.Background(), flags)
+}
+
+// LoadContext is [Load], but gives up on the file when ctx ends. Its error then wraps the cause, and is no [ErrInvalid].
+func LoadContext(ctx context.Context, flags map[string]string) (*Settings, error) {
 	s := Default()
-	if err := s.readFile(); err != nil {
+	if err := s.readFile(ctx); err != nil {
 		return nil, err
 	}
 	if err := s.readEnvironment(); err != nil {

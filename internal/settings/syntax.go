@@ -21,6 +21,7 @@ var (
 	anyText     = textual(func(text string) (string, error) { return text, nil })
 	lowerCase   = textual(func(text string) (string, error) { return strings.ToLower(text), nil })
 	pattern     = textual(parsePattern)
+	labelFilter = textual(parseLabelFilter)
 	pythonName  = textual(parsePythonName)
 	hostAndPort = textual(parseHostAndPort)
 	shortText   = textual(parseShortText)
@@ -69,7 +70,7 @@ func oneOf[T ~string](choices ...T) syntax[T] {
 }
 
 func parsePattern(text string) (string, error) {
-	_, err := regexp.Compile(text)
+	_, err := compilePattern(text)
 	return text, err
 }
 
@@ -180,7 +181,7 @@ func parseKnownFailure(text string) (KnownFailure, error) {
 	if spec == "" || reason == "" {
 		return KnownFailure{}, errors.New("each entry needs a spec and a reason")
 	}
-	compiled, err := regexp.Compile(spec)
+	compiled, err := compilePattern(spec)
 	return KnownFailure{Spec: compiled, Reason: reason}, err
 }
 

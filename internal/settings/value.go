@@ -114,14 +114,19 @@ type given struct {
 	origin string
 }
 
-const maxItems = 256
+var errLongList = fmt.Errorf("a list has at most %d items", maxItems)
 
 // set checks the texts, and replaces the key's field with their items, each once. Blank texts change nothing.
 // The key must be bound to s.
 func (s *Settings) set(key Key, texts ...given) error {
 	var items, origins []string
+	count := 0
 	for _, from := range texts {
 		for _, item := range key.value.split(from.text) {
+			count++
+			if count > maxRepeatedItems {
+				return invalidValue(from.origin, key, errLongList)
+			}
 			item, err := key.normalise(item)
 			if err != nil {
 				return invalidValue(from.origin, key, err)
@@ -130,7 +135,7 @@ func (s *Settings) set(key Key, texts ...given) error {
 				continue
 			}
 			if len(items) == maxItems {
-				return invalidValue(from.origin, key, fmt.Errorf("a list has at most %d items", maxItems))
+				return invalidValue(from.origin, key, errLongList)
 			}
 			items = append(items, item)
 			origins = append(origins, from.origin)

@@ -15,6 +15,7 @@ import (
 // readYAML applies each document of a settings file. The path is for errors, and is where relative paths start.
 func (s *Settings) readYAML(path, text string) error {
 	reader := yamlReader{settings: s, keys: s.keys(), path: path, lineOf: map[string]int{}}
+	sizes := sizeChecker{path: path}
 	documents := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var document yaml.Node
@@ -24,6 +25,9 @@ func (s *Settings) readYAML(path, text string) error {
 		}
 		if err != nil {
 			return syntaxError(path, err)
+		}
+		if err := sizes.check(document.Content[0], 0); err != nil {
+			return err
 		}
 		if err := reader.readSection("", document.Content[0]); err != nil {
 			return err

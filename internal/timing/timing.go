@@ -17,6 +17,7 @@ type Timing struct {
 	Suites  Suites
 	Group   Group
 	Report  Report
+	Input   Input
 	Awake   Awake
 }
 
@@ -34,6 +35,7 @@ func Default() Timing {
 		Suites:  suites,
 		Group:   group,
 		Report:  report,
+		Input:   input,
 		Awake:   awake,
 	}
 }
