@@ -6,12 +6,13 @@ package cuda
 import "C"
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/awake"
 )
 
 // ncclCommAbort may wait until every surviving rank has aborted too, since each rank's proxy thread serves
@@ -40,7 +41,7 @@ func (c *comm) startAbort() {
 }
 
 // awaitAbort returns false if the abort is still under way at the deadline. Only the first to see it end gets its result.
-func (c *comm) awaitAbort(deadline <-chan time.Time) (result C.ncclResult_t, isOver bool) {
+func (c *comm) awaitAbort(deadline <-chan struct{}) (result C.ncclResult_t, isOver bool) {
 	abort := c.abort
 	if abort == nil {
 		return success, true
@@ -64,9 +65,10 @@ func (d *device) abortAfterFailure(cause error, comms ...*comm) error {
 		c.startAbort()
 	}
 	d.notePendingCalls()
-	deadline := time.After(d.timing.AbortGrace)
+	grace, cancel := awake.WithTimeout(context.Background(), d.timing.AbortGrace, context.DeadlineExceeded)
+	defer cancel()
 	for _, c := range comms {
-		result, isOver := c.awaitAbort(deadline)
+		result, isOver := c.awaitAbort(grace.Done())
 		if !isOver {
 			break
 		}
@@ -85,9 +87,11 @@ func (d *device) Abort(handle ccl.Comm) error {
 	delete(d.comms, handle.Handle)
 	c.startAbort()
 	d.notePendingCalls()
-	var deadline <-chan time.Time // which never comes, where there is no timeout
+	var deadline <-chan struct{} // which never comes, where there is no timeout
 	if d.timeout > 0 {
-		deadline = time.After(d.timeout)
+		waiting, cancel := awake.WithTimeout(context.Background(), d.timeout, context.DeadlineExceeded)
+		defer cancel()
+		deadline = waiting.Done()
 	}
 	result, isOver := c.awaitAbort(deadline)
 	if !isOver {

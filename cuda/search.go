@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/allcheck/allcheck/internal/awake"
 )
 
 // installedFiles returns the existing files of that name in the platform's usual folders.
@@ -76,7 +78,7 @@ func (b binding) wheelFiles(python string) []string {
 
 // pythonPath returns the absolute folders of the interpreter's sys.path, or none if it fails or is slow.
 func (b binding) pythonPath(python string) []string {
-	ctx, cancel := context.WithTimeout(context.Background(), b.timing.PythonTimeout)
+	ctx, cancel := awake.WithTimeout(context.Background(), b.timing.PythonTimeout, context.DeadlineExceeded)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, python, "-c", `import sys; print("\n".join(sys.path))`)
 	cmd.WaitDelay = b.timing.PythonOutputGrace

@@ -12,21 +12,23 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/awake"
 )
 
 // poll calls check until it is done or fails. It gives up with a [ccl.ErrTimeout] when the
-// context ends or the device's timeout has passed: NCCL has no timeout of its own.
+// context ends or the device's timeout has passed: NCCL has no timeout of its own. Time in which this rank is stopped does not count.
 func (d *device) poll(ctx context.Context, check func() (done bool, err error)) error {
 	polling := d.timing.Polling
 	if d.isInTimedRun() {
 		polling = d.timing.TimedPolling
 	}
-	start := time.Now()
+	var clock awake.Clock
+	start := clock.Now()
 	for {
 		if done, err := check(); done || err != nil {
 			return err
 		}
-		waited := time.Since(start)
+		waited := clock.Since(start)
 		if ctx.Err() != nil {
 			return ccl.Errorf(ccl.ErrTimeout, "gave up waiting (%w)", context.Cause(ctx))
 		}

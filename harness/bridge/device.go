@@ -47,7 +47,7 @@ func newOpenRequest(seat ccl.Seat, chosen choice, times timing.Bridge) *openRequ
 		LocalRank:    seat.LocalRank,
 		LocalSize:    seat.LocalSize,
 		Address:      seat.Address,
-		Timeout:      seat.Timeout.Seconds(),
+		Timeout:      times.LibraryTimeout.Seconds(),
 		TransferPoll: times.TransferPoll.Seconds(),
 		MarkerSweep:  times.MarkerSweep.Seconds(),
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/awake"
 	"github.com/allcheck/allcheck/internal/proc"
 )
 
@@ -20,7 +21,7 @@ type helper struct {
 	conn net.Conn
 	// store is the one that the helper's questions are about.
 	store ccl.Store
-	// timeout bounds each request, question and write.
+	// timeout bounds each request, question and write, in time that this rank is awake.
 	timeout time.Duration
 	// alive ends once the process has been reaped. Its cause says how that ended.
 	alive context.Context
@@ -57,8 +58,8 @@ func startHelper(seat ccl.Seat, chosen choice, exitGrace time.Duration) (*helper
 		return nil, err
 	}
 	reap := func() error {
-		kill := time.AfterFunc(exitGrace, func() { _ = cmd.Process.Kill() })
-		defer kill.Stop()
+		spare := awake.AfterFunc(exitGrace, func() { _ = cmd.Process.Kill() })
+		defer spare()
 		_ = cmd.Wait() // the state says how it ended
 		return fmt.Errorf("the Python helper (%s) %s", chosen.python, proc.ExitOf(cmd.ProcessState))
 	}
@@ -108,7 +109,7 @@ func (h *helper) deliver(r reply, following io.Reader) bool {
 
 // answer serves the helper's use of the store.
 func (h *helper) answer(q question) {
-	ctx, cancel := context.WithTimeout(h.alive, h.timeout)
+	ctx, cancel := awake.WithTimeout(h.alive, h.timeout, context.DeadlineExceeded)
 	defer cancel()
 	a := answer{header: header{Op: answerOp, ID: q.ID}}
 	var err error
@@ -139,12 +140,7 @@ func (h *helper) send(message any, data []byte) {
 	line, _ := json.Marshal(message) // only numbers and text
 	h.writing.Lock()
 	defer h.writing.Unlock()
-	_ = h.conn.SetWriteDeadline(time.Now().Add(h.timeout))
-	parts := net.Buffers{append(line, '\n')}
-	if len(data) > 0 {
-		parts = append(parts, data)
-	}
-	if _, err := parts.WriteTo(h.conn); err != nil {
+	if err := awake.Write(h.conn, h.timeout, append(line, '\n'), data); err != nil {
 		_ = h.conn.Close()
 	}
 }
@@ -167,8 +163,8 @@ func (h *helper) ask(ctx context.Context, r request) error { return h.do(ctx, ex
 // or a [ccl.ErrTimeout] if ctx ends or the limit passes. Giving up on a read ends the helper.
 func (h *helper) do(ctx context.Context, e exchange) error {
 	limit := cmp.Or(e.limit, h.timeout)
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
+	waiting, cancel := awake.WithTimeout(context.Background(), limit, context.DeadlineExceeded)
+	defer cancel()
 
 	id, replies := h.expectReply(e.into)
 	e.request.setHeader(header{Op: e.request.op(), ID: id})
@@ -182,7 +178,7 @@ func (h *helper) do(ctx context.Context, e exchange) error {
 		return context.Cause(h.alive)
 	case <-ctx.Done():
 		err = ccl.Errorf(ccl.ErrTimeout, "gave up waiting for the library's %s: %w", e.request.op(), context.Cause(ctx))
-	case <-timer.C:
+	case <-waiting.Done():
 		err = ccl.Errorf(ccl.ErrTimeout, "gave up waiting for the library's %s after %s", e.request.op(), limit)
 	}
 	if e.into != nil {

@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/awake"
 	"github.com/allcheck/allcheck/internal/timing"
 )
 
 // awaitEndpoints returns when each endpoint has accepted a connection.
 // After the limit it returns a [ccl.ErrTimeout] that names those which have not.
 func awaitEndpoints(ctx context.Context, endpoints []string, limit time.Duration, pauses timing.Group) error {
-	ctx, cancel := context.WithTimeout(ctx, limit)
+	ctx, cancel := awake.WithTimeout(ctx, limit, context.DeadlineExceeded)
 	defer cancel()
 	isReached := make([]bool, len(endpoints))
 	var dials sync.WaitGroup

@@ -9,6 +9,9 @@ type Bridge struct {
 	StartUp time.Duration
 	// ExitGrace is how long a helper may take to exit once its socket has closed.
 	ExitGrace time.Duration
+	// LibraryTimeout is what a library is given for its own timeouts. Those run on while the job
+	// is suspended, so they are put out of reach, and the rank keeps the time. It fits in 32 bits of milliseconds.
+	LibraryTimeout time.Duration
 	// TransferPoll is how often a helper asks NIXL whether a transfer has ended.
 	TransferPoll time.Duration
 	// MarkerSweep is how often a helper removes the file that an OpenMP runtime would leave in /dev/shm.
@@ -16,8 +19,9 @@ type Bridge struct {
 }
 
 var bridge = Bridge{
-	StartUp:      2 * time.Minute,
-	ExitGrace:    2 * time.Second,
-	TransferPoll: 100 * time.Microsecond,
-	MarkerSweep:  20 * time.Millisecond,
+	StartUp:        2 * time.Minute,
+	ExitGrace:      2 * time.Second,
+	LibraryTimeout: 14 * 24 * time.Hour,
+	TransferPoll:   100 * time.Microsecond,
+	MarkerSweep:    20 * time.Millisecond,
 }
