@@ -50,14 +50,17 @@ linters:
             - "${base-path}/harness/ccl/*.go"
             - "${base-path}/internal/kv/*.go"
             - "${base-path}/internal/timing/*.go"
-            - "${base-path}/fixtures/internal/frame/*.go"
             - "${base-path}/harness/internal/foreign/*.go"
             - "!$test"
           allow: [$gostd]
+        frame:
+          list-mode: strict
+          files: ["${base-path}/fixtures/internal/frame/*.go", "!$test"]
+          allow: [$gostd, github.com/allcheck/allcheck/internal/awake]
         proc:
           list-mode: strict
           files: ["${base-path}/internal/proc/*.go", "!$test"]
-          allow: [$gostd, golang.org/x/sys, github.com/prometheus/procfs]
+          allow: [$gostd, golang.org/x/sys, github.com/prometheus/procfs, github.com/allcheck/allcheck/internal/awake]
         fixtures:
           list-mode: strict
           files: ["${base-path}/fixtures/*.go", "!$test"]
@@ -71,7 +74,7 @@ linters:
         launcher:
           list-mode: strict
           files: ["${base-path}/fixtures/internal/launcher/*.go", "!$test"]
-          allow: [$gostd, github.com/allcheck/allcheck/internal/proc]
+          allow: [$gostd, github.com/allcheck/allcheck/internal/awake, github.com/allcheck/allcheck/internal/proc]
         hostlink:
           list-mode: strict
           files: ["${base-path}/fixtures/internal/hostlink/*.go", "!$test"]

@@ -56,10 +56,6 @@ type janitor struct {
 }
 
 func startJanitor(env []string) (*janitor, error) {
-	executable, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -67,7 +63,7 @@ func startJanitor(env []string) (*janitor, error) {
 	defer reader.Close()
 
 	markPrefix := "_ALLCHECK_JOB_" + rand.Text() + "="
-	cmd := exec.Command(executable)
+	cmd := Self()
 	cmd.Env = slices.Concat(env, []string{janitorVariable + "=" + markPrefix, "GOMAXPROCS=1"})
 	cmd.Stdin = reader
 	attributesOf(cmd).Setsid = true // out of reach of Ctrl-C

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"crypto/rand"
+	"errors"
 	"net"
 	"os"
 	"syscall"
@@ -42,6 +43,35 @@ func SocketAt(descriptor int) (net.Conn, error) {
 	file := os.NewFile(uintptr(descriptor), "socket")
 	defer file.Close()
 	return net.FileConn(file)
+}
+
+// ReadQueued returns what a socket holds now, and waits for nothing more, whatever its read deadline.
+// It stops at more than any socket holds, in case the other end goes on writing.
+func ReadQueued(conn net.Conn) []byte {
+	const most = 32 << 20
+	socket, ok := conn.(syscall.Conn)
+	if !ok {
+		return nil
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	var queued []byte
+	chunk := make([]byte, 64<<10)
+	_ = raw.Control(func(descriptor uintptr) { // it fails only once the socket is closed
+		for len(queued) < most {
+			n, err := syscall.Read(int(descriptor), chunk)
+			if errors.Is(err, syscall.EINTR) {
+				continue
+			}
+			if n <= 0 {
+				return
+			}
+			queued = append(queued, chunk[:n]...)
+		}
+	})
+	return queued
 }
 
 // SocketAddress is the address on this host of the Unix socket with a name. On Linux the socket is abstract, so no file can be

@@ -1,12 +1,15 @@
 package proc
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"slices"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/allcheck/allcheck/internal/awake"
 )
 
 // Supervisor runs children, and sees to it that they and their descendants end with [Supervisor.End] or with this process, however that dies.
@@ -63,11 +66,12 @@ func (s *Supervisor) signalAndWait(sig syscall.Signal, limit time.Duration) (all
 }
 
 func awaitAll(groups []*Group, limit time.Duration) (allEnded bool) {
-	deadline := time.After(limit)
+	waiting, cancel := awake.WithTimeout(context.Background(), limit, context.DeadlineExceeded)
+	defer cancel()
 	for _, group := range groups {
 		select {
 		case <-group.ended:
-		case <-deadline:
+		case <-waiting.Done():
 			return false
 		}
 	}

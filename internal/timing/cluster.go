@@ -10,12 +10,14 @@ type Cluster struct {
 	Dial, Handshake time.Duration
 	// RetryStep is the pause after the first failed attempt. Each later pause is that much longer, up to RetryLimit.
 	RetryStep, RetryLimit time.Duration
-	// AcceptRetry is the first task's pause when it is out of descriptors.
+	// AcceptRetry is a task's pause when it is out of descriptors.
 	AcceptRetry time.Duration
 	// MinSilence is the least time that a host may send nothing. It keeps a short timeout from losing a host that is merely busy.
 	MinSilence time.Duration
-	// SilenceRecheck is how much longer a silent connection is read, in case it was this process that stood still.
+	// SilenceRecheck is how much longer a silent connection is read, in case data came just as its time ran out.
 	SilenceRecheck time.Duration
+	// MaxHeartbeat is the longest time between two heartbeats. Hosts that are lost within two of each other are all named.
+	MaxHeartbeat time.Duration
 	// Write bounds a write to another task, where the job sets no timeout of its own, and the opening of a tunnel.
 	Write time.Duration
 	// OutputInterval is how long the output of a rank that sends nothing may stay on its host.
@@ -35,6 +37,7 @@ var cluster = Cluster{
 	AcceptRetry:    50 * time.Millisecond,
 	MinSilence:     3 * time.Second,
 	SilenceRecheck: 100 * time.Millisecond,
+	MaxHeartbeat:   1500 * time.Millisecond,
 	Write:          30 * time.Second,
 	OutputInterval: 500 * time.Millisecond,
 	InterruptGrace: 15 * time.Second,

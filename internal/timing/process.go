@@ -10,14 +10,10 @@ type Process struct {
 	TermGrace time.Duration
 	// KillGrace is how long a killed rank may take to go. One inside a stuck GPU driver never does.
 	KillGrace time.Duration
-	// Drain is how long the socket of a rank that has ended is still read. What the rank sent is already
-	// in the socket, and a child that it forked must not keep that open for ever.
-	Drain time.Duration
 }
 
 var process = Process{
 	Join:      30 * time.Second,
 	TermGrace: 500 * time.Millisecond,
 	KillGrace: 10 * time.Second,
-	Drain:     200 * time.Millisecond,
 }

@@ -185,8 +185,13 @@ func (d *driver) closePool() error {
 // cutShort says why the run cannot go on, or is nil.
 func (d *driver) cutShort() error {
 	if d.cluster != nil {
-		if err := d.cluster.Err(); err != nil {
+		err := d.cluster.Err()
+		if err != nil {
 			d.cut(err)
+		}
+		// A launcher answers a loss with a signal, which may come while the cluster still counts who is lost.
+		if loss, ok := errors.AsType[*fixtures.Loss](err); ok {
+			return loss
 		}
 	}
 	return context.Cause(d.ctx)
