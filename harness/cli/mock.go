@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/timing"
@@ -109,7 +110,11 @@ func (p Program) runProgram(ctx context.Context, s *settings.Settings, args []st
 	cmd.Stderr = os.Stderr
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = timing.Default().Program.InterruptGrace
-	release := proc.EndWithThisProcess(cmd)
+	release, err := proc.GuardFamily(cmd)
+	if err != nil {
+		const cure = `raise the limits on open files and on processes ("ulimit -n", "ulimit -u")`
+		return mockRun{err: ccl.Errorf(ccl.ErrUnavailable, "%w: %s", err, cure)}
+	}
 	defer release()
 
 	run := mockRun{err: p.Mock.Run(ctx, s.Map(), cmd)}

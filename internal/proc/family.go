@@ -26,6 +26,13 @@ func isAlive(stat procfs.ProcStat) bool {
 // Family lists, in order, the living processes of a program: the root, those that were started with the mark (NAME=VALUE) in their
 // environment, and the descendants of both. A root of 0 is none. It misses an orphan that has cleared its environment.
 func Family(root int, mark string) []int {
+	return withDescendants(func(process procfs.Proc) bool {
+		return process.PID == root || slices.Contains(environmentOf(process), mark)
+	})
+}
+
+// withDescendants lists, in order, the living processes that are chosen, and their descendants.
+func withDescendants(isChosen func(procfs.Proc) bool) []int {
 	var family []int
 	childrenOf := map[int][]int{}
 	for _, process := range allProcesses() {
@@ -33,7 +40,7 @@ func Family(root int, mark string) []int {
 		if err != nil || !isAlive(stat) {
 			continue
 		}
-		if process.PID == root || slices.Contains(environmentOf(process), mark) {
+		if isChosen(process) {
 			family = append(family, process.PID)
 		} else {
 			childrenOf[stat.PPID] = append(childrenOf[stat.PPID], process.PID)
@@ -56,18 +63,22 @@ func environmentOf(process procfs.Proc) []string {
 // It looks again at each poll, for a process may fork. It returns when none is left or, failing that, after twice the grace.
 func EndFamily(root int, mark string, grace, poll time.Duration) {
 	asked := map[int]bool{}
-	for start := time.Now(); time.Since(start) < 2*grace; time.Sleep(poll) {
-		family := Family(root, mark)
-		if len(family) == 0 {
-			return
+	ask := func(pid int) {
+		if !asked[pid] {
+			signal(pid, syscall.SIGTERM)
+			asked[pid] = true
 		}
-		for _, pid := range family {
-			switch {
-			case time.Since(start) > grace:
-				signal(pid, syscall.SIGKILL)
-			case !asked[pid]:
-				signal(pid, syscall.SIGTERM)
-				asked[pid] = true
+	}
+	kill := func(pid int) { signal(pid, syscall.SIGKILL) }
+	// Each stage has its own start, so that neither is skipped if this process is stopped for a while.
+	for _, stage := range []func(int){ask, kill} {
+		for start := time.Now(); time.Since(start) < grace; time.Sleep(poll) {
+			family := Family(root, mark)
+			if len(family) == 0 {
+				return
+			}
+			for _, pid := range family {
+				stage(pid)
 			}
 		}
 	}
@@ -75,14 +86,25 @@ func EndFamily(root int, mark string, grace, poll time.Duration) {
 
 // killMarked kills every process that was started with an environment entry for which isMark is true.
 func killMarked(isMark func(entry string) bool) {
+	killAll(func() (marked []int) {
+		for _, process := range allProcesses() {
+			if slices.ContainsFunc(environmentOf(process), isMark) {
+				marked = append(marked, process.PID)
+			}
+		}
+		return marked
+	})
+}
+
+// killAll kills the processes that list gives. One may fork between being listed and being killed, so it repeats until nothing is new.
+func killAll(list func() []int) {
 	killed := map[int]bool{}
-	// A process may fork between being listed and being killed, so repeat until nothing is new.
 	for foundNew := true; foundNew; {
 		foundNew = false
-		for _, process := range allProcesses() {
-			if !killed[process.PID] && slices.ContainsFunc(environmentOf(process), isMark) {
-				signal(process.PID, syscall.SIGKILL)
-				killed[process.PID] = true
+		for _, pid := range list() {
+			if !killed[pid] {
+				signal(pid, syscall.SIGKILL)
+				killed[pid] = true
 				foundNew = true
 			}
 		}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/prometheus/procfs"
 )
 
 // janitorVariable makes a process the janitor. Its value starts the mark of every process that the janitor is to end.
@@ -26,7 +28,12 @@ func init() {
 	for group := range groupsAtEOF(os.Stdin) {
 		signal(-group, syscall.SIGKILL)
 	}
-	killMarked(func(entry string) bool { return strings.HasPrefix(entry, markPrefix) })
+	isMark := func(entry string) bool { return strings.HasPrefix(entry, markPrefix) }
+	limitMark := limitMarkOf(markPrefix)
+	isMarked := func(process procfs.Proc) bool {
+		return hasLimitMark(process.PID, limitMark) || slices.ContainsFunc(environmentOf(process), isMark)
+	}
+	killAll(func() []int { return withDescendants(isMarked) })
 	syscall.Exit(0)
 }
 
@@ -85,7 +92,7 @@ func (j *janitor) stop() {
 	_ = j.pipe.Close()
 }
 
-// shared is the one janitor of this process, which runs for as long as any [Supervisor] uses it.
+// shared is the one janitor of this process, which runs for as long as any [Supervisor] or [GuardFamily] uses it.
 var shared struct {
 	sync.Mutex
 	janitor *janitor

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -50,8 +51,11 @@ func (t Thread) fields(file string) []string {
 // hub asks this of every thread twice a millisecond, and procfs would scan 42 fields for it.
 func (t Thread) state() state {
 	file, err := syscall.Open(t.path("stat"), syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	if err != nil {
+	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ESRCH) {
 		return gone
+	}
+	if err != nil {
+		return unknown
 	}
 	defer syscall.Close(file)
 	var start [128]byte

@@ -24,3 +24,26 @@ func peerCredentials(socket int) (pid, uid int, err error) {
 }
 
 func waitsForOthers([]string) bool { return false }
+
+// Only Linux has a limit to spare for a mark.
+func limitMarkOf(string) uint64            { return 0 }
+func setLimitMark(uint64) (restore func()) { return func() {} }
+func hasLimitMark(int, uint64) bool        { return false }
+
+// Image knows nothing of a process on this system.
+type Image struct{}
+
+// ImageOf returns the empty image.
+func ImageOf(int) Image { return Image{} }
+
+// HasFile is never known.
+func (Image) HasFile(string) bool { return false }
+
+// Starters returns none.
+func (Image) Starters(Thread) []string { return nil }
+
+// Callers returns none.
+func (Image) Callers(Thread) []string { return nil }
+
+// WaitsWithinProcess is never known.
+func (Image) WaitsWithinProcess(Thread) bool { return false }

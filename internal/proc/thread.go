@@ -31,11 +31,21 @@ const (
 	running     state = "R"
 	sleeping    state = "S"
 	waitsOnDisk state = "D"
+	stopped     state = "T"
+	traced      state = "t"
 	zombie      state = "Z"
 	gone        state = "X"
+	// unknown is the state of a thread that cannot be looked at, as when this process has no descriptor left.
+	unknown state = ""
 )
 
 func (s state) isDead() bool { return s == zombie || s == gone }
+
+// Stopped reports whether job control or a debugger has stopped the process.
+func Stopped(pid int) bool {
+	now := Thread{PID: pid, ID: pid}.state()
+	return now == stopped || now == traced
+}
 
 func (t Thread) lookUp() (procfs.Proc, error) {
 	fs, err := procFS()
