@@ -10,6 +10,8 @@ type Hub struct {
 	ReplyLimit time.Duration
 	// TransferLimit bounds the sending of device memory to a client that has stopped reading.
 	TransferLimit time.Duration
+	// AcceptRetry is how often a hub that has no descriptor left looks for a client to accept.
+	AcceptRetry time.Duration
 	// Spin is how long either side of a loop of calls and syncs looks for the other's message before it sleeps.
 	// It must be well above the time of a call that does sleep, or once one side has slept the other's spins all fail too.
 	Spin time.Duration
@@ -42,6 +44,7 @@ var hub = Hub{
 	MismatchGrace: 200 * time.Millisecond,
 	ReplyLimit:    time.Second,
 	TransferLimit: 5 * time.Minute,
+	AcceptRetry:   10 * time.Millisecond,
 	Spin:          300 * time.Microsecond,
 	ServerLinger:  200 * time.Microsecond,
 

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/allcheck/allcheck/internal/awake"
 	"github.com/allcheck/allcheck/internal/timing"
 )
 
@@ -65,7 +66,7 @@ func build(ctx context.Context, cc, folder string, limits timing.Program) error 
 	if err := os.CopyFS(folder, sources); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limits.Compile, fmt.Errorf("the build took over %s", limits.Compile))
+	ctx, cancel := awake.WithTimeout(ctx, limits.Compile, fmt.Errorf("the build took over %s", limits.Compile))
 	defer cancel()
 	b := builder{compiler: compiler, folder: folder, timing: limits}
 
@@ -160,6 +161,7 @@ func (b builder) link(ctx context.Context, lib library) error {
 func (b builder) make(ctx context.Context, target string, arguments []string) error {
 	cmd := exec.CommandContext(ctx, b.compiler[0], slices.Concat(b.compiler[1:], []string{"-o", target}, arguments)...)
 	cmd.Dir = b.folder
+	cmd.Env = append(cmd.Environ(), "TMPDIR="+b.folder) // so that only one folder must have room
 	cmd.WaitDelay = b.timing.CompilerOutput
 	output, err := cmd.CombinedOutput()
 	if err == nil {

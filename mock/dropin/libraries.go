@@ -1,6 +1,7 @@
 package dropin
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"embed"
@@ -10,8 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/timing"
 )
 
@@ -50,7 +53,7 @@ var (
 )
 
 // Libraries returns the folder that holds the libraries, compiling them into the user's cache
-// with $CC, or cc, if they are not there yet. A program may link against that folder,
+// with $CC, or cc, if they are not there yet or are damaged. A program may link against that folder,
 // which also has the include and lib folders of an installation. Any error is a [ccl.ErrUnavailable].
 func Libraries(ctx context.Context) (string, error) { return librariesBy(ctx, os.Getenv("CC")) }
 
@@ -65,11 +68,16 @@ func librariesBy(ctx context.Context, cc string) (string, error) {
 			"no cache folder for the mock's C libraries (%w): set XDG_CACHE_HOME to a folder that you can write", err)
 	}
 	folder := filepath.Join(cache, "mock-"+fingerprint(cc))
-	if isComplete(folder) {
-		return folder, nil
+	if strings.ContainsAny(folder, ":;") {
+		return "", ccl.Errorf(ccl.ErrUnavailable, `LD_LIBRARY_PATH cannot hold the cache folder %s: set XDG_CACHE_HOME to one with no ":" or ";"`, cache)
 	}
-	if err := install(ctx, cc, folder); err != nil {
-		return "", ccl.Errorf(ccl.ErrUnavailable, "building the mock's C libraries: %w", err)
+	if !isIntact(folder) {
+		if err := install(ctx, cc, folder); err != nil {
+			return "", ccl.Errorf(ccl.ErrUnavailable, "building the mock's C libraries: %w", err)
+		}
+	}
+	if err := proc.CheckLoadable(filepath.Join(folder, hubClient.name)); err != nil {
+		return "", ccl.Errorf(ccl.ErrUnavailable, "cannot load the mock's C libraries: %w", explainCache(err))
 	}
 	return folder, nil
 }
@@ -88,30 +96,24 @@ func cacheFolder() (string, error) {
 func install(ctx context.Context, cc, folder string) error {
 	scratch, err := os.MkdirTemp(filepath.Dir(folder), "building-")
 	if err != nil {
-		return err
+		return explainCache(err)
 	}
 	defer os.RemoveAll(scratch)
 	if err := build(ctx, cc, scratch, timing.Default().Program); err != nil {
-		return err
+		return explainBuild(err, scratch)
 	}
-	if isComplete(folder) {
+	if err := seal(scratch); err != nil {
+		return explainCache(err)
+	}
+	if isIntact(folder) {
 		return nil
 	}
 	removeErr := os.RemoveAll(folder)
 	renameErr := os.Rename(scratch, folder)
-	if isComplete(folder) {
+	if isIntact(folder) {
 		return nil // whoever's it is
 	}
-	return errors.Join(removeErr, renameErr)
-}
-
-func isComplete(folder string) bool {
-	for _, lib := range allLibraries {
-		if _, err := os.Stat(filepath.Join(folder, lib.name)); err != nil {
-			return false
-		}
-	}
-	return true
+	return explainCache(cmp.Or(removeErr, renameErr, errors.New("they were damaged as soon as they were built")))
 }
 
 // fingerprint changes with anything that would change the libraries.

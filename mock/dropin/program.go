@@ -2,8 +2,10 @@ package dropin
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"sync/atomic"
 
 	"github.com/allcheck/allcheck/internal/proc"
@@ -15,9 +17,10 @@ import (
 type runningProgram struct {
 	cmd *exec.Cmd
 	// mark is in the environment of every process that could call the hub.
-	mark   string
-	timing timing.Program
-	exited atomic.Bool
+	mark    string
+	timing  timing.Program
+	exited  atomic.Bool
+	threads threadReader
 }
 
 func (p *runningProgram) wait() error {
@@ -44,37 +47,35 @@ func (p *runningProgram) say(text string) {
 	}
 }
 
+// blockedThreads passes over service threads and idle launchers.
 func (p *runningProgram) blockedThreads(pulse model.Pulse) sleepCounts {
-	counts := sleepCounts{}
-	for _, thread := range pulse.Waiting {
-		counts[proc.Thread(thread)] = 0
-	}
 	// The clients go first, since finding the whole family takes longer.
-	if !counts.addBlocked(pulse.Processes) {
+	canGoOn := func(pid int) bool { return !p.threads.mayBeBlocked(pid, pulse) }
+	if len(pulse.Processes) == 0 || slices.ContainsFunc(pulse.Processes, canGoOn) {
 		return nil
 	}
-	if !counts.addBlocked(proc.Family(p.root(), p.mark)) {
+	family := proc.Family(p.root(), p.mark)
+	others := slices.DeleteFunc(slices.Clone(family), func(pid int) bool {
+		return slices.Contains(pulse.Processes, pid) || isIdleLauncher(pid)
+	})
+	if len(family) == 0 || slices.ContainsFunc(others, canGoOn) {
 		return nil
+	}
+
+	counts := sleepCounts{}
+	processes := slices.Concat(pulse.Processes, others)
+	hasPassedOver, mayBeSignalled := len(processes) < len(family), false
+	for _, pid := range processes {
+		b, isBlocked := p.threads.blocked(pid, pulse)
+		if !isBlocked {
+			return nil
+		}
+		maps.Copy(counts, b.counts)
+		hasPassedOver = hasPassedOver || b.hasService
+		mayBeSignalled = mayBeSignalled || b.mayBeSignalled
+	}
+	if hasPassedOver && mayBeSignalled {
+		return nil // a launcher passes signals on
 	}
 	return counts
-}
-
-// sleepCounts holds how often each of some threads has gone to sleep.
-type sleepCounts map[proc.Thread]int
-
-// addBlocked adds the threads of the processes that are not yet counted. It returns false if one of those can go on by itself,
-// or if there are no processes.
-func (counts sleepCounts) addBlocked(pids []int) bool {
-	for _, pid := range pids {
-		for _, thread := range proc.Threads(pid) {
-			if _, isCounted := counts[thread]; isCounted {
-				continue
-			}
-			counts[thread] = thread.Sleeps()
-			if !thread.NeedsOthers() {
-				return false
-			}
-		}
-	}
-	return len(pids) > 0
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/mock/internal/faults"
+	"github.com/allcheck/allcheck/mock/internal/rawio"
+	"github.com/allcheck/allcheck/mock/internal/server"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
@@ -22,8 +24,9 @@ import (
 // With a seed, that chooses the order in which its ranks and streams advance. With a report-dir, timeline.json is written there.
 //
 // It returns what the mock found, joined as by [errors.Join]: each a [ccl.ErrMisuse], or a [ccl.ErrUnsupported] for a call that
-// the mock lacks. Failing that it returns a [ccl.ErrUnavailable] if the program could not start or no call of its reached the mock,
-// and otherwise what cmd.Run does. Settings that it cannot use are an error of none of those kinds, and the program is not started.
+// the mock lacks. Failing that it returns a [ccl.ErrUnavailable] if the program could not start, if no call of its reached the mock, or
+// if the host denied the mock the descriptors or the memory to serve it. Otherwise it returns what cmd.Run does.
+// Settings that it cannot use are an error of none of those kinds, and the program is not started.
 func Run(ctx context.Context, given ccl.Settings, cmd *exec.Cmd) error {
 	m, err := newMachine(given)
 	if err != nil {
@@ -71,14 +74,24 @@ func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) erro
 	cmd.Env = slices.Concat(cmd.Environ(), m.environment(libraries), []string{mark})
 	if err := cmd.Start(); err != nil {
 		hub.stop()
-		return ccl.Errorf(ccl.ErrUnavailable, "cannot run the program: %w", err)
+		return ccl.Errorf(ccl.ErrUnavailable, "cannot run the program: %w", rawio.ExplainShortage(err))
 	}
 	program := &runningProgram{cmd: cmd, mark: mark, timing: m.timing}
 	w := newWatcher(hub, program, m.settings.Timeout, m.timing)
+	knots := &knotFinder{hub: hub, threads: &program.threads}
+	w.alsoAtEachLook = func() {
+		if hub.Shortage().LostClient {
+			hub.stop() // finding the program's processes takes descriptors
+			w.cutShort()
+			return
+		}
+		knots.look()
+	}
 	waitErr := w.watch(ctx)
 	hub.stop() // only then has every client's exit been judged
 
-	findings := finding.Fold(w.findings())
+	findings, shortage := blameShortage(hub.Shortage(), w.findings(), waitErr)
+	findings = finding.Fold(findings)
 	wasReached := hub.Clients() > 0
 	var timelineErr error
 	if dir := m.settings.ReportDir; dir != "" && wasReached {
@@ -86,10 +99,12 @@ func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) erro
 	}
 	switch {
 	case len(findings) > 0:
-		if timelineErr != nil {
-			program.say(timelineErr.Error())
+		if err := errors.Join(shortage, timelineErr); err != nil {
+			program.say(err.Error())
 		}
 		return errors.Join(findings...)
+	case shortage != nil:
+		return shortage
 	case !wasReached:
 		return notReached(proc.ExitOf(cmd.ProcessState))
 	case timelineErr != nil:
@@ -97,6 +112,16 @@ func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) erro
 	default:
 		return waitErr
 	}
+}
+
+// blameShortage returns the findings that stand, and the shortage if that has spoilt the run.
+// Whatever goes wrong after a shortage is put down to it. A program that was refused a buffer and does well without it has been checked.
+func blameShortage(shortage server.Shortage, findings []error, waitErr error) ([]error, error) {
+	wentWrong := shortage.LostClient || waitErr != nil || len(findings) > 0
+	if shortage.Err == nil || !wentWrong {
+		return findings, nil
+	}
+	return withoutLeaks(shortage.FindingsBefore), ccl.Errorf(ccl.ErrUnavailable, "this host cannot check the program: %w", shortage.Err)
 }
 
 // environment returns what leads a program to the libraries, and tells those of the machine.

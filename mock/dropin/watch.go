@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/awake"
 	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/mock/internal/model"
@@ -41,6 +42,9 @@ type watcher struct {
 	// timeout is how long a program that is in trouble may make no call.
 	timeout time.Duration
 	timing  timing.Program
+	clock   awake.Clock
+	// alsoAtEachLook, if set, is called before each look.
+	alsoAtEachLook func()
 
 	// hasExited is about the program's own process. Its ranks may outlive that.
 	hasExited bool
@@ -58,8 +62,10 @@ type watcher struct {
 }
 
 func newWatcher(hub watchedHub, program watchedProgram, timeout time.Duration, limits timing.Program) *watcher {
-	now := time.Now()
-	return &watcher{hub: hub, program: program, timeout: timeout, timing: limits, quietSince: now, allToldAt: now}
+	w := &watcher{hub: hub, program: program, timeout: timeout, timing: limits}
+	w.quietSince = w.clock.Now()
+	w.allToldAt = w.quietSince
+	return w
 }
 
 // watch waits for the program, and for any ranks that outlive its own process. It returns what cmd.Wait does.
@@ -96,15 +102,19 @@ func (w *watcher) isOver() bool {
 
 // look acts on a program that can go no further, or that is in trouble and has long been silent.
 func (w *watcher) look() {
+	if w.alsoAtEachLook != nil && !w.isCutShort {
+		w.alsoAtEachLook()
+	}
 	if w.isCutShort {
 		return
 	}
+	now := w.clock.Now() // the clock must be read at every look
 	earlier := w.pulse
 	w.pulse = w.hub.Pulse()
 	mistakes := withoutLeaks(w.hub.Findings())
 	w.tell(mistakes)
 	if w.pulse.Progress != earlier.Progress {
-		w.quietSince = time.Now()
+		w.quietSince = now
 		w.blocked = nil
 		return
 	}
@@ -112,7 +122,7 @@ func (w *watcher) look() {
 	hasErred := len(mistakes) > 0
 	isWaiting := len(w.pulse.Waiting) > 0
 	isStuck := w.checkStuck(isWaiting || hasErred)
-	isSilent := !isWaiting && len(w.pulse.Processes) > 0 && time.Since(w.quietSince) > w.timeout
+	isSilent := !isWaiting && len(w.pulse.Processes) > 0 && now.Sub(w.quietSince) > w.timeout
 	switch {
 	case isStuck && isWaiting:
 		w.hub.BreakStall(w.pulse)
@@ -142,10 +152,10 @@ func (w *watcher) checkStuck(isSuspected bool) bool {
 // tell prints the mistakes after which the program has gone on for a while.
 func (w *watcher) tell(mistakes []error) {
 	if len(mistakes) == w.told {
-		w.allToldAt = time.Now()
+		w.allToldAt = w.clock.Now()
 		return
 	}
-	if time.Since(w.allToldAt) <= w.timing.TellAfter {
+	if w.clock.Since(w.allToldAt) <= w.timing.TellAfter {
 		return
 	}
 	for _, mistake := range finding.Fold(mistakes[w.told:]) {

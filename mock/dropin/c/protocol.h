@@ -101,7 +101,8 @@ enum status {
     STATUS_BAD_REQUEST = 13,
     STATUS_CRASH = 14,
     STATUS_UNSUPPORTED = 15,
-    /* StatusNoHub is never sent. A client gives it to itself when it cannot reach the hub. */
+    /* StatusNoHub says that the hub lacks the descriptors or the memory to serve.
+     * A client also gives it to itself when it cannot reach the hub. */
     STATUS_NO_HUB = 16,
 };
 
@@ -153,34 +154,35 @@ enum op {
     OP_CHECKPOINT = 4,
     OP_REPORT_MISUSE = 5,
     OP_REPORT_UNSUPPORTED = 6,
-    OP_READ_SENSOR = 7,
-    OP_ALLOC = 8,
-    OP_FREE = 9,
-    OP_WRITE = 10,
-    OP_READ = 11,
-    OP_FILL = 12,
-    OP_NEW_STREAM = 13,
-    OP_SYNC_STREAM = 14,
-    OP_SYNC_DEVICE = 15,
-    OP_DESTROY_STREAM = 16,
-    OP_RESET_DEVICE = 17,
-    OP_NEW_EVENT = 18,
-    OP_RECORD_EVENT = 19,
-    OP_WAIT_EVENT = 20,
-    OP_SYNC_EVENT = 21,
-    OP_DESTROY_EVENT = 22,
-    OP_CLAIM_HOST = 23,
-    OP_NEW_ID = 24,
-    OP_CONNECT = 25,
-    OP_SPLIT = 26,
-    OP_AWAIT_COMM = 27,
-    OP_FINALIZE_COMM = 28,
-    OP_DESTROY_COMM = 29,
-    OP_ABORT_COMM = 30,
-    OP_ENQUEUE = 31,
-    OP_REGISTER = 32,
-    OP_REGISTER_WINDOW = 33,
-    OP_DEREGISTER = 34,
+    OP_REPORT_SHORTAGE = 7,
+    OP_READ_SENSOR = 8,
+    OP_ALLOC = 9,
+    OP_FREE = 10,
+    OP_WRITE = 11,
+    OP_READ = 12,
+    OP_FILL = 13,
+    OP_NEW_STREAM = 14,
+    OP_SYNC_STREAM = 15,
+    OP_SYNC_DEVICE = 16,
+    OP_DESTROY_STREAM = 17,
+    OP_RESET_DEVICE = 18,
+    OP_NEW_EVENT = 19,
+    OP_RECORD_EVENT = 20,
+    OP_WAIT_EVENT = 21,
+    OP_SYNC_EVENT = 22,
+    OP_DESTROY_EVENT = 23,
+    OP_CLAIM_HOST = 24,
+    OP_NEW_ID = 25,
+    OP_CONNECT = 26,
+    OP_SPLIT = 27,
+    OP_AWAIT_COMM = 28,
+    OP_FINALIZE_COMM = 29,
+    OP_DESTROY_COMM = 30,
+    OP_ABORT_COMM = 31,
+    OP_ENQUEUE = 32,
+    OP_REGISTER = 33,
+    OP_REGISTER_WINDOW = 34,
+    OP_DEREGISTER = 35,
 };
 
 /* A frame that is being written. What does not fit its room is counted in its size, and left out. */
@@ -247,8 +249,12 @@ static inline struct request hello_request(const struct hello_request *fields) {
 
 /* Cancel ends the connection's wait, if there is one, which is then answered with a timeout. It has no reply of its own. */
 struct cancel_request {
+    /* After, in nanoseconds, spares the wait until the hub has had its request for so long.
+     * The hub's clock leaves out the time for which it was stopped, and so could serve no other rank. */
+    int64_t after;
 };
-_Static_assert(sizeof(struct cancel_request) == 0, "the size of Cancel");
+_Static_assert(sizeof(struct cancel_request) == 8, "the size of Cancel");
+_Static_assert(offsetof(struct cancel_request, after) == 0, "the place of After");
 
 static inline void put_cancel_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct cancel_request)); }
 
@@ -326,6 +332,23 @@ static inline void put_report_unsupported_request(struct frame *frame, const voi
 
 static inline struct request report_unsupported_request(const struct report_unsupported_request *fields) {
     return (struct request){.op = OP_REPORT_UNSUPPORTED, .fields = fields, .put_fields = put_report_unsupported_request};
+}
+
+/* ReportShortage says that the host has refused a drop-in library what it needs. That is no mistake of the program's. */
+struct report_shortage_request {
+    /* IsConnection says that it was a socket to the hub. Otherwise it was the addresses, or the mapping, of a buffer. */
+    int64_t is_connection; /* bool */
+    /* Code is the errno, or 0 if the hub itself passed no descriptor. */
+    int64_t code;
+};
+_Static_assert(sizeof(struct report_shortage_request) == 16, "the size of ReportShortage");
+_Static_assert(offsetof(struct report_shortage_request, is_connection) == 0, "the place of IsConnection");
+_Static_assert(offsetof(struct report_shortage_request, code) == 8, "the place of Code");
+
+static inline void put_report_shortage_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct report_shortage_request)); }
+
+static inline struct request report_shortage_request(const struct report_shortage_request *fields) {
+    return (struct request){.op = OP_REPORT_SHORTAGE, .fields = fields, .put_fields = put_report_shortage_request};
 }
 
 /* ReadSensor is answered with Result.Reading. */

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/awake"
 	"github.com/allcheck/allcheck/internal/callsite"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
@@ -16,6 +18,7 @@ import (
 type Client interface {
 	// Do makes any request but a read or a write, and returns its result. If ctx ends or the client's timeout passes while the
 	// request waits for other ranks, the error is a [ccl.ErrTimeout] that says which ranks. Any other request is not cut short.
+	// The timeout leaves out any time for which this process, or the hub's, was stopped or starved.
 	Do(ctx context.Context, request wire.Request) (wire.Result, error)
 
 	// Write copies data to the start of the buffer, and Read fills data from there. The buffer's size is not checked.
@@ -49,9 +52,32 @@ func accessRequest(buffer ccl.Buffer, size int, writes, isMapped bool) wire.Requ
 	return wire.Read{Source: part, Mapped: isMapped}
 }
 
-// WithTimeout returns a context that also ends after the timeout, with a cause that says so.
-func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, timeout, timeoutCause(timeout))
+// WithTimeout returns a context that also ends once this process has been awake for the timeout, with a cause that says so.
+// It is [awake.WithTimeout] with no goroutine, since a rank may need one for each call.
+func WithTimeout(parent context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	wait := new(struct {
+		clock awake.Clock
+		// mu keeps the timer from being used before it is set.
+		mu    sync.Mutex
+		timer *time.Timer
+	})
+	deadline := wait.clock.Now().Add(timeout)
+	wait.mu.Lock()
+	defer wait.mu.Unlock()
+	wait.timer = time.AfterFunc(wait.clock.Nap(deadline), func() {
+		wait.mu.Lock()
+		defer wait.mu.Unlock()
+		if nap := wait.clock.Nap(deadline); nap > 0 && ctx.Err() == nil {
+			wait.timer.Reset(nap)
+		} else {
+			cancel(timeoutCause(timeout))
+		}
+	})
+	return ctx, func() {
+		cancel(nil)
+		wait.timer.Stop()
+	}
 }
 
 // timeoutCause is a [context.DeadlineExceeded] that names the timeout.

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/awake"
+	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/mock/internal/rawio"
 	"github.com/allcheck/allcheck/mock/internal/wire"
@@ -26,6 +27,10 @@ type connection struct {
 	timeout time.Duration
 	timing  timing.Hub
 	replies *wire.Decoder
+	// hubPID is the process at the other end of the socket, or 0 if that is not known.
+	hubPID int
+	// clock times the long waits.
+	clock awake.Clock
 	// passed is the descriptor that came with the last reply, or [rawio.NoDescriptor].
 	passed int
 	// isReplyOwed says that the reply to a held request comes before the next.
@@ -57,7 +62,7 @@ type replies struct {
 func dialConnection(ctx context.Context, address string, timeout time.Duration, times timing.Hub) (*connection, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", address)
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the mock's hub: %w", err)
+		return nil, unreachable(err)
 	}
 	defer conn.Close()
 	raw, err := conn.(*net.UnixConn).SyscallConn()
@@ -66,14 +71,20 @@ func dialConnection(ctx context.Context, address string, timeout time.Duration, 
 	}
 	c := &connection{timeout: timeout, timing: times, passed: rawio.NoDescriptor}
 	c.replies = wire.NewDecoder(c)
+	c.hubPID, _ = proc.Peer(conn.(*net.UnixConn))
 	var duplicateErr error
 	err = raw.Control(func(descriptor uintptr) {
 		c.socket, duplicateErr = unix.FcntlInt(descriptor, unix.F_DUPFD_CLOEXEC, 0)
 	})
 	if err := errors.Join(err, duplicateErr); err != nil {
-		return nil, err
+		return nil, unreachable(err)
 	}
 	return c, nil
+}
+
+// unreachable is a [ccl.ErrUnavailable] if it is the host that lacks something.
+func unreachable(err error) error {
+	return rawio.ExplainShortage(fmt.Errorf("cannot reach the mock's hub: %w", err))
 }
 
 // hold keeps a request back until the next exchange, or at most for the hold time. It must have asked for its reply to be deferred.
@@ -107,7 +118,10 @@ func (c *connection) endHold() {
 // An error means that the two sides are out of step for good, so it closes the connection.
 func (c *connection) exchange(ctx context.Context, envelope wire.Envelope, payload []byte) (replies, error) {
 	afterRequest, afterReply := wire.Payload(envelope.Request)
-	if err := c.send(envelope, payload[:afterRequest]); err != nil {
+	err := c.send(envelope, payload[:afterRequest])
+	// A hub that refuses a client answers and hangs up, perhaps before the hello.
+	_, isHello := envelope.Request.(wire.Hello)
+	if err != nil && !isHello {
 		return replies{}, c.lose(err)
 	}
 	got, err := c.receive(ctx, payload[:afterReply])
@@ -149,7 +163,7 @@ func (c *connection) write(data []byte) error {
 			return err
 		}
 		data = data[sent:]
-		if err := c.await(rawio.Writable); err != nil {
+		if err := c.awaitRoom(); err != nil {
 			return err
 		}
 	}
@@ -176,7 +190,7 @@ func (c *connection) receive(ctx context.Context, payload []byte) (replies, erro
 	if got.Err == nil {
 		_, err = io.ReadFull(c.replies, payload)
 	} else if c.watch != nil {
-		got.Err = explainCancel(context.Cause(c.watch.ctx), got.Err)
+		got.Err = explainCancel(c.cancelCause(), got.Err)
 	}
 	return got, err
 }
@@ -207,8 +221,7 @@ func (c *connection) awaitReply() error {
 	}
 	var err error
 	if !rawio.Linger(c.socket, linger) {
-		c.watchTrip()
-		err = c.await(rawio.Readable)
+		err = c.awaitSlowReply()
 	}
 	c.wasSlow = time.Since(start) > c.timing.ClientLinger
 	return err
@@ -219,51 +232,6 @@ func (c *connection) takeDescriptor() (int, bool) {
 	descriptor := c.passed
 	c.passed = rawio.NoDescriptor
 	return descriptor, descriptor != rawio.NoDescriptor
-}
-
-// await waits for the event on the socket, and fails if the hub stays silent for well past the timeout.
-func (c *connection) await(event rawio.Event) error {
-	limit := c.timeout + c.timing.Silence
-	err := rawio.Await(c.socket, event, limit)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return fmt.Errorf("it has been silent for %s", limit)
-	}
-	return err
-}
-
-// cancelWatch sends a cancel if the context of a round trip ends, or its timeout passes.
-type cancelWatch struct {
-	ctx     context.Context
-	release context.CancelFunc
-	stop    func() bool
-	sent    chan struct{}
-}
-
-// watchTrip starts to watch the round trip, unless it has already.
-func (c *connection) watchTrip() {
-	if c.watch != nil {
-		return
-	}
-	watch := &cancelWatch{sent: make(chan struct{})}
-	watch.ctx, watch.release = WithTimeout(c.trip, c.timeout)
-	watch.stop = context.AfterFunc(watch.ctx, func() {
-		defer close(watch.sent)
-		_ = c.send(wire.Envelope{Request: wire.Cancel{}}, nil) // a broken socket also ends the read
-	})
-	c.watch = watch
-}
-
-// endTrip makes sure that a late cancel is sent before the next request, which it would otherwise hit.
-func (c *connection) endTrip() {
-	c.trip = nil
-	if c.watch == nil {
-		return
-	}
-	if !c.watch.stop() {
-		<-c.watch.sent
-	}
-	c.watch.release()
-	c.watch = nil
 }
 
 // lose closes the connection because of err, and returns the error that all its requests get from now on.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/awake"
 	"github.com/allcheck/allcheck/mock/internal/model"
 	"github.com/allcheck/allcheck/mock/internal/server"
 	"github.com/allcheck/allcheck/mock/internal/wire"
@@ -33,6 +34,7 @@ type inProcess struct {
 type localConnection struct {
 	*server.Local
 	timer *time.Timer
+	clock awake.Clock
 }
 
 func (c *inProcess) connect() *localConnection {
@@ -83,20 +85,28 @@ func (c *inProcess) exchange(ctx context.Context, request wire.Request) model.Re
 }
 
 func (c *inProcess) awaitReply(ctx context.Context, conn *localConnection) model.Reply {
+	deadline := conn.clock.Now().Add(c.timeout)
+	firstNap := min(c.timeout, longestNap)
 	if conn.timer == nil {
-		conn.timer = time.NewTimer(c.timeout)
+		conn.timer = time.NewTimer(firstNap)
 	} else {
-		conn.timer.Reset(c.timeout)
+		conn.timer.Reset(firstNap)
 	}
 	defer conn.timer.Stop()
 	var cause error
-	select {
-	case reply := <-conn.Replies():
-		return reply
-	case <-ctx.Done():
-		cause = context.Cause(ctx)
-	case <-conn.timer.C:
-		cause = timeoutCause(c.timeout)
+	for cause == nil {
+		select {
+		case reply := <-conn.Replies():
+			return reply
+		case <-ctx.Done():
+			cause = context.Cause(ctx)
+		case <-conn.timer.C:
+			if nap := conn.clock.Nap(deadline); nap > 0 {
+				conn.timer.Reset(nap)
+			} else {
+				cause = timeoutCause(c.timeout)
+			}
+		}
 	}
 	conn.Send(wire.Envelope{Request: wire.Cancel{}})
 	reply := <-conn.Replies()

@@ -12,6 +12,7 @@ import (
 
 // Dial returns a client of the hub at the address, whose waits last at most the timeout. It is not safe for concurrent use.
 // If the hub goes, or stays silent for well past the timeout, that request and all later ones are a [ccl.ErrRemote].
+// If the host denies this process or the hub a descriptor or memory, the error is a [ccl.ErrUnavailable] with the cause and the cure.
 //
 // Large buffers are memory that the client shares with the hub. From another host no descriptor arrives, and all bytes go over the socket.
 func Dial(ctx context.Context, address string, hello wire.Hello, timeout time.Duration, times timing.Hub) (Client, error) {

@@ -46,6 +46,8 @@ type client struct {
 	epoch int
 	// blocked is the wait of the client's only thread, during which it can make no call.
 	blocked *wait
+	// progress is the model's, as of the client's last request, reply or closed connection.
+	progress int
 
 	// work is what is to be done to its memory, of which only the first piece may be running. onIdle waits for all of it.
 	work   []*Work

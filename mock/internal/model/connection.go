@@ -31,6 +31,7 @@ type connection struct {
 // request is an envelope, and what has become of it on its way to being served.
 type request struct {
 	wire.Envelope
+	received time.Time
 	// injected is set once the fault has had its chance, and hadTurn once the seed has been offered the request.
 	injected, hadTurn bool
 	fault             injection
@@ -42,7 +43,7 @@ var replyLater = replyWith(errReplyLater)
 var errReplyLater = errors.New("the reply comes later")
 
 func (conn *connection) receive(envelope wire.Envelope) {
-	conn.inbox = append(conn.inbox, request{Envelope: envelope})
+	conn.inbox = append(conn.inbox, request{Envelope: envelope, received: conn.model.now})
 	if len(conn.inbox) == 1 {
 		conn.serveInbox()
 	}
@@ -89,13 +90,14 @@ func (conn *connection) postpone(r *request) bool {
 func (conn *connection) serve(r request) {
 	conn.model.progress++
 	hello, isHello := r.Request.(wire.Hello)
+	cancel, isCancel := r.Request.(wire.Cancel)
 	switch {
 	case r.fault.crash:
 		conn.send(replyWith(wire.ErrCrash))
 	case r.fault.hang:
 		// It is never answered.
-	case is[wire.Cancel](r.Request):
-		conn.cancelWait()
+	case isCancel:
+		conn.cancelWaitAfter(time.Duration(cancel.After))
 	case conn.waiting != nil:
 		conn.refuse(r, "the one before it has not been answered")
 	case isHello && conn.client != nil:
@@ -111,6 +113,7 @@ func (conn *connection) serve(r request) {
 }
 
 func (conn *connection) serveClient(r request) {
+	conn.client.progress = conn.model.progress
 	conn.current = r
 	conn.thread = conn.client.threadOf(r.Thread)
 	conn.began = conn.model.now
@@ -133,6 +136,7 @@ func (conn *connection) refuse(r request, why string) {
 func (conn *connection) answer(reply Reply) {
 	m := conn.model
 	m.progress++
+	conn.client.progress = m.progress
 	reply.Err = m.record(reply.Err)
 	if reply.Transfer == nil {
 		reply.Transfer = refusedTransfer(conn.current.Request)
@@ -168,6 +172,7 @@ func (conn *connection) close() {
 		return
 	}
 	m.progress++
+	c.progress = m.progress
 	conn.inbox = nil
 	if conn.waiting != nil {
 		conn.addSpan(ccl.Errorf(ccl.ErrAborted, "it never returned"))

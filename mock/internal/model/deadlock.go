@@ -59,6 +59,10 @@ func (m *Model) breakDeadlock(from *operation) {
 		m.breakDeadlock(from)
 		return
 	}
+	m.failCycle(cycle)
+}
+
+func (m *Model) failCycle(cycle []hop) {
 	err := m.record(describeCycle(cycle))
 	for _, step := range cycle {
 		step.call.member.comm.fail(err)

@@ -22,6 +22,9 @@ func (conn *connection) handle(r *request) Reply {
 		return replyWith(c.reportMisuse(request, site))
 	case wire.ReportUnsupported:
 		return replyWith(c.reportUnsupported(request, site))
+	case wire.ReportShortage:
+		c.model.output.Shortages = append(c.model.output.Shortages, request)
+		return Reply{}
 	case wire.ReadSensor:
 		return c.readSensor(request)
 	case wire.ResetDevice:

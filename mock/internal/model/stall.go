@@ -20,16 +20,19 @@ type Pulse struct {
 	Progress int
 	// Processes are those that are connected. The harness's own ranks are not among them, since it watches over those itself.
 	Processes []int
+	// ProgressOf holds, for each of them, the Progress of its own last request, reply or closed connection.
+	ProgressOf map[int]int
 	// Waiting are the threads that only another's call can release. There is none while there is work to do, or a turn to take.
 	Waiting []Thread
 }
 
 // Pulse looks at the clients now.
 func (m *Model) Pulse() Pulse {
-	pulse := Pulse{Progress: m.progress}
+	pulse := Pulse{Progress: m.progress, ProgressOf: map[int]int{}}
 	for _, c := range m.sortedClients() {
 		if !c.supervised {
 			pulse.Processes = append(pulse.Processes, c.pid)
+			pulse.ProgressOf[c.pid] = max(pulse.ProgressOf[c.pid], c.progress)
 		}
 	}
 	for _, t := range m.waitingThreads() {
@@ -59,12 +62,12 @@ func (m *Model) waitingThreads() []*thread {
 	return waiting
 }
 
-// breakStall fails the first wait that a rank is missing from, unless anything has happened since the pulse.
+// breakStall fails a cycle of waits, or else the first wait that a rank is missing from, unless anything has happened since the pulse.
 func (m *Model) breakStall(since Pulse) {
 	if m.progress != since.Progress {
 		return
 	}
-	if m.reportMismatches() {
+	if m.reportMismatches() || m.breakCycleIn(m.knotAmong(since.Processes)) {
 		return
 	}
 	for _, t := range m.waitingThreads() {

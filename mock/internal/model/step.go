@@ -41,6 +41,13 @@ type TimerFired struct{}
 // Unless anything has happened since, one wait is failed as a deadlock.
 type Stalled struct{ Since Pulse }
 
+// Blocked says that, at the time of the pulse, none of the processes could make another call until one of its waits had ended.
+// If some that have done nothing since wait only for each other, that is failed as a deadlock.
+type Blocked struct {
+	Processes []int
+	Since     Pulse
+}
+
 // Abandoned records a finding against each process that is still connected, other than the harness's own ranks.
 type Abandoned struct {
 	// Mistake completes a sentence that begins with the ranks' name, as in "was still running".
@@ -65,6 +72,7 @@ func (in WorkDone) apply(m *Model)     { m.finishWork(in.Work) }
 func (in TransferDone) apply(m *Model) { m.finishTransfer(in.Transfer) }
 func (TimerFired) apply(m *Model)      { m.fireTimers() }
 func (in Stalled) apply(m *Model)      { m.breakStall(in.Since) }
+func (in Blocked) apply(m *Model)      { m.breakKnot(in.Processes, in.Since) }
 func (in Abandoned) apply(m *Model)    { m.abandon(in.Mistake) }
 func (NextTurn) apply(m *Model)        { m.takeTurn() }
 func (EndOrder) apply(m *Model)        { m.endOrder() }
@@ -77,6 +85,8 @@ type Output struct {
 	Work []*Work
 	// WakeAt is when the model next needs a [TimerFired], or zero for never. It replaces that of earlier steps.
 	WakeAt time.Time
+	// Shortages are what clients have reported of the host, of which the model knows nothing.
+	Shortages []wire.ReportShortage
 
 	// OfferedTurn says that the seed has something new to choose.
 	OfferedTurn bool

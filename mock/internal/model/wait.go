@@ -1,6 +1,8 @@
 package model
 
 import (
+	"time"
+
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
@@ -15,7 +17,8 @@ type wait struct {
 
 	operation  *operation
 	connection *connection
-	timer      *timer
+	// timer is for the model's own timeout, and cancelTimer for the client's.
+	timer, cancelTimer *timer
 	// inverted is set if an open match needed the client when it blocked.
 	inverted bool
 }
@@ -89,7 +92,34 @@ func (conn *connection) stopWaiting() {
 	conn.thread.waiting = nil
 	w.operation.waits = without(w.operation.waits, w)
 	conn.model.stopTimer(w.timer)
+	conn.model.stopTimer(w.cancelTimer)
 	conn.client.unblock(w)
+}
+
+// cancelWaitAfter cancels the connection's wait, if it has one, once its request is so old.
+func (conn *connection) cancelWaitAfter(age time.Duration) {
+	w, m := conn.waiting, conn.model
+	if w == nil {
+		return
+	}
+	waited := m.now.Sub(conn.current.received)
+	if age <= waited {
+		conn.cancelWait()
+		return
+	}
+	m.stopTimer(w.cancelTimer)
+	w.cancelTimer = m.after(age-waited, w.cancelWhenIdle)
+}
+
+// cancelWhenIdle lets the client's work end first, as a request would. That work may end the wait.
+func (w *wait) cancelWhenIdle() {
+	switch conn := w.connection; {
+	case conn.waiting != w:
+	case conn.client.isBusy():
+		conn.client.whenIdle(w.cancelWhenIdle)
+	default:
+		conn.cancelWait()
+	}
 }
 
 // cancelWait answers the connection's wait, if it has one, with a timeout that says what it was waiting for.

@@ -23,7 +23,7 @@ const (
 func Await(socket int, event Event, limit time.Duration) error {
 	duplicate, err := unix.FcntlInt(uintptr(socket), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
-		return err
+		return awaitInKernel(socket, event, limit)
 	}
 	file := os.NewFile(uintptr(duplicate), "socket")
 	defer file.Close()
@@ -42,4 +42,13 @@ func Await(socket int, event Event, limit time.Duration) error {
 		return raw.Write(hasEvent)
 	}
 	return raw.Read(hasEvent)
+}
+
+// awaitInKernel is [Await] for a process that has no descriptor to spare.
+func awaitInKernel(socket int, event Event, limit time.Duration) error {
+	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(socket), Events: int16(event)}}, int(limit.Milliseconds())+1)
+	if ready == 0 {
+		return os.ErrDeadlineExceeded
+	}
+	return nil
 }

@@ -6,12 +6,17 @@ package server
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/allcheck/allcheck/internal/awake"
 	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/mock/internal/model"
 	"github.com/allcheck/allcheck/mock/internal/schedule"
 )
+
+// longestNap is the longest that the hub's clock may go unread.
+var longestNap = timing.Default().Awake.Look
 
 // Hub is the one server of a mock machine. Goroutines reach it by [Hub.Connect], and processes by [Hub.Serve].
 // It is safe for concurrent use.
@@ -19,6 +24,8 @@ type Hub struct {
 	timing   timing.Hub
 	isSeeded bool
 	memory   memoryPool
+	// uncheckedBytes have been allocated since the process's limits were last checked.
+	uncheckedBytes atomic.Int64
 	// turnOffered wakes the goroutine that takes a seed's turns.
 	turnOffered chan struct{}
 
@@ -28,9 +35,17 @@ type Hub struct {
 	idle      sync.Cond
 	endpoints map[model.ConnectionID]endpoint
 	lastID    model.ConnectionID
-	// timer steps the model at wakeAt, unless that is zero.
+	// clock leaves out the time for which this process was stopped or starved, when no rank could be served.
+	// It is nil until the hub serves other processes: goroutines stop with the hub, and time their own waits.
+	clock *awake.Clock
+	// timer steps the model at wakeAt, unless that is zero. It also keeps the clock running, which needs a reading after each nap.
 	timer  *time.Timer
 	wakeAt time.Time
+	// sockets counts the connections from other processes.
+	sockets  int
+	shortage Shortage
+	// unshared is why a buffer that was to be shared last could not be.
+	unshared error
 }
 
 // endpoint is the hub's end of a connection.
@@ -86,6 +101,18 @@ func (h *Hub) Pulse() model.Pulse {
 // BreakStall is a step with [model.Stalled].
 func (h *Hub) BreakStall(since model.Pulse) { h.step(model.Stalled{Since: since}) }
 
+// Knot is [model.Model.Knot].
+func (h *Hub) Knot(pids []int) []int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.model.Knot(pids)
+}
+
+// BreakKnot is a step with [model.Blocked].
+func (h *Hub) BreakKnot(pids []int, since model.Pulse) {
+	h.step(model.Blocked{Processes: pids, Since: since})
+}
+
 // Abandon is a step with [model.Abandoned].
 func (h *Hub) Abandon(mistake string) { h.step(model.Abandoned{Mistake: mistake}) }
 
@@ -116,7 +143,7 @@ func (h *Hub) step(input model.Input) turn {
 	work, result := h.stepOnce(input, make([]*model.Work, 0, 4))
 	for len(work) > 0 {
 		next := work[0]
-		next.Run(&h.memory)
+		next.Run(allocator{hub: h})
 		work, _ = h.stepOnce(model.WorkDone{Work: next}, work[1:])
 	}
 	return result
@@ -127,15 +154,19 @@ func (h *Hub) stepOnce(input model.Input, work []*model.Work) ([]*model.Work, tu
 	unflushed := make([]endpoint, 0, 8)
 
 	h.mu.Lock()
-	output := h.model.Step(time.Now(), input)
+	now := h.now()
+	output := h.model.Step(now, input)
 	for _, reply := range output.Replies {
 		if end := h.endpoints[reply.Connection]; end.deliver(reply) {
 			unflushed = append(unflushed, end)
 		}
 	}
+	for _, report := range output.Shortages {
+		h.noteReportedShortage(report)
+	}
 	work = append(work, output.Work...)
 	result := turn{taken: output.TookTurn, resumedThread: output.ResumedThread}
-	h.wakeBy(output.WakeAt)
+	h.wakeBy(now, output.WakeAt)
 	if output.OfferedTurn {
 		h.signalTurn()
 	}
@@ -150,18 +181,41 @@ func (h *Hub) stepOnce(input model.Input, work []*model.Work) ([]*model.Work, tu
 	return work, result
 }
 
+// now returns the model's time. It needs the lock.
+func (h *Hub) now() time.Time {
+	if h.clock == nil {
+		return time.Now()
+	}
+	return h.clock.Now()
+}
+
 // wakeBy sees that the timer fires no later than the deadline, unless that is zero. It needs the lock.
 // A timer that is no longer needed is left to fire: most waits end in time, and the next then finds it set.
-func (h *Hub) wakeBy(deadline time.Time) {
-	if deadline.IsZero() || !h.wakeAt.IsZero() && !deadline.Before(h.wakeAt) {
+//
+// While there is a deadline, or another process whose waits the clock may come to time, the timer fires at least once in each nap.
+func (h *Hub) wakeBy(now, deadline time.Time) {
+	if deadline.IsZero() && h.sockets == 0 {
+		return
+	}
+	if afterNap := now.Add(longestNap); deadline.IsZero() || deadline.After(afterNap) {
+		deadline = afterNap
+	}
+	if !h.wakeAt.IsZero() && !deadline.Before(h.wakeAt) {
 		return
 	}
 	h.wakeAt = deadline
 	if h.timer == nil {
-		h.timer = time.AfterFunc(time.Until(deadline), h.wake)
+		h.timer = time.AfterFunc(deadline.Sub(now), h.wake)
 	} else {
-		h.timer.Reset(time.Until(deadline))
+		h.timer.Reset(deadline.Sub(now))
 	}
+}
+
+// countSocket adds to the count of connections from other processes.
+func (h *Hub) countSocket(change int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.sockets += change
 }
 
 func (h *Hub) wake() {

@@ -2,48 +2,53 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"net"
+	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
 
+	"github.com/allcheck/allcheck/internal/awake"
 	"github.com/allcheck/allcheck/internal/proc"
+	"github.com/allcheck/allcheck/mock/internal/rawio"
 )
 
 // Listener lets other processes of this user reach a hub.
 type Listener struct {
 	hub      *Hub
 	listener *net.UnixListener
-	stop     context.CancelFunc
-	running  sync.WaitGroup
+	// spare is a descriptor to give up when there is no other, so as to tell a client why it cannot be served. Only accept uses it.
+	spare   *os.File
+	stop    context.CancelFunc
+	running sync.WaitGroup
 	// connections counts those that are open, and processors is GOMAXPROCS.
 	connections atomic.Int32
 	processors  int
 }
 
 // Serve listens on a socket of its own, and takes the turns of the hub's seed if it has one. Call it at most once.
+// If the host lacks the descriptors for that, the error is a [ccl.ErrUnavailable].
 func (h *Hub) Serve() (*Listener, error) {
 	listener, err := proc.ListenPrivate("allcheck-mock-")
 	if err != nil {
-		return nil, err
+		return nil, rawio.ExplainShortage(fmt.Errorf("the mock's hub cannot listen: %w", err))
 	}
+	spare, err := openSpare()
+	if err != nil {
+		_ = listener.Close()
+		return nil, rawio.ExplainShortage(fmt.Errorf("the mock's hub cannot listen: %w", err))
+	}
+	h.mu.Lock()
+	h.clock = new(awake.Clock)
+	h.mu.Unlock()
 	ctx, stop := context.WithCancel(context.Background())
-	l := &Listener{hub: h, listener: listener, stop: stop, processors: runtime.GOMAXPROCS(0)}
+	l := &Listener{hub: h, listener: listener, spare: spare, stop: stop, processors: runtime.GOMAXPROCS(0)}
 	if h.isSeeded {
 		l.running.Go(func() { h.takeTurns(ctx, newRestDetector(h.timing)) })
 	}
 	l.running.Go(func() { l.accept(ctx) })
 	return l, nil
-}
-
-func (l *Listener) accept(ctx context.Context) {
-	for {
-		conn, err := l.listener.AcceptUnix()
-		if err != nil {
-			return
-		}
-		l.running.Go(func() { l.serve(ctx, conn) })
-	}
 }
 
 // serve hangs up at once on another user's process.

@@ -52,12 +52,15 @@ func (p *memoryPool) Allocate(owner int64, size int, share bool) (model.Memory, 
 	if !fits {
 		return nil, ccl.Errorf(ccl.ErrOutOfMemory, "out of host memory for the mock GPUs: %d bytes wanted, %d free", size, free)
 	}
+	var unshared error
 	if share {
-		if shared, err := p.allocateShared(owner, size); err == nil {
+		shared, err := p.allocateShared(owner, size)
+		if err == nil {
 			return shared, nil
 		}
+		unshared = err
 	}
-	return &privateMemory{pool: p, bytes: make([]byte, size)}, nil
+	return &privateMemory{pool: p, bytes: make([]byte, size), unshared: unshared}, nil
 }
 
 func (p *memoryPool) take(size int) (free int, fits bool) {
@@ -183,6 +186,8 @@ func duplicate(file *os.File) (*os.File, error) {
 type privateMemory struct {
 	pool  *memoryPool
 	bytes []byte
+	// unshared is why it is not shared, if it was to be.
+	unshared error
 }
 
 func (m *privateMemory) Bytes() []byte { return m.bytes }

@@ -3,6 +3,7 @@ package server
 import (
 	"time"
 
+	"github.com/allcheck/allcheck/internal/awake"
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/mock/internal/model"
@@ -15,6 +16,7 @@ const maxWatchedThreads = 4096
 // It cannot know that of a thread which computes or sleeps, so it gives such a thread a limited time in each round.
 type restDetector struct {
 	timing timing.Hub
+	clock  awake.Clock
 	// These read /proc.
 	threadsOf   func(pid int) []proc.Thread
 	activityOf  func(proc.Thread) proc.Activity
@@ -89,7 +91,7 @@ func (d *restDetector) isProcessAtRest(pid int, isInHub map[proc.Thread]bool) bo
 	}
 	if !isAlive {
 		// The hub is about to notice the exit.
-		return d.watch(proc.Thread{PID: pid}).sleptFor() >= d.timing.Delivery
+		return d.sleptFor(d.watch(proc.Thread{PID: pid})) >= d.timing.Delivery
 	}
 	return isAtRest
 }
@@ -117,10 +119,10 @@ func (d *restDetector) isBusy(t proc.Thread, now proc.Activity) bool {
 	case now.Running:
 		return true
 	case now.OnSocket:
-		return watched.sleptFor() < d.timing.Delivery // its request may be on its way
+		return d.sleptFor(watched) < d.timing.Delivery // its request may be on its way
 	case !watched.hasCalled || d.needsOthers(t):
 		return hasRun // before it slept, it may have woken one that has been looked at already
-	case watched.sleptFor() < limit:
+	case d.sleptFor(watched) < limit:
 		return true
 	}
 	watched.isOverdue = true
@@ -134,10 +136,10 @@ func (d *restDetector) watch(t proc.Thread) *watchedThread {
 	return d.watched[t]
 }
 
-// sleptFor is the time since the round's first call of it.
-func (w *watchedThread) sleptFor() time.Duration {
+// sleptFor is the time since the round's first call of it for the thread.
+func (d *restDetector) sleptFor(w *watchedThread) time.Duration {
 	if w.asleepSince.IsZero() {
-		w.asleepSince = time.Now()
+		w.asleepSince = d.clock.Now()
 	}
-	return time.Since(w.asleepSince)
+	return d.clock.Since(w.asleepSince)
 }

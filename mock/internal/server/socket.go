@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/allcheck/allcheck/internal/awake"
 	"github.com/allcheck/allcheck/mock/internal/model"
 	"github.com/allcheck/allcheck/mock/internal/rawio"
 	"github.com/allcheck/allcheck/mock/internal/wire"
@@ -57,6 +58,8 @@ func newSocket(listener *Listener, conn *net.UnixConn) (*socket, error) {
 // serve returns when the client has gone, or has sent something that is no frame.
 func (s *socket) serve(pid int) {
 	hub := s.listener.hub
+	hub.countSocket(+1)
+	defer hub.countSocket(-1)
 	id := hub.open(s, pid)
 	defer s.stopWriting()
 	defer hub.disconnect(id)
@@ -188,19 +191,37 @@ func (s *socket) send(out outgoing, payload []byte) error {
 	if len(payload) > 0 {
 		limit = times.TransferLimit
 	}
-	if err := s.conn.SetWriteDeadline(time.Now().Add(limit)); err != nil {
-		return err
-	}
 	if out.file != nil {
-		sent, _, err := s.conn.WriteMsgUnix(out.frames, syscall.UnixRights(int(out.file.Fd())), nil)
+		var sent int
+		err := s.writeWithin(limit, func() (err error) {
+			sent, _, err = s.conn.WriteMsgUnix(out.frames, syscall.UnixRights(int(out.file.Fd())), nil)
+			return err
+		})
 		if err != nil || sent == len(out.frames) {
 			return err
 		}
 		out.frames = out.frames[sent:]
 	}
 	message := net.Buffers{out.frames, payload}
-	_, err := message.WriteTo(s.conn)
-	return err
+	return s.writeWithin(limit, func() error {
+		_, err := message.WriteTo(s.conn)
+		return err
+	})
+}
+
+// writeWithin gives up on a write once this process has been awake for the limit. After each nap, write must go on where it left off.
+func (s *socket) writeWithin(limit time.Duration, write func() error) error {
+	var clock awake.Clock
+	deadline := clock.Now().Add(limit)
+	for nap := clock.Nap(deadline); nap > 0; nap = clock.Nap(deadline) {
+		if err := s.conn.SetWriteDeadline(time.Now().Add(nap)); err != nil {
+			return err
+		}
+		if err := write(); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return err
+		}
+	}
+	return os.ErrDeadlineExceeded
 }
 
 // stopWriting waits for any write that is under way. The connection may then be closed.

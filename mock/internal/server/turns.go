@@ -35,8 +35,8 @@ func (h *Hub) takeTurns(ctx context.Context, rest *restDetector) {
 
 // awaitRest returns when the model has nothing in flight and no thread is on its way to a request, or else at the limit.
 func (h *Hub) awaitRest(ctx context.Context, rest *restDetector) {
-	deadline := time.Now().Add(h.timing.RestLimit)
-	for ctx.Err() == nil && time.Now().Before(deadline) {
+	deadline := rest.clock.Now().Add(h.timing.RestLimit)
+	for ctx.Err() == nil && rest.clock.Now().Before(deadline) {
 		h.mu.Lock()
 		isBusy := h.model.Busy()
 		pids, inHub := h.model.OrderedThreads()

@@ -12,6 +12,7 @@ const (
 	opCheckpoint
 	opReportMisuse
 	opReportUnsupported
+	opReportShortage
 	opReadSensor
 	opAlloc
 	opFree
@@ -67,6 +68,8 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readReportMisuse(r)
 	case opReportUnsupported:
 		return readReportUnsupported(r)
+	case opReportShortage:
+		return readReportShortage(r)
 	case opReadSensor:
 		return readReadSensor(r)
 	case opAlloc:
@@ -153,11 +156,13 @@ func (Cancel) Title() string { return "" }
 
 func (Cancel) op() op { return opCancel }
 
-func (Cancel) appendFields(frame []byte) []byte {
+func (v Cancel) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.After)
 	return frame
 }
 
-func readCancel(*fieldReader) (v Cancel) {
+func readCancel(r *fieldReader) (v Cancel) {
+	v.After = readWord[int64](r, "Cancel.After")
 	return v
 }
 
@@ -233,6 +238,23 @@ func readReportUnsupported(r *fieldReader) (v ReportUnsupported) {
 	v.GPU = readWord[ccl.Location](r, "ReportUnsupported.GPU")
 	v.Feature = r.text("ReportUnsupported.Feature")
 	v.Advice = r.text("ReportUnsupported.Advice")
+	return v
+}
+
+// Title implements [Request].
+func (ReportShortage) Title() string { return "" }
+
+func (ReportShortage) op() op { return opReportShortage }
+
+func (v ReportShortage) appendFields(frame []byte) []byte {
+	frame = appendBool(frame, v.IsConnection)
+	frame = appendWord(frame, v.Code)
+	return frame
+}
+
+func readReportShortage(r *fieldReader) (v ReportShortage) {
+	v.IsConnection = r.bool("ReportShortage.IsConnection")
+	v.Code = readWord[int64](r, "ReportShortage.Code")
 	return v
 }
 

@@ -52,7 +52,8 @@ const (
 	StatusBadRequest
 	StatusCrash
 	StatusUnsupported
-	// StatusNoHub is never sent. A client gives it to itself when it cannot reach the hub.
+	// StatusNoHub says that the hub lacks the descriptors or the memory to serve.
+	// A client also gives it to itself when it cannot reach the hub.
 	StatusNoHub
 )
 

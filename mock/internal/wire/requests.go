@@ -88,7 +88,11 @@ type Hello struct {
 // Cancel ends the connection's wait, if there is one, which is then answered with a timeout. It has no reply of its own.
 //
 //wire:request
-type Cancel struct{}
+type Cancel struct {
+	// After, in nanoseconds, spares the wait until the hub has had its request for so long.
+	// The hub's clock leaves out the time for which it was stopped, and so could serve no other rank.
+	After int64
+}
 
 // Goodbye releases everything that the client holds. Its reply reports what was leaked or left pending.
 //
@@ -125,6 +129,16 @@ type ReportUnsupported struct {
 	Feature string
 	// Advice says what to do instead. It may be empty.
 	Advice string
+}
+
+// ReportShortage says that the host has refused a drop-in library what it needs. That is no mistake of the program's.
+//
+//wire:request
+type ReportShortage struct {
+	// IsConnection says that it was a socket to the hub. Otherwise it was the addresses, or the mapping, of a buffer.
+	IsConnection bool
+	// Code is the errno, or 0 if the hub itself passed no descriptor.
+	Code int64
 }
 
 // ReadSensor is answered with [Result.Reading].

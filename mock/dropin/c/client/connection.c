@@ -2,6 +2,8 @@
 #include "connection.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -11,10 +13,41 @@
 /* Most frames fit this much of the stack. */
 #define SMALL_FRAME 1024
 
-static bool limit_silence(int connection, long seconds) {
-    struct timeval limit = {.tv_sec = seconds};
-    if (setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) != 0) return false;
-    return setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0;
+/* A call on the socket gives up after this long, so that the silence can be counted. */
+static const struct timeval nap = {.tv_sec = 1};
+
+/* The number of naps for which the hub may be silent. Every thread stores the same value. */
+static long silence_limit;
+
+static bool set_naps(int connection) {
+    if (setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &nap, sizeof nap) != 0) return false;
+    return setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &nap, sizeof nap) == 0;
+}
+
+/* Whether job control or a debugger has stopped the process at the other end. */
+static bool is_peer_stopped(int connection) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/stat", (int)peer.pid);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    char start[128] = {0};
+    ssize_t length = read(file, start, sizeof start - 1);
+    close(file);
+    /* The file begins "PID (NAME) STATE", and only the name may hold a bracket. */
+    const char *name_end = length > 0 ? strrchr(start, ')') : NULL;
+    return name_end != NULL && (strncmp(name_end, ") T", 3) == 0 || strncmp(name_end, ") t", 3) == 0);
+}
+
+/* Says whether to repeat a call on the socket that has just failed, and counts it in *silent_naps if the hub was silent.
+ * A nap counts once however long this process was stopped in it, and not at all if the hub is stopped. */
+static bool should_retry(int connection, long *silent_naps) {
+    if (errno == EINTR) return true;
+    if (errno != EAGAIN) return false;
+    if (!is_peer_stopped(connection)) ++*silent_naps;
+    return *silent_naps < __atomic_load_n(&silence_limit, __ATOMIC_RELAXED);
 }
 
 /* The address is that of an abstract socket, with "@" in place of its leading zero byte. */
@@ -23,16 +56,24 @@ static bool connect_abstract(int connection, const char *address) {
     size_t length = strlen(address);
     if (address[0] != '@' || length >= sizeof name.sun_path) return false;
     strcpy(name.sun_path + 1, address + 1);
-    return connect(connection, (struct sockaddr *)&name, (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length)) == 0;
+    long silent_naps = 0;
+    while (connect(connection, (struct sockaddr *)&name, (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length)) != 0)
+        if (!should_retry(connection, &silent_naps)) return false;
+    return true;
 }
 
-int connection_open(void) {
+int connection_open(int *refusal) {
+    *refusal = 0;
     const char *address = getenv(ADDRESS_VARIABLE);
     const char *seconds = getenv(SILENCE_VARIABLE);
     if (address == NULL || seconds == NULL) return -1;
+    __atomic_store_n(&silence_limit, atol(seconds) / nap.tv_sec, __ATOMIC_RELAXED);
     int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connection < 0) return -1;
-    if (!limit_silence(connection, atol(seconds)) || !connect_abstract(connection, address)) {
+    if (connection < 0) {
+        *refusal = errno;
+        return -1;
+    }
+    if (!set_naps(connection) || !connect_abstract(connection, address)) {
         close(connection);
         return -1;
     }
@@ -41,9 +82,10 @@ int connection_open(void) {
 
 static bool send_all(int connection, const void *data, size_t size) {
     const char *next = data;
+    long silent_naps = 0;
     while (size > 0) {
         ssize_t sent = send(connection, next, size, MSG_NOSIGNAL);
-        if (sent < 0 && errno == EINTR) continue;
+        if (sent < 0 && should_retry(connection, &silent_naps)) continue;
         if (sent < 0) return false;
         next += sent;
         size -= (size_t)sent;
@@ -51,9 +93,10 @@ static bool send_all(int connection, const void *data, size_t size) {
     return true;
 }
 
-/* Sets *passed if a descriptor comes with the bytes. */
-static bool receive_all(int connection, void *data, size_t size, int *passed) {
+/* Notes in the reply any descriptor that comes with the bytes. */
+static bool receive_all(int connection, void *data, size_t size, struct reply *reply) {
     char *next = data;
+    long silent_naps = 0;
     while (size > 0) {
         union {
             struct cmsghdr header;
@@ -62,9 +105,10 @@ static bool receive_all(int connection, void *data, size_t size, int *passed) {
         struct iovec part = {.iov_base = next, .iov_len = size};
         struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
         ssize_t received = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
-        if (received < 0 && errno == EINTR) continue;
+        if (received < 0 && should_retry(connection, &silent_naps)) continue;
         if (received <= 0) return false;
-        if (CMSG_FIRSTHDR(&message) != NULL) memcpy(passed, CMSG_DATA(&control.header), sizeof *passed);
+        if (CMSG_FIRSTHDR(&message) != NULL) memcpy(&reply->fd, CMSG_DATA(&control.header), sizeof reply->fd);
+        if (message.msg_flags & MSG_CTRUNC) reply->lost_fd = true;
         next += received;
         size -= (size_t)received;
     }
@@ -92,12 +136,12 @@ static bool is_valid(const struct reply_head *head) {
 
 static bool receive_reply(int connection, struct reply *reply, char **message) {
     struct reply_head head;
-    if (!receive_all(connection, &head, sizeof head, &reply->fd) || !is_valid(&head)) return false;
+    if (!receive_all(connection, &head, sizeof head, reply) || !is_valid(&head)) return false;
     reply->status = (enum status)head.status;
     reply->result = head.result;
     if (head.message_length == 0) return true;
     *message = calloc((size_t)head.message_length + 1, 1);
-    return *message != NULL && receive_all(connection, *message, (size_t)head.message_length, &reply->fd);
+    return *message != NULL && receive_all(connection, *message, (size_t)head.message_length, reply);
 }
 
 bool connection_exchange(int connection, const struct envelope *envelope, struct reply *reply, char **message) {
@@ -108,5 +152,5 @@ bool connection_exchange(int connection, const struct envelope *envelope, struct
     if (payload->outgoing != NULL && !send_all(connection, payload->outgoing, payload->size)) return false;
     if (!receive_reply(connection, reply, message)) return false;
     if (payload->incoming == NULL || reply->status != STATUS_OK) return true;
-    return receive_all(connection, payload->incoming, payload->size, &reply->fd);
+    return receive_all(connection, payload->incoming, payload->size, reply);
 }

@@ -29,10 +29,13 @@ struct reply {
     struct result result;
     /* The descriptor that came with the reply, or -1. */
     int fd;
+    /* Set if one came, and this process had no room for it. */
+    bool lost_fd;
 };
 
-/* Connects to the hub that the environment names. Returns the socket, or -1. */
-HIDDEN int connection_open(void);
+/* Connects to the hub that the environment names. Returns the socket, or -1.
+ * Sets *refusal to the errno if the host would not give a socket, and otherwise to 0. */
+HIDDEN int connection_open(int *refusal);
 
 /* Sends a request and waits for its reply. If the reply has a message, *message is set to a copy that the caller frees.
  * Returns false if the hub is gone, is silent for too long or sends no valid reply. The connection is then of no more use. */

@@ -1,11 +1,13 @@
 #define _GNU_SOURCE
 #include "hub.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -68,12 +70,32 @@ static bool say_hello(int connection) {
     return answered && reply.status == STATUS_OK;
 }
 
+/* Tells the hub that this process was refused a socket. That takes a socket, so a child does it, which can give up a descriptor.
+ * The child is cloned with no signal for its exit, and so neither the program's fork handlers nor its waits see it. */
+static void report_refused_socket(int refusal) {
+    long child = syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
+    if (child != 0) {
+        while (child > 0 && waitpid((pid_t)child, NULL, __WALL) < 0 && errno == EINTR) continue;
+        return;
+    }
+    close(STDIN_FILENO);
+    struct report_shortage_request report = {.is_connection = true, .code = refusal};
+    struct envelope envelope = {.request = report_shortage_request(&report)};
+    struct reply reply;
+    char *message;
+    int connection = connection_open(&refusal);
+    if (connection >= 0 && say_hello(connection)) connection_exchange(connection, &envelope, &reply, &message);
+    syscall(SYS_exit_group, 0);
+}
+
 /* Needs the mutex. Returns NULL if there is no idle connection, and no new one can be made. */
 static struct pooled *idle_connection(void) {
     for (int i = 0; i < pool_size; i++)
         if (!pool[i].busy) return &pool[i];
     if (pool_size == MAX_CONNECTIONS) return NULL;
-    int connection = connection_open();
+    int refusal;
+    int connection = connection_open(&refusal);
+    if (refusal != 0) report_refused_socket(refusal);
     if (connection < 0) return NULL;
     if (!say_hello(connection)) {
         close(connection);
@@ -101,6 +123,7 @@ static void give_back(struct pooled *borrowed) {
 static struct reply no_hub(void) {
     static bool told;
     const char *text = "allcheck's mock libraries cannot reach their hub: start the program with \"allcheck mock -- PROGRAM\"";
+    if (getenv(ADDRESS_VARIABLE) != NULL) text = "allcheck's mock libraries cannot reach their hub: it has ended, or the host is out of descriptors";
     bool told_before = __atomic_exchange_n(&told, true, __ATOMIC_RELAXED);
     if (!told_before) fprintf(stderr, "%s\n", text);
     acmock_set_last_error(text);

@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "memory.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -26,15 +27,18 @@ static char *map_shared(int fd, char *start, size_t size) {
     return mapping != MAP_FAILED ? mapping : NULL;
 }
 
-/* Gives a new region its addresses, and enters it in the table. On failure it leaves nothing mapped. */
-static bool place(struct region *region, int fd) {
+/* Gives a new region its addresses, and enters it in the table. On failure it leaves nothing mapped, and returns false
+ * with *refusal set to the errno, or to 0 if the hub has passed no descriptor. */
+static bool place(struct region *region, const struct reply *reply, int *refusal) {
+    *refusal = ENOMEM;
     region->start = reserve(NULL, region->size);
     if (region->start == NULL) return false;
     bool needs_mapping = is_host_accessible(region->location);
-    region->mapping = map_shared(fd, needs_mapping ? region->start : NULL, region->size);
+    region->mapping = map_shared(reply->fd, needs_mapping ? region->start : NULL, region->size);
     bool is_usable = region->mapping != NULL || !needs_mapping;
     if (is_usable && regions_add(*region)) return true;
 
+    if (!is_usable && reply->fd < 0) *refusal = reply->lost_fd ? EMFILE : 0;
     if (region->mapping != NULL && region->mapping != region->start) munmap(region->mapping, region->size);
     munmap(region->start, region->size + GUARD_BYTES);
     return false;
@@ -45,12 +49,15 @@ enum status acmock_alloc(int location, size_t size, void **pointer, site where) 
     bool on_host = is_host_accessible(location); /* to the hub, managed memory is pinned memory */
     struct reply reply =
         ASK(alloc, where, .location = on_host ? LOCATION_HOST : location, .size = (int64_t)size, .share = on_host || size >= SHARE_FROM);
+    if (reply.status == STATUS_NO_HUB && acmock_has_hub()) return STATUS_NO_MEMORY; /* it is the hub that has none */
     if (reply.status != STATUS_OK) return reply.status;
 
     struct region region = {.size = size, .buffer = reply.result.handle, .location = location, .owner = acmock_current_or_first()};
-    bool placed = place(&region, reply.fd);
+    int refusal;
+    bool placed = place(&region, &reply, &refusal);
     if (reply.fd >= 0) close(reply.fd);
     if (!placed) {
+        ASK(report_shortage, where, .code = refusal);
         ASK(free, where, .buffer = region.buffer);
         return STATUS_NO_MEMORY;
     }
