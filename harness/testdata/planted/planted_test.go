@@ -119,6 +119,12 @@ func correctSpecs(w *harness.World) {
 		// Misuse that the code under test has reduced to its words is expected all the same.
 		misuse := r.Device().DestroyStream(ccl.Stream{})
 		r.ExpectError(errors.New("closing: "+misuse.Error()), ContainSubstring("closing"))
+
+		// Errors may be expected in another order than they came.
+		_, earlier := r.Device().Alloc(ccl.Local, -2)
+		_, later := r.Device().Alloc(ccl.Local, -3)
+		r.ExpectError(later, ccl.ErrInvalidArgument)
+		r.ExpectError(earlier, ccl.ErrInvalidArgument)
 	}))
 
 	It("releases the world's stream", w.OnRanks(func(r *harness.Rank) { Expect(r.Device().DestroyStream(r.Stream())).To(Succeed()) }))

@@ -39,13 +39,14 @@ func memoryOfRun(driver, sharedAtStart int) int {
 	return total + max(sharedMemoryOfHost()-sharedAtStart-mapped, 0)
 }
 
+// So many ranks take turns on a few cores, and one sync can then outlast the default timeout.
 func BenchmarkPeakMemoryOfTheDefaultSuite(b *testing.B) {
 	program := testenv.Build(b, "./cmd/allcheck", "build")
 	for _, ranks := range []int{32, 64} {
 		b.Run(fmt.Sprint("ranks=", ranks), func(b *testing.B) {
 			var peak float64
 			for b.Loop() {
-				driver := testenv.Command(b.Context(), nil, program, "run", "--backends=mock", fmt.Sprint("--ranks=", ranks))
+				driver := testenv.Command(b.Context(), nil, program, "run", "--backends=mock", "--timeout=5m", fmt.Sprint("--ranks=", ranks))
 				sharedAtStart := sharedMemoryOfHost()
 				gigabytes := func(pid int) float64 { return float64(memoryOfRun(pid, sharedAtStart)) / 1e9 }
 				peak = max(peak, peakOf(b, " 0 failed", 100*time.Millisecond, driver, gigabytes))
