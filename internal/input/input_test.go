@@ -50,7 +50,7 @@ func TestFilesAndPipesAreReadWhole(t *testing.T) {
 
 		for _, path := range []string{file, unnamed, named} {
 			data, err := Read(t.Context(), path, len(text))
-			g.Expect(string(data) == text, err).To(BeTrue(), "%d of %d bytes from %s", len(data), len(text), path)
+			g.Expect(string(data), err).To(Equal(text), path)
 		}
 	}
 	g.Expect(Read(t.Context(), os.DevNull, 1)).To(BeEmpty())
