@@ -44,7 +44,7 @@ type machine struct {
 	settings *settings.Settings
 	timing   timing.Program
 	// The setting mock.fault names either a fault in the calls or a state of health.
-	fault  faults.Choice
+	fault  faults.Mix
 	health *health
 }
 
@@ -54,7 +54,7 @@ func newMachine(given ccl.Settings) (*machine, error) {
 		return nil, err
 	}
 	m := &machine{settings: s, timing: timing.Default().Program, health: &health{}}
-	m.fault, err = faults.Parse(s.Mock.Fault)
+	m.fault, err = faults.ParseMix(s.Mock.Fault)
 	if errors.Is(err, faults.ErrUnknown) {
 		m.health, err = parseHealth(s.Mock.Fault, s.Mock.Devices)
 	}

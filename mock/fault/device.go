@@ -20,7 +20,7 @@ type device struct {
 	// faultText is the fault as the user gave it.
 	faultText string
 	// injector is nil on a rank that the fault spares.
-	injector *faults.Injector
+	injector faults.Injectors
 	// Both are by handle. An allocation's end is its offset plus its size.
 	comms          map[uint64]*comm
 	allocationEnds map[uint64]int
@@ -35,7 +35,7 @@ type pendingEffect struct {
 	after func(faults.Memory)
 }
 
-func newDevice(inner ccl.Device, seat ccl.Seat, faultText string, injector *faults.Injector) *device {
+func newDevice(inner ccl.Device, seat ccl.Seat, faultText string, injector faults.Injectors) *device {
 	return &device{
 		Device:         inner,
 		seat:           seat,

@@ -36,14 +36,14 @@ func Wrap(backend ccl.Backend) ccl.Backend {
 // withFault returns the device itself unless the seat's settings name a fault that nothing else injects.
 func withFault(inner ccl.Device, seat ccl.Seat) ccl.Device {
 	text := readSettings(seat.Settings).fault
-	choice, err := faults.Parse(text)
+	mix, err := faults.ParseMix(text)
 	if text == "" || err != nil {
 		return inner // what check has let through and Parse does not know is an unhealthy state
 	}
 	if isHubsFault(text) && isDropIn(inner.Info()) {
 		return inner
 	}
-	return newDevice(inner, seat, text, choice.On(seat.Rank))
+	return newDevice(inner, seat, text, mix.On(seat.Rank))
 }
 
 // isHubsFault reports whether this process runs under an "allcheck mock" that was given the same fault.
@@ -59,7 +59,7 @@ func isDropIn(info ccl.Info) bool {
 // check refuses a fault that would never strike, since the run would then pass as if it had been missed.
 func check(given ccl.Settings) error {
 	s := readSettings(given)
-	choice, err := faults.Parse(s.fault)
+	mix, err := faults.ParseMix(s.fault)
 	if errors.Is(err, faults.ErrUnknown) {
 		if isHubsFault(s.fault) {
 			return nil // an unhealthy state, which the mock's NVML is playing
@@ -70,7 +70,7 @@ func check(given ccl.Settings) error {
 		return err
 	}
 	lastCulprit := 0
-	for _, rank := range choice.Culprits() {
+	for _, rank := range mix.Culprits() {
 		lastCulprit = max(lastCulprit, rank)
 	}
 	if s.largestWorld > 0 && lastCulprit >= s.largestWorld {

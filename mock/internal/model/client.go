@@ -78,7 +78,7 @@ type deviceContext struct {
 	// Each such operation runs after the one before, whatever their streams and communicators, as a GPU may have them do.
 	lastLaunch *operation
 	// injector is nil until the rank is known, and if the fault spares that rank.
-	injector *faults.Injector
+	injector faults.Injectors
 	// turns counts the operations that a seeded order has held back.
 	turns int
 }

@@ -21,7 +21,7 @@ type injection struct {
 // inject lets the fault at the calls of a request, whose arguments it may change. It spares any that will be refused.
 func (c *client) inject(r *request) {
 	enqueue, ok := r.Request.(wire.Enqueue)
-	if !ok || c.model.config.Fault == (faults.Choice{}) {
+	if !ok || c.model.config.Fault == nil {
 		return
 	}
 	group := make([]ccl.Call, len(enqueue.Calls))

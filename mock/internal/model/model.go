@@ -18,7 +18,7 @@ type Config struct {
 	// Sensors, if set, answers [wire.ReadSensor].
 	Sensors func(wire.ReadSensor, Activity) wire.Reading
 	// Fault is injected into the clients' calls.
-	Fault faults.Choice
+	Fault faults.Mix
 	// Expand, if set, turns the sites that C programs send into source lines, within any text.
 	// It is called only for errors, and must always give the same result for the same text.
 	Expand func(string) string

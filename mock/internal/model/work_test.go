@@ -138,7 +138,7 @@ func TestSlowWorkIsNeitherATimeoutNorAStall(t *testing.T) {
 
 func TestInjectedFaults(t *testing.T) {
 	start := func(fault string) (*machine, *process, wire.Call) {
-		choice, err := faults.Parse(fault)
+		choice, err := faults.ParseMix(fault)
 		NewWithT(t).Expect(err).To(Succeed())
 		m := newJob(t, 1, Config{Fault: choice})
 		t.Cleanup(m.shutDown)
