@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -97,8 +98,9 @@ func killMarked(isMark func(entry string) bool) {
 }
 
 // killAll kills the processes that list gives. One may fork between being listed and being killed, so it repeats until nothing is new.
+// It spares this process, since a janitor can still be listed as the child of a marked process that is dying.
 func killAll(list func() []int) {
-	killed := map[int]bool{}
+	killed := map[int]bool{os.Getpid(): true}
 	for foundNew := true; foundNew; {
 		foundNew = false
 		for _, pid := range list() {
