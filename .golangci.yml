@@ -50,6 +50,7 @@ linters:
             - "${base-path}/harness/ccl/*.go"
             - "${base-path}/internal/kv/*.go"
             - "${base-path}/internal/timing/*.go"
+            - "${base-path}/internal/alarm/*.go"
             - "${base-path}/harness/internal/foreign/*.go"
             - "!$test"
           allow: [$gostd]
@@ -93,6 +94,7 @@ linters:
             - github.com/allcheck/allcheck/fixtures/internal/frame
             - github.com/allcheck/allcheck/fixtures/internal/hostlink
             - github.com/allcheck/allcheck/internal/awake
+            - github.com/allcheck/allcheck/internal/hostmem
             - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/timing
         over-the-contract:
@@ -136,6 +138,7 @@ linters:
             - github.com/allcheck/allcheck/harness/internal/batch
             - github.com/allcheck/allcheck/harness/internal/mapped
             - github.com/allcheck/allcheck/harness/verify/internal
+            - github.com/allcheck/allcheck/internal/alarm
             - github.com/allcheck/allcheck/internal/ranklist
             - github.com/allcheck/allcheck/internal/timing
         # Not minifloat: the oracle shares no arithmetic with the mock.
@@ -251,6 +254,7 @@ linters:
             - $gostd
             - golang.org/x/sync
             - github.com/allcheck/allcheck/harness/ccl
+            - github.com/allcheck/allcheck/internal/alarm
             - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/finding
             - github.com/allcheck/allcheck/internal/proc
@@ -278,6 +282,8 @@ linters:
             - github.com/allcheck/allcheck/harness/internal/protocol
             - github.com/allcheck/allcheck/harness/tensor
             - github.com/allcheck/allcheck/harness/trace
+            - github.com/allcheck/allcheck/internal/alarm
+            - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/callsite
             - github.com/allcheck/allcheck/internal/kv
             - github.com/allcheck/allcheck/internal/proc
@@ -291,6 +297,7 @@ linters:
             - github.com/allcheck/allcheck/harness/ccl
             - github.com/allcheck/allcheck/harness/internal/foreign
             - github.com/allcheck/allcheck/harness/internal/protocol
+            - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/blame
             - github.com/allcheck/allcheck/internal/hostlist
             - github.com/allcheck/allcheck/internal/ranklist
@@ -305,6 +312,7 @@ linters:
             - github.com/allcheck/allcheck/harness/ccl
             - github.com/allcheck/allcheck/harness/internal/diagnose
             - github.com/allcheck/allcheck/harness/internal/protocol
+            - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/hostlist
             - github.com/allcheck/allcheck/internal/ranklist

@@ -57,7 +57,7 @@ func TestTheCommandNamesTheCulpritAndNobodyElse(t *testing.T) {
 			g.Expect(result).To(testenv.Ends(1, tc.says))
 			g.Expect(saved).To(And(HaveField("Verdict", report.Fail), tc.want))
 			g.Expect(saved.Specs).To(ConsistOf(And(
-				HaveField("Replay", HavePrefix("allcheck run --backends mock ")),
+				HaveField("Replay", HavePrefix(allcheck(t)+" run --backends mock ")),
 				HaveField("Message", Not(ContainSubstring("replay"))),
 			)))
 		})

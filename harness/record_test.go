@@ -92,7 +92,8 @@ func TestARunThatIsCutShortKeepsWhatItHadFound(t *testing.T) {
 	}{
 		syscall.SIGINT:  {3, theThreeFiles, And(outcome(verdict.Passed), outcome(verdict.NotRun), Not(outcome(verdict.Failed)))},
 		syscall.SIGTERM: {3, theThreeFiles, And(outcome(verdict.Passed), outcome(verdict.NotRun), Not(outcome(verdict.Failed)))},
-		syscall.SIGKILL: {-1, ContainElement("report.json"), outcome(verdict.Passed)},
+		syscall.SIGKILL: {-1, ContainElements("report.json", "junit.xml", "report.html"), outcome(verdict.Passed)},
+		syscall.SIGHUP:  {3, theThreeFiles, And(outcome(verdict.Passed), outcome(verdict.NotRun), Not(outcome(verdict.Failed)))},
 	} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()

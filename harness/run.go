@@ -1,12 +1,8 @@
 package harness
 
 import (
-	"context"
-	"fmt"
 	"os"
-	"os/signal"
 	"regexp"
-	"syscall"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/coverage"
@@ -24,7 +20,7 @@ type T interface {
 }
 
 // Run takes the place of Ginkgo's RunSpecs and Gomega's RegisterFailHandler. It fails t unless the run passed,
-// and reports whether it did. A run in which no spec checked anything is not a pass.
+// and reports whether it did. A run that did not check all that the settings and the label filter ask for is not a pass.
 //
 // The settings choose among the backends. In a rank process Run does not return, so
 // whatever the test does before calling it happens in every process.
@@ -35,17 +31,17 @@ func Run(t T, description string, backends ...ccl.Backend) bool {
 		t.Error(driver.Serve(description, backends))
 		return false
 	}
-	s, err := settings.Load(nil)
+	ctx, stop := driver.CatchSignals()
+	defer stop()
+	s, err := settings.LoadContext(ctx, nil)
 	if err != nil {
-		t.Error(err)
+		t.Error(driver.Refuse(err, "").Err)
 		return false
 	}
 	if err := coverage.CollectFromRanks(); err != nil {
 		t.Error(err)
 		return false
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	result := driver.Run(driver.Options{
 		Context:       ctx,
 		Description:   description,
@@ -68,5 +64,6 @@ func Run(t T, description string, backends ...ccl.Backend) bool {
 
 func goTestCommand(replay driver.Replay) string {
 	folder, _ := os.Getwd() // a test runs in its package's folder
-	return fmt.Sprintf("%s go test -C %s -count=1 -ginkgo.focus %s", replay.Variables, driver.ShellWord(folder), replay.Focus)
+	return driver.ShellLine(replay.Environment, replay.Variables, replay.Mock,
+		"go test -C", driver.ShellWord(folder), "-count=1 -ginkgo.focus", replay.Focus)
 }

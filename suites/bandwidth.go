@@ -1,11 +1,11 @@
 package suites
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -13,10 +13,12 @@ import (
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/console"
+	"github.com/allcheck/allcheck/internal/ledger"
 	"github.com/allcheck/allcheck/internal/live"
 	"github.com/allcheck/allcheck/internal/perf"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
+	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -24,6 +26,7 @@ import (
 type bench struct {
 	world    *World
 	settings *settings.Settings
+	timing   timing.Suites
 	survey   *Body[struct{}, benchRank]
 	// Only a body can leave a remark for the report, so the driver leaves its own through these.
 	finding, notChecked *Body[string, struct{}]
@@ -38,11 +41,15 @@ type benchRank struct {
 	Location                             ccl.Location
 	// Neighbours counts the ranks, itself among them, that see the same GPUs.
 	Neighbours int
+	// Service is the rank's way to a service in the driver that does its device's work, or "". ToService is how long a round trip there takes.
+	Service   string
+	ToService time.Duration
 }
 
 // bandwidthSpecs time on the ranks and judge in the driver, which alone sees every rank's times.
-func bandwidthSpecs(w *World, given *settings.Settings) {
+func bandwidthSpecs(w *World, given *settings.Settings, times timing.Suites) {
 	b := &bench{
+		timing:     times,
 		world:      w,
 		settings:   given,
 		survey:     NewBody(w, surveyRank, Timed()),
@@ -71,7 +78,14 @@ func surveyRank(r *Rank, _ struct{}) benchRank {
 		OnGPU:      info.Hardware && !verdict.IsMock(info.Name),
 		Location:   info.Location,
 		Neighbours: r.Seat().LocalSize,
+		Service:    r.Seat().Service,
+		ToService:  timeToService(r),
 	}
+}
+
+// addMark hands the driver what a spec has found besides its outcome.
+func addMark(mark report.Mark) {
+	AddReportEntry(report.MarkName, mark.Encode(), ReportEntryVisibilityNever)
 }
 
 // remarking makes a body that leaves its input as a remark.
@@ -86,6 +100,7 @@ func remarking(remark func(*Rank, string)) func(*Rank, string) struct{} {
 type measurement struct {
 	*bench
 	ctx            SpecContext
+	run            live.Run
 	ranks          []benchRank
 	onGPUs, isMock bool
 	// out takes the tables.
@@ -107,14 +122,15 @@ func (b *bench) measuring(measure func(*measurement)) func(SpecContext) {
 			ranks:  ranks,
 			onGPUs: ranks[0].OnGPU,
 			isMock: verdict.IsMock(ranks[0].Device),
-			out:    live.Output(ctx),
+			run:    live.From(ctx),
+			out:    live.From(ctx).Output,
 		}
 		var tables strings.Builder // for a run with no live output
 		if m.out == nil {
 			m.out = &tables
 		}
 		defer func() {
-			AddReportEntry(report.MarkName, m.mark.Encode(), ReportEntryVisibilityNever)
+			addMark(m.mark)
 			if tables.Len() > 0 {
 				AddReportEntry("figures", "\n"+tables.String())
 			}
@@ -126,11 +142,43 @@ func (b *bench) measuring(measure func(*measurement)) func(SpecContext) {
 	}
 }
 
-// addShortfall takes the result of a check of speed. One that has failed will fail the spec when all is measured.
+// addShortfall takes something that is too slow, which will fail the spec when all is measured. The first goes into the ledger at once.
 func (m *measurement) addShortfall(shortfall error) {
-	if shortfall != nil {
-		m.shortfalls = append(m.shortfalls, shortfall)
+	m.shortfalls = append(m.shortfalls, shortfall)
+	if len(m.shortfalls) == 1 {
+		m.run.Found(verdict.TooSlow, perf.TooSlow(m.shortfalls).Error())
 	}
+}
+
+// addChecks takes what has been found of things that the user asked for.
+func (m *measurement) addChecks(checks ...report.Entry) {
+	for _, check := range checks {
+		isAlike := func(other report.Entry) bool { return other.Ask == check.Ask && other.State == check.State }
+		if !slices.ContainsFunc(m.mark.Checks, isAlike) {
+			m.mark.Checks = append(m.mark.Checks, check)
+		}
+	}
+	for _, shortfall := range perf.Shortfalls(checks) {
+		m.addShortfall(shortfall)
+	}
+}
+
+// measuringCall is [bench.measuring] for a spec that times one call, and holds it to its limits.
+// However the spec ends, a limit that nothing was held against is not checked.
+func (b *bench) measuringCall(call string, measure func(*measurement, *perf.Limits)) func(SpecContext) {
+	return b.measuring(func(m *measurement) {
+		limits := perf.LimitsOf(m.settings, m.run.Baseline, call, m.onGPUs)
+		m.mark.Attempted = []report.Ask{ledger.Timing(call).Ask, ledger.Sizes().Ask}
+		defer func() {
+			if len(m.ranks) > 1 {
+				world := fmt.Sprintf("%s with %d ranks", m.ranks[0].Backend, len(m.ranks))
+				m.addChecks(limits.JudgeGaps(m.mark.Checks, world)...)
+			}
+		}()
+		measure(m, limits)
+		m.addChecks(ledger.Timing(call).Met())
+		m.remarkOnUnmatched(call, limits)
+	})
 }
 
 func (m *measurement) failAsTooSlow() {
@@ -160,54 +208,9 @@ func (m *measurement) remark(kind verdict.RemarkKind, body *Body[string, struct{
 	body.Run(m.ctx, text)
 }
 
-func (m *measurement) limitsOf(call string) *perf.Limits {
-	limits, err := perf.LimitsOf(m.settings, call, m.onGPUs)
-	Expect(err).NotTo(HaveOccurred())
-	return limits
-}
-
 func (m *measurement) remarkOnUnmatched(call string, limits *perf.Limits) {
 	if unmatched := limits.Unmatched(); unmatched > 0 {
 		text := fmt.Sprintf("the baseline lacks %d of the figures for %s on %d ranks", unmatched, call, len(m.ranks))
 		m.remark(verdict.NotChecked, m.notChecked, text)
-	}
-}
-
-func (m *measurement) newPeers() *perf.Peers {
-	hosts := mapped(m.ranks, func(rank benchRank) string { return rank.Host })
-	return &perf.Peers{Hosts: hosts, OnGPUs: m.onGPUs}
-}
-
-// recordComparison adds the suspects to the report, with their GPUs, and counts each as a shortfall.
-func (m *measurement) recordComparison(comparison perf.Comparison) {
-	for _, suspect := range comparison.Suspects {
-		if suspect.Kind != report.BadHost {
-			suspect.GPU = m.ranks[suspect.Rank].UUID
-		}
-		if suspect.Peer != nil {
-			suspect.Peer.GPU = m.ranks[suspect.Peer.Rank].UUID
-		}
-		m.mark.Suspects = append(m.mark.Suspects, suspect)
-		m.addShortfall(perf.ShortfallOf(suspect))
-	}
-	if comparison.Unblamed != "" {
-		m.remark(verdict.Finding, m.finding, comparison.Unblamed)
-	}
-}
-
-// recordPairs adds each pair's best bandwidth to the report, and prints them.
-func (m *measurement) recordPairs(call string, bytes int, peers *perf.Peers) {
-	for pair, took := range peers.Best {
-		m.mark.Pairs = append(m.mark.Pairs, m.pairFigure(call, pair, perf.GBps(bytes, took)))
-	}
-	slices.SortFunc(m.mark.Pairs, func(a, b report.Pair) int { return cmp.Or(a.From-b.From, a.To-b.To) })
-	perf.PrintPairs(m.out, m.about(fmt.Sprintf("%s of %d bytes", call, bytes)), m.mark.Pairs)
-}
-
-func (m *measurement) pairFigure(call string, pair perf.Pair, gbps float64) report.Pair {
-	from, to := pair[0], pair[1]
-	return report.Pair{
-		Backend: m.ranks[0].Backend, Ranks: len(m.ranks), What: call, Mock: m.isMock, GBps: gbps,
-		From: from, To: to, FromHost: m.ranks[from].Host, ToHost: m.ranks[to].Host,
 	}
 }

@@ -12,9 +12,11 @@ import (
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/ledger"
 	"github.com/allcheck/allcheck/internal/perf"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
+	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // timedRow is one line of a table. It gives bytes and not a count, so that it can be rerun on fewer ranks.
@@ -43,6 +45,8 @@ type rowTimes struct {
 	Wrong string
 	// NotTimed says why there are no timings, if there are none.
 	NotTimed string
+	// IsTooLarge means that the reason is a lack of memory.
+	IsTooLarge bool
 }
 
 // timeRow is the body that times a row.
@@ -67,6 +71,7 @@ func timeRow(r *Rank, row timedRow) rowTimes {
 		case errors.Is(err, ccl.ErrOutOfMemory):
 			r.NotRun(fmt.Sprintf("timing %s: %v", step, err))
 			times.NotTimed = err.Error()
+			times.IsTooLarge = true
 		default:
 			r.Fail(err.Error())
 		}
@@ -81,16 +86,15 @@ func (b *bench) collectiveSpec(call string) {
 	body := NewBody(b.world, timeRow, Needs(kind), Timed())
 	endAsUnsupported := b.world.OnRanks(func(r *Rank) { r.Unsupported("no size of the call could be timed") }, Timed())
 
-	It(call+" is right while it is timed, and fast enough", b.measuring(func(m *measurement) {
-		timer := &collectiveTimer{measurement: m, call: call, kind: kind, body: body, limits: m.limitsOf(call)}
+	It(call+" is right while it is timed, and fast enough", Label("call:"+call), b.measuringCall(call, func(m *measurement, limits *perf.Limits) {
+		timer := &collectiveTimer{measurement: m, call: call, kind: kind, body: body, limits: limits}
 		if wrong := timer.printTable(); wrong != nil {
 			timer.failAsWrong(wrong)
 		}
 		if m.mark.Figures == nil {
 			endAsUnsupported(m.ctx)
 		}
-		m.addShortfall(timer.limits.CheckPeak(m.mark.Figures))
-		m.remarkOnUnmatched(call, timer.limits)
+		m.addChecks(limits.JudgePeak(m.mark.Figures)...)
 	}))
 }
 
@@ -122,17 +126,30 @@ func (t *collectiveTimer) printTable() *wrongRow {
 		}
 		if reason := byRank[0].NotTimed; reason != "" {
 			perf.Comment(t.out, fmt.Sprintf("%10d  not timed: %s", row.Bytes, reason))
+			t.noteUntimed(row, byRank)
 			continue
 		}
+		t.addChecks(ledger.Sizes().Met())
 		table.Add(figures)
 		t.mark.Figures = append(t.mark.Figures, figures[:]...)
 		rank := slices.IndexFunc(byRank, func(times rowTimes) bool { return times.Wrong != "" })
 		if rank >= 0 && firstWrong == nil {
 			firstWrong = &wrongRow{row: row, rank: rank, description: byRank[rank].Wrong}
+			t.run.Found(verdict.Failed, fmt.Sprintf("a timed call was wrong on rank %d (%s):\n%s", rank, t.ranks[rank].Host, firstWrong.description))
 		}
 	}
 	table.Close()
 	return firstWrong
+}
+
+// noteUntimed tells the ledger of a row that did not fit in memory. A row of a dtype or an op that the backend lacks was never there to time.
+func (t *collectiveTimer) noteUntimed(row timedRow, byRank []rowTimes) {
+	if !byRank[0].IsTooLarge {
+		return
+	}
+	reason := byRank[0].NotTimed
+	t.addChecks(ledger.Sizes().NotChecked(fmt.Sprintf("%s of %d bytes was not timed: %s", t.call, row.Bytes, reason)))
+	t.addChecks(t.limits.JudgeUntimed(t.unmeasuredFigure(row, 0), row.Bytes, reason)...)
 }
 
 // failAsWrong makes the row again, so that it fails on its ranks and the culprit is sought. The spec fails even if it is then right.
@@ -190,7 +207,7 @@ func (t *collectiveTimer) roots() []int {
 // timeUntilFastEnough gives a row that falls short more attempts, and returns its best figures and the last attempt's times.
 // It stops at once for a wrong result, or a row that cannot be timed.
 func (t *collectiveTimer) timeUntilFastEnough(row timedRow) (best perf.Row, byRank []rowTimes) {
-	var shortfalls [len(best)]error
+	var checks [len(best)][]report.Entry
 	for attempt := range perf.Attempts {
 		byRank = t.body.Run(t.ctx, row)
 		if byRank[0].NotTimed != "" {
@@ -200,26 +217,24 @@ func (t *collectiveTimer) timeUntilFastEnough(row timedRow) (best perf.Row, byRa
 		for place := range best {
 			figure := t.figureOf(row, place, byRank)
 			isWrong = isWrong || figure.Wrong > 0
-			improves := shortfalls[place] != nil && perf.Faster(figure, best[place])
+			improves := perf.Shortfalls(checks[place]) != nil && perf.Faster(figure, best[place])
 			if attempt == 0 || figure.Wrong > 0 || improves {
 				best[place] = figure
-				shortfalls[place] = t.limits.CheckFigure(figure, row.Bytes)
+				checks[place] = t.limits.JudgeFigure(figure, row.Bytes)
 			}
 		}
-		if isWrong || errors.Join(shortfalls[:]...) == nil {
+		if isWrong || perf.Shortfalls(slices.Concat(checks[:]...)) == nil {
 			break
 		}
 	}
-	for _, shortfall := range shortfalls {
-		t.addShortfall(shortfall)
-	}
+	t.addChecks(slices.Concat(checks[:]...)...)
 	return best, byRank
 }
 
-// figureOf sums up the ranks' times for a row, out of place or in place.
-func (t *collectiveTimer) figureOf(row timedRow, place int, byRank []rowTimes) report.Figure {
+// unmeasuredFigure says what a row times, out of place or in place.
+func (t *collectiveTimer) unmeasuredFigure(row timedRow, place int) report.Figure {
 	const noRoot = -1 // as nccl-tests prints it
-	ranks := len(byRank)
+	ranks := len(t.ranks)
 	step := row.stepOn(ranks)
 	figure := report.Figure{
 		Backend: t.ranks[0].Backend,
@@ -238,7 +253,13 @@ func (t *collectiveTimer) figureOf(row timedRow, place int, byRank []rowTimes) r
 	if step.Kind.HasRoot() {
 		figure.Root = step.Root
 	}
-	times := make([]perf.Times, ranks)
+	return figure
+}
+
+// figureOf sums up the ranks' times for a row, out of place or in place.
+func (t *collectiveTimer) figureOf(row timedRow, place int, byRank []rowTimes) report.Figure {
+	figure := t.unmeasuredFigure(row, place)
+	times := make([]perf.Times, len(byRank))
 	for rank := range times {
 		timing := byRank[rank].Timings[place]
 		figure.Wrong += int64(timing.Wrong)

@@ -1,23 +1,21 @@
 package suites
 
 import (
-	"slices"
-	"time"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/perf"
+	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
 const (
 	copyBytesOnGPUs      = 32 << 20
 	copyBytesWithoutGPUs = 1 << 20
-	// timedCopies is how many copies a time is the median of.
-	timedCopies = 5
+	// timedCopies is how many copies a timing is made of. They are enough to include one that is slow only now and then.
+	timedCopies = 16
 )
 
 // copyTurn has at most one rank of each host make its copies, so that none competes with another for a bus.
@@ -40,8 +38,10 @@ func (b *bench) copySpec(call string) {
 	body := NewBody(b.world, timeCopies, needs...)
 	endAsUnsupported := b.world.OnRanks(func(r *Rank) { r.Unsupported("no two ranks see each other's device") }, needs...)
 
-	It(call+" copies are right while they are timed, and fast enough", b.measuring(func(m *measurement) {
-		timer := &copyTimer{measurement: m, call: call, body: body, bytes: copyBytesWithoutGPUs, peers: m.newPeers(), limits: m.limitsOf(call)}
+	It(call+" copies are right while they are timed, and fast enough", Label("call:"+call), b.measuringCall(call, func(m *measurement, limits *perf.Limits) {
+		timer := &copyTimer{measurement: m, call: call, body: body, bytes: copyBytesWithoutGPUs, limits: limits}
+		timer.peers = m.newPeers(timer.timeInTurns)
+		timer.peers.Copy = call
 		if m.onGPUs {
 			timer.bytes = copyBytesOnGPUs
 		}
@@ -49,14 +49,14 @@ func (b *bench) copySpec(call string) {
 		if len(pairs) == 0 {
 			endAsUnsupported(m.ctx)
 		}
-		stillSlow := timer.timeUntilFastEnough(pairs)
+		timer.timeUntilFastEnough(pairs)
+		comparison := timer.peers.Compare()
 
 		m.recordPairs(call, timer.bytes, timer.peers)
-		m.recordComparison(timer.peers.CompareCopies(call))
-		for _, pair := range stillSlow {
-			m.addShortfall(timer.check(pair))
+		m.recordComparison(comparison)
+		for _, pair := range pairs {
+			m.addChecks(timer.judge(pair)...)
 		}
-		m.remarkOnUnmatched(call, timer.limits)
 	}))
 }
 
@@ -64,7 +64,7 @@ func (b *bench) copySpec(call string) {
 type copyTimer struct {
 	*measurement
 	call   string
-	body   *Body[copyTurn, []time.Duration]
+	body   *Body[copyTurn, []perf.Timing]
 	bytes  int
 	peers  *perf.Peers
 	limits *perf.Limits
@@ -87,26 +87,31 @@ func (t *copyTimer) pairs() []perf.Pair {
 	return pairs
 }
 
-// check holds a pair's best time to the floors and the baseline.
-func (t *copyTimer) check(pair perf.Pair) error {
-	gbps := perf.GBps(t.bytes, t.peers.Best[pair])
-	return t.limits.CheckCopy(t.pairFigure(t.call, pair, gbps))
+// judge holds a pair's best time to the floors and the baseline.
+func (t *copyTimer) judge(pair perf.Pair) []report.Entry {
+	gbps := perf.GBps(t.bytes, t.peers.BestOf(pair))
+	return t.limits.JudgeCopy(t.pairFigure(t.call, pair, gbps))
 }
 
-// timeUntilFastEnough gives more attempts to the pairs that fall short of a limit or of their peers, and returns those that still do.
-func (t *copyTimer) timeUntilFastEnough(pending []perf.Pair) []perf.Pair {
+// timeUntilFastEnough gives more attempts to the pairs that fall short of a limit.
+func (t *copyTimer) timeUntilFastEnough(pending []perf.Pair) {
 	for range perf.Attempts {
-		for waiting := pending; len(waiting) > 0; {
-			waiting = t.timeOneTurn(waiting)
-		}
-		slowerThanPeers := t.peers.Slow()
-		pending = filtered(pending, func(pair perf.Pair) bool { return t.check(pair) != nil || slices.Contains(slowerThanPeers, pair) })
+		t.peers.Time(pending)
+		pending = filtered(pending, func(pair perf.Pair) bool { return perf.Shortfalls(t.judge(pair)) != nil })
 	}
-	return pending
 }
 
-// timeOneTurn times the copies of the first rank of each host that has any among the pairs, and returns the other pairs.
-func (t *copyTimer) timeOneTurn(pairs []perf.Pair) (waiting []perf.Pair) {
+// timeInTurns returns a timing for each of the pairs, which need not be disjoint.
+func (t *copyTimer) timeInTurns(pairs []perf.Pair) []perf.Timing {
+	times := map[perf.Pair]perf.Timing{}
+	for waiting := pairs; len(waiting) > 0; {
+		waiting = t.timeOneTurn(waiting, times)
+	}
+	return mapped(pairs, func(pair perf.Pair) perf.Timing { return times[pair] })
+}
+
+// timeOneTurn adds the times of the first rank of each host that has any copies among the pairs, and returns the other pairs.
+func (t *copyTimer) timeOneTurn(pairs []perf.Pair, timeOf map[perf.Pair]perf.Timing) (waiting []perf.Pair) {
 	turn := copyTurn{Call: t.call, FarEnds: map[int][]ccl.Location{}, Ranks: len(t.ranks), Bytes: t.bytes}
 	copierOnHost := map[string]int{}
 	pairsOfRank := map[int][]perf.Pair{}
@@ -127,14 +132,14 @@ func (t *copyTimer) timeOneTurn(pairs []perf.Pair) (waiting []perf.Pair) {
 	}
 	for rank, times := range t.body.Run(t.ctx, turn) {
 		for i, pair := range pairsOfRank[rank] {
-			t.peers.Add(pair, times[i])
+			timeOf[pair] = times[i]
 		}
 	}
 	return waiting
 }
 
-// timeCopies is the body that returns a time for each of the rank's far ends.
-func timeCopies(r *Rank, turn copyTurn) []time.Duration {
+// timeCopies is the body that returns a timing for each of the rank's far ends.
+func timeCopies(r *Rank, turn copyTurn) []perf.Timing {
 	farEnds := turn.FarEnds[r.ID()]
 	// When a wrong copy is rerun on a subgroup, the rank whose turn it was must not be alone in trying.
 	if turn.Ranks != r.Size() {
@@ -144,13 +149,13 @@ func timeCopies(r *Rank, turn copyTurn) []time.Duration {
 		}
 	}
 	runner := newRunner(r)
-	return mapped(farEnds, func(farEnd ccl.Location) time.Duration {
+	return mapped(farEnds, func(farEnd ccl.Location) perf.Timing {
 		from, to := ccl.Local, farEnd
 		if turn.Call == settings.HostToDevice {
 			from, to = to, from
 		}
 		timing, err := runner.TimeCopy(from, to, turn.Bytes, timedCopies)
 		Expect(err).NotTo(HaveOccurred())
-		return perf.Percentile(timing.Each, 50)
+		return perf.TimingOf(timing.Each)
 	})
 }

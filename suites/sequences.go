@@ -1,6 +1,7 @@
 package suites
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -10,6 +11,9 @@ import (
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/awake"
+	"github.com/allcheck/allcheck/internal/ledger"
+	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/timing"
 )
@@ -48,8 +52,22 @@ func sequenceSpecs(w *World, given *settings.Settings, times timing.Suites) {
 		soakTime = times.Soak
 	}
 	if soakTime > 0 {
-		It("random programs go on agreeing with the model", w.OnRanks(sweeping(given, func(s *sweeper) { soak(s, soakTime) })))
+		soakSpec(w, given, soakTime)
 	}
+}
+
+// soakSpec also tells the ledger whether the soak was made.
+func soakSpec(w *World, given *settings.Settings, duration time.Duration) {
+	onRanks := w.OnRanks(sweeping(given, func(s *sweeper) { soak(s, duration) }))
+	It("random programs go on agreeing with the model", Label("soak"), func(ctx SpecContext) {
+		check := ledger.Soak(given).NotChecked("its spec did not pass in every world")
+		defer func() { addMark(report.Mark{Checks: []report.Entry{check}, Attempted: []report.Ask{check.Ask}}) }()
+		onRanks(ctx)
+		check = ledger.Soak(given).Met()
+		if given.Calls != "" {
+			check = ledger.Soak(given).NotChecked("the calls setting took its place")
+		}
+	})
 }
 
 func groupsOfTwoDTypes(c *verify.Chooser) []verify.Program {
@@ -172,13 +190,14 @@ func randomPrograms(c *verify.Chooser, count int) []verify.Program {
 	return programs
 }
 
-// soak runs random programs for at least the duration. It goes by rank 0's clock, so that all ranks stop together.
+// soak runs random programs for at least the duration. It goes by the time for which rank 0 has been running, so that all ranks stop together.
 func soak(s *sweeper, duration time.Duration) {
 	c := s.chooser("soak")
-	end := time.Now().Add(duration)
+	soaking, cancel := awake.WithTimeout(context.Background(), duration, nil)
+	defer cancel()
 	for round := 0; ; round++ {
 		s.run(randomPrograms(c, 100)...)
-		isOver := s.rank.ID() == 0 && time.Now().After(end)
+		isOver := s.rank.ID() == 0 && soaking.Err() != nil
 		if fromFirstRank(s.rank, fmt.Sprint("soak ", round), isOver) {
 			return
 		}

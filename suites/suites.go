@@ -52,6 +52,6 @@ func Register() bool {
 		})
 		Describe("sequences:", Label("area:sequences"), func() { sequenceSpecs(w, given, times) })
 		// Anything that ran beside these would be in their times.
-		Describe("bandwidth:", Label("area:bandwidth"), Serial, Ordered, ContinueOnFailure, func() { bandwidthSpecs(w, given) })
+		Describe("bandwidth:", Label("area:bandwidth"), Serial, Ordered, ContinueOnFailure, func() { bandwidthSpecs(w, given, times) })
 	})
 }

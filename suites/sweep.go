@@ -1,6 +1,7 @@
 package suites
 
 import (
+	"context"
 	"fmt"
 	"runtime/debug"
 
@@ -8,6 +9,7 @@ import (
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/alarm"
 	"github.com/allcheck/allcheck/internal/hostmem"
 	"github.com/allcheck/allcheck/internal/settings"
 )
@@ -25,12 +27,22 @@ type sweeper struct {
 
 // newRunner returns a runner that reports to the spec, and shares the communicators that the rank keeps.
 func newRunner(r *Rank) *verify.Runner {
-	runner := verify.NewRunner(r, r.Seed())
+	runner := verify.NewRunner(expectingRight(r), r.Seed())
 	runner.Finding = r.Finding
 	runner.KnownDefect = r.KnownDefect
 	runner.KeptComm = r.KeptComm
 	return runner
 }
+
+// alarmedRank is a rank whose spec is sure to fail for any wrong result, so that the driver may be told of one at once.
+type alarmedRank struct {
+	*Rank
+	ctx context.Context
+}
+
+func expectingRight(r *Rank) alarmedRank { return alarmedRank{Rank: r, ctx: alarm.Armed(r.Context())} }
+
+func (a alarmedRank) Context() context.Context { return a.ctx }
 
 // sweepGCPercent spares a sweep, which keeps little, a collection every few calls.
 const sweepGCPercent = 800

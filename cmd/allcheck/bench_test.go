@@ -62,7 +62,7 @@ var rankOne = And(HaveField("Kind", report.BadRank), HaveField("Rank", 1))
 func TestBenchNamesTheRankThatIsSlow(t *testing.T) {
 	for _, ranks := range ranksOfPairs() {
 		result, written := bench(t, "all_reduce_perf -e 64 -n 2 --mock-fault slow:rank=1 --ranks "+ranks)
-		NewWithT(t).Expect(result).To(ends(4, `rank 1 \(.*\) is too slow: ranks \d and \d take \d+ us at best`, `srun --exclude=`))
+		NewWithT(t).Expect(result).To(ends(4, `rank 1 \(.*\) is too slow: rank.* \d+ us at best`, `srun --exclude=`))
 		NewWithT(t).Expect(written.Suspects).To(ConsistOf(rankOne))
 	}
 }
@@ -118,12 +118,12 @@ func TestBenchHoldsFiguresToFloorsAndABaseline(t *testing.T) {
 func TestASizeThatDoesNotFitIsNotRun(t *testing.T) {
 	t.Parallel()
 	result, _ := bench(t, "all-reduce -b 1M -e 1T -f 1048576 -n 1 --ranks 1")
-	NewWithT(t).Expect(result).To(ends(0, `not run: .*it needs \d+ MiB on each rank`))
+	NewWithT(t).Expect(result).To(ends(3, `not run: .*it needs \d+ MiB on each rank`))
 }
 
 func TestTheScoreTellsACaughtFaultFromAMissedOne(t *testing.T) {
 	t.Parallel()
-	result := testenv.Run(t, []string{"ALLCHECK_FOCUS=reduce sum"}, binary(t), "faults", "bitflip", "middle-root", "large-sum")
+	result := testenv.Run(t, []string{"ALLCHECK_FOCUS=reduce sum", "ALLCHECK_EXPECT_BANDWIDTH=reduce=1"}, binary(t), "faults", "bitflip", "middle-root", "large-sum")
 	NewWithT(t).Expect(result).To(ends(1,
 		"`bitflip:rank=2` .* ops: reduce sum.* rank 2 ", "`middle-root` .*MISSED", "`large-sum` .*needs level full", `1 of 2 faults caught`))
 	NewWithT(t).Expect(testenv.Run(t, nil, binary(t), "faults", "bitflop")).To(ends(2, `unknown fault "bitflop"`))

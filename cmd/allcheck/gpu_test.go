@@ -101,7 +101,7 @@ func TestALibraryThatHangsOrCrashesIsANamedFailureAndTheRunGoesOn(t *testing.T) 
 			}
 			result := onMock(t, "", "SHIM_FUNCTION=ncclBroadcast SHIM_ACTION="+action, args)
 			NewWithT(t).Expect(result).To(ends(1, `rank 0 \(\S+, GPU-\S+\): `+want, `\| shim WARN spoiling`, `1 passed, 1 failed`,
-				`replay: allcheck run --backends nccl --ranks 1 --seed \d+ --timeout 1s --init-timeout 1s --nccl-library \S+ --focus 'on nccl`))
+				`replay: \S+ mock --config /dev/null -- \S+ run --backends nccl --ranks 1 --seed \d+ --timeout 1s --init-timeout 1s --nccl-library \S+ .*--focus 'on nccl`))
 		})
 	}
 }

@@ -95,7 +95,6 @@ func TestHostsWithRDMADevicesFailOnSockets(t *testing.T) {
 				g.Expect(run(t, command, withRDMA)).To(ends(4, `1 unhealthy`, `has the RDMA devices mlx5_0`, `NCCL_IB_DISABLE set by environment to 1`))
 			}
 			g.Expect(run(t, "run", without)).To(ends(0, `1 passed`))
-			g.Expect(run(t, "run", t.TempDir())).To(ends(4, `the sysfs setting is \S+, want the folder where sysfs is mounted`))
 			g.Expect(run(t, "run", withRDMA, "NCCL_NET=Socket")).To(ends(0, `1 passed`))
 		})
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -60,6 +59,7 @@ Calls: ` + strings.Join(calls, ", "),
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.TrimPrefix(strings.ReplaceAll(name, "_", "-"), "bench-"))
 	})
+	addConfigFlag(cmd)
 	for _, key := range settings.Keys {
 		if letter, ok := benchLetters[key.Name]; ok {
 			flags.StringP(key.Flag(), letter, key.Default, key.Help)
@@ -86,17 +86,18 @@ func (p Program) bench(cmd *cobra.Command, calls []string, own benchFlags) error
 	if len(calls) > 0 {
 		given["bench.calls"] = strings.Join(calls, ",")
 	}
-	s, err := loadSettings(given)
+	s, err := p.loadSettings(cmd.Context(), given)
 	if err != nil {
 		return err
 	}
 	s.LabelFilter = driver.BandwidthLabel
+	s.Soak = 0 // the file may have one for the run command
 
-	options := p.driverOptions(s)
+	options := p.driverOptions(cmd.Context(), s)
 	options.LargestWorldOnly = true
 	options.Display = driver.FailuresOnly
-	options.Output = &commented{out: os.Stdout}
-	options.Live = os.Stdout
+	options.Live = options.Output
+	options.Output = &commented{out: options.Output}
 	flags := cmd.Flags()
 	if (flags.Changed("ngpus") || flags.Changed("nthreads")) && !flags.Changed("ranks") {
 		options.RanksWithoutLauncher = int(own.gpus * own.threads)

@@ -48,7 +48,7 @@ type exit struct {
 func (e exit) Error() string { return fmt.Sprint(e.err) }
 
 // Main runs the command in os.Args, and returns its exit status: 0 passed; 1 a check
-// failed; 2 bad usage or settings; 3 could not run, or checked nothing; 4 correct, but too slow or unhealthy.
+// failed; 2 bad usage or settings; 3 could not run, or did not check all that was asked for; 4 correct, but too slow or unhealthy.
 //
 // The ranks are copies of the program, in which Main does not return. Whatever comes before it happens in every process.
 func (p Program) Main() int {
@@ -56,7 +56,19 @@ func (p Program) Main() int {
 		err := driver.Serve(p.Name, p.Backends)
 		return p.finish(exit{status: verdict.NoRun, err: err})
 	}
-	return p.finish(p.rootCommand().Execute())
+	// The signals stay caught until the process exits. A launcher that has
+	// seen another task exit sends SIGTERM, which must not change the status.
+	root := p.rootCommand()
+	ctx := context.Background()
+	if cmd, _, err := root.Find(os.Args[1:]); err == nil && writesReports(cmd) {
+		ctx, _ = driver.CatchSignals()
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	ending, hasStatus := errors.AsType[exit](err)
+	if err != nil && !hasStatus {
+		ending = p.refuseUsage(ctx, cmd, os.Args[1:], err)
+	}
+	return p.finish(ending)
 }
 
 func (p Program) rootCommand() *cobra.Command {
@@ -71,7 +83,7 @@ Exit status:
   0  passed
   1  a check failed: wrong data, misuse, a hang or a crash
   2  bad usage or settings
-  3  could not run, or checked nothing
+  3  could not run, or did not check all that was asked for
   4  correct, but too slow, or a GPU is unhealthy or missing`,
 		Example:       p.examples("doctor", "run", "run --backends nccl --ranks 8"),
 		Version:       p.version(),
@@ -101,11 +113,7 @@ func (p Program) versionCommand() *cobra.Command {
 }
 
 // finish prints a command's error, if it has one, and returns its exit status.
-func (p Program) finish(err error) int {
-	ending, hasStatus := errors.AsType[exit](err)
-	if err != nil && !hasStatus {
-		ending = exit{status: verdict.BadUsage, err: fmt.Errorf("%w\nSee %q", err, p.Name+" --help")}
-	}
+func (p Program) finish(ending exit) int {
 	if ending.err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", p.Name, ending.err)
 	}

@@ -31,6 +31,7 @@ It exits 3 if a backend that the settings name cannot run, or if the host has a 
 		Example: p.examples("doctor", "doctor --backends gloo --python ~/venv/bin/python"),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return p.doctor(cmd.Context(), givenSettings(cmd)) },
 	}
+	addConfigFlag(cmd)
 	p.addSettings(cmd, "backends", "timeout", "init-timeout", "python", "torch.device", "torch.import", "nccl.library")
 	return cmd
 }

@@ -21,7 +21,8 @@ func (p Program) faultsCommand() *cobra.Command {
 		Short: "Score the specs: inject each known fault, and print the first spec that catches it",
 		Long: `Score the specs: inject each known fault, and print the first spec that catches it.
 
-The exit status is 1 if a fault is missed or the wrong rank is named, and 3 if the specs fail with no fault.`,
+The exit status is 1 if a fault is missed, the wrong rank is named or the replay command does not fail,
+and 3 if the specs fail with no fault.`,
 		Example: p.examples("faults", "faults --level full", "faults --drop-in bitflip:rank=1,every=4,dtype=bfloat16"),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			return p.scoreFaults(cmd.Context(), givenSettings(cmd), names, dropIn)

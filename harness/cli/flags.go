@@ -23,6 +23,10 @@ func (p Program) addSettings(cmd *cobra.Command, names ...string) {
 	}
 }
 
+func addConfigFlag(cmd *cobra.Command) {
+	cmd.Flags().String(settings.ConfigFlag, "", "the settings file, or /dev/null for none (default: the nearest ginkgo.yml)")
+}
+
 func (p Program) addSetting(cmd *cobra.Command, key settings.Key) {
 	if key.IsSwitch() {
 		cmd.Flags().Bool(key.Flag(), false, key.Help)
@@ -50,6 +54,9 @@ func (p Program) backendNames() []string {
 // givenSettings returns, by key, the flags that the user has set.
 func givenSettings(cmd *cobra.Command) map[string]string {
 	given := map[string]string{}
+	if flag := cmd.Flags().Lookup(settings.ConfigFlag); flag != nil {
+		given[settings.ConfigFlag] = flag.Value.String()
+	}
 	for _, key := range settings.Keys {
 		if flag := cmd.Flags().Lookup(key.Flag()); flag != nil && flag.Changed {
 			given[key.Name] = flag.Value.String()

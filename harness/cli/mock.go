@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/internal/driver"
+	"github.com/allcheck/allcheck/internal/alarm"
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/timing"
@@ -57,6 +58,7 @@ or made none, and otherwise the program's own.`,
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
+	addConfigFlag(cmd)
 	p.addSettings(cmd, mockKeys...)
 	flags.Lookup("seed").Usage = "vary the order in which ranks and streams advance, the same way for the same seed (default: as they come)"
 	flags.Lookup("report-dir").Usage = "folder for report.json, junit.xml, report.html and timeline.json"
@@ -76,18 +78,19 @@ func (p Program) printPrefix(ctx context.Context) error {
 
 // runOnMock runs the command line under the mock, prints and records what came of it, and returns the [exit].
 func (p Program) runOnMock(ctx context.Context, flags map[string]string, args []string, allowLeaks bool) error {
-	s, err := settings.Load(flags)
+	s, err := p.loadSettings(ctx, flags)
 	if err != nil {
-		return exit{status: verdict.BadUsage, err: err}
+		return err
 	}
 	record, err := beginMockReport(s, p.version(), args)
 	if err != nil {
-		return exit{status: verdict.BadUsage, err: err}
+		return exit{status: driver.StatusOf(err), err: err}
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
+	if err := driver.PassOnMockCommand(p.mockCommandLine(s, allowLeaks)); err != nil {
+		return p.refuse(s.RefusalOf(err))
+	}
 
-	result := judgeMockRun(p.runProgram(ctx, s, args), allowLeaks)
+	result := judgeMockRun(p.runProgram(alarm.NewContext(ctx, record.noteMistake), s, args), allowLeaks)
 	result.addAdvice(s.Seed)
 	if len(result.allowedLeaks) > 0 {
 		fmt.Fprintf(os.Stderr, "%s: leaks, which --allow-leaks lets pass\n%v\n", p.Name, errors.Join(result.allowedLeaks...))
@@ -95,11 +98,11 @@ func (p Program) runOnMock(ctx context.Context, flags map[string]string, args []
 	folder, err := record.finish(result)
 	switch {
 	case err != nil:
-		result.addReportFailure(err)
+		result.err = errors.Join(result.err, err)
 	case folder != s.ReportDir:
 		fmt.Fprintf(os.Stderr, "%s: the program wrote reports of its own, so the mock's are in %s\n", p.Name, folder)
 	}
-	return exit{status: result.status, err: result.err}
+	return exit{status: record.Status(), err: result.err}
 }
 
 // runProgram gives the program this process's input and output, and ends it when ctx ends or this process dies.

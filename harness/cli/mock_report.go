@@ -10,9 +10,12 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/internal/driver"
 	"github.com/allcheck/allcheck/internal/finding"
+	"github.com/allcheck/allcheck/internal/ledger"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
+	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 const (
@@ -21,35 +24,46 @@ const (
 	subfolderName = "mock"
 )
 
-// mockReport is the record of one "allcheck mock". With no folder it writes nothing.
+// mockReport is the ledger of one "allcheck mock". With no folder it writes nothing.
 type mockReport struct {
-	report.Report
+	ledger.Ledger
 	dir  string
 	host string
+	run  string
+	// partialJUnit is the junit.xml of the latest checkpoint, by which one of the program's own is told from it.
+	partialJUnit []byte
 }
 
-// beginMockReport replaces an earlier run's files with a partial report, so that a run which is killed cannot pass for that one.
+// usesTheMockRightly is all that the mock command asks for.
+var usesTheMockRightly = ledger.Ask{
+	Ask:         report.Ask{Kind: report.ProgramEntry, Name: "runs on the mock with no mistake"},
+	IfUnchecked: "it did not run to its end on the mock",
+}
+
+// beginMockReport replaces an earlier run's files with partial reports, so that a run which is killed cannot pass for that one.
 func beginMockReport(s *settings.Settings, version string, command []string) (*mockReport, error) {
-	m := &mockReport{dir: s.ReportDir}
+	m := &mockReport{dir: s.ReportDir, run: rand.Text()}
+	m.host, _ = os.Hostname() // a report does without it
+	m.Ask(usesTheMockRightly)
+	m.Describe(func(r *report.Report) {
+		r.Run = m.run
+		r.ToolVersion = version
+		r.Started = time.Now()
+		r.Settings = mockSettings(s)
+		r.Program = &report.Program{Command: command}
+		r.Inventory = report.Inventory{Hosts: []report.Host{{Name: m.host}}}
+		if s.Seed != nil {
+			r.Seed = *s.Seed
+		}
+	})
 	if m.dir == "" {
 		return m, nil
 	}
-	m.host, _ = os.Hostname() // a report does without it
-	m.Report = report.Report{
-		Run:         rand.Text(),
-		ToolVersion: version,
-		Started:     time.Now(),
-		Settings:    mockSettings(s),
-		Program:     &report.Program{Command: command},
-		Inventory:   report.Inventory{Hosts: []report.Host{{Name: m.host}}},
-	}
-	if s.Seed != nil {
-		m.Seed = *s.Seed
-	}
 	if err := m.writePartial(); err != nil {
-		return nil, s.Refuse(&s.ReportDir, err)
+		report.Remove(m.dir)
+		return nil, driver.RefuseReportDir(s, err)
 	}
-	m.removeStaleFiles()
+	removeStaleMockFiles(m.dir)
 	return m, nil
 }
 
@@ -66,85 +80,96 @@ func mockSettings(s *settings.Settings) map[string]string {
 }
 
 func (m *mockReport) writePartial() error {
-	checkpoints, err := report.Begin(m.dir, m.Report)
+	checkpoints, err := report.Begin(m.dir, m.Checkpoint)
 	if err != nil {
 		return err
 	}
-	return checkpoints.Close()
+	if err := checkpoints.Close(); err != nil {
+		return err
+	}
+	m.partialJUnit, err = os.ReadFile(filepath.Join(m.dir, "junit.xml"))
+	return err
 }
 
-// removeStaleFiles removes what an earlier "allcheck mock" left, and [report.Begin] does not know of.
-func (m *mockReport) removeStaleFiles() {
-	_ = os.Remove(filepath.Join(m.dir, timelineName)) // usually it is not there
-	subfolder := filepath.Join(m.dir, subfolderName)
-	earlier, err := report.Read(subfolder)
-	if err != nil || earlier.Program == nil {
-		return
+// noteMistake records a mistake after which the program is still running. It saves that unless the program has taken the folder over.
+func (m *mockReport) noteMistake(mistake error) {
+	m.Fail(verdict.Fail, mistake.Error())
+	if m.dir != "" && !m.programWroteReports() {
+		_ = m.writePartial() // the final reports are still to be written
 	}
-	for _, name := range []string{"report.json", "junit.xml", "report.html"} {
-		_ = os.Remove(filepath.Join(subfolder, name))
-	}
-	_ = os.Remove(subfolder) // it stays if it holds anything else
 }
 
-// finish writes the reports, and returns the folder that it wrote them to.
+// finish closes the ledger and writes the reports. It returns the folder that it wrote them to.
 func (m *mockReport) finish(result mockResult) (string, error) {
+	m.recordVerdict(result)
+	for _, err := range result.findings {
+		m.addMisuse(err)
+	}
+	m.Describe(func(r *report.Report) {
+		r.Ended = time.Now()
+		for _, err := range result.allowedLeaks {
+			r.Warnings = append(r.Warnings, err.Error())
+		}
+		if ended := result.run.programExit; ended != nil {
+			r.Program.ExitStatus = ended.ShellStatus()
+		}
+	})
 	if m.dir == "" {
 		return "", nil
-	}
-	m.Ended = time.Now()
-	m.setVerdict(result)
-	for _, err := range result.findings {
-		m.addFinding(err)
-	}
-	for _, err := range result.allowedLeaks {
-		m.Warnings = append(m.Warnings, err.Error())
 	}
 
 	dir := m.dir
 	timeline := timelineName
 	if m.programWroteReports() {
+		m.removePartial()
+		m.spoilProgramsPass()
 		dir = filepath.Join(m.dir, subfolderName)
 		timeline = "../" + timelineName
 	}
 	if _, err := os.Stat(filepath.Join(m.dir, timelineName)); err == nil {
-		m.Program.Timeline = timeline
+		m.Describe(func(r *report.Report) { r.Program.Timeline = timeline })
 	}
-	return dir, report.Write(dir, &m.Report)
+	err := m.write(dir, result)
+	if err != nil && m.Status() == verdict.Pass {
+		m.Fail(verdict.NoRun, err.Error())
+		_ = m.write(dir, result) // so that no file says that it passed
+	}
+	return dir, err
 }
 
-func (m *mockReport) setVerdict(result mockResult) {
-	m.ExitStatus = result.status
-	m.Verdict = report.VerdictOf(result.status)
-	if ended := result.run.programExit; ended != nil {
-		m.Program.ExitStatus = ended.ShellStatus()
+func (m *mockReport) write(dir string, result mockResult) error {
+	final := m.Report()
+	if result.isProgramsOwn && final.Verdict != report.Partial { // its status is not one of ours, even if it has the same number
+		final.Verdict = report.Fail
+	}
+	if len(result.findings) > 0 && final.Verdict != report.Partial { // the mistakes are listed by themselves
+		final.Reason = ""
+	}
+	return report.Write(dir, &final)
+}
+
+func (m *mockReport) recordVerdict(result mockResult) {
+	defer m.Complete()
+	if result.run.interrupted {
+		m.CutShort("interrupted")
 	}
 	switch {
-	case result.run.interrupted:
-		m.Verdict = report.Partial
-		m.Reason = "interrupted"
+	case result.status == verdict.Pass:
+		m.Check(usesTheMockRightly.Met())
 	case result.isProgramsOwn:
-		m.Verdict = report.Fail
-		m.Reason = fmt.Sprintf("the program %s", result.run.programExit)
-	case len(result.findings) == 0 && result.err != nil:
-		m.Reason = result.err.Error()
+		failure := fmt.Errorf("the program %s", result.run.programExit)
+		m.Check(usesTheMockRightly.Judged(failure))
+		m.Fail(result.status, failure.Error())
+	case result.status == verdict.Fail:
+		m.Check(usesTheMockRightly.Judged(errors.New("the mock found misuse")))
+		m.Fail(result.status, result.err.Error())
+	case !result.run.interrupted:
+		m.Fail(result.status, result.err.Error())
 	}
 }
 
-// programWroteReports reports whether the program has written JUnit output, or anything in place of our partial report.
-func (m *mockReport) programWroteReports() bool {
-	if _, err := os.Stat(filepath.Join(m.dir, "junit.xml")); err == nil {
-		return true
-	}
-	there, err := report.Read(m.dir)
-	if err != nil {
-		return !errors.Is(err, os.ErrNotExist)
-	}
-	return there.Run != m.Run
-}
-
-// addFinding records the finding, and makes suspects of the ranks that it singles out.
-func (m *mockReport) addFinding(err error) {
+// addMisuse records the finding, and makes suspects of the ranks that it singles out.
+func (m *mockReport) addMisuse(err error) {
 	misuse := report.Misuse{Kind: kindOfFinding(err), Message: err.Error(), Title: finding.Title(err)}
 	if found, ok := errors.AsType[*finding.Error](err); ok {
 		misuse.Ranks = found.Ranks
@@ -153,7 +178,7 @@ func (m *mockReport) addFinding(err error) {
 			m.Accuse(report.Suspect{Kind: report.BadRank, Rank: rank, Host: m.host, Evidence: []string{headline}})
 		}
 	}
-	m.Misuse = append(m.Misuse, misuse)
+	m.Describe(func(r *report.Report) { r.Misuse = append(r.Misuse, misuse) })
 }
 
 // kindOfFinding returns the narrowest kind that report.json has for it.

@@ -112,11 +112,3 @@ func (r *mockResult) addAdvice(seed *int64) {
 		r.err = errors.Join(r.err, fmt.Errorf("--seed %d replays this order", *seed))
 	}
 }
-
-// addReportFailure keeps a run whose reports are missing from being a pass.
-func (r *mockResult) addReportFailure(err error) {
-	r.err = errors.Join(r.err, err)
-	if r.status == verdict.Pass {
-		r.status = verdict.NoRun
-	}
-}

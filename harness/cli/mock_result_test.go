@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -11,6 +13,8 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/proc"
+	"github.com/allcheck/allcheck/internal/report"
+	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
@@ -63,9 +67,32 @@ func TestWhatARunOnTheMockAmountsTo(t *testing.T) {
 
 func TestARunWhoseReportsAreMissingIsNoPass(t *testing.T) {
 	for before, after := range map[verdict.Status]verdict.Status{verdict.Pass: verdict.NoRun, verdict.Fail: verdict.Fail} {
-		result := mockResult{status: before}
-		result.addReportFailure(errors.New("the disk is full"))
-		NewWithT(t).Expect(result.status).To(Equal(after))
-		NewWithT(t).Expect(result.err).To(MatchError("the disk is full"))
+		g, s := NewWithT(t), settings.Default()
+		s.ReportDir = t.TempDir()
+		record, err := beginMockReport(s, "v1", []string{"./train"})
+		g.Expect(err).NotTo(HaveOccurred())
+		page := filepath.Join(s.ReportDir, "report.html")
+		g.Expect(os.Remove(page)).To(Succeed())
+		g.Expect(os.MkdirAll(filepath.Join(page, "in the way"), 0o700)).To(Succeed())
+
+		_, err = record.finish(mockResult{status: before, err: errors.New("misuse")})
+		g.Expect(err).To(MatchError(ContainSubstring("cannot write reports")))
+		g.Expect(record.Status()).To(Equal(after))
+		g.Expect(report.Read(s.ReportDir)).To(HaveField("ExitStatus", after))
 	}
+}
+
+func TestAMistakeIsSavedAtOnceAndSpoilsAPassOfTheProgramsOwn(t *testing.T) {
+	g, s := NewWithT(t), settings.Default()
+	s.ReportDir = t.TempDir()
+	mistake := ccl.Errorf(ccl.ErrMisuse, "a buffer was freed twice")
+	record, err := beginMockReport(s, "v1", []string{"./train"})
+	g.Expect(err).NotTo(HaveOccurred())
+	record.noteMistake(mistake)
+	g.Expect(report.Read(s.ReportDir)).To(And(HaveField("ExitStatus", verdict.Fail), HaveField("Ledger.Findings", HaveLen(1))))
+	g.Expect(os.ReadFile(filepath.Join(s.ReportDir, "junit.xml"))).To(ContainSubstring("freed twice"))
+
+	g.Expect(report.Write(s.ReportDir, &report.Report{Verdict: report.Pass, Specs: []report.Spec{{Outcome: verdict.Passed}}})).To(Succeed())
+	g.Expect(record.finish(judgeMockRun(mockRun{err: errors.Join(mistake)}, false))).To(Equal(filepath.Join(s.ReportDir, subfolderName)))
+	g.Expect(report.Read(s.ReportDir)).To(And(HaveField("Verdict", report.Fail), HaveField("Specs", HaveLen(1)), HaveField("Misuse", HaveLen(1))))
 }

@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/signal"
-	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -33,11 +30,11 @@ func (p Program) runCommand() *cobra.Command {
 			"run --report-dir out                 # under srun, mpirun or torchrun, the copies form one job",
 			"run --backends nccl --nccl-library /opt/vendor/libxccl.so"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := loadSettings(givenSettings(cmd))
+			s, err := p.loadSettings(cmd.Context(), givenSettings(cmd))
 			if err != nil {
 				return err
 			}
-			options := p.driverOptions(s)
+			options := p.driverOptions(cmd.Context(), s)
 			options.FailFast = failFast
 			options.Color = term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == ""
 			if verbose {
@@ -46,49 +43,34 @@ func (p Program) runCommand() *cobra.Command {
 			return runSpecs(options)
 		},
 	}
+	addConfigFlag(cmd)
 	p.addSettings(cmd)
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "print each spec, and what the ranks print")
 	cmd.Flags().BoolVar(&failFast, "fail-fast", false, "stop at the first spec that fails")
 	return cmd
 }
 
-// loadSettings takes the flags by key. Its error is an [exit].
-func loadSettings(flags map[string]string) (*settings.Settings, error) {
-	s, err := settings.Load(flags)
-	if err != nil {
-		return nil, exit{status: driver.StatusOf(err), err: err}
-	}
-	return s, nil
-}
-
-// driverOptions are those that the commands which run specs have in common, but for the context.
-func (p Program) driverOptions(s *settings.Settings) driver.Options {
+// driverOptions are those that the commands which run specs have in common.
+func (p Program) driverOptions(ctx context.Context, s *settings.Settings) driver.Options {
+	stderr := outputTo(ctx, os.Stderr)
 	return driver.Options{
+		Context:            ctx,
 		Description:        p.Name,
 		Backends:           p.Backends,
 		Settings:           s,
 		Timing:             timing.Default().Driver,
 		RankArgs:           []string{rankArgument},
-		Output:             os.Stdout,
+		Output:             outputTo(ctx, os.Stdout),
 		RefuseUntestedGPUs: true,
 		NoSuiteTimeout:     true,
 		BlameWithoutReport: true,
 		Display:            driver.Progress,
 		AnnounceRounds:     true,
-		OnError:            func(err error) { fmt.Fprintf(os.Stderr, "%s: %s\n", p.Name, console.Clean(err.Error())) },
+		OnError:            func(err error) { fmt.Fprintf(stderr, "%s: %s\n", p.Name, console.Clean(err.Error())) },
 		ReplayCommand:      p.replayCommand,
 		Version:            p.version(),
 	}
 }
 
-func (p Program) replayCommand(replay driver.Replay) string {
-	return strings.TrimSpace(fmt.Sprintf("%s %s run %s --focus %s", replay.Launcher, p.Name, replay.Flags, replay.Focus))
-}
-
 // runSpecs returns an [exit] with no error of its own, since the options' OnError has printed that.
-func runSpecs(options driver.Options) error {
-	// The signals stay caught until the process exits. A launcher that has
-	// seen another task exit sends SIGTERM, which must not change the status.
-	options.Context, _ = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	return exit{status: driver.Run(options).Status}
-}
+func runSpecs(options driver.Options) error { return exit{status: driver.Run(options).Status} }

@@ -28,6 +28,7 @@ type Recorder struct {
 	live          map[resourceKey]Resource
 	unsynced      []ccl.Stream
 	firstErr      error
+	lastErr       error
 	mistakes      []error
 	mistakeTexts  map[string]bool
 	releasedOlder bool
@@ -83,6 +84,8 @@ type Summary struct {
 	ReleasedOlder bool
 	// Err is the first error of any kind.
 	Err error
+	// LastErr is what the latest call returned, which is nil if that succeeded. A release of something counts only if it fails.
+	LastErr error
 }
 
 // Summary returns what has been recorded since the last reset. Later calls do not change it.
@@ -95,6 +98,7 @@ func (r *Recorder) Summary() Summary {
 		Unsynced:      slices.Clone(r.unsynced),
 		ReleasedOlder: r.releasedOlder,
 		Err:           r.firstErr,
+		LastErr:       r.lastErr,
 	}
 }
 
@@ -108,6 +112,7 @@ func (r *Recorder) Reset() {
 	clear(r.live)
 	r.unsynced = nil
 	r.firstErr = nil
+	r.lastErr = nil
 	r.mistakes = nil
 	clear(r.mistakeTexts)
 	r.releasedOlder = false

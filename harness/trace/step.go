@@ -76,6 +76,7 @@ func (r *Recorder) enterEnqueue(calls []ccl.Call, isSetUp bool) {
 // leave ends a step that returned err.
 func (r *Recorder) leave(err error) {
 	r.mu.Lock()
+	r.lastErr = err
 	if err != nil {
 		r.noteError(err)
 	}
@@ -97,6 +98,7 @@ func (r *Recorder) leaveEnqueue(calls []ccl.Call, err error) {
 			r.unsynced = append(r.unsynced, calls[i].Stream)
 		}
 	}
+	r.lastErr = nil
 	r.closeStep()
 	r.mu.Unlock()
 	r.progress()
@@ -114,15 +116,18 @@ func (r *Recorder) leaveCreating(key resourceKey, resource Resource, err error) 
 
 // leaveReleasing ends a step that released a resource, unless it failed.
 func (r *Recorder) leaveReleasing(key resourceKey, err error) {
-	if err == nil {
-		r.mu.Lock()
-		if _, isRecent := r.live[key]; !isRecent {
-			r.releasedOlder = true
-		}
-		delete(r.live, key)
-		r.mu.Unlock()
+	if err != nil {
+		r.leave(err)
+		return
 	}
-	r.leave(err)
+	r.mu.Lock()
+	if _, isRecent := r.live[key]; !isRecent {
+		r.releasedOlder = true
+	}
+	delete(r.live, key)
+	r.closeStep()
+	r.mu.Unlock()
+	r.progress()
 }
 
 // closeStep needs r.mu held.

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/allcheck/allcheck/internal/alarm"
 )
 
 // Outcome is what became of a sweep. But for Wrong, it is the same on every rank.
@@ -37,8 +39,9 @@ func (r *Runner) Sweep(programs ...Program) (Outcome, error) {
 		if err := outcome.record(p, r.Run(p)); err != nil {
 			return outcome, errors.Join(outcome.Wrong, err)
 		}
-		if outcome.Wrong != nil {
-			ownFirstWrong = min(ownFirstWrong, i)
+		if outcome.Wrong != nil && ownFirstWrong == none {
+			alarm.Raise(r.rank.Context(), outcome.Wrong)
+			ownFirstWrong = i
 		}
 		if done := i + 1; done%agreeEvery != 0 && done != len(programs) {
 			continue

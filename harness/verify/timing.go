@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/alarm"
 )
 
 // Timing is how long one rank's calls took: by the device's events where it has them, and otherwise by the host's clock.
@@ -205,6 +206,9 @@ func (t *timer) timeBatch(calls int, readings granularity) ([]time.Duration, err
 		t.wrongElements += found.wrong
 	}
 	keepFirst(&t.wrong, r.judge(batch, found))
+	if t.wrong != nil {
+		alarm.Raise(r.rank.Context(), t.wrong)
+	}
 	for _, unexcused := range found.damage {
 		t.wrongElements += unexcused.count
 	}

@@ -2,18 +2,17 @@
 // Where the evidence singles out none, it accuses none.
 //
 // A search (search.go) keeps what each pair did. After every round it is judged (judge.go), and the judgement
-// chooses the next round's pairs (pairing.go). If no pair fails, the job is halved instead (bisect.go).
+// chooses the next round's pairs (pairing.go). If no pair fails, the job is halved instead (bisect.go), and if none passes,
+// each rank is tried alone (alone.go). The search is repeated on what is left of the job, until that passes (all.go).
 package blame
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/allcheck/allcheck/internal/report"
 )
 
-// Probe runs one round: the check on each of the groups, which are disjoint, sorted, and of two ranks or more.
+// Probe runs one round: the check on each of the groups, which are disjoint and sorted.
 // It returns whether each group passed, or nil to call the search off.
 type Probe func(groups [][]int) (passed []bool)
 
@@ -35,29 +34,24 @@ const (
 	promisedHosts = 4
 	// maxPairRounds bounds the rounds that noise and further faults may add.
 	maxPairRounds = 12
+	// smallJob is the most ranks of which every pair is tried before a fault is called common to all. Few may be good.
+	smallJob = 8
 )
 
-// Isolate looks for the cause of a failure in a job whose rank i is on hosts[i]. It returns suspects, by rank, or a reason.
-// Its first round tries the pairs in first, or those of [FirstPairs] if that is nil. Groups larger than pairs are tried
-// only if pairs find nothing. It cannot catch a fault that is too rare to tell from noise, or that needs three ranks to show.
-func Isolate(hosts []string, first [][]int, probe Probe) Result {
-	if len(hosts) < minRanks {
-		return Result{Unblamed: fmt.Sprintf("it takes %d ranks or more to tell which is at fault", minRanks)}
-	}
-	if first == nil {
-		first = FirstPairs(hosts)
-	}
-	s := newSearch(hosts, probe)
-	s.try(first)
-	suspects, unblamed := s.byPairs()
+var tooFewRanks = fmt.Sprintf("it takes %d ranks or more to tell which is at fault", minRanks)
+
+// isolate returns the suspects that one search finds, or a reason. Groups larger than pairs are tried only if pairs find nothing.
+// It cannot catch a fault that is too rare to tell from noise, or that needs three ranks to show.
+func (s *search) isolate() (suspects []report.Suspect, unblamed string) {
+	s.try(FirstPairs(s.hostNames))
+	suspects, unblamed = s.byPairs()
 	if len(suspects) == 0 && unblamed == "" {
 		suspects, unblamed = s.byHalves()
 	}
 	if s.calledOff && len(suspects) == 0 {
 		unblamed = "the search was cut short"
 	}
-	slices.SortStableFunc(suspects, func(a, b report.Suspect) int { return cmp.Compare(a.Rank, b.Rank) })
-	return Result{Suspects: suspects, Unblamed: unblamed, Rounds: s.rounds}
+	return suspects, unblamed
 }
 
 // byPairs tries rounds of pairs until more would add nothing.

@@ -137,7 +137,7 @@ func TestWhereNothingStandsOutNobodyIsAccused(t *testing.T) {
 			named, result := j.isolate(t, f)
 			NewWithT(t).Expect(result.Unblamed).To(ContainSubstring(reason), "%v accuses %v", j, named)
 		}
-		j.expect(t, always, 3)
+		j.expect(t, always, 1+maxPairRounds)
 	}
 	jobOf(2).expect(t, badRanks(1), 0)
 }
@@ -210,18 +210,16 @@ func TestAMachineThatTurnsBusyAccusesNobody(t *testing.T) {
 	jobOf(16).expect(t, turnsBusy, anyRounds)
 }
 
-func TestTheCallersFirstPairsAndCallingOff(t *testing.T) {
-	g, first := NewWithT(t), [][]int{{0, 3}, {1, 2}}
-	var rounds [][][]int
-	result := Isolate(jobOf(4), first, func(groups [][]int) []bool {
-		rounds = append(rounds, groups)
-		if len(rounds) > 1 {
+func TestASearchCanBeCalledOff(t *testing.T) {
+	rounds := 0
+	result := Job{Hosts: jobOf(4), CanRunAlone: true, Probe: func([][]int) []bool {
+		rounds++
+		if rounds > 1 {
 			return nil
 		}
 		return []bool{true, false}
-	})
-	g.Expect(rounds[0]).To(Equal(first))
-	g.Expect(result).To(Equal(Result{Unblamed: "the search was cut short", Rounds: 2}))
+	}}.IsolateAll()
+	NewWithT(t).Expect(result).To(Equal(Result{Unblamed: "the search was cut short", Rounds: 2}))
 }
 
 func TestEveryKindOfResultAsTheConsoleShowsIt(t *testing.T) {
@@ -254,6 +252,7 @@ func TestEveryKindOfResultAsTheConsoleShowsIt(t *testing.T) {
 		{"nothing", j, badRanks()},
 		{"large groups", j, func(group []int) bool { return len(group) > 2 }},
 		{"a link, once", j, onlyOnce(both(badRanks(1), badRanks(6)))},
+		{"all but one rank", jobOf(3), badRanks(0, 2)},
 		{"one of two ranks", jobOf(2), badRanks(1)},
 	} {
 		_, result := tc.job.isolate(t, tc.fault)

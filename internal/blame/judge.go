@@ -171,11 +171,18 @@ func (j *judgement) noise() float64 {
 	return float64(failed+1) / float64(failed+passed+2)
 }
 
-// isProven reports whether the candidate has failed in too many rounds for noise.
+// isProven reports whether the candidate has failed in too many rounds for noise, and with too many partners for one bad link.
 func (j *judgement) isProven(c candidate) bool {
 	rounds := map[int]bool{}
+	goodPartners := map[int]bool{}
 	for _, f := range c.failures {
 		rounds[f.round] = true
+		if j.hasPassed(f.partner) && !j.isCandidate[f.partner] {
+			goodPartners[f.partner] = true
+		}
+	}
+	if len(goodPartners) < 2 {
+		return false
 	}
 	// Two failures are little against a rank that has passed within its host.
 	if len(rounds) <= 2 && c.kind == report.BadRank && j.hasPassed(c.ranks[0]) {
@@ -195,7 +202,7 @@ func (j *judgement) isConclusive() bool {
 	hasCandidates := len(j.candidates) > 0
 	switch {
 	case j.nothingPassed():
-		return j.rounds >= usualRounds
+		return j.rounds >= usualRounds && (j.size() > smallJob || !j.hasUntriedPairs())
 	case !hasCandidates && j.isPartitioned():
 		return j.rounds > usualRounds
 	case len(j.doubted) > 0, hasCandidates && j.rounds < usualRounds:

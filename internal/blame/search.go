@@ -27,13 +27,14 @@ type pairHistory struct {
 	passes       int
 }
 
-// search is the job, and all that its pairs have done so far.
+// search is a part of the job, and all that its pairs have done so far. It numbers its own ranks from 0.
 type search struct {
 	probe Probe
 	// rounds counts the calls of probe, and calledOff is set once one has given no result.
 	rounds    int
 	calledOff bool
 
+	jobRanks  []int    // by rank: its number in the whole job, by which probes and suspects know it
 	hostNames []string // by rank
 	hostOf    []int    // by rank: its host's place in ranksOn
 	ranksOn   [][]int  // by host
@@ -45,10 +46,15 @@ type search struct {
 	routeWorks map[route]bool
 }
 
-func newSearch(hostNames []string, probe Probe) *search {
-	size := len(hostNames)
+func newSearch(jobHosts []string, jobRanks []int, probe Probe) *search {
+	size := len(jobRanks)
+	hostNames := make([]string, size)
+	for rank, inJob := range jobRanks {
+		hostNames[rank] = jobHosts[inJob]
+	}
 	s := &search{
 		probe:      probe,
+		jobRanks:   jobRanks,
 		hostNames:  hostNames,
 		hostOf:     make([]int, size),
 		ranksOn:    ranksByHost(hostNames),
@@ -92,11 +98,22 @@ func (s *search) try(candidates [][]int) (failed [][]int) {
 			groups = append(groups, group)
 		}
 	}
+	return s.runRound(groups)
+}
+
+// runRound is [search.try] for groups that are sorted, and of any size.
+func (s *search) runRound(groups [][]int) (failed [][]int) {
 	if s.calledOff || len(groups) == 0 {
 		return nil
 	}
+	inJob := make([][]int, len(groups))
+	for i, group := range groups {
+		for _, rank := range group {
+			inJob[i] = append(inJob[i], s.jobRanks[rank])
+		}
+	}
 	s.rounds++
-	passed := s.probe(groups)
+	passed := s.probe(inJob)
 	if len(passed) != len(groups) {
 		s.calledOff = true
 		return nil
@@ -149,6 +166,8 @@ func (s *search) wereTried(a, b int) bool {
 	_, tried := s.pairs[pairOf(a, b)]
 	return tried
 }
+
+func (s *search) hasUntriedPairs() bool { return len(s.pairs) < s.size()*(s.size()-1)/2 }
 
 func (s *search) hasPassed(rank int) bool {
 	return s.passed[rank][withinHost] || s.passed[rank][acrossHosts]

@@ -77,14 +77,17 @@ func noisy(f fault, rate float64, seed uint64) fault {
 }
 
 // isolate also holds the search to what it promises of its groups and its result.
+// If there are suspects, the result counts the rounds until the last was named.
 func (j job) isolate(tb testing.TB, f fault) (named []string, result Result) {
 	tb.Helper()
-	result = Isolate(j, nil, func(groups [][]int) []bool {
+	rounds, foundIn := 0, 0
+	probe := func(groups [][]int) []bool {
+		rounds++
 		passed := make([]bool, len(groups))
 		isUsed := make([]bool, len(j))
 		for i, group := range groups {
 			for _, rank := range group {
-				if isUsed[rank] || len(group) < 2 || !slices.IsSorted(group) {
+				if isUsed[rank] || !slices.IsSorted(group) {
 					tb.Fatalf("job %v: bad groups %v", j, groups)
 				}
 				isUsed[rank] = true
@@ -92,9 +95,13 @@ func (j job) isolate(tb testing.TB, f fault) (named []string, result Result) {
 			passed[i] = !f(group)
 		}
 		return passed
-	})
-	if (len(result.Suspects) == 0) == (result.Unblamed == "") {
-		tb.Fatalf("job %v: want either suspects or a reason: %+v", j, result)
+	}
+	result = Job{Hosts: j, Probe: probe, CanRunAlone: true, Found: func([]report.Suspect) { foundIn = rounds }}.IsolateAll()
+	if len(result.Suspects) > 0 {
+		result.Rounds = foundIn
+	}
+	if len(result.Suspects) == 0 && result.Unblamed == "" {
+		tb.Fatalf("job %v: want suspects or a reason: %+v", j, result)
 	}
 	for _, s := range result.Suspects {
 		if len(s.Evidence) == 0 || s.Host != j[s.Rank] {

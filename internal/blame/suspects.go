@@ -17,7 +17,7 @@ func (j *judgement) suspects() []report.Suspect {
 	for _, c := range j.candidates {
 		if j.isProven(c) && j.rounds >= usualRounds && !j.calledOff {
 			rank := c.ranks[0]
-			suspects = append(suspects, report.Suspect{Kind: c.kind, Rank: rank, Host: j.hostNames[rank], Evidence: j.evidence(c)})
+			suspects = append(suspects, report.Suspect{Kind: c.kind, Rank: j.jobRanks[rank], Host: j.hostNames[rank], Evidence: j.evidence(c)})
 		}
 	}
 	return append(suspects, j.provenLinks()...)
@@ -44,13 +44,13 @@ func (j *judgement) provenLinks() []report.Suspect {
 }
 
 func (s *search) linkSuspect(ranks pair) report.Suspect {
-	a, b := ranks[0], ranks[1]
+	a, b := s.jobRanks[ranks[0]], s.jobRanks[ranks[1]]
 	tries := len(s.pairs[ranks].failedRounds)
 	return report.Suspect{
 		Kind:     report.BadLink,
 		Rank:     a,
-		Host:     s.hostNames[a],
-		Peer:     &report.Peer{Rank: b, Host: s.hostNames[b]},
+		Host:     s.hostNames[ranks[0]],
+		Peer:     &report.Peer{Rank: b, Host: s.hostNames[ranks[1]]},
 		Evidence: []string{fmt.Sprintf("ranks %d and %d failed together in all of %d tries, and each passed with others", a, b, tries)},
 	}
 }
@@ -79,7 +79,8 @@ func (j *judgement) evidence(c candidate) []string {
 // describeRound names the first of a candidate's failures in one round, and counts the rest.
 func (j *judgement) describeRound(failures []failedTry) string {
 	first := failures[0]
-	line := fmt.Sprintf("round %d: rank %d failed with rank %d (%s)", first.round, first.rank, first.partner, j.hostNames[first.partner])
+	line := fmt.Sprintf("round %d: rank %d failed with rank %d (%s)",
+		first.round, j.jobRanks[first.rank], j.jobRanks[first.partner], j.hostNames[first.partner])
 	if j.hasPassed(first.partner) && !j.isCandidate[first.partner] {
 		line += ", which passed with others"
 	}

@@ -11,6 +11,7 @@ import (
 type controller struct {
 	mount                string
 	limitFile, usageFile string
+	killsFile            string
 	// reclaimableKey is the line of memory.stat for the part of the usage that the kernel can take back.
 	reclaimableKey string
 }
@@ -20,12 +21,14 @@ var (
 		mount:          "sys/fs/cgroup/memory",
 		limitFile:      "memory.limit_in_bytes",
 		usageFile:      "memory.usage_in_bytes",
+		killsFile:      "memory.oom_control",
 		reclaimableKey: "total_inactive_file",
 	}
 	version2 = controller{
 		mount:          "sys/fs/cgroup",
 		limitFile:      "memory.max",
 		usageFile:      "memory.current",
+		killsFile:      "memory.events",
 		reclaimableKey: "inactive_file",
 	}
 )

@@ -55,6 +55,16 @@ func TestTheTightestLimitCounts(t *testing.T) {
 	}
 }
 
+func TestKillsAreThoseOfTheNearestGroup(t *testing.T) {
+	for want, files := range []map[string]string{
+		{"proc/1/cgroup": "0::/a\n"},
+		{"proc/1/cgroup": "4:memory:/docker/x\n0::/\n", "sys/fs/cgroup/memory/memory.oom_control": "oom_kill_disable 0\noom_kill 1\n"},
+		{"proc/1/cgroup": "0::/job/step\n", "sys/fs/cgroup/job/step/memory.events": "oom 5\noom_kill 2\n", "sys/fs/cgroup/job/memory.events": "oom_kill 9\n"},
+	} {
+		NewWithT(t).Expect(kills(rootWith(t, files))).To(Equal(want))
+	}
+}
+
 func TestABudgetKeepsToItsShare(t *testing.T) {
 	third := Room() / 3
 	if available("/") == unlimited || third <= unasked {

@@ -37,17 +37,15 @@ func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Mi
 // Measure fills in a figure's times and bandwidths from each rank's times, of which all have as many.
 // The mean is over all ranks. For the median and p99, a call takes as long as on its slowest rank.
 func Measure(f report.Figure, ranks []Times) report.Figure {
-	var total time.Duration
 	means := make([]time.Duration, len(ranks))
 	slowest := slices.Clone(ranks[0].Each)
 	for rank, times := range ranks {
 		means[rank] = times.Mean
-		total += times.Mean
 		for call, took := range times.Each {
 			slowest[call] = max(slowest[call], took)
 		}
 	}
-	mean := total / time.Duration(len(ranks))
+	mean := Mean(means)
 
 	f.Mean = microseconds(mean)
 	f.Fastest = microseconds(slices.Min(means))
@@ -57,6 +55,15 @@ func Measure(f report.Figure, ranks []Times) report.Figure {
 	f.AlgBW = GBps(int(f.Bytes), mean)
 	f.BusBW = f.AlgBW * busFactor(f.Call, f.Ranks)
 	return f
+}
+
+// Mean returns the mean of the times, of which there must be at least one.
+func Mean(times []time.Duration) time.Duration {
+	var total time.Duration
+	for _, took := range times {
+		total += took
+	}
+	return total / time.Duration(len(times))
 }
 
 // Percentile returns the least of the times that so many percent of them do not exceed. There must be at least one.

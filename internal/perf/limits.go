@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/allcheck/allcheck/internal/ledger"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
 )
@@ -18,29 +19,31 @@ const (
 )
 
 // Limits say how slow one call may be, by the floors and the baseline of the settings.
-// Each check returns nil for a figure that is fast enough, and otherwise an error that gives the figure and the limit.
+//
+// Each of the methods that judge returns a check for every floor that applies, and for the baseline if that has the figure.
+// One that has failed gives the figure and the limit as its reason.
 type Limits struct {
+	call   string
 	floors []settings.Floor
 	// baseline is nil if there is none.
-	baseline *report.Report
+	baseline      *report.Report
+	askedBaseline ledger.Ask
 	// tolerance is in percent.
 	tolerance float64
-	// unmatched has a figureKey or a copyKey for each figure that was checked, and that the baseline lacks.
-	unmatched map[any]bool
+	// isInBaseline has a figureKey or a copyKey for each figure that was held against the baseline.
+	isInBaseline map[any]bool
 }
 
-// LimitsOf returns the limits of a collective or a copy. It fails if the baseline cannot be read.
-func LimitsOf(s *settings.Settings, call string, onGPUs bool) (*Limits, error) {
-	limits := &Limits{floors: floorsOf(s, call), tolerance: toleranceOf(s, onGPUs), unmatched: map[any]bool{}}
-	if s.Baseline == "" {
-		return limits, nil
+// LimitsOf returns the limits of a collective or a copy. The baseline is the report that the settings name, or nil.
+func LimitsOf(s *settings.Settings, baseline *report.Report, call string, onGPUs bool) *Limits {
+	return &Limits{
+		call:          call,
+		floors:        floorsOf(s, call),
+		baseline:      baseline,
+		askedBaseline: ledger.Baseline(s.Baseline),
+		tolerance:     toleranceOf(s, onGPUs),
+		isInBaseline:  map[any]bool{},
 	}
-	baseline, err := report.Read(s.Baseline)
-	if err != nil {
-		return nil, fmt.Errorf("reading the baseline: %w", err)
-	}
-	limits.baseline = baseline
-	return limits, nil
 }
 
 func floorsOf(s *settings.Settings, call string) []settings.Floor {
@@ -64,76 +67,137 @@ func toleranceOf(s *settings.Settings, onGPUs bool) float64 {
 	}
 }
 
-// Unmatched counts the different figures that were checked, and that the baseline lacks. Those pass their check.
-func (l *Limits) Unmatched() int { return len(l.unmatched) }
+// Unmatched counts the different figures that were judged, and that the baseline lacks.
+func (l *Limits) Unmatched() int {
+	unmatched := 0
+	for _, isInBaseline := range l.isInBaseline {
+		if !isInBaseline {
+			unmatched++
+		}
+	}
+	return unmatched
+}
 
-// CheckFigure holds a collective's figure to the floor of its size, and to the baseline. The size is the one that was asked
+// JudgeFigure holds a collective's figure to the floor of its size, and to the baseline. The size is the one that was asked
 // for, which the figure's may fall short of by a few elements. No floor applies to one rank, which has no bus.
-func (l *Limits) CheckFigure(figure report.Figure, size int) error {
+func (l *Limits) JudgeFigure(figure report.Figure, size int) []report.Entry {
+	var checks []report.Entry
 	for _, floor := range l.floors {
-		if floor.Bytes == size && figure.Ranks > 1 && figure.BusBW < floor.GBps {
-			return belowFloor(describeFigure(figure), figure.BusBW, floor)
+		if floor.Bytes == size && figure.Ranks > 1 {
+			checks = append(checks, judgeByFloor(describeFigure(figure), figure.BusBW, floor))
 		}
 	}
 	if l.baseline == nil {
-		return nil
+		return checks
 	}
 	key := keyOfFigure(figure)
-	for _, earlier := range l.baseline.Figures {
-		if keyOfFigure(earlier) == key {
-			return l.checkLoss(describeFigure(figure), bandwidth(figure), bandwidth(earlier))
-		}
+	i := slices.IndexFunc(l.baseline.Figures, func(earlier report.Figure) bool { return keyOfFigure(earlier) == key })
+	l.isInBaseline[key] = i >= 0
+	if i >= 0 {
+		checks = append(checks, l.judgeLoss(describeFigure(figure), bandwidth(figure), bandwidth(l.baseline.Figures[i])))
 	}
-	l.unmatched[key] = true
-	return nil
+	return checks
 }
 
-// CheckPeak holds the best of a collective's figures to the floors that name no size.
-func (l *Limits) CheckPeak(figures []report.Figure) error {
+// JudgeUntimed is [Limits.JudgeFigure] for a figure that could not be measured, for that reason.
+func (l *Limits) JudgeUntimed(figure report.Figure, size int, reason string) []report.Entry {
+	checks := l.JudgeFigure(figure, size)
+	for i := range checks {
+		checks[i].State = report.NotChecked
+		checks[i].Reason = fmt.Sprintf("%s was not timed: %s", describeFigure(figure), reason)
+	}
+	delete(l.isInBaseline, keyOfFigure(figure))
+	return checks
+}
+
+// JudgePeak holds the best of a collective's figures to the floors that name no size.
+func (l *Limits) JudgePeak(figures []report.Figure) []report.Entry {
 	if len(figures) == 0 || figures[0].Ranks == 1 {
 		return nil
 	}
 	best := slices.MaxFunc(figures, compareBandwidths)
+	var checks []report.Entry
 	for _, floor := range l.floors {
-		if floor.Bytes == 0 && best.BusBW < floor.GBps {
-			return belowFloor(describeFigure(best)+", the best of any size", best.BusBW, floor)
+		if floor.Bytes == 0 {
+			checks = append(checks, judgeByFloor(describeFigure(best)+", the best of any size", best.BusBW, floor))
 		}
 	}
-	return nil
+	return checks
 }
 
-// CheckCopy holds a copy's figure to the floors and to the baseline.
-func (l *Limits) CheckCopy(figure report.Pair) error {
+// JudgeCopy holds a copy's figure to the floors and to the baseline.
+func (l *Limits) JudgeCopy(figure report.Pair) []report.Entry {
+	var checks []report.Entry
 	for _, floor := range l.floors {
-		if figure.GBps < floor.GBps {
-			return belowFloor(describeCopy(figure), figure.GBps, floor)
-		}
+		checks = append(checks, judgeByFloor(describeCopy(figure), figure.GBps, floor))
 	}
 	if l.baseline == nil {
-		return nil
+		return checks
 	}
 	key := keyOfCopy(figure)
-	for _, earlier := range l.baseline.Pairs {
-		if keyOfCopy(earlier) == key {
-			return l.checkLoss(describeCopy(figure), figure.GBps, earlier.GBps)
+	i := slices.IndexFunc(l.baseline.Pairs, func(earlier report.Pair) bool { return keyOfCopy(earlier) == key })
+	l.isInBaseline[key] = i >= 0
+	if i >= 0 {
+		checks = append(checks, l.judgeLoss(describeCopy(figure), figure.GBps, l.baseline.Pairs[i].GBps))
+	}
+	return checks
+}
+
+// JudgeGaps is for the end of a call's measurement in a world of several ranks. It returns, as not checked, each floor that none of
+// the checks is about. It does so for the baseline too, if that has figures of the call and none like those that were timed.
+func (l *Limits) JudgeGaps(checks []report.Entry, world string) []report.Entry {
+	isChecked := func(ask ledger.Ask) bool {
+		return slices.ContainsFunc(checks, func(check report.Entry) bool { return check.Ask == ask.Ask })
+	}
+	var gaps []report.Entry
+	for _, floor := range l.floors {
+		if ask := ledger.Floor(floor); !isChecked(ask) {
+			gaps = append(gaps, ask.NotChecked(fmt.Sprintf("%s could not be timed on %s", l.call, world)))
 		}
 	}
-	l.unmatched[key] = true
-	return nil
-}
-
-func belowFloor(what string, gbps float64, floor settings.Floor) error {
-	return fmt.Errorf("%s: %.4g GB/s is below the floor of %s GB/s that expect.bandwidth sets",
-		what, gbps, strconv.FormatFloat(floor.GBps, 'f', -1, 64))
-}
-
-func (l *Limits) checkLoss(what string, gbps, earlier float64) error {
-	loss := 100 * (1 - gbps/earlier)
-	if loss > l.tolerance {
-		return fmt.Errorf("%s: %.4g GB/s is %.0f%% below the baseline's %.4g GB/s, and baseline-tolerance allows %g%%",
-			what, gbps, loss, earlier, l.tolerance)
+	if l.baselineHasCall() && !isChecked(l.askedBaseline) {
+		const format = "none of its figures for %s is like one that was timed on %s: the backend, ranks, size, dtype and op must be the same"
+		gaps = append(gaps, l.askedBaseline.NotChecked(fmt.Sprintf(format, l.call, world)))
 	}
-	return nil
+	return gaps
+}
+
+func (l *Limits) baselineHasCall() bool {
+	if l.baseline == nil {
+		return false
+	}
+	if slices.Contains(settings.Copies, l.call) {
+		return slices.ContainsFunc(l.baseline.Pairs, func(earlier report.Pair) bool { return earlier.What == l.call })
+	}
+	return slices.ContainsFunc(l.baseline.Figures, func(earlier report.Figure) bool { return earlier.Call == l.call })
+}
+
+// Shortfalls returns the reasons of the checks that have failed.
+func Shortfalls(checks []report.Entry) []error {
+	var shortfalls []error
+	for _, check := range checks {
+		if check.State == report.NotMet {
+			shortfalls = append(shortfalls, errors.New(check.Reason))
+		}
+	}
+	return shortfalls
+}
+
+func judgeByFloor(what string, gbps float64, floor settings.Floor) report.Entry {
+	if gbps >= floor.GBps {
+		return ledger.Floor(floor).Met()
+	}
+	return ledger.Floor(floor).Judged(fmt.Errorf("%s: %.4g GB/s is below the floor of %s GB/s that expect.bandwidth sets",
+		what, gbps, strconv.FormatFloat(floor.GBps, 'f', -1, 64)))
+}
+
+func (l *Limits) judgeLoss(what string, gbps, earlier float64) report.Entry {
+	loss := 100 * (1 - gbps/earlier)
+	if gbps >= earlier || loss <= l.tolerance { // a size too small for one element has no bandwidth in either
+		return l.askedBaseline.Met()
+	}
+	return l.askedBaseline.Judged(fmt.Errorf("%s: %.4g GB/s is %.0f%% below the baseline's %.4g GB/s, and baseline-tolerance allows %g%%",
+		what, gbps, loss, earlier, l.tolerance))
 }
 
 // figureKey is what a collective's figure shares with the same figure of another run.

@@ -1,9 +1,7 @@
 package perf_test
 
 import (
-	"encoding/json"
-	"os"
-	"path/filepath"
+	"errors"
 	"slices"
 	"testing"
 
@@ -47,11 +45,15 @@ func copyAt(gbps float64) report.Pair {
 	return report.Pair{What: settings.DeviceToDevice, To: 1, FromHost: "node7", GBps: gbps}
 }
 
-func limitsOf(t *testing.T, call string, onGPUs bool, given settings.Settings) *perf.Limits {
-	limits, err := perf.LimitsOf(&given, call, onGPUs)
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return limits
+// meets matches checks of which there are so many, all of them met.
+func meets(count int) OmegaMatcher {
+	if count == 0 {
+		return BeEmpty()
+	}
+	return And(HaveLen(count), HaveEach(HaveField("State", report.Met)))
 }
+
+func shortfallOf(checks []report.Entry) error { return errors.Join(perf.Shortfalls(checks)...) }
 
 // expectShortfall fails unless err is an error, whose text is in the golden file.
 func expectShortfall(t *testing.T, name string, err error) {
@@ -69,53 +71,66 @@ func TestFloors(t *testing.T) {
 		{Call: settings.DeviceToDevice, GBps: 20},
 	}}}
 
-	limits := limitsOf(t, "reduce", true, given)
-	g.Expect(limits.CheckFigure(reduceAt(8, 10), 8)).To(Succeed())
-	expectShortfall(t, "floor-at-a-size", limits.CheckFigure(reduceAt(8, 9), 8))
-	g.Expect(limits.CheckPeak([]report.Figure{reduceAt(8, 1), reduceAt(64, 50)})).To(Succeed())
-	expectShortfall(t, "floor-at-the-best-size", limits.CheckPeak([]report.Figure{reduceAt(8, 1), reduceAt(64, 49)}))
+	limits := perf.LimitsOf(&given, nil, "reduce", true)
+	g.Expect(limits.JudgeFigure(reduceAt(8, 10), 8)).To(meets(1))
+	expectShortfall(t, "floor-at-a-size", shortfallOf(limits.JudgeFigure(reduceAt(8, 9), 8)))
+	g.Expect(limits.JudgePeak([]report.Figure{reduceAt(8, 1), reduceAt(64, 50)})).To(meets(1))
+	expectShortfall(t, "floor-at-the-best-size", shortfallOf(limits.JudgePeak([]report.Figure{reduceAt(8, 1), reduceAt(64, 49)})))
 
 	alone := reduceAt(8, 0)
 	alone.Ranks = 1
-	g.Expect(limits.CheckFigure(alone, 8)).To(Succeed())
-	g.Expect(limits.CheckPeak([]report.Figure{alone})).To(Succeed())
+	g.Expect(limits.JudgeFigure(alone, 8)).To(meets(0))
+	g.Expect(limits.JudgePeak([]report.Figure{alone})).To(meets(0))
 
-	limits = limitsOf(t, settings.DeviceToDevice, true, given)
-	g.Expect(limits.CheckCopy(copyAt(20))).To(Succeed())
-	expectShortfall(t, "floor-of-a-copy", limits.CheckCopy(copyAt(19)))
+	limits = perf.LimitsOf(&given, nil, settings.DeviceToDevice, true)
+	g.Expect(limits.JudgeCopy(copyAt(20))).To(meets(1))
+	expectShortfall(t, "floor-of-a-copy", shortfallOf(limits.JudgeCopy(copyAt(19))))
 }
 
 func TestTheBaseline(t *testing.T) {
 	g := NewWithT(t)
-	given := settings.Settings{Baseline: filepath.Join(t.TempDir(), "report.json")}
-	g.Expect(perf.LimitsOf(&given, "reduce", true)).Error().To(MatchError(HavePrefix("reading the baseline: ")))
-	earlier, err := json.Marshal(report.Report{
-		Version: 1, Verdict: report.Pass, Figures: []report.Figure{reduceAt(64, 100)}, Pairs: []report.Pair{copyAt(100)},
-	})
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(os.WriteFile(given.Baseline, earlier, 0o600)).To(Succeed())
+	given := settings.Settings{Baseline: "report.json"}
+	baseline := &report.Report{Figures: []report.Figure{reduceAt(64, 100)}, Pairs: []report.Pair{copyAt(100)}}
 
-	limits := limitsOf(t, "reduce", true, given)
-	g.Expect(limits.CheckFigure(reduceAt(64, 86), 64)).To(Succeed())
-	expectShortfall(t, "baseline", limits.CheckFigure(reduceAt(64, 84), 64))
-	g.Expect(limits.CheckCopy(copyAt(86))).To(Succeed())
-	expectShortfall(t, "baseline-of-a-copy", limits.CheckCopy(copyAt(84)))
+	limits := perf.LimitsOf(&given, baseline, "reduce", true)
+	g.Expect(limits.JudgeFigure(reduceAt(64, 86), 64)).To(meets(1))
+	expectShortfall(t, "baseline", shortfallOf(limits.JudgeFigure(reduceAt(64, 84), 64)))
+	g.Expect(limits.JudgeCopy(copyAt(86))).To(meets(1))
+	expectShortfall(t, "baseline-of-a-copy", shortfallOf(limits.JudgeCopy(copyAt(84))))
 	g.Expect(limits.Unmatched()).To(BeZero())
 
 	for range perf.Attempts {
-		g.Expect(limits.CheckFigure(reduceAt(8, 1), 8)).To(Succeed())
+		g.Expect(limits.JudgeFigure(reduceAt(8, 1), 8)).To(meets(0))
 	}
 	g.Expect(limits.Unmatched()).To(Equal(1), "a figure counts once, however often it is timed")
 
-	withoutGPUs := limitsOf(t, "reduce", false, given)
-	g.Expect(withoutGPUs.CheckFigure(reduceAt(64, 26), 64)).To(Succeed())
-	g.Expect(withoutGPUs.CheckFigure(reduceAt(64, 24), 64)).NotTo(Succeed())
+	withoutGPUs := perf.LimitsOf(&given, baseline, "reduce", false)
+	g.Expect(withoutGPUs.JudgeFigure(reduceAt(64, 26), 64)).To(meets(1))
+	g.Expect(withoutGPUs.JudgeFigure(reduceAt(64, 24), 64)).To(ConsistOf(HaveField("State", report.NotMet)))
 	given.BaselineTolerance = new(0.0)
-	g.Expect(limitsOf(t, "reduce", false, given).CheckFigure(reduceAt(64, 99), 64)).NotTo(Succeed())
+	g.Expect(perf.LimitsOf(&given, baseline, "reduce", false).JudgeFigure(reduceAt(64, 99), 64)).To(ConsistOf(HaveField("State", report.NotMet)))
+}
+
+func TestALimitThatNothingWasHeldAgainstIsNotChecked(t *testing.T) {
+	g := NewWithT(t)
+	floors := []settings.Floor{{Call: "reduce", Bytes: 64, GBps: 10}, {Call: "reduce", GBps: 10}}
+	given := settings.Settings{Baseline: "report.json", Expect: settings.Expect{Bandwidth: floors}}
+	baseline := &report.Report{Figures: []report.Figure{reduceAt(64, 100)}}
+	limits := perf.LimitsOf(&given, baseline, "reduce", true)
+	notChecked := func(count int) OmegaMatcher {
+		return And(HaveLen(count), HaveEach(HaveField("State", report.NotChecked)))
+	}
+
+	g.Expect(limits.JudgeUntimed(reduceAt(64, 0), 64, "out of memory")).To(notChecked(2))
+	g.Expect(limits.JudgeGaps(limits.JudgeFigure(reduceAt(8, 50), 8), "nccl")).To(notChecked(3))
+	figure := reduceAt(64, 100)
+	checks := slices.Concat(limits.JudgeFigure(figure, 64), limits.JudgePeak([]report.Figure{figure}))
+	g.Expect(limits.JudgeGaps(checks, "nccl")).To(BeEmpty())
+	g.Expect(perf.LimitsOf(&given, baseline, "gather", true).JudgeGaps(nil, "nccl")).To(BeEmpty(), "the baseline has no gather")
 }
 
 func TestALongListOfShortfallsIsCut(t *testing.T) {
 	given := settings.Settings{Expect: settings.Expect{Bandwidth: []settings.Floor{{Call: "reduce", Bytes: 8, GBps: 10}}}}
-	shortfall := limitsOf(t, "reduce", true, given).CheckFigure(reduceAt(8, 9), 8)
+	shortfall := shortfallOf(perf.LimitsOf(&given, nil, "reduce", true).JudgeFigure(reduceAt(8, 9), 8))
 	NewWithT(t).Expect(perf.TooSlow(slices.Repeat([]error{shortfall}, 15))).To(MatchError(HaveSuffix("sets\n  and 3 more")))
 }

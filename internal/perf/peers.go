@@ -5,97 +5,182 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/allcheck/allcheck/internal/report"
 )
 
 // Attempts is how often something that seems slow is timed before it is taken to be.
 const Attempts = 4
 
-// Peers compares pairs of ranks that should be equally fast: those within a host with each other, and those across hosts.
+// Peers compares pairs of ranks that should be equally fast: those within a host with each other, those across hosts,
+// and those that are one rank twice. Each is held against the fastest of its peers, since most of them may be slow.
 type Peers struct {
 	// Hosts has the host of each rank.
 	Hosts  []string
 	OnGPUs bool
-	// Best is the least time that each pair has taken. Noise only ever adds to a time.
-	Best map[Pair]time.Duration
+	// Copy names the copy that is timed, from the first rank of a pair to the second. It is "" for a collective, which has no direction.
+	Copy string
+	// Slack is added to the limit where some ranks are farther than others from a service that does their work.
+	Slack time.Duration
+	// Measure returns a timing for each of the pairs. [Peers.Compare] gives it only disjoint ones.
+	Measure func([]Pair) []Timing
+	// LeftOut are ranks, hosts and links that must not be timed.
+	LeftOut []report.Suspect
+
+	// best holds the least of each pair's timings. Noise only ever adds to a time.
+	best map[Pair]Timing
+	// timings counts those of each pair.
+	timings map[Pair]int
+	// controls are, for each reach, the times of its fastest pair when that was timed again beside the slow ones.
+	controls [reaches][]time.Duration
+
+	// byMean says which of a timing's two times is being compared. The suspects so far are left out of that.
+	byMean   bool
+	suspects []report.Suspect
 }
 
-// Add records a time, unless the pair has had a better one.
-func (p *Peers) Add(pair Pair, took time.Duration) {
-	if p.Best == nil {
-		p.Best = map[Pair]time.Duration{}
-	}
-	if best, isTimed := p.Best[pair]; !isTimed || took < best {
-		p.Best[pair] = took
-	}
+// Timing is what some calls of one pair took.
+type Timing struct {
+	// Usual is their lower quartile, which holds steady on a busy machine. Mean also shows a pair that is slow in only some calls.
+	Usual, Mean time.Duration
 }
 
-// Slow lists the pairs that take far longer than their peers, the slowest first.
-func (p *Peers) Slow() []Pair {
-	usual := p.usualTimes()
-	var slow []Pair
-	for pair, took := range p.Best {
-		if took > p.limit(usual[p.reachOf(pair)]) {
-			slow = append(slow, pair)
-		}
+// TimingOf sums up the times of calls, of which there must be at least one.
+func TimingOf(calls []time.Duration) Timing {
+	return Timing{Usual: Percentile(calls, 25), Mean: Mean(calls)}
+}
+
+// Time measures those of the pairs that are not left out, and returns their timings.
+func (p *Peers) Time(pairs []Pair) []Timing {
+	pairs = slices.DeleteFunc(slices.Clone(pairs), p.isLeftOut)
+	if len(pairs) == 0 {
+		return nil
 	}
-	slices.SortFunc(slow, func(a, b Pair) int {
-		return cmp.Or(cmp.Compare(p.Best[b], p.Best[a]), slices.Compare(a[:], b[:]))
-	})
-	return slow
+	timings := p.Measure(pairs)
+	for i, pair := range pairs {
+		p.add(pair, timings[i])
+	}
+	return timings
+}
+
+// Best returns the least usual time of each pair that has been timed.
+func (p *Peers) Best() map[Pair]time.Duration {
+	usual := make(map[Pair]time.Duration, len(p.best))
+	for pair, timing := range p.best {
+		usual[pair] = timing.Usual
+	}
+	return usual
+}
+
+// BestOf is [Peers.Best] for one pair.
+func (p *Peers) BestOf(pair Pair) time.Duration { return p.best[pair].Usual }
+
+// compared returns the one of a timing's times that is being compared.
+func (p *Peers) compared(t Timing) time.Duration {
+	if p.byMean {
+		return t.Mean
+	}
+	return t.Usual
+}
+
+func (p *Peers) timeOf(pair Pair) time.Duration { return p.compared(p.best[pair]) }
+
+func (p *Peers) isLeftOut(pair Pair) bool {
+	involves := func(suspect report.Suspect) bool { return pair.involves(suspect, p.Hosts) }
+	return slices.ContainsFunc(p.LeftOut, involves) || slices.ContainsFunc(p.suspects, involves)
+}
+
+func (p *Peers) add(pair Pair, took Timing) {
+	if p.best == nil {
+		p.best = map[Pair]Timing{}
+		p.timings = map[Pair]int{}
+	}
+	p.timings[pair]++
+	if best, isTimed := p.best[pair]; isTimed {
+		took = Timing{Usual: min(took.Usual, best.Usual), Mean: min(took.Mean, best.Mean)}
+	}
+	p.best[pair] = took
 }
 
 // reach is how far apart a pair's ranks are. A pair's peers are the pairs of the same reach.
 type reach int
 
+// The reaches, in the order in which they are judged. A rank that is slow in one is left out of the later ones.
 const (
-	withinHost reach = iota
+	alone reach = iota
 	acrossHosts
+	withinHost
 	reaches
 )
 
 func (p *Peers) reachOf(pair Pair) reach {
-	if p.Hosts[pair[0]] == p.Hosts[pair[1]] {
+	switch {
+	case pair[0] == pair[1]:
+		return alone
+	case p.Hosts[pair[0]] == p.Hosts[pair[1]]:
 		return withinHost
+	default:
+		return acrossHosts
 	}
-	return acrossHosts
 }
 
-// usualTimes returns the lower quartile of each reach. The median would not do: among three ranks, one slow rank is in most of the pairs.
-func (p *Peers) usualTimes() [reaches]time.Duration {
-	var times [reaches][]time.Duration
-	for pair, took := range p.Best {
-		reach := p.reachOf(pair)
-		times[reach] = append(times[reach], took)
-	}
-	var usual [reaches]time.Duration
-	for reach := range reaches {
-		if len(times[reach]) > 0 {
-			usual[reach] = Percentile(times[reach], 25)
+// timedIn lists the pairs of a reach that have been timed, in order.
+func (p *Peers) timedIn(r reach) []Pair {
+	var pairs []Pair
+	for pair := range p.best {
+		if p.reachOf(pair) == r && !p.isLeftOut(pair) {
+			pairs = append(pairs, pair)
 		}
 	}
-	return usual
+	slices.SortFunc(pairs, func(a, b Pair) int { return slices.Compare(a[:], b[:]) })
+	return pairs
+}
+
+func (p *Peers) compareTimes(a, b Pair) int { return cmp.Compare(p.timeOf(a), p.timeOf(b)) }
+
+// timeControl times the fastest pair of a reach again. Some pair of that reach must have been timed.
+func (p *Peers) timeControl(r reach) {
+	fastest := slices.MinFunc(p.timedIn(r), p.compareTimes)
+	control := p.Time([]Pair{fastest})[0]
+	p.controls[r] = append(p.controls[r], p.compared(control))
+}
+
+// leastControls is how many times make a median worth having.
+const leastControls = 3
+
+// standardOf returns the time that a reach is held against. At first that is the best of any pair. But on a busy machine
+// that may have been luck, so it becomes what the fastest pair shows again and again while the slow ones are being timed.
+func (p *Peers) standardOf(r reach) time.Duration {
+	if len(p.controls[r]) < leastControls {
+		return p.timeOf(slices.MinFunc(p.timedIn(r), p.compareTimes))
+	}
+	return Percentile(p.controls[r], 50)
 }
 
 // lostTimeSlice is what a rank that shares processors may lose to the scheduler, however short its call.
 const lostTimeSlice = 500 * time.Microsecond
 
-// limit is the longest that a pair may take whose peers take the usual time.
-func (p *Peers) limit(usual time.Duration) time.Duration {
+// limit is the longest that a pair may take whose peers can take the standard time.
+func (p *Peers) limit(standard time.Duration) time.Duration {
 	if p.OnGPUs {
-		return usual * 3 / 2
+		return standard*3/2 + p.Slack
 	}
-	return usual*3 + lostTimeSlice
+	return standard*3 + lostTimeSlice + p.Slack
 }
 
-// describe gives the pair's time, its peers' and the limit.
+// describe gives the pair's time, its fastest peers' and the limit.
 func (p *Peers) describe(pair Pair) string {
 	who := fmt.Sprintf("ranks %d and %d take", pair[0], pair[1])
 	if pair[0] == pair[1] {
-		who = fmt.Sprintf("rank %d takes", pair[0])
+		who = fmt.Sprintf("rank %d alone takes", pair[0])
 	}
-	took := p.Best[pair]
-	usual := p.usualTimes()[p.reachOf(pair)]
-	ratio := float64(took) / float64(max(usual, 1))
-	return fmt.Sprintf("%s %.0f us at best, %.1f times the peers' %.0f us, and up to %.0f us is allowed",
-		who, microseconds(took), ratio, microseconds(usual), microseconds(p.limit(usual)))
+	statistic := "at best"
+	if p.byMean {
+		statistic = "on average, being slow in only some calls"
+	}
+	took := p.timeOf(pair)
+	standard := p.standardOf(p.reachOf(pair))
+	ratio := float64(took) / float64(max(standard, 1))
+	return fmt.Sprintf("%s %.0f us %s, %.1f times the %.0f us of the fastest peers, and up to %.0f us is allowed",
+		who, microseconds(took), statistic, ratio, microseconds(standard), microseconds(p.limit(standard)))
 }

@@ -4,18 +4,62 @@ import (
 	"slices"
 
 	"github.com/allcheck/allcheck/internal/blame"
+	"github.com/allcheck/allcheck/internal/report"
 )
 
-// Pair is two ranks, or one rank twice for a copy between a GPU and its host.
+// Pair is two ranks, or one rank twice: for a copy between a GPU and its host, or a collective of that rank alone.
 type Pair [2]int
 
 // Has reports whether the rank is at either end.
 func (p Pair) Has(rank int) bool { return p[0] == rank || p[1] == rank }
 
+// involves reports whether the pair has a suspect rank, a rank of a suspect host, or both ends of a suspect link.
+func (p Pair) involves(suspect report.Suspect, hosts []string) bool {
+	first, second := suspect.Covers(p[0], hosts[p[0]]), suspect.Covers(p[1], hosts[p[1]])
+	if suspect.Kind != report.BadLink {
+		return first || second
+	}
+	if suspect.Host != suspect.Peer.Host {
+		return first && second && hosts[p[0]] != hosts[p[1]]
+	}
+	return first && second && p[0] != p[1]
+}
+
+func (p Pair) otherThan(rank int) int { return p[0] + p[1] - rank }
+
+func (p Pair) sorted() Pair { return Pair{min(p[0], p[1]), max(p[0], p[1])} }
+
+// EachAlone returns the round in which each of so many ranks is by itself.
+func EachAlone(ranks int) []Pair {
+	round := make([]Pair, ranks)
+	for rank := range round {
+		round[rank] = Pair{rank, rank}
+	}
+	return round
+}
+
+// disjoint returns those of the pairs that share no rank with an earlier one that it returns.
+func disjoint(pairs []Pair) []Pair {
+	var round []Pair
+	isTaken := map[int]bool{}
+	for _, pair := range pairs {
+		if isTaken[pair[0]] || isTaken[pair[1]] {
+			continue
+		}
+		round = append(round, pair)
+		isTaken[pair[0]] = true
+		isTaken[pair[1]] = true
+	}
+	return round
+}
+
 // Rounds returns at most so many rounds of disjoint pairs, for the ranks whose hosts are given. No pair is in two rounds.
 // Given a round more than there are ranks, every pair is in one.
 func Rounds(hosts []string, most int) [][]Pair {
-	first := pairsOf(blame.FirstPairs(hosts))
+	var first []Pair
+	for _, ranks := range blame.FirstPairs(hosts) {
+		first = append(first, Pair(ranks))
+	}
 	rounds := [][]Pair{first}
 	// The circle method has an odd number of ranks on the circle, and as many rounds. Those that there is room for are spread evenly.
 	onCircle := (len(hosts) - 1) | 1
@@ -44,16 +88,4 @@ func circleRound(ranks, onCircle, sum int) []Pair {
 		}
 	}
 	return round
-}
-
-// pairsOf returns nil unless every group has two ranks.
-func pairsOf(groups [][]int) []Pair {
-	var pairs []Pair
-	for _, group := range groups {
-		if len(group) != 2 {
-			return nil
-		}
-		pairs = append(pairs, Pair(group))
-	}
-	return pairs
 }

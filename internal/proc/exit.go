@@ -14,6 +14,8 @@ type Exit struct {
 	Code int
 	// Signal is the signal that ended the process, or 0.
 	Signal syscall.Signal
+	// OutOfMemory means that the kernel killed it for lack of memory. [ExitOf] cannot tell.
+	OutOfMemory bool `json:",omitempty"`
 }
 
 // ExitOf reads the state of a process that has been waited for. A nil state gives code -1 and no signal.

@@ -25,6 +25,15 @@ func CheckRoomFor(copies int) error {
 	return checkRoom(needed, threadsOfUser(), limit)
 }
 
+// CheckMemoryLimit fails if the limit on this process's data is too low to run any check. Go's runtime would crash on reaching it.
+func CheckMemoryLimit() error {
+	const least = 192 << 20 // most of it the stacks of threads
+	if limitOf(unix.RLIMIT_DATA) >= least {
+		return nil
+	}
+	return ExplainShortage(fmt.Errorf("this process needs at least %d MiB: %w", least>>20, syscall.ENOMEM))
+}
+
 func checkRoom(needed, used, limit uint64) error {
 	if used+needed <= limit {
 		return nil

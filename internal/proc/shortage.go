@@ -92,12 +92,20 @@ func memoryLimits(l Limits) string {
 	return fmt.Sprintf(`"ulimit -v" is %s and "ulimit -d" is %s`, ulimit(l.AddressSpace, kib), ulimit(l.Data, kib))
 }
 
-// ExplainShortage adds the [Shortage.Advice] to an error of this process's that comes of a shortage. It returns any other as it is.
-func ExplainShortage(err error) error {
+// ShortageOf returns the shortage that an error of this process's comes of, or nil.
+func ShortageOf(err error) *Shortage {
 	for _, shortage := range shortages {
 		if errors.Is(err, shortage.errno) {
-			return fmt.Errorf("%w. %s", err, shortage.Advice(OwnLimits()))
+			return shortage
 		}
+	}
+	return nil
+}
+
+// ExplainShortage adds the [Shortage.Advice] to an error of this process's that comes of a shortage. It returns any other as it is.
+func ExplainShortage(err error) error {
+	if shortage := ShortageOf(err); shortage != nil {
+		return fmt.Errorf("%w. %s", err, shortage.Advice(OwnLimits()))
 	}
 	return err
 }

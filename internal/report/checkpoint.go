@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"crypto/rand"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -12,18 +11,19 @@ import (
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
-// Checkpointer keeps report.json up to date, with the verdict "partial", while a run goes on.
-// Checkpointers with the same [Report.Run] and folder add to one file, even from several processes.
+// Checkpointer keeps the reports up to date, with the verdict "partial", while a run goes on.
+// Checkpointers with the same [Report.Run] and folder add to one set of files, even from several processes.
 //
 // A checkpoint that cannot be saved does not stop the run: the next one tries again, and Close and Finish return the error.
 // Its methods may be called from any goroutine. Those of a nil Checkpointer do nothing.
 type Checkpointer struct {
 	folder folder
 	timing timing.Report
+	run    string
+	source func() Report
 
 	mu       sync.Mutex
-	own      *Report     // what this process has added
-	saved    lengths     // how much of own is in the file
+	saved    lengths     // how much of the source's lists is in the file
 	nextSave time.Time   // the earliest time for a save that is not urgent
 	timer    *time.Timer // set while such a save is scheduled
 	stopped  bool
@@ -32,46 +32,43 @@ type Checkpointer struct {
 }
 
 // lengths are those of a report's growing lists.
-type lengths struct{ specs, figures, pairs int }
+type lengths struct{ specs, figures, pairs, findings int }
 
-// Begin writes the first checkpoint in dir, and removes the files of an earlier run. It fails if dir cannot be written.
-// If start.Run is empty, the run is this process's alone.
-func Begin(dir string, start Report) (*Checkpointer, error) {
+// Begin replaces an earlier run's three files in dir with a first checkpoint. It fails if dir cannot be written.
+//
+// The source returns what this process has to report so far, and may only add to its specs, figures, pairs and findings.
+// If its Run is empty, the run is this process's alone.
+func Begin(dir string, source func() Report) (*Checkpointer, error) {
 	if err := CheckFolder(dir); err != nil {
 		return nil, err
 	}
-	if start.Run == "" {
-		start.Run = rand.Text()
-	}
-	c := &Checkpointer{folder: folderAt(dir), timing: timing.Default().Report, own: scrubbed(&start)}
-	if err := c.save(); err != nil {
+	c := &Checkpointer{folder: folderAt(dir), timing: timing.Default().Report, run: cmp.Or(source().Run, rand.Text()), source: source}
+	if err := c.save(allFiles); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
-// Add records a spec. A failure or a suspect is saved before it returns, and anything else soon.
-func (c *Checkpointer) Add(spec Spec, marks ...Mark) {
-	hasSuspects := slices.ContainsFunc(marks, func(mark Mark) bool { return len(mark.Suspects) > 0 })
-	c.apply(func(r *Report) { r.Add(spec, marks...) }, spec.Failed() || hasSuspects)
-}
-
-// Update changes the report, as when the inventory grows, and saves it soon. It must not remove specs, figures or pairs.
-func (c *Checkpointer) Update(change func(*Report)) { c.apply(change, false) }
-
-func (c *Checkpointer) apply(change func(*Report), isUrgent bool) {
+// SaveNow writes all three files before it returns. It is for a failure or a suspect.
+func (c *Checkpointer) SaveNow() {
 	if c == nil {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.stopped {
+	if !c.stopped {
+		_ = c.save(allFiles) // the next save tries again
+	}
+}
+
+// SaveSoon has report.json brought up to date within the interval between checkpoints.
+func (c *Checkpointer) SaveSoon() {
+	if c == nil {
 		return
 	}
-	change(c.own)
-	if isUrgent {
-		_ = c.save() // the next save tries again
-	} else if c.timer == nil {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.stopped && c.timer == nil {
 		c.timer = time.AfterFunc(time.Until(c.nextSave), c.saveWhenDue)
 	}
 }
@@ -81,7 +78,7 @@ func (c *Checkpointer) saveWhenDue() {
 	defer c.mu.Unlock()
 	c.timer = nil
 	if !c.stopped {
-		_ = c.save() // the next save tries again
+		_ = c.save(jsonOnly) // the next save tries again
 	}
 }
 
@@ -97,11 +94,10 @@ func (c *Checkpointer) Close() error {
 		return nil
 	}
 	c.stop()
-	return c.save()
+	return c.save(jsonOnly)
 }
 
-// Finish stops the checkpoints and writes all three files from final, which must be complete:
-// what was given to Add is not added to it. No checkpoint of the same run replaces it afterwards.
+// Finish stops the checkpoints and writes all three files from final. No checkpoint of the same run replaces it afterwards.
 func (c *Checkpointer) Finish(final Report) error {
 	if c == nil {
 		return nil
@@ -109,7 +105,7 @@ func (c *Checkpointer) Finish(final Report) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.stop()
-	final.Run = c.own.Run
+	final.Run = c.run
 	if final.Ended.IsZero() {
 		final.Ended = time.Now()
 	}
@@ -124,29 +120,41 @@ func (c *Checkpointer) stop() {
 	}
 }
 
+// extent says which files a checkpoint is written to.
+type extent int
+
+const (
+	jsonOnly extent = iota
+	allFiles
+)
+
 // save writes a checkpoint, and sets the time of the next. The caller holds c.mu.
-func (c *Checkpointer) save() error {
+func (c *Checkpointer) save(files extent) error {
 	start := time.Now()
-	err := c.folder.whileLocked(c.writeCheckpoint)
+	err := c.folder.whileLocked(func() error { return c.writeCheckpoint(files) })
 	rest := time.Duration(c.timing.CheckpointRestFactor) * time.Since(start)
 	c.nextSave = time.Now().Add(max(c.timing.CheckpointInterval, rest))
 	return err
 }
 
-func (c *Checkpointer) writeCheckpoint() error {
-	checkpoint := c.own.published()
-	ownLengths := lengths{specs: len(checkpoint.Specs), figures: len(checkpoint.Figures), pairs: len(checkpoint.Pairs)}
+func (c *Checkpointer) writeCheckpoint(files extent) error {
+	checkpoint := new(c.source()).published()
+	checkpoint.Run = c.run
+	checkpoint.Ledger = cmp.Or(checkpoint.Ledger, &Ledger{})
+	ownLengths := lengths{
+		specs:    len(checkpoint.Specs),
+		figures:  len(checkpoint.Figures),
+		pairs:    len(checkpoint.Pairs),
+		findings: len(checkpoint.Ledger.Findings),
+	}
 
 	isShared := false
 	if !c.folder.holds(jsonName, c.unshared) {
-		existing, err := Read(c.folder.dir)
+		existing, err := c.folder.read()
 		isShared = err == nil && existing.Run == checkpoint.Run
 		switch {
-		case !isShared:
-			// Whatever is in the folder is an earlier run's.
-			if err := errors.Join(c.folder.remove(junitName), c.folder.remove(htmlName)); err != nil {
-				return err
-			}
+		case !isShared: // whatever is in the folder is an earlier run's
+			files = allFiles
 		case !existing.Ended.IsZero():
 			return nil // another process has written this run's final report
 		default:
@@ -155,10 +163,11 @@ func (c *Checkpointer) writeCheckpoint() error {
 		}
 	}
 
-	checkpoint.Verdict = Partial
-	checkpoint.ExitStatus = verdict.NoRun
-	checkpoint.Ended = time.Time{}
-	checkpoint.Reason = cmp.Or(checkpoint.Reason, "the run has not ended, or was cut short")
+	checkpoint.markPartial()
+	var pagesErr error
+	if files == allFiles {
+		pagesErr = c.folder.renderPages(checkpoint)
+	}
 	content, err := checkpoint.json()
 	if err != nil {
 		return err
@@ -171,7 +180,23 @@ func (c *Checkpointer) writeCheckpoint() error {
 	if isShared {
 		c.unshared = nil
 	}
-	return nil
+	return pagesErr
+}
+
+// markPartial gives a checkpoint the verdict that it would deserve if the run were killed now.
+func (r *Report) markPartial() {
+	r.Verdict = Partial
+	r.Ended = time.Time{}
+	r.Reason = "the run has not ended, or was cut short"
+	for _, finding := range r.Ledger.Findings {
+		if finding.Spec == "" {
+			r.Reason += "\n" + finding.Message
+		}
+	}
+	r.ExitStatus = verdict.NoRun
+	if slices.ContainsFunc(r.Ledger.Findings, func(f Finding) bool { return f.ExitStatus == verdict.Fail }) {
+		r.ExitStatus = verdict.Fail
+	}
 }
 
 // merge brings in what all the run's processes have saved, which includes the first part of each of r's own lists.
@@ -179,6 +204,9 @@ func (r *Report) merge(shared *Report, saved lengths) {
 	r.Specs = slices.Concat(shared.Specs, r.Specs[saved.specs:])
 	r.Figures = slices.Concat(shared.Figures, r.Figures[saved.figures:])
 	r.Pairs = slices.Concat(shared.Pairs, r.Pairs[saved.pairs:])
+	if shared.Ledger != nil {
+		r.Ledger.Findings = slices.Concat(shared.Ledger.Findings, r.Ledger.Findings[saved.findings:])
+	}
 	r.Hardware = r.Hardware || shared.Hardware
 	r.Unblamed = cmp.Or(shared.Unblamed, r.Unblamed)
 	r.Accuse(shared.Suspects...)

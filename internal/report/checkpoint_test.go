@@ -16,11 +16,35 @@ import (
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
-func begin(t *testing.T, dir, run string) *Checkpointer {
-	c, err := Begin(dir, Report{Run: run, Seed: 7})
+// growing is a report that a test adds to, with its checkpoints.
+type growing struct {
+	*Checkpointer
+	mu     sync.Mutex
+	report Report
+}
+
+func begin(t *testing.T, dir, run string) *growing {
+	c := &growing{report: Report{Run: run, Seed: 7}}
+	checkpointer, err := Begin(dir, func() Report {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return c.report
+	})
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	c.Checkpointer = checkpointer
 	t.Cleanup(func() { _ = c.Close() })
 	return c
+}
+
+func (c *growing) Add(spec Spec, marks ...Mark) {
+	c.mu.Lock()
+	c.report.Add(spec, marks...)
+	c.mu.Unlock()
+	if spec.Failed() {
+		c.SaveNow()
+	} else {
+		c.SaveSoon()
+	}
 }
 
 func TestBeginningClearsAwayAnEarlierRun(t *testing.T) {
@@ -29,7 +53,8 @@ func TestBeginningClearsAwayAnEarlierRun(t *testing.T) {
 		g.Expect(os.WriteFile(filepath.Join(dir, name), nil, 0o600)).To(Succeed())
 	}
 	begin(t, dir, "")
-	g.Expect(names(t, dir)).To(ConsistOf(jsonName, "mine.txt"))
+	g.Expect(names(t, dir)).To(ConsistOf(jsonName, junitName, htmlName, "mine.txt"))
+	g.Expect(os.ReadFile(filepath.Join(dir, junitName))).To(ContainSubstring("the run was cut short"))
 	g.Expect(Read(dir)).To(And(HaveField("Verdict", Partial), HaveField("ExitStatus", verdict.NoRun), HaveField("Specs", BeEmpty())))
 }
 
@@ -49,6 +74,17 @@ func TestAFailureIsSavedAtOnceAndAPassSoon(t *testing.T) {
 		c.Add(Spec{Outcome: verdict.Failed})
 		g.Expect(Read(dir)).To(And(HaveField("Specs", HaveLen(3)), HaveField("Verdict", Partial)))
 	})
+}
+
+func TestAllThreeFilesOfACheckpointShowTheFindingOfASpecThatHasNotEnded(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	c := begin(t, dir, "")
+	c.report.Ledger = &Ledger{Findings: []Finding{{ExitStatus: verdict.Fail, Spec: "sums", Outcome: verdict.Failed, Message: "3 elements wrong"}}}
+	c.SaveNow()
+	g.Expect(Read(dir)).To(And(HaveField("Verdict", Partial), HaveField("ExitStatus", verdict.Fail)))
+	for _, name := range []string{jsonName, junitName, htmlName} {
+		g.Expect(os.ReadFile(filepath.Join(dir, name))).To(ContainSubstring("3 elements wrong"), name)
+	}
 }
 
 func TestAWriterGivesUpOnAFolderThatStaysLocked(t *testing.T) {
@@ -112,7 +148,7 @@ func TestTheProcessesOfOneRunShareTheFile(t *testing.T) {
 
 func TestWithoutAFolderNothingHappens(t *testing.T) {
 	var c *Checkpointer
-	c.Add(Spec{Outcome: verdict.Failed})
-	c.Update(func(*Report) { t.Error("there is no report to change") })
+	c.SaveNow()
+	c.SaveSoon()
 	NewWithT(t).Expect([]error{c.Close(), c.Finish(Report{})}).To(HaveEach(Succeed()))
 }

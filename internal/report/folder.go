@@ -43,6 +43,21 @@ func CheckFolder(dir string) error {
 // It makes the folder if it must, and does not change r.
 func Write(dir string, r *Report) error { return folderAt(dir).write(r) }
 
+// WritePages is [Write] for a folder whose report.json must stay.
+func WritePages(dir string, r *Report) error {
+	f := folderAt(dir)
+	return f.whileLocked(func() error { return f.renderPages(r.published()) })
+}
+
+// Remove removes an earlier run's three files, as far as it can. It is for a folder that can take no new ones, as on a full disk.
+func Remove(dir string) {
+	for _, name := range []string{jsonName, junitName, htmlName} {
+		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
+			_ = os.Remove(filepath.Join(dir, name)) // the run says already that the folder cannot be written
+		}
+	}
+}
+
 // published returns a copy of r as it is to appear in the files.
 func (r *Report) published() *Report {
 	r = scrubbed(r)
@@ -71,12 +86,30 @@ func (f folder) path(name string) string { return filepath.Join(f.dir, name) }
 func (f folder) write(r *Report) error {
 	r = r.published()
 	return f.whileLocked(func() error {
-		junitErr := f.render(junitName, r.junit)
-		htmlErr := f.render(htmlName, r.html)
+		pagesErr := f.renderPages(r)
 		// report.json is last, so that whoever waits for its verdict finds the others.
 		jsonErr := f.render(jsonName, r.json)
-		return errors.Join(junitErr, htmlErr, jsonErr)
+		return errors.Join(pagesErr, jsonErr)
 	})
+}
+
+// renderPages writes junit.xml and report.html.
+func (f folder) renderPages(r *Report) error {
+	junitErr := f.render(junitName, r.junit)
+	htmlErr := f.render(htmlName, r.html)
+	return errors.Join(junitErr, htmlErr)
+}
+
+// read returns the folder's report.json, if that is a regular file. Anything else would only hold the writer up.
+func (f folder) read() (*Report, error) {
+	info, err := os.Stat(f.path(jsonName))
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fs.ErrInvalid
+	}
+	return Read(f.path(jsonName))
 }
 
 // whileLocked makes the folder if it must, and runs do while no other writer can. Any error names the folder.

@@ -68,6 +68,7 @@ func (r *Report) page() page {
 		Style:        template.CSS(pageStyle),
 		Headline:     r.headline(),
 		Tally:        tally(r.Specs),
+		Failures:     r.unendedFailures(),
 		KnownDefects: r.knownDefects(),
 		Worlds:       worlds,
 		Matrix:       matrix(worlds),

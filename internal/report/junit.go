@@ -95,6 +95,11 @@ func (r *Report) junitProperties() []junitProperty {
 	for _, suspect := range r.Suspects {
 		add("suspect", suspect)
 	}
+	if r.Ledger != nil {
+		for _, entry := range r.Ledger.Entries {
+			add("asked for", entry)
+		}
+	}
 	for _, description := range r.knownDefects() {
 		add("known defect", description)
 	}
@@ -107,7 +112,7 @@ func (r *Report) junitProperties() []junitProperty {
 // junitCases returns a case for each spec, for each mistake of a program, and for the program itself.
 func (r *Report) junitCases() []junitCase {
 	var cases []junitCase
-	for _, spec := range r.Specs {
+	for _, spec := range slices.Concat(r.Specs, r.unendedFailures()) {
 		cases = append(cases, spec.junitCase())
 	}
 	cases = append(cases, r.misuseCases()...)

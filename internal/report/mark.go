@@ -15,6 +15,10 @@ type Mark struct {
 	Pairs    []Pair    `json:"pairs,omitempty"`
 	Suspects []Suspect `json:"suspects,omitempty"`
 	Unblamed string    `json:"unblamed,omitempty"`
+	// Checks say what the spec found of things that the user asked for.
+	Checks []Entry `json:"checks,omitempty"`
+	// Attempted are those that ask for the spec itself to be run. If it is known to fail, they are excused.
+	Attempted []Ask `json:"attempted,omitempty"`
 	// TooSlow says that the spec failed for its speed alone.
 	TooSlow bool `json:"too_slow,omitempty"`
 }

@@ -18,7 +18,10 @@ import (
 	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
-const formatOne = "testdata/format-1.json"
+const (
+	formatOne           = "testdata/format-1.json"
+	formatOneWithLedger = "testdata/format-1-ledger.json"
+)
 
 // The file never changes, but to gain fields: renaming or dropping one fails here.
 func TestFormatOneIsReadAndWrittenAsItWas(t *testing.T) {
@@ -29,8 +32,17 @@ func TestFormatOneIsReadAndWrittenAsItWas(t *testing.T) {
 	g.Expect(r.json()).To(MatchJSON(content(t, formatOne)))
 }
 
+// A reader from before the ledger passes over it, and must find the same verdict in the fields that it knows.
+func TestTheLedgerIsOneMoreFieldOfFormatOne(t *testing.T) {
+	g := NewWithT(t)
+	r, err := Read(formatOneWithLedger)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(r.json()).To(MatchJSON(content(t, formatOneWithLedger)))
+	g.Expect(r).To(And(HaveField("Version", 1), HaveField("Ledger.Entries", HaveLen(2)), HaveField("Ledger.Findings", HaveLen(1))))
+}
+
 func TestTheDocAndTheSampleNameEveryField(t *testing.T) {
-	doc, sample := content(t, testenv.Root(), "docs", "reports.md"), content(t, formatOne)
+	doc, sample := content(t, testenv.Root(), "docs", "reports.md"), content(t, formatOne)+content(t, formatOneWithLedger)
 	var visit func(path string, typ reflect.Type)
 	visit = func(path string, typ reflect.Type) {
 		for typ.Kind() == reflect.Slice || typ.Kind() == reflect.Pointer {
@@ -48,6 +60,10 @@ func TestTheDocAndTheSampleNameEveryField(t *testing.T) {
 		for field := range typ.Fields() {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			if name == "-" {
+				continue
+			}
+			if field.Anonymous {
+				visit(path, field.Type)
 				continue
 			}
 			if !strings.Contains(section, "`"+name+"`") {

@@ -20,7 +20,7 @@ const (
 	Fail Verdict = "fail"
 	// Partial is a run that is still going on, or was cut short.
 	Partial Verdict = "partial"
-	// Error is a run that could not be made, or checked nothing.
+	// Error is a run that could not be made, or did not check all that was asked for.
 	Error Verdict = "error"
 )
 
@@ -48,6 +48,8 @@ type Report struct {
 	Suspects []Suspect `json:"suspects"`
 	// Unblamed says why a search for the culprit accused nobody.
 	Unblamed string `json:"unblamed,omitempty"`
+	// Ledger is nil in a report of a release that kept none.
+	Ledger *Ledger `json:"ledger,omitempty"`
 
 	// Run tells this run from others. The processes of one "ginkgo -p" must agree on it.
 	Run         string            `json:"run,omitempty"`
@@ -96,14 +98,7 @@ type Spec struct {
 
 // Failed reports whether the spec keeps the run from passing by a failure of its own.
 // An outcome that this release does not know counts as one.
-func (s Spec) Failed() bool {
-	switch s.Outcome {
-	case verdict.Passed, verdict.KnownFailure, verdict.KnownDefect, verdict.NotRun, verdict.TooLarge, verdict.Unsupported, verdict.Skipped:
-		return false
-	default:
-		return true
-	}
-}
+func (s Spec) Failed() bool { return s.Outcome.Status() != verdict.Pass }
 
 // Remark is a [verdict.Remark], and can be converted from one.
 type Remark struct {

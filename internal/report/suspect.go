@@ -75,6 +75,20 @@ func (s Suspect) isSameAs(other Suspect) bool {
 	}
 }
 
+// Covers reports whether the rank, which is on that host, is the suspect or a part of it.
+func (s Suspect) Covers(rank int, host string) bool {
+	switch {
+	case s.Kind == BadHost:
+		return s.Host == host
+	case s.Peer == nil:
+		return s.Rank == rank
+	case s.Peer.Host != s.Host:
+		return s.Host == host || s.Peer.Host == host
+	default:
+		return s.Rank == rank || s.Peer.Rank == rank
+	}
+}
+
 // String names the suspect, as in "rank 2 (node7, GPU-5f3e)".
 func (s Suspect) String() string {
 	near := Peer{Rank: s.Rank, Host: s.Host, GPU: s.GPU}

@@ -43,7 +43,7 @@ var (
 	timedRoot  = syntax[int]{parse: parseTimedRoot, format: formatTimedRoot}
 	byteSize   = syntax[int]{parse: parseByteSize, format: wholeNumber(1, math.MaxInt).format}
 	percentage = syntax[float64]{parse: parsePercentage, format: formatPercentage}
-	floor      = syntax[Floor]{parse: parseFloor, format: formatFloor}
+	floor      = syntax[Floor]{parse: parseFloor, format: Floor.String}
 )
 
 // parseTimedCall also takes the names of nccl-tests' programs, such as all_reduce_perf.
@@ -144,7 +144,8 @@ func parseFloor(text string) (Floor, error) {
 	return parsed, nil
 }
 
-func formatFloor(f Floor) string { return fmt.Sprintf("%s=%v", f.subject(), f.GBps) }
+// String gives the floor as the environment would.
+func (f Floor) String() string { return fmt.Sprintf("%s=%v", f.subject(), f.GBps) }
 
 // subject is CALL or CALL@BYTES.
 func (f Floor) subject() string {

@@ -37,6 +37,9 @@ func (s *Settings) Refuse(field any, reason error) error {
 	return invalidValue(s.originOf(key, 0), key, reason)
 }
 
+// IsGiven reports whether the user gave a setting, which is named by its address.
+func (s *Settings) IsGiven(field any) bool { return s.Origins[s.KeyOf(field).Name] != nil }
+
 // originOf says where an item of a value was given, or is "" if the user did not give it.
 func (s *Settings) originOf(key Key, item int) string {
 	origins := s.Origins[key.Name]

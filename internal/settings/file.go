@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,14 +22,29 @@ import (
 
 const fileName = "ginkgo.yml"
 
-// readFile finds the settings file and applies it. To have none is no error. After an error, s may still be changing, and is of no use.
-func (s *Settings) readFile(ctx context.Context) error {
-	path, err := findFile()
+// fileText is a settings file as it was read. It is zero if none was.
+type fileText struct{ path, text string }
+
+// readFile applies the settings file that is named, or else the one that it finds. To have none is no error.
+// After an error, s may still be changing, and is of no use.
+func (s *Settings) readFile(ctx context.Context, named string) (fileText, error) {
+	path, err := findFile(named)
 	if err != nil || path == "" {
-		return err
+		return fileText{}, err
 	}
 	s.File = path
-	err = s.applyFile(ctx, path)
+	data, err := input.Read(ctx, path, maxFileSize)
+	if err != nil {
+		return fileText{}, explainFileError(ctx, path, err)
+	}
+	file := fileText{path: path, text: tidy(data)}
+	_, err = input.Within(ctx, timing.Default().Input.ParseSettings, func(context.Context) (*Settings, error) {
+		return s, s.readYAML(path, file.text)
+	})
+	return file, explainFileError(ctx, path, err)
+}
+
+func explainFileError(ctx context.Context, path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err // the path comes first in the message
 	}
@@ -46,19 +62,8 @@ func (s *Settings) readFile(ctx context.Context) error {
 	}
 }
 
-func (s *Settings) applyFile(ctx context.Context, path string) error {
-	data, err := input.Read(ctx, path, maxFileSize)
-	if err != nil {
-		return err
-	}
-	_, err = input.Within(ctx, timing.Default().Input.ParseSettings, func(context.Context) (*Settings, error) {
-		return s, s.readYAML(path, tidy(data))
-	})
-	return err
-}
-
-func findFile() (string, error) {
-	if path := os.Getenv(configVariable); path != "" {
+func findFile(named string) (string, error) {
+	if path := cmp.Or(named, os.Getenv(ConfigVariable)); path != "" {
 		return path, nil
 	}
 	folder, err := os.Getwd()

@@ -10,7 +10,10 @@ import (
 
 const (
 	variablePrefix = "ALLCHECK_"
-	configVariable = variablePrefix + "CONFIG"
+	// ConfigVariable names the settings file.
+	ConfigVariable = variablePrefix + "CONFIG"
+	// ConfigFlag does too, and overrides that.
+	ConfigFlag = "config"
 	// tokenVariable holds a job's secret. It is no setting, since settings are written to reports.
 	tokenVariable = variablePrefix + "TOKEN"
 )
@@ -27,8 +30,8 @@ func Default() *Settings {
 }
 
 // Load returns the defaults, overridden by the file, then by the environment, then by flags, which are by key's name.
-// The file is the one that ALLCHECK_CONFIG names, or else the nearest ginkgo.yml from the working directory upward.
-// A mistake in any of them is an [ErrInvalid] that says where it is.
+// The file is the one that [ConfigFlag] or [ConfigVariable] names, or else the nearest ginkgo.yml from the working directory upward.
+// A mistake in any of them is an [ErrInvalid] that says where it is. Every error is a [*Refusal].
 func Load(flags map[string]string) (*Settings, error) {
 	return LoadContext(context.Background(), flags)
 }
@@ -36,25 +39,31 @@ func Load(flags map[string]string) (*Settings, error) {
 // LoadContext is [Load], but gives up on the file when ctx ends. Its error then wraps the cause, and is no [ErrInvalid].
 func LoadContext(ctx context.Context, flags map[string]string) (*Settings, error) {
 	s := Default()
-	if err := s.readFile(ctx); err != nil {
-		return nil, err
+	file, err := s.readFile(ctx, flags[ConfigFlag])
+	if err == nil {
+		err = s.override(flags)
 	}
-	if err := s.readEnvironment(); err != nil {
-		return nil, err
-	}
-	for _, key := range s.keys() {
-		if err := s.setFromUser(key, "", given{text: flags[key.Name], origin: "--" + key.Flag()}); err != nil {
-			return nil, err
-		}
-	}
-	if err := s.checkSizes(); err != nil {
-		return nil, err
+	if err != nil {
+		return nil, refusalOf(err, file, flags)
 	}
 	return s, nil
 }
 
+// override applies the environment and then the flags, and checks the result as a whole.
+func (s *Settings) override(flags map[string]string) error {
+	if err := s.readEnvironment(); err != nil {
+		return err
+	}
+	for _, key := range s.keys() {
+		if err := s.setFromUser(key, "", given{text: flags[key.Name], origin: "--" + key.Flag()}); err != nil {
+			return err
+		}
+	}
+	return s.checkSizes()
+}
+
 func (s *Settings) readEnvironment() error {
-	known := []string{configVariable, tokenVariable}
+	known := []string{ConfigVariable, tokenVariable}
 	for _, key := range s.keys() {
 		variable := key.Variable()
 		known = append(known, variable)

@@ -34,6 +34,14 @@ type Driver struct {
 	// SlowRerunTime is how long a body is repeated that is too slow to run often enough in that.
 	RerunTime     time.Duration
 	SlowRerunTime time.Duration
+	// MinRerunSilence is the least time without progress that is a hang in a rerun, however quick the healthy subgroups are.
+	MinRerunSilence time.Duration
+	// LinkProbe is how long a host waits for another to accept a connection. It covers one lost SYN.
+	LinkProbe time.Duration
+	// Suspension is how long the driver must have been stopped for the timeouts in its ranks' libraries to mean nothing.
+	Suspension time.Duration
+	// BlockedOutput is how long a write to a pipe that nobody reads may hold up a run that has been told to stop.
+	BlockedOutput time.Duration
 }
 
 var driver = Driver{
@@ -48,4 +56,8 @@ var driver = Driver{
 	MinJoinTimeout:        5 * time.Second,
 	RerunTime:             300 * time.Millisecond,
 	SlowRerunTime:         1500 * time.Millisecond,
+	MinRerunSilence:       400 * time.Millisecond,
+	LinkProbe:             1500 * time.Millisecond,
+	Suspension:            2 * time.Second,
+	BlockedOutput:         time.Second,
 }

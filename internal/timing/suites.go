@@ -15,6 +15,8 @@ type Suites struct {
 	VeryLate time.Duration
 	// RingStart is how long a rank that starts rings waits for the others to listen.
 	RingStart time.Duration
+	// PairTime is how much time in its calls is enough to judge a pair of ranks by, even if it has made few.
+	PairTime time.Duration
 	// Soak is how long each world goes on making random calls at level full, unless the soak setting says otherwise.
 	Soak time.Duration
 }
@@ -26,5 +28,6 @@ var suites = Suites{
 	LateForLarge: 10 * time.Millisecond,
 	VeryLate:     120 * time.Millisecond,
 	RingStart:    time.Minute,
+	PairTime:     60 * time.Millisecond,
 	Soak:         10 * time.Second,
 }

@@ -11,20 +11,20 @@ const shownRemarks = 12
 
 // Summary returns the lines that end a run, with no final newline. The first gives the counts, and says plainly whether
 // any real GPU was tested. Then come each backend's counts and remarks, and the specs that the settings list as known failures.
-func (v Verdict) Summary(seed int64) string {
+func Summary(all []Spec, seed int64) string {
 	hardware := "no real GPU was tested"
-	if slices.ContainsFunc(v.specs, func(spec Spec) bool { return spec.Ran.Hardware }) {
+	if slices.ContainsFunc(all, func(spec Spec) bool { return spec.Ran.Hardware }) {
 		hardware = "real GPUs were tested"
 	}
-	lines := []string{fmt.Sprintf("allcheck: %s; %s; seed %d", tally(v.specs), hardware, seed)}
-	for _, backend := range backendsOf(v.specs) {
-		specs := onBackend(v.specs, backend)
+	lines := []string{fmt.Sprintf("allcheck: %s; %s; seed %d", tally(all), hardware, seed)}
+	for _, backend := range backendsOf(all) {
+		specs := onBackend(all, backend)
 		lines = append(lines, "  "+backendHeadline(backend, specs))
 		for _, detail := range slices.Concat(platformLines(specs), remarkLines(specs)) {
 			lines = append(lines, "    "+detail)
 		}
 	}
-	for _, spec := range v.specs {
+	for _, spec := range all {
 		if spec.Outcome == KnownFailure {
 			lines = append(lines, fmt.Sprintf("  known to fail: %s: %s", spec.Text, spec.Known))
 		} else if spec.Known != "" && spec.Outcome == Passed {
@@ -49,7 +49,7 @@ func tally(specs []Spec) string {
 // backendHeadline gives a backend's counts, and its library and device if any of its specs ran on ranks.
 func backendHeadline(backend string, specs []Spec) string {
 	line := fmt.Sprintf("%s: %s", backend, tally(specs))
-	if i := slices.IndexFunc(specs, Spec.ranOnRanks); i >= 0 {
+	if i := slices.IndexFunc(specs, Spec.RanOnRanks); i >= 0 {
 		line += fmt.Sprintf(" (%s; %s)", specs[i].Ran.Library, specs[i].Ran.Device)
 	}
 	return line

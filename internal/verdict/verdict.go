@@ -1,8 +1,7 @@
-// Package verdict decides what a run amounts to. A run that checked nothing is not a pass.
+// Package verdict has the terms in which a run is judged: the outcomes of specs, the exit statuses, and the summary.
 package verdict
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -41,8 +40,10 @@ var outcomes = []Outcome{Passed, Failed, KnownFailure, KnownDefect, Unhealthy, T
 // Spec is one spec that the filters selected.
 type Spec struct {
 	Outcome Outcome
-	// Backend is empty for a spec outside any world.
+	// Backend is empty, and Ranks 0, for a spec outside any world.
 	Backend string
+	Ranks   int
+	Areas   []string
 	Text    string
 	// Known is the reason that the settings give for the spec's failing, if they list it.
 	Known string
@@ -54,10 +55,11 @@ type Spec struct {
 	Declined bool
 }
 
-// checkedSomething is true of a spec that met a known defect too, since it went on with all its other calls.
-func (s Spec) checkedSomething() bool { return s.Outcome == Passed || s.Outcome == KnownDefect }
+// CheckedSomething is true of a spec that met a known defect too, since it went on with all its other calls.
+func (s Spec) CheckedSomething() bool { return s.Outcome == Passed || s.Outcome == KnownDefect }
 
-func (s Spec) ranOnRanks() bool { return s.Ran.Ranks > 0 }
+// RanOnRanks reports whether any of the spec was run by ranks, and not by the driver alone.
+func (s Spec) RanOnRanks() bool { return s.Ran.Ranks > 0 }
 
 // WasPassedOver reports whether the run never came to the spec, or never to its end.
 func (s Spec) WasPassedOver() bool { return s.Outcome == NotRun && !s.Declined }
@@ -80,64 +82,31 @@ type Status int
 
 // The statuses.
 const (
-	// Pass means that something was checked on every backend, and nothing failed.
+	// Pass means that all that was asked for was checked, and nothing failed.
 	Pass Status = 0
 	// Fail means that a check failed.
 	Fail Status = 1
 	// BadUsage means that the command line or the settings are wrong.
 	BadUsage Status = 2
-	// NoRun means that the run could not be made, or checked nothing.
+	// NoRun means that the run could not be made, or did not check all that was asked for.
 	NoRun Status = 3
 	// Unfit means that all results were right, but the machine is too slow or unhealthy.
 	Unfit Status = 4
 )
 
-// Verdict is the judgement of a run.
-type Verdict struct {
-	Status Status
-	// Reason says why a run with no failed spec is still not a pass.
-	Reason string
-	specs  []Spec
-}
-
-// Of judges the specs that the filters selected. The gravest outcome decides: a failure, then a backend
-// that could not start, then a machine that is unfit. Without those, it is a pass unless too little was checked.
-func Of(specs []Spec) Verdict {
-	counts := countOutcomes(specs)
-	switch {
-	case counts[Failed] > 0:
-		return Verdict{Status: Fail, specs: specs}
-	case counts[Unavailable] > 0:
-		return Verdict{Status: NoRun, specs: specs}
-	case counts[Unhealthy] > 0 || counts[TooSlow] > 0:
-		return Verdict{Status: Unfit, specs: specs}
+// Status is what the outcome of one spec makes of a run, whatever its other specs do. It is [Pass] for one that is no failure.
+// An outcome that this release does not know counts as one.
+func (o Outcome) Status() Status {
+	switch o {
+	case Passed, KnownFailure, KnownDefect, NotRun, TooLarge, Unsupported, Skipped:
+		return Pass
+	case Unhealthy, TooSlow:
+		return Unfit
+	case Unavailable:
+		return NoRun
+	default:
+		return Fail
 	}
-	if reason := whatWasNotChecked(specs); reason != "" {
-		return Verdict{Status: NoRun, Reason: reason, specs: specs}
-	}
-	return Verdict{Status: Pass, specs: specs}
-}
-
-// whatWasNotChecked says why specs of which none failed make no pass. It returns "" if they make one.
-func whatWasNotChecked(specs []Spec) string {
-	passedOver := len(filter(specs, Spec.WasPassedOver))
-	switch {
-	case passedOver == 1:
-		return "1 spec was not run"
-	case passedOver > 1:
-		return fmt.Sprintf("%d specs were not run", passedOver)
-	case len(specs) == 0:
-		return "no spec checked anything: the focus and the label filter selected none"
-	case !slices.ContainsFunc(specs, Spec.checkedSomething):
-		return "no spec checked anything: all were skipped, unsupported or known to fail"
-	}
-	for _, backend := range backendsOf(specs) {
-		onRanks := filter(onBackend(specs, backend), Spec.ranOnRanks)
-		if !slices.ContainsFunc(onRanks, Spec.checkedSomething) {
-			return fmt.Sprintf("no spec checked anything on backend %s: none both ran on its ranks and passed", backend)
-		}
-	}
-	return ""
 }
 
 func countOutcomes(specs []Spec) map[Outcome]int {

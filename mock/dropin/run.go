@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/alarm"
 	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/settings"
@@ -79,7 +80,11 @@ func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) erro
 	program := &runningProgram{cmd: cmd, mark: mark, timing: m.timing}
 	w := newWatcher(hub, program, m.settings.Timeout, m.timing)
 	knots := &knotFinder{hub: hub, threads: &program.threads}
+	hasRaised := false
 	w.alsoAtEachLook = func() {
+		if !hasRaised && hub.Shortage().Err == nil {
+			hasRaised = raiseFirstMistake(ctx, hub.Findings())
+		}
 		if hub.Shortage().LostClient {
 			hub.stop() // finding the program's processes takes descriptors
 			w.cutShort()
@@ -112,6 +117,17 @@ func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) erro
 	default:
 		return waitErr
 	}
+}
+
+// raiseFirstMistake tells the context's listener of a mistake while the program goes on, and reports whether there was one.
+func raiseFirstMistake(ctx context.Context, findings []error) bool {
+	for _, found := range withoutLeaks(findings) {
+		if errors.Is(found, ccl.ErrMisuse) {
+			alarm.Raise(alarm.Armed(ctx), found)
+			return true
+		}
+	}
+	return false
 }
 
 // blameShortage returns the findings that stand, and the shortage if that has spoilt the run.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -41,7 +42,7 @@ func TestAFaultThatWouldNeverStrikeIsRefused(t *testing.T) {
 }
 
 func failedReport(status verdict.Status, suspects ...report.Suspect) *report.Report {
-	spec := report.Spec{Text: "mock, 4 ranks ops: all-reduce sum", Area: "ops", Outcome: verdict.Failed}
+	spec := report.Spec{Text: "mock, 4 ranks ops: all-reduce sum", Area: "ops", Outcome: verdict.Failed, Replay: fmt.Sprint(status)}
 	return &report.Report{ExitStatus: status, Specs: []report.Spec{spec}, Suspects: suspects}
 }
 
@@ -50,7 +51,13 @@ func scoreOf(t *testing.T, reports map[string]*report.Report, names ...string) (
 	trials, err := trialsOf(names)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	var out strings.Builder
-	allCaught, err = score(&out, trials, false, func(t trial) (*report.Report, error) { return reports[t.text], nil })
+	allCaught, err = score(&out, trials, false, runs{
+		trial: func(t trial) (*report.Report, error) { return reports[t.text], nil },
+		replay: func(command string) (*report.Report, error) {
+			status, _ := strconv.Atoi(command) // any other command passes
+			return failedReport(verdict.Status(status)), nil
+		},
+	})
 	return out.String(), allCaught, err
 }
 
@@ -65,6 +72,8 @@ func TestTheScoreNeedsEachFaultCaughtWithItsCulprits(t *testing.T) {
 		"stale:rank=2":           failedReport(verdict.Fail, report.Suspect{Rank: 0}),
 		"few":                    {ExitStatus: verdict.Pass},
 	}
+	reports["clamp"] = failedReport(verdict.Fail)
+	reports["clamp"].Specs[0].Replay = "one that passes"
 	right := []string{"bitflip", "bad-link", "ragged", "slow", "large-sum"}
 	for _, tc := range []struct {
 		names []string
@@ -73,12 +82,13 @@ func TestTheScoreNeedsEachFaultCaughtWithItsCulprits(t *testing.T) {
 		{names: right, want: true},
 		{names: []string{"bitflip", "stale"}},
 		{names: []string{"bitflip", "few"}},
+		{names: []string{"bitflip", "clamp"}},
 		{names: []string{"large-sum"}},
 	} {
 		_, allCaught, err := scoreOf(t, reports, tc.names...)
 		g.Expect(allCaught, err).To(Equal(tc.want), "%v", tc.names)
 	}
-	table, _, _ := scoreOf(t, reports, append(right, "stale", "few")...)
+	table, _, _ := scoreOf(t, reports, append(right, "stale", "few", "clamp")...)
 	golden.Failure(t, "score", strings.TrimSpace(table))
 }
 

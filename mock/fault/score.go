@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -18,7 +19,7 @@ import (
 // Score runs this program's specs against each of the named faults, or all, and prints a Markdown table of the first
 // spec that caught each. It is for [cli.Program]. With dropIn, the faults lie behind the C libraries of the mock command.
 //
-// It returns false if a fault was missed, the wrong rank was named, or none was tried. Faults that need level full are run
+// It returns false if a fault was missed, the wrong rank was named, the replay command did not fail likewise, or none was tried. Faults that need level full are run
 // only if the settings ask for that. The error is a [ccl.ErrUnavailable] if the specs fail with no fault, or a run does not finish.
 func Score(ctx context.Context, out io.Writer, settings ccl.Settings, dropIn bool, names []string) (bool, error) {
 	trials, err := trialsOf(names)
@@ -30,17 +31,26 @@ func Score(ctx context.Context, out io.Writer, settings ccl.Settings, dropIn boo
 		return false, err
 	}
 	r := runner{program: program, settings: readSettings(settings), dropIn: dropIn, timing: timing.Default().Program}
-	return score(out, trials, r.settings.isLevelFull, func(t trial) (*report.Report, error) { return r.run(ctx, t) })
+	return score(out, trials, r.settings.isLevelFull, runs{
+		trial:  func(t trial) (*report.Report, error) { return r.run(ctx, r.program, r.arguments(t)...) },
+		replay: func(command string) (*report.Report, error) { return r.replay(ctx, command) },
+	})
 }
 
-// score is [Score], given a way to run a trial.
-func score(out io.Writer, trials []trial, isLevelFull bool, run func(trial) (*report.Report, error)) (bool, error) {
+// runs are the ways to get the report of a trial, and of a replay command.
+type runs struct {
+	trial  func(trial) (*report.Report, error)
+	replay func(command string) (*report.Report, error)
+}
+
+// score is [Score], given ways to run the program.
+func score(out io.Writer, trials []trial, isLevelFull bool, run runs) (bool, error) {
 	// A suite that failed anyway would catch everything.
-	control, err := run(trial{})
+	control, err := run.trial(trial{})
 	if err != nil {
 		return false, err
 	}
-	if control.ExitStatus != verdict.Pass {
+	if !haveAllSpecsPassed(control) {
 		return false, ccl.Errorf(ccl.ErrUnavailable, "the specs do not pass with no fault: %s", firstFailure(control))
 	}
 
@@ -51,11 +61,17 @@ func score(out io.Writer, trials []trial, isLevelFull bool, run func(trial) (*re
 			printRow(out, t, outcome{caughtBy: "not tried: it needs level full"})
 			continue
 		}
-		written, err := run(t)
+		written, err := run.trial(t)
 		if err != nil {
 			return false, err
 		}
 		result := t.judge(written)
+		if result.isRight {
+			result, err = result.withReplay(written, run.replay)
+		}
+		if err != nil {
+			return false, err
+		}
 		printRow(out, t, result)
 		tried++
 		if result.isRight {
@@ -64,6 +80,17 @@ func score(out io.Writer, trials []trial, isLevelFull bool, run func(trial) (*re
 	}
 	fmt.Fprintf(out, "\n%d of %d faults caught, with the right suspects\n", caught, tried)
 	return caught == tried && tried > 0, nil
+}
+
+// haveAllSpecsPassed overlooks a floor or the like that the user's settings ask for, and that a trial does not check.
+func haveAllSpecsPassed(written *report.Report) bool {
+	if written.Ledger == nil {
+		return written.ExitStatus == verdict.Pass
+	}
+	isOfSpecsAndUnmet := func(entry report.Entry) bool {
+		return entry.State != report.Met && (entry.Kind == report.SpecsEntry || entry.Kind == report.BackendEntry)
+	}
+	return len(written.Ledger.Findings) == 0 && !slices.ContainsFunc(written.Ledger.Entries, isOfSpecsAndUnmet)
 }
 
 func printRow(out io.Writer, t trial, result outcome) {
@@ -82,13 +109,19 @@ type runner struct {
 	timing   timing.Program
 }
 
-func (r runner) run(ctx context.Context, t trial) (*report.Report, error) {
+// replay has a shell run the command, as a user would. The search for the culprit has been made already.
+func (r runner) replay(ctx context.Context, command string) (*report.Report, error) {
+	return r.run(ctx, "/bin/sh", "-c", `cd / && exec env `+command+` --no-blame "$0"`)
+}
+
+// run adds a last argument that asks for a report, and returns that.
+func (r runner) run(ctx context.Context, program string, arguments ...string) (*report.Report, error) {
 	folder, err := os.MkdirTemp("", "allcheck-score")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(folder)
-	cmd := exec.CommandContext(ctx, r.program, append(r.arguments(t), "--report-dir="+folder)...)
+	cmd := exec.CommandContext(ctx, program, append(arguments, "--report-dir="+folder)...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	output, _ := cmd.CombinedOutput() // the report has the status
 	written, err := report.Read(folder)

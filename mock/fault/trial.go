@@ -79,6 +79,25 @@ func (t trial) judge(written *report.Report) outcome {
 	}
 }
 
+// withReplay returns the outcome unchanged if the first failure's replay command fails the same spec in the same way.
+func (o outcome) withReplay(written *report.Report, replay func(command string) (*report.Report, error)) (outcome, error) {
+	i := slices.IndexFunc(written.Specs, report.Spec.Failed)
+	if i >= 0 && written.Specs[i].Replay != "" {
+		first := written.Specs[i]
+		again, err := replay(first.Replay)
+		if err != nil {
+			return o, err
+		}
+		isAlike := func(spec report.Spec) bool { return spec.Text == first.Text && spec.Outcome == first.Outcome }
+		if again.ExitStatus == written.ExitStatus && slices.ContainsFunc(again.Specs, isAlike) {
+			return o, nil
+		}
+	}
+	o.caughtBy += ", **but its replay command does not fail so**"
+	o.isRight = false
+	return o, nil
+}
+
 // suspectedRanks returns the suspects' ranks in order, with both ends of a link.
 func suspectedRanks(written *report.Report) []int {
 	var ranks []int

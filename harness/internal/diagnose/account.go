@@ -7,6 +7,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/internal/foreign"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
+	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/ranklist"
 )
 
@@ -48,9 +49,15 @@ func accountsOf(e Evidence) map[degree]map[int]Account {
 	}
 	awaited := awaitedRanks(e.Ranks)
 	for rank, o := range e.Ranks {
-		if a, d := accountOf(rank, o, e.Outline, awaited); d != blameless {
-			add(d, rank, a)
+		a, d := accountOf(rank, o, e.Outline, awaited)
+		if d == blameless {
+			continue
 		}
+		if o.Wrong != nil && o.Failure == nil {
+			a.Detail = paragraphs("it had found a wrong result: "+o.Wrong.Message, a.Detail)
+			d = culpable
+		}
+		add(d, rank, a)
 	}
 	if len(accounts) == 0 || accounts[culpable] != nil {
 		return accounts
@@ -122,7 +129,19 @@ func accountOfExit(o Observation) Account {
 	if site, refused := foreign.RefusedCleanup(o.Output); refused {
 		return Account{Headline: "failed" + at(site), Detail: cleanupAdvice}
 	}
-	return Account{Headline: o.Exit.String(), Detail: lastOutput(o.Output)}
+	account := Account{Headline: o.Exit.String(), Detail: lastOutput(o.Output)}
+	if o.Exit.OutOfMemory {
+		account.Detail = paragraphs(account.Detail, proc.MemoryCure)
+	} else if shortage := shortageIn(o.Output); shortage != nil {
+		account.Detail = paragraphs(account.Detail, shortage.Advice(proc.OwnLimits()))
+	}
+	return account
+}
+
+// shortageIn returns what Go's runtime has ended a rank for lack of, or nil.
+func shortageIn(output string) *proc.Shortage {
+	shortage, _ := proc.ShortageIn(foreign.RuntimeComplaints(output))
+	return shortage
 }
 
 func whatWasStopped(s *protocol.Snapshot, awaited string) string {

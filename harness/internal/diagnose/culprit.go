@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/allcheck/allcheck/harness/internal/protocol"
@@ -17,31 +18,78 @@ type Round struct {
 	Groups [][]int
 	// Settings are those to change, by key.
 	Settings map[string]string
+	// IsGlance means that the round only asks whether the known suspects explain the failure, and is to be brief.
+	IsGlance bool
 }
 
-// Search looks for the rank, host or link behind a failure, by doing again on subgroups what failed.
+// Search looks for the ranks, hosts and links behind a failure, by doing again on subgroups what failed.
 type Search struct {
 	Failure *Failure
 	// Spec is the text of the spec that failed.
 	Spec string
 	// Places are those of the world's ranks.
 	Places []protocol.Place
+	// Known are the suspects of the world's earlier failures. The search looks only for others.
+	Known []report.Suspect
+	// CanRunAlone means that what failed can be tried on one rank.
+	CanRunAlone bool
 	// Rerun returns whether each of the round's groups passed. An error calls the search off.
 	Rerun func(Round) (passed []bool, err error)
+	// Found, if set, is told of each new suspect as soon as it is proven.
+	Found func([]report.Suspect)
 }
 
-// Culprit runs the search. It returns suspects or the reason why there are none.
-func (s Search) Culprit() Accusation {
-	var accusation Accusation
-	if s.Failure.Replay != nil { // these settings make the rounds quick, but may not suit fewer ranks
-		accusation = s.isolate(s.Failure.Replay)
+// Culprits runs the search. It returns the new suspects, and says why if something still fails that no suspect explains.
+func (s Search) Culprits() Accusation {
+	if s.Failure.Cuts != nil {
+		if cuts := slices.DeleteFunc(slices.Clone(s.Failure.Cuts.Suspects), s.isKnown); len(cuts) > 0 {
+			s.announce(cuts)
+			return Accusation{Suspects: cuts}
+		}
 	}
-	if accusation.Suspects == nil {
-		accusation = s.isolate(nil)
+	r := &rounds{Search: s}
+	if s.Failure.Replay != nil && s.Known == nil { // these settings make the rounds quick, but show only that one fault
+		r.isolate(s.Failure.Replay)
 	}
-	for i := range accusation.Suspects {
-		suspect := &accusation.Suspects[i]
-		suspect.Evidence = slices.Insert(suspect.Evidence, 0, "rerun on subgroups: "+s.Spec)
+	unblamed := r.isolate(nil)
+	if r.calledOff != nil {
+		return Accusation{Suspects: r.found, Unblamed: "the search was called off: " + firstLine(r.calledOff.Error())}
+	}
+	// A kill says something of its rank only if the world is otherwise sound, or sound without the suspects.
+	if s.Failure.FromOutside && r.count > 0 && (!r.failedAgain || unblamed == "") {
+		r.add(r.causesThatWereKilled())
+	}
+	if r.found != nil {
+		unblamed = ""
+	}
+	return Accusation{Suspects: r.found, Unblamed: unblamed}
+}
+
+// isKnown reports whether a known suspect is of the same kind and has the same hosts.
+func (s Search) isKnown(suspect report.Suspect) bool {
+	return slices.ContainsFunc(s.Known, func(known report.Suspect) bool {
+		return known.Kind == suspect.Kind && known.Host == suspect.Host && (known.Peer == nil || known.Peer.Host == suspect.Peer.Host)
+	})
+}
+
+// hasKnownCause reports whether a rank that caused the failure is part of a known suspect, which is then likely to explain it.
+func (s Search) hasKnownCause() bool {
+	for rank := range s.Failure.Causes {
+		if isCovered(s.Known, rank, s.Places[rank].Host) {
+			return true
+		}
+	}
+	return false
+}
+
+func isCovered(suspects []report.Suspect, rank int, host string) bool {
+	return slices.ContainsFunc(suspects, func(suspect report.Suspect) bool { return suspect.Covers(rank, host) })
+}
+
+// announce gives the suspects their GPUs, and tells of them.
+func (s Search) announce(suspects []report.Suspect) {
+	for i := range suspects {
+		suspect := &suspects[i]
 		if suspect.Kind != report.BadHost {
 			suspect.GPU = s.gpuOf(suspect.Rank)
 		}
@@ -49,53 +97,9 @@ func (s Search) Culprit() Accusation {
 			suspect.Peer.GPU = s.gpuOf(suspect.Peer.Rank)
 		}
 	}
-	return accusation
-}
-
-func (s Search) isolate(changed map[string]string) Accusation {
-	hosts := make([]string, len(s.Places))
-	for rank, place := range s.Places {
-		hosts[rank] = place.Host
+	if s.Found != nil && len(suspects) > 0 {
+		s.Found(suspects)
 	}
-	var calledOff error
-	rounds := 0
-	failedAgain := false
-	result := blame.Isolate(hosts, nil, func(groups [][]int) []bool {
-		rounds++
-		passed, err := s.Rerun(Round{Number: rounds, Groups: groups, Settings: changed})
-		if err != nil {
-			calledOff = err
-			return nil
-		}
-		if slices.Contains(passed, false) {
-			failedAgain = true
-		}
-		return passed
-	})
-	switch {
-	case result.Suspects != nil:
-		return Accusation{Suspects: result.Suspects, Unblamed: result.Unblamed}
-	case calledOff != nil:
-		return Accusation{Unblamed: "the search was called off: " + firstLine(calledOff.Error())}
-	case s.Failure.FromOutside && rounds > 0 && !failedAgain && changed == nil:
-		return s.accuseTheOnlyCause()
-	default:
-		return Accusation{Unblamed: result.Unblamed}
-	}
-}
-
-// accuseTheOnlyCause is for a rank that was killed or frozen once, as by its host running out of memory.
-func (s Search) accuseTheOnlyCause() Accusation {
-	var accusation Accusation
-	for rank, cause := range s.Failure.Causes {
-		accusation.Suspects = append(accusation.Suspects, report.Suspect{
-			Kind:     report.BadRank,
-			Rank:     rank,
-			Host:     s.Places[rank].Host,
-			Evidence: []string{"it alone " + cause.Headline, "that did not happen again in any rerun"},
-		})
-	}
-	return accusation
 }
 
 // gpuOf prefers what the rank itself has said to what was planned for it.
@@ -104,4 +108,68 @@ func (s Search) gpuOf(rank int) string {
 		return s.Places[rank].GPU
 	}
 	return cmp.Or(s.Failure.Identities[rank].UUID, s.Places[rank].GPU)
+}
+
+// rounds is a search as it goes on.
+type rounds struct {
+	Search
+	count       int
+	failedAgain bool
+	calledOff   error
+	found       []report.Suspect
+}
+
+// isolate adds the suspects that reruns with the changed settings show. It returns why some of the world still fails, if it does.
+func (r *rounds) isolate(changed map[string]string) (unblamed string) {
+	hosts := make([]string, len(r.Places))
+	for rank, place := range r.Places {
+		hosts[rank] = place.Host
+	}
+	r.calledOff = nil
+	r.failedAgain = false
+	return blame.Job{
+		Hosts:       hosts,
+		Known:       slices.Concat(r.Known, r.found),
+		CanRunAlone: r.CanRunAlone,
+		Probe:       func(groups [][]int) []bool { return r.probe(groups, changed) },
+		Found:       r.add,
+	}.IsolateAll().Unblamed
+}
+
+func (r *rounds) probe(groups [][]int, changed map[string]string) []bool {
+	r.count++
+	passed, err := r.Rerun(Round{Number: r.count, Groups: groups, Settings: changed, IsGlance: !r.failedAgain && r.hasKnownCause()})
+	if err != nil {
+		if len(groups[0]) > 1 { // many a spec does not run on one rank
+			r.calledOff = err
+		}
+		return nil
+	}
+	if slices.Contains(passed, false) {
+		r.failedAgain = true
+	}
+	return passed
+}
+
+func (r *rounds) add(suspects []report.Suspect) {
+	suspects = slices.Clone(suspects)
+	for i := range suspects {
+		suspects[i].Evidence = slices.Concat([]string{"rerun on subgroups: " + r.Spec}, suspects[i].Evidence)
+	}
+	r.announce(suspects)
+	r.found = append(r.found, suspects...)
+}
+
+// causesThatWereKilled is for ranks that were killed or frozen once, and that no other suspect covers.
+func (r *rounds) causesThatWereKilled() []report.Suspect {
+	var suspects []report.Suspect
+	for _, rank := range slices.Sorted(maps.Keys(r.Failure.Causes)) {
+		host := r.Places[rank].Host
+		if isCovered(slices.Concat(r.Known, r.found), rank, host) {
+			continue
+		}
+		evidence := []string{"it " + r.Failure.Causes[rank].Headline, "that did not happen again in any rerun"}
+		suspects = append(suspects, report.Suspect{Kind: report.BadRank, Rank: rank, Host: host, Evidence: evidence})
+	}
+	return suspects
 }

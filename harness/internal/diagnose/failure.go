@@ -22,6 +22,7 @@ import (
 // Observation is what the driver heard from one rank during one command. A pointer is nil if no such thing came.
 type Observation struct {
 	Failure  *protocol.Failure
+	Wrong    *protocol.Failure
 	Snapshot *protocol.Snapshot
 	Done     *protocol.Done
 	// Exit stays nil for a rank that had said that it would crash.
@@ -63,6 +64,8 @@ type Evidence struct {
 	Identities []protocol.Identity
 	// Outline is the driver's spec tree.
 	Outline []string
+	// Cuts is nil unless the links between the hosts were tried, and some are cut.
+	Cuts *Cuts
 }
 
 // Failure is what went wrong on a rank group during one command. Its text accounts for every rank that did not simply finish.
@@ -71,12 +74,19 @@ type Failure struct {
 	Causes map[int]Account
 	// Identities is by rank, and nil if they are not known.
 	Identities []protocol.Identity
-	// Unavailable means that the backend cannot run here.
+	// Unavailable means that the backend cannot run here, or that the machine has run out of something, and that nothing else is wrong.
 	Unavailable bool
 	// Asserted means that every cause is a failed assertion, with no crash, hang or error from a device.
 	Asserted bool
-	// FromOutside means that the only cause is a rank that was killed or frozen from outside, which no spec does by accident.
+	// HasOwnFailure means that some rank found something wrong while its device worked.
+	HasOwnFailure bool
+	// FromOutside means that the causes are some of the ranks, all killed or frozen from outside, which no spec does by accident.
 	FromOutside bool
+	// HasStall means that some rank ran out of the driver's time. OnlyTimedOut means that ranks failed only for their libraries' timeouts.
+	HasStall     bool
+	OnlyTimedOut bool
+	// Cuts is that of the evidence.
+	Cuts *Cuts
 	// Replay holds the settings, if any, with which a rank says that the failure shows sooner.
 	Replay map[string]string
 	// Choices is what the library had logged on the ranks that could still say.
@@ -104,7 +114,7 @@ func Explain(e Evidence) *Failure {
 	}
 	degrees := slices.Sorted(maps.Keys(accounts))
 	slices.Reverse(degrees)
-	f := &Failure{Causes: accounts[degrees[0]], Identities: e.Identities, Asserted: true}
+	f := &Failure{Causes: accounts[degrees[0]], Identities: e.Identities, Asserted: true, Cuts: e.Cuts}
 
 	var text strings.Builder
 	text.WriteString(e.What + ": failed on " + ranklist.Count(len(f.Causes)))
@@ -116,15 +126,37 @@ func Explain(e Evidence) *Failure {
 			}
 		}
 	}
+	if e.Cuts != nil {
+		text.WriteString("\n" + e.Cuts.String())
+	}
 	f.text = text.String()
 
+	f.FromOutside = len(f.Causes) < len(e.Ranks) || len(e.Ranks) == 1
 	for rank := range f.Causes {
-		f.FromOutside = len(f.Causes) == 1 && e.Ranks[rank].endedFromOutside()
+		f.FromOutside = f.FromOutside && e.Ranks[rank].endedFromOutside()
 	}
 	for _, o := range e.Ranks {
 		f.addReported(o)
 	}
+	f.HasOwnFailure = slices.ContainsFunc(e.Ranks, func(o Observation) bool { return o.ownFailure() != nil })
+	hasTimeout := slices.ContainsFunc(e.Ranks, func(o Observation) bool { return o.Failure != nil && o.Failure.TimedOut })
+	f.Unavailable = slices.ContainsFunc(e.Ranks, Observation.isUnavailable) && !f.HasOwnFailure
+	f.OnlyTimedOut = hasTimeout && !f.HasOwnFailure
 	return f
+}
+
+// ExplainCutShort is [Explain] for a command that was stopped by an interrupt, or by the loss of a host. Either makes ranks fail in
+// every way, so it counts only what ranks had found wrong while their devices worked. It returns a [*Failure], or nil if there is none.
+func ExplainCutShort(e Evidence) error {
+	heard := e.Ranks
+	e.Ranks = make([]Observation, len(heard))
+	for rank, o := range heard {
+		e.Ranks[rank].Failure = o.ownFailure()
+	}
+	if failure := Explain(e); failure != nil {
+		return failure
+	}
+	return nil
 }
 
 // addReported takes what a rank has said besides its message.
@@ -132,15 +164,32 @@ func (f *Failure) addReported(o Observation) {
 	if o.Done != nil {
 		f.Choices = f.Choices.With(o.Done.Choices)
 	}
-	if o.Failure == nil {
-		return
+	if o.Stall != nil {
+		f.HasStall = true
 	}
-	if o.Failure.Unavailable {
-		f.Unavailable = true
-	}
-	if f.Replay == nil {
+	if o.Failure != nil && f.Replay == nil {
 		f.Replay = o.Failure.Replay
 	}
+}
+
+// ownFailure returns what the rank has found wrong while its device worked, or nil. No trouble elsewhere explains that.
+func (o Observation) ownFailure() *protocol.Failure {
+	hasEndedWell := o.Failure == nil && o.Done != nil && !o.Interrupted
+	switch {
+	case o.Failure != nil && !o.Failure.AfterError && !o.Failure.Remote && !o.Failure.TimedOut && !o.Failure.Unavailable:
+		return o.Failure
+	case hasEndedWell:
+		return nil
+	default:
+		return o.Wrong
+	}
+}
+
+func (o Observation) isUnavailable() bool {
+	if o.Failure != nil {
+		return o.Failure.Unavailable
+	}
+	return o.Exit != nil && (o.Exit.OutOfMemory || shortageIn(o.Output) != nil)
 }
 
 func (o Observation) hasDeviceError() bool { return o.Done != nil && o.Done.DeviceError != "" }
@@ -154,7 +203,7 @@ func (o Observation) endedFromOutside() bool {
 	case o.Failure != nil:
 		return false
 	case o.Exit != nil:
-		return o.Exit.Signal == syscall.SIGKILL || o.Exit.Signal == syscall.SIGBUS
+		return slices.Contains([]syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGBUS}, o.Exit.Signal)
 	default:
 		return o.Stall != nil && o.Snapshot == nil && o.Done == nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/allcheck/allcheck/harness/internal/plan"
 	"github.com/allcheck/allcheck/harness/internal/pool"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
+	"github.com/allcheck/allcheck/internal/console"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -27,23 +28,29 @@ type Body struct {
 func (b *Body) Run(ctx context.Context, input []byte) [][]byte {
 	ginkgo.GinkgoHelper()
 	a := b.begin(input)
-	defer a.driver.mu.Unlock()
+	defer a.end()
+	a.invocation.OnFailure = a.recordOwnFailure
 	values, err := a.run(ctx)
-	if err != nil {
-		if !a.isUnhealthy(err) { // that has its suspects already
-			a.findCulprit(err, &a.invocation, b.needs)
-		}
-		a.fail(err)
+	if err == nil {
+		return values
 	}
-	return values
+	if a.isUnhealthy(err) { // that has its suspects already
+		a.recordFailure(verdict.Unhealthy, err)
+	} else {
+		a.recordFailure(verdict.Failed, err)
+		a.findCulprits(err, &a.invocation, b.needs)
+	}
+	a.fail(err)
+	return nil
 }
 
-// Try is [Body.Run], except that it returns the body's failure. It still ends
-// the spec if the body is skipped, if the ranks cannot start, or if a GPU reports errors.
+// Try is [Body.Run], except that it returns the body's failure. It still ends the spec if the
+// body is skipped, if the ranks cannot start, or if a GPU reports errors.
 func (b *Body) Try(ctx context.Context, input []byte) ([][]byte, error) {
 	ginkgo.GinkgoHelper()
 	a := b.begin(input)
-	defer a.driver.mu.Unlock()
+	defer a.end()
+	a.mayFail = true
 	return a.run(ctx)
 }
 
@@ -55,9 +62,13 @@ type attempt struct {
 	needs      plan.Needs
 	request    pool.Request
 	invocation pool.Invocation
+	// mayFail means that the spec expects a failure of the body, which is then no finding.
+	mayFail bool
+	// history is nil until there are ranks to run the body.
+	history *history
 }
 
-// begin takes the driver's lock, which the caller must release.
+// begin takes the driver's lock, which [attempt.end] releases.
 func (b *Body) begin(input []byte) *attempt {
 	d := b.world.driver
 	if d == nil {
@@ -75,6 +86,11 @@ func (b *Body) begin(input []byte) *attempt {
 	}
 }
 
+func (a *attempt) end() {
+	defer a.driver.mu.Unlock()
+	a.driver.recordStopErrors()
+}
+
 // run returns only if the body passed or failed on the ranks, and the error is that failure.
 func (a *attempt) run(ctx context.Context) ([][]byte, error) {
 	ginkgo.GinkgoHelper()
@@ -83,9 +99,7 @@ func (a *attempt) run(ctx context.Context) ([][]byte, error) {
 	stop := context.AfterFunc(a.driver.ctx, cancel)
 	defer stop()
 
-	group := a.rankGroup(ctx)
-	markRan(group.Identities)
-	outcome, err := group.Run(ctx, a.invocation)
+	outcome, err := a.runDespiteSuspension(ctx)
 	markFindings(outcome)
 	unfit := a.pollIncidents(ctx)
 	if err == nil && unfit == nil {
@@ -93,50 +107,28 @@ func (a *attempt) run(ctx context.Context) ([][]byte, error) {
 		return outcome.Values, nil
 	}
 
-	a.skipIfCutShort()
-	if err == nil || a.isUnhealthy(err) {
+	if a.driver.cutShort() != nil || ctx.Err() != nil { // Ginkgo may hear of a signal first
+		a.recordWhatStands(err)
+		a.skipIfCutShort()
+	}
+	if ctx.Err() != nil && !a.mayFail { // Ginkgo has ended the spec, and says why
+		a.driver.failUnlessKnown(console.Clean(errors.Join(err, unfit).Error()), "", 0)
+	}
+	switch {
+	case diagnose.IsUnavailable(err) && !a.mayFail:
+		a.failAs(verdict.Unavailable, errors.Join(err, unfit))
+	case unfit != nil && (err == nil || a.isUnhealthy(err)):
+		a.failAs(verdict.Unhealthy, errors.Join(err, unfit))
+	case unfit != nil:
+		a.failAs(verdict.Failed, errors.Join(err, unfit))
+	case a.isUnhealthy(err):
 		markOutcome(verdict.Unhealthy)
-	}
-	if unfit != nil {
-		a.fail(errors.Join(err, unfit))
-	}
-	if a.isUnhealthy(err) {
 		a.accuseUnhealthy(err)
 	}
 	return nil, err
 }
 
-// rankGroup returns live ranks that have what the body needs, or ends the spec.
-func (a *attempt) rankGroup(ctx context.Context) *pool.RankGroup {
-	ginkgo.GinkgoHelper()
-	a.skipIfCutShort()
-	a.skipIfLacking(nil)
-	if a.request.World.Env != "" { // the plain ranks may show that there is no need to start others
-		a.skipIfLacking(a.driver.pool.Identities(ctx, a.world.request()))
-	}
-	group, err := a.driver.pool.Get(ctx, a.request)
-	a.skipIfCutShort()
-	if err != nil {
-		a.failToStart(ctx, err)
-	}
-	a.skipIfLacking(group.Identities)
-	return group
-}
-
-func (a *attempt) failToStart(ctx context.Context, err error) {
-	ginkgo.GinkgoHelper()
-	if errors.Is(err, pool.ErrGivenUp) {
-		skipAs(verdict.NotRun, err.Error())
-	}
-	if diagnose.IsUnavailable(err) {
-		markOutcome(verdict.Unavailable)
-	}
-	unfit := a.pollIncidents(ctx)
-	a.findCulprit(err, nil, plan.Needs{})
-	a.fail(errors.Join(err, unfit))
-}
-
-// skipIfCutShort comes before any judgement of a failure, since ranks fail in every way when a host is lost.
+// skipIfCutShort comes before any judgement of a failure but [attempt.recordWhatStands].
 func (a *attempt) skipIfCutShort() {
 	ginkgo.GinkgoHelper()
 	if err := a.driver.cutShort(); err != nil {
@@ -155,7 +147,7 @@ func (a *attempt) skipIfLacking(identities []protocol.Identity) {
 func (a *attempt) endUnlessPassed(outcome pool.Outcome) {
 	ginkgo.GinkgoHelper()
 	if defects := verdict.Defects(outcome.Remarks); defects != nil && a.driver.settings.FailOnKnownDefects {
-		a.fail(errors.New("known defect: " + strings.Join(defects, "\nknown defect: ")))
+		a.failAs(verdict.Failed, errors.New("known defect: "+strings.Join(defects, "\nknown defect: ")))
 	}
 	if outcome.Skip == nil {
 		return

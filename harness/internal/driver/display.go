@@ -14,8 +14,8 @@ type display struct {
 	failuresOnly bool
 	// console is nil where Ginkgo shows the specs.
 	console *console.Console
-	// whoAndWhere is what has been printed of the suspects and the reports.
-	whoAndWhere string
+	// who and where are what has been printed of the suspects and of the reports.
+	who, where string
 }
 
 func (d *display) openConsole(specs int) { d.console = console.New(d.out, specs, false) }
@@ -70,14 +70,14 @@ func (d *display) saySummary(summary string, warnings []string) {
 
 // sayWhoAndWhere names the suspects and the folder of the reports, unless it has said just that already.
 func (d *display) sayWhoAndWhere(suspects []report.Suspect, unblamed, folder string) {
-	text := console.Suspects(suspects, unblamed)
-	if folder != "" {
-		text += fmt.Sprintf("report.json, junit.xml and report.html are in %s\n", folder)
+	if who := console.Suspects(suspects, unblamed); who != d.who {
+		d.say(who)
+		d.who = who
 	}
-	if text != d.whoAndWhere {
-		d.say(text)
+	if folder != "" && folder != d.where {
+		d.say(fmt.Sprintf("report.json, junit.xml and report.html are in %s\n", folder))
+		d.where = folder
 	}
-	d.whoAndWhere = text
 }
 
 // cleaned keeps what ranks print from driving a terminal, or showing the token.

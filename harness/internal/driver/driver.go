@@ -4,8 +4,8 @@
 // package cli to a command. Whatever differs between those two is a field of [Options].
 //
 // A body's way is in body.go. What a spec finds is written into its Ginkgo report (marks.go) and read back from there
-// (outcome.go), since under "ginkgo -p" the run is judged in another process. record.go keeps what was read and
-// decides nothing; judge.go decides the status, and display.go prints.
+// (outcome.go), since under "ginkgo -p" the run is judged in another process. All of it goes into one ledger
+// (record.go), beside what was asked for (asks.go). The ledger alone decides the status, and display.go prints.
 package driver
 
 import (
@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/onsi/ginkgo/v2/types"
 
@@ -22,9 +23,10 @@ import (
 	"github.com/allcheck/allcheck/harness/internal/plan"
 	"github.com/allcheck/allcheck/harness/internal/pool"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
+	"github.com/allcheck/allcheck/internal/ledger"
+	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
-	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // Run runs the specs that have been declared, writes the reports, and returns when no process that it started is left.
@@ -34,39 +36,42 @@ import (
 func Run(options Options) Result {
 	ctx, cut := context.WithCancelCause(context.Background())
 	defer cut(nil)
-	stop := context.AfterFunc(options.Context, func() { cut(errors.New("interrupted")) })
+	stop := context.AfterFunc(options.Context, func() { cut(errInterrupted) })
 	defer stop()
 
 	meeting, err := meetingOf(options.Settings, options.Timing)
 	if err != nil {
-		return options.failWith(err)
+		return options.refuse(err)
 	}
 	if meeting != nil && meeting.Task > 0 {
 		return follow(ctx, *meeting, options)
 	}
 	if meeting == nil && options.RanksWithoutLauncher != 0 {
-		options.Settings, err = withRanks(options.Settings, options.RanksWithoutLauncher)
+		changed, err := withRanks(options.Settings, options.RanksWithoutLauncher)
 		if err != nil {
-			return options.failWith(err)
+			return options.refuse(err)
 		}
+		options.Settings = changed
 	}
 	d := &driver{
-		options:  options,
-		settings: options.Settings,
-		meeting:  meeting,
-		ctx:      ctx,
-		cut:      cut,
-		display:  display{out: options.Output, failuresOnly: options.Display == FailuresOnly},
-		searches: map[protocol.World]int{},
+		options:   options,
+		settings:  options.Settings,
+		meeting:   meeting,
+		ctx:       ctx,
+		cut:       cut,
+		display:   display{out: options.Output, failuresOnly: options.Display == FailuresOnly},
+		inquiries: map[protocol.World]*inquiry{},
+		histories: map[protocol.World]*history{},
 	}
 	err = d.drive()
 	return d.conclude(err)
 }
 
-// failWith ends a run that had not begun.
-func (o Options) failWith(err error) Result {
-	o.tell(err)
-	return Result{Status: StatusOf(err), Err: err}
+// refuse ends a run that had not begun.
+func (o Options) refuse(err error) Result {
+	result := refuseWith(o.Settings, err, o.Version)
+	o.tell(result.Err)
+	return result
 }
 
 func (o Options) tell(err error) {
@@ -89,19 +94,29 @@ type driver struct {
 	meeting *fixtures.Meeting
 	cluster *fixtures.Cluster
 	plan    plan.Plan
+	// baseline is nil unless the settings name one.
+	baseline *report.Report
 
-	// mu guards the pool and the searches. It matters when Ginkgo abandons an
+	// mu guards the pool, the inquiries and the histories. It matters when Ginkgo abandons an
 	// interrupted spec, or when a spec runs bodies from several goroutines.
 	mu   sync.Mutex
 	pool *pool.Pool
-	// searches counts, by plain world, the searches for a culprit that have been used up.
-	searches map[protocol.World]int
+	// inquiries is by plain world, and histories by the world of a rank group.
+	inquiries map[protocol.World]*inquiry
+	histories map[protocol.World]*history
 
+	// suiteDeadline is when Ginkgo's own timeout ends the specs, or zero if it has none.
+	suiteDeadline time.Time
 	// hasFailed means that a spec has failed in this process.
 	hasFailed bool
-	recorder  recorder
-	judgement judgement
-	display   display
+	// hasSummary means that the specs have come to their end, and this process has summed them up.
+	hasSummary bool
+	// ginkgoFailed is Ginkgo's own view. It may have a reason that the specs do not show.
+	ginkgoFailed bool
+	// stopErrors are the failures of ranks that were shut down to make room, which the ledger has already.
+	stopErrors []error
+	recorder   recorder
+	display    display
 }
 
 func (d *driver) config() protocol.Config {
@@ -127,29 +142,35 @@ func (d *driver) drive() error {
 		return leadErr
 	}
 	planErr := d.makePlan(tasks)
+	var specsErr error
 	if planErr == nil {
-		d.runSpecs()
+		specsErr = d.runSpecs()
 	}
 	closeErr := d.closePool()
-	return errors.Join(planErr, closeErr)
+	return errors.Join(planErr, specsErr, closeErr)
 }
 
-// prepare refuses what is wrong with the inputs before anything starts, and begins the report.
-func (d *driver) prepare() error {
+// prepare writes down what is asked for and begins the reports. It then refuses what is wrong with the inputs, before anything starts.
+func (d *driver) prepare() (err error) {
 	d.suiteConfig = suiteConfigFor(d.options, d.meeting != nil)
-	if err := checkLabelFilter(d.settings); err != nil {
+	d.recorder.Ask(asksOf(d.settings, d.suiteConfig.LabelFilter)...)
+	if err := d.recorder.begin(d.settings, d.suiteConfig, d.options.Version); err != nil {
+		return err
+	}
+	if err := checkValues(d.settings); err != nil {
+		return err
+	}
+	if err := checkGinkgoFlags(d.suiteConfig, d.settings); err != nil {
 		return err
 	}
 	if err := plan.CheckBackends(d.options.Backends, d.settings); err != nil {
 		return err
 	}
-	if err := checkBaseline(d.settings); err != nil {
+	if err := proc.CheckMemoryLimit(); err != nil {
 		return err
 	}
-	if d.suiteConfig.DryRun {
-		return nil
-	}
-	return d.recorder.begin(d.settings, d.suiteConfig, d.options.Version)
+	d.baseline, err = readBaseline(d.ctx, d.settings)
+	return err
 }
 
 func (d *driver) makePlan(tasks protocol.Tasks) (err error) {
@@ -159,6 +180,9 @@ func (d *driver) makePlan(tasks protocol.Tasks) (err error) {
 		Tasks:    tasks,
 		Survey:   func(backend string) ([]ccl.Inventory, error) { return d.pool.Survey(d.ctx, backend) },
 	})
+	if expected := d.settings.Expect.GPUs; expected != nil && (err == nil || errors.Is(err, diagnose.ErrUnfit)) {
+		d.recorder.Check(ledger.GPUs(*expected).Judged(err))
+	}
 	if err != nil {
 		return err
 	}
@@ -168,7 +192,7 @@ func (d *driver) makePlan(tasks protocol.Tasks) (err error) {
 	if d.options.LargestWorldOnly {
 		d.plan = d.plan.Narrowed(d.settings)
 	}
-	return nil
+	return checkRoot(d.settings, d.plan)
 }
 
 // closePool has nothing to report of a run that is cut short, whose ranks are simply killed.
@@ -197,49 +221,6 @@ func (d *driver) cutShort() error {
 	return context.Cause(d.ctx)
 }
 
-// conclude decides the status, given what went wrong outside any spec, and tells it to the reports and the other tasks.
-func (d *driver) conclude(err error) Result {
-	cut := d.cutShort()
-	if cut != nil { // any other error is its consequence
-		err = fmt.Errorf("the run was cut short: %w", cut)
-	}
-	d.judgement.err = err
-	d.accuseHosts(err)
-	if !d.suiteConfig.DryRun {
-		if writeErr := d.finishReport(cut != nil); writeErr != nil {
-			d.judgement.err = errors.Join(err, writeErr)
-		}
-	}
-	result := Result{Status: d.judgement.status(), Err: d.judgement.err}
-	d.options.tell(result.Err)
-	d.dismissTasks(result)
-	return result
-}
-
-// finishReport writes the final files or, in any of Ginkgo's processes but the first, adds to the checkpoint.
-func (d *driver) finishReport(isPartial bool) error {
-	if _, onRanks := errors.AsType[*diagnose.Failure](d.judgement.err); onRanks {
-		d.recorder.addShutdownFailure(d.judgement.err)
-	}
-	if d.suiteConfig.ParallelProcess > 1 {
-		return d.recorder.handOver()
-	}
-	d.judgement.failedElsewhere = d.recorder.adoptShutdownFailures()
-	status := d.judgement.status()
-	err := d.recorder.finish(ending{
-		status:          status,
-		reason:          d.judgement.reason(),
-		isPartial:       isPartial,
-		useCheckpointed: isPartial && d.judgement.ofSpecs == nil,
-		inventory:       d.inventory(),
-		warnings:        d.warnings(),
-	})
-	if d.judgement.ofSpecs != nil || status != verdict.BadUsage {
-		d.sayWhoAndWhere()
-	}
-	return err
-}
-
 func (d *driver) inventory() report.Inventory {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -252,8 +233,4 @@ func (d *driver) warnings() []string {
 		warnings = append(warnings, d.plan.Untested.Error())
 	}
 	return warnings
-}
-
-func (d *driver) sayWhoAndWhere() {
-	d.display.sayWhoAndWhere(d.recorder.final.Suspects, d.recorder.final.Unblamed, d.recorder.folder)
 }

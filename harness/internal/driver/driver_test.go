@@ -3,7 +3,6 @@ package driver
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"testing"
 
 	"github.com/onsi/ginkgo/v2/types"
@@ -18,27 +17,30 @@ import (
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
-func TestNoErrorLessensAFailureOrLeavesAPass(t *testing.T) {
-	specsWith := func(status verdict.Status) *verdict.Verdict { return &verdict.Verdict{Status: status} }
-	cases := map[string]struct {
-		judgement
+func TestTheStatusOfAnErrorOutsideAnySpec(t *testing.T) {
+	for name, tc := range map[string]struct {
+		err  error
 		want verdict.Status
 	}{
-		"a pass":                       {judgement{ofSpecs: specsWith(verdict.Pass)}, verdict.Pass},
-		"Ginkgo's own reason":          {judgement{ofSpecs: specsWith(verdict.Pass), ginkgoFailed: true}, verdict.NoRun},
-		"an unhealthy GPU":             {judgement{ofSpecs: specsWith(verdict.Unfit), ginkgoFailed: true}, verdict.Unfit},
-		"an interrupt after a failure": {judgement{ofSpecs: specsWith(verdict.Fail), err: errors.New("interrupted")}, verdict.Fail},
-		"an interrupt after a pass":    {judgement{ofSpecs: specsWith(verdict.Pass), err: errors.New("interrupted")}, verdict.NoRun},
-		"a failure at shutdown":        {judgement{ofSpecs: specsWith(verdict.Pass), err: &diagnose.Failure{}}, verdict.Fail},
-		"one in another process":       {judgement{ofSpecs: specsWith(verdict.Pass), failedElsewhere: true}, verdict.Fail},
-		"bad settings":                 {judgement{err: settings.ErrInvalid}, verdict.BadUsage},
-		"a bad launch":                 {judgement{err: fixtures.ErrUsage}, verdict.BadUsage},
-		"too few GPUs":                 {judgement{err: diagnose.ErrUnfit}, verdict.Unfit},
-		"too few that can be used":     {judgement{err: errors.Join(diagnose.ErrUnfit, ccl.ErrUnavailable)}, verdict.NoRun},
+		"an interrupt":               {errInterrupted, verdict.NoRun},
+		"a failure at shutdown":      {&diagnose.Failure{}, verdict.Fail},
+		"no descriptors at shutdown": {&diagnose.Failure{Unavailable: true}, verdict.NoRun},
+		"bad settings":               {settings.ErrInvalid, verdict.BadUsage},
+		"a bad launch":               {fixtures.ErrUsage, verdict.BadUsage},
+		"too few GPUs":               {diagnose.ErrUnfit, verdict.Unfit},
+		"too few that can be used":   {errors.Join(diagnose.ErrUnfit, ccl.ErrUnavailable), verdict.NoRun},
+	} {
+		NewWithT(t).Expect(StatusOf(tc.err)).To(Equal(tc.want), name)
 	}
-	for name, tc := range cases {
-		NewWithT(t).Expect(tc.status()).To(Equal(tc.want), name)
-	}
+}
+
+func TestAFailureThatGinkgoRetriedIsKept(t *testing.T) {
+	spec := specIn(types.SpecStatePassed)
+	spec.MaxFlakeAttempts = 3
+	spec.NumAttempts = 2
+	spec.AdditionalFailures = []types.AdditionalFailure{{Failure: types.Failure{Message: "1 element wrong"}}}
+	record, _ := specReader{}.read(spec)
+	NewWithT(t).Expect(record.retried).To(ConsistOf(HaveField("Entry", And(HaveField("Outcome", verdict.Failed), HaveField("Message", "1 element wrong")))))
 }
 
 // specIn returns the report of a spec that was begun, with the marks.
@@ -90,7 +92,7 @@ func TestASpecsOutcomeComesFromItsStateAndItsMarks(t *testing.T) {
 		g := NewWithT(t)
 		record, counts := specReader{}.read(tc.spec)
 		g.Expect(counts).To(BeTrue(), "case %d", i)
-		g.Expect(record.entry).To(And(
+		g.Expect(record.Entry).To(And(
 			HaveField("Outcome", tc.want), HaveField("Backend", "mock"), HaveField("Ranks", 2), HaveField("Area", "ops"),
 		), "case %d", i)
 	}
@@ -117,7 +119,7 @@ func TestASpecThatWasNeverBegunCountsOnlyIfItWasPassedOver(t *testing.T) {
 		record, counts := reader.read(spec)
 		g := NewWithT(t)
 		g.Expect(counts).To(Equal(tc.counts), name)
-		g.Expect(record.result.WasPassedOver()).To(Equal(tc.counts), name)
+		g.Expect(record.Result.WasPassedOver()).To(Equal(tc.counts), name)
 	}
 }
 
@@ -127,10 +129,10 @@ func TestAReplayCommandGoesOnlyWithTheFailureThatGinkgoKept(t *testing.T) {
 	spec := specIn(types.SpecStateFailed, mark{Replayable: &failure})
 	spec.Failure = types.Failure{Message: "on a second attempt", Location: spec.LeafNodeLocation}
 	record, _ := specReader{}.read(spec)
-	g.Expect(record.entry).To(And(HaveField("Message", "wrong"), HaveField("Replay", "allcheck run")))
+	g.Expect(record.Entry).To(And(HaveField("Message", "wrong"), HaveField("Replay", "allcheck run")))
 	spec.NumAttempts = 2
 	record, _ = specReader{}.read(spec)
-	g.Expect(record.entry).To(And(HaveField("Message", "on a second attempt\n  at /src/ops_test.go:12"), HaveField("Replay", "")))
+	g.Expect(record.Entry).To(And(HaveField("Message", "on a second attempt\n  at /src/ops_test.go:12"), HaveField("Replay", "")))
 }
 
 func TestASuiteLevelNodeIsNamedByItsJobAndItsLine(t *testing.T) {
@@ -148,8 +150,13 @@ func TestASuiteLevelNodeIsNamedByItsJobAndItsLine(t *testing.T) {
 		location := types.CodeLocation{FileName: "/src/suite_test.go", LineNumber: 7}
 		node := types.SpecReport{LeafNodeType: tc.kind, LeafNodeText: tc.text, LeafNodeLocation: location, State: types.SpecStateFailed}
 		record, _ := specReader{}.read(node)
-		NewWithT(t).Expect(record.entry.Text).To(Equal(tc.want))
+		NewWithT(t).Expect(record.Entry.Text).To(Equal(tc.want))
 	}
+}
+
+func replayOfSpec(spec types.SpecReport, world protocol.World, config protocol.Config, sooner map[string]string) Replay {
+	specs := []types.SpecReport{spec}
+	return replayOf(specs, replaySettings(specs, world, config, sooner))
 }
 
 func TestAReplayHasEverySettingThatIsNotADefaultOrTheRunsOwn(t *testing.T) {
@@ -161,15 +168,33 @@ func TestAReplayHasEverySettingThatIsNotADefaultOrTheRunsOwn(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	config := protocol.Config{Settings: s, Seed: 7}
 	spec := specIn(types.SpecStateFailed)
-	g.Expect(replayOf(spec, protocol.World{Backend: "mock", Size: 2}, config, map[string]string{"level": "full"})).To(Equal(Replay{
-		Flags: `--backends mock --ranks 2 --level full --seed 7 --no-blame --python '/it'\''s/python'`,
+	g.Expect(replayOfSpec(spec, protocol.World{Backend: "mock", Size: 2}, config, map[string]string{"level": "full"})).To(Equal(Replay{
+		Flags: `--backends mock --ranks 2 --level full --seed 7 --no-blame --python '/it'\''s/python' --config /dev/null`,
 		Variables: "ALLCHECK_BACKENDS=mock ALLCHECK_RANKS=2 ALLCHECK_LEVEL=full ALLCHECK_SEED=7 ALLCHECK_NO_BLAME=true " +
-			`ALLCHECK_PYTHON='/it'\''s/python'`,
+			`ALLCHECK_PYTHON='/it'\''s/python' ALLCHECK_CONFIG=/dev/null`,
 		Focus: `'on mock with 2 ranks sums \(exactly\)$'`,
 	}))
 
 	spec.LeafNodeLabels = []string{BandwidthLabel}
 	wholeJob := protocol.World{Backend: "nccl", Size: fixtures.MaxRanks + 1}
-	g.Expect(replayOf(spec, wholeJob, config, map[string]string{"level": "nonsense"}).Flags).
-		To(HavePrefix(fmt.Sprintf("--backends nccl --label-filter %s --seed 7", BandwidthLabel)))
+	g.Expect(replayOfSpec(spec, wholeJob, config, map[string]string{"level": "nonsense"}).Flags).
+		To(HavePrefix("--backends nccl --label-filter backend:nccl --seed 7"))
+}
+
+func TestAReplayOverridesTheShellsVariablesAndAsksOnlyForWhatItsSpecsCheck(t *testing.T) {
+	g := NewWithT(t)
+	t.Setenv("ALLCHECK_LEVEL", "full")
+	t.Setenv("ALLCHECK_NO_BLAME", "true")
+	t.Setenv("ALLCHECK_LABEL_FILTER", "area:copy")
+	s, err := settings.FromMap(map[string]string{"soak": "1m", "baseline": "/old", "expect.bandwidth": "reduce=1,gather=2"})
+	g.Expect(err).NotTo(HaveOccurred())
+	flagsFor := func(labels ...string) string {
+		spec := specIn(types.SpecStateFailed)
+		spec.LeafNodeLabels = labels
+		return replayOfSpec(spec, protocol.World{Backend: "mock", Size: 2}, protocol.Config{Settings: s, Seed: 7}, nil).Flags
+	}
+	const common = "--backends mock --ranks 2 --level quick --label-filter backend:mock --seed 7 "
+	g.Expect(flagsFor()).To(Equal(common + "--no-blame=false --config /dev/null"))
+	g.Expect(flagsFor(soakLabel)).To(Equal(common + "--soak 1m0s --no-blame=false --config /dev/null"))
+	g.Expect(flagsFor("call:gather")).To(Equal(common + "--no-blame=false --expect-bandwidth gather=2 --baseline /old --config /dev/null"))
 }

@@ -2,6 +2,8 @@ package driver
 
 import (
 	"errors"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/onsi/ginkgo/v2"
@@ -20,23 +22,61 @@ func skipAs(outcome verdict.Outcome, message string) {
 	ginkgo.Skip(message)
 }
 
+// isTheMachines reports whether an error lies with the machine. No list of known failures excuses such a one, and it has no replay.
+func isTheMachines(err error) bool {
+	return diagnose.IsUnavailable(err) || errors.Is(err, diagnose.ErrUnfit)
+}
+
+// recordFailure puts the error in the ledger, before anything is done about it that could be interrupted.
+func (a *attempt) recordFailure(outcome verdict.Outcome, err error) {
+	switch {
+	case isTheMachines(err):
+		a.driver.record(finding{Outcome: outcome, Message: console.Clean(err.Error())})
+	case !a.driver.isKnownToFail():
+		a.driver.record(finding{Outcome: outcome, Message: console.Clean(err.Error()), Replay: console.Clean(a.surestReplay())})
+	}
+}
+
+// record puts a failure of the running spec in this process's ledger, and in the spec's report for any other process.
+func (d *driver) record(f finding) {
+	addMark(mark{Findings: []finding{f}})
+	d.recorder.found(f.of(ginkgo.CurrentSpecReport()))
+}
+
+// recordUnlessKnown is for a spec that finds a failure in the driver, and goes on.
+func (d *driver) recordUnlessKnown(outcome verdict.Outcome, message string) {
+	if !d.isKnownToFail() {
+		d.record(finding{Outcome: outcome, Message: console.Clean(message), Replay: d.replayOfAssertion()})
+	}
+}
+
 // fail ends the spec with the error and, unless the machine is at fault, a command that replays it.
 func (a *attempt) fail(err error) {
 	ginkgo.GinkgoHelper()
 	message := console.Clean(err.Error())
-	if diagnose.IsUnavailable(err) || errors.Is(err, diagnose.ErrUnfit) {
-		ginkgo.Fail(message) // no list of known failures excuses these
+	if isTheMachines(err) {
+		ginkgo.Fail(message)
 	}
-	var sooner map[string]string
-	if failure, ok := errors.AsType[*diagnose.Failure](err); ok {
-		sooner = failure.Replay
-	}
-	a.driver.failUnlessKnown(message, console.Clean(a.replayCommand(sooner)), 0)
+	a.driver.failUnlessKnown(message, console.Clean(a.shortestReplay(err)), 0)
 }
 
 // failAssertion takes Gomega's failures in the driver.
 func (d *driver) failAssertion(message string, skip int) {
-	d.failUnlessKnown(message, "", skip+1)
+	d.failUnlessKnown(message, d.replayOfAssertion(), skip+1)
+}
+
+// replayOfAssertion returns the command for a failure in the driver of a spec that times ranks, and "" for any other.
+func (d *driver) replayOfAssertion() string {
+	spec := ginkgo.CurrentSpecReport()
+	if !slices.Contains(spec.Labels(), BandwidthLabel) {
+		return ""
+	}
+	for _, world := range d.plan.Worlds {
+		if world.Backend == labelValue(spec, backendLabel) && strconv.Itoa(world.Size) == labelValue(spec, ranksLabel) {
+			return console.Clean(d.replayCommand(world, nil, nil))
+		}
+	}
+	return ""
 }
 
 // failUnlessKnown is Ginkgo's Fail, except that it skips a spec which the settings expect to fail.
@@ -45,9 +85,9 @@ func (d *driver) failUnlessKnown(message, replay string, skip int) {
 	ginkgo.GinkgoHelper()
 	spec := ginkgo.CurrentSpecReport()
 	end, state := ginkgo.Fail, types.SpecStateFailed
-	if reason := knownReason(d.settings.KnownFailures, spec); reason != "" && spec.LeafNodeType == types.NodeTypeIt {
+	if d.isKnownToFail() {
 		end, state = ginkgo.Skip, types.SpecStateSkipped
-		message = "known to fail: " + reason + "\n" + message
+		message = "known to fail: " + knownReason(d.settings.KnownFailures, spec) + "\n" + message
 		markOutcome(verdict.KnownFailure)
 	}
 	if replay != "" {
@@ -57,6 +97,12 @@ func (d *driver) failUnlessKnown(message, replay string, skip int) {
 		message += "\n  replay: " + replay
 	}
 	end(message, skip+1)
+}
+
+// isKnownToFail reports whether the settings expect the running spec to fail.
+func (d *driver) isKnownToFail() bool {
+	spec := ginkgo.CurrentSpecReport()
+	return spec.LeafNodeType == types.NodeTypeIt && knownReason(d.settings.KnownFailures, spec) != ""
 }
 
 // knownReason returns why the settings expect the spec to fail, or "" if they do not.
@@ -71,3 +117,27 @@ func knownReason(known []settings.KnownFailure, spec ginkgo.SpecReport) string {
 
 // textOf is the spec's full text, without the space that the nameless container of [EachWorld] puts first.
 func textOf(spec ginkgo.SpecReport) string { return strings.TrimSpace(spec.FullText()) }
+
+// failAs ends the spec with an error for which no culprit is sought.
+func (a *attempt) failAs(outcome verdict.Outcome, err error) {
+	ginkgo.GinkgoHelper()
+	markOutcome(outcome)
+	a.recordFailure(outcome, err)
+	a.fail(err)
+}
+
+// recordWhatStands is for a run that is cut short. Ranks fail in every way when a host is lost or a signal
+// reaches them, so only what they had found wrong by themselves counts.
+func (a *attempt) recordWhatStands(err error) {
+	if failure, ok := errors.AsType[*diagnose.Failure](err); ok && failure.HasOwnFailure && !a.mayFail {
+		a.recordOwnFailure(failure)
+	}
+}
+
+func (a *attempt) recordOwnFailure(failure *diagnose.Failure) {
+	if a.isUnhealthy(failure) {
+		a.recordFailure(verdict.Unhealthy, failure)
+	} else {
+		a.recordFailure(verdict.Failed, failure)
+	}
+}

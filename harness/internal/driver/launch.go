@@ -66,7 +66,7 @@ var mergingLaunchers = []string{"slurm", "openmpi", "mpich"}
 func follow(ctx context.Context, meeting fixtures.Meeting, options Options) Result {
 	ending, err := fixtures.Follow(ctx, meeting)
 	if err != nil {
-		return options.failWith(err)
+		return options.refuse(err)
 	}
 	result := Result{Status: verdict.Status(ending.Status)}
 	if result.Status != verdict.Pass {

@@ -26,10 +26,18 @@ type mark struct {
 	// Outcome refines the failure or the skip that is about to end the spec. Declined is [verdict.Spec.Declined].
 	Outcome  verdict.Outcome `json:",omitempty"`
 	Declined bool            `json:",omitempty"`
-	// Remarks and Choices add up.
+	// Findings, Remarks and Choices add up.
+	Findings   []finding        `json:",omitempty"`
 	Remarks    []verdict.Remark `json:",omitempty"`
 	Choices    verdict.Choices  `json:",omitzero"`
 	Replayable *replayable      `json:",omitempty"`
+}
+
+// finding is a failure that went into the ledger while its spec was running.
+type finding struct {
+	Outcome verdict.Outcome
+	Message string
+	Replay  string
 }
 
 // replayable is a failure that has a replay command.
@@ -101,9 +109,10 @@ func (m *mark) add(later mark) {
 		m.Outcome = later.Outcome
 		m.Declined = later.Declined
 	}
-	if later.Replayable != nil {
+	if later.Replayable != nil && (m.Replayable == nil || later.Replayable.Attempt > m.Replayable.Attempt) { // Ginkgo keeps an attempt's first failure
 		m.Replayable = later.Replayable
 	}
+	m.Findings = append(m.Findings, later.Findings...)
 	m.Remarks = verdict.AddRemarks(m.Remarks, later.Remarks...)
 	m.Choices = m.Choices.With(later.Choices)
 }

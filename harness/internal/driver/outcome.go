@@ -10,6 +10,7 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/allcheck/allcheck/internal/callsite"
+	"github.com/allcheck/allcheck/internal/ledger"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/verdict"
@@ -17,15 +18,28 @@ import (
 
 // specRecord is what became of one spec.
 type specRecord struct {
-	// result is for the verdict, and entry and marks are for the reports.
-	result verdict.Spec
-	entry  report.Spec
-	marks  []report.Mark
+	ledger.Spec
+	// findings are the failures that the driver recorded while the spec ran.
+	// retried has instead the first that only Ginkgo saw, if it then gave the spec another attempt.
+	findings []ledger.Spec
+	retried  []ledger.Spec
+}
+
+// of returns the spec as it stands with this finding.
+func (f finding) of(spec ginkgo.SpecReport) ledger.Spec {
+	marked := marksOf(spec)
+	result := resultOf(spec, f.Outcome, marked)
+	entry := entryOf(spec, result, marked)
+	entry.Message = f.Message
+	entry.Replay = f.Replay
+	return ledger.Spec{Result: result, Entry: entry}
 }
 
 // specReader turns Ginkgo's reports into records.
 type specReader struct {
 	known []settings.KnownFailure
+	// isOutOfTime means that the timeout of the whole suite has passed, which is no failure of the spec that it stops.
+	isOutOfTime bool
 	// wasPassedOver says whether a spec that Ginkgo never began would have run, had the run not stopped.
 	wasPassedOver func(ginkgo.SpecReport) bool
 }
@@ -38,29 +52,55 @@ func (r specReader) read(spec ginkgo.SpecReport) (record specRecord, counts bool
 	if !counts {
 		return specRecord{}, false
 	}
+	result := resultOf(spec, outcome, marked)
+	result.Known = knownReason(r.known, spec)
+	record.Spec = ledger.Spec{Result: result, Entry: entryOf(spec, result, marked), Marks: reportMarks}
+	for _, f := range marked.Findings {
+		record.findings = append(record.findings, f.of(spec))
+	}
+	wasRetried := spec.MaxFlakeAttempts > 1 && spec.NumAttempts > 1 && len(spec.AdditionalFailures) > 0
+	if wasRetried && marked.Findings == nil {
+		first := finding{Outcome: verdict.Failed, Message: spec.AdditionalFailures[0].Failure.Message}
+		record.retried = []ledger.Spec{first.of(spec)}
+	}
+	return record, true
+}
+
+func resultOf(spec ginkgo.SpecReport, outcome verdict.Outcome, marked mark) verdict.Spec {
 	result := verdict.Spec{
 		Outcome:  outcome,
 		Backend:  labelValue(spec, backendLabel),
 		Text:     nameOf(spec),
-		Known:    knownReason(r.known, spec),
 		Remarks:  marked.Remarks,
 		Choices:  marked.Choices,
 		Declined: marked.Declined,
 	}
+	result.Ranks, _ = strconv.Atoi(labelValue(spec, ranksLabel)) // 0 outside any world, or for a label of the suite's own
+	for _, label := range spec.Labels() {
+		if area, ok := strings.CutPrefix(strings.ToLower(label), areaLabel); ok {
+			result.Areas = append(result.Areas, area)
+		}
+	}
 	if marked.Ran != nil {
 		result.Ran = *marked.Ran
 	}
-	return specRecord{result: result, entry: entryOf(spec, result, marked), marks: reportMarks}, true
+	return result
+}
+
+// wasBegun is false for a spec that the filters left out, or that the run never came to.
+func wasBegun(spec ginkgo.SpecReport) bool {
+	return spec.State != types.SpecStateSkipped || spec.NumAttempts > 0
 }
 
 func (r specReader) outcomeOf(spec ginkgo.SpecReport, marked mark, reportMarks []report.Mark) (verdict.Outcome, bool) {
-	wasBegun := spec.State != types.SpecStateSkipped || spec.NumAttempts > 0
 	switch {
+	case spec.State == types.SpecStateTimedout && r.isOutOfTime:
+		return verdict.NotRun, true
 	case spec.Failed():
 		return outcomeOfFailed(spec, marked, reportMarks), true
 	case spec.LeafNodeType != types.NodeTypeIt:
 		return "", false
-	case !wasBegun:
+	case !wasBegun(spec):
 		return verdict.NotRun, r.wasPassedOver(spec)
 	case spec.State != types.SpecStatePassed:
 		return outcomeOfSkipped(marked), true
@@ -128,13 +168,13 @@ func entryOf(spec ginkgo.SpecReport, result verdict.Spec, marked mark) report.Sp
 	entry := report.Spec{
 		Text:    result.Text,
 		Backend: result.Backend,
+		Ranks:   result.Ranks,
 		Area:    labelValue(spec, areaLabel),
 		Outcome: result.Outcome,
 		Seconds: spec.RunTime.Seconds(),
 		Output:  outputOf(spec),
 		Choices: result.Choices,
 	}
-	entry.Ranks, _ = strconv.Atoi(labelValue(spec, ranksLabel)) // 0 outside any world, or for a label of the suite's own
 	for _, remark := range result.Remarks {
 		entry.Remarks = append(entry.Remarks, report.Remark(remark))
 	}

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -10,143 +11,161 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/allcheck/allcheck/harness/internal/pool"
+	"github.com/allcheck/allcheck/internal/ledger"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
-// recorder keeps what a run has found, and writes the reports. It judges nothing. The zero value writes no file.
-//
-// Each spec reaches it twice: as it ends, for the checkpoint that a killed run leaves
-// behind, and at the end of the suite, in the one process that then has them all.
+// recorder is the run's ledger, and the files that are made of it. The zero value writes no file.
 type recorder struct {
+	ledger.Ledger
 	// folder is "", and checkpoints nil, where there is no report-dir.
 	folder      string
 	checkpoints *report.Checkpointer
+	// keepsJSON means that the folder's report.json is the user's baseline, and so only the other two files are written.
+	keepsJSON bool
 	// isParallel means that the specs are spread over several of Ginkgo's processes.
 	isParallel bool
-
-	final report.Report
-	// results are those of the specs in final, and libraries are what they ran on.
-	results   []verdict.Spec
+	// libraries are what the specs ran on.
 	libraries []report.Library
-	// shutdownFailure is this process's, if it had one.
-	shutdownFailure *report.Spec
 }
 
-// begin writes the first checkpoint. It refuses a report-dir that cannot take the reports.
+// begin replaces an earlier run's reports with a first checkpoint. It refuses a report-dir that cannot take them.
 func (r *recorder) begin(s *settings.Settings, config types.SuiteConfig, version string) error {
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		version = info.Main.Version
 	}
-	r.final = report.Report{ToolVersion: version, Seed: config.RandomSeed, Started: time.Now(), Settings: s.Map()}
 	r.isParallel = config.ParallelTotal > 1
-	if r.isParallel { // Ginkgo's processes have these in common, and no other run does
-		r.final.Run = fmt.Sprint(os.Getppid(), "/", config.ParallelHost)
-	}
-	if s.ReportDir == "" {
+	r.Describe(func(run *report.Report) {
+		run.ToolVersion = version
+		run.Seed = config.RandomSeed
+		run.Started = time.Now()
+		run.Settings = s.Map()
+		if r.isParallel { // Ginkgo's processes have these in common, and no other run does
+			run.Run = fmt.Sprint(os.Getppid(), "/", config.ParallelHost)
+		}
+	})
+	if s.ReportDir == "" || config.DryRun {
 		return nil
 	}
-	checkpoints, err := report.Begin(s.ReportDir, r.final)
+	if isReportIn(s.ReportDir, s.Baseline) {
+		r.folder = s.ReportDir
+		r.keepsJSON = true
+		return s.Refuse(&s.Baseline, errors.New("this run's report would replace it: copy it elsewhere, or choose another report-dir"))
+	}
+	checkpoints, err := report.Begin(s.ReportDir, r.Checkpoint)
 	if err != nil {
-		return s.Refuse(&s.ReportDir, err)
+		report.Remove(s.ReportDir)
+		return RefuseReportDir(s, err)
 	}
 	r.folder = s.ReportDir
 	r.checkpoints = checkpoints
 	return nil
 }
 
-// checkpoint saves a spec that has just ended, with what is known of the run so far.
-func (r *recorder) checkpoint(spec specRecord, inventory report.Inventory, warnings []string) {
-	r.checkpoints.Update(func(saved *report.Report) {
-		saved.Inventory = inventory
-		saved.Warnings = warnings
-		saved.Hardware = saved.Hardware || spec.result.Ran.Hardware
-	})
-	r.checkpoints.Add(spec.entry, spec.marks...)
+// found records a failure of a spec that is still running, and has it on disk before it returns.
+func (r *recorder) found(failed ledger.Spec) {
+	r.Found(failed)
+	r.checkpoints.SaveNow()
 }
 
-// add puts a spec in the final report.
-func (r *recorder) add(spec specRecord) {
-	ran := spec.result.Ran
-	r.results = append(r.results, spec.result)
-	r.final.Add(spec.entry, spec.marks...)
-	r.final.Hardware = r.final.Hardware || ran.Hardware
-	if library := pool.LibraryOf(spec.result.Backend, ran.Library); ran.Ranks > 0 && !slices.Contains(r.libraries, library) {
-		r.libraries = append(r.libraries, library)
+// accuse records suspects, and has them on disk before it returns.
+func (r *recorder) accuse(suspects []report.Suspect) {
+	if len(suspects) > 0 {
+		r.Accuse(suspects...)
+		r.checkpoints.SaveNow()
 	}
 }
 
-func (r *recorder) accuse(suspects []report.Suspect) { r.final.Accuse(suspects...) }
+// end records a spec that has ended, and returns its entry in the reports.
+func (r *recorder) end(spec ledger.Spec) report.Spec {
+	ran := spec.Result.Ran
+	if library := pool.LibraryOf(spec.Result.Backend, ran.Library); ran.Ranks > 0 && !slices.Contains(r.libraries, library) {
+		r.libraries = append(r.libraries, library)
+	}
+	entry := r.End(spec)
+	if entry.Failed() {
+		r.checkpoints.SaveNow()
+	} else {
+		r.checkpoints.SaveSoon()
+	}
+	return entry
+}
+
+// describeMachine records what is known so far of the machine.
+func (r *recorder) describeMachine(inventory report.Inventory, warnings []string) {
+	if r.isParallel && len(inventory.Hosts) > 0 { // another process may have been the only one to load a library
+		host := &inventory.Hosts[0]
+		for _, library := range r.libraries {
+			if !slices.Contains(host.Libraries, library) {
+				host.Libraries = append(slices.Clip(host.Libraries), library)
+			}
+		}
+	}
+	r.Describe(func(run *report.Report) {
+		run.Inventory = inventory
+		run.Warnings = warnings
+	})
+}
 
 // shutdownName is the name, among the specs, of a failure of the ranks that came after them.
 const shutdownName = "shutting the ranks down"
 
-func (r *recorder) addShutdownFailure(err error) {
-	r.shutdownFailure = &report.Spec{Text: shutdownName, Outcome: verdict.Failed, Message: err.Error()}
-	r.final.Add(*r.shutdownFailure)
-}
-
-// handOver leaves all that this process knows in the checkpoint, for the first of Ginkgo's processes to finish.
-func (r *recorder) handOver() error {
-	if r.shutdownFailure != nil {
-		r.checkpoints.Add(*r.shutdownFailure)
+// fail records what has gone wrong outside any spec.
+func (r *recorder) fail(err error) {
+	status := StatusOf(err)
+	if status == verdict.Fail {
+		r.endShutdown(err.Error())
+		return
 	}
-	return r.checkpoints.Close()
+	r.Fail(status, err.Error())
 }
 
-// adoptShutdownFailures takes those that Ginkgo's other processes have handed over, and reports whether there were any.
+func (r *recorder) endShutdown(message string) {
+	r.end(ledger.Spec{
+		Result: verdict.Spec{Text: shutdownName, Outcome: verdict.Failed},
+		Entry:  report.Spec{Text: shutdownName, Outcome: verdict.Failed, Message: message},
+	})
+}
+
+// adoptOthersFindings takes what Ginkgo's other processes have found outside their specs, and left in the checkpoint.
 // Those processes have all exited by now.
-func (r *recorder) adoptShutdownFailures() (adopted bool) {
-	if !r.isParallel || r.folder == "" {
-		return false
+func (r *recorder) adoptOthersFindings() {
+	if !r.isParallel || r.checkpoints == nil {
+		return
 	}
 	saved, err := report.Read(r.folder)
+	if err != nil || saved.Ledger == nil {
+		return
+	}
+	own := r.Checkpoint().Ledger.Findings
+	for _, finding := range saved.Ledger.Findings {
+		switch {
+		case slices.Contains(own, finding):
+		case finding.Spec == shutdownName:
+			r.endShutdown(finding.Message)
+		case finding.Spec == "":
+			r.Fail(finding.ExitStatus, finding.Message)
+		}
+	}
+}
+
+// finish writes the final reports. If it cannot, that is a finding too, which it tries to put in the files that can be written.
+func (r *recorder) finish() error {
+	r.Describe(func(run *report.Report) { run.Ended = time.Now() })
+	err := r.write()
 	if err != nil {
-		return false
+		r.Fail(verdict.NoRun, err.Error())
+		_ = r.write() // the first error says why
 	}
-	for _, spec := range saved.Specs {
-		if spec.Text == shutdownName {
-			r.final.Add(spec)
-			adopted = true
-		}
-	}
-	return adopted
+	return err
 }
 
-// ending is what the final report has besides the specs.
-type ending struct {
-	status verdict.Status
-	reason string
-	// isPartial marks a run that was cut short. If that was before the end of the suite, useCheckpointed takes the checkpoint's specs.
-	isPartial       bool
-	useCheckpointed bool
-	inventory       report.Inventory
-	warnings        []string
-}
-
-// finish writes the final reports.
-func (r *recorder) finish(end ending) error {
-	final := &r.final
-	final.ExitStatus = end.status
-	final.Verdict = report.VerdictOf(end.status)
-	if end.isPartial {
-		final.Verdict = report.Partial
+func (r *recorder) write() error {
+	final := r.Report()
+	if r.keepsJSON {
+		return report.WritePages(r.folder, &final)
 	}
-	final.Reason = end.reason
-	final.Warnings = end.warnings
-	final.Inventory = end.inventory
-	final.Ended = time.Now()
-	if r.isParallel { // another process may have been the only one to load a library
-		host := &final.Inventory.Hosts[0]
-		for _, library := range r.libraries {
-			if !slices.Contains(host.Libraries, library) {
-				host.Libraries = append(host.Libraries, library)
-			}
-		}
-	}
-	if end.useCheckpointed {
-		r.checkpoints.Update(func(saved *report.Report) { final.Specs = saved.Specs })
-	}
-	return r.checkpoints.Finish(*final)
+	return r.checkpoints.Finish(final)
 }

@@ -2,11 +2,10 @@ package driver
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
-	"regexp"
-	"slices"
-	"strings"
+	"time"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/formatter"
@@ -25,7 +24,11 @@ const (
 	// healthLabel marks the specs whose failed assertion means an unhealthy GPU, and not a wrong result.
 	healthLabel = "area:health"
 
-	// These are each followed by a value.
+	// soakLabel marks the spec that the soak setting is for.
+	soakLabel = "soak"
+
+	// These are each followed by a value. A spec that times one call has that as its callLabel.
+	callLabel    = "call:"
 	areaLabel    = "area:"
 	backendLabel = "backend:"
 	ranksLabel   = "ranks:"
@@ -56,8 +59,14 @@ func suiteConfigFor(options Options, isLaunched bool) types.SuiteConfig {
 	return config
 }
 
-// runSpecs has Ginkgo build the specs of the plan's worlds, and run them.
-func (d *driver) runSpecs() {
+// runSpecs has Ginkgo build the specs of the plan's worlds, and run them. Its error is a panic of Ginkgo's own, which must not cost the reports:
+// as it reports an interrupt, Ginkgo panics if a source file has become shorter since the build.
+func (d *driver) runSpecs() (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("running the specs: panic: %v", value)
+		}
+	}()
 	for _, world := range d.plan.Worlds {
 		specs.addWorld(newWorld(world, d.config(), d))
 	}
@@ -67,14 +76,17 @@ func (d *driver) runSpecs() {
 		ginkgo.ReportAfterSuite("allcheck's verdict", d.afterSuite)
 	}
 	handleAssertions(d.failAssertion)
-	withLiveOutput := ginkgo.AroundNode(func(ctx context.Context) context.Context {
-		return live.NewContext(ctx, d.options.Live)
-	})
+	run := live.Run{Output: d.options.Live, Baseline: d.baseline, Found: d.recordUnlessKnown, Culprits: d.culpritsIn}
+	withRun := ginkgo.AroundNode(func(ctx context.Context) context.Context { return live.NewContext(ctx, run) })
 
 	d.pool.SetOutput(cleaned{ginkgo.GinkgoWriter})
-	passed := ginkgo.RunSpecs(namedTest(d.options.TestName), d.options.Description, d.suiteConfig, reporterConfig, withLiveOutput)
-	d.judgement.ginkgoFailed = !passed
+	if d.suiteConfig.Timeout > 0 {
+		d.suiteDeadline = time.Now().Add(d.suiteConfig.Timeout)
+	}
+	passed := ginkgo.RunSpecs(namedTest(d.options.TestName), d.options.Description, d.suiteConfig, reporterConfig, withRun)
+	d.ginkgoFailed = !passed
 	d.pool.SetOutput(cleaned{os.Stderr}) // Ginkgo would no longer show it
+	return nil
 }
 
 // namedTest is what RunSpecs takes for a test. It ignores a failure, which RunSpecs also returns.
@@ -116,78 +128,4 @@ func (d *driver) setUpDisplay() types.ReporterConfig {
 		})
 	}
 	return config
-}
-
-// afterSpec runs in the process that ran the spec.
-func (d *driver) afterSpec(spec ginkgo.SpecReport) {
-	found, counts := d.reader().read(spec)
-	if spec.Failed() {
-		d.hasFailed = true
-	}
-	if !counts {
-		return
-	}
-	if d.recorder.folder != "" && !found.result.WasPassedOver() {
-		d.recorder.checkpoint(found, d.inventory(), d.warnings())
-	}
-	d.display.specEnded(found.entry)
-}
-
-// afterSuite runs in one process, which has the results of all. It fails if the specs
-// amount to no pass and Ginkgo would not know, as when none of them checked anything.
-func (d *driver) afterSuite(suite ginkgo.Report) {
-	reader := d.reader()
-	for _, spec := range suite.SpecReports {
-		found, counts := reader.read(spec)
-		if !counts {
-			continue
-		}
-		d.recorder.add(found)
-		if spec.LeafNodeType != types.NodeTypeIt { // afterSpec sees only specs
-			d.display.nodeFailed(found.entry)
-		}
-	}
-	ofSpecs := d.judgement.judgeSpecs(d.recorder.results)
-	d.display.saySummary(ofSpecs.Summary(d.suiteConfig.RandomSeed), d.warnings())
-	cut := d.cutShort()
-	d.accuseHosts(cut)
-	d.sayWhoAndWhere()
-	if ofSpecs.Reason != "" && suite.SuiteSucceeded && cut == nil {
-		d.display.sayOnConsole(ofSpecs.Reason + "\n")
-		ginkgo.Fail(ofSpecs.Reason)
-	}
-}
-
-func (d *driver) reader() specReader {
-	return specReader{
-		known: d.settings.KnownFailures,
-		wasPassedOver: func(spec ginkgo.SpecReport) bool {
-			hasStopped := d.ctx.Err() != nil || (d.suiteConfig.FailFast && d.hasFailed)
-			return hasStopped && selects(d.suiteConfig, d.options.Description, spec)
-		},
-	}
-}
-
-// selects repeats Ginkgo's filters, since its report of a spec that it never reached is that of one which they left out.
-// It ignores errors, since Ginkgo has parsed every filter before it runs a spec.
-func selects(config types.SuiteConfig, description string, spec ginkgo.SpecReport) bool {
-	matchesText := func(patterns []string) bool {
-		found, _ := regexp.MatchString(strings.Join(patterns, "|"), description+" "+spec.FullText())
-		return found
-	}
-	isInFiles := func(filters []string) bool {
-		parsed, _ := types.ParseFileFilters(filters)
-		return parsed.Matches(append(slices.Clone(spec.ContainerHierarchyLocations), spec.LeafNodeLocation))
-	}
-	isLabelled, _ := spec.MatchesLabelFilter(config.LabelFilter)
-	switch {
-	case !isLabelled, !matchesText(config.FocusStrings):
-		return false
-	case len(config.SkipStrings) > 0 && matchesText(config.SkipStrings):
-		return false
-	case len(config.FocusFiles) > 0 && !isInFiles(config.FocusFiles):
-		return false
-	default:
-		return len(config.SkipFiles) == 0 || !isInFiles(config.SkipFiles)
-	}
 }

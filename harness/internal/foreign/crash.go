@@ -24,6 +24,13 @@ func SplitAtCrash(output string) (before, crash string) {
 	return output[:found[0]], output[found[0]:]
 }
 
+var runtimeComplaint = regexp.MustCompile(`(?m)^(runtime(/cgo)?|fatal error): .*$`)
+
+// RuntimeComplaints returns the lines of a process's output in which Go's runtime says why it cannot go on.
+func RuntimeComplaints(output string) string {
+	return strings.Join(runtimeComplaint.FindAllString(output, -1), "\n")
+}
+
 var sourceLine = regexp.MustCompile(`[^\s/]+\.go:\d+`)
 
 // RefusedCleanup reports whether Ginkgo ended the process for a call of DeferCleanup outside a spec, and from which line.

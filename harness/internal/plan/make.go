@@ -49,6 +49,9 @@ func Make(inputs Inputs) (Plan, error) {
 	if err := p.addBackends(); err != nil {
 		return Plan{}, err
 	}
+	if err := p.checkFaultStrikes(); err != nil {
+		return Plan{}, err
+	}
 	if err := p.checkGPUCounts(); err != nil {
 		return Plan{}, errors.Join(err, p.plan.Untested)
 	}
@@ -135,7 +138,7 @@ func (p *planner) noteUntestedGPUs(backend ccl.Backend, reason error) {
 // add adds the worlds of one backend.
 func (p *planner) add(name string) error {
 	backend := protocol.BackendNamed(p.Backends, name)
-	if err := p.checkFault(backend); err != nil {
+	if err := checkFault(backend, p.Settings); err != nil {
 		return err
 	}
 	where := onePerTask(p.Tasks.All)
@@ -218,18 +221,26 @@ func (p *planner) warningsOf(surveys []ccl.Inventory) []string {
 }
 
 // checkFault refuses a fault that the backend would ignore, since that would be a pass on one that was never injected.
-func (p *planner) checkFault(backend ccl.Backend) error {
-	if p.Settings.Mock.Fault == "" {
+func checkFault(backend ccl.Backend, s *settings.Settings) error {
+	if s.Mock.Fault == "" {
 		return nil
 	}
 	err := fmt.Errorf("backend %s takes no fault: wrap it with fault.Wrap", backend.Name)
 	if backend.CheckFault != nil {
-		err = backend.CheckFault(p.Settings.Map())
+		err = backend.CheckFault(s.Map())
 	}
 	if err == nil || errors.Is(err, ccl.ErrUnavailable) {
 		return err
 	}
 	return fmt.Errorf("%w: mock.fault: %w", settings.ErrInvalid, err)
+}
+
+// checkFaultStrikes is [checkFault] once the sizes that the settings left open are known.
+func (p *planner) checkFaultStrikes() error {
+	largest := p.plan.Largest("")
+	planned := *p.Settings
+	planned.Ranks = []int{largest.Size}
+	return checkFault(protocol.BackendNamed(p.Backends, largest.Backend), &planned)
 }
 
 // checkGPUCounts holds each host to expect.gpus, by the most that any backend has found on it.

@@ -10,6 +10,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/diagnose"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
+	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -26,6 +27,9 @@ type Request struct {
 type Invocation struct {
 	Body  int
 	Input []byte
+	// OnFailure, if set, is told as soon as a rank has found something wrong by itself, while the others are still to be heard.
+	// It is told only once, and not in a rerun.
+	OnFailure func(*diagnose.Failure)
 }
 
 // Outcome is what the ranks made of a body.
@@ -48,8 +52,8 @@ type RankGroup struct {
 	config  protocol.Config
 	// places are those of the request or, in a rerun, some of them.
 	places []protocol.Place
-	// silent drops what the ranks print.
-	silent bool
+	// haste is set in a rerun, which also drops what the ranks print.
+	haste *haste
 
 	job     Job
 	service io.Closer
@@ -65,10 +69,11 @@ func (g *RankGroup) start(ctx context.Context) error {
 	what := "starting " + world.String()
 	backend := protocol.BackendNamed(g.pool.options.Backends, world.Backend)
 	if err := g.spawn(ctx, backend); err != nil {
-		return fmt.Errorf("%s: %w", what, err)
+		return ccl.Errorf(ccl.ErrUnavailable, "%s: %w", what, err)
 	}
 	g.limits = g.pool.limitsFor(world.Size, world.OnGPUs)
-	answers, err := g.ask(ctx, what, g.startCommands(), g.pool.startLimits(g.limits, backend.StartUp))
+	limits := g.pool.startLimits(g.limits, backend.StartUp)
+	answers, err := g.ask(ctx, command{what: what, forRank: g.startCommands(), limits: limits, isStart: true})
 	if err != nil {
 		return err
 	}
@@ -97,7 +102,7 @@ func (g *RankGroup) spawn(ctx context.Context, backend ccl.Backend) (err error) 
 	if backend.Serve != nil {
 		options.Service, g.service, err = backend.Serve(g.config.Settings.Map())
 		if err != nil {
-			return err
+			return proc.ExplainShortage(err)
 		}
 	}
 	g.job, err = g.pool.spawn(ctx, options)
@@ -136,36 +141,6 @@ func unevenCapabilities(identities []protocol.Identity) []string {
 	return uneven
 }
 
-// ask has the ranks carry out a command. Unless there is an error, every answer has its Done.
-func (g *RankGroup) ask(
-	ctx context.Context, what string, commandFor func(rank int) []byte, limits protocol.Limits,
-) ([]diagnose.Observation, error) {
-	answers, err := newWatch(g.job, len(g.places), limits, g.pool.options.Timing).run(ctx, commandFor)
-	if !g.silent {
-		g.pool.print(diagnose.Transcript(answers))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", what, err)
-	}
-	evidence := diagnose.Evidence{What: what, Ranks: answers, Identities: g.knownIdentities(), Outline: g.request.Outline}
-	if failure := diagnose.Explain(evidence); failure != nil {
-		return nil, failure
-	}
-	return answers, nil
-}
-
-// knownIdentities gives at least the hosts under a launcher, where the first thing to know is which host failed to start.
-func (g *RankGroup) knownIdentities() []protocol.Identity {
-	if g.Identities != nil || !g.pool.options.Tasks.Launched {
-		return g.Identities
-	}
-	identities := make([]protocol.Identity, len(g.places))
-	for rank, place := range g.places {
-		identities[rank].Host = place.Host
-	}
-	return identities
-}
-
 // Run runs a body on every rank. If that fails on any, the error is a [*diagnose.Failure] and the outcome has only its choices.
 //
 // After a failure, or anything else that may have left the ranks unsound, they are killed and the group
@@ -190,7 +165,12 @@ func (g *RankGroup) run(ctx context.Context, invocation Invocation) (outcome Out
 		KeyPrefix: fmt.Sprintf("run %d/", g.runs),
 		Uneven:    g.uneven,
 	}
-	answers, err := g.ask(ctx, g.request.World.String(), toAll(protocol.Command{Run: &run}), g.limits)
+	answers, err := g.ask(ctx, command{
+		what:      g.request.World.String(),
+		forRank:   toAll(protocol.Command{Run: &run}),
+		limits:    g.limits,
+		onFailure: invocation.OnFailure,
+	})
 	g.job.Forget(run.KeyPrefix)
 	if failure, ok := errors.AsType[*diagnose.Failure](err); ok {
 		outcome.Choices = failure.Choices
@@ -221,7 +201,10 @@ func (o *Outcome) add(done *protocol.Done) {
 // stop has the ranks release their devices, which is part of what is tested, and then kills them.
 func (g *RankGroup) stop(ctx context.Context) error {
 	what := "shutting down " + g.request.World.String()
-	_, err := g.ask(ctx, what, toAll(protocol.Command{Stop: true}), g.pool.startLimits(g.limits, 0))
+	_, err := g.ask(ctx, command{what: what, forRank: toAll(protocol.Command{Stop: true}), limits: g.pool.startLimits(g.limits, 0)})
+	if errors.Is(err, ErrSuspended) {
+		err = nil
+	}
 	killErr := g.kill()
 	return errors.Join(err, killErr)
 }

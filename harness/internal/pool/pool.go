@@ -106,7 +106,9 @@ func (p *Pool) Get(ctx context.Context, request Request) (*RankGroup, error) {
 	p.makeRoom(ctx, world)
 	group := &RankGroup{pool: p, request: request, config: p.options.Config, places: request.Places}
 	err := group.start(ctx)
-	p.noteStart(world, err)
+	if !errors.Is(err, ErrSuspended) {
+		p.noteStart(world, err)
+	}
 	if err != nil {
 		killErr := group.kill()
 		return nil, errors.Join(err, killErr)
@@ -168,8 +170,15 @@ func (p *Pool) remove(group *RankGroup) {
 	p.live = slices.DeleteFunc(p.live, func(other *RankGroup) bool { return other == group })
 }
 
+// TakeStopErrors returns what has failed in shutting groups down to make room for others, and forgets it.
+func (p *Pool) TakeStopErrors() error {
+	err := errors.Join(p.stopErrors...)
+	p.stopErrors = nil
+	return err
+}
+
 // Close shuts every rank group down, and then the monitors. It returns what failed in any
-// shutdown since the pool was made, and the incidents that no spec has heard of.
+// shutdown since [Pool.TakeStopErrors], and the incidents that no spec has heard of.
 func (p *Pool) Close(ctx context.Context) error {
 	errs := make([]error, len(p.live))
 	var stopping sync.WaitGroup

@@ -91,14 +91,15 @@ func TestTheCulpritIsNamedAndNobodyElse(t *testing.T) {
 				h := tc.open(t)
 				_, err := h.run(tc.size)
 				request := h.request(tc.size)
+				reruns := h.Reruns(request, failureOf(t, err))
 				accusation := diagnose.Search{
 					Failure: failureOf(t, err),
 					Spec:    "all-reduce sums",
 					Places:  request.Places,
 					Rerun: func(round diagnose.Round) ([]bool, error) {
-						return h.Rerun(t.Context(), request, &pool.Invocation{}, round)
+						return reruns.Round(t.Context(), &pool.Invocation{}, round)
 					},
-				}.Culprit()
+				}.Culprits()
 				NewWithT(t).Expect(accusation.Suspects).To(tc.suspects)
 				said := console.Suspects(accusation.Suspects, accusation.Unblamed)
 				golden.Failure(t, strings.ReplaceAll(name, " ", "-"), strings.TrimSpace(said))
@@ -116,7 +117,7 @@ func TestARerunRepeatsABodyAsOftenAsItsTimeAllows(t *testing.T) {
 				p.sleep(each)
 			})}.open(t)
 			round := diagnose.Round{Groups: [][]int{{0, 1}}}
-			g.Expect(h.Rerun(t.Context(), h.request(4), &pool.Invocation{}, round)).To(Equal([]bool{true}))
+			g.Expect(h.Reruns(h.request(4), &diagnose.Failure{}).Round(t.Context(), &pool.Invocation{}, round)).To(Equal([]bool{true}))
 			g.Expect(runs).To(Equal(want), "runs of %s each", each)
 		})
 	}

@@ -5,18 +5,35 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/internal/diagnose"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
+	"github.com/allcheck/allcheck/internal/awake"
 	"github.com/allcheck/allcheck/internal/timing"
 )
 
 // watch follows the ranks of a job through one command, and keeps the time. It draws no conclusions: package diagnose does.
+// Its clock leaves out any time for which the driver itself was stopped or starved.
 type watch struct {
 	job    Job
 	limits protocol.Limits
 	timing timing.Driver
-	ranks  []watchedRank
+	// silenceLimit, if set, makes the watch a hasty one. It then ends at the first trouble with no further questions,
+	// and also once all ranks have been silent for as long as this returns, unless that is 0.
+	silenceLimit func(isSettingUp bool) time.Duration
+	// isHopeless, if set, is asked once if all ranks have been silent for checkAfter and still have time. It may give up on them.
+	isHopeless func() bool
+	checkAfter time.Duration
+	// onBadNews, if set, is given all that has been heard whenever a rank tells of a failure or a wrong result.
+	onBadNews func([]diagnose.Observation)
+
+	clock awake.Clock
+	// checking is the time that isHopeless took.
+	checking time.Duration
+	// lastProgress is that of any rank, and longestSilence the longest time so far between two of those.
+	lastProgress   time.Time
+	longestSilence time.Duration
+
+	ranks []watchedRank
 	// awaited counts the ranks from which there is more to learn, and settingUp those whose library is setting itself up.
 	awaited   int
 	settingUp int
@@ -56,25 +73,48 @@ func toAll(command protocol.Command) func(rank int) []byte {
 // The error is that of ctx. Ranks that were given up are left running, for the caller to kill.
 func (w *watch) run(ctx context.Context, commandFor func(rank int) []byte) ([]diagnose.Observation, error) {
 	w.send(commandFor)
-	began := time.Now()
+	w.lastProgress = w.clock.Now()
 	for rank := range w.ranks {
-		w.ranks[rank].lastProgress = began
+		w.ranks[rank].lastProgress = w.lastProgress
 	}
 	w.listenUntilTrouble(ctx)
-	if slices.ContainsFunc(w.ranks, func(r watchedRank) bool { return r.Failure != nil || r.Exit != nil }) {
-		w.listenUntilQuiet(ctx, w.timing.FailureGrace)
+	if w.silenceLimit == nil {
+		w.hearTheRest(ctx)
+	} else if w.awaited > 0 {
+		w.giveUp()
 	}
-	if w.awaited > 0 {
-		w.interrupt()
-		w.listenUntilQuiet(ctx, w.timing.AbortGrace)
-	}
-	observations := make([]diagnose.Observation, len(w.ranks))
-	for rank := range w.ranks {
-		observations[rank] = w.ranks[rank].Observation
+	observations := w.heard()
+	for rank := range observations {
 		observations[rank].Output = w.job.Output(rank)
 	}
 	return observations, context.Cause(ctx)
 }
+
+func (w *watch) heard() []diagnose.Observation {
+	observations := make([]diagnose.Observation, len(w.ranks))
+	for rank := range w.ranks {
+		observations[rank] = w.ranks[rank].Observation
+	}
+	return observations
+}
+
+// hearTheRest lets the other ranks come to failures of their own, and then interrupts those that are left.
+func (w *watch) hearTheRest(ctx context.Context) {
+	if slices.ContainsFunc(w.ranks, func(r watchedRank) bool { return r.Failure != nil || r.Exit != nil }) {
+		w.listenUntilQuiet(ctx, w.timing.FailureGrace)
+	}
+	if w.awaited == 0 {
+		return
+	}
+	w.giveUp()
+	w.send(toAll(protocol.Command{Interrupt: true}))
+	// A short timeout says that the user wants answers soon.
+	const timeoutShare = 4
+	w.listenUntilQuiet(ctx, min(w.timing.AbortGrace, max(w.limits.Timeout/timeoutShare, w.timing.FailureGrace)))
+}
+
+// missed is how long the driver was stopped or starved during the command.
+func (w *watch) missed() time.Duration { return w.clock.Missed() - w.checking }
 
 func (w *watch) send(commandFor func(rank int) []byte) {
 	for rank := range w.ranks {
@@ -87,14 +127,28 @@ func (w *watch) send(commandFor func(rank int) []byte) {
 // listenUntilTrouble returns when all ranks have ended, when one has failed or run out of time, or when ctx ends.
 func (w *watch) listenUntilTrouble(ctx context.Context) {
 	for w.awaited > 0 && !w.troubled && ctx.Err() == nil {
-		// A rank that begins to set up can bring the deadline nearer, so it is looked at again after the shorter limit.
-		limit := min(time.Until(w.deadline()), w.limits.Shorter())
-		w.listen(ctx, limit, func() bool { return w.troubled })
-		// An event that is still queued may be progress, of which a busy driver has yet to hear.
-		if !time.Now().Before(w.deadline()) && len(w.job.Events()) == 0 {
+		// What ranks report can bring the deadline nearer, so it is looked at again after each nap.
+		w.listen(ctx, w.clock.Nap(w.deadline()), func() bool { return w.troubled })
+		switch {
+		case w.awaited == 0 || w.troubled:
+		case len(w.job.Events()) > 0: // it may be progress, of which a busy driver has yet to hear
+			w.note(<-w.job.Events())
+		case !w.clock.Now().Before(w.deadline()), w.hasLostHope():
 			return
 		}
 	}
+}
+
+// hasLostHope asks isHopeless, if it is time to and the deadline is not near anyway.
+func (w *watch) hasLostHope() bool {
+	if w.isHopeless == nil || w.clock.Since(w.lastProgress) < w.checkAfter || w.deadline().Sub(w.clock.Now()) < w.timing.LinkProbe {
+		return false
+	}
+	missedBefore := w.clock.Missed()
+	isHopeless := w.isHopeless()
+	w.checking = w.clock.Missed() - missedBefore
+	w.isHopeless = nil
+	return isHopeless
 }
 
 // listenUntilQuiet returns when all ranks have ended, or none has for the grace.
@@ -114,14 +168,19 @@ func (w *watch) listenUntilQuiet(ctx context.Context, grace time.Duration) {
 
 // listen takes events until no rank is awaited, enough is true, the limit has passed or ctx ends.
 func (w *watch) listen(ctx context.Context, limit time.Duration, enough func() bool) {
-	timer := time.NewTimer(limit)
+	end := w.clock.Now().Add(limit)
+	timer := time.NewTimer(w.clock.Nap(end))
 	defer timer.Stop()
 	for w.awaited > 0 && !enough() {
 		select {
 		case event := <-w.job.Events():
 			w.note(event)
 		case <-timer.C:
-			return
+			nap := w.clock.Nap(end)
+			if nap == 0 {
+				return
+			}
+			timer.Reset(nap)
 		case <-ctx.Done():
 			return
 		}
@@ -130,11 +189,16 @@ func (w *watch) listen(ctx context.Context, limit time.Duration, enough func() b
 
 // deadline is when the first rank runs out of time. It allows for the progress that ranks do not report.
 func (w *watch) deadline() time.Time {
-	first := time.Now().Add(w.limits.Timeout)
+	first := w.clock.Now().Add(w.limits.Timeout)
 	for rank := range w.ranks {
 		r := &w.ranks[rank]
 		if own := w.deadlineOf(r); !r.hasEnded() && own.Before(first) {
 			first = own
+		}
+	}
+	if w.silenceLimit != nil {
+		if limit := w.silenceLimit(w.settingUp > 0); limit > 0 && w.lastProgress.Add(limit).Before(first) {
+			first = w.lastProgress.Add(limit)
 		}
 	}
 	return first.Add(w.limits.ProgressInterval())
@@ -152,94 +216,25 @@ func (w *watch) deadlineOf(r *watchedRank) time.Time {
 	return deadline
 }
 
-// interrupt gives up on the ranks that are still running, and asks them what they were doing.
-func (w *watch) interrupt() {
+// giveUp marks the ranks that are still running.
+func (w *watch) giveUp() {
 	for rank := range w.ranks {
 		if r := &w.ranks[rank]; !r.hasEnded() {
 			r.Interrupted = true
 			r.Stall = w.stallOf(r)
 		}
 	}
-	w.send(toAll(protocol.Command{Interrupt: true}))
 }
 
 // stallOf returns nil unless the rank has used up most of its limit. Ranks that wait together stopped together, give or take.
 func (w *watch) stallOf(r *watchedRank) *diagnose.Stall {
 	stall := diagnose.Stall{Limit: w.limits.Timeout, Extended: r.heldUp.After(r.lastProgress)}
-	isStillSettingUp := r.settingUp && time.Since(r.heldUp) < w.limits.Timeout/2
+	isStillSettingUp := r.settingUp && w.clock.Since(r.heldUp) < w.limits.Timeout/2
 	if isStillSettingUp && w.limits.InitTimeout != w.limits.Timeout {
 		stall = diagnose.Stall{Limit: w.limits.InitTimeout, IsInitTimeout: true}
 	}
-	if time.Since(r.lastProgress) <= stall.Limit*3/4 {
+	if w.clock.Since(r.lastProgress) <= stall.Limit*3/4 {
 		return nil
 	}
 	return &stall
-}
-
-func (w *watch) note(event fixtures.Event) {
-	r := &w.ranks[event.Rank]
-	wasAwaited := r.isAwaited()
-	if event.Exit != nil {
-		w.noteExit(r, event.Exit)
-	} else {
-		w.noteReport(r, event.Message)
-	}
-	if wasAwaited && !r.isAwaited() {
-		w.awaited--
-	}
-}
-
-func (w *watch) noteExit(r *watchedRank, exit *fixtures.Exit) {
-	if r.Done != nil && r.Done.Crashing {
-		return
-	}
-	r.Exit = exit
-	w.troubled = true
-	w.crashed = true
-}
-
-func (w *watch) noteReport(r *watchedRank, message []byte) {
-	report, err := protocol.Decode[protocol.Report](message)
-	switch {
-	case err != nil:
-		w.noteFailure(r, &protocol.Failure{Message: "sent a message that the driver cannot read"})
-	case report.Failure != nil:
-		w.noteFailure(r, report.Failure)
-	case report.Snapshot != nil:
-		if r.Interrupted && r.Snapshot == nil {
-			r.Snapshot = report.Snapshot
-		}
-	case report.Done != nil:
-		r.Done = report.Done
-		w.noteSettingUp(r, false)
-	case report.Waiting != nil:
-		w.noteSettingUp(r, report.Waiting.SettingUp)
-		if w.settingUp > 0 {
-			r.heldUp = time.Now()
-		}
-	default:
-		r.lastProgress = time.Now()
-		w.noteSettingUp(r, false)
-	}
-}
-
-func (w *watch) noteFailure(r *watchedRank, failure *protocol.Failure) {
-	w.troubled = true
-	if r.Snapshot != nil { // the failure is only the interrupt's doing
-		return
-	}
-	r.Failure = failure
-	if failure.Panic {
-		w.crashed = true
-	}
-}
-
-func (w *watch) noteSettingUp(r *watchedRank, settingUp bool) {
-	if r.settingUp {
-		w.settingUp--
-	}
-	if settingUp {
-		w.settingUp++
-	}
-	r.settingUp = settingUp
 }

@@ -27,6 +27,8 @@ type Command struct {
 	// Survey and Poll are the life of a monitor, which belongs to no world. Poll asks for the incidents since the last.
 	Survey *Survey `json:",omitempty"`
 	Poll   bool    `json:",omitempty"`
+	// Reach is the whole life of a process that tries the links of its host.
+	Reach *Reach `json:",omitempty"`
 	// Interrupt comes while another command is under way. It asks for a [Snapshot], and cancels that command.
 	Interrupt bool `json:",omitempty"`
 }
@@ -60,10 +62,19 @@ type Survey struct {
 	Backend string
 }
 
+// Reach has a process listen on its host's address, and connect to each other process of its job.
+type Reach struct {
+	Address string
+	// Timeout is that of one connection.
+	Timeout time.Duration
+}
+
 // Report goes from a rank to the driver. At most one field is set, and a report with none is a sign of progress.
 type Report struct {
-	Waiting  *Waiting  `json:",omitempty"`
-	Failure  *Failure  `json:",omitempty"`
+	Waiting *Waiting `json:",omitempty"`
+	Failure *Failure `json:",omitempty"`
+	// Wrong is a wrong result that the body has found and not yet failed for.
+	Wrong    *Failure  `json:",omitempty"`
 	Snapshot *Snapshot `json:",omitempty"`
 	Done     *Done     `json:",omitempty"`
 }
@@ -82,10 +93,13 @@ type Failure struct {
 	Step string
 	// Panic means that the failure is a panic, and not a failed assertion.
 	Panic bool
-	// Unavailable means that the backend cannot run here.
+	// Unavailable means that the backend cannot run here, or that the machine has run out of something.
 	Unavailable bool
 	// Remote means that the device had first reported another rank's leaving.
 	Remote bool
+	// AfterError means that the device's latest call, or the store's, had failed. TimedOut means that its first error was a timeout.
+	AfterError bool
+	TimedOut   bool
 	// Replay holds settings, by key, with which the failure shows sooner.
 	Replay map[string]string
 	// Outline is the rank's spec tree if that differs from the driver's, and otherwise nil.
@@ -125,6 +139,8 @@ type Done struct {
 	Identity  *Identity      `json:",omitempty"`
 	Inventory *ccl.Inventory `json:",omitempty"`
 	Incidents []ccl.Incident `json:",omitempty"`
+	// Unreached answers a [Reach]. It says for each process why it could not be reached, or is "" there.
+	Unreached []string `json:",omitempty"`
 }
 
 // SkipKind says why a body ended early without failing.

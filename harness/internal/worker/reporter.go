@@ -14,6 +14,7 @@ import (
 	"github.com/allcheck/allcheck/harness/internal/protocol"
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/callsite"
+	"github.com/allcheck/allcheck/internal/proc"
 )
 
 // reporter tells the driver how the rank is doing. Any goroutine may use it.
@@ -91,9 +92,36 @@ func (r *reporter) fail(failure protocol.Failure) {
 	if !isFirst {
 		return
 	}
-	failure.Remote = errors.Is(r.recorder.Summary().Err, ccl.ErrRemote)
+	summary := r.recorder.Summary()
+	failure.Remote = errors.Is(summary.Err, ccl.ErrRemote)
+	failure.TimedOut = errors.Is(summary.Err, ccl.ErrTimeout)
+	failure.AfterError = summary.LastErr != nil
 	failure.Message = clip(failure.Message)
+	blameTheMachine(&failure, summary.LastErr)
 	r.send(protocol.Report{Failure: &failure})
+}
+
+// blameTheMachine marks a failure as no fault of the library's or the rank's, if its cause is that the machine has run out of something.
+func blameTheMachine(failure *protocol.Failure, cause error) {
+	switch {
+	case failure.Unavailable:
+	case errors.Is(cause, ccl.ErrUnavailable):
+		failure.Unavailable = true
+	case errors.Is(cause, ccl.ErrOutOfMemory):
+		failure.Unavailable = true
+		failure.Message += "\nThe device has too little free memory. End whatever else is using it, give the job more, or run fewer ranks"
+	case proc.ShortageOf(cause) != nil:
+		failure.Unavailable = true
+		failure.Message += "\n" + proc.ShortageOf(cause).Advice(proc.OwnLimits())
+	}
+}
+
+// sendWrong tells of a wrong result ahead of the failure that will follow.
+func (r *reporter) sendWrong(wrong error) {
+	r.mu.Lock()
+	step := r.step
+	r.mu.Unlock()
+	r.send(protocol.Report{Wrong: &protocol.Failure{Message: clip(wrong.Error()), Step: step}})
 }
 
 func (r *reporter) hasFailed() bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/allcheck/allcheck/harness/internal/protocol"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/internal/alarm"
 	"github.com/allcheck/allcheck/internal/callsite"
 	"github.com/allcheck/allcheck/internal/kv"
 	"github.com/allcheck/allcheck/internal/proc"
@@ -44,7 +45,10 @@ type Session struct {
 }
 
 func newSession(w *Worker, run *protocol.Run) *Session {
-	ctx, cancel := context.WithCancel(w.ctx)
+	var firstWrong sync.Once
+	ctx, cancel := context.WithCancel(alarm.NewContext(w.ctx, func(wrong error) {
+		firstWrong.Do(func() { w.reporter.sendWrong(wrong) })
+	}))
 	store := w.reporter.watchStore(kv.WithPrefix(w.connection, run.KeyPrefix))
 	return &Session{
 		Context:  ctx,

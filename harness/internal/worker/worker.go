@@ -135,7 +135,9 @@ func (w *Worker) execute(command protocol.Command) {
 	}()
 	w.guard(func() {
 		if err := w.dispatch(command, &done); err != nil {
-			w.reporter.fail(protocol.Failure{Message: err.Error(), Unavailable: errors.Is(err, ccl.ErrUnavailable)})
+			failure := protocol.Failure{Message: err.Error()}
+			blameTheMachine(&failure, err)
+			w.reporter.fail(failure)
 		}
 	})
 }
@@ -150,6 +152,8 @@ func (w *Worker) dispatch(command protocol.Command, done *protocol.Done) error {
 		return w.stop()
 	case command.Survey != nil:
 		return w.survey(command.Survey, done)
+	case command.Reach != nil:
+		return w.reach(command.Reach, done)
 	case command.Poll && w.incidents != nil:
 		done.Incidents = w.incidents()
 	}

@@ -7,11 +7,12 @@ import (
 	"github.com/allcheck/allcheck/harness"
 )
 
-// Specs declares two specs that pass, and one that fails on rank 0 while the others wait for it.
+// Specs declares a spec that fails on rank 0 while the others wait for it, and two that pass.
+// The failure comes first, so that the driver need not run it again to find its replay command.
 func Specs(w *harness.World) {
+	ginkgo.It("fails", w.OnRanks(failOrWait))
 	ginkgo.It("passes", w.OnRanks(pass))
 	ginkgo.It("passes again", w.OnRanks(pass))
-	ginkgo.It("fails", w.OnRanks(failOrWait))
 	ginkgo.PIt("is pending", w.OnRanks(neverRun))
 }
 

@@ -4,6 +4,7 @@ package clustertest
 
 import (
 	"fmt"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -157,6 +158,36 @@ func TestALostHostIsNamedInTime(t *testing.T) {
 				g.Expect(reportIn(t, out)).To(And(suspects(tc.victim, hosts[tc.victim].name), HaveField("Specs", And(
 					ContainElement(HaveField("Outcome", verdict.NotRun)), Not(ContainElement(HaveField("Outcome", verdict.Failed)))))))
 			}
+		})
+	}
+}
+
+// Both ends still reach the first host, so no heartbeat is missed.
+func TestACutLinkIsNamedWithinThreeTimeouts(t *testing.T) {
+	for _, when := range []string{"before the ranks start", "while they run"} {
+		t.Run(when, func(t *testing.T) {
+			g := NewWithT(t)
+			hosts := newHosts(t, 3)
+			out := t.TempDir()
+			const timeout = 8 * time.Second
+			cut := func() {
+				hosts[1].do("ip neighbour replace " + hosts[2].address + " lladdr 02:00:00:00:00:01 dev eth0 nud permanent")
+			}
+			if when == "before the ranks start" {
+				cut()
+			}
+			copies := startJob(t, hosts, fmt.Sprint(on(t, "gloo"), " --label-filter area:collectives --fail-fast --timeout ", timeout, " --report-dir ", out))
+			if when == "while they run" {
+				awaitAPass(t, out)
+				cut()
+			}
+			g.Eventually(report.Read, "2m", "20ms").WithArguments(out).Should(HaveField("Suspects", Not(BeEmpty())))
+			g.Expect(copies[0].wait()).To(ends(1, `node2 and node3 cannot connect to each other`))
+			saved := reportIn(t, out)
+			g.Expect(saved).To(And(suspects(1, "node2"), HaveField("Suspects", ConsistOf(HaveField("Peer.Host", "node3")))))
+			failed := saved.Specs[slices.IndexFunc(saved.Specs, report.Spec.Failed)]
+			t.Logf("the spec that met the cut took %.1f timeouts", failed.Seconds/timeout.Seconds())
+			g.Expect(failed.Seconds).To(BeNumerically("<", 3*timeout.Seconds()))
 		})
 	}
 }

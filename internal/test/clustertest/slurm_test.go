@@ -133,7 +133,7 @@ func TestUnderSlurm(t *testing.T) {
 		g := NewWithT(t)
 		out := t.TempDir()
 		g.Expect(run(t, "srun -N4"+ops+"--mock-fault bitflip:rank=2 --fail-fast --report-dir "+out, token)).
-			To(And(ends(1, `(?m)srun --exclude=n3$`, `replay: srun -N 4 -n 4 allcheck run `), all(1), HaveField("Output", Not(MatchRegexp("round 4|did not pass")))))
+			To(And(ends(1, `(?m)srun --exclude=n3$`, `replay: srun -N 4 -n 4 \S*allcheck run `), all(1), HaveField("Output", Not(MatchRegexp("round 4|did not pass")))))
 		g.Expect(reportIn(t, out)).To(suspects(2, "n3"))
 		g.Expect(strings.Fields(run(t, "srun -N3 --exclude=n3 printenv SLURMD_NODENAME").Output)).To(ConsistOf("n1", "n2", "n4"))
 	})

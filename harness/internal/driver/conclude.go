@@ -1,0 +1,71 @@
+package driver
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/allcheck/allcheck/internal/verdict"
+)
+
+// conclude closes the ledger with what went wrong outside any spec, and tells its status to the reports and the other tasks.
+func (d *driver) conclude(err error) Result {
+	if cut := d.cutShort(); cut != nil { // any other error is its consequence
+		err = fmt.Errorf("the run was cut short: %w", cut)
+		d.recorder.CutShort(err.Error())
+	} else if err != nil {
+		d.recorder.fail(err)
+	}
+	d.accuseHosts(err)
+	d.recorder.describeMachine(d.inventory(), d.warnings())
+
+	var result Result
+	if d.suiteConfig.DryRun || d.suiteConfig.ParallelProcess > 1 {
+		result = d.handOver()
+	} else {
+		result = d.finishReports()
+	}
+	result.Err = errors.Join(errors.Join(d.stopErrors...), err, result.Err)
+	d.options.tell(result.Err)
+	d.dismissTasks(result)
+	return result
+}
+
+// handOver ends a process that has no verdict to give. It leaves what it has found in the checkpoint, for the first of Ginkgo's processes.
+func (d *driver) handOver() Result {
+	err := d.recorder.checkpoints.Close()
+	status := d.recorder.StatusOfFindings()
+	if status == verdict.Pass && (err != nil || d.ginkgoFailed) {
+		status = verdict.NoRun
+	}
+	return Result{Status: status, Err: err}
+}
+
+func (d *driver) finishReports() Result {
+	d.recorder.adoptOthersFindings()
+	if d.ginkgoFailed && d.recorder.Status() == verdict.Pass {
+		d.recorder.Fail(verdict.NoRun, "Ginkgo failed the suite for a reason of its own, such as its timeout or a pending spec")
+	}
+	err := d.recorder.finish()
+	status := d.recorder.Status()
+	if d.hasSummary || status != verdict.BadUsage {
+		d.sayWhoAndWhere(err == nil)
+	}
+	return Result{Status: status, Err: err}
+}
+
+// recordStopErrors puts in the ledger the failures of ranks that were shut down to make room for others. It needs the driver's lock.
+func (d *driver) recordStopErrors() {
+	if err := d.pool.TakeStopErrors(); err != nil && d.cutShort() == nil {
+		d.stopErrors = append(d.stopErrors, err)
+		d.recorder.fail(err)
+	}
+}
+
+func (d *driver) sayWhoAndWhere(hasReports bool) {
+	folder := d.recorder.folder
+	if !hasReports {
+		folder = ""
+	}
+	suspects, unblamed := d.recorder.Suspects()
+	d.display.sayWhoAndWhere(suspects, unblamed, folder)
+}

@@ -1,0 +1,88 @@
+package pool
+
+import (
+	"github.com/allcheck/allcheck/fixtures"
+	"github.com/allcheck/allcheck/harness/internal/protocol"
+)
+
+// note adds a message or an exit to what has been heard from its rank.
+func (w *watch) note(event fixtures.Event) {
+	r := &w.ranks[event.Rank]
+	wasAwaited := r.isAwaited()
+	if event.Exit != nil {
+		w.noteExit(r, event.Exit)
+	} else {
+		w.noteReport(r, event.Message)
+	}
+	if wasAwaited && !r.isAwaited() {
+		w.awaited--
+	}
+}
+
+func (w *watch) noteExit(r *watchedRank, exit *fixtures.Exit) {
+	if r.Done != nil && r.Done.Crashing {
+		return
+	}
+	r.Exit = exit
+	w.troubled = true
+	w.crashed = true
+}
+
+func (w *watch) noteReport(r *watchedRank, message []byte) {
+	report, err := protocol.Decode[protocol.Report](message)
+	switch {
+	case err != nil:
+		w.noteFailure(r, &protocol.Failure{Message: "sent a message that the driver cannot read"})
+	case report.Failure != nil:
+		w.noteFailure(r, report.Failure)
+	case report.Wrong != nil:
+		r.Wrong = report.Wrong
+	case report.Snapshot != nil:
+		if r.Interrupted && r.Snapshot == nil {
+			r.Snapshot = report.Snapshot
+		}
+	case report.Done != nil:
+		r.Done = report.Done
+		w.noteProgress()
+		w.noteSettingUp(r, false)
+	case report.Waiting != nil:
+		w.noteSettingUp(r, report.Waiting.SettingUp)
+		if w.settingUp > 0 {
+			r.heldUp = w.clock.Now()
+		}
+	default:
+		w.noteProgress()
+		r.lastProgress = w.lastProgress
+		w.noteSettingUp(r, false)
+	}
+	if w.onBadNews != nil && (report.Failure != nil || report.Wrong != nil) {
+		w.onBadNews(w.heard())
+	}
+}
+
+func (w *watch) noteProgress() {
+	now := w.clock.Now()
+	w.longestSilence = max(w.longestSilence, now.Sub(w.lastProgress))
+	w.lastProgress = now
+}
+
+func (w *watch) noteFailure(r *watchedRank, failure *protocol.Failure) {
+	w.troubled = true
+	if r.Snapshot != nil { // the failure is only the interrupt's doing
+		return
+	}
+	r.Failure = failure
+	if failure.Panic {
+		w.crashed = true
+	}
+}
+
+func (w *watch) noteSettingUp(r *watchedRank, settingUp bool) {
+	if r.settingUp {
+		w.settingUp--
+	}
+	if settingUp {
+		w.settingUp++
+	}
+	r.settingUp = settingUp
+}
