@@ -38,10 +38,13 @@ func (p *Peers) explain() explanation {
 		leads := c.slowRanks()
 		rest := c.without(leads)
 		if rest.isWidespread() {
-			// The topology has slow pairs, and a rank may have met no fast partner by chance. It must be slow even for those.
-			leads = c.heldAgainst(rest.medianSlowTime()).slowRanks()
+			// The topology has slow pairs, and a rank may have met no fast partner by chance. A suspect must be slow even for those.
+			stricter := c.heldAgainst(rest.medianSlowTime())
+			leads = stricter.slowRanks()
 			e.unexplained = append(e.unexplained, c.without(leads).slowPairs()...)
-		} else {
+			rest = stricter.without(leads)
+		}
+		if !rest.isWidespread() {
 			e.leads = append(e.leads, rest.slowLinks()...)
 		}
 		for _, l := range leads {

@@ -155,6 +155,23 @@ func TestARankThatIsSlowInSomeCallsIsNamedBesideOneThatAlwaysIs(t *testing.T) {
 	expectWording(t, "pairs-some-calls", comparison)
 }
 
+func TestALinkThatIsSlowEvenForItsTopologyIsNamed(t *testing.T) {
+	peers := &perf.Peers{Hosts: hostsOf(1, 8), OnGPUs: true, Measure: eachTakes(func(pair perf.Pair) float64 {
+		switch {
+		case pair == perf.Pair{1, 6}:
+			return 1000
+		case pair[0]/4 != pair[1]/4:
+			return 200
+		default:
+			return 100
+		}
+	})}
+	for _, round := range perf.Rounds(peers.Hosts, 17) {
+		peers.Time(round)
+	}
+	expectSuspects(t, peers.Compare(), "the link between rank 1 (n0) and rank 6 (n0)")
+}
+
 func TestALuckyTimeOnABusyMachineAccusesNobody(t *testing.T) {
 	t.Parallel()
 	for _, noise := range []float64{0.3, 0.5, 0.8, 0.95} {
