@@ -225,7 +225,11 @@ func TestARunWhoseReportCannotBeWrittenIsNoPass(t *testing.T) {
 
 func TestAMachineThatIsOutOfDescriptorsOrMemoryAccusesNobody(t *testing.T) {
 	t.Parallel()
-	for _, limit := range []string{"-n 14", "-n 20", "-n 26", "-d 180000"} {
+	limits := []string{"-n 14", "-n 20", "-n 26"}
+	if !testenv.Race { // its runtime needs more than that to start
+		limits = append(limits, "-d 190000")
+	}
+	for _, limit := range limits {
 		g, out := NewWithT(t), t.TempDir()
 		limited := []string{"-c", `ulimit $0 && exec "$@"`, limit, binary(t)}
 		result := testenv.Run(t, nil, "sh", append(limited, argsOf("run --ranks 6 --focus reduce.sum", out)...)...)

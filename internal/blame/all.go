@@ -18,6 +18,8 @@ type Job struct {
 	// Probe is also given groups of one rank, if CanRunAlone.
 	Probe       Probe
 	CanRunAlone bool
+	// Passes tries the job without its suspects, as one group. It returns false for ok to call the search off.
+	Passes func(group []int) (passed, ok bool)
 	// Found is told of new suspects as soon as they are proven.
 	Found func([]report.Suspect)
 }
@@ -70,11 +72,11 @@ func (j Job) failingRanks() []int {
 		if len(group) < 2 {
 			continue
 		}
-		passed := j.Probe([][]int{group})
-		if len(passed) == 0 {
+		passed, ok := j.Passes(group)
+		if !ok {
 			return nil
 		}
-		if !passed[0] {
+		if !passed {
 			return group
 		}
 	}

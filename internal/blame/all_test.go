@@ -45,16 +45,16 @@ func TestOneFaultDoesNotHideAnother(t *testing.T) {
 	j.expect(t, anyOf(j.badHosts("n1"), link(9, 10), badRanks(23)), anyRounds, "n1", "9-10", "23")
 }
 
-func TestKnownSuspectsCostOneRoundAndAreNotNamedAgain(t *testing.T) {
+func TestKnownSuspectsCostOneTryAndAreNotNamedAgain(t *testing.T) {
 	known := []report.Suspect{{Kind: report.BadRank, Rank: 2, Host: "n0"}}
-	var rounds [][][]int
-	result := Job{Hosts: jobOf(4), Known: known, Probe: func(groups [][]int) []bool {
-		rounds = append(rounds, groups)
-		return []bool{true}
+	var tried [][]int
+	result := Job{Hosts: jobOf(4), Known: known, Passes: func(group []int) (bool, bool) {
+		tried = append(tried, group)
+		return true, true
 	}}.IsolateAll()
 	g := NewWithT(t)
-	g.Expect(result).To(Equal(Result{Rounds: 1}))
-	g.Expect(rounds).To(Equal([][][]int{{{0, 1, 3}}}))
+	g.Expect(result).To(BeZero())
+	g.Expect(tried).To(Equal([][]int{{0, 1, 3}}))
 }
 
 // drawMix returns up to three faults that have no rank in common, and their names.

@@ -96,7 +96,8 @@ func (j job) isolate(tb testing.TB, f fault) (named []string, result Result) {
 		}
 		return passed
 	}
-	result = Job{Hosts: j, Probe: probe, CanRunAlone: true, Found: func([]report.Suspect) { foundIn = rounds }}.IsolateAll()
+	passes := func(group []int) (bool, bool) { return !f(group), true }
+	result = Job{Hosts: j, Probe: probe, Passes: passes, CanRunAlone: true, Found: func([]report.Suspect) { foundIn = rounds }}.IsolateAll()
 	if len(result.Suspects) > 0 {
 		result.Rounds = foundIn
 	}

@@ -18,8 +18,10 @@ type Round struct {
 	Groups [][]int
 	// Settings are those to change, by key.
 	Settings map[string]string
-	// IsGlance means that the round only asks whether the known suspects explain the failure, and is to be brief.
-	IsGlance bool
+	// IsWithoutSuspects marks a try of all the other ranks, which looks for nobody and has the number of the round to come.
+	// IsGlance means that it is likely to pass, and is to be brief.
+	IsWithoutSuspects bool
+	IsGlance          bool
 }
 
 // Search looks for the ranks, hosts and links behind a failure, by doing again on subgroups what failed.
@@ -56,7 +58,7 @@ func (s Search) Culprits() Accusation {
 		return Accusation{Suspects: r.found, Unblamed: "the search was called off: " + firstLine(r.calledOff.Error())}
 	}
 	// A kill says something of its rank only if the world is otherwise sound, or sound without the suspects.
-	if s.Failure.FromOutside && r.count > 0 && (!r.failedAgain || unblamed == "") {
+	if s.Failure.FromOutside && r.hasRerun && (!r.failedAgain || unblamed == "") {
 		r.add(r.causesThatWereKilled())
 	}
 	if r.found != nil {
@@ -114,6 +116,7 @@ func (s Search) gpuOf(rank int) string {
 type rounds struct {
 	Search
 	count       int
+	hasRerun    bool
 	failedAgain bool
 	calledOff   error
 	found       []report.Suspect
@@ -132,15 +135,33 @@ func (r *rounds) isolate(changed map[string]string) (unblamed string) {
 		Known:       slices.Concat(r.Known, r.found),
 		CanRunAlone: r.CanRunAlone,
 		Probe:       func(groups [][]int) []bool { return r.probe(groups, changed) },
+		Passes:      func(group []int) (passed, ok bool) { return r.tryWithoutSuspects(group, changed) },
 		Found:       r.add,
 	}.IsolateAll().Unblamed
 }
 
 func (r *rounds) probe(groups [][]int, changed map[string]string) []bool {
 	r.count++
-	passed, err := r.Rerun(Round{Number: r.count, Groups: groups, Settings: changed, IsGlance: !r.failedAgain && r.hasKnownCause()})
+	return r.run(Round{Number: r.count, Groups: groups, Settings: changed})
+}
+
+func (r *rounds) tryWithoutSuspects(group []int, changed map[string]string) (passed, ok bool) {
+	results := r.run(Round{
+		Number:            r.count + 1,
+		Groups:            [][]int{group},
+		Settings:          changed,
+		IsWithoutSuspects: true,
+		IsGlance:          !r.failedAgain && r.hasKnownCause(),
+	})
+	return slices.Contains(results, true), results != nil
+}
+
+// run returns nil if the round says nothing of the ranks.
+func (r *rounds) run(round Round) []bool {
+	r.hasRerun = true
+	passed, err := r.Rerun(round)
 	if err != nil {
-		if len(groups[0]) > 1 { // many a spec does not run on one rank
+		if len(round.Groups[0]) > 1 { // many a spec does not run on one rank
 			r.calledOff = err
 		}
 		return nil

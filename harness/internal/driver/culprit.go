@@ -87,7 +87,11 @@ func (a *attempt) isWorthASearch(spec ginkgo.SpecReport, failure *diagnose.Failu
 
 func (a *attempt) rerun(reruns *pool.Reruns, invocation *pool.Invocation, round diagnose.Round) ([]bool, error) {
 	d := a.driver
-	if d.options.AnnounceRounds && !round.IsGlance {
+	switch {
+	case !d.options.AnnounceRounds, round.IsGlance:
+	case round.IsWithoutSuspects:
+		d.display.say(fmt.Sprintf("trying %d of %d ranks without the culprits so far\n", len(round.Groups[0]), a.world.Size()))
+	default:
 		d.display.say(fmt.Sprintf("looking for the culprit, round %d: %d of %d ranks, in groups of %d\n",
 			round.Number, len(slices.Concat(round.Groups...)), a.world.Size(), len(round.Groups[0])))
 	}

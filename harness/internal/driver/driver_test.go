@@ -160,6 +160,7 @@ func replayOfSpec(spec types.SpecReport, world protocol.World, config protocol.C
 }
 
 func TestAReplayHasEverySettingThatIsNotADefaultOrTheRunsOwn(t *testing.T) {
+	t.Setenv("ALLCHECK_RANKS", "") // a replay would have to override it
 	g := NewWithT(t)
 	s, err := settings.FromMap(map[string]string{
 		"backends": "mock,nccl", "ranks": "2,4", "label-filter": "area:ops", "launcher": "slurm",
