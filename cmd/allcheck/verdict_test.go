@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -192,7 +193,10 @@ func TestAnOutputThatNobodyReadsCostsNoReport(t *testing.T) {
 			_, err := writer.Write(make([]byte, 8<<20))
 			g.Expect(err).To(MatchError(os.ErrDeadlineExceeded), "the pipe must be full")
 		}
-		cmd := testenv.Command(t.Context(), nil, binary(t), argsOf("run --ranks 2 --focus reduce.sum --mock-fault crash --no-blame", out)...)
+		program := binary(t)
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+		defer cancel()
+		cmd := testenv.Command(ctx, nil, program, argsOf("run --ranks 2 --focus reduce.sum --mock-fault crash --no-blame", out)...)
 		cmd.Stdout = writer
 		cmd.Stderr = writer
 		g.Expect(cmd.Start()).To(Succeed())
@@ -200,7 +204,7 @@ func TestAnOutputThatNobodyReadsCostsNoReport(t *testing.T) {
 			g.Eventually(report.Read, "1m").WithArguments(out).Should(HaveField("Specs", Not(BeEmpty())))
 			g.Expect(cmd.Process.Signal(syscall.SIGTERM)).To(Succeed())
 		}
-		g.Expect(statusOf(cmd)).To(Equal(1))
+		g.Expect(statusOf(cmd)).To(Equal(1), "-1 means that it hung, as it also does if the race detector has a report for the full pipe")
 		g.Expect(reportIn(t, out).Ended).NotTo(BeZero())
 		expectNoGreenReport(t, out)
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // afterSpec runs in the process that ran the spec.
-func (d *driver) afterSpec(spec ginkgo.SpecReport) {
+func (d *driver) afterSpec(_ ginkgo.SpecContext, spec ginkgo.SpecReport) {
 	record, counts := d.reader().read(spec)
 	if spec.Failed() {
 		d.hasFailed = true
@@ -37,7 +37,7 @@ func (d *driver) afterSpec(spec ginkgo.SpecReport) {
 
 // afterSuite runs in one process, which has the results of all. It fails if the ledger
 // shows no pass and Ginkgo would not know, as when something that was asked for was not checked.
-func (d *driver) afterSuite(suite ginkgo.Report) {
+func (d *driver) afterSuite(_ ginkgo.SpecContext, suite ginkgo.Report) {
 	d.recordTheRest(suite)
 	d.recorder.Complete()
 	d.hasSummary = true

@@ -72,6 +72,8 @@ func (d *driver) runSpecs() (err error) {
 	}
 	reporterConfig := d.setUpDisplay()
 	if !d.suiteConfig.DryRun {
+		// Each of the driver's reporting nodes takes a context, since on an interrupt Ginkgo waits only for a node that has one.
+		// It would leave any other running, and writing to the ledger, beside the nodes that follow.
 		ginkgo.ReportAfterEach(d.afterSpec)
 		ginkgo.ReportAfterSuite("allcheck's verdict", d.afterSuite)
 	}
@@ -120,8 +122,10 @@ func (d *driver) setUpDisplay() types.ReporterConfig {
 	case Progress, FailuresOnly:
 		config.NoColor = !d.options.Color
 		formatter.ColorableStdOut = io.Discard
-		ginkgo.ReportBeforeSuite(func(suite ginkgo.Report) { d.display.openConsole(suite.PreRunStats.SpecsThatWillRun) })
-		ginkgo.ReportBeforeEach(func(spec ginkgo.SpecReport) {
+		ginkgo.ReportBeforeSuite(func(_ ginkgo.SpecContext, suite ginkgo.Report) {
+			d.display.openConsole(suite.PreRunStats.SpecsThatWillRun)
+		})
+		ginkgo.ReportBeforeEach(func(_ ginkgo.SpecContext, spec ginkgo.SpecReport) {
 			if !spec.State.Is(types.SpecStateSkipped | types.SpecStatePending) {
 				d.display.specStarted(spec.FullText())
 			}
