@@ -39,7 +39,9 @@ func isIntact(folder string) bool {
 
 // checksums has a line for each file that a program loads or is built against. It reads the libraries through the links that users do.
 func checksums(folder string) (string, error) {
-	paths, _ := fs.Glob(sources, "include/*") // the pattern is valid
+	paths, _ := fs.Glob(sources, "include/*.h") // the patterns are valid
+	parts, _ := fs.Glob(sources, "include/*/*.h")
+	paths = append(paths, parts...)
 	paths = append(paths, filepath.Join("lib64", hubClient.name))
 	for _, lib := range standIns {
 		for _, name := range append([]string{lib.name}, lib.aliases...) {

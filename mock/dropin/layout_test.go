@@ -128,7 +128,7 @@ func (d dependencies) crossings() []string {
 	var found []string
 	for user, all := range d {
 		for _, used := range all {
-			if !slices.Contains([]string{path.Dir(user), hubClient.folder, "include", "."}, path.Dir(used)) {
+			if !slices.Contains([]string{path.Dir(user), hubClient.folder, "include", "include/allcheck", "."}, path.Dir(used)) {
 				found = append(found, user+" uses "+used)
 			}
 		}

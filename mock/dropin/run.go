@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/alarm"
@@ -138,21 +136,6 @@ func blameShortage(shortage server.Shortage, findings []error, waitErr error) ([
 		return findings, nil
 	}
 	return withoutLeaks(shortage.FindingsBefore), ccl.Errorf(ccl.ErrUnavailable, "this host cannot check the program: %w", shortage.Err)
-}
-
-// environment returns what leads a program to the libraries, and tells those of the machine.
-func (m *machine) environment(libraries string) []string {
-	searchPath := libraries
-	if earlier := os.Getenv("LD_LIBRARY_PATH"); earlier != "" {
-		searchPath += ":" + earlier
-	}
-	silence := m.settings.Timeout + m.timing.HubGrace
-	return []string{
-		"LD_LIBRARY_PATH=" + searchPath,
-		faults.Variable + "=" + m.settings.Mock.Fault,
-		wire.GPUsVariable + "=" + strconv.Itoa(m.settings.Mock.Devices),
-		wire.SilenceVariable + "=" + strconv.Itoa(int(silence.Seconds())),
-	}
 }
 
 func notReached(exit proc.Exit) error {

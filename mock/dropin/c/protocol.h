@@ -152,37 +152,37 @@ enum op {
     OP_GOODBYE = 2,
     OP_GIVE_UP = 3,
     OP_CHECKPOINT = 4,
-    OP_REPORT_MISUSE = 5,
-    OP_REPORT_UNSUPPORTED = 6,
-    OP_REPORT_SHORTAGE = 7,
-    OP_READ_SENSOR = 8,
-    OP_ALLOC = 9,
-    OP_FREE = 10,
-    OP_WRITE = 11,
-    OP_READ = 12,
-    OP_FILL = 13,
-    OP_NEW_STREAM = 14,
-    OP_SYNC_STREAM = 15,
-    OP_SYNC_DEVICE = 16,
-    OP_DESTROY_STREAM = 17,
-    OP_RESET_DEVICE = 18,
-    OP_NEW_EVENT = 19,
-    OP_RECORD_EVENT = 20,
-    OP_WAIT_EVENT = 21,
-    OP_SYNC_EVENT = 22,
-    OP_DESTROY_EVENT = 23,
-    OP_CLAIM_HOST = 24,
-    OP_NEW_ID = 25,
-    OP_CONNECT = 26,
-    OP_SPLIT = 27,
-    OP_AWAIT_COMM = 28,
-    OP_FINALIZE_COMM = 29,
-    OP_DESTROY_COMM = 30,
-    OP_ABORT_COMM = 31,
-    OP_ENQUEUE = 32,
-    OP_REGISTER = 33,
-    OP_REGISTER_WINDOW = 34,
-    OP_DEREGISTER = 35,
+    OP_REPORT_SHORTAGE = 5,
+    OP_READ_SENSOR = 6,
+    OP_ENQUEUE = 7,
+    OP_REGISTER = 8,
+    OP_REGISTER_WINDOW = 9,
+    OP_DEREGISTER = 10,
+    OP_CLAIM_HOST = 11,
+    OP_NEW_ID = 12,
+    OP_CONNECT = 13,
+    OP_SPLIT = 14,
+    OP_AWAIT_COMM = 15,
+    OP_FINALIZE_COMM = 16,
+    OP_DESTROY_COMM = 17,
+    OP_ABORT_COMM = 18,
+    OP_REPORT_MISUSE = 19,
+    OP_REPORT_UNSUPPORTED = 20,
+    OP_ALLOC = 21,
+    OP_FREE = 22,
+    OP_WRITE = 23,
+    OP_READ = 24,
+    OP_FILL = 25,
+    OP_NEW_STREAM = 26,
+    OP_SYNC_STREAM = 27,
+    OP_SYNC_DEVICE = 28,
+    OP_DESTROY_STREAM = 29,
+    OP_RESET_DEVICE = 30,
+    OP_NEW_EVENT = 31,
+    OP_RECORD_EVENT = 32,
+    OP_WAIT_EVENT = 33,
+    OP_SYNC_EVENT = 34,
+    OP_DESTROY_EVENT = 35,
 };
 
 /* A frame that is being written. What does not fit its room is counted in its size, and left out. */
@@ -295,45 +295,6 @@ static inline struct request checkpoint_request(const struct checkpoint_request 
     return (struct request){.op = OP_CHECKPOINT, .fields = fields, .put_fields = put_checkpoint_request};
 }
 
-/* ReportMisuse records a mistake that a drop-in library has seen for itself. The reply's error is the finding. */
-struct report_misuse_request {
-    /* GPU is the calling thread's, or -1. Where each rank has a thread, it tells the rank. */
-    int64_t gpu;
-    /* Problem is as in "ncclGroupEnd: this thread has no open group". It names neither the rank nor the site. */
-    const char *problem;
-};
-
-static inline void put_report_misuse_request(struct frame *frame, const void *fields) {
-    const struct report_misuse_request *value = fields;
-    put_word(frame, value->gpu);
-    put_text(frame, value->problem);
-}
-
-static inline struct request report_misuse_request(const struct report_misuse_request *fields) {
-    return (struct request){.op = OP_REPORT_MISUSE, .fields = fields, .put_fields = put_report_misuse_request};
-}
-
-/* ReportUnsupported records that the program needs what the mock lacks. The reply's error is the finding. */
-struct report_unsupported_request {
-    /* GPU is the calling thread's, or -1. */
-    int64_t gpu;
-    /* Feature is as in "cudaGraphLaunch" or "a kernel launch". */
-    const char *feature;
-    /* Advice says what to do instead. It may be empty. */
-    const char *advice;
-};
-
-static inline void put_report_unsupported_request(struct frame *frame, const void *fields) {
-    const struct report_unsupported_request *value = fields;
-    put_word(frame, value->gpu);
-    put_text(frame, value->feature);
-    put_text(frame, value->advice);
-}
-
-static inline struct request report_unsupported_request(const struct report_unsupported_request *fields) {
-    return (struct request){.op = OP_REPORT_UNSUPPORTED, .fields = fields, .put_fields = put_report_unsupported_request};
-}
-
 /* ReportShortage says that the host has refused a drop-in library what it needs. That is no mistake of the program's. */
 struct report_shortage_request {
     /* IsConnection says that it was a socket to the hub. Otherwise it was the addresses, or the mapping, of a buffer. */
@@ -367,6 +328,281 @@ static inline void put_read_sensor_request(struct frame *frame, const void *fiel
 
 static inline struct request read_sensor_request(const struct read_sensor_request *fields) {
     return (struct request){.op = OP_READ_SENSOR, .fields = fields, .put_fields = put_read_sensor_request};
+}
+
+/* Range is a part of a buffer, in bytes. */
+struct range {
+    /* Buffer is 0 for memory that is neither device nor pinned memory. */
+    int64_t buffer;
+    int64_t offset;
+    int64_t size;
+};
+_Static_assert(sizeof(struct range) == 24, "the size of Range");
+_Static_assert(offsetof(struct range, buffer) == 0, "the place of Buffer");
+_Static_assert(offsetof(struct range, offset) == 8, "the place of Offset");
+_Static_assert(offsetof(struct range, size) == 16, "the place of Size");
+
+static inline void put_range(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct range)); }
+
+/* Call is one collective, transfer or copy. Its fields mean what those of ccl.Call do. */
+struct call {
+    int64_t kind;
+    int64_t comm;
+    int64_t stream;
+    struct range send;
+    struct range recv;
+    int64_t count;
+    int64_t dtype;
+    int64_t op;
+    int64_t root;
+    int64_t peer;
+    /* Site is where this call was made, which need not be where its group ended. */
+    const char *site;
+};
+
+static inline void put_call(struct frame *frame, const void *fields) {
+    const struct call *value = fields;
+    put_word(frame, value->kind);
+    put_word(frame, value->comm);
+    put_word(frame, value->stream);
+    put_range(frame, &value->send);
+    put_range(frame, &value->recv);
+    put_word(frame, value->count);
+    put_word(frame, value->dtype);
+    put_word(frame, value->op);
+    put_word(frame, value->root);
+    put_word(frame, value->peer);
+    put_text(frame, value->site);
+}
+
+/* Enqueue issues a group of calls: all of them, or none if any is wrong. */
+struct enqueue_request {
+    /* MayBlock says that NCCL could hold the caller up until the other ranks have launched their calls. */
+    int64_t may_block; /* bool */
+    /* DeferReply lets the hub keep the reply back and send it before the next one. The client does not wait for it. */
+    int64_t defer_reply; /* bool */
+    const struct call *calls;
+    size_t calls_length;
+};
+
+static inline void put_enqueue_request(struct frame *frame, const void *fields) {
+    const struct enqueue_request *value = fields;
+    put_word(frame, value->may_block);
+    put_word(frame, value->defer_reply);
+    put_word(frame, (int64_t)value->calls_length);
+    for (size_t i = 0; i < value->calls_length; i++) put_call(frame, &value->calls[i]);
+}
+
+static inline struct request enqueue_request(const struct enqueue_request *fields) {
+    return (struct request){.op = OP_ENQUEUE, .fields = fields, .put_fields = put_enqueue_request};
+}
+
+/* Register tells a communicator of a buffer, and is answered with the registration in Result.Handle. */
+struct register_request {
+    int64_t comm;
+    struct range memory;
+};
+_Static_assert(sizeof(struct register_request) == 32, "the size of Register");
+_Static_assert(offsetof(struct register_request, comm) == 0, "the place of Comm");
+_Static_assert(offsetof(struct register_request, memory) == 8, "the place of Memory");
+
+static inline void put_register_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct register_request)); }
+
+static inline struct request register_request(const struct register_request *fields) {
+    return (struct request){.op = OP_REGISTER, .fields = fields, .put_fields = put_register_request};
+}
+
+/* RegisterWindow is Register as a collective call, though the caller does not wait for the other ranks. */
+struct register_window_request {
+    int64_t comm;
+    struct range memory;
+};
+_Static_assert(sizeof(struct register_window_request) == 32, "the size of RegisterWindow");
+_Static_assert(offsetof(struct register_window_request, comm) == 0, "the place of Comm");
+_Static_assert(offsetof(struct register_window_request, memory) == 8, "the place of Memory");
+
+static inline void put_register_window_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct register_window_request)); }
+
+static inline struct request register_window_request(const struct register_window_request *fields) {
+    return (struct request){.op = OP_REGISTER_WINDOW, .fields = fields, .put_fields = put_register_window_request};
+}
+
+/* Deregister ends a registration of either kind. */
+struct deregister_request {
+    int64_t comm;
+    int64_t registration;
+};
+_Static_assert(sizeof(struct deregister_request) == 16, "the size of Deregister");
+_Static_assert(offsetof(struct deregister_request, comm) == 0, "the place of Comm");
+_Static_assert(offsetof(struct deregister_request, registration) == 8, "the place of Registration");
+
+static inline void put_deregister_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct deregister_request)); }
+
+static inline struct request deregister_request(const struct deregister_request *fields) {
+    return (struct request){.op = OP_DEREGISTER, .fields = fields, .put_fields = put_deregister_request};
+}
+
+/* ClaimHost says which host NCCL would take the client for. Ranks that claim different hosts may use the same GPU. */
+struct claim_host_request {
+    /* Hash is that of NCCL_HOSTID, or 0 if that is not set. */
+    int64_t hash;
+};
+_Static_assert(sizeof(struct claim_host_request) == 8, "the size of ClaimHost");
+_Static_assert(offsetof(struct claim_host_request, hash) == 0, "the place of Hash");
+
+static inline void put_claim_host_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct claim_host_request)); }
+
+static inline struct request claim_host_request(const struct claim_host_request *fields) {
+    return (struct request){.op = OP_CLAIM_HOST, .fields = fields, .put_fields = put_claim_host_request};
+}
+
+/* NewID is answered with a communicator's unique id in Result.Handle. */
+struct new_id_request {
+};
+_Static_assert(sizeof(struct new_id_request) == 0, "the size of NewID");
+
+static inline void put_new_id_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct new_id_request)); }
+
+static inline struct request new_id_request(const struct new_id_request *fields) {
+    return (struct request){.op = OP_NEW_ID, .fields = fields, .put_fields = put_new_id_request};
+}
+
+/* Connect joins a communicator without waiting for its other ranks.
+ * It is answered with the communicator in Result.Handle, which is ready once AwaitComm has succeeded. */
+struct connect_request {
+    int64_t id;
+    int64_t rank;
+    int64_t size;
+    int64_t gpu;
+};
+_Static_assert(sizeof(struct connect_request) == 32, "the size of Connect");
+_Static_assert(offsetof(struct connect_request, id) == 0, "the place of ID");
+_Static_assert(offsetof(struct connect_request, rank) == 8, "the place of Rank");
+_Static_assert(offsetof(struct connect_request, size) == 16, "the place of Size");
+_Static_assert(offsetof(struct connect_request, gpu) == 24, "the place of GPU");
+
+static inline void put_connect_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct connect_request)); }
+
+static inline struct request connect_request(const struct connect_request *fields) {
+    return (struct request){.op = OP_CONNECT, .fields = fields, .put_fields = put_connect_request};
+}
+
+/* Split starts a split of a communicator without waiting for its other ranks.
+ * It is answered with the new communicator in Result.Handle, which is ready once AwaitComm has succeeded. */
+struct split_request {
+    int64_t comm;
+    int64_t color;
+    int64_t key;
+};
+_Static_assert(sizeof(struct split_request) == 24, "the size of Split");
+_Static_assert(offsetof(struct split_request, comm) == 0, "the place of Comm");
+_Static_assert(offsetof(struct split_request, color) == 8, "the place of Color");
+_Static_assert(offsetof(struct split_request, key) == 16, "the place of Key");
+
+static inline void put_split_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct split_request)); }
+
+static inline struct request split_request(const struct split_request *fields) {
+    return (struct request){.op = OP_SPLIT, .fields = fields, .put_fields = put_split_request};
+}
+
+/* AwaitComm waits until a communicator is ready, and is answered with Result.Comm. It fails if the communicator has. */
+struct await_comm_request {
+    int64_t comm;
+    int64_t mode; /* enum mode */
+};
+_Static_assert(sizeof(struct await_comm_request) == 16, "the size of AwaitComm");
+_Static_assert(offsetof(struct await_comm_request, comm) == 0, "the place of Comm");
+_Static_assert(offsetof(struct await_comm_request, mode) == 8, "the place of Mode");
+
+static inline void put_await_comm_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct await_comm_request)); }
+
+static inline struct request await_comm_request(const struct await_comm_request *fields) {
+    return (struct request){.op = OP_AWAIT_COMM, .fields = fields, .put_fields = put_await_comm_request};
+}
+
+/* FinalizeComm waits for the communicator's calls, after which it takes no more. */
+struct finalize_comm_request {
+    int64_t comm;
+    int64_t mode; /* enum mode */
+};
+_Static_assert(sizeof(struct finalize_comm_request) == 16, "the size of FinalizeComm");
+_Static_assert(offsetof(struct finalize_comm_request, comm) == 0, "the place of Comm");
+_Static_assert(offsetof(struct finalize_comm_request, mode) == 8, "the place of Mode");
+
+static inline void put_finalize_comm_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct finalize_comm_request)); }
+
+static inline struct request finalize_comm_request(const struct finalize_comm_request *fields) {
+    return (struct request){.op = OP_FINALIZE_COMM, .fields = fields, .put_fields = put_finalize_comm_request};
+}
+
+/* DestroyComm waits for the communicator's calls, and releases it. */
+struct destroy_comm_request {
+    int64_t comm;
+    int64_t mode; /* enum mode */
+};
+_Static_assert(sizeof(struct destroy_comm_request) == 16, "the size of DestroyComm");
+_Static_assert(offsetof(struct destroy_comm_request, comm) == 0, "the place of Comm");
+_Static_assert(offsetof(struct destroy_comm_request, mode) == 8, "the place of Mode");
+
+static inline void put_destroy_comm_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct destroy_comm_request)); }
+
+static inline struct request destroy_comm_request(const struct destroy_comm_request *fields) {
+    return (struct request){.op = OP_DESTROY_COMM, .fields = fields, .put_fields = put_destroy_comm_request};
+}
+
+/* AbortComm releases the communicator at once, and cuts its pending calls short. */
+struct abort_comm_request {
+    int64_t comm;
+};
+_Static_assert(sizeof(struct abort_comm_request) == 8, "the size of AbortComm");
+_Static_assert(offsetof(struct abort_comm_request, comm) == 0, "the place of Comm");
+
+static inline void put_abort_comm_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct abort_comm_request)); }
+
+static inline struct request abort_comm_request(const struct abort_comm_request *fields) {
+    return (struct request){.op = OP_ABORT_COMM, .fields = fields, .put_fields = put_abort_comm_request};
+}
+
+/* ReportMisuse records a mistake that a drop-in library has seen for itself. The reply's error is the finding. */
+struct report_misuse_request {
+    /* GPU is the calling thread's, or -1. Where each rank has a thread, it tells the rank. */
+    int64_t gpu;
+    /* Problem is as in "ncclGroupEnd: this thread has no open group". It names neither the rank nor the site. */
+    const char *problem;
+    /* IsRefusal says that the real library refuses the call too, and with the same result. */
+    int64_t is_refusal; /* bool */
+};
+
+static inline void put_report_misuse_request(struct frame *frame, const void *fields) {
+    const struct report_misuse_request *value = fields;
+    put_word(frame, value->gpu);
+    put_text(frame, value->problem);
+    put_word(frame, value->is_refusal);
+}
+
+static inline struct request report_misuse_request(const struct report_misuse_request *fields) {
+    return (struct request){.op = OP_REPORT_MISUSE, .fields = fields, .put_fields = put_report_misuse_request};
+}
+
+/* ReportUnsupported records that the program needs what the mock lacks. The reply's error is the finding. */
+struct report_unsupported_request {
+    /* GPU is the calling thread's, or -1. */
+    int64_t gpu;
+    /* Feature is as in "cudaGraphLaunch" or "a kernel launch". */
+    const char *feature;
+    /* Advice says what to do instead. It may be empty. */
+    const char *advice;
+};
+
+static inline void put_report_unsupported_request(struct frame *frame, const void *fields) {
+    const struct report_unsupported_request *value = fields;
+    put_word(frame, value->gpu);
+    put_text(frame, value->feature);
+    put_text(frame, value->advice);
+}
+
+static inline struct request report_unsupported_request(const struct report_unsupported_request *fields) {
+    return (struct request){.op = OP_REPORT_UNSUPPORTED, .fields = fields, .put_fields = put_report_unsupported_request};
 }
 
 /* Alloc is answered with the buffer in Result.Handle. */
@@ -403,20 +639,6 @@ static inline void put_free_request(struct frame *frame, const void *fields) { p
 static inline struct request free_request(const struct free_request *fields) {
     return (struct request){.op = OP_FREE, .fields = fields, .put_fields = put_free_request};
 }
-
-/* Range is a part of a buffer, in bytes. */
-struct range {
-    /* Buffer is 0 for memory that is neither device nor pinned memory. */
-    int64_t buffer;
-    int64_t offset;
-    int64_t size;
-};
-_Static_assert(sizeof(struct range) == 24, "the size of Range");
-_Static_assert(offsetof(struct range, buffer) == 0, "the place of Buffer");
-_Static_assert(offsetof(struct range, offset) == 8, "the place of Offset");
-_Static_assert(offsetof(struct range, size) == 16, "the place of Size");
-
-static inline void put_range(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct range)); }
 
 /* Write copies from the host to a buffer. */
 struct write_request {
@@ -614,225 +836,6 @@ static inline struct request destroy_event_request(const struct destroy_event_re
     return (struct request){.op = OP_DESTROY_EVENT, .fields = fields, .put_fields = put_destroy_event_request};
 }
 
-/* ClaimHost says which host NCCL would take the client for. Ranks that claim different hosts may use the same GPU. */
-struct claim_host_request {
-    /* Hash is that of NCCL_HOSTID, or 0 if that is not set. */
-    int64_t hash;
-};
-_Static_assert(sizeof(struct claim_host_request) == 8, "the size of ClaimHost");
-_Static_assert(offsetof(struct claim_host_request, hash) == 0, "the place of Hash");
-
-static inline void put_claim_host_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct claim_host_request)); }
-
-static inline struct request claim_host_request(const struct claim_host_request *fields) {
-    return (struct request){.op = OP_CLAIM_HOST, .fields = fields, .put_fields = put_claim_host_request};
-}
-
-/* NewID is answered with a communicator's unique id in Result.Handle. */
-struct new_id_request {
-};
-_Static_assert(sizeof(struct new_id_request) == 0, "the size of NewID");
-
-static inline void put_new_id_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct new_id_request)); }
-
-static inline struct request new_id_request(const struct new_id_request *fields) {
-    return (struct request){.op = OP_NEW_ID, .fields = fields, .put_fields = put_new_id_request};
-}
-
-/* Connect joins a communicator without waiting for its other ranks.
- * It is answered with the communicator in Result.Handle, which is ready once AwaitComm has succeeded. */
-struct connect_request {
-    int64_t id;
-    int64_t rank;
-    int64_t size;
-    int64_t gpu;
-};
-_Static_assert(sizeof(struct connect_request) == 32, "the size of Connect");
-_Static_assert(offsetof(struct connect_request, id) == 0, "the place of ID");
-_Static_assert(offsetof(struct connect_request, rank) == 8, "the place of Rank");
-_Static_assert(offsetof(struct connect_request, size) == 16, "the place of Size");
-_Static_assert(offsetof(struct connect_request, gpu) == 24, "the place of GPU");
-
-static inline void put_connect_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct connect_request)); }
-
-static inline struct request connect_request(const struct connect_request *fields) {
-    return (struct request){.op = OP_CONNECT, .fields = fields, .put_fields = put_connect_request};
-}
-
-/* Split starts a split of a communicator without waiting for its other ranks.
- * It is answered with the new communicator in Result.Handle, which is ready once AwaitComm has succeeded. */
-struct split_request {
-    int64_t comm;
-    int64_t color;
-    int64_t key;
-};
-_Static_assert(sizeof(struct split_request) == 24, "the size of Split");
-_Static_assert(offsetof(struct split_request, comm) == 0, "the place of Comm");
-_Static_assert(offsetof(struct split_request, color) == 8, "the place of Color");
-_Static_assert(offsetof(struct split_request, key) == 16, "the place of Key");
-
-static inline void put_split_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct split_request)); }
-
-static inline struct request split_request(const struct split_request *fields) {
-    return (struct request){.op = OP_SPLIT, .fields = fields, .put_fields = put_split_request};
-}
-
-/* AwaitComm waits until a communicator is ready, and is answered with Result.Comm. It fails if the communicator has. */
-struct await_comm_request {
-    int64_t comm;
-    int64_t mode; /* enum mode */
-};
-_Static_assert(sizeof(struct await_comm_request) == 16, "the size of AwaitComm");
-_Static_assert(offsetof(struct await_comm_request, comm) == 0, "the place of Comm");
-_Static_assert(offsetof(struct await_comm_request, mode) == 8, "the place of Mode");
-
-static inline void put_await_comm_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct await_comm_request)); }
-
-static inline struct request await_comm_request(const struct await_comm_request *fields) {
-    return (struct request){.op = OP_AWAIT_COMM, .fields = fields, .put_fields = put_await_comm_request};
-}
-
-/* FinalizeComm waits for the communicator's calls, after which it takes no more. */
-struct finalize_comm_request {
-    int64_t comm;
-    int64_t mode; /* enum mode */
-};
-_Static_assert(sizeof(struct finalize_comm_request) == 16, "the size of FinalizeComm");
-_Static_assert(offsetof(struct finalize_comm_request, comm) == 0, "the place of Comm");
-_Static_assert(offsetof(struct finalize_comm_request, mode) == 8, "the place of Mode");
-
-static inline void put_finalize_comm_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct finalize_comm_request)); }
-
-static inline struct request finalize_comm_request(const struct finalize_comm_request *fields) {
-    return (struct request){.op = OP_FINALIZE_COMM, .fields = fields, .put_fields = put_finalize_comm_request};
-}
-
-/* DestroyComm waits for the communicator's calls, and releases it. */
-struct destroy_comm_request {
-    int64_t comm;
-    int64_t mode; /* enum mode */
-};
-_Static_assert(sizeof(struct destroy_comm_request) == 16, "the size of DestroyComm");
-_Static_assert(offsetof(struct destroy_comm_request, comm) == 0, "the place of Comm");
-_Static_assert(offsetof(struct destroy_comm_request, mode) == 8, "the place of Mode");
-
-static inline void put_destroy_comm_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct destroy_comm_request)); }
-
-static inline struct request destroy_comm_request(const struct destroy_comm_request *fields) {
-    return (struct request){.op = OP_DESTROY_COMM, .fields = fields, .put_fields = put_destroy_comm_request};
-}
-
-/* AbortComm releases the communicator at once, and cuts its pending calls short. */
-struct abort_comm_request {
-    int64_t comm;
-};
-_Static_assert(sizeof(struct abort_comm_request) == 8, "the size of AbortComm");
-_Static_assert(offsetof(struct abort_comm_request, comm) == 0, "the place of Comm");
-
-static inline void put_abort_comm_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct abort_comm_request)); }
-
-static inline struct request abort_comm_request(const struct abort_comm_request *fields) {
-    return (struct request){.op = OP_ABORT_COMM, .fields = fields, .put_fields = put_abort_comm_request};
-}
-
-/* Call is one collective, transfer or copy. Its fields mean what those of ccl.Call do. */
-struct call {
-    int64_t kind;
-    int64_t comm;
-    int64_t stream;
-    struct range send;
-    struct range recv;
-    int64_t count;
-    int64_t dtype;
-    int64_t op;
-    int64_t root;
-    int64_t peer;
-    /* Site is where this call was made, which need not be where its group ended. */
-    const char *site;
-};
-
-static inline void put_call(struct frame *frame, const void *fields) {
-    const struct call *value = fields;
-    put_word(frame, value->kind);
-    put_word(frame, value->comm);
-    put_word(frame, value->stream);
-    put_range(frame, &value->send);
-    put_range(frame, &value->recv);
-    put_word(frame, value->count);
-    put_word(frame, value->dtype);
-    put_word(frame, value->op);
-    put_word(frame, value->root);
-    put_word(frame, value->peer);
-    put_text(frame, value->site);
-}
-
-/* Enqueue issues a group of calls: all of them, or none if any is wrong. */
-struct enqueue_request {
-    /* MayBlock says that NCCL could hold the caller up until the other ranks have launched their calls. */
-    int64_t may_block; /* bool */
-    /* DeferReply lets the hub keep the reply back and send it before the next one. The client does not wait for it. */
-    int64_t defer_reply; /* bool */
-    const struct call *calls;
-    size_t calls_length;
-};
-
-static inline void put_enqueue_request(struct frame *frame, const void *fields) {
-    const struct enqueue_request *value = fields;
-    put_word(frame, value->may_block);
-    put_word(frame, value->defer_reply);
-    put_word(frame, (int64_t)value->calls_length);
-    for (size_t i = 0; i < value->calls_length; i++) put_call(frame, &value->calls[i]);
-}
-
-static inline struct request enqueue_request(const struct enqueue_request *fields) {
-    return (struct request){.op = OP_ENQUEUE, .fields = fields, .put_fields = put_enqueue_request};
-}
-
-/* Register tells a communicator of a buffer, and is answered with the registration in Result.Handle. */
-struct register_request {
-    int64_t comm;
-    struct range memory;
-};
-_Static_assert(sizeof(struct register_request) == 32, "the size of Register");
-_Static_assert(offsetof(struct register_request, comm) == 0, "the place of Comm");
-_Static_assert(offsetof(struct register_request, memory) == 8, "the place of Memory");
-
-static inline void put_register_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct register_request)); }
-
-static inline struct request register_request(const struct register_request *fields) {
-    return (struct request){.op = OP_REGISTER, .fields = fields, .put_fields = put_register_request};
-}
-
-/* RegisterWindow is Register as a collective call, though the caller does not wait for the other ranks. */
-struct register_window_request {
-    int64_t comm;
-    struct range memory;
-};
-_Static_assert(sizeof(struct register_window_request) == 32, "the size of RegisterWindow");
-_Static_assert(offsetof(struct register_window_request, comm) == 0, "the place of Comm");
-_Static_assert(offsetof(struct register_window_request, memory) == 8, "the place of Memory");
-
-static inline void put_register_window_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct register_window_request)); }
-
-static inline struct request register_window_request(const struct register_window_request *fields) {
-    return (struct request){.op = OP_REGISTER_WINDOW, .fields = fields, .put_fields = put_register_window_request};
-}
-
-/* Deregister ends a registration of either kind. */
-struct deregister_request {
-    int64_t comm;
-    int64_t registration;
-};
-_Static_assert(sizeof(struct deregister_request) == 16, "the size of Deregister");
-_Static_assert(offsetof(struct deregister_request, comm) == 0, "the place of Comm");
-_Static_assert(offsetof(struct deregister_request, registration) == 8, "the place of Registration");
-
-static inline void put_deregister_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct deregister_request)); }
-
-static inline struct request deregister_request(const struct deregister_request *fields) {
-    return (struct request){.op = OP_DEREGISTER, .fields = fields, .put_fields = put_deregister_request};
-}
-
 /* CommInfo is a rank's place in a communicator. */
 struct comm_info {
     int64_t rank;
@@ -857,6 +860,17 @@ _Static_assert(offsetof(struct reading, nvml_result) == 8, "the place of NVMLRes
 
 static inline void put_reading(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct reading)); }
 
+/* MemoryInfo describes a buffer that the client did not allocate itself. */
+struct memory_info {
+    int64_t location;
+    int64_t size;
+};
+_Static_assert(sizeof(struct memory_info) == 16, "the size of MemoryInfo");
+_Static_assert(offsetof(struct memory_info, location) == 0, "the place of Location");
+_Static_assert(offsetof(struct memory_info, size) == 8, "the place of Size");
+
+static inline void put_memory_info(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct memory_info)); }
+
 /* Result is what a request yields. A request's comment says which field it sets, and the others are zero. */
 struct result {
     /* Handle names what the request has created. It is never 0, and the hub never gives the same one twice. */
@@ -865,12 +879,17 @@ struct result {
     /* EventTime is when an event happened, in nanoseconds on the hub's clock. It is 0 for one that was never recorded. */
     int64_t event_time;
     struct reading reading;
+    struct memory_info memory;
+    /* Number is any other answer that is one integer. */
+    int64_t number;
 };
-_Static_assert(sizeof(struct result) == 48, "the size of Result");
+_Static_assert(sizeof(struct result) == 72, "the size of Result");
 _Static_assert(offsetof(struct result, handle) == 0, "the place of Handle");
 _Static_assert(offsetof(struct result, comm) == 8, "the place of Comm");
 _Static_assert(offsetof(struct result, event_time) == 24, "the place of EventTime");
 _Static_assert(offsetof(struct result, reading) == 32, "the place of Reading");
+_Static_assert(offsetof(struct result, memory) == 48, "the place of Memory");
+_Static_assert(offsetof(struct result, number) == 64, "the place of Number");
 
 static inline void put_result(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct result)); }
 
@@ -881,6 +900,6 @@ struct reply_head {
     struct result result;
     int64_t message_length;
 };
-_Static_assert(sizeof(struct reply_head) == 3 * sizeof(int64_t) + 48, "the size of a reply's head");
+_Static_assert(sizeof(struct reply_head) == 3 * sizeof(int64_t) + 72, "the size of a reply's head");
 
 #endif

@@ -2,16 +2,18 @@ package model
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/mock/internal/faults"
 )
 
-// call is one of four things:
+// call is one of five things:
 //   - a rank's part in a collective or a transfer, which has a member and a stream;
 //   - a copy, which has a stream and no member;
 //   - a fill, which is a copy with isFill set;
+//   - a task, which has a stream;
 //   - a call on the host, such as a split, which is matched like a collective. It has a member and no stream.
 type call struct {
 	ccl.Call
@@ -29,6 +31,9 @@ type call struct {
 
 	isFill    bool
 	fillValue byte
+	task      task
+	// graph is 0 for a call that was not captured. Otherwise it numbers its graph in a way on which the ranks must agree.
+	graph int
 	// hostCall names a call on the host, and child is the member that it makes if it is a split.
 	hostCall string
 	child    *member
@@ -71,6 +76,8 @@ func (c *call) brief() string {
 	switch {
 	case c.hostCall != "":
 		return c.hostCall + at(c.site)
+	case c.task != nil:
+		return c.task.name() + at(c.site)
 	case c.isFill:
 		return "fill" + at(c.site)
 	default:
@@ -85,8 +92,15 @@ func (c *call) describe() trace.Call {
 		return trace.Call{Text: c.hostCall + "()", Site: c.site, Terms: []trace.Term{{Name: "call", Value: c.hostCall}}}
 	case c.isFill:
 		return trace.Call{Text: describeFill(c.Count), Site: c.site}
+	case c.task != nil:
+		return trace.Call{Text: c.task.name(), Site: c.site}
 	default:
-		return trace.Describe(c.Call, c.site)
+		described := trace.Describe(c.Call, c.site)
+		described.Terms = append(described.Terms, trace.Term{Name: "graph", Value: strconv.Itoa(c.graph)})
+		if c.graph != 0 {
+			described.Text += fmt.Sprintf(" in graph %d", c.graph)
+		}
+		return described
 	}
 }
 
@@ -105,6 +119,8 @@ func (c *call) start() {
 		// It failed while it was queued.
 	case c.match != nil:
 		c.match.start()
+	case c.task != nil:
+		c.task.start(c)
 	default:
 		c.client().model.addWork(&Work{run: copyWork(c), done: func() { c.finish(nil) }}, c.client())
 	}

@@ -42,6 +42,8 @@ type client struct {
 	members []*member
 	// unsynced holds the streams with operations that the host has not seen complete.
 	unsynced []*stream
+	captures captures
+	tests    clientTests
 	// epoch counts checkpoints. A call can only match calls of the same epoch.
 	epoch int
 	// blocked is the wait of the client's only thread, during which it can make no call.

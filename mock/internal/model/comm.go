@@ -47,7 +47,8 @@ type member struct {
 	collectives  int
 	sends, recvs map[int]int
 	// owed counts the open matches that lack this member's call.
-	owed int
+	owed   int
+	extras memberExtras
 	// lastCall is its latest call on a stream.
 	lastCall  *call
 	finalized bool

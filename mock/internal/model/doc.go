@@ -22,6 +22,7 @@
 //
 // # Adding a request
 //
-// Declare it in package wire, and give it a case in requests.go. A handler finds its objects with [find], and refuses a
+// Declare it in package wire, and give it a case in the requests file of its subject.
+// A handler finds its objects with [find], and refuses a
 // mistake with [client.misuse]. It returns its reply, or else puts that off with [connection.await] or [Model.addWork].
 package model

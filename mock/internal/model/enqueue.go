@@ -21,6 +21,9 @@ func (c *client) enqueue(request wire.Enqueue, effects []faults.Effect) error {
 		if err := c.checkCall(next); err != nil {
 			return err
 		}
+		if graphOf := c.captures.graphOf; graphOf != nil && next.member != nil {
+			next.graph = graphOf(next)
+		}
 		if !next.IsEmpty() {
 			calls = append(calls, next)
 		}

@@ -1,11 +1,9 @@
 package model
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
@@ -39,7 +37,7 @@ func (c *client) exit() {
 	switch {
 	case c.supervised:
 		c.giveUp("was ended")
-	case m.findings.mistakes > 0 && c.jobRank < 0:
+	case c.mayGiveUp():
 		// After a mistake, ranks give up or their launcher kills them. Neither is a further one.
 		c.giveUp("exited after an error")
 	default:
@@ -64,39 +62,12 @@ func (c *client) depart(how string) error {
 	return found
 }
 
-// leaks returns a finding that lists what the client should have released, or nil.
-func (c *client) leaks(how string) error {
-	var leaked []trace.Resource
-	var owners []*deviceContext
-	for _, handle := range c.handles() {
-		o := c.objects[handle]
-		resource := o.resource()
-		if resource.What == "" {
-			continue
-		}
-		resource.Site = c.model.expand(resource.Site) // so that those of one line are counted together
-		leaked = append(leaked, resource)
-		owners = append(owners, o.context(c))
-	}
-	if len(leaked) == 0 {
-		return nil
-	}
-	title := "leak of the " + leaked[0].What + " created" + at(leaked[0].Site)
-	if len(leaked) > 1 {
-		title += fmt.Sprintf(", and %d more", len(leaked)-1)
-	}
-	return finding.Of(c.ranksOf(owners), fmt.Errorf(" %s, and %w", how, trace.Leaked(leaked))).Titled(title)
-}
-
 func (c *client) releaseAll(why departure) {
 	for _, m := range slices.Clone(c.members) {
 		m.depart(why)
 	}
-	for _, handle := range c.handles() {
-		if a, ok := c.objects[handle].(*allocation); ok {
-			a.free()
-		}
-	}
+	c.endTasks()
+	c.freeAll()
 	clear(c.objects)
 }
 

@@ -15,6 +15,8 @@ const maxFindings = 4096
 
 type findings struct {
 	list []error
+	// remarks are worth telling the user, and fail nothing.
+	remarks []error
 	// seen holds their messages, so that one that reaches many ranks is listed once.
 	seen            map[string]bool
 	leaks, mistakes int
@@ -43,6 +45,15 @@ func (m *Model) record(err error) error {
 		m.findings.list = append(m.findings.list, err)
 	}
 	return err
+}
+
+// remark records something that the user should hear of, and that is no mistake.
+func (m *Model) remark(err error) {
+	err = m.expandError(err)
+	if message := err.Error(); len(m.findings.remarks) < maxFindings && !m.findings.seen[message] {
+		m.findings.seen[message] = true
+		m.findings.remarks = append(m.findings.remarks, err)
+	}
 }
 
 func (m *Model) expand(text string) string {
@@ -158,3 +169,6 @@ func commaAt(site string) string {
 	}
 	return "," + at(site)
 }
+
+// mayGiveUp reports whether the client's exit may be the consequence of a mistake that has been found already.
+func (c *client) mayGiveUp() bool { return c.model.findings.mistakes > 0 && c.jobRank < 0 }

@@ -174,3 +174,15 @@ func (m *Model) finishTransfer(transfer *Transfer) {
 		transfer.holder.drop()
 	}
 }
+
+// freeAll frees the memory of a client that is going.
+func (c *client) freeAll() {
+	for _, handle := range c.handles() {
+		if a, ok := c.objects[handle].(*allocation); ok {
+			a.free()
+		}
+	}
+}
+
+// sharedMemory is what the clients of one machine have offered each other.
+type sharedMemory struct{}

@@ -12,13 +12,6 @@ import (
 	"github.com/allcheck/allcheck/internal/ranklist"
 )
 
-// agree is quick for identical calls, and leaves all others to the rules that the op checker shares.
-func agree(a, b *call) bool {
-	isIdentical := a.hostCall == b.hostCall && a.Kind == b.Kind && a.Count == b.Count && a.DType == b.DType && a.Op == b.Op && a.Root == b.Root
-	isSameTransfer := a.Kind.HasPeer() && b.Kind.HasPeer() && a.Count == b.Count && a.DType == b.DType
-	return isIdentical || isSameTransfer || trace.Difference(a.describe(), b.describe()) == ""
-}
-
 // departureAt says why the member of an empty slot will never fill it. The kind is nil if it still may.
 func (m *match) departureAt(slot int) departure {
 	absent := m.memberAt(slot)

@@ -15,6 +15,10 @@ type Config struct {
 	Timeout time.Duration
 	// MismatchGrace is how long a proven mismatch waits for the remaining ranks' calls, which show who is the odd one out.
 	MismatchGrace time.Duration
+	// SkipKernels has a kernel launch take its place in its stream, and do nothing. Otherwise it is unsupported.
+	SkipKernels bool
+	// AllowOverlap makes a remark, and no mistake, of buffers that overlap within a call or a group. The calls then run.
+	AllowOverlap bool
 	// Sensors, if set, answers [wire.ReadSensor].
 	Sensors func(wire.ReadSensor, Activity) wire.Reading
 	// Fault is injected into the clients' calls.
@@ -46,6 +50,7 @@ type Model struct {
 	// allocated is the bytes in use on each GPU.
 	allocated map[gpu]int
 	activity  map[ccl.Location]*Activity
+	shared    sharedMemory
 	// inFlight counts the work and the transfers that are not yet done.
 	inFlight int
 
@@ -62,6 +67,9 @@ type Model struct {
 	inversions int
 	// searches counts the searches for a deadlock, and so gives each a number with which to mark what it has seen.
 	searches int
+
+	// skippedKernels counts the launches that [Config.SkipKernels] has let through.
+	skippedKernels int
 
 	// timers is sorted by deadline.
 	timers   []*timer

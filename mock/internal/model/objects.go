@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
 )
 
@@ -76,20 +75,4 @@ func destroy[T object](c *client, handle uint64, noun, site string) error {
 	}
 	c.release(handle, "destroyed", site)
 	return nil
-}
-
-// resetDevice destroys the events on the GPU, and the streams that the program has created there.
-func (c *client) resetDevice(location ccl.Location, site string) {
-	for _, handle := range c.handles() {
-		isReset := false
-		switch o := c.objects[handle].(type) {
-		case *stream:
-			isReset = o.device.location == location && !o.isImplicit()
-		case *event:
-			isReset = o.location == location
-		}
-		if isReset {
-			c.release(handle, "destroyed by a reset", site)
-		}
-	}
 }

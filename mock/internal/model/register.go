@@ -58,3 +58,6 @@ func (c *client) deregister(request wire.Deregister, site string) error {
 	c.release(request.Registration, "withdrawn", site)
 	return nil
 }
+
+// memberExtras is what a member has been given for its calls to use.
+type memberExtras struct{}

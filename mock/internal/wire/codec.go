@@ -10,10 +10,22 @@ const (
 	opGoodbye
 	opGiveUp
 	opCheckpoint
-	opReportMisuse
-	opReportUnsupported
 	opReportShortage
 	opReadSensor
+	opEnqueue
+	opRegister
+	opRegisterWindow
+	opDeregister
+	opClaimHost
+	opNewID
+	opConnect
+	opSplit
+	opAwaitComm
+	opFinalizeComm
+	opDestroyComm
+	opAbortComm
+	opReportMisuse
+	opReportUnsupported
 	opAlloc
 	opFree
 	opWrite
@@ -29,18 +41,6 @@ const (
 	opWaitEvent
 	opSyncEvent
 	opDestroyEvent
-	opClaimHost
-	opNewID
-	opConnect
-	opSplit
-	opAwaitComm
-	opFinalizeComm
-	opDestroyComm
-	opAbortComm
-	opEnqueue
-	opRegister
-	opRegisterWindow
-	opDeregister
 
 	lastOp op = iota - 1
 )
@@ -64,14 +64,38 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readGiveUp(r)
 	case opCheckpoint:
 		return readCheckpoint(r)
-	case opReportMisuse:
-		return readReportMisuse(r)
-	case opReportUnsupported:
-		return readReportUnsupported(r)
 	case opReportShortage:
 		return readReportShortage(r)
 	case opReadSensor:
 		return readReadSensor(r)
+	case opEnqueue:
+		return readEnqueue(r)
+	case opRegister:
+		return readRegister(r)
+	case opRegisterWindow:
+		return readRegisterWindow(r)
+	case opDeregister:
+		return readDeregister(r)
+	case opClaimHost:
+		return readClaimHost(r)
+	case opNewID:
+		return readNewID(r)
+	case opConnect:
+		return readConnect(r)
+	case opSplit:
+		return readSplit(r)
+	case opAwaitComm:
+		return readAwaitComm(r)
+	case opFinalizeComm:
+		return readFinalizeComm(r)
+	case opDestroyComm:
+		return readDestroyComm(r)
+	case opAbortComm:
+		return readAbortComm(r)
+	case opReportMisuse:
+		return readReportMisuse(r)
+	case opReportUnsupported:
+		return readReportUnsupported(r)
 	case opAlloc:
 		return readAlloc(r)
 	case opFree:
@@ -102,30 +126,6 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readSyncEvent(r)
 	case opDestroyEvent:
 		return readDestroyEvent(r)
-	case opClaimHost:
-		return readClaimHost(r)
-	case opNewID:
-		return readNewID(r)
-	case opConnect:
-		return readConnect(r)
-	case opSplit:
-		return readSplit(r)
-	case opAwaitComm:
-		return readAwaitComm(r)
-	case opFinalizeComm:
-		return readFinalizeComm(r)
-	case opDestroyComm:
-		return readDestroyComm(r)
-	case opAbortComm:
-		return readAbortComm(r)
-	case opEnqueue:
-		return readEnqueue(r)
-	case opRegister:
-		return readRegister(r)
-	case opRegisterWindow:
-		return readRegisterWindow(r)
-	case opDeregister:
-		return readDeregister(r)
 	}
 	return nil
 }
@@ -206,42 +206,6 @@ func readCheckpoint(*fieldReader) (v Checkpoint) {
 }
 
 // Title implements [Request].
-func (ReportMisuse) Title() string { return "refused call" }
-
-func (ReportMisuse) op() op { return opReportMisuse }
-
-func (v ReportMisuse) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.GPU)
-	frame = appendText(frame, v.Problem)
-	return frame
-}
-
-func readReportMisuse(r *fieldReader) (v ReportMisuse) {
-	v.GPU = readWord[ccl.Location](r, "ReportMisuse.GPU")
-	v.Problem = r.text("ReportMisuse.Problem")
-	return v
-}
-
-// Title implements [Request].
-func (ReportUnsupported) Title() string { return "refused call" }
-
-func (ReportUnsupported) op() op { return opReportUnsupported }
-
-func (v ReportUnsupported) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.GPU)
-	frame = appendText(frame, v.Feature)
-	frame = appendText(frame, v.Advice)
-	return frame
-}
-
-func readReportUnsupported(r *fieldReader) (v ReportUnsupported) {
-	v.GPU = readWord[ccl.Location](r, "ReportUnsupported.GPU")
-	v.Feature = r.text("ReportUnsupported.Feature")
-	v.Advice = r.text("ReportUnsupported.Advice")
-	return v
-}
-
-// Title implements [Request].
 func (ReportShortage) Title() string { return "" }
 
 func (ReportShortage) op() op { return opReportShortage }
@@ -274,6 +238,295 @@ func readReadSensor(r *fieldReader) (v ReadSensor) {
 	v.GPU = readWord[ccl.Location](r, "ReadSensor.GPU")
 	v.Sensor = readEnum(r, "ReadSensor.Sensor", lastSensor)
 	v.Index = readWord[int](r, "ReadSensor.Index")
+	return v
+}
+
+func (v Range) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Buffer)
+	frame = appendWord(frame, v.Offset)
+	frame = appendWord(frame, v.Size)
+	return frame
+}
+
+func readRange(r *fieldReader) (v Range) {
+	v.Buffer = readWord[uint64](r, "Range.Buffer")
+	v.Offset = readWord[int](r, "Range.Offset")
+	v.Size = readWord[int](r, "Range.Size")
+	return v
+}
+
+func (v Call) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Kind)
+	frame = appendWord(frame, v.Comm)
+	frame = appendWord(frame, v.Stream)
+	frame = v.Send.appendFields(frame)
+	frame = v.Recv.appendFields(frame)
+	frame = appendWord(frame, v.Count)
+	frame = appendWord(frame, v.DType)
+	frame = appendWord(frame, v.Op)
+	frame = appendWord(frame, v.Root)
+	frame = appendWord(frame, v.Peer)
+	frame = appendText(frame, v.Site)
+	return frame
+}
+
+func readCall(r *fieldReader) (v Call) {
+	v.Kind = readWord[ccl.Kind](r, "Call.Kind")
+	v.Comm = readWord[uint64](r, "Call.Comm")
+	v.Stream = readWord[uint64](r, "Call.Stream")
+	v.Send = readRange(r)
+	v.Recv = readRange(r)
+	v.Count = readWord[int](r, "Call.Count")
+	v.DType = readWord[ccl.DType](r, "Call.DType")
+	v.Op = readWord[ccl.Op](r, "Call.Op")
+	v.Root = readWord[int](r, "Call.Root")
+	v.Peer = readWord[int](r, "Call.Peer")
+	v.Site = r.text("Call.Site")
+	return v
+}
+
+// Title implements [Request].
+func (Enqueue) Title() string { return "enqueue" }
+
+func (Enqueue) op() op { return opEnqueue }
+
+func (v Enqueue) appendFields(frame []byte) []byte {
+	frame = appendBool(frame, v.MayBlock)
+	frame = appendBool(frame, v.DeferReply)
+	frame = appendWord(frame, len(v.Calls))
+	for i := range v.Calls {
+		frame = v.Calls[i].appendFields(frame)
+	}
+	return frame
+}
+
+func readEnqueue(r *fieldReader) (v Enqueue) {
+	v.MayBlock = r.bool("Enqueue.MayBlock")
+	v.DeferReply = r.bool("Enqueue.DeferReply")
+	v.Calls = readSlice(r, "Enqueue.Calls", 120, readCall)
+	return v
+}
+
+// Title implements [Request].
+func (Register) Title() string { return "register" }
+
+func (Register) op() op { return opRegister }
+
+func (v Register) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = v.Memory.appendFields(frame)
+	return frame
+}
+
+func readRegister(r *fieldReader) (v Register) {
+	v.Comm = readWord[uint64](r, "Register.Comm")
+	v.Memory = readRange(r)
+	return v
+}
+
+// Title implements [Request].
+func (RegisterWindow) Title() string { return "register window" }
+
+func (RegisterWindow) op() op { return opRegisterWindow }
+
+func (v RegisterWindow) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = v.Memory.appendFields(frame)
+	return frame
+}
+
+func readRegisterWindow(r *fieldReader) (v RegisterWindow) {
+	v.Comm = readWord[uint64](r, "RegisterWindow.Comm")
+	v.Memory = readRange(r)
+	return v
+}
+
+// Title implements [Request].
+func (Deregister) Title() string { return "deregister" }
+
+func (Deregister) op() op { return opDeregister }
+
+func (v Deregister) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = appendWord(frame, v.Registration)
+	return frame
+}
+
+func readDeregister(r *fieldReader) (v Deregister) {
+	v.Comm = readWord[uint64](r, "Deregister.Comm")
+	v.Registration = readWord[uint64](r, "Deregister.Registration")
+	return v
+}
+
+// Title implements [Request].
+func (ClaimHost) Title() string { return "" }
+
+func (ClaimHost) op() op { return opClaimHost }
+
+func (v ClaimHost) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Hash)
+	return frame
+}
+
+func readClaimHost(r *fieldReader) (v ClaimHost) {
+	v.Hash = readWord[int64](r, "ClaimHost.Hash")
+	return v
+}
+
+// Title implements [Request].
+func (NewID) Title() string { return "get unique id" }
+
+func (NewID) op() op { return opNewID }
+
+func (NewID) appendFields(frame []byte) []byte {
+	return frame
+}
+
+func readNewID(*fieldReader) (v NewID) {
+	return v
+}
+
+// Title implements [Request].
+func (Connect) Title() string { return "connect" }
+
+func (Connect) op() op { return opConnect }
+
+func (v Connect) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.ID)
+	frame = appendWord(frame, v.Rank)
+	frame = appendWord(frame, v.Size)
+	frame = appendWord(frame, v.GPU)
+	return frame
+}
+
+func readConnect(r *fieldReader) (v Connect) {
+	v.ID = readWord[uint64](r, "Connect.ID")
+	v.Rank = readWord[int](r, "Connect.Rank")
+	v.Size = readWord[int](r, "Connect.Size")
+	v.GPU = readWord[ccl.Location](r, "Connect.GPU")
+	return v
+}
+
+// Title implements [Request].
+func (Split) Title() string { return "split" }
+
+func (Split) op() op { return opSplit }
+
+func (v Split) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = appendWord(frame, v.Color)
+	frame = appendWord(frame, v.Key)
+	return frame
+}
+
+func readSplit(r *fieldReader) (v Split) {
+	v.Comm = readWord[uint64](r, "Split.Comm")
+	v.Color = readWord[int](r, "Split.Color")
+	v.Key = readWord[int](r, "Split.Key")
+	return v
+}
+
+// Title implements [Request].
+func (AwaitComm) Title() string { return "await communicator" }
+
+func (AwaitComm) op() op { return opAwaitComm }
+
+func (v AwaitComm) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = appendWord(frame, v.Mode)
+	return frame
+}
+
+func readAwaitComm(r *fieldReader) (v AwaitComm) {
+	v.Comm = readWord[uint64](r, "AwaitComm.Comm")
+	v.Mode = readEnum(r, "AwaitComm.Mode", lastMode)
+	return v
+}
+
+// Title implements [Request].
+func (FinalizeComm) Title() string { return "finalize" }
+
+func (FinalizeComm) op() op { return opFinalizeComm }
+
+func (v FinalizeComm) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = appendWord(frame, v.Mode)
+	return frame
+}
+
+func readFinalizeComm(r *fieldReader) (v FinalizeComm) {
+	v.Comm = readWord[uint64](r, "FinalizeComm.Comm")
+	v.Mode = readEnum(r, "FinalizeComm.Mode", lastMode)
+	return v
+}
+
+// Title implements [Request].
+func (DestroyComm) Title() string { return "destroy communicator" }
+
+func (DestroyComm) op() op { return opDestroyComm }
+
+func (v DestroyComm) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = appendWord(frame, v.Mode)
+	return frame
+}
+
+func readDestroyComm(r *fieldReader) (v DestroyComm) {
+	v.Comm = readWord[uint64](r, "DestroyComm.Comm")
+	v.Mode = readEnum(r, "DestroyComm.Mode", lastMode)
+	return v
+}
+
+// Title implements [Request].
+func (AbortComm) Title() string { return "abort" }
+
+func (AbortComm) op() op { return opAbortComm }
+
+func (v AbortComm) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	return frame
+}
+
+func readAbortComm(r *fieldReader) (v AbortComm) {
+	v.Comm = readWord[uint64](r, "AbortComm.Comm")
+	return v
+}
+
+// Title implements [Request].
+func (ReportMisuse) Title() string { return "refused call" }
+
+func (ReportMisuse) op() op { return opReportMisuse }
+
+func (v ReportMisuse) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.GPU)
+	frame = appendText(frame, v.Problem)
+	frame = appendBool(frame, v.IsRefusal)
+	return frame
+}
+
+func readReportMisuse(r *fieldReader) (v ReportMisuse) {
+	v.GPU = readWord[ccl.Location](r, "ReportMisuse.GPU")
+	v.Problem = r.text("ReportMisuse.Problem")
+	v.IsRefusal = r.bool("ReportMisuse.IsRefusal")
+	return v
+}
+
+// Title implements [Request].
+func (ReportUnsupported) Title() string { return "refused call" }
+
+func (ReportUnsupported) op() op { return opReportUnsupported }
+
+func (v ReportUnsupported) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.GPU)
+	frame = appendText(frame, v.Feature)
+	frame = appendText(frame, v.Advice)
+	return frame
+}
+
+func readReportUnsupported(r *fieldReader) (v ReportUnsupported) {
+	v.GPU = readWord[ccl.Location](r, "ReportUnsupported.GPU")
+	v.Feature = r.text("ReportUnsupported.Feature")
+	v.Advice = r.text("ReportUnsupported.Advice")
 	return v
 }
 
@@ -310,20 +563,6 @@ func (v Free) appendFields(frame []byte) []byte {
 func readFree(r *fieldReader) (v Free) {
 	v.Buffer = readWord[uint64](r, "Free.Buffer")
 	v.Offset = readWord[int](r, "Free.Offset")
-	return v
-}
-
-func (v Range) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.Buffer)
-	frame = appendWord(frame, v.Offset)
-	frame = appendWord(frame, v.Size)
-	return frame
-}
-
-func readRange(r *fieldReader) (v Range) {
-	v.Buffer = readWord[uint64](r, "Range.Buffer")
-	v.Offset = readWord[int](r, "Range.Offset")
-	v.Size = readWord[int](r, "Range.Size")
 	return v
 }
 
@@ -544,243 +783,6 @@ func readDestroyEvent(r *fieldReader) (v DestroyEvent) {
 	return v
 }
 
-// Title implements [Request].
-func (ClaimHost) Title() string { return "" }
-
-func (ClaimHost) op() op { return opClaimHost }
-
-func (v ClaimHost) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.Hash)
-	return frame
-}
-
-func readClaimHost(r *fieldReader) (v ClaimHost) {
-	v.Hash = readWord[int64](r, "ClaimHost.Hash")
-	return v
-}
-
-// Title implements [Request].
-func (NewID) Title() string { return "get unique id" }
-
-func (NewID) op() op { return opNewID }
-
-func (NewID) appendFields(frame []byte) []byte {
-	return frame
-}
-
-func readNewID(*fieldReader) (v NewID) {
-	return v
-}
-
-// Title implements [Request].
-func (Connect) Title() string { return "connect" }
-
-func (Connect) op() op { return opConnect }
-
-func (v Connect) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.ID)
-	frame = appendWord(frame, v.Rank)
-	frame = appendWord(frame, v.Size)
-	frame = appendWord(frame, v.GPU)
-	return frame
-}
-
-func readConnect(r *fieldReader) (v Connect) {
-	v.ID = readWord[uint64](r, "Connect.ID")
-	v.Rank = readWord[int](r, "Connect.Rank")
-	v.Size = readWord[int](r, "Connect.Size")
-	v.GPU = readWord[ccl.Location](r, "Connect.GPU")
-	return v
-}
-
-// Title implements [Request].
-func (Split) Title() string { return "split" }
-
-func (Split) op() op { return opSplit }
-
-func (v Split) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.Comm)
-	frame = appendWord(frame, v.Color)
-	frame = appendWord(frame, v.Key)
-	return frame
-}
-
-func readSplit(r *fieldReader) (v Split) {
-	v.Comm = readWord[uint64](r, "Split.Comm")
-	v.Color = readWord[int](r, "Split.Color")
-	v.Key = readWord[int](r, "Split.Key")
-	return v
-}
-
-// Title implements [Request].
-func (AwaitComm) Title() string { return "await communicator" }
-
-func (AwaitComm) op() op { return opAwaitComm }
-
-func (v AwaitComm) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.Comm)
-	frame = appendWord(frame, v.Mode)
-	return frame
-}
-
-func readAwaitComm(r *fieldReader) (v AwaitComm) {
-	v.Comm = readWord[uint64](r, "AwaitComm.Comm")
-	v.Mode = readEnum(r, "AwaitComm.Mode", lastMode)
-	return v
-}
-
-// Title implements [Request].
-func (FinalizeComm) Title() string { return "finalize" }
-
-func (FinalizeComm) op() op { return opFinalizeComm }
-
-func (v FinalizeComm) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.Comm)
-	frame = appendWord(frame, v.Mode)
-	return frame
-}
-
-func readFinalizeComm(r *fieldReader) (v FinalizeComm) {
-	v.Comm = readWord[uint64](r, "FinalizeComm.Comm")
-	v.Mode = readEnum(r, "FinalizeComm.Mode", lastMode)
-	return v
-}
-
-// Title implements [Request].
-func (DestroyComm) Title() string { return "destroy communicator" }
-
-func (DestroyComm) op() op { return opDestroyComm }
-
-func (v DestroyComm) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.Comm)
-	frame = appendWord(frame, v.Mode)
-	return frame
-}
-
-func readDestroyComm(r *fieldReader) (v DestroyComm) {
-	v.Comm = readWord[uint64](r, "DestroyComm.Comm")
-	v.Mode = readEnum(r, "DestroyComm.Mode", lastMode)
-	return v
-}
-
-// Title implements [Request].
-func (AbortComm) Title() string { return "abort" }
-
-func (AbortComm) op() op { return opAbortComm }
-
-func (v AbortComm) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.Comm)
-	return frame
-}
-
-func readAbortComm(r *fieldReader) (v AbortComm) {
-	v.Comm = readWord[uint64](r, "AbortComm.Comm")
-	return v
-}
-
-func (v Call) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.Kind)
-	frame = appendWord(frame, v.Comm)
-	frame = appendWord(frame, v.Stream)
-	frame = v.Send.appendFields(frame)
-	frame = v.Recv.appendFields(frame)
-	frame = appendWord(frame, v.Count)
-	frame = appendWord(frame, v.DType)
-	frame = appendWord(frame, v.Op)
-	frame = appendWord(frame, v.Root)
-	frame = appendWord(frame, v.Peer)
-	frame = appendText(frame, v.Site)
-	return frame
-}
-
-func readCall(r *fieldReader) (v Call) {
-	v.Kind = readWord[ccl.Kind](r, "Call.Kind")
-	v.Comm = readWord[uint64](r, "Call.Comm")
-	v.Stream = readWord[uint64](r, "Call.Stream")
-	v.Send = readRange(r)
-	v.Recv = readRange(r)
-	v.Count = readWord[int](r, "Call.Count")
-	v.DType = readWord[ccl.DType](r, "Call.DType")
-	v.Op = readWord[ccl.Op](r, "Call.Op")
-	v.Root = readWord[int](r, "Call.Root")
-	v.Peer = readWord[int](r, "Call.Peer")
-	v.Site = r.text("Call.Site")
-	return v
-}
-
-// Title implements [Request].
-func (Enqueue) Title() string { return "enqueue" }
-
-func (Enqueue) op() op { return opEnqueue }
-
-func (v Enqueue) appendFields(frame []byte) []byte {
-	frame = appendBool(frame, v.MayBlock)
-	frame = appendBool(frame, v.DeferReply)
-	frame = appendWord(frame, len(v.Calls))
-	for i := range v.Calls {
-		frame = v.Calls[i].appendFields(frame)
-	}
-	return frame
-}
-
-func readEnqueue(r *fieldReader) (v Enqueue) {
-	v.MayBlock = r.bool("Enqueue.MayBlock")
-	v.DeferReply = r.bool("Enqueue.DeferReply")
-	v.Calls = readSlice(r, "Enqueue.Calls", 120, readCall)
-	return v
-}
-
-// Title implements [Request].
-func (Register) Title() string { return "register" }
-
-func (Register) op() op { return opRegister }
-
-func (v Register) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.Comm)
-	frame = v.Memory.appendFields(frame)
-	return frame
-}
-
-func readRegister(r *fieldReader) (v Register) {
-	v.Comm = readWord[uint64](r, "Register.Comm")
-	v.Memory = readRange(r)
-	return v
-}
-
-// Title implements [Request].
-func (RegisterWindow) Title() string { return "register window" }
-
-func (RegisterWindow) op() op { return opRegisterWindow }
-
-func (v RegisterWindow) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.Comm)
-	frame = v.Memory.appendFields(frame)
-	return frame
-}
-
-func readRegisterWindow(r *fieldReader) (v RegisterWindow) {
-	v.Comm = readWord[uint64](r, "RegisterWindow.Comm")
-	v.Memory = readRange(r)
-	return v
-}
-
-// Title implements [Request].
-func (Deregister) Title() string { return "deregister" }
-
-func (Deregister) op() op { return opDeregister }
-
-func (v Deregister) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.Comm)
-	frame = appendWord(frame, v.Registration)
-	return frame
-}
-
-func readDeregister(r *fieldReader) (v Deregister) {
-	v.Comm = readWord[uint64](r, "Deregister.Comm")
-	v.Registration = readWord[uint64](r, "Deregister.Registration")
-	return v
-}
-
 func (v CommInfo) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Rank)
 	frame = appendWord(frame, v.Size)
@@ -805,11 +807,25 @@ func readReading(r *fieldReader) (v Reading) {
 	return v
 }
 
+func (v MemoryInfo) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Location)
+	frame = appendWord(frame, v.Size)
+	return frame
+}
+
+func readMemoryInfo(r *fieldReader) (v MemoryInfo) {
+	v.Location = readWord[ccl.Location](r, "MemoryInfo.Location")
+	v.Size = readWord[int](r, "MemoryInfo.Size")
+	return v
+}
+
 func (v Result) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Handle)
 	frame = v.Comm.appendFields(frame)
 	frame = appendWord(frame, v.EventTime)
 	frame = v.Reading.appendFields(frame)
+	frame = v.Memory.appendFields(frame)
+	frame = appendWord(frame, v.Number)
 	return frame
 }
 
@@ -818,5 +834,7 @@ func readResult(r *fieldReader) (v Result) {
 	v.Comm = readCommInfo(r)
 	v.EventTime = readWord[int64](r, "Result.EventTime")
 	v.Reading = readReading(r)
+	v.Memory = readMemoryInfo(r)
+	v.Number = readWord[int64](r, "Result.Number")
 	return v
 }

@@ -15,6 +15,9 @@ type Result struct {
 	// EventTime is when an event happened, in nanoseconds on the hub's clock. It is 0 for one that was never recorded.
 	EventTime int64
 	Reading   Reading
+	Memory    MemoryInfo
+	// Number is any other answer that is one integer.
+	Number int64
 }
 
 // CommInfo is a rank's place in a communicator.

@@ -7,13 +7,24 @@
 #include "hub.h"
 #include "last_error.h"
 
-void acmock_report(site where, const char *format, ...) {
+static void report(site where, bool is_refusal, const char *format, va_list arguments) {
     char problem[MAX_ERROR];
+    vsnprintf(problem, sizeof problem, format, arguments);
+    ASK(report_misuse, where, .gpu = acmock_current(), .problem = problem, .is_refusal = is_refusal);
+}
+
+void acmock_report(site where, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(problem, sizeof problem, format, arguments);
+    report(where, false, format, arguments);
     va_end(arguments);
-    ASK(report_misuse, where, .gpu = acmock_current(), .problem = problem);
+}
+
+void acmock_refuse(site where, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report(where, true, format, arguments);
+    va_end(arguments);
 }
 
 void acmock_unsupported(site where, const char *feature, const char *advice) {

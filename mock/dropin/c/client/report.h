@@ -7,6 +7,9 @@
 /* Reports a mistake of the program's. The hub adds the rank and the site to the text. */
 void acmock_report(site where, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* The same, for a call that the real library refuses too, and with the result that the caller is about to get. */
+void acmock_refuse(site where, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 /* Reports that the program needs a feature which the mock lacks. The advice may be NULL. */
 void acmock_unsupported(site where, const char *feature, const char *advice);
 

@@ -7,7 +7,7 @@ __attribute__((noinline)) static int refuse(const void *return_address, const ch
 }
 
 /* Defines cuNAME as a function that refuses. */
-#define ABSENT(name) int cu##name(void) { return refuse(__builtin_return_address(0), __func__); }
+#define ABSENT(name) __attribute__((weak)) int cu##name(void) { return refuse(__builtin_return_address(0), __func__); }
 
 ABSENT(LaunchKernel) ABSENT(LaunchKernelEx) ABSENT(LaunchCooperativeKernel) ABSENT(LaunchHostFunc) ABSENT(ModuleLoad)
 ABSENT(ModuleLoadData) ABSENT(ModuleLoadDataEx) ABSENT(ModuleLoadFatBinary) ABSENT(ModuleGetFunction) ABSENT(ModuleUnload)

@@ -7,25 +7,9 @@
 
 /* Defines a function that refuses, and its twins for nvcc's "--default-stream per-thread". */
 #define REFUSE(name, advice) \
-    int name(void) { return runtime_refuse(__builtin_return_address(0), #name, advice); } \
-    int name##_ptsz(void) __attribute__((alias(#name))); \
-    int name##_ptds(void) __attribute__((alias(#name)));
-
-/* nvcc's code announces its kernels at start-up, whether or not it launches any. */
-static void *module;
-void **__cudaRegisterFatBinary(void) { return &module; }
-char __cudaInitModule(void) { return 1; }
-void __cudaRegisterFatBinaryEnd(void) {}
-void __cudaRegisterFunction(void) {}
-void __cudaRegisterVar(void) {}
-void __cudaRegisterHostVar(void) {}
-void __cudaRegisterUnifiedTable(void) {}
-void __cudaUnregisterFatBinary(void) {}
-
-int __cudaRegisterManagedVar(void) { return runtime_refuse(__builtin_return_address(0), "a __managed__ variable", "use cudaMallocManaged"); }
-
-/* This is what <<<...>>> calls first, and its failure skips the launch. */
-int __cudaPushCallConfiguration(void) { return runtime_refuse(__builtin_return_address(0), "a kernel launch", NO_KERNELS); }
+    __attribute__((weak)) int name(void) { return runtime_refuse(__builtin_return_address(0), #name, advice); } \
+    int name##_ptsz(void) __attribute__((weak, alias(#name))); \
+    int name##_ptds(void) __attribute__((weak, alias(#name)));
 
 REFUSE(__cudaPopCallConfiguration, NO_KERNELS)
 REFUSE(__cudaGetKernel, NO_KERNELS)

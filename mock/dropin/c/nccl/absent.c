@@ -2,7 +2,7 @@
 #include "refusal.h"
 
 /* Defines ncclNAME as a function that refuses. */
-#define ABSENT(name) int nccl##name(void) { return nccl_refuse(__builtin_return_address(0), __func__); }
+#define ABSENT(name) __attribute__((weak)) int nccl##name(void) { return nccl_refuse(__builtin_return_address(0), __func__); }
 
 ABSENT(AllGatherConfig) ABSENT(AllReduceConfig) ABSENT(AlltoAllConfig) ABSENT(BroadcastConfig) ABSENT(CommGetUniqueId) ABSENT(CommGrow)
 ABSENT(CommMemStats) ABSENT(CommQueryProperties) ABSENT(CommResume) ABSENT(CommRevoke) ABSENT(CommShrink) ABSENT(CommSuspend)

@@ -115,7 +115,7 @@ type definitionReader struct {
 func readDefinition(folder string) (*definition, error) {
 	positions := token.NewFileSet()
 	var files []*ast.File
-	for _, name := range definitionFiles {
+	for _, name := range definitionFiles(folder) {
 		file, err := parser.ParseFile(positions, filepath.Join(folder, name), nil, parser.ParseComments)
 		if err != nil {
 			return nil, err

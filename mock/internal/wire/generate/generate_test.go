@@ -40,7 +40,7 @@ func definitionWith(t *testing.T, more string) string {
 	folder := filepath.Join(root, "internal", "wire")
 	g.Expect(os.MkdirAll(folder, 0o700)).To(Succeed())
 	g.Expect(os.MkdirAll(filepath.Dir(filepath.Join(folder, headerPath)), 0o700)).To(Succeed())
-	for _, name := range definitionFiles {
+	for _, name := range definitionFiles(wireFolder) {
 		text, err := os.ReadFile(filepath.Join(wireFolder, name))
 		g.Expect(err).NotTo(HaveOccurred())
 		if name == "requests.go" {
@@ -54,19 +54,19 @@ func definitionWith(t *testing.T, more string) string {
 func TestANewRequestReachesBothLanguages(t *testing.T) {
 	g := NewWithT(t)
 	folder := definitionWith(t, `
-//wire:request "shrink"
-type ShrinkComm struct {
+//wire:request "rename"
+type RenameComm struct {
 	Comm uint64
 	Mode Mode
 }`)
 	g.Expect(staleFiles(t, folder)).To(ConsistOf(codecPath, headerPath))
 	g.Expect(run(folder)).To(Succeed())
 	g.Expect(os.ReadFile(filepath.Join(folder, codecPath))).To(And(
-		ContainSubstring(`func (ShrinkComm) Title() string { return "shrink" }`),
-		ContainSubstring(`v.Mode = readEnum(r, "ShrinkComm.Mode", lastMode)`)))
+		ContainSubstring(`func (RenameComm) Title() string { return "rename" }`),
+		ContainSubstring(`v.Mode = readEnum(r, "RenameComm.Mode", lastMode)`)))
 	g.Expect(os.ReadFile(filepath.Join(folder, headerPath))).To(And(
-		ContainSubstring("OP_SHRINK_COMM"),
-		ContainSubstring("offsetof(struct shrink_comm_request, mode) == 8")))
+		ContainSubstring("OP_RENAME_COMM"),
+		ContainSubstring("offsetof(struct rename_comm_request, mode) == 8")))
 }
 
 func TestWhatCannotTravelIsRefused(t *testing.T) {

@@ -5,12 +5,17 @@ package main
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
-// definitionFiles are the files of package wire that hold the definition.
-var definitionFiles = []string{"program.go", "requests.go", "replies.go"}
+// definitionFiles returns the names of the files in package wire's folder that hold the definition.
+func definitionFiles(folder string) []string {
+	others, _ := fs.Glob(os.DirFS(folder), "requests_*.go") // the pattern is valid
+	return slices.Concat([]string{"program.go", "requests.go"}, others, []string{"replies.go"})
+}
 
 // The generated files, by their paths from package wire's folder.
 const (

@@ -1,0 +1,10 @@
+package model
+
+// captures is what a client is capturing into graphs, or launching from one.
+type captures struct {
+	// graphOf is set while a graph is being launched. It gives [call.graph] for a call on a communicator.
+	graphOf func(*call) int
+}
+
+// handleCapture sees each request first, and takes those that a capture records or forbids.
+func (conn *connection) handleCapture(*request) Reply { return unhandled }

@@ -1,0 +1,29 @@
+package model
+
+import "github.com/allcheck/allcheck/mock/internal/wire"
+
+// handleComms serves the requests about the making and ending of communicators.
+func (conn *connection) handleComms(r *request) Reply {
+	c, site := conn.client, r.Site
+	switch request := r.Request.(type) {
+	case wire.ClaimHost:
+		c.claimedHost = request.Hash
+		return Reply{}
+	case wire.NewID:
+		return handleReply(c.model.newUniqueID(), nil)
+	case wire.Connect:
+		return conn.connect(request, site)
+	case wire.Split:
+		return handleReply(c.split(request, site))
+	case wire.AwaitComm:
+		return conn.awaitComm(request, site)
+	case wire.FinalizeComm:
+		return conn.finalizeComm(request, site)
+	case wire.DestroyComm:
+		return conn.destroyComm(request, site)
+	case wire.AbortComm:
+		return replyWith(c.abortComm(request, site))
+	default:
+		return unhandled
+	}
+}
