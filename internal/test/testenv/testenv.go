@@ -49,6 +49,12 @@ func Python(tb testing.TB, modules ...string) string {
 	return python
 }
 
+// NVIDIAPython returns an interpreter that has nccl4py, cuda.core, nvidia-ml-py, NumPy and pytest as pip installs them, and no PyTorch.
+func NVIDIAPython(tb testing.TB) string {
+	tb.Helper()
+	return Component(tb, "nvidia-python/bin/python")
+}
+
 // Root is the folder of go.mod.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
