@@ -63,7 +63,7 @@ Calls: ` + strings.Join(calls, ", "),
 	for _, key := range settings.Keys {
 		if letter, ok := benchLetters[key.Name]; ok {
 			flags.StringP(key.Flag(), letter, key.Default, key.Help)
-		} else if !slices.Contains(notBenchFlags, key.Name) {
+		} else if !key.IsForPrograms && !slices.Contains(notBenchFlags, key.Name) {
 			p.addSetting(cmd, key)
 		}
 	}

@@ -10,11 +10,11 @@ import (
 )
 
 // addSettings adds a flag for each of the keys that are named. With none named it adds
-// one for every key, and leaves those of the bench command out of the help.
+// one for every key but the mock command's own, and leaves those of the bench command out of the help.
 func (p Program) addSettings(cmd *cobra.Command, names ...string) {
 	for _, key := range settings.Keys {
 		switch {
-		case len(names) == 0:
+		case len(names) == 0 && !key.IsForPrograms:
 			p.addSetting(cmd, key)
 			cmd.Flags().Lookup(key.Flag()).Hidden = strings.HasPrefix(key.Name, "bench.")
 		case slices.Contains(names, key.Name):

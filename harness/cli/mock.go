@@ -13,6 +13,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/driver"
 	"github.com/allcheck/allcheck/internal/alarm"
+	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/timing"
@@ -20,7 +21,7 @@ import (
 )
 
 // mockKeys are the settings that the mock command has flags for, and records in its report.
-var mockKeys = []string{"timeout", "seed", "report-dir", "mock.devices", "mock.fault"}
+var mockKeys = []string{"timeout", "seed", "report-dir", "mock.devices", "mock.fault", "skip-kernels", "allow-overlap", "allow-queries-only"}
 
 func (p Program) mockCommand() *cobra.Command {
 	var allowLeaks, printPrefix bool
@@ -30,7 +31,7 @@ func (p Program) mockCommand() *cobra.Command {
 		Long: `Run a program on mock GPUs, and report its misuse and leaks.
 
 The program gets mock libraries for NCCL, CUDA's runtime and driver, NVML, RCCL and HIP through LD_LIBRARY_PATH.
-Build it with -g for source lines, and give nvcc "-cudart shared". The mock runs no kernels.
+Build it with -g for source lines, and give nvcc "-cudart shared". The mock runs no kernels: see --skip-kernels.
 
 The exit status is 1 if the mock found misuse, 3 if the program made a call that the mock lacks
 or made none, and otherwise the program's own.`,
@@ -92,8 +93,8 @@ func (p Program) runOnMock(ctx context.Context, flags map[string]string, args []
 
 	result := judgeMockRun(p.runProgram(alarm.NewContext(ctx, record.noteMistake), s, args), allowLeaks)
 	result.addAdvice(s.Seed)
-	if len(result.allowedLeaks) > 0 {
-		fmt.Fprintf(os.Stderr, "%s: leaks, which --allow-leaks lets pass\n%v\n", p.Name, errors.Join(result.allowedLeaks...))
+	for _, paragraph := range result.summary() {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", p.Name, paragraph)
 	}
 	folder, err := record.finish(result)
 	switch {
@@ -120,7 +121,8 @@ func (p Program) runProgram(ctx context.Context, s *settings.Settings, args []st
 	}
 	defer release()
 
-	run := mockRun{err: p.Mock.Run(ctx, s.Map(), cmd)}
+	var run mockRun
+	run.err = p.Mock.Run(finding.WithNotes(ctx, &run.notes), s.Map(), cmd)
 	run.interrupted = ctx.Err() != nil
 	if cmd.ProcessState != nil {
 		run.programExit = new(proc.ExitOf(cmd.ProcessState))

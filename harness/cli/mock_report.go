@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,13 +68,15 @@ func beginMockReport(s *settings.Settings, version string, command []string) (*m
 	return m, nil
 }
 
-// mockSettings returns those of the mock command that have a value.
+// mockSettings returns those of the mock command that have a value, or are switched on.
 func mockSettings(s *settings.Settings) map[string]string {
 	all := s.Map()
 	chosen := map[string]string{}
-	for _, key := range mockKeys {
-		if all[key] != "" {
-			chosen[key] = all[key]
+	for _, key := range settings.Keys {
+		value := all[key.Name]
+		isOff := key.IsSwitch() && value == key.Default
+		if slices.Contains(mockKeys, key.Name) && value != "" && !isOff {
+			chosen[key.Name] = value
 		}
 	}
 	return chosen
@@ -107,9 +110,8 @@ func (m *mockReport) finish(result mockResult) (string, error) {
 	}
 	m.Describe(func(r *report.Report) {
 		r.Ended = time.Now()
-		for _, err := range result.allowedLeaks {
-			r.Warnings = append(r.Warnings, err.Error())
-		}
+		r.Warnings = append(r.Warnings, result.warnings()...)
+		r.Program.SkippedKernels = result.run.notes.SkippedKernels
 		if ended := result.run.programExit; ended != nil {
 			r.Program.ExitStatus = ended.ShellStatus()
 		}

@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
@@ -17,6 +18,7 @@ type mockRun struct {
 	// programExit is nil if the program never ran.
 	programExit *proc.Exit
 	interrupted bool
+	notes       finding.Notes
 }
 
 func (r mockRun) programFailed() bool {
@@ -82,8 +84,8 @@ func findingsIn(err error) []error {
 
 // areAllLeaks is false if there are no findings.
 func areAllLeaks(findings []error) bool {
-	for _, finding := range findings {
-		if !errors.Is(finding, ccl.ErrLeak) {
+	for _, found := range findings {
+		if !errors.Is(found, ccl.ErrLeak) {
 			return false
 		}
 	}

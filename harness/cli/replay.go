@@ -34,8 +34,13 @@ func (p Program) mockCommandLine(s *settings.Settings, allowLeaks bool) string {
 	words := []string{p.commandWord(), "mock"}
 	values := s.Map()
 	for _, key := range settings.Keys {
-		if value := values[key.Name]; slices.Contains(mockKeys, key.Name) && !key.IsPerRun && value != key.Default {
-			words = append(words, "--"+key.Flag(), driver.ShellWord(value))
+		value := values[key.Name]
+		if !slices.Contains(mockKeys, key.Name) || key.IsPerRun || value == key.Default {
+			continue
+		}
+		words = append(words, "--"+key.Flag())
+		if !key.IsSwitch() {
+			words = append(words, driver.ShellWord(value))
 		}
 	}
 	if allowLeaks {

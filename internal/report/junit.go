@@ -157,6 +157,8 @@ func (r *Report) programCase() junitCase {
 		Name:  "the program: " + strings.Join(r.Program.Command, " "),
 		Class: mockClass,
 		Time:  junitTime(r.duration().Seconds()),
+
+		Output: strings.Join(r.Warnings, "\n"),
 	}
 	if r.Program.ExitStatus != 0 {
 		testCase.Failure = noteOf(fmt.Sprintf("the program's exit status was %d, want 0", r.Program.ExitStatus))

@@ -182,6 +182,8 @@ type Program struct {
 	ExitStatus int      `json:"exit_status"`
 	// Timeline is the file of the ranks' calls.
 	Timeline string `json:"timeline,omitempty"`
+	// SkippedKernels counts the launches that were accepted and not run. If there were any, data was not checked.
+	SkippedKernels int `json:"skipped_kernels,omitempty"`
 }
 
 // Misuse is one mistake that "allcheck mock" found in a program.

@@ -15,6 +15,8 @@ type Key struct {
 	Help    string
 	// IsPerRun marks a setting that belongs to one run, which a command that replays a failure must leave out.
 	IsPerRun bool
+	// IsForPrograms marks a setting that only "allcheck mock" acts on.
+	IsForPrograms bool
 
 	value value
 }
@@ -117,6 +119,15 @@ func (s *Settings) keys() []Key {
 	}, {
 		Name: "mock.devices", Default: "8", value: single(&s.Mock.Devices, wholeNumber(1, maxRanks)),
 		Help: "GPUs on each mock host",
+	}, {
+		Name: "skip-kernels", Default: "false", IsForPrograms: true, value: onOff(&s.Mock.SkipKernels),
+		Help: "accept kernel launches without running them: communication is checked, and data is not",
+	}, {
+		Name: "allow-overlap", Default: "false", IsForPrograms: true, value: onOff(&s.Mock.AllowOverlap),
+		Help: "list buffers that overlap within a call or a group, but do not fail for them",
+	}, {
+		Name: "allow-queries-only", Default: "false", IsForPrograms: true, value: onOff(&s.Mock.AllowQueriesOnly),
+		Help: "pass a program that means to do no more than ask about versions and devices",
 	}, {
 		Name: "expect.bandwidth", value: mapping(&s.Expect.Bandwidth, floor),
 		Help: "least bus bandwidths in GB/s, as CALL=GBPS or CALL@SIZE=GBPS",

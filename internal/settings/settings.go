@@ -128,6 +128,11 @@ type Mock struct {
 	// Fault is the text of a fault or of an unhealthy state. The mock parses it.
 	Fault   string
 	Devices int
+
+	// These concern a program under "allcheck mock".
+	SkipKernels      bool
+	AllowOverlap     bool
+	AllowQueriesOnly bool
 }
 
 // Values with a meaning of their own.

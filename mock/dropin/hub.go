@@ -22,6 +22,9 @@ func (m *machine) startHub() (*runningHub, error) {
 		Fault:    m.fault,
 		Expand:   sites.Expand,
 		Timeline: m.settings.ReportDir != "",
+
+		SkipKernels:  m.settings.Mock.SkipKernels,
+		AllowOverlap: m.settings.Mock.AllowOverlap,
 	}
 	if seed := m.settings.Seed; seed != nil {
 		config.Seed = new(uint64(*seed))

@@ -94,7 +94,7 @@ func replayOf(specs []ginkgo.SpecReport, s *settings.Settings) Replay {
 		value := values[key.Name]
 		// A flag that gave the default may have been overriding a variable, which the user's shell still has.
 		overridesVariable := value != "" && os.Getenv(key.Variable()) != ""
-		if key.IsPerRun || value == key.Default && !overridesVariable {
+		if key.IsPerRun || key.IsForPrograms || value == key.Default && !overridesVariable {
 			continue
 		}
 		variables = append(variables, key.Variable()+"="+ShellWord(value))

@@ -26,6 +26,11 @@ type findings struct {
 // took notice. Each is a [finding.Error] with a title.
 func (m *Model) Findings() []error { return slices.Clone(m.findings.list) }
 
+// Notes returns what is worth telling of the run so far, besides the findings.
+func (m *Model) Notes() finding.Notes {
+	return finding.Notes{Remarks: finding.Fold(m.findings.remarks), SkippedKernels: m.skippedKernels}
+}
+
 // record returns err with its sites expanded. If it is a mistake or a call that the mock lacks, it is added to the findings.
 func (m *Model) record(err error) error {
 	if err == nil {

@@ -16,6 +16,9 @@ fail-on-known-defects: true
 sysfs: /host/sys
 report-dir: out
 no-blame: true
+skip-kernels: true
+allow-overlap: true
+allow-queries-only: true
 
 launcher: none
 coordinator: node1:29700
