@@ -27,6 +27,7 @@ static int pool_size;
 /* Each is 0 until it is first needed. */
 static int64_t token;
 static __thread int64_t thread_id;
+static __thread void (*before_next_request)(void);
 
 static void lock(void) { pthread_mutex_lock(&mutex); }
 static void unlock(void) { pthread_mutex_unlock(&mutex); }
@@ -37,6 +38,7 @@ static void reset_in_child(void) {
     pool_size = 0;
     token = 0;
     thread_id = 0;
+    before_next_request = NULL;
     unlock();
 }
 
@@ -140,7 +142,13 @@ bool acmock_has_hub(void) {
     return true;
 }
 
+void acmock_before_next_request(void (*announce)(void)) { before_next_request = announce; }
+
 struct reply acmock_ask_with(struct request request, site where, struct payload payload) {
+    void (*announce)(void) = before_next_request;
+    before_next_request = NULL;
+    if (announce != NULL) announce();
+
     struct pooled *borrowed = borrow();
     if (borrowed == NULL) return no_hub();
     struct envelope envelope = {.request = request, .thread = this_thread(), .site = where, .payload = payload};

@@ -19,6 +19,9 @@ struct reply acmock_ask(struct request request, site where);
 /* The same, for a request that has raw bytes. */
 HIDDEN struct reply acmock_ask_with(struct request request, site where, struct payload payload);
 
+/* Has this thread call the function once, just before its next request. The function may make requests itself. NULL cancels it. */
+void acmock_before_next_request(void (*announce)(void));
+
 /* Connects if need be, and returns whether that worked. The first failure of a process is explained on stderr. */
 bool acmock_has_hub(void);
 
