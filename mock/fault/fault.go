@@ -69,6 +69,11 @@ func check(given ccl.Settings) error {
 	if err != nil {
 		return err
 	}
+	for _, choice := range mix {
+		if fault := choice.Fault(); fault.IsOutage() && !isHubsFault(s.fault) {
+			return refuseOutage(fault)
+		}
+	}
 	lastCulprit := 0
 	for _, rank := range mix.Culprits() {
 		lastCulprit = max(lastCulprit, rank)
@@ -81,4 +86,8 @@ func check(given ccl.Settings) error {
 
 func withKnownFaults(err error) error {
 	return fmt.Errorf("%w (known: %s)", err, strings.Join(faults.Names(), ", "))
+}
+
+func refuseOutage(fault faults.Fault) error {
+	return fmt.Errorf(`%s tests a program's own recovery: use "allcheck mock --mock-fault %[1]s -- PROGRAM"`, fault.Name)
 }

@@ -23,7 +23,9 @@ type trial struct {
 // trialsOf returns a trial for each text of a fault, or for the whole catalogue if there are none.
 func trialsOf(texts []string) ([]trial, error) {
 	if len(texts) == 0 {
-		texts = faults.Names()
+		for _, fault := range faults.Catalogue {
+			texts = append(texts, fault.Name)
+		}
 	}
 	var trials []trial
 	for _, text := range texts {
@@ -34,6 +36,9 @@ func trialsOf(texts []string) ([]trial, error) {
 		choice, err := faults.Parse(text)
 		if err != nil {
 			return nil, withKnownFaults(err)
+		}
+		if choice.Fault().IsOutage() {
+			return nil, refuseOutage(choice.Fault())
 		}
 		trials = append(trials, trial{Fault: choice.Fault(), text: text, culprits: slices.Sorted(slices.Values(choice.Culprits()))})
 	}

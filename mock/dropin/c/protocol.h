@@ -150,39 +150,45 @@ enum op {
     OP_HELLO = 0,
     OP_CANCEL = 1,
     OP_GOODBYE = 2,
-    OP_GIVE_UP = 3,
-    OP_CHECKPOINT = 4,
-    OP_REPORT_SHORTAGE = 5,
-    OP_READ_SENSOR = 6,
-    OP_ENQUEUE = 7,
-    OP_REGISTER = 8,
-    OP_REGISTER_WINDOW = 9,
-    OP_DEREGISTER = 10,
-    OP_CLAIM_HOST = 11,
-    OP_NEW_ID = 12,
-    OP_CONNECT = 13,
-    OP_SPLIT = 14,
-    OP_AWAIT_COMM = 15,
-    OP_FINALIZE_COMM = 16,
-    OP_DESTROY_COMM = 17,
-    OP_ABORT_COMM = 18,
-    OP_REPORT_MISUSE = 19,
-    OP_REPORT_UNSUPPORTED = 20,
-    OP_ALLOC = 21,
-    OP_FREE = 22,
-    OP_WRITE = 23,
-    OP_READ = 24,
-    OP_FILL = 25,
-    OP_NEW_STREAM = 26,
-    OP_SYNC_STREAM = 27,
-    OP_SYNC_DEVICE = 28,
-    OP_DESTROY_STREAM = 29,
-    OP_RESET_DEVICE = 30,
-    OP_NEW_EVENT = 31,
-    OP_RECORD_EVENT = 32,
-    OP_WAIT_EVENT = 33,
-    OP_SYNC_EVENT = 34,
-    OP_DESTROY_EVENT = 35,
+    OP_EXITING = 3,
+    OP_GIVE_UP = 4,
+    OP_CHECKPOINT = 5,
+    OP_REPORT_SHORTAGE = 6,
+    OP_READ_SENSOR = 7,
+    OP_ENQUEUE = 8,
+    OP_REGISTER = 9,
+    OP_REGISTER_WINDOW = 10,
+    OP_DEREGISTER = 11,
+    OP_CLAIM_HOST = 12,
+    OP_NEW_ID = 13,
+    OP_CONNECT = 14,
+    OP_SPLIT = 15,
+    OP_SHRINK = 16,
+    OP_GROW_ID = 17,
+    OP_SUSPEND_COMM = 18,
+    OP_REVOKE_COMM = 19,
+    OP_ASYNC_ERROR = 20,
+    OP_AWAIT_COMM = 21,
+    OP_FINALIZE_COMM = 22,
+    OP_DESTROY_COMM = 23,
+    OP_ABORT_COMM = 24,
+    OP_REPORT_MISUSE = 25,
+    OP_REPORT_UNSUPPORTED = 26,
+    OP_ALLOC = 27,
+    OP_FREE = 28,
+    OP_WRITE = 29,
+    OP_READ = 30,
+    OP_FILL = 31,
+    OP_NEW_STREAM = 32,
+    OP_SYNC_STREAM = 33,
+    OP_SYNC_DEVICE = 34,
+    OP_DESTROY_STREAM = 35,
+    OP_RESET_DEVICE = 36,
+    OP_NEW_EVENT = 37,
+    OP_RECORD_EVENT = 38,
+    OP_WAIT_EVENT = 39,
+    OP_SYNC_EVENT = 40,
+    OP_DESTROY_EVENT = 41,
 };
 
 /* A frame that is being written. What does not fit its room is counted in its size, and left out. */
@@ -271,6 +277,19 @@ static inline void put_goodbye_request(struct frame *frame, const void *fields) 
 
 static inline struct request goodbye_request(const struct goodbye_request *fields) {
     return (struct request){.op = OP_GOODBYE, .fields = fields, .put_fields = put_goodbye_request};
+}
+
+/* Exiting says that the process has called exit. One that goes without saying so was killed, or called _exit. */
+struct exiting_request {
+    int64_t status;
+};
+_Static_assert(sizeof(struct exiting_request) == 8, "the size of Exiting");
+_Static_assert(offsetof(struct exiting_request, status) == 0, "the place of Status");
+
+static inline void put_exiting_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct exiting_request)); }
+
+static inline struct request exiting_request(const struct exiting_request *fields) {
+    return (struct request){.op = OP_EXITING, .fields = fields, .put_fields = put_exiting_request};
 }
 
 /* GiveUp aborts the client's communicators and releases everything that it holds, with no blame. */
@@ -474,12 +493,15 @@ struct connect_request {
     int64_t rank;
     int64_t size;
     int64_t gpu;
+    /* IDHash is a hash of the ids that follow the first in a scalable init, or 0 if there are none. */
+    int64_t id_hash;
 };
-_Static_assert(sizeof(struct connect_request) == 32, "the size of Connect");
+_Static_assert(sizeof(struct connect_request) == 40, "the size of Connect");
 _Static_assert(offsetof(struct connect_request, id) == 0, "the place of ID");
 _Static_assert(offsetof(struct connect_request, rank) == 8, "the place of Rank");
 _Static_assert(offsetof(struct connect_request, size) == 16, "the place of Size");
 _Static_assert(offsetof(struct connect_request, gpu) == 24, "the place of GPU");
+_Static_assert(offsetof(struct connect_request, id_hash) == 32, "the place of IDHash");
 
 static inline void put_connect_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct connect_request)); }
 
@@ -503,6 +525,95 @@ static inline void put_split_request(struct frame *frame, const void *fields) { 
 
 static inline struct request split_request(const struct split_request *fields) {
     return (struct request){.op = OP_SPLIT, .fields = fields, .put_fields = put_split_request};
+}
+
+/* ExcludedRank is a rank that a Shrink leaves out. */
+struct excluded_rank {
+    int64_t rank;
+};
+_Static_assert(sizeof(struct excluded_rank) == 8, "the size of ExcludedRank");
+_Static_assert(offsetof(struct excluded_rank, rank) == 0, "the place of Rank");
+
+static inline void put_excluded_rank(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct excluded_rank)); }
+
+/* Shrink starts to make a communicator of all the parent's ranks but some, which take no part. It is answered as Split is. */
+struct shrink_request {
+    int64_t comm;
+    const struct excluded_rank *excluded;
+    size_t excluded_length;
+    /* Abort first cuts the parent's pending calls short. */
+    int64_t abort; /* bool */
+};
+
+static inline void put_shrink_request(struct frame *frame, const void *fields) {
+    const struct shrink_request *value = fields;
+    put_word(frame, value->comm);
+    put_word(frame, (int64_t)value->excluded_length);
+    for (size_t i = 0; i < value->excluded_length; i++) put_excluded_rank(frame, &value->excluded[i]);
+    put_word(frame, value->abort);
+}
+
+static inline struct request shrink_request(const struct shrink_request *fields) {
+    return (struct request){.op = OP_SHRINK, .fields = fields, .put_fields = put_shrink_request};
+}
+
+/* GrowID is answered, in Result.Handle, with the unique id of the communicator that this one will next grow into.
+ * Its own ranks and the new ones then Connect with that. */
+struct grow_id_request {
+    int64_t comm;
+    /* IsForNewRanks says that the caller will hand the id out. Otherwise it is about to connect. */
+    int64_t is_for_new_ranks; /* bool */
+};
+_Static_assert(sizeof(struct grow_id_request) == 16, "the size of GrowID");
+_Static_assert(offsetof(struct grow_id_request, comm) == 0, "the place of Comm");
+_Static_assert(offsetof(struct grow_id_request, is_for_new_ranks) == 8, "the place of IsForNewRanks");
+
+static inline void put_grow_id_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct grow_id_request)); }
+
+static inline struct request grow_id_request(const struct grow_id_request *fields) {
+    return (struct request){.op = OP_GROW_ID, .fields = fields, .put_fields = put_grow_id_request};
+}
+
+/* SuspendComm starts to suspend a communicator, or to resume it. That is collective, and is over once AwaitComm has succeeded. */
+struct suspend_comm_request {
+    int64_t comm;
+    int64_t is_resume; /* bool */
+};
+_Static_assert(sizeof(struct suspend_comm_request) == 16, "the size of SuspendComm");
+_Static_assert(offsetof(struct suspend_comm_request, comm) == 0, "the place of Comm");
+_Static_assert(offsetof(struct suspend_comm_request, is_resume) == 8, "the place of IsResume");
+
+static inline void put_suspend_comm_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct suspend_comm_request)); }
+
+static inline struct request suspend_comm_request(const struct suspend_comm_request *fields) {
+    return (struct request){.op = OP_SUSPEND_COMM, .fields = fields, .put_fields = put_suspend_comm_request};
+}
+
+/* RevokeComm cuts the communicator's pending calls short. It can then only be split, shrunk or released. */
+struct revoke_comm_request {
+    int64_t comm;
+};
+_Static_assert(sizeof(struct revoke_comm_request) == 8, "the size of RevokeComm");
+_Static_assert(offsetof(struct revoke_comm_request, comm) == 0, "the place of Comm");
+
+static inline void put_revoke_comm_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct revoke_comm_request)); }
+
+static inline struct request revoke_comm_request(const struct revoke_comm_request *fields) {
+    return (struct request){.op = OP_REVOKE_COMM, .fields = fields, .put_fields = put_revoke_comm_request};
+}
+
+/* AsyncError is answered with the communicator's failure, or with ErrNotReady while it is forming.
+ * Unlike AwaitComm, it also tells a program of a pending call that a lost rank will keep from completing. */
+struct async_error_request {
+    int64_t comm;
+};
+_Static_assert(sizeof(struct async_error_request) == 8, "the size of AsyncError");
+_Static_assert(offsetof(struct async_error_request, comm) == 0, "the place of Comm");
+
+static inline void put_async_error_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct async_error_request)); }
+
+static inline struct request async_error_request(const struct async_error_request *fields) {
+    return (struct request){.op = OP_ASYNC_ERROR, .fields = fields, .put_fields = put_async_error_request};
 }
 
 /* AwaitComm waits until a communicator is ready, and is answered with Result.Comm. It fails if the communicator has. */

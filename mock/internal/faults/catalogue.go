@@ -19,6 +19,7 @@ type Fault struct {
 	delay time.Duration
 	// changesArguments marks a fault that must strike all ranks alike, or they would disagree.
 	changesArguments bool
+	outage           Outage
 	// strike decides what becomes of a call that the parameters select. It is nil for the leak, which strikes no call.
 	strike func(*Injector, Call) Effect
 }
@@ -51,23 +52,25 @@ const (
 	OnOneLink
 )
 
-// Catalogue lists every fault.
+// Catalogue lists every fault that the specs must catch.
 var Catalogue = slices.Concat(reported, wrongData, wrongArithmetic, wrongInSequence, misbehaviour)
 
-// Names lists the catalogue.
+var known = slices.Concat(Catalogue, outages)
+
+// Names lists the catalogue, and then the outages.
 func Names() []string {
-	names := make([]string, len(Catalogue))
-	for i := range Catalogue {
-		names[i] = Catalogue[i].Name
+	names := make([]string, len(known))
+	for i := range known {
+		names[i] = known[i].Name
 	}
 	return names
 }
 
 // Find returns the fault of exactly this name, or nil.
 func Find(name string) *Fault {
-	for i := range Catalogue {
-		if Catalogue[i].Name == name {
-			return &Catalogue[i]
+	for i := range known {
+		if known[i].Name == name {
+			return &known[i]
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -21,6 +22,10 @@ type Choice struct {
 	// every is N for a fault that strikes one call in N, at random.
 	every int
 	delay time.Duration
+	// at is the first of the calls that the rest select which it may strike, counted from 1.
+	at int
+	// hasStruck is shared by the injectors of an outage, and nil for any other fault.
+	hasStruck *atomic.Bool
 
 	// The rest narrow it to some calls.
 	kind  filter[ccl.Kind]
@@ -70,7 +75,10 @@ func SplitParameters(text string) []string {
 }
 
 func withDefaults(fault *Fault) Choice {
-	c := Choice{fault: fault, rank: anyRank, peer: anyRank, every: max(fault.every, 1), delay: fault.delay, to: math.MaxInt}
+	c := Choice{fault: fault, rank: anyRank, peer: anyRank, every: max(fault.every, 1), delay: fault.delay, at: 1, to: math.MaxInt}
+	if fault.IsOutage() {
+		c.hasStruck = new(atomic.Bool)
+	}
 	if fault.Scope != OnEveryRank {
 		c.rank = 0
 	}
@@ -81,7 +89,7 @@ func withDefaults(fault *Fault) Choice {
 }
 
 func (c *Choice) set(key, value string) (err error) {
-	if c.fault.changesArguments && (key == "rank" || key == "every") {
+	if c.fault.changesArguments && (key == "rank" || key == "every" || key == "at") {
 		return errors.New("this fault strikes every rank, every time")
 	}
 	switch key {
@@ -91,6 +99,8 @@ func (c *Choice) set(key, value string) (err error) {
 		c.peer, err = parseAtLeast(0, value)
 	case "every":
 		c.every, err = parseAtLeast(1, value)
+	case "at":
+		c.at, err = parseAtLeast(1, value)
 	case "from":
 		c.from, err = parseAtLeast(0, value)
 	case "to":
@@ -105,7 +115,7 @@ func (c *Choice) set(key, value string) (err error) {
 	case "op":
 		c.op, err = parseFilter(ccl.Ops(), value)
 	default:
-		err = errors.New("the parameters are rank, peer, every, delay, call, dtype, op, from and to")
+		err = errors.New("the parameters are rank, peer, at, every, delay, call, dtype, op, from and to")
 	}
 	return err
 }

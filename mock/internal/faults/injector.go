@@ -33,6 +33,9 @@ type Effect struct {
 	// Delay, Hang and Crash befall the rank as it issues the call.
 	Delay       time.Duration
 	Hang, Crash bool
+	// Outage begins with the call. A stall ends after StallFor, or never if that is 0.
+	Outage   Outage
+	StallFor time.Duration
 	// Before and After run in the stream's order, on either side of the call.
 	Before, After func(Memory)
 }
@@ -41,6 +44,8 @@ type Effect struct {
 type Injector struct {
 	choice Choice
 	random *rand.Rand
+	// selected counts the calls that the parameters have selected.
+	selected int
 	// kept is what a fault remembers from one call to the next.
 	kept []byte
 }
@@ -59,7 +64,11 @@ func (in *Injector) Issue(call Call) Effect {
 	if in == nil || in.choice.fault.strike == nil || !in.choice.selects(call) {
 		return Effect{}
 	}
-	if in.random.IntN(in.choice.every) != 0 {
+	in.selected++
+	if in.selected < in.choice.at || in.random.IntN(in.choice.every) != 0 {
+		return Effect{}
+	}
+	if once := in.choice.hasStruck; once != nil && once.Swap(true) {
 		return Effect{}
 	}
 	return in.choice.fault.strike(in, call)

@@ -65,6 +65,9 @@ func (all Injectors) Issue(call Call) Effect {
 		sum.Delay += effect.Delay
 		sum.Hang = sum.Hang || effect.Hang
 		sum.Crash = sum.Crash || effect.Crash
+		if effect.Outage != NoOutage {
+			sum.Outage, sum.StallFor = effect.Outage, effect.StallFor
+		}
 		sum.Before = inTurn(sum.Before, effect.Before)
 		sum.After = inTurn(sum.After, effect.After)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/finding"
@@ -27,7 +28,11 @@ type client struct {
 	// jobRank is noRank for a program that has not said. Its ranks are then known by their first communicator.
 	jobRank int
 	// supervised is a rank of allcheck's harness, which kills ranks in mid-use and judges that itself.
-	supervised  bool
+	supervised bool
+	// isProgram is set for a process of the user's that calls through the drop-in. It must recover from a lost rank as on NCCL.
+	isProgram bool
+	// ending is how its process went, as far as that is known.
+	ending      ending
 	connections int
 	threads     map[int64]*thread
 	contexts    map[ccl.Location]*deviceContext
@@ -48,6 +53,8 @@ type client struct {
 	epoch int
 	// blocked is the wait of the client's only thread, during which it can make no call.
 	blocked *wait
+	// lastPolled is when it last asked about an operation that was not done.
+	lastPolled time.Time
 	// progress is the model's, as of the client's last request, reply or closed connection.
 	progress int
 
@@ -86,7 +93,7 @@ type deviceContext struct {
 }
 
 // admit returns the client that the hello names, which is new unless it has another connection.
-func (m *Model) admit(hello wire.Hello, pid int) *client {
+func (m *Model) admit(hello wire.Hello, caller Thread) *client {
 	c := m.clients[hello.Token]
 	if c == nil {
 		m.clientsSeen++
@@ -94,10 +101,11 @@ func (m *Model) admit(hello wire.Hello, pid int) *client {
 			model:      m,
 			token:      hello.Token,
 			serial:     m.clientsSeen,
-			pid:        pid,
+			pid:        caller.PID,
 			host:       hello.Host,
 			jobRank:    hello.JobRank,
 			supervised: hello.Supervised,
+			isProgram:  caller.ID != 0 && !hello.Supervised,
 			threads:    map[int64]*thread{},
 			contexts:   map[ccl.Location]*deviceContext{},
 			objects:    map[uint64]object{},

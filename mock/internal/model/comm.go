@@ -17,9 +17,18 @@ type comm struct {
 	model *Model
 	// name is what messages call it. It is set when the communicator forms.
 	name string
-	// members has a slot for each rank, of which joined are filled.
-	members []*member
-	joined  int
+	// members has a slot for each rank, of which joined are filled. Of those, departed have gone.
+	members          []*member
+	joined, departed int
+	// parents holds, for a communicator that a shrink makes, the member of the parent that belongs in each slot.
+	parents []*member
+	// idHash is [wire.Connect.IDHash].
+	idHash int64
+	// shrinks are the communicators that are being made of it, and growths those that it has grown into or is about to.
+	shrinks []*comm
+	growths []*growth
+	// hasLoss is set once any member is lost.
+	hasLoss bool
 	// formed is done when every rank has joined, or that has failed.
 	formed *operation
 	// open holds the matches that have a call, and have not run.
@@ -44,15 +53,23 @@ type member struct {
 	color, key int
 
 	// collectives counts its collective calls. sends and recvs count its transfers, by peer.
-	collectives  int
-	sends, recvs map[int]int
+	collectives int
+	// recoveries counts its splits since a revoke, and grown the times that it has joined a larger communicator.
+	recoveries, grown int
+	sends, recvs      map[int]int
 	// owed counts the open matches that lack this member's call.
 	owed   int
 	extras memberExtras
 	// lastCall is its latest call on a stream.
 	lastCall  *call
 	finalized bool
-	departure departure
+	// transition is its latest suspend or resume, and suspendedAt is set between the one and the other.
+	transition  *operation
+	suspendedAt *string
+	departure   departure
+	// loss is set once it will take part in no more calls. toldErr is set once it has been told of another's.
+	loss    *loss
+	toldErr error
 }
 
 // departure is how a member went from its communicator. The zero departure is that of one that is still there.
@@ -63,6 +80,8 @@ type departure struct {
 	kind error
 	// epoch is that of the member's client at the time.
 	epoch int
+	// loss is set if the other ranks are left to find out for themselves.
+	loss *loss
 }
 
 // isSkip reports whether the member went in good order, so that a call which still needs it is one that it skipped.
@@ -97,8 +116,23 @@ func (m *member) failure() error {
 
 func (m *member) isReady() bool { return m.ready.isDone() && m.comm != nil }
 
-// findReadyMember is [find] for a communicator that has formed and has not failed.
+// findReadyMember is [find] for a communicator that has formed, has not failed, and is not suspended.
 func (c *client) findReadyMember(handle uint64, act action) (*member, error) {
+	m, err := c.findFormedMember(handle, act)
+	switch {
+	case err != nil:
+		return nil, err
+	case m.toldErr != nil:
+		return nil, m.toldErr
+	case m.suspendedAt != nil:
+		return nil, c.misuse(suspendedComm, act, "the communicator was suspended%s, and has not been resumed", at(*m.suspendedAt))
+	default:
+		return m, nil
+	}
+}
+
+// findFormedMember is findReadyMember for a communicator that may be suspended, or may have lost a rank.
+func (c *client) findFormedMember(handle uint64, act action) (*member, error) {
 	m, err := find[*member](c, handle, "communicator", act)
 	if err != nil {
 		return nil, err
@@ -153,16 +187,23 @@ func (m *member) depart(why departure) {
 	m.departure = why
 	m.departure.epoch = c.epoch
 	m.device.activity.Released++
-	if g == nil || g.formed.isDone() && len(g.open) == 0 {
+	if g == nil {
 		return
 	}
+	g.departed++
 	departed := ccl.Errorf(ccl.ErrRemote, "%s %s%s", m.name(), why.how, at(why.site))
-	if !g.formed.isDone() {
+	switch {
+	case !g.formed.isDone():
 		g.fail(fmt.Errorf("%w before %s had joined", departed, ranklist.Format(g.absentRanks()...)))
-		return
+	case why.loss != nil:
+		m.drop(why.loss)
+	default:
+		m.checkOwedMatches()
+		for _, open := range g.openMatches() {
+			open.withdraw(m, departed)
+		}
 	}
-	m.checkOwedMatches()
-	for _, open := range g.openMatches() {
-		open.withdraw(m, departed)
+	if g.departed == len(g.members) {
+		g.fail(departed) // this only closes the matches that lost ranks have left open
 	}
 }

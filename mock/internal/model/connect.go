@@ -53,6 +53,7 @@ func (c *client) commToJoin(request wire.Connect, site string) (*comm, error) {
 	}
 	if g == nil {
 		g = c.model.newComm(request.Size)
+		g.idHash = request.IDHash
 		c.model.uniqueIDs[request.ID] = g
 	}
 	if g.err != nil {
@@ -67,8 +68,14 @@ func (c *client) commToJoin(request wire.Connect, site string) (*comm, error) {
 
 // conflictWith returns a finding if the request does not fit those of the ranks that have joined.
 func (g *comm) conflictWith(request wire.Connect, site string) error {
+	if request.IDHash != g.idHash {
+		other := g.anyMember()
+		err := ccl.Errorf(ccl.ErrMismatch, "ranks give different lists of unique ids\n  rank %d joined%s\n  rank %d joined%s",
+			other.rank, at(other.site), request.Rank, at(site))
+		return &finding.Error{Err: err, Title: "unique ids differ in connect" + at(site)}
+	}
 	if request.Size != len(g.members) {
-		other := g.members[slices.IndexFunc(g.members, func(m *member) bool { return m != nil })]
+		other := g.anyMember()
 		err := ccl.Errorf(ccl.ErrMismatch, "ranks disagree on the size of a communicator\n  rank %d says %d%s\n  rank %d says %d%s",
 			other.rank, len(g.members), at(other.site), request.Rank, request.Size, at(site))
 		return &finding.Error{Err: err, Title: "sizes differ in connect" + at(site)}
@@ -78,6 +85,11 @@ func (g *comm) conflictWith(request wire.Connect, site string) error {
 		return &finding.Error{Err: err, Title: "a rank is claimed twice in connect" + at(site)}
 	}
 	return nil
+}
+
+// anyMember needs a communicator that some rank has joined.
+func (g *comm) anyMember() *member {
+	return g.members[slices.IndexFunc(g.members, func(m *member) bool { return m != nil })]
 }
 
 func (g *comm) addMember(m *member, rank int) {
@@ -92,7 +104,11 @@ func (g *comm) addMember(m *member, rank int) {
 func (g *comm) absentRanks() []int {
 	var ranks []int
 	for rank, m := range g.members {
-		if m == nil {
+		switch {
+		case m != nil:
+		case g.parents != nil:
+			ranks = append(ranks, g.parents[rank].label)
+		default:
 			ranks = append(ranks, rank)
 		}
 	}
@@ -138,7 +154,7 @@ func (g *comm) findSharedGPU() error {
 	return nil
 }
 
-// awaitComm waits for a connect or a split. A member that the split has left out is released.
+// awaitComm waits for a connect, a split, a shrink, a suspend or a resume. A member that the split has left out is released.
 func (conn *connection) awaitComm(request wire.AwaitComm, site string) Reply {
 	c := conn.client
 	act := action{name: "connect", site: site}
@@ -148,6 +164,11 @@ func (conn *connection) awaitComm(request wire.AwaitComm, site string) Reply {
 	}
 	if m.comm == nil {
 		act.name = "split"
+	}
+	awaited, forming := m.ready, m.comm
+	if !m.transition.isDone() {
+		awaited, forming = m.transition, nil
+		act.name = "suspend or resume"
 	}
 	finish := func() Reply {
 		if err := m.failure(); err != nil {
@@ -160,5 +181,5 @@ func (conn *connection) awaitComm(request wire.AwaitComm, site string) Reply {
 		}
 		return resultReply(wire.Result{Comm: wire.CommInfo{Rank: m.rank, Size: len(m.comm.members)}})
 	}
-	return conn.await(m.ready, request.Mode, wait{action: act, finish: finish, forming: m.comm})
+	return conn.await(awaited, request.Mode, wait{action: act, finish: finish, forming: forming})
 }

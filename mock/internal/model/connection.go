@@ -103,7 +103,7 @@ func (conn *connection) serve(r request) {
 	case isHello && conn.client != nil:
 		conn.refuse(r, "the connection has said hello already")
 	case isHello:
-		conn.client = conn.model.admit(hello, conn.pid)
+		conn.client = conn.model.admit(hello, Thread{PID: conn.pid, ID: int(r.Thread)})
 		conn.send(Reply{})
 	case conn.client == nil:
 		conn.refuse(r, "the connection has not said hello")
@@ -177,6 +177,7 @@ func (conn *connection) close() {
 	if conn.waiting != nil {
 		conn.addSpan(ccl.Errorf(ccl.ErrAborted, "it never returned"))
 		conn.stopWaiting()
+		c.ending.wasWaiting = true
 	}
 	c.connections--
 	if c.connections == 0 {

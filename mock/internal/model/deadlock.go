@@ -145,6 +145,9 @@ func (s *cycleSearch) visitMatchOf(waiter *call) []hop {
 	defer delete(s.entered, m)
 	for slot, c := range m.calls {
 		needed := m.memberAt(slot)
+		if m.hasLost(needed) {
+			continue // the loss is the better explanation
+		}
 		var blockers []*operation
 		if c != nil {
 			blockers = c.operation.before

@@ -22,9 +22,12 @@ func (conn *connection) finalizeComm(request wire.FinalizeComm, site string) Rep
 func (conn *connection) destroyComm(request wire.DestroyComm, site string) Reply {
 	c := conn.client
 	act := action{name: "destroy", site: site}
-	m, err := c.findReadyMember(request.Comm, act)
+	m, err := c.findFormedMember(request.Comm, act)
 	if err != nil {
 		return replyWith(err)
+	}
+	if m.toldErr != nil {
+		return replyWith(c.misuse(failedComm, act, "only an abort releases a communicator that has failed: %s", m.toldErr))
 	}
 	return conn.afterLastCall(m, request.Mode, act, func() {
 		c.release(m.handle, "destroyed", site)
@@ -56,7 +59,12 @@ func (c *client) abortComm(request wire.AbortComm, site string) error {
 		return err
 	}
 	c.release(m.handle, "aborted", site)
-	m.depart(departure{how: "aborted the communicator", site: site, kind: ccl.ErrRemote})
+	c.model.pardonDeathsIn(m.comm)
+	why := departure{how: "aborted the communicator", site: site, kind: ccl.ErrRemote}
+	if c.isProgram {
+		why.loss = &loss{how: why.how, site: site}
+	}
+	m.depart(why)
 	m.markLastCallSynced()
 	return nil
 }

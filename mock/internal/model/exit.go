@@ -40,10 +40,13 @@ func (c *client) exit() {
 	case c.mayGiveUp():
 		// After a mistake, ranks give up or their launcher kills them. Neither is a further one.
 		c.giveUp("exited after an error")
+	case c.mayHaveDied():
+		c.die()
 	default:
 		_ = m.record(c.depart("exited")) // nobody is left to tell
 	}
 	delete(m.clients, c.token)
+	m.judgeDeaths()
 }
 
 // giveUp releases everything, with no blame. The ranks that still need the client are told how it went.
@@ -52,14 +55,21 @@ func (c *client) giveUp(how string) { c.releaseAll(departure{how: how, kind: ccl
 // depart releases everything, and returns a finding for the worst that the client left undone: a pending call, or else its leaks.
 func (c *client) depart(how string) error {
 	defer c.releaseAll(departure{how: how, kind: wire.ErrExited})
+	found := c.leftUndone(how)
+	if pending := c.unsyncedCall(); pending != nil {
+		pending.member.comm.fail(ccl.Errorf(wire.ErrExited, "%w", c.model.record(found)))
+	}
+	return found
+}
+
+// leftUndone returns the finding of [client.depart], and changes nothing.
+func (c *client) leftUndone(how string) error {
 	pending := c.unsyncedCall()
 	if pending == nil {
 		return c.leaks(how)
 	}
 	rest := ccl.Errorf(ccl.ErrMisuse, " %s with calls pending: it never waited for %s", how, pending)
-	found := finding.Of([]int{pending.member.label}, rest).Titled("exit without waiting for " + pending.brief())
-	pending.member.comm.fail(ccl.Errorf(wire.ErrExited, "%w", c.model.record(found)))
-	return found
+	return finding.Of([]int{pending.member.label}, rest).Titled("exit without waiting for " + pending.brief())
 }
 
 func (c *client) releaseAll(why departure) {

@@ -19,6 +19,8 @@ type holdup struct {
 	absent []int
 	// unmatched is the call that they are missing from, unless the communicator is still forming.
 	unmatched *call
+	// lost is set if a member has been lost to that call.
+	lost *member
 }
 
 func (w *wait) holdup() holdup {
@@ -30,6 +32,15 @@ func (w *wait) holdup() holdup {
 	stuck := w.firstUnmatched()
 	if stuck == nil {
 		return holdup{why: "its calls have not completed, though no rank is missing from them"}
+	}
+	return holdupOf(stuck)
+}
+
+// holdupOf explains a call that some rank has yet to match, or has been lost to.
+func holdupOf(stuck *call) holdup {
+	if lost := stuck.match.lostMember(); lost != nil {
+		why := fmt.Sprintf("%s, so %s can never complete: %s", lost.describeLoss(), stuck.match, stuck)
+		return holdup{why: why, comm: stuck.member.comm, absent: []int{lost.label}, unmatched: stuck, lost: lost}
 	}
 	absent := stuck.match.absentRanks()
 	why := fmt.Sprintf("%s never matched %s: %s", ranklist.Format(absent...), stuck.match, stuck)
@@ -49,7 +60,7 @@ func firstUnmatched(op *operation, seen map[*operation]bool) *call {
 		if !op.started || c.match == nil {
 			continue
 		}
-		if c.match.arrived < len(c.match.calls) {
+		if c.match.arrived < len(c.match.calls) || c.match.lostMember() != nil {
 			return c
 		}
 		for _, other := range c.match.calls {
@@ -93,6 +104,10 @@ func (h holdup) fail(kind error, headline, title string) {
 	if h.unmatched != nil {
 		ranks = append(slices.Clone(h.absent), h.unmatched.member.label)
 		atFault, aside = h.unmatched.match.blameAbsentees()
+	}
+	if h.lost != nil {
+		atFault, aside = h.unmatched.match.blameLoss(h.lost)
+		h.comm.model.pardonDeathsIn(h.comm) // this finding tells of them
 	}
 	err := ccl.Errorf(kind, "%s: %s%s", headline, h.why, aside)
 	h.comm.fail(h.comm.model.record(finding.Among(err, ranks, atFault).Titled(title)))

@@ -1,10 +1,12 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/mock/internal/faults"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
@@ -37,6 +39,9 @@ func (c *client) inject(r *request) {
 		r.fault.delay = max(r.fault.delay, effect.Delay)
 		r.fault.hang = r.fault.hang || effect.Hang
 		r.fault.crash = r.fault.crash || effect.Crash
+		if effect.Outage != faults.NoOutage {
+			c.noteOutage(effect, action{call: &call{Call: struck, site: enqueue.Calls[i].Site}})
+		}
 	}
 	r.Request = enqueue
 }
@@ -65,6 +70,39 @@ func (c *client) strike(group []ccl.Call, position int) (ccl.Call, faults.Effect
 	}
 	effect := m.device.injector.Issue(issued)
 	return target, effect
+}
+
+// noteOutage tells the user where an outage began. Whichever ranks die from now on may have died of it.
+func (c *client) noteOutage(effect faults.Effect, act action) {
+	m := c.objects[act.call.Comm.Handle].(*member) // or the fault would have spared the call
+	c.model.hasInjectedLoss = true
+	c.model.remark(finding.Of([]int{m.device.rank}, fmt.Errorf(" %s, at its %s", effect.Outage, act)))
+}
+
+// sufferFault loses the member, or all its GPU's, if an outage that has no end begins with the call.
+func (m *member) sufferFault(c *call) {
+	switch effect := c.effect; {
+	case effect == nil:
+	case effect.Outage == faults.Stalled && effect.StallFor == 0:
+		m.lose(&loss{how: effect.Outage.String(), kind: byStall})
+	case effect.Outage == faults.CutOff:
+		for _, cut := range m.client().members {
+			if cut.device == m.device && cut.isReady() && cut.loss == nil {
+				cut.lose(&loss{how: effect.Outage.String(), kind: byCutOff})
+			}
+		}
+	}
+}
+
+// injectedStall returns how long the match must wait after its last call has started.
+func (m *match) injectedStall() time.Duration {
+	var longest time.Duration
+	for _, c := range m.calls {
+		if c.effect != nil {
+			longest = max(longest, c.effect.StallFor)
+		}
+	}
+	return longest
 }
 
 // faultEdits returns what a fault does to memory before the calls run, and after. Both are for the calls' work to run.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -61,7 +62,7 @@ func (k knot) callThatHolds(op *operation, seen map[*operation]bool) *call {
 		if c.match == nil {
 			continue
 		}
-		if len(k.absentFrom(c.match)) > 0 {
+		if k.holdsUp(c.match) {
 			return c
 		}
 		for _, other := range c.match.calls {
@@ -76,6 +77,15 @@ func (k knot) callThatHolds(op *operation, seen map[*operation]bool) *call {
 		}
 	}
 	return nil
+}
+
+// holdsUp reports whether the match needs a client of the knot. One that has lost a rank is held up for good,
+// unless a launcher may yet answer that rank's failure by ending the others.
+func (k knot) holdsUp(m *match) bool {
+	if lost := m.lostMember(); lost != nil {
+		return k[lost.client()] || lost.client().ending.isSuccess()
+	}
+	return len(k.absentFrom(m)) > 0
 }
 
 // absentFrom returns the labels of the knot's members whose calls the match lacks.
@@ -147,8 +157,12 @@ func (m *Model) failFirstWaitIn(k knot) {
 	for c := range k {
 		ranks = append(ranks, c.ranks()...)
 	}
+	headline := fmt.Sprintf("deadlock: every thread of %s is blocked, and a %s cannot end", finding.Name(ranks), w.action)
+	if held.match.lostMember() != nil {
+		holdupOf(held).fail(ccl.ErrDeadlock, headline, "deadlock in "+held.brief())
+		return
+	}
 	absent := k.absentFrom(held.match)
-	err := ccl.Errorf(ccl.ErrDeadlock, "deadlock: every thread of %s is blocked, and a %s cannot end: %s never matched %s: %s",
-		finding.Name(ranks), w.action, ranklist.Format(absent...), held.match, held)
+	err := ccl.Errorf(ccl.ErrDeadlock, "%s: %s never matched %s: %s", headline, ranklist.Format(absent...), held.match, held)
 	held.member.comm.fail(m.record(finding.Among(err, append(absent, held.member.label), nil).Titled("deadlock in " + held.brief())))
 }

@@ -9,9 +9,20 @@ import (
 )
 
 // channel is a sequence of calls that match in order: the transfers from one rank to another, or the collectives.
-type channel struct{ from, to int }
+type channel struct {
+	from, to int
+	// signal is 0, or numbers one of the signals from one rank to another, for which a one-sided call may wait.
+	signal int
+}
 
-var collectiveChannel = channel{from: -1, to: -1}
+var (
+	collectiveChannel = channel{from: -1, to: -1}
+	// recoveryChannel has the splits of a communicator that was revoked, whose ranks may have stopped at different calls.
+	recoveryChannel = channel{from: -2, to: -2}
+)
+
+// isCollective reports whether each rank has a slot in the channel's matches.
+func (c channel) isCollective() bool { return c.from < 0 }
 
 // matchKey names a match within its communicator. The index counts the channel's calls from 0.
 type matchKey struct {
@@ -35,6 +46,7 @@ type match struct {
 	// epoch is that of the client which opened it.
 	epoch int
 	// calls has a slot for each call, of which arrived are filled and started have started. first is the one that opened it.
+	// A call that its program has aborted is over, but stays here to be compared with those that come later.
 	calls            []*call
 	arrived, started int
 	first            *call
@@ -54,7 +66,7 @@ func (m *match) String() string {
 // memberAt returns the member whose call belongs in the slot.
 func (m *match) memberAt(slot int) *member {
 	switch {
-	case m.key.channel == collectiveChannel:
+	case m.key.isCollective():
 		return m.comm.members[slot]
 	case slot == sendSlot:
 		return m.comm.members[m.key.from]
@@ -76,6 +88,11 @@ func (m *match) absentRanks() []int {
 
 // nextSlot counts the call among the member's, and returns where it belongs.
 func (m *member) nextSlot(c *call) (key matchKey, slot int) {
+	if c.hostCall != "" && m.isRevoked() {
+		key = matchKey{channel: recoveryChannel, index: m.recoveries}
+		m.recoveries++
+		return key, m.rank
+	}
 	if c.hostCall != "" || !c.Kind.HasPeer() {
 		key = matchKey{channel: collectiveChannel, index: m.collectives}
 		m.collectives++
@@ -100,6 +117,7 @@ func (g *comm) join(c *call) (isAwaited bool) {
 		c.finish(g.err)
 		return false
 	}
+	c.member.sufferFault(c)
 	key, slot := c.member.nextSlot(c)
 	m, isAwaited := g.open[key]
 	if !isAwaited {
@@ -124,7 +142,7 @@ func (g *comm) join(c *call) (isAwaited bool) {
 
 func (g *comm) openMatch(key matchKey, first *call) *match {
 	slots := transferSlots
-	if key.channel == collectiveChannel {
+	if key.isCollective() {
 		slots = len(g.members)
 	}
 	m := &match{comm: g, key: key, serial: g.model.newHandle(), epoch: first.client().epoch, calls: make([]*call, slots), first: first}
@@ -151,10 +169,22 @@ func (m *match) checkGrouped(second *call) {
 	m.fail(finding.By(err, ranks...).Titled("missing ncclGroupStart before " + first.brief()))
 }
 
-// start counts one of the calls as started. With the last, the match runs, and from then on nothing can fail it.
+// start counts one of the calls as started. With the last, the match runs.
 func (m *match) start() {
 	m.started++
-	if m.started < len(m.calls) || m.mismatched {
+	if m.started < len(m.calls) {
+		return
+	}
+	if stall := m.injectedStall(); stall > 0 {
+		m.comm.model.after(stall, m.run)
+		return
+	}
+	m.run()
+}
+
+// run makes work of the match, unless it has failed or can never complete. From then on nothing can fail it.
+func (m *match) run() {
+	if m.mismatched || m.comm.open[m.key] != m || m.lostMember() != nil {
 		return
 	}
 	m.close()
@@ -195,10 +225,11 @@ func (m *match) cancel(err error) {
 	}
 	m.close()
 	for slot, c := range m.calls {
-		if c != nil {
-			c.finish(err)
-		} else {
+		switch {
+		case c == nil:
 			m.memberAt(slot).owed--
+		case !c.over:
+			c.finish(err)
 		}
 	}
 }
@@ -207,7 +238,7 @@ func (m *match) cancel(err error) {
 func (m *match) withdraw(gone *member, departed error) {
 	own := 0
 	for _, c := range m.calls {
-		if c != nil && c.member == gone {
+		if c != nil && c.member == gone && !c.over {
 			own++
 		}
 	}

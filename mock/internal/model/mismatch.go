@@ -31,11 +31,11 @@ func (m *match) checkAbsentees() {
 			continue
 		}
 		gone, absent := m.departureAt(slot), m.memberAt(slot)
-		if gone.kind == nil {
+		if gone.kind == nil || gone.loss != nil {
 			continue
 		}
 		if gone.isSkip() && absent != m.first.member {
-			isSkipped = true
+			isSkipped = isSkipped || !m.isAbandoned()
 			continue
 		}
 		rest := ccl.Errorf(gone.kind, " %s%s, and %s still needs it for %s on group %q",
@@ -43,7 +43,7 @@ func (m *match) checkAbsentees() {
 		m.fail(finding.Of([]int{absent.label}, rest).Titled("a rank is gone before " + m.first.brief()))
 		return
 	}
-	if isSkipped {
+	if isSkipped || m.mismatched {
 		m.noteMismatch()
 	}
 }
@@ -83,7 +83,7 @@ func (m *Model) reportMismatches() bool {
 
 // describeMismatch returns a finding that lists the calls that have come, beside what the ranks that skipped it did instead.
 func (m *match) describeMismatch() error {
-	if m.key.channel != collectiveChannel && m.key.from == m.key.to {
+	if !m.key.isCollective() && m.key.from == m.key.to {
 		send, recv := m.calls[sendSlot], m.calls[recvSlot]
 		term := trace.Difference(send.describe(), recv.describe())
 		rest := ccl.Errorf(ccl.ErrMismatch, " disagrees with itself on group %q: the %s differs\n  %s\n  %s", m.comm.name, term, send, recv)

@@ -247,6 +247,13 @@ func TestTimeouts(t *testing.T) {
 			p := m.ranks[0]
 			_ = p.enqueue(p.call(ccl.Barrier))
 			poll := func() { p.do(wire.SyncDevice{GPU: p.gpu, Mode: wire.ModePoll}) }
+			// A rank that goes off for long between two polls has not been waiting.
+			poll()
+			m.pass(10 * testTimeout)
+			for range 2 {
+				poll()
+				m.pass(testTimeout / 4)
+			}
 			poll()
 			lateRanks(m, wrong, poll)
 		}},

@@ -57,6 +57,9 @@ type Model struct {
 	// uniqueIDs holds each id that is not yet spent. The value is nil until a rank connects with it.
 	uniqueIDs   map[uint64]*comm
 	commsFormed int
+	// deaths are those whose verdicts wait for what the other ranks do. hasInjectedLoss is set once a fault has cost a rank.
+	deaths          []*death
+	hasInjectedLoss bool
 	// runnable holds the operations that have nothing before them, and have yet to start.
 	runnable []*operation
 	// mismatches are the matches whose ranks disagree, and which wait briefly to hear from the rest.

@@ -39,6 +39,9 @@ func (conn *connection) handleClient(r *request) Reply {
 		return replyWith(c.checkpoint())
 	case wire.Goodbye:
 		return replyWith(c.depart("closed the device"))
+	case wire.Exiting:
+		c.noteExitStatus(request.Status)
+		return Reply{}
 	case wire.GiveUp:
 		c.giveUp("failed")
 		return Reply{}

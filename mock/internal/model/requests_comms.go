@@ -15,6 +15,16 @@ func (conn *connection) handleComms(r *request) Reply {
 		return conn.connect(request, site)
 	case wire.Split:
 		return handleReply(c.split(request, site))
+	case wire.Shrink:
+		return handleReply(c.shrink(request, site))
+	case wire.GrowID:
+		return handleReply(c.growID(request, site))
+	case wire.SuspendComm:
+		return replyWith(c.suspend(request, site))
+	case wire.RevokeComm:
+		return replyWith(c.revoke(request, site))
+	case wire.AsyncError:
+		return replyWith(c.asyncError(request, site))
 	case wire.AwaitComm:
 		return conn.awaitComm(request, site)
 	case wire.FinalizeComm:

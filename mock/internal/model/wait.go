@@ -52,11 +52,18 @@ func (w *wait) isTimed() bool {
 	return w.connection.model.config.Timeout > 0 && !w.connection.client.supervised
 }
 
-// poll treats a client that has asked about one operation for the whole timeout as one that has waited so long.
+// poll treats a client that has kept asking about one operation for the whole timeout as one that has waited so long.
+// If it goes off to do something else, only the start of that time counts.
 func (w *wait) poll() {
-	m, op := w.connection.model, w.operation
-	if op.firstPolled.IsZero() {
+	m, c, op := w.connection.model, w.connection.client, w.operation
+	const pollsPerTimeout = 4
+	away := m.now.Sub(c.lastPolled) - m.config.Timeout/pollsPerTimeout
+	c.lastPolled = m.now
+	switch {
+	case op.firstPolled.IsZero():
 		op.firstPolled = m.now
+	case away > 0:
+		op.firstPolled = op.firstPolled.Add(away)
 	}
 	if w.isTimed() && m.now.Sub(op.firstPolled) > m.config.Timeout {
 		m.failHoldup(w)

@@ -8,6 +8,7 @@ const (
 	opHello op = iota
 	opCancel
 	opGoodbye
+	opExiting
 	opGiveUp
 	opCheckpoint
 	opReportShortage
@@ -20,6 +21,11 @@ const (
 	opNewID
 	opConnect
 	opSplit
+	opShrink
+	opGrowID
+	opSuspendComm
+	opRevokeComm
+	opAsyncError
 	opAwaitComm
 	opFinalizeComm
 	opDestroyComm
@@ -60,6 +66,8 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readCancel(r)
 	case opGoodbye:
 		return readGoodbye(r)
+	case opExiting:
+		return readExiting(r)
 	case opGiveUp:
 		return readGiveUp(r)
 	case opCheckpoint:
@@ -84,6 +92,16 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readConnect(r)
 	case opSplit:
 		return readSplit(r)
+	case opShrink:
+		return readShrink(r)
+	case opGrowID:
+		return readGrowID(r)
+	case opSuspendComm:
+		return readSuspendComm(r)
+	case opRevokeComm:
+		return readRevokeComm(r)
+	case opAsyncError:
+		return readAsyncError(r)
 	case opAwaitComm:
 		return readAwaitComm(r)
 	case opFinalizeComm:
@@ -176,6 +194,21 @@ func (Goodbye) appendFields(frame []byte) []byte {
 }
 
 func readGoodbye(*fieldReader) (v Goodbye) {
+	return v
+}
+
+// Title implements [Request].
+func (Exiting) Title() string { return "" }
+
+func (Exiting) op() op { return opExiting }
+
+func (v Exiting) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Status)
+	return frame
+}
+
+func readExiting(r *fieldReader) (v Exiting) {
+	v.Status = readWord[int](r, "Exiting.Status")
 	return v
 }
 
@@ -396,6 +429,7 @@ func (v Connect) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Rank)
 	frame = appendWord(frame, v.Size)
 	frame = appendWord(frame, v.GPU)
+	frame = appendWord(frame, v.IDHash)
 	return frame
 }
 
@@ -404,6 +438,7 @@ func readConnect(r *fieldReader) (v Connect) {
 	v.Rank = readWord[int](r, "Connect.Rank")
 	v.Size = readWord[int](r, "Connect.Size")
 	v.GPU = readWord[ccl.Location](r, "Connect.GPU")
+	v.IDHash = readWord[int64](r, "Connect.IDHash")
 	return v
 }
 
@@ -423,6 +458,102 @@ func readSplit(r *fieldReader) (v Split) {
 	v.Comm = readWord[uint64](r, "Split.Comm")
 	v.Color = readWord[int](r, "Split.Color")
 	v.Key = readWord[int](r, "Split.Key")
+	return v
+}
+
+func (v ExcludedRank) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Rank)
+	return frame
+}
+
+func readExcludedRank(r *fieldReader) (v ExcludedRank) {
+	v.Rank = readWord[int](r, "ExcludedRank.Rank")
+	return v
+}
+
+// Title implements [Request].
+func (Shrink) Title() string { return "shrink" }
+
+func (Shrink) op() op { return opShrink }
+
+func (v Shrink) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = appendWord(frame, len(v.Excluded))
+	for i := range v.Excluded {
+		frame = v.Excluded[i].appendFields(frame)
+	}
+	frame = appendBool(frame, v.Abort)
+	return frame
+}
+
+func readShrink(r *fieldReader) (v Shrink) {
+	v.Comm = readWord[uint64](r, "Shrink.Comm")
+	v.Excluded = readSlice(r, "Shrink.Excluded", 8, readExcludedRank)
+	v.Abort = r.bool("Shrink.Abort")
+	return v
+}
+
+// Title implements [Request].
+func (GrowID) Title() string { return "grow" }
+
+func (GrowID) op() op { return opGrowID }
+
+func (v GrowID) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = appendBool(frame, v.IsForNewRanks)
+	return frame
+}
+
+func readGrowID(r *fieldReader) (v GrowID) {
+	v.Comm = readWord[uint64](r, "GrowID.Comm")
+	v.IsForNewRanks = r.bool("GrowID.IsForNewRanks")
+	return v
+}
+
+// Title implements [Request].
+func (SuspendComm) Title() string { return "suspend or resume" }
+
+func (SuspendComm) op() op { return opSuspendComm }
+
+func (v SuspendComm) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = appendBool(frame, v.IsResume)
+	return frame
+}
+
+func readSuspendComm(r *fieldReader) (v SuspendComm) {
+	v.Comm = readWord[uint64](r, "SuspendComm.Comm")
+	v.IsResume = r.bool("SuspendComm.IsResume")
+	return v
+}
+
+// Title implements [Request].
+func (RevokeComm) Title() string { return "revoke" }
+
+func (RevokeComm) op() op { return opRevokeComm }
+
+func (v RevokeComm) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	return frame
+}
+
+func readRevokeComm(r *fieldReader) (v RevokeComm) {
+	v.Comm = readWord[uint64](r, "RevokeComm.Comm")
+	return v
+}
+
+// Title implements [Request].
+func (AsyncError) Title() string { return "" }
+
+func (AsyncError) op() op { return opAsyncError }
+
+func (v AsyncError) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	return frame
+}
+
+func readAsyncError(r *fieldReader) (v AsyncError) {
+	v.Comm = readWord[uint64](r, "AsyncError.Comm")
 	return v
 }
 

@@ -61,6 +61,13 @@ type Cancel struct {
 //wire:request
 type Goodbye struct{}
 
+// Exiting says that the process has called exit. One that goes without saying so was killed, or called _exit.
+//
+//wire:request
+type Exiting struct {
+	Status int
+}
+
 // GiveUp aborts the client's communicators and releases everything that it holds, with no blame.
 //
 //wire:request

@@ -24,6 +24,8 @@ type Connect struct {
 	Rank int
 	Size int
 	GPU  ccl.Location
+	// IDHash is a hash of the ids that follow the first in a scalable init, or 0 if there are none.
+	IDHash int64
 }
 
 // Split starts a split of a communicator without waiting for its other ranks.
@@ -34,6 +36,54 @@ type Split struct {
 	Comm  uint64
 	Color int
 	Key   int
+}
+
+// Shrink starts to make a communicator of all the parent's ranks but some, which take no part. It is answered as [Split] is.
+//
+//wire:request "shrink"
+type Shrink struct {
+	Comm     uint64
+	Excluded []ExcludedRank
+	// Abort first cuts the parent's pending calls short.
+	Abort bool
+}
+
+// ExcludedRank is a rank that a [Shrink] leaves out.
+type ExcludedRank struct {
+	Rank int
+}
+
+// GrowID is answered, in [Result.Handle], with the unique id of the communicator that this one will next grow into.
+// Its own ranks and the new ones then [Connect] with that.
+//
+//wire:request "grow"
+type GrowID struct {
+	Comm uint64
+	// IsForNewRanks says that the caller will hand the id out. Otherwise it is about to connect.
+	IsForNewRanks bool
+}
+
+// SuspendComm starts to suspend a communicator, or to resume it. That is collective, and is over once [AwaitComm] has succeeded.
+//
+//wire:request "suspend or resume"
+type SuspendComm struct {
+	Comm     uint64
+	IsResume bool
+}
+
+// RevokeComm cuts the communicator's pending calls short. It can then only be split, shrunk or released.
+//
+//wire:request "revoke"
+type RevokeComm struct {
+	Comm uint64
+}
+
+// AsyncError is answered with the communicator's failure, or with [ErrNotReady] while it is forming.
+// Unlike [AwaitComm], it also tells a program of a pending call that a lost rank will keep from completing.
+//
+//wire:request
+type AsyncError struct {
+	Comm uint64
 }
 
 // AwaitComm waits until a communicator is ready, and is answered with [Result.Comm]. It fails if the communicator has.

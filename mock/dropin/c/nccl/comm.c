@@ -1,8 +1,10 @@
 #include "comm.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "errors.h"
+#include "exit.h"
 
 /* "allcheck" in ASCII. */
 #define COMM_MAGIC 0x616c6c636865636bu
@@ -13,12 +15,14 @@ struct ncclComm *comm_new(int gpu, bool blocking) {
     if (comm == NULL) abort();
     *comm = (struct ncclComm){.magic = COMM_MAGIC, .gpu = gpu, .blocking = blocking};
     comm->previous = __atomic_exchange_n(&latest, comm, __ATOMIC_RELAXED);
+    announce_exit();
     return comm;
 }
 
 bool comm_is_valid(const struct ncclComm *comm, const char *function, site where) {
     if (comm != NULL && comm->magic == COMM_MAGIC) return true;
-    acmock_report(where, "%s: the communicator is %s", function, comm == NULL ? "NULL" : "not one that NCCL made");
+    if (comm == NULL) acmock_refuse(where, "%s: the communicator is NULL", function);
+    else acmock_report(where, "%s: the communicator is not one that NCCL made", function);
     return false;
 }
 
@@ -36,14 +40,27 @@ ncclResult_t comm_check_ready(const struct ncclComm *comm, const char *function,
     return ncclSuccess;
 }
 
-/* NCCL takes processes with different NCCL_HOSTID for different hosts, which may then use the same GPU. */
-static int64_t hash_of_host_id(void) {
+ncclResult_t comm_check_revoked(const struct ncclComm *comm, const char *function, site where) {
+    if (!__atomic_load_n(&comm->is_revoked, __ATOMIC_ACQUIRE)) return ncclSuccess;
+    /* A thread may not know yet of a watchdog's revoke, and this result is how it finds out. */
+    if (pthread_equal(comm->revoker, pthread_self())) acmock_refuse(where, "%s: the communicator was revoked", function);
+    else acmock_set_last_error("another thread has revoked the communicator");
+    return ncclInvalidUsage;
+}
+
+int64_t hash_of(const void *bytes, size_t size) {
     const uint64_t fnv_prime = 1099511628211u;
-    const char *id = getenv("NCCL_HOSTID");
-    if (id == NULL) return 0;
     uint64_t hash = 0;
-    for (const char *next = id; *next != 0; next++) hash = hash * fnv_prime + (unsigned char)*next;
+    for (size_t i = 0; i < size; i++) hash = hash * fnv_prime + ((const unsigned char *)bytes)[i];
     return (int64_t)hash;
+}
+
+/* Ranks may use the same GPU if NCCL takes them for different hosts, by their NCCL_HOSTID, or if it is told to let them. */
+static int64_t hash_of_host_id(void) {
+    const char *may_share = getenv("NCCL_MULTI_RANK_GPU_ENABLE");
+    if (may_share != NULL && atoi(may_share) != 0) return getpid();
+    const char *id = getenv("NCCL_HOSTID");
+    return id != NULL ? hash_of(id, strlen(id)) : 0;
 }
 
 static enum status start_forming(struct ncclComm *comm) {
@@ -55,9 +72,21 @@ static enum status start_forming(struct ncclComm *comm) {
 }
 
 static enum status start_splitting(struct ncclComm *comm) {
-    struct reply reply = ASK(split, comm->split.where, .comm = comm->handle, .color = comm->split.color, .key = comm->split.key);
+    struct split_request split = {.comm = comm->handle, .color = comm->split.color, .key = comm->split.key};
+    struct shrink_request *shrink = &comm->split.shrink;
+    struct reply reply = acmock_ask(shrink->excluded != NULL ? shrink_request(shrink) : split_request(&split), comm->split.where);
+    free((void *)shrink->excluded);
+    shrink->excluded = NULL;
     if (reply.status == STATUS_OK) comm->split.child->handle = reply.result.handle;
     return reply.status;
+}
+
+/* NCCL waits for the whole GPU before it gives any memory up. */
+static enum status start_suspending(struct ncclComm *comm) {
+    bool is_resume = !comm->suspend.is_suspended;
+    enum status status = is_resume ? STATUS_OK : acmock_device_sync(comm->gpu, comm->suspend.where);
+    if (status != STATUS_OK) return status;
+    return ASK(suspend_comm, comm->suspend.where, .comm = comm->handle, .is_resume = is_resume).status;
 }
 
 ncclResult_t comm_start(struct ncclComm *comm) {
@@ -67,6 +96,7 @@ ncclResult_t comm_start(struct ncclComm *comm) {
     enum status status = STATUS_OK;
     if (queued == FORMING) status = start_forming(comm);
     if (queued == SPLITTING) status = start_splitting(comm);
+    if (queued == SUSPENDING) status = start_suspending(comm);
     if (status == STATUS_OK) comm->activity = queued;
     return nccl_result(status);
 }
@@ -85,7 +115,7 @@ static enum status finish_forming(struct ncclComm *comm, enum mode mode, site wh
     bool has_failed = status != STATUS_OK && status != STATUS_NOT_READY;
     if (has_failed && comm->blocking) {
         /* The caller is left with nothing to abort. */
-        ASK(abort_comm, where, .comm = comm->handle);
+        if (!__atomic_load_n(&comm->is_aborted, __ATOMIC_ACQUIRE)) ASK(abort_comm, where, .comm = comm->handle);
         *comm->init.output = NULL;
     }
     return status;
@@ -95,7 +125,7 @@ static enum status finish_splitting(struct ncclComm *comm, enum mode mode, site 
     struct ncclComm *child = comm->split.child;
     enum status status = comm_await(child, mode, where);
     if (status == STATUS_NOT_READY) return status;
-    if (status != STATUS_OK) ASK(abort_comm, where, .comm = child->handle);
+    if (status != STATUS_OK && !__atomic_load_n(&comm->is_aborted, __ATOMIC_ACQUIRE)) ASK(abort_comm, where, .comm = child->handle);
     __atomic_store_n(comm->split.output, child->size > 0 ? child : NULL, __ATOMIC_RELEASE);
     return status;
 }
@@ -105,6 +135,7 @@ static enum status finish_activity(struct ncclComm *comm, enum mode mode, site w
     case FORMING: return finish_forming(comm, mode, where);
     case SPLITTING: return finish_splitting(comm, mode, where);
     case FINALIZING: return ASK(finalize_comm, where, .comm = comm->handle, .mode = mode).status;
+    case REVOKING: return STATUS_OK;
     case LAUNCHING: return STATUS_OK; /* the hub has just taken the calls, and the next poll asks it */
     default: return comm_await(comm, mode, where);
     }

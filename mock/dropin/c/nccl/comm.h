@@ -2,10 +2,12 @@
 #ifndef ALLCHECK_NCCL_COMM_H
 #define ALLCHECK_NCCL_COMM_H
 
+#include <pthread.h>
+
 #include "api.h"
 
 /* What a communicator has been asked to do, and has not been seen to finish. */
-enum activity { IDLE, FORMING, LAUNCHING, SPLITTING, FINALIZING };
+enum activity { IDLE, FORMING, LAUNCHING, SPLITTING, SUSPENDING, REVOKING, FINALIZING };
 
 /* It is never freed, so that a use after destroy reaches the hub, which names it. */
 struct ncclComm {
@@ -17,6 +19,9 @@ struct ncclComm {
     int rank, size;
     bool blocking;
     bool finalize_called;
+    /* Another thread may set these while this one is in a call. The revoker is set before is_revoked. */
+    bool is_aborted, is_revoked;
+    pthread_t revoker;
     enum activity activity;
     /* This becomes the activity when the thread's group ends, unless the group has failed. */
     enum activity queued;
@@ -31,9 +36,16 @@ struct ncclComm {
         ncclComm_t *output;
     } init;
 
-    /* For SPLITTING. */
+    /* For SUSPENDING. The flag is set from the call of a suspend until that of a resume. */
+    struct {
+        bool is_suspended;
+        site where;
+    } suspend;
+
+    /* For SPLITTING. It is a shrink if it excludes any rank. */
     struct {
         int color, key;
+        struct shrink_request shrink;
         site where;
         struct ncclComm *child;
         /* Where the caller wants the child. */
@@ -51,6 +63,8 @@ HIDDEN struct ncclComm *comm_new(int gpu, bool blocking);
 HIDDEN bool comm_is_valid(const struct ncclComm *comm, const char *function, site where);
 /* Returns ncclSuccess if the communicator can take a call. It reports one that is not valid, has not formed, or is still busy. */
 HIDDEN ncclResult_t comm_check_ready(const struct ncclComm *comm, const char *function, site where);
+/* Returns ncclSuccess unless the communicator, which is valid, was revoked. A collective or a transfer checks that first. */
+HIDDEN ncclResult_t comm_check_revoked(const struct ncclComm *comm, const char *function, site where);
 
 /* Starts the queued activity, if there is one. */
 HIDDEN ncclResult_t comm_start(struct ncclComm *comm);
@@ -58,5 +72,8 @@ HIDDEN ncclResult_t comm_start(struct ncclComm *comm);
 HIDDEN ncclResult_t comm_finish(struct ncclComm *comm, enum mode mode, site where);
 /* Asks the hub whether the communicator has formed and is still sound. The first success sets its rank and size. */
 HIDDEN enum status comm_await(struct ncclComm *comm, enum mode mode, site where);
+
+/* Returns a hash of the bytes, which is 0 if there are none. */
+HIDDEN int64_t hash_of(const void *bytes, size_t size);
 
 #endif

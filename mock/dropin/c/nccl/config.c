@@ -1,17 +1,5 @@
 #include "config.h"
 
-/* ncclConfig_t of 2.32. The mock's own nccl.h declares only its start. */
-struct config {
-    size_t size;
-    unsigned magic, version;
-    int blocking, cgaClusterSize, minCTAs, maxCTAs;
-    const char *netName;
-    int splitShare, trafficClass;
-    const char *commName;
-    int collnetEnable, CTAPolicy, shrinkShare, nvlsCTAs, nChannelsPerNetPeer, nvlinkCentricSched, graphUsageMode, numRmaCtx, maxP2pPeers;
-    int graphStreamOrdering, launchOrderImplicit, numRmaSig, rmaEagerInit, hostCftMode, nvlsHostMode;
-};
-
 /* FIELD(name, the first version of a config in which NCCL reads it, least value, greatest value) */
 #define FIELDS(FIELD) \
     FIELD(blocking, 21400, 0, 1) \
@@ -35,10 +23,7 @@ struct config {
     FIELD(hostCftMode, 23100, 1, 3) \
     FIELD(nvlsHostMode, 23100, 0, 3)
 
-#define CHECK_LAYOUT(name, ...) SAME_FIELD(struct config, ncclConfig_t, name);
-FIELDS(CHECK_LAYOUT)
-
-#define DESCRIBE(name, since, least, greatest) {#name, offsetof(struct config, name), since, least, greatest},
+#define DESCRIBE(name, since, least, greatest) {#name, offsetof(ncclConfig_t, name), since, least, greatest},
 static const struct field {
     const char *name;
     size_t offset;
@@ -48,11 +33,11 @@ static const struct field {
 
 #define FIELD_COUNT (sizeof fields / sizeof *fields)
 
-static int *place_of(struct config *config, const struct field *field) { return (int *)((char *)config + field->offset); }
+static int *place_of(ncclConfig_t *config, const struct field *field) { return (int *)((char *)config + field->offset); }
 
 /* Returns a copy in which each field that the config is too short or too old to have is undefined. */
-static struct config complete(const ncclConfig_t *given) {
-    struct config config = {0};
+static ncclConfig_t complete(const ncclConfig_t *given) {
+    ncclConfig_t config = {0};
     for (size_t i = 0; i < FIELD_COUNT; i++) *place_of(&config, &fields[i]) = NCCL_CONFIG_UNDEF_INT;
     memcpy(&config, given, given->size < sizeof config ? given->size : sizeof config);
     for (size_t i = 0; i < FIELD_COUNT; i++)
@@ -61,20 +46,20 @@ static struct config complete(const ncclConfig_t *given) {
 }
 
 static bool is_allowed(const struct field *field, int value) {
-    bool disables_all_nvls = field->offset == offsetof(struct config, nvlsHostMode) && value == INT_MAX;
+    bool disables_all_nvls = field->offset == offsetof(ncclConfig_t, nvlsHostMode) && value == INT_MAX;
     return value == NCCL_CONFIG_UNDEF_INT || disables_all_nvls || (value >= field->least && value <= field->greatest);
 }
 
 static void report_out_of_range(const struct field *field, int value, site where) {
-    if (field->greatest == INT_MAX) acmock_report(where, "the config's %s is %d, want at least %d", field->name, value, field->least);
-    else acmock_report(where, "the config's %s is %d, want %d to %d", field->name, value, field->least, field->greatest);
+    if (field->greatest == INT_MAX) acmock_refuse(where, "the config's %s is %d, want at least %d", field->name, value, field->least);
+    else acmock_refuse(where, "the config's %s is %d, want %d to %d", field->name, value, field->least, field->greatest);
 }
 
 bool config_read(const ncclConfig_t *given, bool *blocking, site where) {
     if (given == NULL) return true;
-    struct config config = complete(given);
+    ncclConfig_t config = complete(given);
     if (config.magic != NCCL_API_MAGIC) {
-        acmock_report(where, "the config was not initialized with NCCL_CONFIG_INITIALIZER");
+        acmock_refuse(where, "the config was not initialized with NCCL_CONFIG_INITIALIZER");
         return false;
     }
     for (size_t i = 0; i < FIELD_COUNT; i++) {
@@ -84,7 +69,7 @@ bool config_read(const ncclConfig_t *given, bool *blocking, site where) {
         return false;
     }
     if (config.maxCTAs != NCCL_CONFIG_UNDEF_INT && config.minCTAs > config.maxCTAs) {
-        acmock_report(where, "the config's minCTAs is %d, which is above its maxCTAs of %d", config.minCTAs, config.maxCTAs);
+        acmock_refuse(where, "the config's minCTAs is %d, which is above its maxCTAs of %d", config.minCTAs, config.maxCTAs);
         return false;
     }
     *blocking = config.blocking != 0;

@@ -19,7 +19,7 @@ ncclResult_t nccl_result(enum status status) {
 }
 
 bool is_given(const void *argument, const char *name, const char *function, site where) {
-    if (argument == NULL) acmock_report(where, "%s: %s is NULL", function, name);
+    if (argument == NULL) acmock_refuse(where, "%s: %s is NULL", function, name);
     return argument != NULL;
 }
 

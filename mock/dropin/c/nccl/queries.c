@@ -11,9 +11,14 @@ ncclResult_t ncclGetVersion(int *version) {
 
 static ncclResult_t async_state(struct ncclComm *comm, site where) {
     if (comm->error != ncclSuccess || comm->handle == 0) return comm->error;
-    if (!comm->blocking) return comm_finish(comm, MODE_POLL, where);
     /* A blocking communicator's activity belongs to the thread that is inside the call. */
-    return nccl_result(ASK(await_comm, where, .comm = comm->handle, .mode = MODE_POLL).status);
+    bool is_busy = !comm->blocking && comm->activity != IDLE;
+    if (is_busy) {
+        ncclResult_t progress = comm_finish(comm, MODE_POLL, where);
+        if (progress != ncclInProgress) return progress;
+    }
+    ncclResult_t state = nccl_result(ASK(async_error, where, .comm = comm->handle).status);
+    return is_busy && state == ncclSuccess ? ncclInProgress : state;
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {

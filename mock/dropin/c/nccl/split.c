@@ -1,0 +1,68 @@
+/* Making communicators of the ranks of another: splits and shrinks. */
+#include <stdlib.h>
+
+#include "activity.h"
+#include "config.h"
+#include "errors.h"
+
+/* Checks what a split and a shrink have in common, and readies the child. The config may be NULL. */
+static ncclResult_t prepare_child(ncclComm_t comm, ncclComm_t *output, const ncclConfig_t *config, const char *function, site where) {
+    if (!is_given(output, "the pointer for the new communicator", function, where)) return ncclInvalidArgument;
+    ncclResult_t result = comm_check_ready(comm, function, where);
+    if (result != ncclSuccess) return result;
+    *output = NULL;
+    bool blocking = comm->blocking;
+    if (!config_read(config, &blocking, where) || !can_queue(comm, function, where)) return ncclInvalidArgument;
+
+    /* A shrink in a group that has failed leaves its list behind. */
+    free((void *)comm->split.shrink.excluded);
+    comm->split.shrink.excluded = NULL;
+    comm->split.where = where;
+    comm->split.child = comm_new(comm->gpu, blocking);
+    comm->split.output = output;
+    comm->queued = SPLITTING;
+    return ncclSuccess;
+}
+
+ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *output, ncclConfig_t *config) {
+    site where = CALLER;
+    /* NCCL does not read the config of a rank that gets no communicator. */
+    ncclResult_t result = prepare_child(comm, output, color != NCCL_SPLIT_NOCOLOR ? config : NULL, __func__, where);
+    if (result != ncclSuccess) return group_fail(result);
+    comm->split.color = color;
+    comm->split.key = key;
+    return success_if_in_progress(group_add(comm, NULL, where));
+}
+
+/* The checks that NCCL makes of the list. The hub makes the rest. */
+static bool may_exclude(const struct ncclComm *comm, const int *ranks, int count, site where) {
+    if (!is_given(ranks, "the list of ranks to exclude", "ncclCommShrink", where)) return false;
+    if (count <= 0) {
+        acmock_refuse(where, "ncclCommShrink: it excludes %d ranks, want at least 1", count);
+        return false;
+    }
+    for (int i = 0; i < count; i++) {
+        if (ranks[i] != comm->rank) continue;
+        acmock_refuse(where, "ncclCommShrink: a rank that is excluded must not call it");
+        return false;
+    }
+    return true;
+}
+
+ncclResult_t ncclCommShrink(ncclComm_t comm, int *ranks, int count, ncclComm_t *output, ncclConfig_t *config, int flags) {
+    site where = CALLER;
+    if (!comm_is_valid(comm, __func__, where) || !may_exclude(comm, ranks, count, where)) return group_fail(ncclInvalidArgument);
+    ncclResult_t result = prepare_child(comm, output, config, __func__, where);
+    if (result != ncclSuccess) return group_fail(result);
+
+    struct excluded_rank *excluded = calloc((size_t)count, sizeof *excluded);
+    if (excluded == NULL) abort();
+    for (int i = 0; i < count; i++) excluded[i].rank = ranks[i];
+    comm->split.shrink = (struct shrink_request){
+        .comm = comm->handle,
+        .excluded = excluded,
+        .excluded_length = (size_t)count,
+        .abort = (flags & NCCL_SHRINK_ABORT) != 0,
+    };
+    return success_if_in_progress(group_add(comm, NULL, where));
+}
