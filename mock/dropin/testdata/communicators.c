@@ -132,7 +132,7 @@ static void suspend_needs_all(void) {
 
 static void *sum_on_thread(void *comm) {
     CHECK(cudaSetDevice(rank));
-    expect_sum(comm, 07);
+    ncclAllReduce(data, data, COUNT, ncclInt, ncclSum, comm, stream);
     return NULL;
 }
 
@@ -145,6 +145,7 @@ static void threads_take_turns(void) {
     if (!odd) CHECK(ncclGroupEnd());
     CHECK(pthread_create(&thread, NULL, sum_on_thread, comm));
     CHECK(pthread_join(thread, NULL));
+    if (odd) _exit(GAVE_UP);
     CHECK(ncclCommDestroy(comm));
 }
 

@@ -247,14 +247,12 @@ func TestTimeouts(t *testing.T) {
 			p := m.ranks[0]
 			_ = p.enqueue(p.call(ccl.Barrier))
 			poll := func() { p.do(wire.SyncDevice{GPU: p.gpu, Mode: wire.ModePoll}) }
-			// A rank that goes off for long between two polls has not been waiting.
+			// Of a long time between two polls, only a quarter of the timeout counts.
 			poll()
-			m.pass(10 * testTimeout)
-			for range 2 {
+			for range choose(wrong, 4, 2) {
+				m.pass(10 * testTimeout)
 				poll()
-				m.pass(testTimeout / 4)
 			}
-			poll()
 			lateRanks(m, wrong, poll)
 		}},
 		{name: "a rank that is late because it waits", kind: wire.ErrHang, atFault: []int{2}, play: func(m *machine, wrong bool) {

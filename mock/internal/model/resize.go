@@ -33,7 +33,7 @@ func (c *client) shrink(request wire.Shrink, site string) (uint64, error) {
 	return joiner.handle, nil
 }
 
-// findShrinkable returns the member once it has no pending call.
+// findShrinkable returns the member, whose pending calls it first aborts if the request says so.
 func (c *client) findShrinkable(request wire.Shrink, act action) (*member, error) {
 	if request.Abort {
 		m, err := c.findFormedMember(request.Comm, act)
@@ -47,7 +47,8 @@ func (c *client) findShrinkable(request wire.Shrink, act action) (*member, error
 		return nil, err
 	}
 	c.model.pardonDeathsIn(m.comm)
-	return m, m.checkQuiet(act)
+	m.demandQuiet(act)
+	return m, nil
 }
 
 // staying returns the communicator's members that are not excluded, in order. This one must be among them.
@@ -120,9 +121,7 @@ func (c *client) growID(request wire.GrowID, site string) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := m.checkQuiet(act); err != nil {
-		return 0, err
-	}
+	m.demandQuiet(act)
 	g := m.comm
 	if m.grown == len(g.growths) {
 		g.growths = append(g.growths, &growth{id: c.model.newUniqueID()})

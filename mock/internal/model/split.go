@@ -19,9 +19,7 @@ func (c *client) split(request wire.Split, site string) (uint64, error) {
 	if request.Color < ccl.NoColor {
 		return 0, c.misuse(invalidArgument, act, "the color is %d, and only %d, for no color, may be negative", request.Color, ccl.NoColor)
 	}
-	if err := parent.checkQuiet(act); err != nil {
-		return 0, err
-	}
+	parent.demandQuiet(act)
 	op := newOperation()
 	child := parent.device.newMember(op, site)
 	child.color = request.Color
@@ -30,13 +28,15 @@ func (c *client) split(request wire.Split, site string) (uint64, error) {
 	return child.handle, nil
 }
 
-// checkQuiet returns a finding if a program has not waited for the member's calls. NCCL's guide (api/comms.rst) forbids
-// that before a split, a shrink or a grow, since they may then deadlock.
-func (m *member) checkQuiet(act action) error {
-	if !m.client().isProgram || m.lastCall == nil || m.lastCall.isKnownOver() {
-		return nil
+// demandQuiet records a finding if a program has not waited for the member's calls. NCCL's guide (api/comms.rst) forbids
+// that before a split, a shrink or a grow, since they may then deadlock. The action goes ahead, or the other ranks would miss it.
+func (m *member) demandQuiet(act action) {
+	c := m.client()
+	if !c.isProgram || m.lastCall == nil || m.lastCall.isKnownOver() {
+		return
 	}
-	return m.client().misuse(syncMissing, act, "%s may still be running on the communicator, and its stream has not been synced", m.lastCall)
+	found := c.misuse(syncMissing, act, "%s may still be running on the communicator, and its stream has not been synced", m.lastCall)
+	_ = c.model.record(found) // the caller is not told
 }
 
 // callOnHost issues, as the operation's only call, one that is matched like a collective but is in no stream.

@@ -40,13 +40,31 @@ ncclResult_t comm_check_ready(const struct ncclComm *comm, const char *function,
     return ncclSuccess;
 }
 
-ncclResult_t comm_check_revoked(const struct ncclComm *comm, const char *function, site where) {
-    if (!__atomic_load_n(&comm->is_revoked, __ATOMIC_ACQUIRE)) return ncclSuccess;
+static ncclResult_t refuse_revoked(const struct ncclComm *comm, const char *function, site where) {
     /* A thread may not know yet of a watchdog's revoke, and this result is how it finds out. */
     if (pthread_equal(comm->revoker, pthread_self())) acmock_refuse(where, "%s: the communicator was revoked", function);
     else acmock_set_last_error("another thread has revoked the communicator");
     return ncclInvalidUsage;
 }
+
+ncclResult_t comm_check_callable(const struct ncclComm *comm, const char *function, site where) {
+    if (!comm_is_valid(comm, function, where)) return ncclInvalidArgument;
+    if (__atomic_load_n(&comm->is_revoked, __ATOMIC_ACQUIRE)) return refuse_revoked(comm, function, where);
+    pthread_t claimant = __atomic_load_n(&comm->claimant, __ATOMIC_ACQUIRE);
+    if (claimant != 0 && !pthread_equal(claimant, pthread_self())) {
+        site theirs = __atomic_load_n(&comm->claimed_at, __ATOMIC_RELAXED);
+        acmock_report(where, "%s: another thread is using the communicator, in a call or a group at %s", function, theirs);
+        return ncclInvalidUsage;
+    }
+    return comm_check_ready(comm, function, where);
+}
+
+void comm_claim(struct ncclComm *comm, site where) {
+    __atomic_store_n(&comm->claimed_at, where != NULL ? where : "", __ATOMIC_RELAXED);
+    __atomic_store_n(&comm->claimant, pthread_self(), __ATOMIC_RELEASE);
+}
+
+void comm_unclaim(struct ncclComm *comm) { __atomic_store_n(&comm->claimant, 0, __ATOMIC_RELEASE); }
 
 int64_t hash_of(const void *bytes, size_t size) {
     const uint64_t fnv_prime = 1099511628211u;

@@ -22,6 +22,9 @@ struct ncclComm {
     /* Another thread may set these while this one is in a call. The revoker is set before is_revoked. */
     bool is_aborted, is_revoked;
     pthread_t revoker;
+    /* The thread that has claimed it, or 0, and where. */
+    pthread_t claimant;
+    site claimed_at;
     enum activity activity;
     /* This becomes the activity when the thread's group ends, unless the group has failed. */
     enum activity queued;
@@ -63,8 +66,12 @@ HIDDEN struct ncclComm *comm_new(int gpu, bool blocking);
 HIDDEN bool comm_is_valid(const struct ncclComm *comm, const char *function, site where);
 /* Returns ncclSuccess if the communicator can take a call. It reports one that is not valid, has not formed, or is still busy. */
 HIDDEN ncclResult_t comm_check_ready(const struct ncclComm *comm, const char *function, site where);
-/* Returns ncclSuccess unless the communicator, which is valid, was revoked. A collective or a transfer checks that first. */
-HIDDEN ncclResult_t comm_check_revoked(const struct ncclComm *comm, const char *function, site where);
+/* The same for a collective or a transfer, which is also refused if the communicator was revoked or another thread has claimed it. */
+HIDDEN ncclResult_t comm_check_callable(const struct ncclComm *comm, const char *function, site where);
+
+/* A thread claims a communicator while its group holds that. NCCL's guide lets no other thread make a call on it meanwhile. */
+HIDDEN void comm_claim(struct ncclComm *comm, site where);
+HIDDEN void comm_unclaim(struct ncclComm *comm);
 
 /* Starts the queued activity, if there is one. */
 HIDDEN ncclResult_t comm_start(struct ncclComm *comm);
