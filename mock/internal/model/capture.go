@@ -4,7 +4,13 @@ package model
 type captures struct {
 	// graphOf is set while a graph is being launched. It gives [call.graph] for a call on a communicator.
 	graphOf func(*call) int
+	host    hostThread
 }
 
 // handleCapture sees each request first, and takes those that a capture records or forbids.
-func (conn *connection) handleCapture(*request) Reply { return unhandled }
+func (conn *connection) handleCapture(r *request) Reply {
+	if conn.isInHostCall() {
+		return conn.handleInHostCall(r)
+	}
+	return unhandled
+}

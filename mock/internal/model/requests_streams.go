@@ -8,6 +8,10 @@ func (conn *connection) handleStreams(r *request) Reply {
 	switch request := r.Request.(type) {
 	case wire.NewStream:
 		return handleReply(c.newStream(request, site), nil)
+	case wire.DescribeStream:
+		return c.describeStream(request, site)
+	case wire.SetStreamPriority:
+		return replyWith(c.setStreamPriority(request, site))
 	case wire.SyncStream:
 		return conn.syncStream(request, site)
 	case wire.SyncDevice:
@@ -24,9 +28,32 @@ func (conn *connection) handleStreams(r *request) Reply {
 		return conn.syncEvent(request, site)
 	case wire.DestroyEvent:
 		return replyWith(destroy[*event](c, request.Event, "event", site))
+	case wire.TimeEvents:
+		return c.timeEvents(request, site)
+	case wire.ExportEvent:
+		return replyWith(c.exportEvent(request, site))
+	case wire.OpenEvent:
+		return handleReply(c.openEvent(request, site))
 	case wire.ResetDevice:
 		c.resetDevice(request.GPU, site)
 		return Reply{}
+	default:
+		return conn.handleTasks(r)
+	}
+}
+
+// handleTasks serves the requests about host calls and kernels.
+func (conn *connection) handleTasks(r *request) Reply {
+	c, site := conn.client, r.Site
+	switch request := r.Request.(type) {
+	case wire.EnqueueHostCall:
+		return replyWith(c.enqueueHostCall(request, site))
+	case wire.NextHostCall:
+		return conn.nextHostCall()
+	case wire.NeedKernels:
+		return replyWith(c.needKernels(request, site))
+	case wire.LaunchKernel:
+		return replyWith(c.launchKernel(request, site))
 	default:
 		return unhandled
 	}

@@ -13,13 +13,16 @@ type stream struct {
 	handle uint64
 	kind   wire.StreamKind
 	site   string
+	// priority and driverContext change nothing, and are only told back.
+	priority      int
+	driverContext uint64
 
 	last *operation
 	// issued is the number of the last operation. The host has seen those up to synced complete.
 	issued, synced int
 	// after is what the stream's next operation runs after, on other streams. It is never changed, only replaced.
 	after vectorClock
-	// err is the first failure that a sync has yet to report.
+	// err is the failure that a sync has yet to report: see [stream.noteFailure].
 	err error
 }
 
@@ -34,10 +37,41 @@ type point struct {
 }
 
 func (c *client) newStream(request wire.NewStream, site string) uint64 {
-	s := &stream{device: c.contextOn(request.GPU), kind: request.Kind, site: site}
+	s := &stream{device: c.contextOn(request.GPU), kind: request.Kind, site: site, priority: request.Priority, driverContext: request.Context}
 	s.handle = c.add(s)
 	return s.handle
 }
+
+func (c *client) describeStream(request wire.DescribeStream, site string) Reply {
+	s, err := find[*stream](c, request.Stream, "stream", action{name: "query", site: site})
+	if err != nil {
+		return replyWith(err)
+	}
+	info := wire.StreamInfo{GPU: s.device.location, Kind: s.kind, Priority: s.priority, Context: s.driverContext}
+	return resultReply(wire.Result{Stream: info})
+}
+
+func (c *client) setStreamPriority(request wire.SetStreamPriority, site string) error {
+	s, err := find[*stream](c, request.Stream, "stream", action{name: "change of priority", site: site})
+	if err != nil {
+		return err
+	}
+	s.priority = request.Priority
+	return nil
+}
+
+// noteFailure keeps the error, which may be nil, for the next sync, unless the stream has a graver one.
+func (s *stream) noteFailure(err error) { s.err = graverFailure(s.err, err) }
+
+// graverFailure returns the first of two errors that is not nil, but any other before an abort, which CUDA does not report.
+func graverFailure(first, second error) error {
+	if first == nil || second != nil && isAbort(first) && !isAbort(second) {
+		return second
+	}
+	return first
+}
+
+func isAbort(err error) bool { return wire.StatusOf(err) == wire.StatusAborted }
 
 func (s *stream) resource() trace.Resource {
 	if s.isImplicit() {

@@ -1,10 +1,6 @@
 package model
 
-import (
-	"cmp"
-
-	"github.com/allcheck/allcheck/mock/internal/wire"
-)
+import "github.com/allcheck/allcheck/mock/internal/wire"
 
 func (conn *connection) syncStream(request wire.SyncStream, site string) Reply {
 	act := action{name: "sync", site: site}
@@ -28,7 +24,7 @@ func (conn *connection) syncDevice(request wire.SyncDevice, site string) Reply {
 	return conn.syncStreams(streams, request.Mode, action{name: "sync", site: site})
 }
 
-// syncStreams waits for what is in the streams now. It answers with the first of their failures, and clears them all.
+// syncStreams waits for what is in the streams now. It answers with the gravest of their failures, and clears them all.
 func (conn *connection) syncStreams(streams []*stream, mode wire.Mode, act action) Reply {
 	ends := make([]point, len(streams))
 	for i, s := range streams {
@@ -38,7 +34,7 @@ func (conn *connection) syncStreams(streams []*stream, mode wire.Mode, act actio
 		var err error
 		for _, end := range ends {
 			end.markSynced()
-			err = cmp.Or(err, end.stream.err)
+			err = graverFailure(err, end.stream.err)
 			end.stream.err = nil
 		}
 		return replyWith(err)

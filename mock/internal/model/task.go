@@ -1,5 +1,7 @@
 package model
 
+import "github.com/allcheck/allcheck/mock/internal/wire"
+
 // task is an entry of a stream that is no collective, transfer, copy or fill, such as a kernel or a host function.
 type task interface {
 	// name is as in "kernel launch".
@@ -16,4 +18,32 @@ func (s *stream) issueTask(t task, site string) *call {
 }
 
 // endTasks ends the tasks that need a client which is going.
-func (c *client) endTasks() {}
+func (c *client) endTasks() { c.captures.host.end() }
+
+// skippedKernel is a kernel that takes its place in a stream, and does nothing there.
+type skippedKernel struct{}
+
+func (skippedKernel) name() string  { return "kernel launch" }
+func (skippedKernel) start(c *call) { c.finish(nil) }
+
+const kernelAdvice = "it runs no kernels, so do the same work on the host when testing, or check only the communication with --skip-kernels"
+
+func (c *client) needKernels(request wire.NeedKernels, site string) error {
+	if c.model.config.SkipKernels {
+		return nil
+	}
+	return c.reportUnsupported(wire.ReportUnsupported{GPU: request.GPU, Feature: request.Feature, Advice: kernelAdvice}, site)
+}
+
+func (c *client) launchKernel(request wire.LaunchKernel, site string) error {
+	s, err := find[*stream](c, request.Stream, "stream", action{name: skippedKernel{}.name(), site: site})
+	if err != nil {
+		return err
+	}
+	if err := c.needKernels(wire.NeedKernels{GPU: s.device.location, Feature: "a kernel launch"}, site); err != nil {
+		return err
+	}
+	c.model.skippedKernels++
+	s.issueTask(skippedKernel{}, site)
+	return nil
+}

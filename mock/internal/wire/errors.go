@@ -20,28 +20,66 @@ var (
 	ErrCrash = errors.New("an injected fault kills this rank")
 )
 
+// The kinds of error for which CUDA has a result of its own. One is a mistake only if it is also a [ccl.ErrMisuse].
+var (
+	ErrBadContext         = errors.New("invalid context")
+	ErrBadHandle          = errors.New("invalid resource handle")
+	ErrIllegalState       = errors.New("illegal state")
+	ErrNotPermitted       = errors.New("operation not permitted")
+	ErrCaptureUnsupported = errors.New("not permitted during a capture")
+	ErrCaptureInvalidated = errors.New("the capture has been invalidated")
+	ErrCaptureMerge       = errors.New("two captures would merge")
+	ErrCaptureUnmatched   = errors.New("the capture began on another stream")
+	ErrCaptureUnjoined    = errors.New("the capture has work that was not joined")
+	ErrCaptureIsolation   = errors.New("a dependency would cross the capture's boundary")
+	ErrCaptureImplicit    = errors.New("the default stream would depend on a capture")
+	ErrCapturedEvent      = errors.New("the event was last recorded in a capture")
+	ErrCaptureWrongThread = errors.New("the capture began on another thread")
+	ErrUpdateFailed       = errors.New("the graph cannot be updated")
+	ErrBadLaunch          = errors.New("invalid launch configuration")
+	ErrBadKernel          = errors.New("invalid kernel")
+	ErrBadSymbol          = errors.New("invalid symbol")
+)
+
 // ErrBadFrame is what a [Decoder] returns for bytes that are no frame. The two sides are then out of step for good.
 var ErrBadFrame = errors.New("bad frame")
 
 // kinds holds the kind of error that each status stands for.
 var kinds = [...]error{
-	StatusOK:          nil,
-	StatusInvalid:     ccl.ErrInvalidArgument,
-	StatusMismatch:    ccl.ErrMismatch,
-	StatusDeadlock:    ccl.ErrDeadlock,
-	StatusLeak:        ccl.ErrLeak,
-	StatusExited:      ErrExited,
-	StatusHang:        ErrHang,
-	StatusMisuse:      ccl.ErrMisuse,
-	StatusNoMemory:    ccl.ErrOutOfMemory,
-	StatusTimeout:     ccl.ErrTimeout,
-	StatusAborted:     ccl.ErrAborted,
-	StatusRemote:      ccl.ErrRemote,
-	StatusNotReady:    ErrNotReady,
-	StatusBadRequest:  ErrBadRequest,
-	StatusCrash:       ErrCrash,
-	StatusUnsupported: ccl.ErrUnsupported,
-	StatusNoHub:       ccl.ErrUnavailable,
+	StatusOK:                 nil,
+	StatusBadContext:         ErrBadContext,
+	StatusBadHandle:          ErrBadHandle,
+	StatusIllegalState:       ErrIllegalState,
+	StatusNotPermitted:       ErrNotPermitted,
+	StatusCaptureUnsupported: ErrCaptureUnsupported,
+	StatusCaptureInvalidated: ErrCaptureInvalidated,
+	StatusCaptureMerge:       ErrCaptureMerge,
+	StatusCaptureUnmatched:   ErrCaptureUnmatched,
+	StatusCaptureUnjoined:    ErrCaptureUnjoined,
+	StatusCaptureIsolation:   ErrCaptureIsolation,
+	StatusCaptureImplicit:    ErrCaptureImplicit,
+	StatusCapturedEvent:      ErrCapturedEvent,
+	StatusCaptureWrongThread: ErrCaptureWrongThread,
+	StatusUpdateFailed:       ErrUpdateFailed,
+	StatusBadLaunch:          ErrBadLaunch,
+	StatusBadKernel:          ErrBadKernel,
+	StatusBadSymbol:          ErrBadSymbol,
+	StatusInvalid:            ccl.ErrInvalidArgument,
+	StatusMismatch:           ccl.ErrMismatch,
+	StatusDeadlock:           ccl.ErrDeadlock,
+	StatusLeak:               ccl.ErrLeak,
+	StatusExited:             ErrExited,
+	StatusHang:               ErrHang,
+	StatusMisuse:             ccl.ErrMisuse,
+	StatusNoMemory:           ccl.ErrOutOfMemory,
+	StatusTimeout:            ccl.ErrTimeout,
+	StatusAborted:            ccl.ErrAborted,
+	StatusRemote:             ccl.ErrRemote,
+	StatusNotReady:           ErrNotReady,
+	StatusBadRequest:         ErrBadRequest,
+	StatusCrash:              ErrCrash,
+	StatusUnsupported:        ccl.ErrUnsupported,
+	StatusNoHub:              ccl.ErrUnavailable,
 }
 
 // StatusOf returns the narrowest status whose kind of error err has. An error of no known kind is [StatusBadRequest].

@@ -16,6 +16,8 @@ type Result struct {
 	EventTime int64
 	Reading   Reading
 	Memory    MemoryInfo
+	Stream    StreamInfo
+	HostCall  HostCall
 	// Number is any other answer that is one integer.
 	Number int64
 }
@@ -40,6 +42,24 @@ type Status int
 // A kind comes before any kind that includes it.
 const (
 	StatusOK Status = iota
+	StatusBadContext
+	StatusBadHandle
+	StatusIllegalState
+	StatusNotPermitted
+	StatusCaptureUnsupported
+	StatusCaptureInvalidated
+	StatusCaptureMerge
+	StatusCaptureUnmatched
+	StatusCaptureUnjoined
+	StatusCaptureIsolation
+	StatusCaptureImplicit
+	StatusCapturedEvent
+	StatusCaptureWrongThread
+	StatusUpdateFailed
+	// StatusBadLaunch, StatusBadKernel and StatusBadSymbol are what a library gives itself.
+	StatusBadLaunch
+	StatusBadKernel
+	StatusBadSymbol
 	StatusInvalid
 	StatusMismatch
 	StatusDeadlock

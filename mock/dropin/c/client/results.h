@@ -20,7 +20,7 @@
 #define DEFINE_RESULT(name, value, ...) name = value,
 enum { GPU_RESULTS(DEFINE_RESULT) };
 
-/* Returns the result that stands for a reply's status. */
+/* Returns the result that stands for a reply's status. An operation that was aborted has succeeded, since its kernel just ends. */
 int acmock_gpu_result(enum status status);
 
 /* Describes a result. Where the hub may have said more, that is the last error. */

@@ -4,6 +4,7 @@
 
 #include "gpus.h"
 #include "hub.h"
+#include "report.h"
 
 /* CUDA gives meanings to the streams 0, 1 and 2, so a stream is the hub's handle shifted past them. */
 #define HANDLE_SHIFT 4
@@ -12,6 +13,7 @@
 /* The hub's handles by GPU, each 0 until its first use. */
 static int64_t default_streams[MAX_GPUS];
 static __thread int64_t thread_streams[MAX_GPUS];
+static bool has_captured;
 
 static void forget_streams(void) {
     memset(default_streams, 0, sizeof default_streams);
@@ -20,13 +22,26 @@ static void forget_streams(void) {
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_streams); }
 
-enum status acmock_stream_create(void **stream, bool non_blocking, site where) {
-    struct reply reply = ASK(new_stream, where, .gpu = acmock_current_or_first(), .kind = non_blocking ? STREAM_INDEPENDENT : STREAM_BLOCKING);
-    *stream = (void *)((uintptr_t)reply.result.handle << HANDLE_SHIFT);
+static int within_range(int priority) {
+    if (priority > LEAST_PRIORITY) return LEAST_PRIORITY;
+    return priority < GREATEST_PRIORITY ? GREATEST_PRIORITY : priority;
+}
+
+enum status acmock_stream_create(void **stream, unsigned flags, int priority, void *context, site where) {
+    *stream = NULL;
+    if (flags > STREAM_NON_BLOCKING) {
+        acmock_refuse(where, "a stream cannot be created with the flags %u", flags);
+        return STATUS_INVALID;
+    }
+    struct reply reply = ASK(new_stream, where, .gpu = acmock_current_or_first(), .kind = flags != 0 ? STREAM_INDEPENDENT : STREAM_BLOCKING,
+                             .priority = within_range(priority), .context = (intptr_t)context);
+    *stream = stream_of_handle(reply.result.handle);
     return reply.status;
 }
 
-enum status acmock_stream_destroy(void *stream, site where) { return ASK(destroy_stream, where, .stream = acmock_stream(stream, -1)).status; }
+enum status acmock_stream_destroy(void *stream, site where) {
+    return handle_status(ASK(destroy_stream, where, .stream = acmock_stream(stream, -1)).status);
+}
 
 /* Returns the handle that *known holds, and first makes the stream if that is 0. Of two threads that race, the first wins. */
 static int64_t implicit_stream(int64_t *known, int gpu, enum stream_kind kind) {
@@ -37,6 +52,8 @@ static int64_t implicit_stream(int64_t *known, int gpu, enum stream_kind kind) {
     return is_first ? made : handle;
 }
 
+bool acmock_is_default_stream(const void *stream) { return (uintptr_t)stream >> HANDLE_SHIFT == 0; }
+
 int64_t acmock_stream(void *stream, int gpu) {
     int64_t handle = (int64_t)((uintptr_t)stream >> HANDLE_SHIFT);
     if (handle != 0 || gpu < 0) return handle;
@@ -44,14 +61,77 @@ int64_t acmock_stream(void *stream, int gpu) {
     return implicit_stream(&default_streams[gpu], gpu, STREAM_DEFAULT);
 }
 
-static enum status sync_stream(void *stream, enum mode mode, site where) {
-    int64_t handle = acmock_stream(stream, acmock_current_or_first());
-    enum status status = ASK(sync_stream, where, .stream = handle, .mode = mode).status;
-    return status == STATUS_ABORTED ? STATUS_OK : status; /* an aborted kernel just ends */
+int64_t stream_handle(void *stream) { return acmock_stream(stream, acmock_current_or_first()); }
+
+void *stream_of_handle(int64_t handle) { return (void *)((uintptr_t)handle << HANDLE_SHIFT); }
+
+enum status handle_status(enum status status) {
+    if (status == STATUS_ABORTED) return STATUS_OK; /* an aborted kernel just ends */
+    return status == STATUS_INVALID ? STATUS_BAD_HANDLE : status;
 }
 
-enum status acmock_stream_sync(void *stream, site where) { return sync_stream(stream, acmock_blocking(), where); }
+enum status acmock_stream_describe(void *stream, struct stream_info *info, site where) {
+    struct reply reply = ASK(describe_stream, where, .stream = stream_handle(stream));
+    *info = reply.result.stream;
+    return handle_status(reply.status);
+}
 
-enum status acmock_stream_query(void *stream, site where) { return sync_stream(stream, MODE_POLL, where); }
+enum status acmock_stream_flags(void *stream, unsigned *flags, site where) {
+    struct stream_info info;
+    enum status status = acmock_stream_describe(stream, &info, where);
+    if (status == STATUS_OK) *flags = info.kind == STREAM_INDEPENDENT ? STREAM_NON_BLOCKING : 0;
+    return status;
+}
 
-enum status acmock_device_sync(int gpu, site where) { return ASK(sync_device, where, .gpu = gpu, .mode = acmock_blocking()).status; }
+enum status acmock_stream_priority(void *stream, int *priority, site where) {
+    struct stream_info info;
+    enum status status = acmock_stream_describe(stream, &info, where);
+    if (status == STATUS_OK) *priority = (int)info.priority;
+    return status;
+}
+
+enum status acmock_stream_ordinal(void *stream, int *ordinal, site where) {
+    struct stream_info info;
+    enum status status = acmock_stream_describe(stream, &info, where);
+    if (status == STATUS_OK) *ordinal = acmock_ordinal_of((int)info.gpu);
+    return status;
+}
+
+enum status acmock_stream_id(void *stream, unsigned long long *id, site where) {
+    struct stream_info info;
+    enum status status = acmock_stream_describe(stream, &info, where);
+    if (status == STATUS_OK) *id = (unsigned long long)stream_handle(stream);
+    return status;
+}
+
+enum status acmock_stream_set_priority(void *stream, int priority, site where) {
+    return handle_status(ASK(set_stream_priority, where, .stream = stream_handle(stream), .priority = within_range(priority)).status);
+}
+
+enum status acmock_priority_range(int *least, int *greatest) {
+    if (least != NULL) *least = LEAST_PRIORITY;
+    if (greatest != NULL) *greatest = GREATEST_PRIORITY;
+    return STATUS_OK;
+}
+
+void note_capture(void) { __atomic_store_n(&has_captured, true, __ATOMIC_RELAXED); }
+
+bool acmock_is_capturing(void *stream UNUSED) { return __atomic_load_n(&has_captured, __ATOMIC_RELAXED); }
+
+static enum status sync_stream(void *stream, enum mode mode, bool is_explicit, site where) {
+    return handle_status(ASK(sync_stream, where, .stream = stream_handle(stream), .mode = mode, .explicit = is_explicit).status);
+}
+
+enum status acmock_stream_sync(void *stream, site where) { return sync_stream(stream, acmock_blocking(), false, where); }
+
+enum status acmock_stream_sync_explicitly(void *stream, site where) { return sync_stream(stream, acmock_blocking(), true, where); }
+
+enum status acmock_stream_query(void *stream, site where) { return sync_stream(stream, MODE_POLL, true, where); }
+
+static enum status sync_device(int gpu, bool is_explicit, site where) {
+    return handle_status(ASK(sync_device, where, .gpu = gpu, .mode = acmock_blocking(), .explicit = is_explicit).status);
+}
+
+enum status acmock_device_sync(int gpu, site where) { return sync_device(gpu, false, where); }
+
+enum status acmock_device_sync_explicitly(int gpu, site where) { return sync_device(gpu, true, where); }

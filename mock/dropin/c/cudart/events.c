@@ -1,56 +1,46 @@
 /* Events. */
-#include "errors.h"
+#include "checked.h"
 
-static cudaError_t create(cudaEvent_t *event, site where) {
-    cudaError_t error = check_arguments(event != NULL);
-    if (error != cudaSuccess) return error;
-    return runtime_result(acmock_event_create((void **)event, where));
+SAME_SIZE(char[EVENT_HANDLE_BYTES], cudaIpcEventHandle_t);
+
+cudaError_t cudaEventCreate(cudaEvent_t *event) { return CHECKED(event != NULL, acmock_event_create((void **)event, 0, CALLER)); }
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
+    return CHECKED(event != NULL, acmock_event_create((void **)event, flags, DEEP_CALLER));
 }
 
-cudaError_t cudaEventCreate(cudaEvent_t *event) { return create(event, CALLER); }
+cudaError_t cudaEventDestroy(cudaEvent_t event) { return CHECKED(true, acmock_event_destroy(event, CALLER)); }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags UNUSED) { return create(event, DEEP_CALLER); }
+cudaError_t cudaEventQuery(cudaEvent_t event) { return CHECKED(true, acmock_event_query(event, CALLER)); }
 
-cudaError_t cudaEventDestroy(cudaEvent_t event) {
-    cudaError_t error = check_runtime();
-    if (error != cudaSuccess) return error;
-    return runtime_result(acmock_event_destroy(event, CALLER));
+cudaError_t cudaEventSynchronize(cudaEvent_t event) { return CHECKED(true, acmock_event_sync(event, CALLER)); }
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) { return CHECKED(true, acmock_event_record(event, stream, 0, CALLER)); }
+
+cudaError_t cudaEventRecord_ptsz(cudaEvent_t event, cudaStream_t stream) {
+    return CHECKED(true, acmock_event_record(event, per_thread(stream), 0, CALLER));
 }
 
-cudaError_t cudaEventQuery(cudaEvent_t event) {
-    cudaError_t error = check_runtime();
-    if (error != cudaSuccess) return error;
-    return runtime_result(acmock_event_query(event, CALLER));
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
+    return CHECKED(true, acmock_event_record(event, stream, flags, CALLER));
 }
-
-cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-    cudaError_t error = check_runtime();
-    if (error != cudaSuccess) return error;
-    return runtime_result(acmock_event_sync(event, CALLER));
-}
-
-static cudaError_t record(cudaEvent_t event, cudaStream_t stream, unsigned flags, site where) {
-    cudaError_t error = check_arguments(flags == 0);
-    if (error != cudaSuccess) return error;
-    return runtime_result(acmock_event_record(event, stream, where));
-}
-
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) { return record(event, stream, 0, CALLER); }
-
-cudaError_t cudaEventRecord_ptsz(cudaEvent_t event, cudaStream_t stream) { return record(event, per_thread(stream), 0, CALLER); }
-
-cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) { return record(event, stream, flags, CALLER); }
 
 cudaError_t cudaEventRecordWithFlags_ptsz(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
-    return record(event, per_thread(stream), flags, CALLER);
+    return CHECKED(true, acmock_event_record(event, per_thread(stream), flags, CALLER));
 }
 
-static cudaError_t elapsed(float *milliseconds, cudaEvent_t from, cudaEvent_t to, site where) {
-    cudaError_t error = check_arguments(milliseconds != NULL);
-    if (error != cudaSuccess) return error;
-    return runtime_result(acmock_event_elapsed(milliseconds, from, to, where));
+cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t from, cudaEvent_t to) {
+    return CHECKED(milliseconds != NULL, acmock_event_elapsed(milliseconds, from, to, CALLER));
 }
 
-cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t from, cudaEvent_t to) { return elapsed(milliseconds, from, to, CALLER); }
+cudaError_t cudaEventElapsedTime_v2(float *milliseconds, cudaEvent_t from, cudaEvent_t to) {
+    return CHECKED(milliseconds != NULL, acmock_event_elapsed(milliseconds, from, to, CALLER));
+}
 
-cudaError_t cudaEventElapsedTime_v2(float *milliseconds, cudaEvent_t from, cudaEvent_t to) { return elapsed(milliseconds, from, to, CALLER); }
+cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event) {
+    return CHECKED(handle != NULL, acmock_event_export(handle->reserved, event, CALLER));
+}
+
+cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle) {
+    return CHECKED(event != NULL, acmock_event_open((void **)event, handle.reserved, CALLER));
+}

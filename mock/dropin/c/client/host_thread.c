@@ -1,0 +1,94 @@
+#define _GNU_SOURCE
+#include "host_thread.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "hub.h"
+#include "memory.h"
+#include "results.h"
+
+/* The mutex guards the two flags. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
+static bool is_started, should_ask;
+
+static void lock(void) { pthread_mutex_lock(&mutex); }
+static void unlock(void) { pthread_mutex_unlock(&mutex); }
+
+static void reset_in_child(void) {
+    is_started = false;
+    should_ask = false;
+    woken = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    unlock();
+}
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, reset_in_child); }
+
+/* The hub knows which bytes of a buffer the copy is about, so the request need only say how many. */
+static void copy(void *to, const void *from, size_t size) {
+    if (acmock_location(to) != LOCATION_PAGEABLE) {
+        struct write_request request = {.target.size = (int64_t)size};
+        acmock_ask_with(write_request(&request), NULL, (struct payload){.outgoing = from, .size = size});
+    } else if (acmock_location(from) != LOCATION_PAGEABLE) {
+        struct read_request request = {.source.size = (int64_t)size};
+        acmock_ask_with(read_request(&request), NULL, (struct payload){.incoming = to, .size = size});
+    } else {
+        memmove(to, from, size);
+    }
+}
+
+static void make_call(struct host_call call, enum status of_stream) {
+    void *argument = (void *)(uintptr_t)call.argument;
+    switch (call.kind) {
+    case HOST_FUNCTION: ((void (*)(void *))(uintptr_t)call.function)(argument); break;
+    case HOST_CALLBACK:
+        ((void (*)(void *, int, void *))(uintptr_t)call.function)((void *)(uintptr_t)call.stream, acmock_gpu_result(of_stream), argument);
+        break;
+    case HOST_COPY: copy((void *)(uintptr_t)call.target, argument, (size_t)call.size); break;
+    }
+}
+
+static void make_all_calls(void) {
+    for (;;) {
+        struct reply reply = ASK(next_host_call, NULL);
+        if (reply.status != STATUS_OK || reply.result.host_call.kind == HOST_NOTHING) return;
+        make_call(reply.result.host_call, (enum status)reply.result.number);
+    }
+}
+
+static void *serve(void *unused UNUSED) {
+    pthread_setname_np(pthread_self(), "allcheck-host");
+    for (;;) {
+        lock();
+        while (!should_ask) pthread_cond_wait(&woken, &mutex);
+        should_ask = false;
+        unlock();
+        make_all_calls();
+    }
+    return NULL;
+}
+
+/* The thread takes none of the signals that are sent to the process. */
+static bool start(void) {
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pthread_t thread;
+    bool has_started = pthread_create(&thread, NULL, serve, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (has_started) pthread_detach(thread);
+    return has_started;
+}
+
+enum status host_thread_wake(void) {
+    lock();
+    if (!is_started) is_started = start();
+    enum status status = is_started ? STATUS_OK : STATUS_NO_MEMORY;
+    should_ask = true;
+    pthread_cond_signal(&woken);
+    unlock();
+    return status;
+}
