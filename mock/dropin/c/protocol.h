@@ -83,27 +83,57 @@ enum stream_kind {
     STREAM_OF_THREAD = 3,
 };
 
+/* HostCallKind says what a library's host thread is to do. */
+enum host_call_kind {
+    /* HostNothing says that no call is to come, so the thread may sleep until the library has asked for one. */
+    HOST_NOTHING = 0,
+    /* HostFunction is Function(Argument). */
+    HOST_FUNCTION = 1,
+    /* HostCallback is Function(Stream, the stream's result, Argument). */
+    HOST_CALLBACK = 2,
+    /* HostCopy is a copy of Size bytes from the address Argument to the address Target. */
+    HOST_COPY = 3,
+};
+
 /* Status is the kind of a reply's error. */
 enum status {
     STATUS_OK = 0,
-    STATUS_INVALID = 1,
-    STATUS_MISMATCH = 2,
-    STATUS_DEADLOCK = 3,
-    STATUS_LEAK = 4,
-    STATUS_EXITED = 5,
-    STATUS_HANG = 6,
-    STATUS_MISUSE = 7,
-    STATUS_NO_MEMORY = 8,
-    STATUS_TIMEOUT = 9,
-    STATUS_ABORTED = 10,
-    STATUS_REMOTE = 11,
-    STATUS_NOT_READY = 12,
-    STATUS_BAD_REQUEST = 13,
-    STATUS_CRASH = 14,
-    STATUS_UNSUPPORTED = 15,
+    STATUS_BAD_CONTEXT = 1,
+    STATUS_BAD_HANDLE = 2,
+    STATUS_ILLEGAL_STATE = 3,
+    STATUS_NOT_PERMITTED = 4,
+    STATUS_CAPTURE_UNSUPPORTED = 5,
+    STATUS_CAPTURE_INVALIDATED = 6,
+    STATUS_CAPTURE_MERGE = 7,
+    STATUS_CAPTURE_UNMATCHED = 8,
+    STATUS_CAPTURE_UNJOINED = 9,
+    STATUS_CAPTURE_ISOLATION = 10,
+    STATUS_CAPTURE_IMPLICIT = 11,
+    STATUS_CAPTURED_EVENT = 12,
+    STATUS_CAPTURE_WRONG_THREAD = 13,
+    STATUS_UPDATE_FAILED = 14,
+    /* StatusBadLaunch, StatusBadKernel and StatusBadSymbol are what a library gives itself. */
+    STATUS_BAD_LAUNCH = 15,
+    STATUS_BAD_KERNEL = 16,
+    STATUS_BAD_SYMBOL = 17,
+    STATUS_INVALID = 18,
+    STATUS_MISMATCH = 19,
+    STATUS_DEADLOCK = 20,
+    STATUS_LEAK = 21,
+    STATUS_EXITED = 22,
+    STATUS_HANG = 23,
+    STATUS_MISUSE = 24,
+    STATUS_NO_MEMORY = 25,
+    STATUS_TIMEOUT = 26,
+    STATUS_ABORTED = 27,
+    STATUS_REMOTE = 28,
+    STATUS_NOT_READY = 29,
+    STATUS_BAD_REQUEST = 30,
+    STATUS_CRASH = 31,
+    STATUS_UNSUPPORTED = 32,
     /* StatusNoHub says that the hub lacks the descriptors or the memory to serve.
      * A client also gives it to itself when it cannot reach the hub. */
-    STATUS_NO_HUB = 16,
+    STATUS_NO_HUB = 33,
 };
 
 /* Sensor is something that NVML or CUDA can tell about a GPU. */
@@ -180,15 +210,24 @@ enum op {
     OP_READ = 30,
     OP_FILL = 31,
     OP_NEW_STREAM = 32,
-    OP_SYNC_STREAM = 33,
-    OP_SYNC_DEVICE = 34,
-    OP_DESTROY_STREAM = 35,
-    OP_RESET_DEVICE = 36,
-    OP_NEW_EVENT = 37,
-    OP_RECORD_EVENT = 38,
-    OP_WAIT_EVENT = 39,
-    OP_SYNC_EVENT = 40,
-    OP_DESTROY_EVENT = 41,
+    OP_DESCRIBE_STREAM = 33,
+    OP_SET_STREAM_PRIORITY = 34,
+    OP_SYNC_STREAM = 35,
+    OP_SYNC_DEVICE = 36,
+    OP_DESTROY_STREAM = 37,
+    OP_RESET_DEVICE = 38,
+    OP_NEW_EVENT = 39,
+    OP_EXPORT_EVENT = 40,
+    OP_OPEN_EVENT = 41,
+    OP_TIME_EVENTS = 42,
+    OP_RECORD_EVENT = 43,
+    OP_WAIT_EVENT = 44,
+    OP_SYNC_EVENT = 45,
+    OP_DESTROY_EVENT = 46,
+    OP_ENQUEUE_HOST_CALL = 47,
+    OP_NEXT_HOST_CALL = 48,
+    OP_NEED_KERNELS = 49,
+    OP_LAUNCH_KERNEL = 50,
 };
 
 /* A frame that is being written. What does not fit its room is counted in its size, and left out. */
@@ -809,10 +848,15 @@ static inline struct request fill_request(const struct fill_request *fields) {
 struct new_stream_request {
     int64_t gpu;
     int64_t kind; /* enum stream_kind */
+    /* Priority and Context are only kept for DescribeStream. The context is the driver's, or 0 for the GPU's primary one. */
+    int64_t priority;
+    int64_t context;
 };
-_Static_assert(sizeof(struct new_stream_request) == 16, "the size of NewStream");
+_Static_assert(sizeof(struct new_stream_request) == 32, "the size of NewStream");
 _Static_assert(offsetof(struct new_stream_request, gpu) == 0, "the place of GPU");
 _Static_assert(offsetof(struct new_stream_request, kind) == 8, "the place of Kind");
+_Static_assert(offsetof(struct new_stream_request, priority) == 16, "the place of Priority");
+_Static_assert(offsetof(struct new_stream_request, context) == 24, "the place of Context");
 
 static inline void put_new_stream_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct new_stream_request)); }
 
@@ -820,14 +864,45 @@ static inline struct request new_stream_request(const struct new_stream_request 
     return (struct request){.op = OP_NEW_STREAM, .fields = fields, .put_fields = put_new_stream_request};
 }
 
+/* DescribeStream is answered with Result.Stream. */
+struct describe_stream_request {
+    int64_t stream;
+};
+_Static_assert(sizeof(struct describe_stream_request) == 8, "the size of DescribeStream");
+_Static_assert(offsetof(struct describe_stream_request, stream) == 0, "the place of Stream");
+
+static inline void put_describe_stream_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct describe_stream_request)); }
+
+static inline struct request describe_stream_request(const struct describe_stream_request *fields) {
+    return (struct request){.op = OP_DESCRIBE_STREAM, .fields = fields, .put_fields = put_describe_stream_request};
+}
+
+/* SetStreamPriority changes what DescribeStream says. The mock's streams all advance alike. */
+struct set_stream_priority_request {
+    int64_t stream;
+    int64_t priority;
+};
+_Static_assert(sizeof(struct set_stream_priority_request) == 16, "the size of SetStreamPriority");
+_Static_assert(offsetof(struct set_stream_priority_request, stream) == 0, "the place of Stream");
+_Static_assert(offsetof(struct set_stream_priority_request, priority) == 8, "the place of Priority");
+
+static inline void put_set_stream_priority_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct set_stream_priority_request)); }
+
+static inline struct request set_stream_priority_request(const struct set_stream_priority_request *fields) {
+    return (struct request){.op = OP_SET_STREAM_PRIORITY, .fields = fields, .put_fields = put_set_stream_priority_request};
+}
+
 /* SyncStream waits for the operations that are in the stream now, and reports the first of them that failed. */
 struct sync_stream_request {
     int64_t stream;
     int64_t mode; /* enum mode */
+    /* Explicit says that the program has asked for the sync itself, and that it is no step of a copy or a free. */
+    int64_t explicit; /* bool */
 };
-_Static_assert(sizeof(struct sync_stream_request) == 16, "the size of SyncStream");
+_Static_assert(sizeof(struct sync_stream_request) == 24, "the size of SyncStream");
 _Static_assert(offsetof(struct sync_stream_request, stream) == 0, "the place of Stream");
 _Static_assert(offsetof(struct sync_stream_request, mode) == 8, "the place of Mode");
+_Static_assert(offsetof(struct sync_stream_request, explicit) == 16, "the place of Explicit");
 
 static inline void put_sync_stream_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct sync_stream_request)); }
 
@@ -839,10 +914,12 @@ static inline struct request sync_stream_request(const struct sync_stream_reques
 struct sync_device_request {
     int64_t gpu;
     int64_t mode; /* enum mode */
+    int64_t explicit; /* bool */
 };
-_Static_assert(sizeof(struct sync_device_request) == 16, "the size of SyncDevice");
+_Static_assert(sizeof(struct sync_device_request) == 24, "the size of SyncDevice");
 _Static_assert(offsetof(struct sync_device_request, gpu) == 0, "the place of GPU");
 _Static_assert(offsetof(struct sync_device_request, mode) == 8, "the place of Mode");
+_Static_assert(offsetof(struct sync_device_request, explicit) == 16, "the place of Explicit");
 
 static inline void put_sync_device_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct sync_device_request)); }
 
@@ -863,7 +940,7 @@ static inline struct request destroy_stream_request(const struct destroy_stream_
     return (struct request){.op = OP_DESTROY_STREAM, .fields = fields, .put_fields = put_destroy_stream_request};
 }
 
-/* ResetDevice destroys the client's streams and events on a GPU. */
+/* ResetDevice destroys the client's streams, events and graphs on a GPU. */
 struct reset_device_request {
     int64_t gpu;
 };
@@ -879,9 +956,14 @@ static inline struct request reset_device_request(const struct reset_device_requ
 /* NewEvent is answered with the event in Result.Handle. */
 struct new_event_request {
     int64_t gpu;
+    /* Untimed keeps it from TimeEvents, and Interprocess allows ExportEvent. */
+    int64_t untimed; /* bool */
+    int64_t interprocess; /* bool */
 };
-_Static_assert(sizeof(struct new_event_request) == 8, "the size of NewEvent");
+_Static_assert(sizeof(struct new_event_request) == 24, "the size of NewEvent");
 _Static_assert(offsetof(struct new_event_request, gpu) == 0, "the place of GPU");
+_Static_assert(offsetof(struct new_event_request, untimed) == 8, "the place of Untimed");
+_Static_assert(offsetof(struct new_event_request, interprocess) == 16, "the place of Interprocess");
 
 static inline void put_new_event_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct new_event_request)); }
 
@@ -889,14 +971,60 @@ static inline struct request new_event_request(const struct new_event_request *f
     return (struct request){.op = OP_NEW_EVENT, .fields = fields, .put_fields = put_new_event_request};
 }
 
+/* ExportEvent lets other clients open the event by its handle. */
+struct export_event_request {
+    int64_t event;
+};
+_Static_assert(sizeof(struct export_event_request) == 8, "the size of ExportEvent");
+_Static_assert(offsetof(struct export_event_request, event) == 0, "the place of Event");
+
+static inline void put_export_event_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct export_event_request)); }
+
+static inline struct request export_event_request(const struct export_event_request *fields) {
+    return (struct request){.op = OP_EXPORT_EVENT, .fields = fields, .put_fields = put_export_event_request};
+}
+
+/* OpenEvent is answered, in Result.Handle, with an event that shares its recordings with one that another client has exported. */
+struct open_event_request {
+    int64_t event;
+    int64_t gpu;
+};
+_Static_assert(sizeof(struct open_event_request) == 16, "the size of OpenEvent");
+_Static_assert(offsetof(struct open_event_request, event) == 0, "the place of Event");
+_Static_assert(offsetof(struct open_event_request, gpu) == 8, "the place of GPU");
+
+static inline void put_open_event_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct open_event_request)); }
+
+static inline struct request open_event_request(const struct open_event_request *fields) {
+    return (struct request){.op = OP_OPEN_EVENT, .fields = fields, .put_fields = put_open_event_request};
+}
+
+/* TimeEvents is answered with the nanoseconds between two events in Result.Number. It waits for neither. */
+struct time_events_request {
+    int64_t from;
+    int64_t to;
+};
+_Static_assert(sizeof(struct time_events_request) == 16, "the size of TimeEvents");
+_Static_assert(offsetof(struct time_events_request, from) == 0, "the place of From");
+_Static_assert(offsetof(struct time_events_request, to) == 8, "the place of To");
+
+static inline void put_time_events_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct time_events_request)); }
+
+static inline struct request time_events_request(const struct time_events_request *fields) {
+    return (struct request){.op = OP_TIME_EVENTS, .fields = fields, .put_fields = put_time_events_request};
+}
+
 /* RecordEvent makes the event stand for what is in the stream now. */
 struct record_event_request {
     int64_t event;
     int64_t stream;
+    /* External has a capture make a node of this. Otherwise it only shapes the graph. */
+    int64_t external; /* bool */
 };
-_Static_assert(sizeof(struct record_event_request) == 16, "the size of RecordEvent");
+_Static_assert(sizeof(struct record_event_request) == 24, "the size of RecordEvent");
 _Static_assert(offsetof(struct record_event_request, event) == 0, "the place of Event");
 _Static_assert(offsetof(struct record_event_request, stream) == 8, "the place of Stream");
+_Static_assert(offsetof(struct record_event_request, external) == 16, "the place of External");
 
 static inline void put_record_event_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct record_event_request)); }
 
@@ -908,10 +1036,13 @@ static inline struct request record_event_request(const struct record_event_requ
 struct wait_event_request {
     int64_t event;
     int64_t stream;
+    /* External has a capture make a node of this. Otherwise it only shapes the graph. */
+    int64_t external; /* bool */
 };
-_Static_assert(sizeof(struct wait_event_request) == 16, "the size of WaitEvent");
+_Static_assert(sizeof(struct wait_event_request) == 24, "the size of WaitEvent");
 _Static_assert(offsetof(struct wait_event_request, event) == 0, "the place of Event");
 _Static_assert(offsetof(struct wait_event_request, stream) == 8, "the place of Stream");
+_Static_assert(offsetof(struct wait_event_request, external) == 16, "the place of External");
 
 static inline void put_wait_event_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct wait_event_request)); }
 
@@ -945,6 +1076,88 @@ static inline void put_destroy_event_request(struct frame *frame, const void *fi
 
 static inline struct request destroy_event_request(const struct destroy_event_request *fields) {
     return (struct request){.op = OP_DESTROY_EVENT, .fields = fields, .put_fields = put_destroy_event_request};
+}
+
+/* HostCall is something that only the client's own process can do. The hub does not look into its addresses. */
+struct host_call {
+    int64_t kind; /* enum host_call_kind */
+    int64_t function;
+    int64_t argument;
+    int64_t stream;
+    int64_t target;
+    int64_t size;
+};
+_Static_assert(sizeof(struct host_call) == 48, "the size of HostCall");
+_Static_assert(offsetof(struct host_call, kind) == 0, "the place of Kind");
+_Static_assert(offsetof(struct host_call, function) == 8, "the place of Function");
+_Static_assert(offsetof(struct host_call, argument) == 16, "the place of Argument");
+_Static_assert(offsetof(struct host_call, stream) == 24, "the place of Stream");
+_Static_assert(offsetof(struct host_call, target) == 32, "the place of Target");
+_Static_assert(offsetof(struct host_call, size) == 40, "the place of Size");
+
+static inline void put_host_call(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct host_call)); }
+
+/* EnqueueHostCall puts a host call in a stream, whose later operations wait for it. */
+struct enqueue_host_call_request {
+    int64_t stream;
+    struct host_call call;
+    /* Memory is the side of a HostCopy that is not pageable, if it has one. Writes says that this is its target. */
+    struct range memory;
+    int64_t writes; /* bool */
+};
+_Static_assert(sizeof(struct enqueue_host_call_request) == 88, "the size of EnqueueHostCall");
+_Static_assert(offsetof(struct enqueue_host_call_request, stream) == 0, "the place of Stream");
+_Static_assert(offsetof(struct enqueue_host_call_request, call) == 8, "the place of Call");
+_Static_assert(offsetof(struct enqueue_host_call_request, memory) == 56, "the place of Memory");
+_Static_assert(offsetof(struct enqueue_host_call_request, writes) == 80, "the place of Writes");
+
+static inline void put_enqueue_host_call_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct enqueue_host_call_request)); }
+
+static inline struct request enqueue_host_call_request(const struct enqueue_host_call_request *fields) {
+    return (struct request){.op = OP_ENQUEUE_HOST_CALL, .fields = fields, .put_fields = put_enqueue_host_call_request};
+}
+
+/* NextHostCall comes from the one thread of a client's that makes its host calls. It ends the call that was given before.
+ * When a stream has reached another, it is answered with Result.HostCall, and with that stream's Status in Result.Number. */
+struct next_host_call_request {
+};
+_Static_assert(sizeof(struct next_host_call_request) == 0, "the size of NextHostCall");
+
+static inline void put_next_host_call_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct next_host_call_request)); }
+
+static inline struct request next_host_call_request(const struct next_host_call_request *fields) {
+    return (struct request){.op = OP_NEXT_HOST_CALL, .fields = fields, .put_fields = put_next_host_call_request};
+}
+
+/* NeedKernels fails as unsupported unless the hub skips kernels. */
+struct need_kernels_request {
+    /* GPU is the calling thread's, or -1. */
+    int64_t gpu;
+    /* Feature is as in "cudaLaunchKernel". */
+    const char *feature;
+};
+
+static inline void put_need_kernels_request(struct frame *frame, const void *fields) {
+    const struct need_kernels_request *value = fields;
+    put_word(frame, value->gpu);
+    put_text(frame, value->feature);
+}
+
+static inline struct request need_kernels_request(const struct need_kernels_request *fields) {
+    return (struct request){.op = OP_NEED_KERNELS, .fields = fields, .put_fields = put_need_kernels_request};
+}
+
+/* LaunchKernel puts a kernel in a stream, where it does nothing. It fails as NeedKernels does. */
+struct launch_kernel_request {
+    int64_t stream;
+};
+_Static_assert(sizeof(struct launch_kernel_request) == 8, "the size of LaunchKernel");
+_Static_assert(offsetof(struct launch_kernel_request, stream) == 0, "the place of Stream");
+
+static inline void put_launch_kernel_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct launch_kernel_request)); }
+
+static inline struct request launch_kernel_request(const struct launch_kernel_request *fields) {
+    return (struct request){.op = OP_LAUNCH_KERNEL, .fields = fields, .put_fields = put_launch_kernel_request};
 }
 
 /* CommInfo is a rank's place in a communicator. */
@@ -982,6 +1195,21 @@ _Static_assert(offsetof(struct memory_info, size) == 8, "the place of Size");
 
 static inline void put_memory_info(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct memory_info)); }
 
+/* StreamInfo is what a stream was created with. */
+struct stream_info {
+    int64_t gpu;
+    int64_t kind; /* enum stream_kind */
+    int64_t priority;
+    int64_t context;
+};
+_Static_assert(sizeof(struct stream_info) == 32, "the size of StreamInfo");
+_Static_assert(offsetof(struct stream_info, gpu) == 0, "the place of GPU");
+_Static_assert(offsetof(struct stream_info, kind) == 8, "the place of Kind");
+_Static_assert(offsetof(struct stream_info, priority) == 16, "the place of Priority");
+_Static_assert(offsetof(struct stream_info, context) == 24, "the place of Context");
+
+static inline void put_stream_info(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct stream_info)); }
+
 /* Result is what a request yields. A request's comment says which field it sets, and the others are zero. */
 struct result {
     /* Handle names what the request has created. It is never 0, and the hub never gives the same one twice. */
@@ -991,16 +1219,20 @@ struct result {
     int64_t event_time;
     struct reading reading;
     struct memory_info memory;
+    struct stream_info stream;
+    struct host_call host_call;
     /* Number is any other answer that is one integer. */
     int64_t number;
 };
-_Static_assert(sizeof(struct result) == 72, "the size of Result");
+_Static_assert(sizeof(struct result) == 152, "the size of Result");
 _Static_assert(offsetof(struct result, handle) == 0, "the place of Handle");
 _Static_assert(offsetof(struct result, comm) == 8, "the place of Comm");
 _Static_assert(offsetof(struct result, event_time) == 24, "the place of EventTime");
 _Static_assert(offsetof(struct result, reading) == 32, "the place of Reading");
 _Static_assert(offsetof(struct result, memory) == 48, "the place of Memory");
-_Static_assert(offsetof(struct result, number) == 64, "the place of Number");
+_Static_assert(offsetof(struct result, stream) == 64, "the place of Stream");
+_Static_assert(offsetof(struct result, host_call) == 96, "the place of HostCall");
+_Static_assert(offsetof(struct result, number) == 144, "the place of Number");
 
 static inline void put_result(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct result)); }
 
@@ -1011,6 +1243,6 @@ struct reply_head {
     struct result result;
     int64_t message_length;
 };
-_Static_assert(sizeof(struct reply_head) == 3 * sizeof(int64_t) + 72, "the size of a reply's head");
+_Static_assert(sizeof(struct reply_head) == 3 * sizeof(int64_t) + 152, "the size of a reply's head");
 
 #endif

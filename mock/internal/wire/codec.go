@@ -38,24 +38,34 @@ const (
 	opRead
 	opFill
 	opNewStream
+	opDescribeStream
+	opSetStreamPriority
 	opSyncStream
 	opSyncDevice
 	opDestroyStream
 	opResetDevice
 	opNewEvent
+	opExportEvent
+	opOpenEvent
+	opTimeEvents
 	opRecordEvent
 	opWaitEvent
 	opSyncEvent
 	opDestroyEvent
+	opEnqueueHostCall
+	opNextHostCall
+	opNeedKernels
+	opLaunchKernel
 
 	lastOp op = iota - 1
 )
 
 const (
-	lastMode       = ModePoll
-	lastStreamKind = StreamOfThread
-	lastStatus     = StatusNoHub
-	lastSensor     = SensorXid
+	lastMode         = ModePoll
+	lastStreamKind   = StreamOfThread
+	lastHostCallKind = HostCopy
+	lastStatus       = StatusNoHub
+	lastSensor       = SensorXid
 )
 
 func readRequest(r *fieldReader, kind op) Request {
@@ -126,6 +136,10 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readFill(r)
 	case opNewStream:
 		return readNewStream(r)
+	case opDescribeStream:
+		return readDescribeStream(r)
+	case opSetStreamPriority:
+		return readSetStreamPriority(r)
 	case opSyncStream:
 		return readSyncStream(r)
 	case opSyncDevice:
@@ -136,6 +150,12 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readResetDevice(r)
 	case opNewEvent:
 		return readNewEvent(r)
+	case opExportEvent:
+		return readExportEvent(r)
+	case opOpenEvent:
+		return readOpenEvent(r)
+	case opTimeEvents:
+		return readTimeEvents(r)
 	case opRecordEvent:
 		return readRecordEvent(r)
 	case opWaitEvent:
@@ -144,6 +164,14 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readSyncEvent(r)
 	case opDestroyEvent:
 		return readDestroyEvent(r)
+	case opEnqueueHostCall:
+		return readEnqueueHostCall(r)
+	case opNextHostCall:
+		return readNextHostCall(r)
+	case opNeedKernels:
+		return readNeedKernels(r)
+	case opLaunchKernel:
+		return readLaunchKernel(r)
 	}
 	return nil
 }
@@ -760,12 +788,48 @@ func (NewStream) op() op { return opNewStream }
 func (v NewStream) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.GPU)
 	frame = appendWord(frame, v.Kind)
+	frame = appendWord(frame, v.Priority)
+	frame = appendWord(frame, v.Context)
 	return frame
 }
 
 func readNewStream(r *fieldReader) (v NewStream) {
 	v.GPU = readWord[ccl.Location](r, "NewStream.GPU")
 	v.Kind = readEnum(r, "NewStream.Kind", lastStreamKind)
+	v.Priority = readWord[int](r, "NewStream.Priority")
+	v.Context = readWord[uint64](r, "NewStream.Context")
+	return v
+}
+
+// Title implements [Request].
+func (DescribeStream) Title() string { return "" }
+
+func (DescribeStream) op() op { return opDescribeStream }
+
+func (v DescribeStream) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	return frame
+}
+
+func readDescribeStream(r *fieldReader) (v DescribeStream) {
+	v.Stream = readWord[uint64](r, "DescribeStream.Stream")
+	return v
+}
+
+// Title implements [Request].
+func (SetStreamPriority) Title() string { return "" }
+
+func (SetStreamPriority) op() op { return opSetStreamPriority }
+
+func (v SetStreamPriority) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	frame = appendWord(frame, v.Priority)
+	return frame
+}
+
+func readSetStreamPriority(r *fieldReader) (v SetStreamPriority) {
+	v.Stream = readWord[uint64](r, "SetStreamPriority.Stream")
+	v.Priority = readWord[int](r, "SetStreamPriority.Priority")
 	return v
 }
 
@@ -777,12 +841,14 @@ func (SyncStream) op() op { return opSyncStream }
 func (v SyncStream) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Stream)
 	frame = appendWord(frame, v.Mode)
+	frame = appendBool(frame, v.Explicit)
 	return frame
 }
 
 func readSyncStream(r *fieldReader) (v SyncStream) {
 	v.Stream = readWord[uint64](r, "SyncStream.Stream")
 	v.Mode = readEnum(r, "SyncStream.Mode", lastMode)
+	v.Explicit = r.bool("SyncStream.Explicit")
 	return v
 }
 
@@ -794,12 +860,14 @@ func (SyncDevice) op() op { return opSyncDevice }
 func (v SyncDevice) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.GPU)
 	frame = appendWord(frame, v.Mode)
+	frame = appendBool(frame, v.Explicit)
 	return frame
 }
 
 func readSyncDevice(r *fieldReader) (v SyncDevice) {
 	v.GPU = readWord[ccl.Location](r, "SyncDevice.GPU")
 	v.Mode = readEnum(r, "SyncDevice.Mode", lastMode)
+	v.Explicit = r.bool("SyncDevice.Explicit")
 	return v
 }
 
@@ -840,11 +908,64 @@ func (NewEvent) op() op { return opNewEvent }
 
 func (v NewEvent) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.GPU)
+	frame = appendBool(frame, v.Untimed)
+	frame = appendBool(frame, v.Interprocess)
 	return frame
 }
 
 func readNewEvent(r *fieldReader) (v NewEvent) {
 	v.GPU = readWord[ccl.Location](r, "NewEvent.GPU")
+	v.Untimed = r.bool("NewEvent.Untimed")
+	v.Interprocess = r.bool("NewEvent.Interprocess")
+	return v
+}
+
+// Title implements [Request].
+func (ExportEvent) Title() string { return "export event" }
+
+func (ExportEvent) op() op { return opExportEvent }
+
+func (v ExportEvent) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Event)
+	return frame
+}
+
+func readExportEvent(r *fieldReader) (v ExportEvent) {
+	v.Event = readWord[uint64](r, "ExportEvent.Event")
+	return v
+}
+
+// Title implements [Request].
+func (OpenEvent) Title() string { return "open event" }
+
+func (OpenEvent) op() op { return opOpenEvent }
+
+func (v OpenEvent) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Event)
+	frame = appendWord(frame, v.GPU)
+	return frame
+}
+
+func readOpenEvent(r *fieldReader) (v OpenEvent) {
+	v.Event = readWord[uint64](r, "OpenEvent.Event")
+	v.GPU = readWord[ccl.Location](r, "OpenEvent.GPU")
+	return v
+}
+
+// Title implements [Request].
+func (TimeEvents) Title() string { return "time events" }
+
+func (TimeEvents) op() op { return opTimeEvents }
+
+func (v TimeEvents) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.From)
+	frame = appendWord(frame, v.To)
+	return frame
+}
+
+func readTimeEvents(r *fieldReader) (v TimeEvents) {
+	v.From = readWord[uint64](r, "TimeEvents.From")
+	v.To = readWord[uint64](r, "TimeEvents.To")
 	return v
 }
 
@@ -856,12 +977,14 @@ func (RecordEvent) op() op { return opRecordEvent }
 func (v RecordEvent) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Event)
 	frame = appendWord(frame, v.Stream)
+	frame = appendBool(frame, v.External)
 	return frame
 }
 
 func readRecordEvent(r *fieldReader) (v RecordEvent) {
 	v.Event = readWord[uint64](r, "RecordEvent.Event")
 	v.Stream = readWord[uint64](r, "RecordEvent.Stream")
+	v.External = r.bool("RecordEvent.External")
 	return v
 }
 
@@ -873,12 +996,14 @@ func (WaitEvent) op() op { return opWaitEvent }
 func (v WaitEvent) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Event)
 	frame = appendWord(frame, v.Stream)
+	frame = appendBool(frame, v.External)
 	return frame
 }
 
 func readWaitEvent(r *fieldReader) (v WaitEvent) {
 	v.Event = readWord[uint64](r, "WaitEvent.Event")
 	v.Stream = readWord[uint64](r, "WaitEvent.Stream")
+	v.External = r.bool("WaitEvent.External")
 	return v
 }
 
@@ -911,6 +1036,92 @@ func (v DestroyEvent) appendFields(frame []byte) []byte {
 
 func readDestroyEvent(r *fieldReader) (v DestroyEvent) {
 	v.Event = readWord[uint64](r, "DestroyEvent.Event")
+	return v
+}
+
+func (v HostCall) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Kind)
+	frame = appendWord(frame, v.Function)
+	frame = appendWord(frame, v.Argument)
+	frame = appendWord(frame, v.Stream)
+	frame = appendWord(frame, v.Target)
+	frame = appendWord(frame, v.Size)
+	return frame
+}
+
+func readHostCall(r *fieldReader) (v HostCall) {
+	v.Kind = readEnum(r, "HostCall.Kind", lastHostCallKind)
+	v.Function = readWord[uint64](r, "HostCall.Function")
+	v.Argument = readWord[uint64](r, "HostCall.Argument")
+	v.Stream = readWord[uint64](r, "HostCall.Stream")
+	v.Target = readWord[uint64](r, "HostCall.Target")
+	v.Size = readWord[int](r, "HostCall.Size")
+	return v
+}
+
+// Title implements [Request].
+func (EnqueueHostCall) Title() string { return "enqueue host function" }
+
+func (EnqueueHostCall) op() op { return opEnqueueHostCall }
+
+func (v EnqueueHostCall) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	frame = v.Call.appendFields(frame)
+	frame = v.Memory.appendFields(frame)
+	frame = appendBool(frame, v.Writes)
+	return frame
+}
+
+func readEnqueueHostCall(r *fieldReader) (v EnqueueHostCall) {
+	v.Stream = readWord[uint64](r, "EnqueueHostCall.Stream")
+	v.Call = readHostCall(r)
+	v.Memory = readRange(r)
+	v.Writes = r.bool("EnqueueHostCall.Writes")
+	return v
+}
+
+// Title implements [Request].
+func (NextHostCall) Title() string { return "" }
+
+func (NextHostCall) op() op { return opNextHostCall }
+
+func (NextHostCall) appendFields(frame []byte) []byte {
+	return frame
+}
+
+func readNextHostCall(*fieldReader) (v NextHostCall) {
+	return v
+}
+
+// Title implements [Request].
+func (NeedKernels) Title() string { return "" }
+
+func (NeedKernels) op() op { return opNeedKernels }
+
+func (v NeedKernels) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.GPU)
+	frame = appendText(frame, v.Feature)
+	return frame
+}
+
+func readNeedKernels(r *fieldReader) (v NeedKernels) {
+	v.GPU = readWord[ccl.Location](r, "NeedKernels.GPU")
+	v.Feature = r.text("NeedKernels.Feature")
+	return v
+}
+
+// Title implements [Request].
+func (LaunchKernel) Title() string { return "launch kernel" }
+
+func (LaunchKernel) op() op { return opLaunchKernel }
+
+func (v LaunchKernel) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	return frame
+}
+
+func readLaunchKernel(r *fieldReader) (v LaunchKernel) {
+	v.Stream = readWord[uint64](r, "LaunchKernel.Stream")
 	return v
 }
 
@@ -950,12 +1161,30 @@ func readMemoryInfo(r *fieldReader) (v MemoryInfo) {
 	return v
 }
 
+func (v StreamInfo) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.GPU)
+	frame = appendWord(frame, v.Kind)
+	frame = appendWord(frame, v.Priority)
+	frame = appendWord(frame, v.Context)
+	return frame
+}
+
+func readStreamInfo(r *fieldReader) (v StreamInfo) {
+	v.GPU = readWord[ccl.Location](r, "StreamInfo.GPU")
+	v.Kind = readEnum(r, "StreamInfo.Kind", lastStreamKind)
+	v.Priority = readWord[int](r, "StreamInfo.Priority")
+	v.Context = readWord[uint64](r, "StreamInfo.Context")
+	return v
+}
+
 func (v Result) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Handle)
 	frame = v.Comm.appendFields(frame)
 	frame = appendWord(frame, v.EventTime)
 	frame = v.Reading.appendFields(frame)
 	frame = v.Memory.appendFields(frame)
+	frame = v.Stream.appendFields(frame)
+	frame = v.HostCall.appendFields(frame)
 	frame = appendWord(frame, v.Number)
 	return frame
 }
@@ -966,6 +1195,8 @@ func readResult(r *fieldReader) (v Result) {
 	v.EventTime = readWord[int64](r, "Result.EventTime")
 	v.Reading = readReading(r)
 	v.Memory = readMemoryInfo(r)
+	v.Stream = readStreamInfo(r)
+	v.HostCall = readHostCall(r)
 	v.Number = readWord[int64](r, "Result.Number")
 	return v
 }

@@ -5,6 +5,9 @@
 
 SAME_SIZE(char[ATTRIBUTE_BYTES], CUstreamAttrValue);
 
+CUresult cuCtxGetCurrent(CUcontext *context);
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device);
+
 static enum status create(CUstream *stream, unsigned flags, int priority, site where) {
     CUcontext context = NULL;
     cuCtxGetCurrent(&context);
