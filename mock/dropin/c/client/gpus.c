@@ -13,7 +13,6 @@
 /* The visible GPUs, by ordinal. */
 static int visible[MAX_GPUS];
 static int visible_count;
-static __thread int current = -1;
 
 int acmock_gpu_count(void) {
     const char *text = getenv(GPUS_VARIABLE);
@@ -106,8 +105,24 @@ int acmock_gpu_of(int ordinal) { return ordinal >= 0 && ordinal < acmock_visible
 
 int acmock_ordinal_of(int gpu) { return acmock_visible_count() > 0 ? position_of(gpu) : -1; }
 
-int acmock_current(void) { return current; }
+int acmock_current(void) {
+    struct context *context = acmock_context();
+    return context != NULL ? context->gpu : -1;
+}
 
-void acmock_set_current(int gpu) { current = gpu; }
+int acmock_current_or_first(void) {
+    int gpu = acmock_current();
+    return gpu >= 0 ? gpu : acmock_gpu_of(0);
+}
 
-int acmock_current_or_first(void) { return current >= 0 ? current : acmock_gpu_of(0); }
+void acmock_set_current(int gpu) {
+    struct context *primary = acmock_primary_context(gpu);
+    acmock_hold_for_runtime(primary);
+    acmock_replace_context(primary);
+}
+
+void acmock_start_runtime(void) {
+    struct context *context = acmock_context();
+    if (context == NULL) acmock_set_current(acmock_gpu_of(0));
+    else if (context->is_primary) acmock_hold_for_runtime(context);
+}

@@ -6,13 +6,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "contexts.h"
+#include "hardware.h"
+
 #define MAX_GPUS 1024
 #define UUID_BYTES 16
-/* The CUDA release that the mock's driver claims to be. */
-#define DRIVER_RELEASE 13000
-/* The mock GPUs are of the first generation that reduces fp8. */
-#define COMPUTE_CAPABILITY_MAJOR 9
-#define COMPUTE_CAPABILITY_MINOR 0
 
 /* Counts the machine's GPUs. It is 0 outside "allcheck mock". */
 int acmock_gpu_count(void);
@@ -31,10 +29,16 @@ void acmock_uuid(int gpu, char bytes[UUID_BYTES]);
 void acmock_uuid_text(int gpu, char *text, size_t size);
 void acmock_name(int gpu, char *text, size_t size);
 
-/* This thread's GPU, or -1. */
+/* The GPU of this thread's current context, or -1. */
 int acmock_current(void);
-void acmock_set_current(int gpu);
 /* The same, falling back on the first visible GPU, as NCCL, HIP and the CUDA runtime do. */
 int acmock_current_or_first(void);
+/* Does what cudaSetDevice does: makes the GPU's primary context active and current. */
+void acmock_set_current(int gpu);
+
+/* Does what the CUDA runtime does before any call that needs a context, and so what NCCL does too. It starts the driver.
+ * If the thread has no context, the first GPU's primary one becomes current. A primary one that is current becomes active.
+ * It needs a visible GPU. */
+void acmock_start_runtime(void);
 
 #endif

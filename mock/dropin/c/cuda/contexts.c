@@ -1,75 +1,91 @@
 #include "contexts.h"
 
-#include "devices.h"
+#include "../client/context_end.h"
 
-/* How often each GPU's context is retained. A CUcontext points at its GPU's element. */
-static int retains[MAX_GPUS];
+/* The default streams are NULL, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD. */
+#define LAST_DEFAULT_STREAM 2
 
-static bool is_retained(int gpu) { return gpu >= 0 && __atomic_load_n(&retains[gpu], __ATOMIC_RELAXED) > 0; }
+CUresult find_context(CUcontext handle, bool arguments_are_valid, struct context **context) {
+    *context = handle != NULL ? acmock_find_context(handle) : acmock_context();
+    if (acmock_driver_is_started() && *context == NULL) return CUDA_ERROR_INVALID_CONTEXT;
+    return check_driver(arguments_are_valid);
+}
 
-static CUcontext context_of(int gpu) { return (CUcontext)&retains[gpu]; }
-
-/* Returns -1 for anything but a context that is retained. */
-static int gpu_of_context(CUcontext context) {
-    uintptr_t index = ((uintptr_t)context - (uintptr_t)retains) / sizeof *retains;
-    return index < MAX_GPUS && is_retained((int)index) ? (int)index : -1;
+CUresult find_active_context(CUcontext handle, bool arguments_are_valid, struct context **context) {
+    CUresult result = find_context(handle, arguments_are_valid, context);
+    if (result != CUDA_SUCCESS || (*context)->is_active) return result;
+    acmock_refuse_ended_context(*context);
+    return CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
 CUresult check_context(void) { return check_arguments(true); }
 
 CUresult check_arguments(bool are_valid) {
-    if (!is_initialized()) return CUDA_ERROR_NOT_INITIALIZED;
-    if (!is_retained(acmock_current())) return CUDA_ERROR_INVALID_CONTEXT;
-    if (!are_valid) return CUDA_ERROR_INVALID_VALUE;
-    return CUDA_SUCCESS;
+    struct context *context;
+    return find_active_context(NULL, are_valid, &context);
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
-    CUresult result = check_device(device, context != NULL);
+CUresult check_stream(CUstream stream, bool arguments_are_valid) {
+    bool is_default = (uintptr_t)stream <= LAST_DEFAULT_STREAM;
+    return is_default ? check_arguments(arguments_are_valid) : check_driver(arguments_are_valid);
+}
+
+/* The handle is not NULL. A primary context keeps its handle for ever, and may be current while it is inactive. */
+static CUresult find_bindable_context(CUcontext handle, struct context **context) {
+    CUresult result = find_context(handle, true, context);
+    if (result != CUDA_SUCCESS || (*context)->is_primary) return result;
+    return find_active_context(handle, true, context);
+}
+
+CUresult cuCtxSetCurrent(CUcontext handle) {
+    CUresult result = check_driver(true);
     if (result != CUDA_SUCCESS) return result;
-    int gpu = acmock_gpu_of(device);
-    __atomic_add_fetch(&retains[gpu], 1, __ATOMIC_RELAXED);
-    *context = context_of(gpu);
-    return CUDA_SUCCESS;
+    if (handle == NULL) {
+        acmock_pop_context();
+        return CUDA_SUCCESS;
+    }
+    struct context *context;
+    result = find_bindable_context(handle, &context);
+    if (result == CUDA_SUCCESS) acmock_replace_context(context);
+    return result;
 }
 
-CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
-    CUresult result = check_device(device, true);
+CUresult cuCtxGetCurrent(CUcontext *handle) {
+    CUresult result = check_driver(handle != NULL);
+    if (result == CUDA_SUCCESS) *handle = (CUcontext)acmock_context();
+    return result;
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext handle) {
+    CUresult result = check_driver(handle != NULL);
     if (result != CUDA_SUCCESS) return result;
-    int gpu = acmock_gpu_of(device);
-    if (!is_retained(gpu)) return CUDA_ERROR_INVALID_CONTEXT;
-    __atomic_sub_fetch(&retains[gpu], 1, __ATOMIC_RELAXED);
-    return CUDA_SUCCESS;
+    struct context *context;
+    result = find_bindable_context(handle, &context);
+    if (result == CUDA_SUCCESS) acmock_push_context(context);
+    return result;
 }
 
-CUresult cuCtxSetCurrent(CUcontext context) {
-    if (!is_initialized()) return CUDA_ERROR_NOT_INITIALIZED;
-    int gpu = gpu_of_context(context);
-    if (context != NULL && gpu < 0) return CUDA_ERROR_INVALID_CONTEXT;
-    acmock_set_current(gpu);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxGetCurrent(CUcontext *context) {
-    if (!is_initialized()) return CUDA_ERROR_NOT_INITIALIZED;
-    if (context == NULL) return CUDA_ERROR_INVALID_VALUE;
-    int gpu = acmock_current();
-    *context = gpu >= 0 ? context_of(gpu) : NULL;
-    return CUDA_SUCCESS;
-}
-
-/* Mock GPUs can always reach each other's memory. */
-CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
-    CUresult result = check_context();
+/* A pop of an empty stack is no finding: it is how a program empties the stack. */
+CUresult cuCtxPopCurrent_v2(CUcontext *handle) {
+    CUresult result = check_driver(true);
     if (result != CUDA_SUCCESS) return result;
-    int gpu = gpu_of_context(peer);
-    if (gpu < 0) return CUDA_ERROR_INVALID_CONTEXT;
-    if (flags != 0 || gpu == acmock_current()) return CUDA_ERROR_INVALID_VALUE;
-    return CUDA_SUCCESS;
+    struct context *popped = acmock_pop_context();
+    if (handle != NULL) *handle = (CUcontext)popped;
+    return popped != NULL ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
-CUresult cuCtxSynchronize(void) {
-    CUresult result = check_context();
+#undef cuCtxPushCurrent
+#undef cuCtxPopCurrent
+CUresult cuCtxPushCurrent(CUcontext handle) { return cuCtxPushCurrent_v2(handle); }
+CUresult cuCtxPopCurrent(CUcontext *handle) { return cuCtxPopCurrent_v2(handle); }
+
+static CUresult synchronize(CUcontext handle, site where) {
+    struct context *context;
+    CUresult result = find_active_context(handle, true, &context);
     if (result != CUDA_SUCCESS) return result;
-    return driver_result(acmock_device_sync(acmock_current(), CALLER));
+    return driver_result(acmock_device_sync(context->gpu, where));
 }
+
+CUresult cuCtxSynchronize(void) { return synchronize(NULL, CALLER); }
+
+CUresult cuCtxSynchronize_v2(CUcontext handle) { return synchronize(handle, CALLER); }

@@ -4,10 +4,9 @@
 
 #include "api.h"
 
-/* Whether cuInit has succeeded. */
-HIDDEN bool is_initialized(void);
-
-/* Returns CUDA_SUCCESS if the driver is initialized, the device is visible, and the caller's other arguments are valid. */
+/* Returns CUDA_SUCCESS if the driver is started, and the caller's arguments are valid. It is for a call that needs no context. */
+HIDDEN CUresult check_driver(bool arguments_are_valid);
+/* The same, if the device is visible too. */
 HIDDEN CUresult check_device(CUdevice device, bool arguments_are_valid);
 
 #endif

@@ -1,5 +1,8 @@
 #include "errors.h"
 
+#include "../client/context_end.h"
+#include "../client/error_names.h"
+
 #define CHECK_RESULT(name, value, driver, hip, runtime) _Static_assert(runtime == (value), #runtime);
 GPU_RESULTS(CHECK_RESULT)
 
@@ -12,19 +15,31 @@ cudaError_t runtime_error(cudaError_t error) {
 
 cudaError_t runtime_result(enum status status) { return runtime_error((cudaError_t)acmock_gpu_result(status)); }
 
-cudaError_t check_runtime(void) { return check_arguments(true); }
-
-cudaError_t check_arguments(bool are_valid) {
+cudaError_t check_driver(bool arguments_are_valid) {
     if (!acmock_has_gpus()) return runtime_error(cudaErrorNoDevice);
-    if (!are_valid) return runtime_error(cudaErrorInvalidValue);
+    acmock_start_driver();
+    if (!arguments_are_valid) return runtime_error(cudaErrorInvalidValue);
     return cudaSuccess;
 }
 
 cudaError_t check_device(int ordinal, bool arguments_are_valid) {
-    if (!acmock_has_gpus()) return runtime_error(cudaErrorNoDevice);
+    cudaError_t error = check_driver(true);
+    if (error != cudaSuccess) return error;
     if (acmock_gpu_of(ordinal) < 0) return runtime_error(cudaErrorInvalidDevice);
     if (!arguments_are_valid) return runtime_error(cudaErrorInvalidValue);
     return cudaSuccess;
+}
+
+cudaError_t check_runtime(void) { return check_arguments(true); }
+
+cudaError_t check_arguments(bool are_valid) {
+    cudaError_t error = check_driver(are_valid);
+    if (error != cudaSuccess) return error;
+    acmock_start_runtime();
+    struct context *context = acmock_context();
+    if (context->is_primary || context->is_active) return cudaSuccess;
+    acmock_refuse_ended_context(context);
+    return runtime_error(cudaErrorContextIsDestroyed);
 }
 
 cudaError_t cudaPeekAtLastError(void) { return last_error; }
@@ -35,16 +50,13 @@ cudaError_t cudaGetLastError(void) {
     return error;
 }
 
-const char *cudaGetErrorString(cudaError_t error) { return acmock_gpu_error_text((int)error); }
-
-#define NAME_RESULT(name, value, driver, hip, runtime) {runtime, #runtime},
-static const struct {
-    cudaError_t error;
-    const char *name;
-} error_names[] = {GPU_RESULTS(NAME_RESULT)};
+#define UNKNOWN_ERROR "unrecognized error code"
 
 const char *cudaGetErrorName(cudaError_t error) {
-    for (size_t i = 0; i < sizeof error_names / sizeof *error_names; i++)
-        if (error_names[i].error == error) return error_names[i].name;
-    return "unrecognized error code";
+    const char *name = acmock_runtime_error_name((int)error);
+    return name != NULL ? name : UNKNOWN_ERROR;
+}
+
+const char *cudaGetErrorString(cudaError_t error) {
+    return acmock_runtime_error_name((int)error) != NULL ? acmock_error_description((int)error) : UNKNOWN_ERROR;
 }

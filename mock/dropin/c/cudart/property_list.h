@@ -1,0 +1,103 @@
+/* The fields of struct cudaDeviceProp that follow totalGlobalMem, in their order, each under the macro for the releases that have it.
+ * The arguments are its type, its name, its number of elements, and the attribute of its first element. The others' follow that. */
+#ifndef ALLCHECK_CUDART_PROPERTY_LIST_H
+#define ALLCHECK_CUDART_PROPERTY_LIST_H
+
+#define PROPERTIES(ALWAYS, UNTIL_12, SINCE_13) \
+    ALWAYS(size_t, sharedMemPerBlock, 1, MAX_SHARED_MEMORY_PER_BLOCK) \
+    ALWAYS(int, regsPerBlock, 1, MAX_REGISTERS_PER_BLOCK) \
+    ALWAYS(int, warpSize, 1, WARP_SIZE) \
+    ALWAYS(size_t, memPitch, 1, MAX_PITCH) \
+    ALWAYS(int, maxThreadsPerBlock, 1, MAX_THREADS_PER_BLOCK) \
+    ALWAYS(int, maxThreadsDim, 3, MAX_BLOCK_DIM_X) \
+    ALWAYS(int, maxGridSize, 3, MAX_GRID_DIM_X) \
+    UNTIL_12(int, clockRate, 1, CLOCK_RATE) \
+    ALWAYS(size_t, totalConstMem, 1, TOTAL_CONSTANT_MEMORY) \
+    ALWAYS(int, major, 1, COMPUTE_CAPABILITY_MAJOR) \
+    ALWAYS(int, minor, 1, COMPUTE_CAPABILITY_MINOR) \
+    ALWAYS(size_t, textureAlignment, 1, TEXTURE_ALIGNMENT) \
+    ALWAYS(size_t, texturePitchAlignment, 1, TEXTURE_PITCH_ALIGNMENT) \
+    UNTIL_12(int, deviceOverlap, 1, GPU_OVERLAP) \
+    ALWAYS(int, multiProcessorCount, 1, MULTIPROCESSOR_COUNT) \
+    UNTIL_12(int, kernelExecTimeoutEnabled, 1, KERNEL_EXEC_TIMEOUT) \
+    ALWAYS(int, integrated, 1, INTEGRATED) \
+    ALWAYS(int, canMapHostMemory, 1, CAN_MAP_HOST_MEMORY) \
+    UNTIL_12(int, computeMode, 1, COMPUTE_MODE) \
+    ALWAYS(int, maxTexture1D, 1, MAXIMUM_TEXTURE1D_WIDTH) \
+    ALWAYS(int, maxTexture1DMipmap, 1, MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH) \
+    UNTIL_12(int, maxTexture1DLinear, 1, MAXIMUM_TEXTURE1D_LINEAR_WIDTH) \
+    ALWAYS(int, maxTexture2D, 2, MAXIMUM_TEXTURE2D_WIDTH) \
+    ALWAYS(int, maxTexture2DMipmap, 2, MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH) \
+    ALWAYS(int, maxTexture2DLinear, 3, MAXIMUM_TEXTURE2D_LINEAR_WIDTH) \
+    ALWAYS(int, maxTexture2DGather, 2, MAXIMUM_TEXTURE2D_GATHER_WIDTH) \
+    ALWAYS(int, maxTexture3D, 3, MAXIMUM_TEXTURE3D_WIDTH) \
+    ALWAYS(int, maxTexture3DAlt, 3, MAXIMUM_TEXTURE3D_WIDTH_ALTERNATE) \
+    ALWAYS(int, maxTextureCubemap, 1, MAXIMUM_TEXTURECUBEMAP_WIDTH) \
+    ALWAYS(int, maxTexture1DLayered, 2, MAXIMUM_TEXTURE1D_LAYERED_WIDTH) \
+    ALWAYS(int, maxTexture2DLayered, 3, MAXIMUM_TEXTURE2D_LAYERED_WIDTH) \
+    ALWAYS(int, maxTextureCubemapLayered, 2, MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH) \
+    ALWAYS(int, maxSurface1D, 1, MAXIMUM_SURFACE1D_WIDTH) \
+    ALWAYS(int, maxSurface2D, 2, MAXIMUM_SURFACE2D_WIDTH) \
+    ALWAYS(int, maxSurface3D, 3, MAXIMUM_SURFACE3D_WIDTH) \
+    ALWAYS(int, maxSurface1DLayered, 2, MAXIMUM_SURFACE1D_LAYERED_WIDTH) \
+    ALWAYS(int, maxSurface2DLayered, 3, MAXIMUM_SURFACE2D_LAYERED_WIDTH) \
+    ALWAYS(int, maxSurfaceCubemap, 1, MAXIMUM_SURFACECUBEMAP_WIDTH) \
+    ALWAYS(int, maxSurfaceCubemapLayered, 2, MAXIMUM_SURFACECUBEMAP_LAYERED_WIDTH) \
+    ALWAYS(size_t, surfaceAlignment, 1, SURFACE_ALIGNMENT) \
+    ALWAYS(int, concurrentKernels, 1, CONCURRENT_KERNELS) \
+    ALWAYS(int, ECCEnabled, 1, ECC_ENABLED) \
+    ALWAYS(int, pciBusID, 1, PCI_BUS_ID) \
+    ALWAYS(int, pciDeviceID, 1, PCI_DEVICE_ID) \
+    ALWAYS(int, pciDomainID, 1, PCI_DOMAIN_ID) \
+    ALWAYS(int, tccDriver, 1, TCC_DRIVER) \
+    ALWAYS(int, asyncEngineCount, 1, ASYNC_ENGINE_COUNT) \
+    ALWAYS(int, unifiedAddressing, 1, UNIFIED_ADDRESSING) \
+    UNTIL_12(int, memoryClockRate, 1, MEMORY_CLOCK_RATE) \
+    ALWAYS(int, memoryBusWidth, 1, GLOBAL_MEMORY_BUS_WIDTH) \
+    ALWAYS(int, l2CacheSize, 1, L2_CACHE_SIZE) \
+    ALWAYS(int, persistingL2CacheMaxSize, 1, MAX_PERSISTING_L2_CACHE_SIZE) \
+    ALWAYS(int, maxThreadsPerMultiProcessor, 1, MAX_THREADS_PER_MULTIPROCESSOR) \
+    ALWAYS(int, streamPrioritiesSupported, 1, STREAM_PRIORITIES_SUPPORTED) \
+    ALWAYS(int, globalL1CacheSupported, 1, GLOBAL_L1_CACHE_SUPPORTED) \
+    ALWAYS(int, localL1CacheSupported, 1, LOCAL_L1_CACHE_SUPPORTED) \
+    ALWAYS(size_t, sharedMemPerMultiprocessor, 1, MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) \
+    ALWAYS(int, regsPerMultiprocessor, 1, MAX_REGISTERS_PER_MULTIPROCESSOR) \
+    ALWAYS(int, managedMemory, 1, MANAGED_MEMORY) \
+    ALWAYS(int, isMultiGpuBoard, 1, MULTI_GPU_BOARD) \
+    ALWAYS(int, multiGpuBoardGroupID, 1, MULTI_GPU_BOARD_GROUP_ID) \
+    ALWAYS(int, hostNativeAtomicSupported, 1, HOST_NATIVE_ATOMIC_SUPPORTED) \
+    UNTIL_12(int, singleToDoublePrecisionPerfRatio, 1, SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO) \
+    ALWAYS(int, pageableMemoryAccess, 1, PAGEABLE_MEMORY_ACCESS) \
+    ALWAYS(int, concurrentManagedAccess, 1, CONCURRENT_MANAGED_ACCESS) \
+    ALWAYS(int, computePreemptionSupported, 1, COMPUTE_PREEMPTION_SUPPORTED) \
+    ALWAYS(int, canUseHostPointerForRegisteredMem, 1, CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) \
+    ALWAYS(int, cooperativeLaunch, 1, COOPERATIVE_LAUNCH) \
+    UNTIL_12(int, cooperativeMultiDeviceLaunch, 1, COOPERATIVE_MULTI_DEVICE_LAUNCH) \
+    ALWAYS(size_t, sharedMemPerBlockOptin, 1, MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) \
+    ALWAYS(int, pageableMemoryAccessUsesHostPageTables, 1, PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) \
+    ALWAYS(int, directManagedMemAccessFromHost, 1, DIRECT_MANAGED_MEM_ACCESS_FROM_HOST) \
+    ALWAYS(int, maxBlocksPerMultiProcessor, 1, MAX_BLOCKS_PER_MULTIPROCESSOR) \
+    ALWAYS(int, accessPolicyMaxWindowSize, 1, MAX_ACCESS_POLICY_WINDOW_SIZE) \
+    ALWAYS(size_t, reservedSharedMemPerBlock, 1, RESERVED_SHARED_MEMORY_PER_BLOCK) \
+    ALWAYS(int, hostRegisterSupported, 1, HOST_REGISTER_SUPPORTED) \
+    ALWAYS(int, sparseCudaArraySupported, 1, SPARSE_CUDA_ARRAY_SUPPORTED) \
+    ALWAYS(int, hostRegisterReadOnlySupported, 1, READ_ONLY_HOST_REGISTER_SUPPORTED) \
+    ALWAYS(int, timelineSemaphoreInteropSupported, 1, TIMELINE_SEMAPHORE_INTEROP_SUPPORTED) \
+    ALWAYS(int, memoryPoolsSupported, 1, MEMORY_POOLS_SUPPORTED) \
+    ALWAYS(int, gpuDirectRDMASupported, 1, GPU_DIRECT_RDMA_SUPPORTED) \
+    ALWAYS(unsigned, gpuDirectRDMAFlushWritesOptions, 1, GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS) \
+    ALWAYS(int, gpuDirectRDMAWritesOrdering, 1, GPU_DIRECT_RDMA_WRITES_ORDERING) \
+    ALWAYS(unsigned, memoryPoolSupportedHandleTypes, 1, MEMPOOL_SUPPORTED_HANDLE_TYPES) \
+    ALWAYS(int, deferredMappingCudaArraySupported, 1, DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED) \
+    ALWAYS(int, ipcEventSupported, 1, IPC_EVENT_SUPPORTED) \
+    ALWAYS(int, clusterLaunch, 1, CLUSTER_LAUNCH) \
+    ALWAYS(int, unifiedFunctionPointers, 1, UNIFIED_FUNCTION_POINTERS) \
+    SINCE_13(int, deviceNumaConfig, 1, NUMA_CONFIG) \
+    SINCE_13(int, deviceNumaId, 1, NUMA_ID) \
+    SINCE_13(int, mpsEnabled, 1, MPS_ENABLED) \
+    SINCE_13(int, hostNumaId, 1, HOST_NUMA_ID) \
+    SINCE_13(unsigned, gpuPciDeviceID, 1, GPU_PCI_DEVICE_ID) \
+    SINCE_13(unsigned, gpuPciSubsystemID, 1, GPU_PCI_SUBSYSTEM_ID) \
+    SINCE_13(int, hostNumaMultinodeIpcSupported, 1, HOST_NUMA_MULTINODE_IPC_SUPPORTED)
+
+#endif
