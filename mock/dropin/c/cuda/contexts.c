@@ -18,6 +18,13 @@ CUresult find_active_context(CUcontext handle, bool arguments_are_valid, struct 
     return CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
+CUcontext primary_context_of(int gpu) { return (CUcontext)acmock_primary_context(gpu); }
+
+int gpu_of_context(CUcontext handle) {
+    struct context *context = acmock_find_context(handle);
+    return context != NULL && context->is_active ? context->gpu : -1;
+}
+
 CUresult check_context(void) { return check_arguments(true); }
 
 CUresult check_arguments(bool are_valid) {
