@@ -37,7 +37,7 @@ CUresult cuCtxCreate_v4(CUcontext *handle, CUctxCreateParams *parameters, unsign
 }
 
 static CUresult destroy(CUcontext handle, site where) {
-    CUresult result = check_driver(handle != NULL);
+    CUresult result = check_started(handle != NULL);
     if (result != CUDA_SUCCESS) return result;
     struct context *context;
     result = find_active_context(handle, true, &context);

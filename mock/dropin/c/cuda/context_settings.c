@@ -102,7 +102,7 @@ static CUresult find_peer(CUcontext handle, bool arguments_are_valid, struct con
     if (result != CUDA_SUCCESS) return result;
     *peer = acmock_find_context(handle);
     if (*peer == NULL || !(*peer)->is_active || *peer == acmock_context()) return CUDA_ERROR_INVALID_CONTEXT;
-    return check_driver(arguments_are_valid);
+    return check_started(arguments_are_valid);
 }
 
 /* Programs often ignore that access is already as they want it, so that is no finding. */

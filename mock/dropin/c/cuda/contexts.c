@@ -2,13 +2,10 @@
 
 #include "../client/context_end.h"
 
-/* The default streams are NULL, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD. */
-#define LAST_DEFAULT_STREAM 2
-
 CUresult find_context(CUcontext handle, bool arguments_are_valid, struct context **context) {
     *context = handle != NULL ? acmock_find_context(handle) : acmock_context();
     if (acmock_driver_is_started() && *context == NULL) return CUDA_ERROR_INVALID_CONTEXT;
-    return check_driver(arguments_are_valid);
+    return check_started(arguments_are_valid);
 }
 
 CUresult find_active_context(CUcontext handle, bool arguments_are_valid, struct context **context) {
@@ -33,8 +30,7 @@ CUresult check_arguments(bool are_valid) {
 }
 
 CUresult check_stream(CUstream stream, bool arguments_are_valid) {
-    bool is_default = (uintptr_t)stream <= LAST_DEFAULT_STREAM;
-    return is_default ? check_arguments(arguments_are_valid) : check_driver(arguments_are_valid);
+    return acmock_is_default_stream(stream) ? check_arguments(arguments_are_valid) : check_started(arguments_are_valid);
 }
 
 /* The handle is not NULL. A primary context keeps its handle for ever, and may be current while it is inactive. */
@@ -45,7 +41,7 @@ static CUresult find_bindable_context(CUcontext handle, struct context **context
 }
 
 CUresult cuCtxSetCurrent(CUcontext handle) {
-    CUresult result = check_driver(true);
+    CUresult result = check_started(true);
     if (result != CUDA_SUCCESS) return result;
     if (handle == NULL) {
         acmock_pop_context();
@@ -58,13 +54,13 @@ CUresult cuCtxSetCurrent(CUcontext handle) {
 }
 
 CUresult cuCtxGetCurrent(CUcontext *handle) {
-    CUresult result = check_driver(handle != NULL);
+    CUresult result = check_started(handle != NULL);
     if (result == CUDA_SUCCESS) *handle = (CUcontext)acmock_context();
     return result;
 }
 
 CUresult cuCtxPushCurrent_v2(CUcontext handle) {
-    CUresult result = check_driver(handle != NULL);
+    CUresult result = check_started(handle != NULL);
     if (result != CUDA_SUCCESS) return result;
     struct context *context;
     result = find_bindable_context(handle, &context);
@@ -74,7 +70,7 @@ CUresult cuCtxPushCurrent_v2(CUcontext handle) {
 
 /* A pop of an empty stack is no finding: it is how a program empties the stack. */
 CUresult cuCtxPopCurrent_v2(CUcontext *handle) {
-    CUresult result = check_driver(true);
+    CUresult result = check_started(true);
     if (result != CUDA_SUCCESS) return result;
     struct context *popped = acmock_pop_context();
     if (handle != NULL) *handle = (CUcontext)popped;
@@ -90,7 +86,7 @@ static CUresult synchronize(CUcontext handle, site where) {
     struct context *context;
     CUresult result = find_active_context(handle, true, &context);
     if (result != CUDA_SUCCESS) return result;
-    return driver_result(acmock_device_sync(context->gpu, where));
+    return driver_result(acmock_device_sync_explicitly(context->gpu, where));
 }
 
 CUresult cuCtxSynchronize(void) { return synchronize(NULL, CALLER); }

@@ -2,7 +2,7 @@
 
 #undef cuDeviceGetUuid /* CUDA 13's header renames it, and the library has both */
 
-CUresult check_driver(bool arguments_are_valid) {
+CUresult check_started(bool arguments_are_valid) {
     if (!acmock_driver_is_started()) return CUDA_ERROR_NOT_INITIALIZED;
     if (!arguments_are_valid) return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;
@@ -10,7 +10,7 @@ CUresult check_driver(bool arguments_are_valid) {
 
 CUresult check_device(CUdevice device, bool arguments_are_valid) {
     if (acmock_driver_is_started() && acmock_gpu_of(device) < 0) return CUDA_ERROR_INVALID_DEVICE;
-    return check_driver(arguments_are_valid);
+    return check_started(arguments_are_valid);
 }
 
 CUresult cuInit(unsigned flags) {
@@ -21,7 +21,7 @@ CUresult cuInit(unsigned flags) {
 }
 
 CUresult cuDeviceGetCount(int *count) {
-    CUresult result = check_driver(count != NULL);
+    CUresult result = check_started(count != NULL);
     if (result == CUDA_SUCCESS) *count = acmock_visible_count();
     return result;
 }
@@ -74,7 +74,7 @@ CUresult cuDeviceGetPCIBusId(char *text, int size, CUdevice device) {
 }
 
 CUresult cuDeviceGetByPCIBusId(CUdevice *device, const char *text) {
-    CUresult result = check_driver(device != NULL && text != NULL);
+    CUresult result = check_started(device != NULL && text != NULL);
     if (result != CUDA_SUCCESS) return result;
     int gpu;
     if (!acmock_parse_pci(text, &gpu)) return CUDA_ERROR_INVALID_VALUE;

@@ -50,7 +50,7 @@ cudaError_t cudaInitDevice(int ordinal, unsigned device_flags, unsigned flags) {
 cudaError_t cudaDeviceSynchronize(void) {
     cudaError_t error = check_runtime();
     if (error != cudaSuccess) return error;
-    return runtime_result(acmock_device_sync(acmock_current(), CALLER));
+    return runtime_result(acmock_device_sync_explicitly(acmock_current(), CALLER));
 }
 
 /* It leaves a context from cuCtxCreate as it is. */

@@ -64,5 +64,5 @@ hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags) { return check_ar
 hipError_t hipDeviceSynchronize(void) {
     hipError_t error = check_runtime();
     if (error != hipSuccess) return error;
-    return hip_result(acmock_device_sync(acmock_current_or_first(), CALLER));
+    return hip_result(acmock_device_sync_explicitly(acmock_current_or_first(), CALLER));
 }
