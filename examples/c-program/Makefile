@@ -2,5 +2,5 @@
 PREFIX ?= $(shell allcheck mock --print-prefix)
 CFLAGS ?= -g -O2 -Wall -Wextra
 
-average: average.c
+average recover: %: %.c
 	$(CC) $(CPPFLAGS) $(CFLAGS) -I"$(PREFIX)/include" -o $@ $< -L"$(PREFIX)/lib" -lnccl -lcudart -pthread

@@ -47,6 +47,7 @@ type client struct {
 	members []*member
 	// unsynced holds the streams with operations that the host has not seen complete.
 	unsynced []*stream
+	backlog  backlog
 	captures captures
 	tests    clientTests
 	// epoch counts checkpoints. A call can only match calls of the same epoch.

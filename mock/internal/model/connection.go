@@ -118,6 +118,9 @@ func (conn *connection) serveClient(r request) {
 	conn.thread = conn.client.threadOf(r.Thread)
 	conn.began = conn.model.now
 	reply := conn.handle(&conn.current)
+	if conn.client.backlog.due != nil {
+		reply = conn.holdBack(reply)
+	}
 	conn.client.subject = nil
 	if !errors.Is(reply.Err, errReplyLater) {
 		conn.answer(reply)

@@ -117,6 +117,7 @@ func (g *comm) join(c *call) (isAwaited bool) {
 		c.finish(g.err)
 		return false
 	}
+	c.client().backlog.count(c.operation)
 	c.member.sufferFault(c)
 	key, slot := c.member.nextSlot(c)
 	m, isAwaited := g.open[key]
