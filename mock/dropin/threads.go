@@ -62,7 +62,7 @@ type threadReader struct {
 const maxKnownThreads = 4096
 
 func isInHub(t proc.Thread, pulse model.Pulse) bool {
-	return slices.Contains(pulse.Waiting, model.Thread(t))
+	return slices.Contains(pulse.Waiting, model.Thread(t)) || slices.Contains(pulse.Idle, model.Thread(t))
 }
 
 // mayBeBlocked is a quick look, which spares most calls of [threadReader.blocked].

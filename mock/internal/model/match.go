@@ -159,7 +159,7 @@ func (g *comm) openMatch(key matchKey, first *call) *match {
 // would have used another thread.
 func (m *match) checkGrouped(second *call) {
 	first, c := m.first, second.client()
-	isOneThread := first.client() == c && len(c.threads) == 1
+	isOneThread := first.client() == c && c.programThreads() == 1
 	if !first.mayBlock || !isOneThread || first.member == second.member || first.launch == second.launch {
 		return
 	}

@@ -24,11 +24,13 @@ type Pulse struct {
 	ProgressOf map[int]int
 	// Waiting are the threads that only another's call can release. There is none while there is work to do, or a turn to take.
 	Waiting []Thread
+	// Idle are the library's own threads that wait in the hub for a host function to run.
+	Idle []Thread
 }
 
 // Pulse looks at the clients now.
 func (m *Model) Pulse() Pulse {
-	pulse := Pulse{Progress: m.progress, ProgressOf: map[int]int{}}
+	pulse := Pulse{Progress: m.progress, ProgressOf: map[int]int{}, Idle: m.idleHostThreads()}
 	for _, c := range m.sortedClients() {
 		if !c.supervised {
 			pulse.Processes = append(pulse.Processes, c.pid)
@@ -83,4 +85,5 @@ func (m *Model) breakStall(since Pulse) {
 		stuck.fail(ccl.ErrDeadlock, headline, "deadlock in "+stuck.subject(w))
 		return
 	}
+	m.failBlockedHostCall()
 }

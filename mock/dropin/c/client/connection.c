@@ -19,6 +19,10 @@ static const struct timeval nap = {.tv_sec = 1};
 /* The number of naps for which the hub may be silent. Every thread stores the same value. */
 static long silence_limit;
 
+static __thread bool is_patient;
+
+void connection_be_patient(void) { is_patient = true; }
+
 static bool set_naps(int connection) {
     if (setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &nap, sizeof nap) != 0) return false;
     return setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &nap, sizeof nap) == 0;
@@ -46,6 +50,7 @@ static bool is_peer_stopped(int connection) {
 static bool should_retry(int connection, long *silent_naps) {
     if (errno == EINTR) return true;
     if (errno != EAGAIN) return false;
+    if (is_patient) return true;
     if (!is_peer_stopped(connection)) ++*silent_naps;
     return *silent_naps < __atomic_load_n(&silence_limit, __ATOMIC_RELAXED);
 }

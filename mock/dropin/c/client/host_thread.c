@@ -58,6 +58,7 @@ static void make_all_calls(void) {
 }
 
 static void *serve(void *unused UNUSED) {
+    connection_be_patient();
     pthread_setname_np(pthread_self(), "allcheck-host");
     for (;;) {
         lock();

@@ -12,6 +12,10 @@ ncclResult_t nccl_result(enum status status) {
     case STATUS_EXITED:
     case STATUS_REMOTE: return ncclRemoteError;
     case STATUS_NOT_READY: return ncclInProgress;
+    case STATUS_NOT_PERMITTED:
+    case STATUS_CAPTURE_UNSUPPORTED:
+    case STATUS_CAPTURE_INVALIDATED:
+    case STATUS_CAPTURE_IMPLICIT:
     case STATUS_NO_MEMORY: return ncclUnhandledCudaError;
     case STATUS_NO_HUB: return ncclSystemError;
     default: return ncclInternalError;

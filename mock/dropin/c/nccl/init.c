@@ -37,6 +37,7 @@ static ncclResult_t init(ncclComm_t *output, struct init given, site where) {
     if (!is_given(output, "the pointer for the new communicator", given.function, where)) return group_fail(ncclInvalidArgument);
     *output = NULL;
     if (request->gpu < 0) return group_fail(ncclUnhandledCudaError);
+    acmock_start_runtime();
     if (request->rank < 0 || request->rank >= request->size) {
         acmock_refuse(where, "%s: there is no rank %d of %d", given.function, (int)request->rank, (int)request->size);
         return group_fail(ncclInvalidArgument);
@@ -103,7 +104,11 @@ ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *ordinals) 
     ncclResult_t result = new_id(&id, where);
     if (result != ncclSuccess) return result;
     group_start();
-    for (int rank = 0; rank < count; rank++) init(&comms[rank], plain_init(count, &id, rank, gpu_of_rank(rank, ordinals)), where);
+    for (int rank = 0; rank < count; rank++) {
+        int gpu = gpu_of_rank(rank, ordinals);
+        acmock_hold_for_runtime(acmock_primary_context(gpu));
+        init(&comms[rank], plain_init(count, &id, rank, gpu), where);
+    }
     return group_end(where);
 }
 
