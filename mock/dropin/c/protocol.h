@@ -71,6 +71,28 @@ enum mode {
     MODE_POLL = 2,
 };
 
+/* ScalarKind says where the scalar of a PreMulSum is. */
+enum scalar_kind {
+    /* ScalarNone is for a call that is no PreMulSum. */
+    SCALAR_NONE = 0,
+    /* ScalarImmediate is in Scalar.Bits. */
+    SCALAR_IMMEDIATE = 1,
+    /* ScalarInMemory is read from Scalar.Memory when the call runs. */
+    SCALAR_IN_MEMORY = 2,
+};
+
+/* OneSidedKind tells the one-sided calls apart. */
+enum one_sided_kind {
+    /* OneSidedNone is for any other call. */
+    ONE_SIDED_NONE = 0,
+    /* OneSidedPut writes to the peer's window, and then raises a signal there. */
+    ONE_SIDED_PUT = 1,
+    /* OneSidedSignal only raises the signal. */
+    ONE_SIDED_SIGNAL = 2,
+    /* OneSidedWait waits until the peer has raised the signal so many more times. */
+    ONE_SIDED_WAIT = 3,
+};
+
 /* StreamKind says how a stream is ordered against the others of its GPU, as in CUDA. */
 enum stream_kind {
     /* StreamIndependent is ordered against no other. */
@@ -186,48 +208,52 @@ enum op {
     OP_REPORT_SHORTAGE = 6,
     OP_READ_SENSOR = 7,
     OP_ENQUEUE = 8,
-    OP_REGISTER = 9,
-    OP_REGISTER_WINDOW = 10,
-    OP_DEREGISTER = 11,
-    OP_CLAIM_HOST = 12,
-    OP_NEW_ID = 13,
-    OP_CONNECT = 14,
-    OP_SPLIT = 15,
-    OP_SHRINK = 16,
-    OP_GROW_ID = 17,
-    OP_SUSPEND_COMM = 18,
-    OP_REVOKE_COMM = 19,
-    OP_ASYNC_ERROR = 20,
-    OP_AWAIT_COMM = 21,
-    OP_FINALIZE_COMM = 22,
-    OP_DESTROY_COMM = 23,
-    OP_ABORT_COMM = 24,
-    OP_REPORT_MISUSE = 25,
-    OP_REPORT_UNSUPPORTED = 26,
-    OP_ALLOC = 27,
-    OP_FREE = 28,
-    OP_WRITE = 29,
-    OP_READ = 30,
-    OP_FILL = 31,
-    OP_NEW_STREAM = 32,
-    OP_DESCRIBE_STREAM = 33,
-    OP_SET_STREAM_PRIORITY = 34,
-    OP_SYNC_STREAM = 35,
-    OP_SYNC_DEVICE = 36,
-    OP_DESTROY_STREAM = 37,
-    OP_RESET_DEVICE = 38,
-    OP_NEW_EVENT = 39,
-    OP_EXPORT_EVENT = 40,
-    OP_OPEN_EVENT = 41,
-    OP_TIME_EVENTS = 42,
-    OP_RECORD_EVENT = 43,
-    OP_WAIT_EVENT = 44,
-    OP_SYNC_EVENT = 45,
-    OP_DESTROY_EVENT = 46,
-    OP_ENQUEUE_HOST_CALL = 47,
-    OP_NEXT_HOST_CALL = 48,
-    OP_NEED_KERNELS = 49,
-    OP_LAUNCH_KERNEL = 50,
+    OP_AWAIT_LAUNCH = 9,
+    OP_HOLD_CALLS = 10,
+    OP_DROP_HELD_CALLS = 11,
+    OP_REGISTER = 12,
+    OP_REGISTER_WINDOW = 13,
+    OP_WINDOW_ADDRESS = 14,
+    OP_DEREGISTER = 15,
+    OP_CLAIM_HOST = 16,
+    OP_NEW_ID = 17,
+    OP_CONNECT = 18,
+    OP_SPLIT = 19,
+    OP_SHRINK = 20,
+    OP_GROW_ID = 21,
+    OP_SUSPEND_COMM = 22,
+    OP_REVOKE_COMM = 23,
+    OP_ASYNC_ERROR = 24,
+    OP_AWAIT_COMM = 25,
+    OP_FINALIZE_COMM = 26,
+    OP_DESTROY_COMM = 27,
+    OP_ABORT_COMM = 28,
+    OP_REPORT_MISUSE = 29,
+    OP_REPORT_UNSUPPORTED = 30,
+    OP_ALLOC = 31,
+    OP_FREE = 32,
+    OP_WRITE = 33,
+    OP_READ = 34,
+    OP_FILL = 35,
+    OP_NEW_STREAM = 36,
+    OP_DESCRIBE_STREAM = 37,
+    OP_SET_STREAM_PRIORITY = 38,
+    OP_SYNC_STREAM = 39,
+    OP_SYNC_DEVICE = 40,
+    OP_DESTROY_STREAM = 41,
+    OP_RESET_DEVICE = 42,
+    OP_NEW_EVENT = 43,
+    OP_EXPORT_EVENT = 44,
+    OP_OPEN_EVENT = 45,
+    OP_TIME_EVENTS = 46,
+    OP_RECORD_EVENT = 47,
+    OP_WAIT_EVENT = 48,
+    OP_SYNC_EVENT = 49,
+    OP_DESTROY_EVENT = 50,
+    OP_ENQUEUE_HOST_CALL = 51,
+    OP_NEXT_HOST_CALL = 52,
+    OP_NEED_KERNELS = 53,
+    OP_LAUNCH_KERNEL = 54,
 };
 
 /* A frame that is being written. What does not fit its room is counted in its size, and left out. */
@@ -402,6 +428,42 @@ _Static_assert(offsetof(struct range, size) == 16, "the place of Size");
 
 static inline void put_range(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct range)); }
 
+/* Scalar is what a rank multiplies its input by before the sum. It has the call's dtype. */
+struct scalar {
+    int64_t kind; /* enum scalar_kind */
+    int64_t bits;
+    struct range memory;
+};
+_Static_assert(sizeof(struct scalar) == 40, "the size of Scalar");
+_Static_assert(offsetof(struct scalar, kind) == 0, "the place of Kind");
+_Static_assert(offsetof(struct scalar, bits) == 8, "the place of Bits");
+_Static_assert(offsetof(struct scalar, memory) == 16, "the place of Memory");
+
+static inline void put_scalar(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct scalar)); }
+
+/* OneSided is what a one-sided call has besides the fields of a send or a recv. */
+struct one_sided {
+    int64_t kind; /* enum one_sided_kind */
+    /* Signal numbers, from 0, one of the signals that a rank has for each peer. */
+    int64_t signal;
+    /* Times is for a wait. */
+    int64_t times;
+    /* Window is the caller's own side of the window that a put writes to, at Offset. */
+    int64_t window;
+    int64_t offset;
+    /* NeedsWindow says that the communicator has no signals until a window has been registered. */
+    int64_t needs_window; /* bool */
+};
+_Static_assert(sizeof(struct one_sided) == 48, "the size of OneSided");
+_Static_assert(offsetof(struct one_sided, kind) == 0, "the place of Kind");
+_Static_assert(offsetof(struct one_sided, signal) == 8, "the place of Signal");
+_Static_assert(offsetof(struct one_sided, times) == 16, "the place of Times");
+_Static_assert(offsetof(struct one_sided, window) == 24, "the place of Window");
+_Static_assert(offsetof(struct one_sided, offset) == 32, "the place of Offset");
+_Static_assert(offsetof(struct one_sided, needs_window) == 40, "the place of NeedsWindow");
+
+static inline void put_one_sided(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct one_sided)); }
+
 /* Call is one collective, transfer or copy. Its fields mean what those of ccl.Call do. */
 struct call {
     int64_t kind;
@@ -414,6 +476,12 @@ struct call {
     int64_t op;
     int64_t root;
     int64_t peer;
+    /* Scalar makes a PreMulSum of a call whose Op is a sum. */
+    struct scalar scalar;
+    /* OneSided makes a put or a signal of a send, and a wait for signals of a recv. */
+    struct one_sided one_sided;
+    /* Config has what the ranks must agree on in the call's ncclCollConfig_t, as in "maxCTAs 4". It is empty for the defaults. */
+    const char *config;
     /* Site is where this call was made, which need not be where its group ended. */
     const char *site;
 };
@@ -430,6 +498,9 @@ static inline void put_call(struct frame *frame, const void *fields) {
     put_word(frame, value->op);
     put_word(frame, value->root);
     put_word(frame, value->peer);
+    put_scalar(frame, &value->scalar);
+    put_one_sided(frame, &value->one_sided);
+    put_text(frame, value->config);
     put_text(frame, value->site);
 }
 
@@ -439,6 +510,8 @@ struct enqueue_request {
     int64_t may_block; /* bool */
     /* DeferReply lets the hub keep the reply back and send it before the next one. The client does not wait for it. */
     int64_t defer_reply; /* bool */
+    /* InProgress says that the program must take the calls as not yet on their streams, until an AwaitLaunch. */
+    int64_t in_progress; /* bool */
     const struct call *calls;
     size_t calls_length;
 };
@@ -447,12 +520,56 @@ static inline void put_enqueue_request(struct frame *frame, const void *fields) 
     const struct enqueue_request *value = fields;
     put_word(frame, value->may_block);
     put_word(frame, value->defer_reply);
+    put_word(frame, value->in_progress);
     put_word(frame, (int64_t)value->calls_length);
     for (size_t i = 0; i < value->calls_length; i++) put_call(frame, &value->calls[i]);
 }
 
 static inline struct request enqueue_request(const struct enqueue_request *fields) {
     return (struct request){.op = OP_ENQUEUE, .fields = fields, .put_fields = put_enqueue_request};
+}
+
+/* AwaitLaunch waits until the windows that a communicator is registering are there.
+ * It also says that the program is about to hear that the communicator's last group is on its streams. */
+struct await_launch_request {
+    int64_t comm;
+    int64_t mode; /* enum mode */
+};
+_Static_assert(sizeof(struct await_launch_request) == 16, "the size of AwaitLaunch");
+_Static_assert(offsetof(struct await_launch_request, comm) == 0, "the place of Comm");
+_Static_assert(offsetof(struct await_launch_request, mode) == 8, "the place of Mode");
+
+static inline void put_await_launch_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct await_launch_request)); }
+
+static inline struct request await_launch_request(const struct await_launch_request *fields) {
+    return (struct request){.op = OP_AWAIT_LAUNCH, .fields = fields, .put_fields = put_await_launch_request};
+}
+
+/* HoldCalls tells of calls in the thread's open group. They are not issued, and it never fails. */
+struct hold_calls_request {
+    const struct call *calls;
+    size_t calls_length;
+};
+
+static inline void put_hold_calls_request(struct frame *frame, const void *fields) {
+    const struct hold_calls_request *value = fields;
+    put_word(frame, (int64_t)value->calls_length);
+    for (size_t i = 0; i < value->calls_length; i++) put_call(frame, &value->calls[i]);
+}
+
+static inline struct request hold_calls_request(const struct hold_calls_request *fields) {
+    return (struct request){.op = OP_HOLD_CALLS, .fields = fields, .put_fields = put_hold_calls_request};
+}
+
+/* DropHeldCalls says that the group of the thread's HoldCalls has ended. */
+struct drop_held_calls_request {
+};
+_Static_assert(sizeof(struct drop_held_calls_request) == 0, "the size of DropHeldCalls");
+
+static inline void put_drop_held_calls_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct drop_held_calls_request)); }
+
+static inline struct request drop_held_calls_request(const struct drop_held_calls_request *fields) {
+    return (struct request){.op = OP_DROP_HELD_CALLS, .fields = fields, .put_fields = put_drop_held_calls_request};
 }
 
 /* Register tells a communicator of a buffer, and is answered with the registration in Result.Handle. */
@@ -470,14 +587,22 @@ static inline struct request register_request(const struct register_request *fie
     return (struct request){.op = OP_REGISTER, .fields = fields, .put_fields = put_register_request};
 }
 
-/* RegisterWindow is Register as a collective call, though the caller does not wait for the other ranks. */
+/* RegisterWindow is Register as a collective call. It does not wait for the other ranks, which AwaitLaunch does. */
 struct register_window_request {
     int64_t comm;
     struct range memory;
+    /* Address is where the program has the memory. */
+    int64_t address;
+    int64_t symmetric; /* bool */
+    /* RefusesPuts says that the window is for the device API alone. */
+    int64_t refuses_puts; /* bool */
 };
-_Static_assert(sizeof(struct register_window_request) == 32, "the size of RegisterWindow");
+_Static_assert(sizeof(struct register_window_request) == 56, "the size of RegisterWindow");
 _Static_assert(offsetof(struct register_window_request, comm) == 0, "the place of Comm");
 _Static_assert(offsetof(struct register_window_request, memory) == 8, "the place of Memory");
+_Static_assert(offsetof(struct register_window_request, address) == 32, "the place of Address");
+_Static_assert(offsetof(struct register_window_request, symmetric) == 40, "the place of Symmetric");
+_Static_assert(offsetof(struct register_window_request, refuses_puts) == 48, "the place of RefusesPuts");
 
 static inline void put_register_window_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct register_window_request)); }
 
@@ -485,14 +610,31 @@ static inline struct request register_window_request(const struct register_windo
     return (struct request){.op = OP_REGISTER_WINDOW, .fields = fields, .put_fields = put_register_window_request};
 }
 
+/* WindowAddress is answered with the window's RegisterWindow.Address in Result.Number. */
+struct window_address_request {
+    int64_t comm;
+    int64_t window;
+};
+_Static_assert(sizeof(struct window_address_request) == 16, "the size of WindowAddress");
+_Static_assert(offsetof(struct window_address_request, comm) == 0, "the place of Comm");
+_Static_assert(offsetof(struct window_address_request, window) == 8, "the place of Window");
+
+static inline void put_window_address_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct window_address_request)); }
+
+static inline struct request window_address_request(const struct window_address_request *fields) {
+    return (struct request){.op = OP_WINDOW_ADDRESS, .fields = fields, .put_fields = put_window_address_request};
+}
+
 /* Deregister ends a registration of either kind. */
 struct deregister_request {
     int64_t comm;
     int64_t registration;
+    int64_t is_window; /* bool */
 };
-_Static_assert(sizeof(struct deregister_request) == 16, "the size of Deregister");
+_Static_assert(sizeof(struct deregister_request) == 24, "the size of Deregister");
 _Static_assert(offsetof(struct deregister_request, comm) == 0, "the place of Comm");
 _Static_assert(offsetof(struct deregister_request, registration) == 8, "the place of Registration");
+_Static_assert(offsetof(struct deregister_request, is_window) == 16, "the place of IsWindow");
 
 static inline void put_deregister_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct deregister_request)); }
 

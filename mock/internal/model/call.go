@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
@@ -10,7 +11,7 @@ import (
 )
 
 // call is one of five things:
-//   - a rank's part in a collective or a transfer, which has a member and a stream;
+//   - a rank's part in a collective or a transfer, or a one-sided call, which has a member and a stream;
 //   - a copy, which has a stream and no member;
 //   - a fill, which is a copy with isFill set;
 //   - a task, which has a stream;
@@ -26,6 +27,15 @@ type call struct {
 
 	// send and recv are exactly the bytes that it reads and writes. It holds their allocations until it is over.
 	send, recv operand
+	// scalar is that of a PreMulSum: in memory, or else in scalarBits.
+	isPreMulSum bool
+	scalar      operand
+	scalarBits  uint64
+	// staged is set where buffers overlap and that is allowed. The call then reads a copy, which is made as its operation starts.
+	staged *[]byte
+	// config is [wire.Call.Config].
+	config   string
+	oneSided *oneSided
 	// effect is what an injected fault does around it, or nil.
 	effect *faults.Effect
 
@@ -37,10 +47,14 @@ type call struct {
 	// hostCall names a call on the host, and child is the member that it makes if it is a split.
 	hostCall string
 	child    *member
+	// window is what a call on the host registers.
+	window *registration
 
 	// launch tells its group from others, and mayBlock says that NCCL may hold the caller up until the other ranks launch theirs.
 	launch   int
 	mayBlock bool
+	// inProgress is its group, from when that has returned ncclInProgress until the program has heard that it is launched.
+	inProgress *groupInProgress
 	// match is nil for a copy, and once the call is over.
 	match        *match
 	over, failed bool
@@ -50,6 +64,8 @@ type call struct {
 type operand struct {
 	allocation *allocation
 	access
+	// registration is one that covers the bytes, or nil. A symmetric window goes before any other.
+	registration *registration
 }
 
 func (o operand) bytes() []byte {
@@ -59,7 +75,7 @@ func (o operand) bytes() []byte {
 	return o.allocation.bytes(o.access)
 }
 
-func (c *call) operands() [2]operand { return [...]operand{c.send, c.recv} }
+func (c *call) operands() [3]operand { return [...]operand{c.send, c.recv, c.scalar} }
 
 func (c *call) client() *client {
 	if c.stream == nil {
@@ -78,6 +94,8 @@ func (c *call) brief() string {
 		return c.hostCall + at(c.site)
 	case c.task != nil:
 		return c.task.name() + at(c.site)
+	case c.oneSided != nil:
+		return c.oneSided.name() + at(c.site)
 	case c.isFill:
 		return "fill" + at(c.site)
 	default:
@@ -88,35 +106,62 @@ func (c *call) brief() string {
 // describe returns the call in the terms on which ranks must agree.
 func (c *call) describe() trace.Call {
 	switch {
+	case c.window != nil && c.window.isSymmetric:
+		terms := []trace.Term{{Name: "call", Value: c.hostCall}, {Name: "flag", Value: "symmetric"}}
+		return trace.Call{Text: c.hostCall + "(symmetric)", Site: c.site, Terms: terms}
 	case c.hostCall != "":
 		return trace.Call{Text: c.hostCall + "()", Site: c.site, Terms: []trace.Term{{Name: "call", Value: c.hostCall}}}
 	case c.isFill:
 		return trace.Call{Text: describeFill(c.Count), Site: c.site}
 	case c.task != nil:
 		return trace.Call{Text: c.task.name(), Site: c.site}
+	case c.oneSided != nil:
+		return c.describeOneSided()
 	default:
-		described := trace.Describe(c.Call, c.site)
-		described.Terms = append(described.Terms, trace.Term{Name: "graph", Value: strconv.Itoa(c.graph)})
-		if c.graph != 0 {
-			described.Text += fmt.Sprintf(" in graph %d", c.graph)
-		}
-		return described
+		return c.describeCollectiveOrTransfer()
 	}
+}
+
+func (c *call) describeCollectiveOrTransfer() trace.Call {
+	described := trace.Describe(c.Call, c.site)
+	described.Terms = append(described.Terms,
+		trace.Term{Name: "op", Value: strconv.FormatBool(c.isPreMulSum)},
+		trace.Term{Name: "config", Value: c.config},
+		trace.Term{Name: "graph", Value: strconv.Itoa(c.graph)})
+	if c.isPreMulSum {
+		described.Text = strings.Replace(described.Text, "(", "(premul", 1)
+	}
+	if c.config != "" {
+		described.Text += " with " + c.config
+	}
+	if c.graph != 0 {
+		described.Text += fmt.Sprintf(" in graph %d", c.graph)
+	}
+	return described
 }
 
 func describeFill(size int) string { return fmt.Sprintf("fill(%d bytes)", size) }
 
+// isLaunched reports whether NCCL puts the call on its stream by a launch, which it orders after the communicator's last.
+// A collective of one rank is a plain copy instead.
+func (c *call) isLaunched() bool { return c.member != nil && (c.Comm.Size > 1 || c.Kind.HasPeer()) }
+
 // isSynced reports whether the host has waited for a call on a stream.
-func (c *call) isSynced() bool { return c.position <= c.stream.synced }
+func (c *call) isSynced() bool { return c.position <= c.stream.synced && !c.isInProgress() }
 
 // isKnownOver reports whether the host may take it that a call on a stream no longer touches memory.
 func (c *call) isKnownOver() bool { return c.failed || c.isSynced() }
 
 // start is called when the call's operation starts.
 func (c *call) start() {
+	if c.staged != nil && c == c.operation.calls[0] {
+		c.operation.stageInputs()
+	}
 	switch {
 	case c.over:
 		// It failed while it was queued.
+	case c.oneSided != nil:
+		c.startOneSided()
 	case c.match != nil:
 		c.match.start()
 	case c.task != nil:
@@ -135,7 +180,7 @@ func (c *call) finish(err error) {
 	for _, used := range c.operands() {
 		used.allocation.drop()
 	}
-	c.send, c.recv = operand{}, operand{}
+	c.send, c.recv, c.scalar = operand{}, operand{}, operand{}
 	if c.child != nil {
 		c.child.err = err
 	}

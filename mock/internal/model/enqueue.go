@@ -1,8 +1,6 @@
 package model
 
 import (
-	"slices"
-
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/mock/internal/faults"
@@ -11,15 +9,41 @@ import (
 
 // enqueue issues a group of calls: all of them, or none if any is wrong. The effects are an injected fault's, one for each call, or nil.
 func (c *client) enqueue(request wire.Enqueue, effects []faults.Effect) error {
+	_, err := c.issueGroup(request, effects)
+	return err
+}
+
+// issueGroup is enqueue, and returns the calls.
+func (c *client) issueGroup(request wire.Enqueue, effects []faults.Effect) ([]*call, error) {
+	calls, err := c.resolveGroup(request, effects)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.checkRaces(calls); err != nil {
+		return nil, err
+	}
+	c.model.issue(calls)
+	return calls, nil
+}
+
+// checkCalls returns those of a group's calls that are not empty, unless something is wrong with the group whenever it may run.
+// It issues and holds nothing.
+func (c *client) checkCalls(request wire.Enqueue) ([]*call, error) {
+	return c.resolveGroup(request, nil)
+}
+
+func (c *client) resolveGroup(request wire.Enqueue, effects []faults.Effect) ([]*call, error) {
 	calls := make([]*call, 0, len(request.Calls))
-	for i, requested := range request.Calls {
-		next := &call{Call: requested.ToCCL(), site: requested.Site, launch: c.model.progress, mayBlock: request.MayBlock}
+	overlaps := false
+	for i := range request.Calls {
+		requested := &request.Calls[i]
+		next := &call{Call: requested.ToCCL(), site: requested.Site, config: requested.Config, launch: c.model.progress, mayBlock: request.MayBlock}
 		if effects != nil {
 			next.effect = &effects[i]
 		}
 		c.subject = nil // each call may be another rank's
-		if err := c.checkCall(next); err != nil {
-			return err
+		if err := c.checkCall(next, requested); err != nil {
+			return nil, err
 		}
 		if graphOf := c.captures.graphOf; graphOf != nil && next.member != nil {
 			next.graph = graphOf(next)
@@ -27,14 +51,18 @@ func (c *client) enqueue(request wire.Enqueue, effects []faults.Effect) error {
 		if !next.IsEmpty() {
 			calls = append(calls, next)
 		}
+		overlaps = overlaps || next.staged != nil
 	}
-	if len(calls) > 1 {
-		if err := raceInGroup(calls); err != nil {
-			return err
+	if overlap := overlapInGroup(calls); overlap != nil {
+		if err := c.judgeOverlap(overlap); err != nil {
+			return nil, err
 		}
+		overlaps = true
 	}
-	c.model.issue(calls)
-	return nil
+	if overlaps {
+		stageAll(calls)
+	}
+	return calls, nil
 }
 
 func (c *client) enqueueFill(request wire.Fill, site string) error {
@@ -57,13 +85,21 @@ func (c *client) enqueueFill(request wire.Fill, site string) error {
 	if err != nil {
 		return err
 	}
-	c.model.issue([]*call{next})
+	group := []*call{next}
+	if err := c.checkRaces(group); err != nil {
+		return err
+	}
+	c.model.issue(group)
 	return nil
 }
 
 // checkCall finds the call's member, stream and operands, and returns the first thing that is wrong with it. It changes nothing else.
-func (c *client) checkCall(next *call) error {
+func (c *client) checkCall(next *call, requested *wire.Call) error {
 	act := action{call: next}
+	next.isPreMulSum = requested.Scalar.Kind != wire.ScalarNone && next.Kind.Reduces()
+	if requested.OneSided.Kind != wire.OneSidedNone && next.Kind.HasPeer() {
+		next.oneSided = &oneSided{OneSided: requested.OneSided}
+	}
 	var err error
 	if next.Kind != ccl.Copy {
 		next.member, err = c.findReadyMember(next.Comm.Handle, act)
@@ -82,17 +118,53 @@ func (c *client) checkCall(next *call) error {
 	if m := next.member; m != nil && m.device != next.stream.device {
 		return c.misuse(wrongGPU, act, "the stream is on %s and the communicator on %s", next.stream.device.location, m.device.location)
 	}
-	if err := next.Validate(); err != nil {
-		rest := ccl.Errorf(ccl.ErrInvalidArgument, "%s: %w", at(next.site), err)
-		return finding.Of(c.ranks(), rest).Titled(invalidArgument.title + " " + next.brief())
+	if err := c.validate(next); err != nil {
+		return err
 	}
+	if err := c.findOperands(next, requested.Scalar); err != nil {
+		return err
+	}
+	if next.oneSided != nil {
+		return c.checkOneSided(next)
+	}
+	return nil
+}
+
+// validate holds the call against the contract.
+func (c *client) validate(next *call) error {
+	invalid := next.Validate()
+	if invalid == nil {
+		return nil
+	}
+	rest := ccl.Errorf(ccl.ErrInvalidArgument, "%s: %w", at(next.site), invalid)
+	found := finding.Of(c.ranks(), rest).Titled(invalidArgument.title + " " + next.brief())
+	if next.member == nil || !onlyOverlaps(next.Call) {
+		return found
+	}
+	next.staged = new([]byte)
+	return c.judgeOverlap(found)
+}
+
+func (c *client) findOperands(next *call, scalar wire.Scalar) error {
+	var err error
 	sendSize, recvSize := next.Bytes()
 	next.send, err = c.checkOperand(next, wire.RangeOf(next.Send), sendSize, reading, "send buffer")
 	if err != nil {
 		return err
 	}
 	next.recv, err = c.checkOperand(next, wire.RangeOf(next.Recv), recvSize, writing, "recv buffer")
-	return err
+	if err != nil {
+		return err
+	}
+	next.scalarBits = scalar.Bits
+	if next.isPreMulSum && scalar.Kind == wire.ScalarInMemory && !next.IsEmpty() {
+		scalar.Memory.Size = next.DType.Size()
+		next.scalar, err = c.checkOperand(next, scalar.Memory, scalar.Memory.Size, reading, "scalar")
+		if err != nil {
+			return err
+		}
+	}
+	return c.findRegistrations(next)
 }
 
 func (m *member) asComm() ccl.Comm {
@@ -113,88 +185,5 @@ func (c *client) checkOperand(next *call, buffer wire.Range, size int, mode acce
 	if m := next.member; m != nil && location != ccl.Host && location != m.device.location {
 		return operand{}, c.misuse(wrongGPU, act, "the %s is on %s and the communicator on %s", noun, location, m.device.location)
 	}
-	wanted := access{start: buffer.Offset, end: buffer.Offset + size, mode: mode}
-	if rival := a.findRace(wanted, next.stream); rival != nil {
-		return operand{}, c.misuse(syncMissing, act, "%s its %s on another stream, which has not been synced", rival, noun)
-	}
-	return operand{allocation: a, access: wanted}, nil
-}
-
-// issue puts a group's checked calls in their streams and their matches, and fails any deadlock that this makes.
-func (m *Model) issue(calls []*call) {
-	operations := launch(calls)
-	for _, c := range calls {
-		for _, used := range c.operands() {
-			if used.allocation != nil {
-				used.allocation.hold()
-				used.allocation.noteUse(use{access: used.access, call: c})
-			}
-		}
-	}
-	// Only a call that others wait for, and that is itself queued behind something, can close a cycle.
-	mayCloseCycle := false
-	for _, c := range calls {
-		if c.member == nil {
-			continue
-		}
-		c.member.lastCall = c
-		isAwaited := c.member.comm.join(c)
-		if isAwaited && len(c.operation.before) > 0 {
-			mayCloseCycle = true
-		}
-	}
-	for _, op := range operations {
-		m.submit(op)
-		if mayCloseCycle {
-			m.breakDeadlock(op)
-		}
-	}
-}
-
-// launch makes one operation of a group's calls on each GPU, and puts it in all their streams.
-func launch(calls []*call) []*operation {
-	var operations []*operation
-	for _, c := range calls {
-		device := c.stream.device
-		i := slices.IndexFunc(operations, func(op *operation) bool { return op.device() == device })
-		if i < 0 {
-			i = len(operations)
-			operations = append(operations, newOperation())
-		}
-		op := operations[i]
-		op.addCall(c)
-		if c.member != nil {
-			op.follow(device.lastLaunch)
-			device.lastLaunch = op
-		}
-		c.stream.push(op)
-		c.position = c.stream.issued
-	}
-	for _, op := range operations {
-		op.joinStreams()
-	}
-	return operations
-}
-
-// device returns the context of the streams that the operation's calls are in, or nil if it has no such call.
-func (op *operation) device() *deviceContext {
-	if len(op.calls) == 0 || op.calls[0].stream == nil {
-		return nil
-	}
-	return op.calls[0].stream.device
-}
-
-// joinStreams orders each stream that the operation spans after all the others, by way of the first.
-func (op *operation) joinStreams() {
-	first := op.calls[0].stream
-	for _, c := range op.calls {
-		if c.stream != first {
-			first.orderAfter(c.stream.end())
-		}
-	}
-	for _, c := range op.calls {
-		if c.stream != first {
-			c.stream.orderAfter(first.end())
-		}
-	}
+	return operand{allocation: a, access: access{start: buffer.Offset, end: buffer.Offset + size, mode: mode}}, nil
 }

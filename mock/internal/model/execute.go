@@ -1,11 +1,13 @@
 package model
 
 import (
+	"encoding/binary"
+
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/arith"
 )
 
-// What is in this file runs as [Work], outside any step. The two functions that
+// What is in this file runs as [Work], outside any step. The functions that
 // make work gather all that it needs first, so that it reads nothing of the model's.
 
 // copyWork returns the work of a copy or a fill.
@@ -36,21 +38,48 @@ func matchWork(calls []*call) func(Allocator) {
 		sends[slot] = c.send.bytes()
 		recvs[slot] = c.recv.bytes()
 	}
+	staged, scalars := stagedInputs(calls), scalarsOf(calls)
 	arguments := calls[0].Call
 	before, after := faultEdits(calls)
 	return func(Allocator) {
 		for _, edit := range before {
 			edit()
 		}
-		execute(arguments, sends, recvs)
+		for slot, input := range staged {
+			sends[slot] = *input
+		}
+		execute(arguments, scalars, sends, recvs)
 		for _, edit := range after {
 			edit()
 		}
 	}
 }
 
+// scalarsOf returns the bytes of each rank's scalar, or nil unless the calls are a PreMulSum.
+func scalarsOf(calls []*call) [][]byte {
+	if !calls[0].isPreMulSum {
+		return nil
+	}
+	scalars := make([][]byte, len(calls))
+	for slot, c := range calls {
+		scalars[slot] = c.scalar.bytes()
+		if scalars[slot] == nil {
+			scalars[slot] = binary.LittleEndian.AppendUint64(nil, c.scalarBits)[:c.DType.Size()]
+		}
+	}
+	return scalars
+}
+
+func reduce(call ccl.Call, scalars, inputs, outputs [][]byte) {
+	if scalars != nil {
+		arith.PreMulSum(call.DType, scalars, inputs, outputs)
+		return
+	}
+	arith.Reduce(call.DType, call.Op, inputs, outputs)
+}
+
 // execute moves the data of a collective, or of a send and its recv. A rank that sends or receives nothing has an empty buffer.
-func execute(call ccl.Call, sends, recvs [][]byte) {
+func execute(call ccl.Call, scalars, sends, recvs [][]byte) {
 	size := call.Count * call.DType.Size()
 	ranks, root := len(sends), call.Root
 	switch call.Kind {
@@ -75,16 +104,16 @@ func execute(call ccl.Call, sends, recvs [][]byte) {
 			}
 		})
 	case ccl.AllReduce:
-		arith.Reduce(call.DType, call.Op, sends, recvs)
+		reduce(call, scalars, sends, recvs)
 	case ccl.Reduce:
-		arith.Reduce(call.DType, call.Op, sends, recvs[root:][:1])
+		reduce(call, scalars, sends, recvs[root:][:1])
 	case ccl.ReduceScatter:
 		inputs := make([][]byte, len(sends))
 		for to := range recvs {
 			for from, send := range sends {
 				inputs[from] = block(send, to, size)
 			}
-			arith.Reduce(call.DType, call.Op, inputs, recvs[to:][:1])
+			reduce(call, scalars, inputs, recvs[to:][:1])
 		}
 	}
 }

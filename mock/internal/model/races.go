@@ -3,13 +3,11 @@ package model
 import (
 	"cmp"
 	"slices"
-
-	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/internal/finding"
 )
 
 // Two accesses race if they share a byte, either writes it, and nothing orders them. What orders them is what the program
-// has asked for, by streams, events and syncs, and never what happens to have run: a race is named on every run.
+// has asked for, by streams, events, syncs and the order of a communicator's calls, and never
+// what happens to have run: a race is named on every run.
 
 type accessMode bool
 
@@ -43,7 +41,13 @@ type use struct {
 }
 
 // String is as in "all-reduce(sum, float32 x 8) at train.c:88 writes".
-func (u use) String() string { return u.call.String() + " " + u.mode.String() + "s" }
+func (u use) String() string {
+	aside := ""
+	if u.call.isInProgress() {
+		aside = ", whose launch is still in progress,"
+	}
+	return u.call.String() + aside + " " + u.mode.String() + "s"
+}
 
 // streamUses is one stream's uses of an allocation, in the order of issue. Whatever runs after the last runs after them all.
 type streamUses struct {
@@ -55,9 +59,15 @@ func (s streamUses) lastCall() *call { return s.uses[len(s.uses)-1].call }
 
 // findRace returns a use that the access would race with, or nil. The access is the next on the stream, or with nil the host's.
 func (a *allocation) findRace(wanted access, on *stream) *use {
+	return a.findUse(wanted, on, func(earlier *call) bool { return on != nil && on.runsAfter(earlier) })
+}
+
+// findUse is findRace for an access that runs after the calls of which runsAfter is true, and after those that have been synced.
+// Nothing runs after a call whose launch is in progress.
+func (a *allocation) findUse(wanted access, on *stream, runsAfter func(*call) bool) *use {
 	// The stream's own list is kept even if it is stale, since it is about to be used again.
 	a.uses = slices.DeleteFunc(a.uses, func(s streamUses) bool { return s.stream != on && s.lastCall().isSynced() })
-	isOrdered := func(earlier *call) bool { return earlier.isSynced() || on != nil && on.runsAfter(earlier) }
+	isOrdered := func(earlier *call) bool { return earlier.isSynced() || runsAfter(earlier) && !earlier.isInProgress() }
 	for _, s := range a.uses {
 		if isOrdered(s.lastCall()) {
 			continue
@@ -96,62 +106,76 @@ func (s *streamUses) compact() {
 	s.uses = slices.Grow(s.uses, len(s.uses))
 }
 
-// raceInGroup returns a finding if two calls of a group race. Copies do not count, since they are not part of NCCL's launch.
-func raceInGroup(calls []*call) error {
-	var allocations []*allocation
-	uses := map[*allocation][]use{}
-	for _, c := range calls {
-		if c.member == nil {
-			continue
-		}
-		for _, operand := range c.operands() {
-			a := operand.allocation
-			if a == nil {
-				continue
-			}
-			if uses[a] == nil {
-				allocations = append(allocations, a)
-			}
-			uses[a] = append(uses[a], use{access: operand.access, call: c})
+// noteLateUse records a use by a call that was issued earlier, in its place among those of its stream.
+func (a *allocation) noteLateUse(u use) {
+	a.noteUse(u)
+	for _, s := range a.uses {
+		if s.stream == u.call.stream {
+			slices.SortStableFunc(s.uses, func(a, b use) int { return cmp.Compare(a.call.position, b.call.position) })
 		}
 	}
-	for _, a := range allocations {
-		if err := firstOverlap(uses[a]); err != nil {
-			return err
+}
+
+// operandNouns are what findings call [call.operands].
+var operandNouns = [...]string{"send buffer", "recv buffer", "scalar"}
+
+// checkRaces returns a finding if a call of the group races with one that was issued before.
+func (c *client) checkRaces(group []*call) error {
+	order := launchOrderOf(group)
+	for _, next := range group {
+		runsAfter := func(earlier *call) bool { return next.stream.runsAfter(earlier) || order.puts(next, earlier) }
+		for i, used := range next.operands() {
+			if used.allocation == nil {
+				continue
+			}
+			if rival := used.allocation.findUse(used.access, next.stream, runsAfter); rival != nil {
+				return c.raceFinding(next, operandNouns[i], rival)
+			}
 		}
 	}
 	return nil
 }
 
-// firstOverlap sweeps the uses of one allocation from its start. Reads may be many, so they are compared only with writes.
-func firstOverlap(uses []use) error {
-	slices.SortStableFunc(uses, func(a, b use) int { return cmp.Compare(a.start, b.start) })
-	var reads, writes []use
-	for _, next := range uses {
-		endsBefore := func(u use) bool { return u.end <= next.start }
-		writes = slices.DeleteFunc(writes, endsBefore)
-		rivals := writes
-		if next.mode == writing {
-			reads = slices.DeleteFunc(reads, endsBefore)
-			rivals = slices.Concat(reads, writes)
-			writes = append(writes, next)
-		} else {
-			reads = append(reads, next)
-		}
-		for _, rival := range rivals {
-			if rival.call == next.call || isInPlaceTransfer(rival, next) {
-				continue
-			}
-			rest := ccl.Errorf(ccl.ErrInvalidArgument,
-				": two calls of one group, which run in no fixed order, use the same bytes\n  %s\n  %s", rival, next)
-			return finding.Of([]int{next.call.member.label}, rest).Titled("buffers overlap in the group of " + next.call.brief())
-		}
+func (c *client) raceFinding(next *call, noun string, rival *use) error {
+	if next.isFill {
+		noun = "buffer"
 	}
-	return nil
+	if len(c.contexts) > 1 {
+		c.subject = next.stream.device
+	}
+	act := action{call: next}
+	if rival.call.isInProgress() {
+		return c.misuse(launchInProgress, act, "%s its %s: %s", rival, noun, pollAdvice)
+	}
+	return c.misuse(syncMissing, act, "%s its %s on another stream, which has not been synced", rival, noun)
 }
 
-// isInPlaceTransfer reports whether the uses are a rank's send to itself and its recv into the same bytes, which move nothing.
-func isInPlaceTransfer(a, b use) bool {
-	isToSelf := func(u use) bool { return u.call.Kind.HasPeer() && u.call.Peer == u.call.member.rank }
-	return isToSelf(a) && isToSelf(b) && a.mode != b.mode && a.start == b.start && a.end == b.end
+// launchOrder holds a call for each stream and communicator that a group launches on. NCCL starts a GPU's part of the group after
+// what is in all those streams, and after each communicator's last launch, whatever its stream: see ncclLaunchPrepare in enqueue.cc.
+type launchOrder []*call
+
+func launchOrderOf(group []*call) launchOrder {
+	if len(group) == 1 {
+		return group
+	}
+	var order launchOrder
+	for _, c := range group {
+		isLike := func(other *call) bool { return other.stream == c.stream && other.member == c.member }
+		if c.isLaunched() && !slices.ContainsFunc(order, isLike) {
+			order = append(order, c)
+		}
+	}
+	return order
+}
+
+// puts reports whether NCCL puts the next call, which is one of the group, after the earlier one.
+func (order launchOrder) puts(next, earlier *call) bool {
+	return next.isLaunched() && slices.ContainsFunc(order, func(c *call) bool {
+		return c.stream.device == next.stream.device && (c.stream.runsAfter(earlier) || c.member.extras.launched.includes(earlier))
+	})
+}
+
+// includes reports whether the call has happened by the point.
+func (p point) includes(c *call) bool {
+	return p.stream == c.stream && p.position >= c.position || p.after[c.stream] >= c.position
 }

@@ -14,8 +14,12 @@ const (
 	opReportShortage
 	opReadSensor
 	opEnqueue
+	opAwaitLaunch
+	opHoldCalls
+	opDropHeldCalls
 	opRegister
 	opRegisterWindow
+	opWindowAddress
 	opDeregister
 	opClaimHost
 	opNewID
@@ -62,6 +66,8 @@ const (
 
 const (
 	lastMode         = ModePoll
+	lastScalarKind   = ScalarInMemory
+	lastOneSidedKind = OneSidedWait
 	lastStreamKind   = StreamOfThread
 	lastHostCallKind = HostCopy
 	lastStatus       = StatusNoHub
@@ -88,10 +94,18 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readReadSensor(r)
 	case opEnqueue:
 		return readEnqueue(r)
+	case opAwaitLaunch:
+		return readAwaitLaunch(r)
+	case opHoldCalls:
+		return readHoldCalls(r)
+	case opDropHeldCalls:
+		return readDropHeldCalls(r)
 	case opRegister:
 		return readRegister(r)
 	case opRegisterWindow:
 		return readRegisterWindow(r)
+	case opWindowAddress:
+		return readWindowAddress(r)
 	case opDeregister:
 		return readDeregister(r)
 	case opClaimHost:
@@ -316,6 +330,40 @@ func readRange(r *fieldReader) (v Range) {
 	return v
 }
 
+func (v Scalar) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Kind)
+	frame = appendWord(frame, v.Bits)
+	frame = v.Memory.appendFields(frame)
+	return frame
+}
+
+func readScalar(r *fieldReader) (v Scalar) {
+	v.Kind = readEnum(r, "Scalar.Kind", lastScalarKind)
+	v.Bits = readWord[uint64](r, "Scalar.Bits")
+	v.Memory = readRange(r)
+	return v
+}
+
+func (v OneSided) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Kind)
+	frame = appendWord(frame, v.Signal)
+	frame = appendWord(frame, v.Times)
+	frame = appendWord(frame, v.Window)
+	frame = appendWord(frame, v.Offset)
+	frame = appendBool(frame, v.NeedsWindow)
+	return frame
+}
+
+func readOneSided(r *fieldReader) (v OneSided) {
+	v.Kind = readEnum(r, "OneSided.Kind", lastOneSidedKind)
+	v.Signal = readWord[int](r, "OneSided.Signal")
+	v.Times = readWord[int](r, "OneSided.Times")
+	v.Window = readWord[uint64](r, "OneSided.Window")
+	v.Offset = readWord[int](r, "OneSided.Offset")
+	v.NeedsWindow = r.bool("OneSided.NeedsWindow")
+	return v
+}
+
 func (v Call) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Kind)
 	frame = appendWord(frame, v.Comm)
@@ -327,6 +375,9 @@ func (v Call) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Op)
 	frame = appendWord(frame, v.Root)
 	frame = appendWord(frame, v.Peer)
+	frame = v.Scalar.appendFields(frame)
+	frame = v.OneSided.appendFields(frame)
+	frame = appendText(frame, v.Config)
 	frame = appendText(frame, v.Site)
 	return frame
 }
@@ -342,6 +393,9 @@ func readCall(r *fieldReader) (v Call) {
 	v.Op = readWord[ccl.Op](r, "Call.Op")
 	v.Root = readWord[int](r, "Call.Root")
 	v.Peer = readWord[int](r, "Call.Peer")
+	v.Scalar = readScalar(r)
+	v.OneSided = readOneSided(r)
+	v.Config = r.text("Call.Config")
 	v.Site = r.text("Call.Site")
 	return v
 }
@@ -354,6 +408,7 @@ func (Enqueue) op() op { return opEnqueue }
 func (v Enqueue) appendFields(frame []byte) []byte {
 	frame = appendBool(frame, v.MayBlock)
 	frame = appendBool(frame, v.DeferReply)
+	frame = appendBool(frame, v.InProgress)
 	frame = appendWord(frame, len(v.Calls))
 	for i := range v.Calls {
 		frame = v.Calls[i].appendFields(frame)
@@ -364,7 +419,56 @@ func (v Enqueue) appendFields(frame []byte) []byte {
 func readEnqueue(r *fieldReader) (v Enqueue) {
 	v.MayBlock = r.bool("Enqueue.MayBlock")
 	v.DeferReply = r.bool("Enqueue.DeferReply")
-	v.Calls = readSlice(r, "Enqueue.Calls", 120, readCall)
+	v.InProgress = r.bool("Enqueue.InProgress")
+	v.Calls = readSlice(r, "Enqueue.Calls", 216, readCall)
+	return v
+}
+
+// Title implements [Request].
+func (AwaitLaunch) Title() string { return "" }
+
+func (AwaitLaunch) op() op { return opAwaitLaunch }
+
+func (v AwaitLaunch) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = appendWord(frame, v.Mode)
+	return frame
+}
+
+func readAwaitLaunch(r *fieldReader) (v AwaitLaunch) {
+	v.Comm = readWord[uint64](r, "AwaitLaunch.Comm")
+	v.Mode = readEnum(r, "AwaitLaunch.Mode", lastMode)
+	return v
+}
+
+// Title implements [Request].
+func (HoldCalls) Title() string { return "" }
+
+func (HoldCalls) op() op { return opHoldCalls }
+
+func (v HoldCalls) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, len(v.Calls))
+	for i := range v.Calls {
+		frame = v.Calls[i].appendFields(frame)
+	}
+	return frame
+}
+
+func readHoldCalls(r *fieldReader) (v HoldCalls) {
+	v.Calls = readSlice(r, "HoldCalls.Calls", 216, readCall)
+	return v
+}
+
+// Title implements [Request].
+func (DropHeldCalls) Title() string { return "" }
+
+func (DropHeldCalls) op() op { return opDropHeldCalls }
+
+func (DropHeldCalls) appendFields(frame []byte) []byte {
+	return frame
+}
+
+func readDropHeldCalls(*fieldReader) (v DropHeldCalls) {
 	return v
 }
 
@@ -393,12 +497,35 @@ func (RegisterWindow) op() op { return opRegisterWindow }
 func (v RegisterWindow) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Comm)
 	frame = v.Memory.appendFields(frame)
+	frame = appendWord(frame, v.Address)
+	frame = appendBool(frame, v.Symmetric)
+	frame = appendBool(frame, v.RefusesPuts)
 	return frame
 }
 
 func readRegisterWindow(r *fieldReader) (v RegisterWindow) {
 	v.Comm = readWord[uint64](r, "RegisterWindow.Comm")
 	v.Memory = readRange(r)
+	v.Address = readWord[int64](r, "RegisterWindow.Address")
+	v.Symmetric = r.bool("RegisterWindow.Symmetric")
+	v.RefusesPuts = r.bool("RegisterWindow.RefusesPuts")
+	return v
+}
+
+// Title implements [Request].
+func (WindowAddress) Title() string { return "" }
+
+func (WindowAddress) op() op { return opWindowAddress }
+
+func (v WindowAddress) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = appendWord(frame, v.Window)
+	return frame
+}
+
+func readWindowAddress(r *fieldReader) (v WindowAddress) {
+	v.Comm = readWord[uint64](r, "WindowAddress.Comm")
+	v.Window = readWord[uint64](r, "WindowAddress.Window")
 	return v
 }
 
@@ -410,12 +537,14 @@ func (Deregister) op() op { return opDeregister }
 func (v Deregister) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Comm)
 	frame = appendWord(frame, v.Registration)
+	frame = appendBool(frame, v.IsWindow)
 	return frame
 }
 
 func readDeregister(r *fieldReader) (v Deregister) {
 	v.Comm = readWord[uint64](r, "Deregister.Comm")
 	v.Registration = readWord[uint64](r, "Deregister.Registration")
+	v.IsWindow = r.bool("Deregister.IsWindow")
 	return v
 }
 

@@ -29,6 +29,15 @@ func CallOf(call ccl.Call, site string) Call {
 	}
 }
 
+// With returns the call with the arguments of another. It keeps its site, and all that a [ccl.Call] has no field for.
+func (c Call) With(arguments ccl.Call) Call {
+	changed := CallOf(arguments, c.Site)
+	changed.Scalar = c.Scalar
+	changed.OneSided = c.OneSided
+	changed.Config = c.Config
+	return changed
+}
+
 // ToCCL undoes [CallOf], except for the communicator's rank and size and the buffers' locations, which the hub knows for itself.
 func (c Call) ToCCL() ccl.Call {
 	return ccl.Call{

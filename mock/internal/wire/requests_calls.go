@@ -14,8 +14,61 @@ type Call struct {
 	Op     ccl.Op
 	Root   int
 	Peer   int
+	// Scalar makes a PreMulSum of a call whose Op is a sum.
+	Scalar Scalar
+	// OneSided makes a put or a signal of a send, and a wait for signals of a recv.
+	OneSided OneSided
+	// Config has what the ranks must agree on in the call's ncclCollConfig_t, as in "maxCTAs 4". It is empty for the defaults.
+	Config string
 	// Site is where this call was made, which need not be where its group ended.
 	Site string
+}
+
+// ScalarKind says where the scalar of a PreMulSum is.
+type ScalarKind int
+
+const (
+	// ScalarNone is for a call that is no PreMulSum.
+	ScalarNone ScalarKind = iota
+	// ScalarImmediate is in [Scalar.Bits].
+	ScalarImmediate
+	// ScalarInMemory is read from [Scalar.Memory] when the call runs.
+	ScalarInMemory
+)
+
+// Scalar is what a rank multiplies its input by before the sum. It has the call's dtype.
+type Scalar struct {
+	Kind   ScalarKind
+	Bits   uint64
+	Memory Range
+}
+
+// OneSidedKind tells the one-sided calls apart.
+type OneSidedKind int
+
+const (
+	// OneSidedNone is for any other call.
+	OneSidedNone OneSidedKind = iota
+	// OneSidedPut writes to the peer's window, and then raises a signal there.
+	OneSidedPut
+	// OneSidedSignal only raises the signal.
+	OneSidedSignal
+	// OneSidedWait waits until the peer has raised the signal so many more times.
+	OneSidedWait
+)
+
+// OneSided is what a one-sided call has besides the fields of a send or a recv.
+type OneSided struct {
+	Kind OneSidedKind
+	// Signal numbers, from 0, one of the signals that a rank has for each peer.
+	Signal int
+	// Times is for a wait.
+	Times int
+	// Window is the caller's own side of the window that a put writes to, at Offset.
+	Window uint64
+	Offset int
+	// NeedsWindow says that the communicator has no signals until a window has been registered.
+	NeedsWindow bool
 }
 
 // Enqueue issues a group of calls: all of them, or none if any is wrong.
@@ -26,8 +79,31 @@ type Enqueue struct {
 	MayBlock bool
 	// DeferReply lets the hub keep the reply back and send it before the next one. The client does not wait for it.
 	DeferReply bool
+	// InProgress says that the program must take the calls as not yet on their streams, until an [AwaitLaunch].
+	InProgress bool
 	Calls      []Call
 }
+
+// AwaitLaunch waits until the windows that a communicator is registering are there.
+// It also says that the program is about to hear that the communicator's last group is on its streams.
+//
+//wire:request
+type AwaitLaunch struct {
+	Comm uint64
+	Mode Mode
+}
+
+// HoldCalls tells of calls in the thread's open group. They are not issued, and it never fails.
+//
+//wire:request
+type HoldCalls struct {
+	Calls []Call
+}
+
+// DropHeldCalls says that the group of the thread's [HoldCalls] has ended.
+//
+//wire:request
+type DropHeldCalls struct{}
 
 // Register tells a communicator of a buffer, and is answered with the registration in [Result.Handle].
 //
@@ -37,12 +113,25 @@ type Register struct {
 	Memory Range
 }
 
-// RegisterWindow is [Register] as a collective call, though the caller does not wait for the other ranks.
+// RegisterWindow is [Register] as a collective call. It does not wait for the other ranks, which [AwaitLaunch] does.
 //
 //wire:request "register window"
 type RegisterWindow struct {
 	Comm   uint64
 	Memory Range
+	// Address is where the program has the memory.
+	Address   int64
+	Symmetric bool
+	// RefusesPuts says that the window is for the device API alone.
+	RefusesPuts bool
+}
+
+// WindowAddress is answered with the window's [RegisterWindow.Address] in [Result.Number].
+//
+//wire:request
+type WindowAddress struct {
+	Comm   uint64
+	Window uint64
 }
 
 // Deregister ends a registration of either kind.
@@ -51,4 +140,5 @@ type RegisterWindow struct {
 type Deregister struct {
 	Comm         uint64
 	Registration uint64
+	IsWindow     bool
 }

@@ -1,0 +1,204 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/finding"
+)
+
+// memberExtras is what a member's calls need to know of each other.
+type memberExtras struct {
+	// launched is the point just after its last launch.
+	launched point
+	// inProgress is its group that has returned ncclInProgress, or nil. held has its calls in groups that are still open.
+	inProgress *groupInProgress
+	held       []heldCall
+	// registrations holds those of each allocation, oldest first.
+	registrations map[*allocation][]*registration
+	// windows counts those that it has registered. registering is its call for the last, until the program has seen that end.
+	windows     int
+	registering *call
+	// signals holds those that other ranks raise for it.
+	signals map[channel]*signal
+}
+
+// issue puts a group's checked calls in their streams and their matches, and fails any deadlock that this makes.
+func (m *Model) issue(calls []*call) {
+	operations := launch(calls)
+	for _, c := range calls {
+		for _, used := range c.operands() {
+			if used.allocation != nil {
+				used.allocation.hold()
+				used.allocation.noteUse(use{access: used.access, call: c})
+			}
+			if used.registration != nil {
+				used.registration.lastUse = c
+			}
+		}
+	}
+	// Only a call that others wait for, and that is itself queued behind something, can close a cycle.
+	mayCloseCycle := false
+	for _, c := range calls {
+		if c.member == nil {
+			continue
+		}
+		c.member.lastCall = c
+		isAwaited := c.join()
+		if isAwaited && len(c.operation.before) > 0 {
+			mayCloseCycle = true
+		}
+	}
+	for _, op := range operations {
+		op.checkOrderOfComms()
+		m.submit(op)
+		if mayCloseCycle {
+			m.breakDeadlock(op)
+		}
+	}
+}
+
+// join adds a call on a communicator to its match. It reports whether another call was there first.
+func (c *call) join() (isAwaited bool) {
+	if c.oneSided != nil {
+		return c.joinSignal()
+	}
+	isAwaited = c.member.comm.join(c)
+	if m := c.match; m != nil && m.arrived == len(m.calls) && !m.mismatched {
+		m.checkRegistrations()
+	}
+	return isAwaited
+}
+
+// launch makes one operation of a group's calls on each GPU, and puts it in all their streams.
+func launch(calls []*call) []*operation {
+	var operations []*operation
+	for _, c := range calls {
+		device := c.stream.device
+		i := slices.IndexFunc(operations, func(op *operation) bool { return op.device() == device })
+		if i < 0 {
+			i = len(operations)
+			operations = append(operations, newOperation())
+		}
+		op := operations[i]
+		op.addCall(c)
+		if c.member != nil {
+			op.follow(device.lastLaunch)
+			device.lastLaunch = op
+		}
+		c.stream.push(op)
+		c.position = c.stream.issued
+		c.followLastLaunch()
+	}
+	for _, op := range operations {
+		op.joinStreams()
+	}
+	for _, c := range calls {
+		if c.isLaunched() {
+			c.member.extras.launched = c.stream.end()
+		}
+	}
+	return operations
+}
+
+// followLastLaunch orders the call's stream after the last launch of its communicator, as NCCL does.
+func (c *call) followLastLaunch() {
+	if !c.isLaunched() {
+		return
+	}
+	last := c.member.extras.launched
+	if last.stream != nil && last.stream != c.stream {
+		c.stream.orderAfter(last)
+		c.member.extras.launched = c.stream.end()
+	}
+}
+
+// markLaunchesSynced records that the host has seen all the member's launches complete.
+func (m *member) markLaunchesSynced() {
+	if last := m.extras.launched; last.stream != nil {
+		last.markSynced()
+	}
+}
+
+// device returns the context of the streams that the operation's calls are in, or nil if it has no such call.
+func (op *operation) device() *deviceContext {
+	if len(op.calls) == 0 || op.calls[0].stream == nil {
+		return nil
+	}
+	return op.calls[0].stream.device
+}
+
+// joinStreams orders each stream that the operation spans after all the others, by way of the first.
+func (op *operation) joinStreams() {
+	first := op.calls[0].stream
+	for _, c := range op.calls {
+		if c.stream != first {
+			first.orderAfter(c.stream.end())
+		}
+	}
+	for _, c := range op.calls {
+		if c.stream != first {
+			c.stream.orderAfter(first.end())
+		}
+	}
+}
+
+// checkOrderOfComms fails a group that has collectives on two communicators in one order, if another rank's group has them in the other.
+// NCCL launches a group one communicator at a time, so each rank's first kernel would wait for the other's second.
+func (op *operation) checkOrderOfComms() {
+	if len(op.calls) < 2 {
+		return
+	}
+	firsts := op.firstCalls()
+	for i, later := range firsts {
+		for _, earlier := range firsts[:i] {
+			if earlier.isOpenCollective() && later.isOpenCollective() {
+				checkSameOrder(earlier, later)
+			}
+		}
+	}
+}
+
+// firstCalls returns the operation's first call on each communicator, in order.
+func (op *operation) firstCalls() []*call {
+	var firsts []*call
+	for _, c := range op.calls {
+		if c.isLaunched() && !slices.ContainsFunc(firsts, func(first *call) bool { return first.member == c.member }) {
+			firsts = append(firsts, c)
+		}
+	}
+	return firsts
+}
+
+func (c *call) isOpenCollective() bool { return c.match != nil && !c.Kind.HasPeer() }
+
+func checkSameOrder(earlier, later *call) {
+	for _, theirs := range later.match.calls {
+		if theirs == nil || theirs == later || len(theirs.operation.calls) < 2 {
+			continue
+		}
+		firsts := theirs.operation.firstCalls()
+		ofLater := slices.Index(firsts, theirs)
+		ofEarlier := slices.IndexFunc(firsts, func(c *call) bool { return c.match == earlier.match })
+		if ofLater >= 0 && ofLater < ofEarlier {
+			failOppositeOrders([2]*call{earlier, later}, [2]*call{theirs, firsts[ofEarlier]})
+			return
+		}
+	}
+}
+
+// failOppositeOrders is given two ranks' calls, each in its own order.
+func failOppositeOrders(a, b [2]*call) {
+	if b[0].member.label < a[0].member.label {
+		a, b = b, a
+	}
+	const line = "\n  %s  %s on group %q, and then %s on group %q"
+	err := ccl.Errorf(ccl.ErrDeadlock, "deadlock: the ranks' groups take two communicators in opposite orders"+line+line,
+		a[0].member.name(), a[0], a[0].member.comm.name, a[1], a[1].member.comm.name,
+		b[0].member.name(), b[0], b[0].member.comm.name, b[1], b[1].member.comm.name)
+	found := finding.Among(err, []int{a[0].member.label, b[0].member.label}, nil).Titled("deadlock in " + a[0].brief())
+	recorded := a[0].client().model.record(found)
+	for _, c := range a {
+		c.member.comm.fail(recorded)
+	}
+}
