@@ -25,7 +25,7 @@ type call struct {
 	position  int
 	operation *operation
 
-	// send and recv are exactly the bytes that it reads and writes. It holds their allocations until it is over.
+	// send and recv are exactly the bytes that it reads and writes. It holds their allocations until it is over, and then forgets those.
 	send, recv operand
 	// scalar is that of a PreMulSum: in memory, or else in scalarBits.
 	isPreMulSum bool
@@ -42,7 +42,7 @@ type call struct {
 	isFill    bool
 	fillValue byte
 	task      task
-	// graph is 0 for a call that was not captured. Otherwise it numbers its graph in a way on which the ranks must agree.
+	// graph is 0 for a call that was not captured. Otherwise it numbers it among the captured calls of its channel.
 	graph int
 	// hostCall names a call on the host, and child is the member that it makes if it is a split.
 	hostCall string
@@ -135,7 +135,7 @@ func (c *call) describeCollectiveOrTransfer() trace.Call {
 		described.Text += " with " + c.config
 	}
 	if c.graph != 0 {
-		described.Text += fmt.Sprintf(" in graph %d", c.graph)
+		described.Text += fmt.Sprintf(", captured call %d", c.graph)
 	}
 	return described
 }
@@ -180,7 +180,7 @@ func (c *call) finish(err error) {
 	for _, used := range c.operands() {
 		used.allocation.drop()
 	}
-	c.send, c.recv, c.scalar = operand{}, operand{}, operand{}
+	c.send.allocation, c.recv.allocation, c.scalar.allocation = nil, nil, nil
 	if c.child != nil {
 		c.child.err = err
 	}

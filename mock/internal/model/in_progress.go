@@ -31,9 +31,9 @@ func (t *thread) leaveInProgress(calls []*call) {
 	}
 }
 
-// isInProgress is false once the communicator has failed or been aborted, since either ends the launch.
+// isInProgress is false once the communicator has failed or been given up, since either ends the launch.
 func (c *call) isInProgress() bool {
-	return c.inProgress != nil && c.member.departure.kind == nil && c.member.failure() == nil
+	return c.inProgress != nil && c.member.departure.kind == nil && c.member.loss == nil && c.member.failure() == nil
 }
 
 // seeLaunch notes that some thread has polled the member. NCCL launches a whole group before any of its communicators says so.
@@ -88,7 +88,7 @@ func (m *member) checkInProgress(t *thread, r *request) error {
 	var name string
 	var handle uint64
 	switch request := r.Request.(type) {
-	case wire.AwaitComm:
+	case wire.AsyncError:
 		if request.Comm == m.handle {
 			m.seeLaunch()
 		}

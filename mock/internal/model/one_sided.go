@@ -2,7 +2,6 @@ package model
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
@@ -23,8 +22,7 @@ type oneSided struct {
 	wire.OneSided
 	// target is the peer's side of a put's window.
 	target *registration
-	// number is, for a wait, how often the signal must have been raised in all. isReached is set once the wait has started.
-	number    int
+	// isReached is set once a wait has started.
 	isReached bool
 }
 
@@ -33,7 +31,7 @@ type signal struct {
 	// raised counts the puts and signals that have started, and queued holds those that have been issued since.
 	raised int
 	queued []*call
-	// awaited is the number of the last wait, and waits holds those that raised has yet to reach.
+	// awaited is how often it must be raised for all the waits so far, and waits holds those that it has yet to release.
 	awaited int
 	waits   []*call
 	// landed holds the latest puts that have started with no wait for them.
@@ -123,6 +121,7 @@ func (c *call) joinSignal() (isAwaited bool) {
 		c.finish(g.err)
 		return false
 	}
+	c.member.sufferFault(c)
 	s, key := c.signal()
 	if c.Kind == ccl.Recv {
 		return s.addWait(c, key)
@@ -138,7 +137,6 @@ func (c *call) joinSignal() (isAwaited bool) {
 // addWait reports whether the call that the wait needs is queued.
 func (s *signal) addWait(c *call, key channel) bool {
 	s.awaited += c.oneSided.Times
-	c.oneSided.number = s.awaited
 	for len(s.landed) > 0 && s.landed[0].number <= s.awaited {
 		s.landed[0].chargeTo(c)
 		s.landed = dropFirst(s.landed)
@@ -195,27 +193,27 @@ func (c *call) startOneSided() {
 		copy(target, source)
 	}
 	c.client().model.addWork(&Work{run: run, done: c.completeOneSided}, c.client(), c.member.comm.members[c.Peer].client())
-	s, _ := c.signal()
-	s.raise(written)
+	c.raiseSignal(written)
 }
 
 // oneSidedFailure returns why a put or a signal of the member's must not run, or nil.
 func (m *member) oneSidedFailure() error {
-	if m.departure.kind != nil {
-		return ccl.Errorf(ccl.ErrAborted, "a one-sided call was cut short: %s %s%s", m.name(), m.departure.how, at(m.departure.site))
+	if m.departure.kind != nil || m.loss != nil {
+		return ccl.Errorf(ccl.ErrAborted, "a one-sided call of %s was cut short", m.name())
 	}
 	return m.failure()
 }
 
-// findTarget returns the bytes that a put writes, unless the peer no longer has them in its window. A signal writes none.
+// findTarget returns the bytes that a put writes, unless the peer no longer has them in its window.
+// A signal writes none, and nor does a put to a rank that has failed.
 func (c *call) findTarget() (operand, error) {
 	target, size := c.oneSided.target, c.send.end-c.send.start
 	if size == 0 || target == nil || c.member.oneSidedFailure() != nil {
 		return operand{}, nil
 	}
 	peer := target.member
-	if gone := peer.departure; gone.kind != nil && !gone.isSkip() {
-		return operand{}, ccl.Errorf(ccl.ErrRemote, "%s %s%s while %s was pending", peer.name(), gone.how, at(gone.site), c)
+	if peer.loss != nil || peer.departure.kind != nil && !peer.departure.isSkip() {
+		return operand{}, nil
 	}
 	if peer.departure.kind != nil || target.allocation == nil || target.allocation.holders == 0 {
 		rest := ccl.Errorf(windowGone.kind, " gave up the window registered%s before %s's %s had written to it: wait for the signal first",
@@ -226,11 +224,14 @@ func (c *call) findTarget() (operand, error) {
 	return operand{allocation: target.allocation, access: access{start: start, end: start + size, mode: writing}}, nil
 }
 
-// raise counts the first queued call as started, and releases the wait that needs it.
-func (s *signal) raise(written operand) {
+// raiseSignal counts a put or a signal as started, and releases the wait that needs it.
+func (c *call) raiseSignal(written operand) {
+	s, key := c.signal()
 	s.raised++
 	s.queued = dropFirst(s.queued)
-	s.waits = slices.DeleteFunc(s.waits, func(c *call) bool { return c.over })
+	for len(s.waits) > 0 && s.waits[0].over {
+		s.waits = dropFirst(s.waits)
+	}
 	landed := landing{operand: written, number: s.raised}
 	switch {
 	case written.allocation == nil:
@@ -241,14 +242,16 @@ func (s *signal) raise(written operand) {
 	default:
 		s.landed = append(s.landed, landed)
 	}
-	if len(s.waits) == 0 || s.waits[0].oneSided.number > s.raised {
+	m := c.member.comm.open[matchKey{channel: key, index: s.raised - 1}]
+	if m == nil {
 		return
 	}
-	released := s.waits[0]
-	s.waits = dropFirst(s.waits)
-	released.match.close()
-	released.match = nil
-	released.endWaitIfDue()
+	m.close()
+	if released := m.calls[recvSlot]; !released.over {
+		s.waits = dropFirst(s.waits)
+		released.match = nil
+		released.endWaitIfDue()
+	}
 }
 
 // endWaitIfDue ends a wait that has started and has its signals. Work of its client's goes behind that of the puts.

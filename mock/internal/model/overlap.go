@@ -20,14 +20,11 @@ func (c *client) judgeOverlap(overlap error) error {
 		return nil
 	}
 	found, isFinding := errors.AsType[*finding.Error](overlap)
-	if isFinding && c.isProgram() {
+	if isFinding && c.isProgram {
 		found.Err = fmt.Errorf("%w\n  if the result does not matter, as in nccl-tests' in-place alltoall and sendrecv, pass --allow-overlap", found.Err)
 	}
 	return overlap
 }
-
-// isProgram reports whether the client is a program of "allcheck mock", whose user can give that command a flag.
-func (c *client) isProgram() bool { return c.threads[0] == nil && !c.supervised }
 
 // onlyOverlaps reports whether an invalid call would be valid if its buffers were apart.
 func onlyOverlaps(arguments ccl.Call) bool {

@@ -16,6 +16,7 @@ var stillRegistered = mistake{kind: ccl.ErrMisuse, title: "missing deregistratio
 // registration is a buffer that a communicator has been told of. It ends with the communicator, so it is never a leak.
 type registration struct {
 	member *member
+	handle uint64
 	site   string
 	memory wire.Range
 	// allocation is nil for host memory, which NCCL does not register, and once the registration has been withdrawn.
@@ -113,7 +114,8 @@ func (r *registration) add() uint64 {
 	if r.allocation != nil {
 		extras.registrations[r.allocation] = append(extras.registrations[r.allocation], r)
 	}
-	return r.member.client().add(r)
+	r.handle = r.member.client().add(r)
+	return r.handle
 }
 
 // findRegistration is [find] for one of a communicator's registrations, of the kind that is asked for.
@@ -182,7 +184,7 @@ func (r *registration) handOver(others []*registration) bool {
 // and would take the next buffer that is given those for this one.
 func (c *client) checkUnregistered(a *allocation, act action) error {
 	for _, m := range c.members {
-		if registrations := m.extras.registrations[a]; len(registrations) > 0 && m.failure() == nil {
+		if registrations := m.extras.registrations[a]; len(registrations) > 0 && m.failure() == nil && !m.comm.hasLoss {
 			return c.misuse(stillRegistered, act, "the buffer still has the %s made%s", registrations[0].noun(), at(registrations[0].site))
 		}
 	}

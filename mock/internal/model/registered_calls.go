@@ -30,6 +30,17 @@ func (c *client) findRegistrations(next *call) error {
 	return nil
 }
 
+// registrations returns the handles of the registrations and windows that the call relies on.
+func (c *call) registrations() []uint64 {
+	var handles []uint64
+	for _, used := range c.operands() {
+		if used.registration != nil {
+			handles = append(handles, used.registration.handle)
+		}
+	}
+	return handles
+}
+
 // considerRegistration makes the registration the operand's, if it is the best so far.
 func (c *client) considerRegistration(next *call, used *operand, r *registration, noun string) error {
 	end := r.memory.Offset + r.memory.Size
@@ -84,7 +95,7 @@ func (c *call) describeRegistration(mode accessMode) (described trace.Call, isCo
 	if mode == writing || c.Kind == ccl.Recv {
 		used, noun = c.recv, "recv buffer"
 	}
-	if used.allocation == nil {
+	if used.end == used.start {
 		return trace.Call{}, false
 	}
 	state, where := "none", "is not registered"

@@ -3,7 +3,16 @@
 #define ALLCHECK_NCCL_GROUP_H
 
 #include "api.h"
+#include "call_config.h"
 #include "comm.h"
+#include "group_rules.h"
+
+/* A window that is to be registered when the group ends. */
+struct queued_window {
+    struct register_window_request request;
+    site where;
+    ncclWindow_t *output;
+};
 
 /* Groups nest, and only the end of the outermost launches anything. An end with no start is reported. */
 HIDDEN void group_start(void);
@@ -16,11 +25,19 @@ HIDDEN bool group_admits(bool blocking, const char *function, site where);
  * Outside a group it launches them at once, and returns the result of that. */
 HIDDEN ncclResult_t group_add(struct ncclComm *comm, const struct call *call, site where);
 
+/* Adds the options of the call that is added next, and takes their text over. */
+HIDDEN void group_add_options(struct call_options options);
+/* The same as group_add, for a window. */
+HIDDEN ncclResult_t group_add_window(struct ncclComm *comm, struct queued_window window);
+
+/* Returns whether a group_end would now launch a group that has not failed. */
+HIDDEN bool group_is_about_to_launch(void);
+/* Takes the calls that need a launch out of a group that blocks, and passes each to the function. */
+HIDDEN void group_withdraw_launches(void (*visit)(const struct ncclComm *, const struct call *, void *), void *argument);
+
 /* Makes the open group, if there is one, fail with the result, unless that is ncclSuccess. Returns the result. */
 HIDDEN ncclResult_t group_fail(ncclResult_t result);
 /* The same for a call on a communicator, which fails too if it does not block. */
 HIDDEN ncclResult_t group_fail_call(struct ncclComm *comm, ncclResult_t result);
-
-static inline bool is_transfer(const struct call *call) { return call->kind == KIND_SEND || call->kind == KIND_RECV; }
 
 #endif

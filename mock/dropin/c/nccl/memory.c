@@ -1,4 +1,6 @@
 /* Memory and its registration. A registration speeds nothing up here. The hub checks it, and its handle is the hub's. */
+#include <stdlib.h>
+
 #include "errors.h"
 #include "group.h"
 
@@ -11,10 +13,16 @@ ncclResult_t ncclMemAlloc(void **pointer, size_t size) {
 
 ncclResult_t ncclMemFree(void *pointer) { return nccl_result(acmock_free(pointer, CALLER)); }
 
-static ncclResult_t check_registration(const struct ncclComm *comm, const void *output, const char *function, site where) {
-    ncclResult_t result = comm_check_ready(comm, function, where);
-    if (result != ncclSuccess) return result;
-    return is_given(output, "the pointer for the handle", function, where) ? ncclSuccess : ncclInvalidArgument;
+/* Returns whether one of NCCL's variables, which is on by default, has been set to 0. */
+static bool is_turned_off(const char *variable) {
+    const char *text = getenv(variable);
+    return text != NULL && strcmp(text, "0") == 0;
+}
+
+/* NCCL registers and deregisters even while a communicator is busy. */
+static ncclResult_t check_formed(const struct ncclComm *comm, const char *function, site where) {
+    if (!comm_is_valid(comm, function, where)) return ncclInvalidArgument;
+    return comm->size > 0 ? ncclSuccess : comm_check_ready(comm, function, where);
 }
 
 static struct range range_of(const void *buffer, size_t size) {
@@ -25,30 +33,74 @@ static struct range range_of(const void *buffer, size_t size) {
 
 ncclResult_t ncclCommRegister(const ncclComm_t comm, void *buffer, size_t size, void **handle) {
     site where = CALLER;
-    ncclResult_t result = check_registration(comm, handle, __func__, where);
-    if (result != ncclSuccess) return group_fail(result);
+    ncclResult_t result = check_formed(comm, __func__, where);
+    if (result != ncclSuccess) return result;
+    if (!is_given(handle, "the pointer for the handle", __func__, where)) return ncclInvalidArgument;
     *handle = NULL;
-    if (size == 0) return ncclSuccess;
+    if (size == 0 || is_turned_off("NCCL_LOCAL_REGISTER")) return ncclSuccess;
     struct reply reply = ASK(register, where, .comm = comm->handle, .memory = range_of(buffer, size));
     *handle = (void *)(uintptr_t)reply.result.handle;
-    return group_fail(nccl_result(reply.status));
+    return nccl_result(reply.status);
 }
 
-ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *buffer, size_t size, ncclWindow_t *window, int flags UNUSED) {
+static bool is_valid_window(const void *buffer, size_t size, int flags, const char *function, site where) {
+    if (buffer == NULL || size == 0) {
+        acmock_refuse(where, "%s: the %s", function, buffer == NULL ? "buffer is NULL" : "size is 0");
+        return false;
+    }
+    if ((flags & NCCL_WIN_COLL_SYMMETRIC) != 0 && (flags & NCCL_WIN_GIN_ONLY) != 0) {
+        acmock_refuse(where, "%s: NCCL_WIN_COLL_SYMMETRIC cannot be combined with NCCL_WIN_GIN_ONLY", function);
+        return false;
+    }
+    return true;
+}
+
+ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *buffer, size_t size, ncclWindow_t *window, int flags) {
     site where = CALLER;
-    ncclResult_t result = check_registration(comm, window, __func__, where);
+    if (!comm_is_valid(comm, __func__, where)) return ncclInvalidArgument;
+    if (!is_given(window, "the pointer for the window", __func__, where)) return ncclInvalidArgument;
+    *window = NULL;
+    if (!is_valid_window(buffer, size, flags, __func__, where)) return ncclInvalidArgument;
+    if (is_turned_off("NCCL_WIN_ENABLE")) return ncclSuccess;
+    ncclResult_t result = comm_check_ready(comm, __func__, where);
     if (result != ncclSuccess) return group_fail(result);
-    struct reply reply = ASK(register_window, where, .comm = comm->handle, .memory = range_of(buffer, size));
-    *window = (ncclWindow_t)(uintptr_t)reply.result.handle;
-    return group_fail(nccl_result(reply.status));
+    if (!group_admits(comm->blocking, __func__, where)) return group_fail(ncclInvalidArgument);
+    struct register_window_request request = {
+        .comm = comm->handle,
+        .memory = range_of(buffer, size),
+        .address = (intptr_t)buffer,
+        .symmetric = (flags & NCCL_WIN_COLL_SYMMETRIC) != 0,
+        .refuses_puts = (flags & NCCL_WIN_GIN_ONLY) != 0,
+    };
+    result = group_add_window(comm, (struct queued_window){.request = request, .where = where, .output = window});
+    /* NCCL returns success even while the registration is in progress. */
+    return result == ncclInProgress ? ncclSuccess : result;
 }
 
-static ncclResult_t deregister(const struct ncclComm *comm, void *handle, const char *function, site where) {
-    ncclResult_t result = comm_check_ready(comm, function, where);
+ncclResult_t ncclWinGetUserPtr(ncclComm_t comm, ncclWindow_t window, void **pointer) {
+    site where = CALLER;
+    ncclResult_t result = check_formed(comm, __func__, where);
+    if (result != ncclSuccess) return result;
+    if (!is_given(pointer, "the pointer for the answer", __func__, where)) return ncclInvalidArgument;
+    *pointer = NULL;
+    if (is_turned_off("NCCL_WIN_ENABLE")) return ncclSuccess;
+    if (!is_given(window, "the window", __func__, where)) return ncclInvalidArgument;
+    struct reply reply = ASK(window_address, where, .comm = comm->handle, .window = (intptr_t)window);
+    *pointer = (void *)(intptr_t)reply.result.number;
+    return nccl_result(reply.status);
+}
+
+ncclResult_t ncclCommDeregister(const ncclComm_t comm, void *handle) {
+    site where = CALLER;
+    ncclResult_t result = check_formed(comm, __func__, where);
     if (result != ncclSuccess || handle == NULL) return result;
-    return nccl_result(ASK(deregister, where, .comm = comm->handle, .registration = (intptr_t)handle).status);
+    enum status status = ASK(deregister, where, .comm = comm->handle, .registration = (intptr_t)handle).status;
+    return status == STATUS_INVALID ? ncclInvalidUsage : nccl_result(status);
 }
 
-ncclResult_t ncclCommDeregister(const ncclComm_t comm, void *handle) { return deregister(comm, handle, __func__, CALLER); }
-
-ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t window) { return deregister(comm, window, __func__, CALLER); }
+ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t window) {
+    site where = CALLER;
+    ncclResult_t result = check_formed(comm, __func__, where);
+    if (result != ncclSuccess || window == NULL) return result;
+    return nccl_result(ASK(deregister, where, .comm = comm->handle, .registration = (intptr_t)window, .is_window = true).status);
+}
