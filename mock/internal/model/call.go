@@ -184,8 +184,8 @@ func (c *call) finish(err error) {
 	if c.child != nil {
 		c.child.err = err
 	}
-	if c.stream != nil && c.stream.err == nil {
-		c.stream.err = err
+	if c.stream != nil {
+		c.stream.noteFailure(err)
 	}
 	c.client().model.finishPart(c.operation)
 }

@@ -8,6 +8,7 @@ ncclResult_t ncclMemAlloc(void **pointer, size_t size) {
     if (pointer == NULL || size == 0) return ncclSuccess;
     int gpu = acmock_current_or_first();
     if (gpu < 0) return ncclUnhandledCudaError;
+    acmock_start_runtime();
     return nccl_result(acmock_alloc(gpu, size, pointer, CALLER));
 }
 
