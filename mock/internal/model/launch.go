@@ -145,8 +145,9 @@ func (op *operation) joinStreams() {
 
 // checkOrderOfComms fails a group that has collectives on two communicators in one order, if another rank's group has them in the other.
 // NCCL launches a group one communicator at a time, so each rank's first kernel would wait for the other's second.
+// Go's contract does not demand this of a group.
 func (op *operation) checkOrderOfComms() {
-	if len(op.calls) < 2 {
+	if len(op.calls) < 2 || !op.device().client.isProgram {
 		return
 	}
 	firsts := op.firstCalls()

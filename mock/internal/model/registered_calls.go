@@ -65,7 +65,7 @@ func (o operand) isInSymmetricWindow() bool {
 
 // checkRegistrations fails a match, all of whose calls have come, if their buffers are not registered alike.
 func (m *match) checkRegistrations() {
-	isRegistered := func(c *call) bool { return c.send.registration != nil || c.recv.registration != nil }
+	isRegistered := func(c *call) bool { return c != nil && (c.send.registration != nil || c.recv.registration != nil) }
 	if !slices.ContainsFunc(m.calls, isRegistered) {
 		return
 	}
