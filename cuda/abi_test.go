@@ -93,7 +93,8 @@ func TestRealNCCLLoadsAndFailsCleanlyWithNoDevice(t *testing.T) {
 	for _, release := range releases {
 		t.Run(release, func(t *testing.T) {
 			library := testenv.Component(t, "nccl-"+release+"/lib/libnccl.so.2")
-			if onDropIn(t, variant{env: realNCCL[:3], lacks: "NVIDIA's own CUDA runtime"}) {
+			env := append([]string{"_ALLCHECK_MOCK_KEEP=" + library}, realNCCL[:3]...)
+			if onDropIn(t, variant{env: env, lacks: "NVIDIA's own CUDA runtime"}) {
 				return
 			}
 			g, device := NewWithT(t), open(t, nccl, 0, 1, ccl.Settings{"nccl.library": library})

@@ -87,6 +87,9 @@ func build(ctx context.Context, cc, folder string, limits timing.Program) error 
 	if err := inParallel(ctx, standIns, b.link); err != nil {
 		return err
 	}
+	if err := b.make(ctx, preloaded, preloadedArguments()); err != nil {
+		return err
+	}
 	for _, name := range []string{"lib", "lib64"} {
 		if err := os.Symlink(".", filepath.Join(folder, name)); err != nil {
 			return err
@@ -155,6 +158,15 @@ func (b builder) link(ctx context.Context, lib library) error {
 		}
 	}
 	return nil
+}
+
+// preloadedArguments compiles and links the preloaded library. Whatever flags CC has, its dlopen must end in a jump,
+// and it must bring no sanitizer into the processes that load it.
+func preloadedArguments() []string {
+	own, _ := fs.Glob(sources, "preload/*.c") // the pattern is valid
+	return slices.Concat(
+		[]string{"-std=gnu11", "-O2", "-foptimize-sibling-calls", "-fno-sanitize=all", "-fPIC", "-shared"},
+		own, []string{"client/elf_file.c", "client/originals.c", "-ldl"})
 }
 
 // make has the compiler write the target. An error includes what the compiler printed.

@@ -42,7 +42,7 @@ func checksums(folder string) (string, error) {
 	paths, _ := fs.Glob(sources, "include/*.h") // the patterns are valid
 	parts, _ := fs.Glob(sources, "include/*/*.h")
 	paths = append(paths, parts...)
-	paths = append(paths, filepath.Join("lib64", hubClient.name))
+	paths = append(paths, filepath.Join("lib64", hubClient.name), preloaded, "version.txt")
 	for _, lib := range standIns {
 		for _, name := range append([]string{lib.name}, lib.aliases...) {
 			paths = append(paths, filepath.Join("lib", name))

@@ -2,7 +2,10 @@ package dropin
 
 import (
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/allcheck/allcheck/mock/internal/faults"
 	"github.com/allcheck/allcheck/mock/internal/wire"
@@ -10,15 +13,45 @@ import (
 
 // environment returns what leads a program to the libraries, and tells those of the machine.
 func (m *machine) environment(libraries string) []string {
-	searchPath := libraries
-	if earlier := os.Getenv("LD_LIBRARY_PATH"); earlier != "" {
-		searchPath += ":" + earlier
-	}
 	silence := m.settings.Timeout + m.timing.HubGrace
+	return append(loaderEnvironment(os.Environ(), libraries),
+		faults.Variable+"="+m.settings.Mock.Fault,
+		wire.GPUsVariable+"="+strconv.Itoa(m.settings.Mock.Devices),
+		wire.SilenceVariable+"="+strconv.Itoa(int(silence.Seconds())),
+	)
+}
+
+// loaderEnvironment returns the variables that make a program load the libraries. Each keeps what the program would have inherited.
+func loaderEnvironment(inherited []string, libraries string) []string {
 	return []string{
-		"LD_LIBRARY_PATH=" + searchPath,
-		faults.Variable + "=" + m.settings.Mock.Fault,
-		wire.GPUsVariable + "=" + strconv.Itoa(m.settings.Mock.Devices),
-		wire.SilenceVariable + "=" + strconv.Itoa(int(silence.Seconds())),
+		"LD_LIBRARY_PATH=" + joinList(libraries, valueOf(inherited, "LD_LIBRARY_PATH")),
+		"LD_PRELOAD=" + withPreloaded(valueOf(inherited, "LD_PRELOAD"), libraries),
+		// The preloaded library has this as a default too, but a program's own defaults would replace that.
+		"ASAN_OPTIONS=" + joinList("verify_asan_link_order=0", valueOf(inherited, "ASAN_OPTIONS")),
 	}
+}
+
+// withPreloaded adds the preloaded library to a value of LD_PRELOAD, after the user's own, and in place of that of an outer run.
+func withPreloaded(earlier, libraries string) string {
+	entries := strings.FieldsFunc(earlier, func(r rune) bool { return r == ' ' || r == ':' })
+	entries = slices.DeleteFunc(entries, func(entry string) bool { return filepath.Base(entry) == preloaded })
+	if strings.Contains(libraries, " ") {
+		return joinList(append(entries, preloaded)...) // the list cannot hold a space, and LD_LIBRARY_PATH leads to the name
+	}
+	return joinList(append(entries, filepath.Join(libraries, preloaded))...)
+}
+
+// joinList joins those that are not empty with colons.
+func joinList(entries ...string) string {
+	return strings.Join(slices.DeleteFunc(entries, func(entry string) bool { return entry == "" }), ":")
+}
+
+// valueOf returns a variable's last value, which is the one that a program gets.
+func valueOf(environment []string, variable string) string {
+	for _, entry := range slices.Backward(environment) {
+		if value, isIt := strings.CutPrefix(entry, variable+"="); isIt {
+			return value
+		}
+	}
+	return ""
 }

@@ -37,6 +37,9 @@ type library struct {
 	versioned bool
 }
 
+// preloaded is the library that every process of a program gets through LD_PRELOAD: see c/preload/preload.c.
+const preloaded = "liballcheck-preload.so"
+
 var (
 	// hubClient is what all the others link against.
 	hubClient = library{name: "liballcheck-mock.so", folder: "client"}
@@ -49,12 +52,13 @@ var (
 		{name: "libnvidia-ml.so.1", folder: "nvml", aliases: []string{"libnvidia-ml.so"}},
 		{name: "libamdhip64.so.6", folder: "hip", aliases: []string{"libamdhip64.so", "libamdhip64.so.5", "libamdhip64.so.7"}},
 	}
+	// allLibraries leaves out the preloaded one, which is built in a way of its own.
 	allLibraries = append([]library{hubClient}, standIns...)
 )
 
 // Libraries returns the folder that holds the libraries, compiling them into the user's cache
 // with $CC, or cc, if they are not there yet or are damaged. A program may link against that folder,
-// which also has the include and lib folders of an installation. Any error is a [ccl.ErrUnavailable].
+// which also has the include and lib folders and the version.txt of a CUDA toolkit. Any error is a [ccl.ErrUnavailable].
 func Libraries(ctx context.Context) (string, error) { return librariesBy(ctx, os.Getenv("CC")) }
 
 // librariesBy is [Libraries], with cc in place of $CC.
@@ -119,7 +123,7 @@ func install(ctx context.Context, cc, folder string) error {
 // fingerprint changes with anything that would change the libraries.
 func fingerprint(cc string) string {
 	hash := sha256.New()
-	_, _ = fmt.Fprint(hash, runtime.GOARCH, cc, compileFlags, linkFlags, allLibraries)
+	_, _ = fmt.Fprint(hash, runtime.GOARCH, cc, compileFlags, linkFlags, preloadedArguments(), allLibraries)
 	_ = fs.WalkDir(sources, ".", func(path string, _ fs.DirEntry, _ error) error {
 		text, _ := fs.ReadFile(sources, path) // it fails only for a folder
 		hash.Write(text)

@@ -83,6 +83,7 @@ static void load_dropin(void) {
 
 /* NCCL calls its own API, and RTLD_DEEPBIND keeps those calls from reaching the rig's functions of the same names. */
 static void load_real(void) {
+    setenv("_ALLCHECK_MOCK_KEEP", REAL_LIBRARY, true); /* or the mock would load its own in its place */
     void *handle = open_library(REAL_LIBRARY, RTLD_DEEPBIND);
     patch_library(handle);
     bind_library(&real, handle);

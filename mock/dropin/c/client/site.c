@@ -15,6 +15,7 @@
 
 #include "../attributes.h"
 #include "../protocol.h"
+#include "elf_file.h"
 #include "python.h"
 
 /* Enough to get out of the C++ overloads in CUDA's header, which are functions of their own without optimization. */
@@ -98,12 +99,25 @@ static struct module module_of(uintptr_t address) {
     return module;
 }
 
-/* Whether the module is Python itself, or one of those through which it calls C. */
+/* Whether Cython made the module. Each such module imports "cython_runtime" by that name. */
+static bool is_cython(const char *path) {
+    static const char mark[] = "cython_runtime";
+    struct elf_file file;
+    if (!elf_open(&file, path)) return false;
+    bool has_mark = memmem(file.bytes, file.size, mark, sizeof mark) != NULL;
+    elf_close(&file);
+    return has_mark;
+}
+
+/* Whether the module is Python itself, or one of those through which it calls C.
+ * Other extensions keep their own lines: they may hold a lock of their own, under which it is not safe to wait for the interpreter's. */
 static bool is_interpreter(struct module module) {
     void *python_function = dlsym(RTLD_DEFAULT, "PyGILState_Ensure");
     if (python_function == NULL || module.name == NULL) return false;
     if (module_of((uintptr_t)python_function).name == module.name) return true;
-    return strstr(module.name, "libffi") || strstr(module.name, "_ctypes") || strstr(module.name, "_cffi_backend");
+    if (strstr(module.name, "libffi") || strstr(module.name, "_ctypes") || strstr(module.name, "_cffi_backend")) return true;
+    bool is_extension = strstr(basename(module.name), ".cpython-") || strstr(basename(module.name), ".abi3.");
+    return is_extension && is_cython(module.name);
 }
 
 /* Writes the mark and a stack frame, and returns their length. It writes nothing for code whose file it cannot find.
