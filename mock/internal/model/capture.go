@@ -1,16 +1,192 @@
 package model
 
-// captures is what a client is capturing into graphs, or launching from one.
+import (
+	"slices"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/mock/internal/wire"
+)
+
+// captures is what a client is capturing into graphs, or launching from one, and the thread that makes its host calls.
 type captures struct {
-	// graphOf is set while a graph is being launched. It gives [call.graph] for a call on a communicator.
-	graphOf func(*call) int
-	host    hostThread
+	// active holds those that have begun and not ended.
+	active []*capture
+	// modes holds those of the threads that are not in the global mode.
+	modes map[*thread]wire.CaptureMode
+	// counts has, for each communicator with a captured call, how many there have been on each channel.
+	counts map[*member]map[capturedChannel]int
+	// isReplaying is set while a graph is being launched. graphOf then gives [call.graph] for each call on a communicator, in order.
+	isReplaying bool
+	graphOf     func(*call) int
+	host        hostThread
 }
 
-// handleCapture sees each request first, and takes those that a capture records or forbids.
+// capture records the requests of some streams as the nodes of a graph.
+type capture struct {
+	id    uint64
+	graph *graph
+	// ownsGraph is set unless the program has given the graph.
+	ownsGraph bool
+	site      string
+	mode      wire.CaptureMode
+	thread    *thread
+	// streams are the origin, on which it began and must end, and those that events have drawn in.
+	origin  *stream
+	streams []*stream
+	// isDraft is set for one that holds the work of a single node, and of which the program knows nothing.
+	isDraft bool
+	// invalidation is nil until a mistake has spoilt the capture. It is then the error for all later work, and no further mistake.
+	invalidation error
+	hasEnded     bool
+}
+
+// handleCapture sees each request first, and takes those that a capture records, or that a capture or a host function forbids.
 func (conn *connection) handleCapture(r *request) Reply {
+	state := &conn.client.captures
+	if state.isReplaying {
+		return unhandled
+	}
 	if conn.isInHostCall() {
 		return conn.handleInHostCall(r)
 	}
-	return unhandled
+	if len(state.counts) > 0 {
+		conn.checkGraphsAreGone(r)
+	}
+	if len(state.active) == 0 {
+		return unhandled
+	}
+	if err := conn.checkBesideCapture(r); err != nil {
+		return replyWith(err)
+	}
+	return conn.recordRequest(r)
+}
+
+var (
+	notCapturing     = cudaMistake(wire.ErrIllegalState, "no capture for")
+	alreadyCapturing = cudaMistake(wire.ErrIllegalState, "a second capture in")
+	unmatchedCapture = cudaMistake(wire.ErrCaptureUnmatched, "wrong stream in")
+	captureElsewhere = cudaMistake(wire.ErrCaptureWrongThread, "wrong thread in")
+	unjoinedCapture  = cudaMistake(wire.ErrCaptureUnjoined, "unjoined stream in")
+)
+
+func (conn *connection) beginCapture(request wire.BeginCapture, site string) error {
+	c := conn.client
+	act := action{name: "start of a capture", site: site}
+	s, err := find[*stream](c, request.Stream, "stream", act)
+	switch {
+	case err != nil:
+		return err
+	case s.kind == wire.StreamDefault:
+		return c.misuse(illegalInCapture, act, "the legacy default stream cannot be captured")
+	case s.capture != nil:
+		return c.misuse(alreadyCapturing, act, "the stream is already in the capture begun%s", at(s.capture.site))
+	}
+	if request.Graph == 0 {
+		begun := conn.startCapture(s, conn.newGraph(s.device, site), request.Mode, site)
+		begun.ownsGraph = true
+		begun.graph.publish()
+		return nil
+	}
+	g, err := find[*graph](c, request.Graph, "graph", act)
+	if err != nil {
+		return err
+	}
+	s.frontier, err = g.findNodes(request.After, act)
+	if err != nil {
+		return err
+	}
+	conn.startCapture(s, g, request.Mode, site)
+	return nil
+}
+
+func (conn *connection) startCapture(s *stream, g *graph, mode wire.CaptureMode, site string) *capture {
+	begun := &capture{id: conn.model.newHandle(), graph: g, site: site, mode: mode, thread: conn.thread, origin: s}
+	begun.include(s)
+	g.isUnfinished = true
+	state := &conn.client.captures
+	state.active = append(state.active, begun)
+	return begun
+}
+
+func (capturing *capture) include(s *stream) {
+	s.capture = capturing
+	capturing.streams = append(capturing.streams, s)
+}
+
+func (conn *connection) endCapture(request wire.EndCapture, site string) (uint64, error) {
+	c := conn.client
+	act := action{name: "end of a capture", site: site}
+	s, err := find[*stream](c, request.Stream, "stream", act)
+	if err != nil {
+		return 0, err
+	}
+	ending := s.capture
+	switch {
+	case ending == nil:
+		return 0, c.misuse(notCapturing, act, "the stream is not capturing")
+	case ending.origin != s:
+		return 0, ending.spoil(unmatchedCapture, act, "the stream has only been drawn into the capture begun%s, on another", at(ending.site))
+	case ending.mode != wire.CaptureRelaxed && ending.thread != conn.thread:
+		err = ending.spoil(captureElsewhere, act, "another thread began the capture%s, and not in the relaxed mode", at(ending.site))
+	case ending.invalidation != nil:
+		err = ending.invalidation
+	default:
+		err = ending.checkJoined(act)
+	}
+	if err != nil {
+		ending.discard()
+		return 0, err
+	}
+	ending.stop()
+	return ending.graph.handle, nil
+}
+
+// checkJoined returns a finding if one of the streams has work that the origin does not wait for.
+func (capturing *capture) checkJoined(act action) error {
+	joined := ancestry(capturing.origin.frontier)
+	for _, s := range capturing.streams {
+		if i := slices.IndexFunc(s.frontier, func(n *node) bool { return !joined[n] }); i >= 0 {
+			return s.device.client.misuse(unjoinedCapture, act,
+				"the stream does not wait for the %s on another stream of the capture: record an event there, and wait for it", s.frontier[i])
+		}
+	}
+	return nil
+}
+
+// stop lets the streams run what they are given again.
+func (capturing *capture) stop() {
+	for _, s := range capturing.streams {
+		s.capture, s.frontier = nil, nil
+	}
+	capturing.hasEnded = true
+	capturing.graph.isUnfinished = false
+	state := &capturing.origin.device.client.captures
+	state.active = without(state.active, capturing)
+}
+
+// discard stops the capture, and destroys a graph that the program was yet to be given.
+func (capturing *capture) discard() {
+	capturing.stop()
+	if g := capturing.graph; capturing.ownsGraph {
+		g.dispose()
+		g.device.client.release(g.handle, "discarded with its capture, begun", capturing.site)
+	}
+}
+
+// abandon stops a capture whose origin is being destroyed. Its graph is left to be named as a leak.
+func (capturing *capture) abandon() {
+	capturing.stop()
+	capturing.graph.isUnfinished = capturing.ownsGraph
+}
+
+// spoil returns the finding, and invalidates the capture.
+func (capturing *capture) spoil(what mistake, act action, format string, args ...any) error {
+	capturing.invalidate(act)
+	return capturing.origin.device.client.misuse(what, act, format, args...)
+}
+
+func (capturing *capture) invalidate(cause action) {
+	if capturing.invalidation == nil {
+		capturing.invalidation = ccl.Errorf(wire.ErrCaptureInvalidated, "the capture begun%s was invalidated by the %s", at(capturing.site), cause)
+	}
 }

@@ -14,6 +14,8 @@ type event struct {
 	// isOpened is set for one that stands for another client's, whose latest recording it shares.
 	isOpened, isExported bool
 	latest               *recording
+	// captured is set if it was last recorded in a capturing stream, where it stands for no work but for nodes.
+	captured *capturedEvent
 }
 
 // recording is a place in a stream at which something has been noted. The zero recording is before everything.
@@ -79,13 +81,24 @@ func (c *client) recordEvent(request wire.RecordEvent, site string) error {
 	if err != nil {
 		return err
 	}
+	if request.External {
+		return c.misuse(notCapturing, action{name: "record", site: site}, "its flag is for a capture, and the stream is in none")
+	}
 	*e.latest = s.record()
+	e.captured = nil
 	return nil
 }
 
 func (c *client) waitEvent(request wire.WaitEvent, site string) error {
-	e, s, err := c.findEventAndStream(request.Event, request.Stream, action{name: "wait for an event", site: site})
+	act := action{name: "wait for an event", site: site}
+	e, s, err := c.findEventAndStream(request.Event, request.Stream, act)
 	if err != nil {
+		return err
+	}
+	if request.External {
+		return c.misuse(notCapturing, act, "its flag is for a capture, and the stream is in none")
+	}
+	if err := c.checkUncaptured(e, act); err != nil {
 		return err
 	}
 	s.waitFor(*e.latest)
@@ -96,7 +109,10 @@ func (c *client) waitEvent(request wire.WaitEvent, site string) error {
 func (conn *connection) syncEvent(request wire.SyncEvent, site string) Reply {
 	act := action{name: "sync", site: site}
 	e, err := find[*event](conn.client, request.Event, "event", act)
-	if err != nil || e.latest.marker == nil {
+	if err != nil {
+		return replyWith(err)
+	}
+	if err := conn.client.checkUncaptured(e, act); err != nil || e.latest.marker == nil {
 		return replyWith(err)
 	}
 	recorded := *e.latest // it may be recorded again during the wait
@@ -141,6 +157,8 @@ func (c *client) findTimedEvent(handle uint64, act action) (*event, error) {
 		return nil, err
 	case e.isUntimed:
 		return nil, c.misuse(unfitEvent, act, "the event created%s has its timing disabled", at(e.site))
+	case e.captured != nil:
+		return nil, c.checkUncaptured(e, act)
 	case e.latest.marker == nil:
 		return nil, c.misuse(unfitEvent, act, "the event created%s was never recorded", at(e.site))
 	}

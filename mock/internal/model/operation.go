@@ -17,6 +17,8 @@ type operation struct {
 	// offered is set once a seeded order has been given the operation to start.
 	offered bool
 	waits   []*wait
+	// onDone is called when it is done, before its waits are answered.
+	onDone func()
 
 	// firstPolled is when a client first asked whether it was done.
 	firstPolled  time.Time
@@ -93,8 +95,11 @@ func (m *Model) finishPart(op *operation) {
 		later.before = without(later.before, op)
 		m.submit(later)
 	}
-	waits := op.waits
-	op.calls, op.next, op.waits = nil, nil, nil
+	waits, onDone := op.waits, op.onDone
+	op.calls, op.next, op.waits, op.onDone = nil, nil, nil, nil
+	if onDone != nil {
+		onDone()
+	}
 	for _, w := range waits {
 		w.resume()
 	}

@@ -17,7 +17,7 @@ func (conn *connection) handleStreams(r *request) Reply {
 	case wire.SyncDevice:
 		return conn.syncDevice(request, site)
 	case wire.DestroyStream:
-		return replyWith(destroy[*stream](c, request.Stream, "stream", site))
+		return replyWith(c.destroyStream(request, site))
 	case wire.NewEvent:
 		return handleReply(c.newEvent(request, site), nil)
 	case wire.RecordEvent:
@@ -47,7 +47,7 @@ func (conn *connection) handleTasks(r *request) Reply {
 	c, site := conn.client, r.Site
 	switch request := r.Request.(type) {
 	case wire.EnqueueHostCall:
-		return replyWith(c.enqueueHostCall(request, site))
+		return c.wakingHost(replyWith(c.enqueueHostCall(request, site)))
 	case wire.NextHostCall:
 		return conn.nextHostCall()
 	case wire.NeedKernels:
@@ -55,6 +55,6 @@ func (conn *connection) handleTasks(r *request) Reply {
 	case wire.LaunchKernel:
 		return replyWith(c.launchKernel(request, site))
 	default:
-		return unhandled
+		return c.wakingHost(conn.handleGraphs(r))
 	}
 }

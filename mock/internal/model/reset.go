@@ -1,6 +1,10 @@
 package model
 
-import "github.com/allcheck/allcheck/harness/ccl"
+import (
+	"slices"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+)
 
 // resettable is an object that a reset of its GPU destroys.
 type resettable interface {
@@ -18,7 +22,38 @@ func (c *client) resetDevice(location ccl.Location, site string) {
 }
 
 func (s *stream) resetWith(_ *client, gpu ccl.Location) bool {
-	return s.device.location == gpu && !s.isImplicit()
+	if s.device.location != gpu {
+		return false
+	}
+	if s.capture != nil {
+		s.capture.discard()
+	}
+	if s.isImplicit() {
+		return false
+	}
+	s.retire()
+	return true
 }
 
 func (e *event) resetWith(_ *client, gpu ccl.Location) bool { return e.location == gpu }
+
+func (g *graph) resetWith(_ *client, gpu ccl.Location) bool {
+	if g.device.location != gpu || g.isEmbedded {
+		return false
+	}
+	for _, capturing := range slices.Clone(g.device.client.captures.active) {
+		if capturing.graph == g {
+			capturing.stop()
+		}
+	}
+	g.dispose()
+	return true
+}
+
+func (e *executable) resetWith(_ *client, gpu ccl.Location) bool {
+	if e.graph.device.location != gpu {
+		return false
+	}
+	e.disposeAfterLaunches()
+	return true
+}

@@ -24,6 +24,14 @@ type stream struct {
 	after vectorClock
 	// err is the failure that a sync has yet to report: see [stream.noteFailure].
 	err error
+
+	// capture is set while the stream records in place of running. Its next node then comes after those of frontier.
+	capture  *capture
+	frontier []*node
+	// lanes run the branches of the graphs that are launched in the stream. launches holds the ends of the latest of those.
+	lanes    []*stream
+	launches []*operation
+	isLane   bool
 }
 
 // vectorClock holds, for each of some streams, the number of an operation. It stands for that one and all before it.
@@ -40,6 +48,26 @@ func (c *client) newStream(request wire.NewStream, site string) uint64 {
 	s := &stream{device: c.contextOn(request.GPU), kind: request.Kind, site: site, priority: request.Priority, driverContext: request.Context}
 	s.handle = c.add(s)
 	return s.handle
+}
+
+func (c *client) destroyStream(request wire.DestroyStream, site string) error {
+	s, err := find[*stream](c, request.Stream, "stream", action{name: "destroy", site: site})
+	if err != nil {
+		return err
+	}
+	s.retire()
+	c.release(request.Stream, "destroyed", site)
+	return nil
+}
+
+// retire lets go of what a stream holds as its handle ends. A capture that began on it can then never be ended.
+func (s *stream) retire() {
+	for _, lane := range s.lanes {
+		delete(s.device.client.objects, lane.handle)
+	}
+	if s.capture != nil && s.capture.origin == s {
+		s.capture.abandon()
+	}
 }
 
 func (c *client) describeStream(request wire.DescribeStream, site string) Reply {
@@ -82,9 +110,9 @@ func (s *stream) resource() trace.Resource {
 
 func (s *stream) context(*client) *deviceContext { return s.device }
 
-// isImplicit reports whether this is a default stream, which the program neither creates nor destroys.
+// isImplicit reports whether this is a default stream or a lane, which the program neither creates nor destroys.
 func (s *stream) isImplicit() bool {
-	return s.kind == wire.StreamDefault || s.kind == wire.StreamOfThread
+	return s.kind == wire.StreamDefault || s.kind == wire.StreamOfThread || s.isLane
 }
 
 // end returns the point after the stream's last operation.

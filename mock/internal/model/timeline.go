@@ -78,7 +78,9 @@ func (s *stream) Lanes() (process, track schedule.Lane) {
 		owner = ranklist.Format(s.device.rank) + " on " + owner
 	}
 	name := "stream" + at(s.site)
-	if s.isImplicit() {
+	if s.isLane {
+		name = "branch of a graph"
+	} else if s.isImplicit() {
 		name = "default stream"
 	}
 	return s.device.client.lane(), schedule.Lane{ID: firstStreamLane + int(s.handle), Name: owner + ": " + name}

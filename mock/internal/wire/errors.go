@@ -36,6 +36,7 @@ var (
 	ErrCapturedEvent      = errors.New("the event was last recorded in a capture")
 	ErrCaptureWrongThread = errors.New("the capture began on another thread")
 	ErrUpdateFailed       = errors.New("the graph cannot be updated")
+	ErrNoSuchNode         = errors.New("no such node")
 	ErrBadLaunch          = errors.New("invalid launch configuration")
 	ErrBadKernel          = errors.New("invalid kernel")
 	ErrBadSymbol          = errors.New("invalid symbol")
@@ -61,6 +62,7 @@ var kinds = [...]error{
 	StatusCapturedEvent:      ErrCapturedEvent,
 	StatusCaptureWrongThread: ErrCaptureWrongThread,
 	StatusUpdateFailed:       ErrUpdateFailed,
+	StatusNoSuchNode:         ErrNoSuchNode,
 	StatusBadLaunch:          ErrBadLaunch,
 	StatusBadKernel:          ErrBadKernel,
 	StatusBadSymbol:          ErrBadSymbol,

@@ -17,7 +17,13 @@ type Result struct {
 	Reading   Reading
 	Memory    MemoryInfo
 	Stream    StreamInfo
+	Capture   CaptureInfo
+	Node      NodeInfo
+	Update    UpdateInfo
 	HostCall  HostCall
+	// WakesHost says that a host call is to come, for which the client's host thread must ask.
+	// It is set for [EnqueueHostCall], and for the requests about graphs.
+	WakesHost bool
 	// Number is any other answer that is one integer.
 	Number int64
 }
@@ -56,6 +62,7 @@ const (
 	StatusCapturedEvent
 	StatusCaptureWrongThread
 	StatusUpdateFailed
+	StatusNoSuchNode
 	// StatusBadLaunch, StatusBadKernel and StatusBadSymbol are what a library gives itself.
 	StatusBadLaunch
 	StatusBadKernel

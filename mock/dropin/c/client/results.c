@@ -7,6 +7,7 @@ int acmock_gpu_result(enum status status) {
     switch (status) {
     case STATUS_OK:
     case STATUS_ABORTED: return GPU_SUCCESS;
+    case STATUS_NO_SUCH_NODE:
     case STATUS_INVALID: return GPU_INVALID_VALUE;
     case STATUS_NO_MEMORY: return GPU_OUT_OF_MEMORY;
     case STATUS_NOT_READY: return GPU_NOT_READY;
