@@ -93,6 +93,75 @@ enum one_sided_kind {
     ONE_SIDED_WAIT = 3,
 };
 
+/* CaptureMode says which captures forbid a thread the calls that CUDA takes for unsafe. CUDA numbers them alike. */
+enum capture_mode {
+    /* CaptureGlobal forbids them to all threads that are in this mode too. */
+    CAPTURE_GLOBAL = 0,
+    /* CaptureThreadLocal forbids them only to the thread that captures. */
+    CAPTURE_THREAD_LOCAL = 1,
+    /* CaptureRelaxed forbids none. */
+    CAPTURE_RELAXED = 2,
+};
+
+/* CaptureState is whether a stream is capturing. CUDA numbers them alike. */
+enum capture_state {
+    /* CaptureNone is a stream that runs what it is given. */
+    CAPTURE_NONE = 0,
+    /* CaptureActive is one that records it. */
+    CAPTURE_ACTIVE = 1,
+    /* CaptureInvalidated is one that refuses it, until the capture is ended. */
+    CAPTURE_INVALIDATED = 2,
+};
+
+/* AutoFreeOnLaunch is the flag by which a launch frees what the one before it has allocated and left. */
+#define AUTO_FREE_ON_LAUNCH 1
+
+/* UpdateOutcome is why an executable graph cannot be updated. CUDA numbers them alike. */
+enum update_outcome {
+    /* UpdateDone is success. */
+    UPDATE_DONE = 0,
+    /* UpdateInvalid is for a wrong argument. */
+    UPDATE_INVALID = 1,
+    /* UpdateTopologyChanged says that the graphs differ in their number of nodes, or in an edge. */
+    UPDATE_TOPOLOGY_CHANGED = 2,
+    /* UpdateKindChanged says that a node is of another kind. */
+    UPDATE_KIND_CHANGED = 3,
+    /* UpdateFunctionChanged is never given, as since CUDA 11.2. */
+    UPDATE_FUNCTION_CHANGED = 4,
+    /* UpdateParametersChanged says that a node is on another GPU. */
+    UPDATE_PARAMETERS_CHANGED = 5,
+};
+
+/* NodeKind is what a node of a graph does. CUDA numbers them alike. */
+enum node_kind {
+    NODE_KERNEL = 0,
+    NODE_COPY = 1,
+    NODE_FILL = 2,
+    NODE_HOST = 3,
+    NODE_CHILD = 4,
+    NODE_EMPTY = 5,
+    NODE_WAIT_EVENT = 6,
+    NODE_RECORD_EVENT = 7,
+    NODE_SIGNAL_SEMAPHORE = 8,
+    NODE_WAIT_SEMAPHORE = 9,
+    NODE_ALLOC = 10,
+    NODE_FREE = 11,
+};
+
+/* NodeList is one of the lists of ListNodes. */
+enum node_list {
+    /* ListAll is a graph's nodes. */
+    LIST_ALL = 0,
+    /* ListRoots is those of them that come after no other. */
+    LIST_ROOTS = 1,
+    /* ListBefore is the nodes that a node depends on. */
+    LIST_BEFORE = 2,
+    /* ListAfter is the nodes that depend on it. */
+    LIST_AFTER = 3,
+    /* ListFrontier is the nodes that a capturing stream's next one would depend on. */
+    LIST_FRONTIER = 4,
+};
+
 /* StreamKind says how a stream is ordered against the others of its GPU, as in CUDA. */
 enum stream_kind {
     /* StreamIndependent is ordered against no other. */
@@ -134,28 +203,29 @@ enum status {
     STATUS_CAPTURED_EVENT = 12,
     STATUS_CAPTURE_WRONG_THREAD = 13,
     STATUS_UPDATE_FAILED = 14,
+    STATUS_NO_SUCH_NODE = 15,
     /* StatusBadLaunch, StatusBadKernel and StatusBadSymbol are what a library gives itself. */
-    STATUS_BAD_LAUNCH = 15,
-    STATUS_BAD_KERNEL = 16,
-    STATUS_BAD_SYMBOL = 17,
-    STATUS_INVALID = 18,
-    STATUS_MISMATCH = 19,
-    STATUS_DEADLOCK = 20,
-    STATUS_LEAK = 21,
-    STATUS_EXITED = 22,
-    STATUS_HANG = 23,
-    STATUS_MISUSE = 24,
-    STATUS_NO_MEMORY = 25,
-    STATUS_TIMEOUT = 26,
-    STATUS_ABORTED = 27,
-    STATUS_REMOTE = 28,
-    STATUS_NOT_READY = 29,
-    STATUS_BAD_REQUEST = 30,
-    STATUS_CRASH = 31,
-    STATUS_UNSUPPORTED = 32,
+    STATUS_BAD_LAUNCH = 16,
+    STATUS_BAD_KERNEL = 17,
+    STATUS_BAD_SYMBOL = 18,
+    STATUS_INVALID = 19,
+    STATUS_MISMATCH = 20,
+    STATUS_DEADLOCK = 21,
+    STATUS_LEAK = 22,
+    STATUS_EXITED = 23,
+    STATUS_HANG = 24,
+    STATUS_MISUSE = 25,
+    STATUS_NO_MEMORY = 26,
+    STATUS_TIMEOUT = 27,
+    STATUS_ABORTED = 28,
+    STATUS_REMOTE = 29,
+    STATUS_NOT_READY = 30,
+    STATUS_BAD_REQUEST = 31,
+    STATUS_CRASH = 32,
+    STATUS_UNSUPPORTED = 33,
     /* StatusNoHub says that the hub lacks the descriptors or the memory to serve.
      * A client also gives it to itself when it cannot reach the hub. */
-    STATUS_NO_HUB = 33,
+    STATUS_NO_HUB = 34,
 };
 
 /* Sensor is something that NVML or CUDA can tell about a GPU. */
@@ -230,30 +300,55 @@ enum op {
     OP_ABORT_COMM = 28,
     OP_REPORT_MISUSE = 29,
     OP_REPORT_UNSUPPORTED = 30,
-    OP_ALLOC = 31,
-    OP_FREE = 32,
-    OP_WRITE = 33,
-    OP_READ = 34,
-    OP_FILL = 35,
-    OP_NEW_STREAM = 36,
-    OP_DESCRIBE_STREAM = 37,
-    OP_SET_STREAM_PRIORITY = 38,
-    OP_SYNC_STREAM = 39,
-    OP_SYNC_DEVICE = 40,
-    OP_DESTROY_STREAM = 41,
-    OP_RESET_DEVICE = 42,
-    OP_NEW_EVENT = 43,
-    OP_EXPORT_EVENT = 44,
-    OP_OPEN_EVENT = 45,
-    OP_TIME_EVENTS = 46,
-    OP_RECORD_EVENT = 47,
-    OP_WAIT_EVENT = 48,
-    OP_SYNC_EVENT = 49,
-    OP_DESTROY_EVENT = 50,
-    OP_ENQUEUE_HOST_CALL = 51,
-    OP_NEXT_HOST_CALL = 52,
-    OP_NEED_KERNELS = 53,
-    OP_LAUNCH_KERNEL = 54,
+    OP_BEGIN_CAPTURE = 31,
+    OP_END_CAPTURE = 32,
+    OP_DESCRIBE_CAPTURE = 33,
+    OP_CHANGE_FRONTIER = 34,
+    OP_EXCHANGE_CAPTURE_MODE = 35,
+    OP_NEW_GRAPH = 36,
+    OP_CLONE_GRAPH = 37,
+    OP_DESTROY_GRAPH = 38,
+    OP_INSTANTIATE = 39,
+    OP_EXEC_FLAGS = 40,
+    OP_UPDATE_EXEC = 41,
+    OP_UPLOAD_GRAPH = 42,
+    OP_LAUNCH_GRAPH = 43,
+    OP_DESTROY_EXEC = 44,
+    OP_NEW_USER_OBJECT = 45,
+    OP_CHANGE_REFERENCES = 46,
+    OP_ALLOC = 47,
+    OP_FREE = 48,
+    OP_WRITE = 49,
+    OP_READ = 50,
+    OP_FILL = 51,
+    OP_LIST_NODES = 52,
+    OP_DESCRIBE_NODE = 53,
+    OP_FIND_IN_CLONE = 54,
+    OP_NEW_DRAFT = 55,
+    OP_ADD_NODE = 56,
+    OP_SET_NODE = 57,
+    OP_ENABLE_NODE = 58,
+    OP_DESTROY_NODE = 59,
+    OP_CHANGE_EDGE = 60,
+    OP_NEW_STREAM = 61,
+    OP_DESCRIBE_STREAM = 62,
+    OP_SET_STREAM_PRIORITY = 63,
+    OP_SYNC_STREAM = 64,
+    OP_SYNC_DEVICE = 65,
+    OP_DESTROY_STREAM = 66,
+    OP_RESET_DEVICE = 67,
+    OP_NEW_EVENT = 68,
+    OP_EXPORT_EVENT = 69,
+    OP_OPEN_EVENT = 70,
+    OP_TIME_EVENTS = 71,
+    OP_RECORD_EVENT = 72,
+    OP_WAIT_EVENT = 73,
+    OP_SYNC_EVENT = 74,
+    OP_DESTROY_EVENT = 75,
+    OP_ENQUEUE_HOST_CALL = 76,
+    OP_NEXT_HOST_CALL = 77,
+    OP_NEED_KERNELS = 78,
+    OP_LAUNCH_KERNEL = 79,
 };
 
 /* A frame that is being written. What does not fit its room is counted in its size, and left out. */
@@ -897,6 +992,279 @@ static inline struct request report_unsupported_request(const struct report_unsu
     return (struct request){.op = OP_REPORT_UNSUPPORTED, .fields = fields, .put_fields = put_report_unsupported_request};
 }
 
+/* NodeRef names a node. */
+struct node_ref {
+    int64_t node;
+};
+_Static_assert(sizeof(struct node_ref) == 8, "the size of NodeRef");
+_Static_assert(offsetof(struct node_ref, node) == 0, "the place of Node");
+
+static inline void put_node_ref(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct node_ref)); }
+
+/* BeginCapture has the stream record what it is given as nodes of a graph. */
+struct begin_capture_request {
+    int64_t stream;
+    int64_t mode; /* enum capture_mode */
+    /* Graph is 0 for a new one. Otherwise the first node comes after those of After. */
+    int64_t graph;
+    const struct node_ref *after;
+    size_t after_length;
+};
+
+static inline void put_begin_capture_request(struct frame *frame, const void *fields) {
+    const struct begin_capture_request *value = fields;
+    put_word(frame, value->stream);
+    put_word(frame, value->mode);
+    put_word(frame, value->graph);
+    put_word(frame, (int64_t)value->after_length);
+    for (size_t i = 0; i < value->after_length; i++) put_node_ref(frame, &value->after[i]);
+}
+
+static inline struct request begin_capture_request(const struct begin_capture_request *fields) {
+    return (struct request){.op = OP_BEGIN_CAPTURE, .fields = fields, .put_fields = put_begin_capture_request};
+}
+
+/* EndCapture is answered with the graph in Result.Handle. */
+struct end_capture_request {
+    int64_t stream;
+};
+_Static_assert(sizeof(struct end_capture_request) == 8, "the size of EndCapture");
+_Static_assert(offsetof(struct end_capture_request, stream) == 0, "the place of Stream");
+
+static inline void put_end_capture_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct end_capture_request)); }
+
+static inline struct request end_capture_request(const struct end_capture_request *fields) {
+    return (struct request){.op = OP_END_CAPTURE, .fields = fields, .put_fields = put_end_capture_request};
+}
+
+/* DescribeCapture is answered with Result.Capture. */
+struct describe_capture_request {
+    int64_t stream;
+};
+_Static_assert(sizeof(struct describe_capture_request) == 8, "the size of DescribeCapture");
+_Static_assert(offsetof(struct describe_capture_request, stream) == 0, "the place of Stream");
+
+static inline void put_describe_capture_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct describe_capture_request)); }
+
+static inline struct request describe_capture_request(const struct describe_capture_request *fields) {
+    return (struct request){.op = OP_DESCRIBE_CAPTURE, .fields = fields, .put_fields = put_describe_capture_request};
+}
+
+/* ChangeFrontier adds to the nodes that a capturing stream's next one comes after, or replaces them. */
+struct change_frontier_request {
+    int64_t stream;
+    const struct node_ref *nodes;
+    size_t nodes_length;
+    int64_t replace; /* bool */
+};
+
+static inline void put_change_frontier_request(struct frame *frame, const void *fields) {
+    const struct change_frontier_request *value = fields;
+    put_word(frame, value->stream);
+    put_word(frame, (int64_t)value->nodes_length);
+    for (size_t i = 0; i < value->nodes_length; i++) put_node_ref(frame, &value->nodes[i]);
+    put_word(frame, value->replace);
+}
+
+static inline struct request change_frontier_request(const struct change_frontier_request *fields) {
+    return (struct request){.op = OP_CHANGE_FRONTIER, .fields = fields, .put_fields = put_change_frontier_request};
+}
+
+/* ExchangeCaptureMode sets the thread's mode, and is answered with the one before in Result.Number. */
+struct exchange_capture_mode_request {
+    int64_t mode; /* enum capture_mode */
+};
+_Static_assert(sizeof(struct exchange_capture_mode_request) == 8, "the size of ExchangeCaptureMode");
+_Static_assert(offsetof(struct exchange_capture_mode_request, mode) == 0, "the place of Mode");
+
+static inline void put_exchange_capture_mode_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct exchange_capture_mode_request)); }
+
+static inline struct request exchange_capture_mode_request(const struct exchange_capture_mode_request *fields) {
+    return (struct request){.op = OP_EXCHANGE_CAPTURE_MODE, .fields = fields, .put_fields = put_exchange_capture_mode_request};
+}
+
+/* NewGraph is answered with an empty graph in Result.Handle. */
+struct new_graph_request {
+    int64_t gpu;
+};
+_Static_assert(sizeof(struct new_graph_request) == 8, "the size of NewGraph");
+_Static_assert(offsetof(struct new_graph_request, gpu) == 0, "the place of GPU");
+
+static inline void put_new_graph_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct new_graph_request)); }
+
+static inline struct request new_graph_request(const struct new_graph_request *fields) {
+    return (struct request){.op = OP_NEW_GRAPH, .fields = fields, .put_fields = put_new_graph_request};
+}
+
+/* CloneGraph is answered with the copy in Result.Handle. */
+struct clone_graph_request {
+    int64_t graph;
+};
+_Static_assert(sizeof(struct clone_graph_request) == 8, "the size of CloneGraph");
+_Static_assert(offsetof(struct clone_graph_request, graph) == 0, "the place of Graph");
+
+static inline void put_clone_graph_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct clone_graph_request)); }
+
+static inline struct request clone_graph_request(const struct clone_graph_request *fields) {
+    return (struct request){.op = OP_CLONE_GRAPH, .fields = fields, .put_fields = put_clone_graph_request};
+}
+
+/* DestroyGraph releases a graph. Its executable graphs remain. */
+struct destroy_graph_request {
+    int64_t graph;
+};
+_Static_assert(sizeof(struct destroy_graph_request) == 8, "the size of DestroyGraph");
+_Static_assert(offsetof(struct destroy_graph_request, graph) == 0, "the place of Graph");
+
+static inline void put_destroy_graph_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct destroy_graph_request)); }
+
+static inline struct request destroy_graph_request(const struct destroy_graph_request *fields) {
+    return (struct request){.op = OP_DESTROY_GRAPH, .fields = fields, .put_fields = put_destroy_graph_request};
+}
+
+/* Instantiate is answered with an executable copy of the graph in Result.Handle. */
+struct instantiate_request {
+    int64_t graph;
+    /* Flags are CUDA's, and are told back by ExecFlags. */
+    int64_t flags;
+};
+_Static_assert(sizeof(struct instantiate_request) == 16, "the size of Instantiate");
+_Static_assert(offsetof(struct instantiate_request, graph) == 0, "the place of Graph");
+_Static_assert(offsetof(struct instantiate_request, flags) == 8, "the place of Flags");
+
+static inline void put_instantiate_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct instantiate_request)); }
+
+static inline struct request instantiate_request(const struct instantiate_request *fields) {
+    return (struct request){.op = OP_INSTANTIATE, .fields = fields, .put_fields = put_instantiate_request};
+}
+
+/* ExecFlags is answered with Instantiate.Flags in Result.Number. */
+struct exec_flags_request {
+    int64_t exec;
+};
+_Static_assert(sizeof(struct exec_flags_request) == 8, "the size of ExecFlags");
+_Static_assert(offsetof(struct exec_flags_request, exec) == 0, "the place of Exec");
+
+static inline void put_exec_flags_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct exec_flags_request)); }
+
+static inline struct request exec_flags_request(const struct exec_flags_request *fields) {
+    return (struct request){.op = OP_EXEC_FLAGS, .fields = fields, .put_fields = put_exec_flags_request};
+}
+
+/* UpdateExec gives an executable graph the work of a graph of the same shape. It is answered with Result.Update, even if it fails. */
+struct update_exec_request {
+    int64_t exec;
+    int64_t graph;
+};
+_Static_assert(sizeof(struct update_exec_request) == 16, "the size of UpdateExec");
+_Static_assert(offsetof(struct update_exec_request, exec) == 0, "the place of Exec");
+_Static_assert(offsetof(struct update_exec_request, graph) == 8, "the place of Graph");
+
+static inline void put_update_exec_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct update_exec_request)); }
+
+static inline struct request update_exec_request(const struct update_exec_request *fields) {
+    return (struct request){.op = OP_UPDATE_EXEC, .fields = fields, .put_fields = put_update_exec_request};
+}
+
+/* UploadGraph only checks its arguments. */
+struct upload_graph_request {
+    int64_t exec;
+    int64_t stream;
+};
+_Static_assert(sizeof(struct upload_graph_request) == 16, "the size of UploadGraph");
+_Static_assert(offsetof(struct upload_graph_request, exec) == 0, "the place of Exec");
+_Static_assert(offsetof(struct upload_graph_request, stream) == 8, "the place of Stream");
+
+static inline void put_upload_graph_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct upload_graph_request)); }
+
+static inline struct request upload_graph_request(const struct upload_graph_request *fields) {
+    return (struct request){.op = OP_UPLOAD_GRAPH, .fields = fields, .put_fields = put_upload_graph_request};
+}
+
+/* LaunchGraph puts an executable graph's work in a stream. It waits only if the stream has very many launches pending. */
+struct launch_graph_request {
+    int64_t exec;
+    int64_t stream;
+    int64_t mode; /* enum mode */
+};
+_Static_assert(sizeof(struct launch_graph_request) == 24, "the size of LaunchGraph");
+_Static_assert(offsetof(struct launch_graph_request, exec) == 0, "the place of Exec");
+_Static_assert(offsetof(struct launch_graph_request, stream) == 8, "the place of Stream");
+_Static_assert(offsetof(struct launch_graph_request, mode) == 16, "the place of Mode");
+
+static inline void put_launch_graph_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct launch_graph_request)); }
+
+static inline struct request launch_graph_request(const struct launch_graph_request *fields) {
+    return (struct request){.op = OP_LAUNCH_GRAPH, .fields = fields, .put_fields = put_launch_graph_request};
+}
+
+/* DestroyExec releases an executable graph. Its pending launches still run. */
+struct destroy_exec_request {
+    int64_t exec;
+};
+_Static_assert(sizeof(struct destroy_exec_request) == 8, "the size of DestroyExec");
+_Static_assert(offsetof(struct destroy_exec_request, exec) == 0, "the place of Exec");
+
+static inline void put_destroy_exec_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct destroy_exec_request)); }
+
+static inline struct request destroy_exec_request(const struct destroy_exec_request *fields) {
+    return (struct request){.op = OP_DESTROY_EXEC, .fields = fields, .put_fields = put_destroy_exec_request};
+}
+
+/* HostCall is something that only the client's own process can do. The hub does not look into its addresses. */
+struct host_call {
+    int64_t kind; /* enum host_call_kind */
+    int64_t function;
+    int64_t argument;
+    int64_t stream;
+    int64_t target;
+    int64_t size;
+};
+_Static_assert(sizeof(struct host_call) == 48, "the size of HostCall");
+_Static_assert(offsetof(struct host_call, kind) == 0, "the place of Kind");
+_Static_assert(offsetof(struct host_call, function) == 8, "the place of Function");
+_Static_assert(offsetof(struct host_call, argument) == 16, "the place of Argument");
+_Static_assert(offsetof(struct host_call, stream) == 24, "the place of Stream");
+_Static_assert(offsetof(struct host_call, target) == 32, "the place of Target");
+_Static_assert(offsetof(struct host_call, size) == 40, "the place of Size");
+
+static inline void put_host_call(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct host_call)); }
+
+/* NewUserObject is answered, in Result.Handle, with an object whose destructor the host thread calls after its last reference has gone. */
+struct new_user_object_request {
+    struct host_call destructor;
+    int64_t references;
+};
+_Static_assert(sizeof(struct new_user_object_request) == 56, "the size of NewUserObject");
+_Static_assert(offsetof(struct new_user_object_request, destructor) == 0, "the place of Destructor");
+_Static_assert(offsetof(struct new_user_object_request, references) == 48, "the place of References");
+
+static inline void put_new_user_object_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct new_user_object_request)); }
+
+static inline struct request new_user_object_request(const struct new_user_object_request *fields) {
+    return (struct request){.op = OP_NEW_USER_OBJECT, .fields = fields, .put_fields = put_new_user_object_request};
+}
+
+/* ChangeReferences adds references to a user object, or with a negative change takes them away. */
+struct change_references_request {
+    int64_t object;
+    /* Graph is their owner, or 0 for the program. With Move, the graph takes them over from the program. */
+    int64_t graph;
+    int64_t change;
+    int64_t move; /* bool */
+};
+_Static_assert(sizeof(struct change_references_request) == 32, "the size of ChangeReferences");
+_Static_assert(offsetof(struct change_references_request, object) == 0, "the place of Object");
+_Static_assert(offsetof(struct change_references_request, graph) == 8, "the place of Graph");
+_Static_assert(offsetof(struct change_references_request, change) == 16, "the place of Change");
+_Static_assert(offsetof(struct change_references_request, move) == 24, "the place of Move");
+
+static inline void put_change_references_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct change_references_request)); }
+
+static inline struct request change_references_request(const struct change_references_request *fields) {
+    return (struct request){.op = OP_CHANGE_REFERENCES, .fields = fields, .put_fields = put_change_references_request};
+}
+
 /* Alloc is answered with the buffer in Result.Handle. */
 struct alloc_request {
     /* Location is a GPU, or ccl.Host for pinned memory. */
@@ -984,6 +1352,170 @@ static inline void put_fill_request(struct frame *frame, const void *fields) { p
 
 static inline struct request fill_request(const struct fill_request *fields) {
     return (struct request){.op = OP_FILL, .fields = fields, .put_fields = put_fill_request};
+}
+
+/* ListNodes is answered with the list's length in Result.Number, and with its node at the index, if it has one, in Result.Handle. */
+struct list_nodes_request {
+    /* Of is a graph, a node or a stream. */
+    int64_t of;
+    int64_t list; /* enum node_list */
+    int64_t index;
+};
+_Static_assert(sizeof(struct list_nodes_request) == 24, "the size of ListNodes");
+_Static_assert(offsetof(struct list_nodes_request, of) == 0, "the place of Of");
+_Static_assert(offsetof(struct list_nodes_request, list) == 8, "the place of List");
+_Static_assert(offsetof(struct list_nodes_request, index) == 16, "the place of Index");
+
+static inline void put_list_nodes_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct list_nodes_request)); }
+
+static inline struct request list_nodes_request(const struct list_nodes_request *fields) {
+    return (struct request){.op = OP_LIST_NODES, .fields = fields, .put_fields = put_list_nodes_request};
+}
+
+/* DescribeNode is answered with Result.Node, and for a NodeHost with Result.HostCall. */
+struct describe_node_request {
+    /* Exec is 0, or an executable graph whose copy of the node is meant. */
+    int64_t exec;
+    int64_t node;
+};
+_Static_assert(sizeof(struct describe_node_request) == 16, "the size of DescribeNode");
+_Static_assert(offsetof(struct describe_node_request, exec) == 0, "the place of Exec");
+_Static_assert(offsetof(struct describe_node_request, node) == 8, "the place of Node");
+
+static inline void put_describe_node_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct describe_node_request)); }
+
+static inline struct request describe_node_request(const struct describe_node_request *fields) {
+    return (struct request){.op = OP_DESCRIBE_NODE, .fields = fields, .put_fields = put_describe_node_request};
+}
+
+/* FindInClone is answered with the clone's copy of the node in Result.Handle. */
+struct find_in_clone_request {
+    int64_t node;
+    int64_t clone;
+};
+_Static_assert(sizeof(struct find_in_clone_request) == 16, "the size of FindInClone");
+_Static_assert(offsetof(struct find_in_clone_request, node) == 0, "the place of Node");
+_Static_assert(offsetof(struct find_in_clone_request, clone) == 8, "the place of Clone");
+
+static inline void put_find_in_clone_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct find_in_clone_request)); }
+
+static inline struct request find_in_clone_request(const struct find_in_clone_request *fields) {
+    return (struct request){.op = OP_FIND_IN_CLONE, .fields = fields, .put_fields = put_find_in_clone_request};
+}
+
+/* NewDraft is answered, in Result.Handle, with a capturing stream for the work of one node.
+ * It ends with the AddNode or SetNode that names it, whether or not that succeeds, or with a DestroyStream. */
+struct new_draft_request {
+    int64_t gpu;
+};
+_Static_assert(sizeof(struct new_draft_request) == 8, "the size of NewDraft");
+_Static_assert(offsetof(struct new_draft_request, gpu) == 0, "the place of GPU");
+
+static inline void put_new_draft_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct new_draft_request)); }
+
+static inline struct request new_draft_request(const struct new_draft_request *fields) {
+    return (struct request){.op = OP_NEW_DRAFT, .fields = fields, .put_fields = put_new_draft_request};
+}
+
+/* NodeWork is what a node is to do. */
+struct node_work {
+    int64_t kind; /* enum node_kind */
+    int64_t draft;
+    /* Child is the graph of which a NodeChild takes a copy. */
+    int64_t child;
+};
+_Static_assert(sizeof(struct node_work) == 24, "the size of NodeWork");
+_Static_assert(offsetof(struct node_work, kind) == 0, "the place of Kind");
+_Static_assert(offsetof(struct node_work, draft) == 8, "the place of Draft");
+_Static_assert(offsetof(struct node_work, child) == 16, "the place of Child");
+
+static inline void put_node_work(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct node_work)); }
+
+/* AddNode is answered with the node in Result.Handle. */
+struct add_node_request {
+    int64_t graph;
+    const struct node_ref *after;
+    size_t after_length;
+    struct node_work work;
+};
+
+static inline void put_add_node_request(struct frame *frame, const void *fields) {
+    const struct add_node_request *value = fields;
+    put_word(frame, value->graph);
+    put_word(frame, (int64_t)value->after_length);
+    for (size_t i = 0; i < value->after_length; i++) put_node_ref(frame, &value->after[i]);
+    put_node_work(frame, &value->work);
+}
+
+static inline struct request add_node_request(const struct add_node_request *fields) {
+    return (struct request){.op = OP_ADD_NODE, .fields = fields, .put_fields = put_add_node_request};
+}
+
+/* SetNode replaces a node's work by other of the same kind. */
+struct set_node_request {
+    /* Exec is 0, or an executable graph whose copy of the node is meant. */
+    int64_t exec;
+    int64_t node;
+    struct node_work work;
+};
+_Static_assert(sizeof(struct set_node_request) == 40, "the size of SetNode");
+_Static_assert(offsetof(struct set_node_request, exec) == 0, "the place of Exec");
+_Static_assert(offsetof(struct set_node_request, node) == 8, "the place of Node");
+_Static_assert(offsetof(struct set_node_request, work) == 16, "the place of Work");
+
+static inline void put_set_node_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct set_node_request)); }
+
+static inline struct request set_node_request(const struct set_node_request *fields) {
+    return (struct request){.op = OP_SET_NODE, .fields = fields, .put_fields = put_set_node_request};
+}
+
+/* EnableNode says whether an executable graph's copy of a kernel, copy or fill does its work. */
+struct enable_node_request {
+    int64_t exec;
+    int64_t node;
+    int64_t enabled; /* bool */
+};
+_Static_assert(sizeof(struct enable_node_request) == 24, "the size of EnableNode");
+_Static_assert(offsetof(struct enable_node_request, exec) == 0, "the place of Exec");
+_Static_assert(offsetof(struct enable_node_request, node) == 8, "the place of Node");
+_Static_assert(offsetof(struct enable_node_request, enabled) == 16, "the place of Enabled");
+
+static inline void put_enable_node_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct enable_node_request)); }
+
+static inline struct request enable_node_request(const struct enable_node_request *fields) {
+    return (struct request){.op = OP_ENABLE_NODE, .fields = fields, .put_fields = put_enable_node_request};
+}
+
+/* DestroyNode takes a node out of its graph, with its edges. */
+struct destroy_node_request {
+    int64_t node;
+};
+_Static_assert(sizeof(struct destroy_node_request) == 8, "the size of DestroyNode");
+_Static_assert(offsetof(struct destroy_node_request, node) == 0, "the place of Node");
+
+static inline void put_destroy_node_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct destroy_node_request)); }
+
+static inline struct request destroy_node_request(const struct destroy_node_request *fields) {
+    return (struct request){.op = OP_DESTROY_NODE, .fields = fields, .put_fields = put_destroy_node_request};
+}
+
+/* ChangeEdge makes one node of a graph depend on another, or no longer. */
+struct change_edge_request {
+    int64_t graph;
+    int64_t from;
+    int64_t to;
+    int64_t remove; /* bool */
+};
+_Static_assert(sizeof(struct change_edge_request) == 32, "the size of ChangeEdge");
+_Static_assert(offsetof(struct change_edge_request, graph) == 0, "the place of Graph");
+_Static_assert(offsetof(struct change_edge_request, from) == 8, "the place of From");
+_Static_assert(offsetof(struct change_edge_request, to) == 16, "the place of To");
+_Static_assert(offsetof(struct change_edge_request, remove) == 24, "the place of Remove");
+
+static inline void put_change_edge_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct change_edge_request)); }
+
+static inline struct request change_edge_request(const struct change_edge_request *fields) {
+    return (struct request){.op = OP_CHANGE_EDGE, .fields = fields, .put_fields = put_change_edge_request};
 }
 
 /* NewStream is answered with the stream in Result.Handle. */
@@ -1220,25 +1752,6 @@ static inline struct request destroy_event_request(const struct destroy_event_re
     return (struct request){.op = OP_DESTROY_EVENT, .fields = fields, .put_fields = put_destroy_event_request};
 }
 
-/* HostCall is something that only the client's own process can do. The hub does not look into its addresses. */
-struct host_call {
-    int64_t kind; /* enum host_call_kind */
-    int64_t function;
-    int64_t argument;
-    int64_t stream;
-    int64_t target;
-    int64_t size;
-};
-_Static_assert(sizeof(struct host_call) == 48, "the size of HostCall");
-_Static_assert(offsetof(struct host_call, kind) == 0, "the place of Kind");
-_Static_assert(offsetof(struct host_call, function) == 8, "the place of Function");
-_Static_assert(offsetof(struct host_call, argument) == 16, "the place of Argument");
-_Static_assert(offsetof(struct host_call, stream) == 24, "the place of Stream");
-_Static_assert(offsetof(struct host_call, target) == 32, "the place of Target");
-_Static_assert(offsetof(struct host_call, size) == 40, "the place of Size");
-
-static inline void put_host_call(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct host_call)); }
-
 /* EnqueueHostCall puts a host call in a stream, whose later operations wait for it. */
 struct enqueue_host_call_request {
     int64_t stream;
@@ -1352,6 +1865,51 @@ _Static_assert(offsetof(struct stream_info, context) == 24, "the place of Contex
 
 static inline void put_stream_info(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct stream_info)); }
 
+/* CaptureInfo describes a stream's capture. The ID and the graph are those of an active one. */
+struct capture_info {
+    int64_t state; /* enum capture_state */
+    int64_t id;
+    int64_t graph;
+};
+_Static_assert(sizeof(struct capture_info) == 24, "the size of CaptureInfo");
+_Static_assert(offsetof(struct capture_info, state) == 0, "the place of State");
+_Static_assert(offsetof(struct capture_info, id) == 8, "the place of ID");
+_Static_assert(offsetof(struct capture_info, graph) == 16, "the place of Graph");
+
+static inline void put_capture_info(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct capture_info)); }
+
+/* NodeInfo describes a node. */
+struct node_info {
+    int64_t kind; /* enum node_kind */
+    /* Graph holds the node. Child is the graph of a NodeChild, and Event that of a record or a wait. */
+    int64_t graph;
+    int64_t child;
+    int64_t event;
+    int64_t enabled; /* bool */
+};
+_Static_assert(sizeof(struct node_info) == 40, "the size of NodeInfo");
+_Static_assert(offsetof(struct node_info, kind) == 0, "the place of Kind");
+_Static_assert(offsetof(struct node_info, graph) == 8, "the place of Graph");
+_Static_assert(offsetof(struct node_info, child) == 16, "the place of Child");
+_Static_assert(offsetof(struct node_info, event) == 24, "the place of Event");
+_Static_assert(offsetof(struct node_info, enabled) == 32, "the place of Enabled");
+
+static inline void put_node_info(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct node_info)); }
+
+/* UpdateInfo says how an UpdateExec went. The nodes are the new graph's, and may be 0. */
+struct update_info {
+    int64_t outcome; /* enum update_outcome */
+    int64_t node;
+    /* From is the node's dependency that does not match. */
+    int64_t from;
+};
+_Static_assert(sizeof(struct update_info) == 24, "the size of UpdateInfo");
+_Static_assert(offsetof(struct update_info, outcome) == 0, "the place of Outcome");
+_Static_assert(offsetof(struct update_info, node) == 8, "the place of Node");
+_Static_assert(offsetof(struct update_info, from) == 16, "the place of From");
+
+static inline void put_update_info(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct update_info)); }
+
 /* Result is what a request yields. A request's comment says which field it sets, and the others are zero. */
 struct result {
     /* Handle names what the request has created. It is never 0, and the hub never gives the same one twice. */
@@ -1362,19 +1920,29 @@ struct result {
     struct reading reading;
     struct memory_info memory;
     struct stream_info stream;
+    struct capture_info capture;
+    struct node_info node;
+    struct update_info update;
     struct host_call host_call;
+    /* WakesHost says that a host call is to come, for which the client's host thread must ask.
+     * It is set for EnqueueHostCall, and for the requests about graphs. */
+    int64_t wakes_host; /* bool */
     /* Number is any other answer that is one integer. */
     int64_t number;
 };
-_Static_assert(sizeof(struct result) == 152, "the size of Result");
+_Static_assert(sizeof(struct result) == 248, "the size of Result");
 _Static_assert(offsetof(struct result, handle) == 0, "the place of Handle");
 _Static_assert(offsetof(struct result, comm) == 8, "the place of Comm");
 _Static_assert(offsetof(struct result, event_time) == 24, "the place of EventTime");
 _Static_assert(offsetof(struct result, reading) == 32, "the place of Reading");
 _Static_assert(offsetof(struct result, memory) == 48, "the place of Memory");
 _Static_assert(offsetof(struct result, stream) == 64, "the place of Stream");
-_Static_assert(offsetof(struct result, host_call) == 96, "the place of HostCall");
-_Static_assert(offsetof(struct result, number) == 144, "the place of Number");
+_Static_assert(offsetof(struct result, capture) == 96, "the place of Capture");
+_Static_assert(offsetof(struct result, node) == 120, "the place of Node");
+_Static_assert(offsetof(struct result, update) == 160, "the place of Update");
+_Static_assert(offsetof(struct result, host_call) == 184, "the place of HostCall");
+_Static_assert(offsetof(struct result, wakes_host) == 232, "the place of WakesHost");
+_Static_assert(offsetof(struct result, number) == 240, "the place of Number");
 
 static inline void put_result(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct result)); }
 
@@ -1385,6 +1953,6 @@ struct reply_head {
     struct result result;
     int64_t message_length;
 };
-_Static_assert(sizeof(struct reply_head) == 3 * sizeof(int64_t) + 152, "the size of a reply's head");
+_Static_assert(sizeof(struct reply_head) == 3 * sizeof(int64_t) + 248, "the size of a reply's head");
 
 #endif

@@ -36,11 +36,36 @@ const (
 	opAbortComm
 	opReportMisuse
 	opReportUnsupported
+	opBeginCapture
+	opEndCapture
+	opDescribeCapture
+	opChangeFrontier
+	opExchangeCaptureMode
+	opNewGraph
+	opCloneGraph
+	opDestroyGraph
+	opInstantiate
+	opExecFlags
+	opUpdateExec
+	opUploadGraph
+	opLaunchGraph
+	opDestroyExec
+	opNewUserObject
+	opChangeReferences
 	opAlloc
 	opFree
 	opWrite
 	opRead
 	opFill
+	opListNodes
+	opDescribeNode
+	opFindInClone
+	opNewDraft
+	opAddNode
+	opSetNode
+	opEnableNode
+	opDestroyNode
+	opChangeEdge
 	opNewStream
 	opDescribeStream
 	opSetStreamPriority
@@ -65,13 +90,18 @@ const (
 )
 
 const (
-	lastMode         = ModePoll
-	lastScalarKind   = ScalarInMemory
-	lastOneSidedKind = OneSidedWait
-	lastStreamKind   = StreamOfThread
-	lastHostCallKind = HostCopy
-	lastStatus       = StatusNoHub
-	lastSensor       = SensorXid
+	lastMode          = ModePoll
+	lastScalarKind    = ScalarInMemory
+	lastOneSidedKind  = OneSidedWait
+	lastCaptureMode   = CaptureRelaxed
+	lastCaptureState  = CaptureInvalidated
+	lastUpdateOutcome = UpdateParametersChanged
+	lastNodeKind      = NodeFree
+	lastNodeList      = ListFrontier
+	lastStreamKind    = StreamOfThread
+	lastHostCallKind  = HostCopy
+	lastStatus        = StatusNoHub
+	lastSensor        = SensorXid
 )
 
 func readRequest(r *fieldReader, kind op) Request {
@@ -138,6 +168,38 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readReportMisuse(r)
 	case opReportUnsupported:
 		return readReportUnsupported(r)
+	case opBeginCapture:
+		return readBeginCapture(r)
+	case opEndCapture:
+		return readEndCapture(r)
+	case opDescribeCapture:
+		return readDescribeCapture(r)
+	case opChangeFrontier:
+		return readChangeFrontier(r)
+	case opExchangeCaptureMode:
+		return readExchangeCaptureMode(r)
+	case opNewGraph:
+		return readNewGraph(r)
+	case opCloneGraph:
+		return readCloneGraph(r)
+	case opDestroyGraph:
+		return readDestroyGraph(r)
+	case opInstantiate:
+		return readInstantiate(r)
+	case opExecFlags:
+		return readExecFlags(r)
+	case opUpdateExec:
+		return readUpdateExec(r)
+	case opUploadGraph:
+		return readUploadGraph(r)
+	case opLaunchGraph:
+		return readLaunchGraph(r)
+	case opDestroyExec:
+		return readDestroyExec(r)
+	case opNewUserObject:
+		return readNewUserObject(r)
+	case opChangeReferences:
+		return readChangeReferences(r)
 	case opAlloc:
 		return readAlloc(r)
 	case opFree:
@@ -148,6 +210,24 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readRead(r)
 	case opFill:
 		return readFill(r)
+	case opListNodes:
+		return readListNodes(r)
+	case opDescribeNode:
+		return readDescribeNode(r)
+	case opFindInClone:
+		return readFindInClone(r)
+	case opNewDraft:
+		return readNewDraft(r)
+	case opAddNode:
+		return readAddNode(r)
+	case opSetNode:
+		return readSetNode(r)
+	case opEnableNode:
+		return readEnableNode(r)
+	case opDestroyNode:
+		return readDestroyNode(r)
+	case opChangeEdge:
+		return readChangeEdge(r)
 	case opNewStream:
 		return readNewStream(r)
 	case opDescribeStream:
@@ -818,6 +898,310 @@ func readReportUnsupported(r *fieldReader) (v ReportUnsupported) {
 	return v
 }
 
+func (v NodeRef) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Node)
+	return frame
+}
+
+func readNodeRef(r *fieldReader) (v NodeRef) {
+	v.Node = readWord[uint64](r, "NodeRef.Node")
+	return v
+}
+
+// Title implements [Request].
+func (BeginCapture) Title() string { return "begin capture" }
+
+func (BeginCapture) op() op { return opBeginCapture }
+
+func (v BeginCapture) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	frame = appendWord(frame, v.Mode)
+	frame = appendWord(frame, v.Graph)
+	frame = appendWord(frame, len(v.After))
+	for i := range v.After {
+		frame = v.After[i].appendFields(frame)
+	}
+	return frame
+}
+
+func readBeginCapture(r *fieldReader) (v BeginCapture) {
+	v.Stream = readWord[uint64](r, "BeginCapture.Stream")
+	v.Mode = readEnum(r, "BeginCapture.Mode", lastCaptureMode)
+	v.Graph = readWord[uint64](r, "BeginCapture.Graph")
+	v.After = readSlice(r, "BeginCapture.After", 8, readNodeRef)
+	return v
+}
+
+// Title implements [Request].
+func (EndCapture) Title() string { return "end capture" }
+
+func (EndCapture) op() op { return opEndCapture }
+
+func (v EndCapture) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	return frame
+}
+
+func readEndCapture(r *fieldReader) (v EndCapture) {
+	v.Stream = readWord[uint64](r, "EndCapture.Stream")
+	return v
+}
+
+// Title implements [Request].
+func (DescribeCapture) Title() string { return "" }
+
+func (DescribeCapture) op() op { return opDescribeCapture }
+
+func (v DescribeCapture) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	return frame
+}
+
+func readDescribeCapture(r *fieldReader) (v DescribeCapture) {
+	v.Stream = readWord[uint64](r, "DescribeCapture.Stream")
+	return v
+}
+
+// Title implements [Request].
+func (ChangeFrontier) Title() string { return "update capture dependencies" }
+
+func (ChangeFrontier) op() op { return opChangeFrontier }
+
+func (v ChangeFrontier) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	frame = appendWord(frame, len(v.Nodes))
+	for i := range v.Nodes {
+		frame = v.Nodes[i].appendFields(frame)
+	}
+	frame = appendBool(frame, v.Replace)
+	return frame
+}
+
+func readChangeFrontier(r *fieldReader) (v ChangeFrontier) {
+	v.Stream = readWord[uint64](r, "ChangeFrontier.Stream")
+	v.Nodes = readSlice(r, "ChangeFrontier.Nodes", 8, readNodeRef)
+	v.Replace = r.bool("ChangeFrontier.Replace")
+	return v
+}
+
+// Title implements [Request].
+func (ExchangeCaptureMode) Title() string { return "" }
+
+func (ExchangeCaptureMode) op() op { return opExchangeCaptureMode }
+
+func (v ExchangeCaptureMode) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Mode)
+	return frame
+}
+
+func readExchangeCaptureMode(r *fieldReader) (v ExchangeCaptureMode) {
+	v.Mode = readEnum(r, "ExchangeCaptureMode.Mode", lastCaptureMode)
+	return v
+}
+
+// Title implements [Request].
+func (NewGraph) Title() string { return "create graph" }
+
+func (NewGraph) op() op { return opNewGraph }
+
+func (v NewGraph) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.GPU)
+	return frame
+}
+
+func readNewGraph(r *fieldReader) (v NewGraph) {
+	v.GPU = readWord[ccl.Location](r, "NewGraph.GPU")
+	return v
+}
+
+// Title implements [Request].
+func (CloneGraph) Title() string { return "clone graph" }
+
+func (CloneGraph) op() op { return opCloneGraph }
+
+func (v CloneGraph) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Graph)
+	return frame
+}
+
+func readCloneGraph(r *fieldReader) (v CloneGraph) {
+	v.Graph = readWord[uint64](r, "CloneGraph.Graph")
+	return v
+}
+
+// Title implements [Request].
+func (DestroyGraph) Title() string { return "destroy graph" }
+
+func (DestroyGraph) op() op { return opDestroyGraph }
+
+func (v DestroyGraph) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Graph)
+	return frame
+}
+
+func readDestroyGraph(r *fieldReader) (v DestroyGraph) {
+	v.Graph = readWord[uint64](r, "DestroyGraph.Graph")
+	return v
+}
+
+// Title implements [Request].
+func (Instantiate) Title() string { return "instantiate graph" }
+
+func (Instantiate) op() op { return opInstantiate }
+
+func (v Instantiate) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Graph)
+	frame = appendWord(frame, v.Flags)
+	return frame
+}
+
+func readInstantiate(r *fieldReader) (v Instantiate) {
+	v.Graph = readWord[uint64](r, "Instantiate.Graph")
+	v.Flags = readWord[uint64](r, "Instantiate.Flags")
+	return v
+}
+
+// Title implements [Request].
+func (ExecFlags) Title() string { return "" }
+
+func (ExecFlags) op() op { return opExecFlags }
+
+func (v ExecFlags) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Exec)
+	return frame
+}
+
+func readExecFlags(r *fieldReader) (v ExecFlags) {
+	v.Exec = readWord[uint64](r, "ExecFlags.Exec")
+	return v
+}
+
+// Title implements [Request].
+func (UpdateExec) Title() string { return "update graph" }
+
+func (UpdateExec) op() op { return opUpdateExec }
+
+func (v UpdateExec) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Exec)
+	frame = appendWord(frame, v.Graph)
+	return frame
+}
+
+func readUpdateExec(r *fieldReader) (v UpdateExec) {
+	v.Exec = readWord[uint64](r, "UpdateExec.Exec")
+	v.Graph = readWord[uint64](r, "UpdateExec.Graph")
+	return v
+}
+
+// Title implements [Request].
+func (UploadGraph) Title() string { return "upload graph" }
+
+func (UploadGraph) op() op { return opUploadGraph }
+
+func (v UploadGraph) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Exec)
+	frame = appendWord(frame, v.Stream)
+	return frame
+}
+
+func readUploadGraph(r *fieldReader) (v UploadGraph) {
+	v.Exec = readWord[uint64](r, "UploadGraph.Exec")
+	v.Stream = readWord[uint64](r, "UploadGraph.Stream")
+	return v
+}
+
+// Title implements [Request].
+func (LaunchGraph) Title() string { return "launch graph" }
+
+func (LaunchGraph) op() op { return opLaunchGraph }
+
+func (v LaunchGraph) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Exec)
+	frame = appendWord(frame, v.Stream)
+	frame = appendWord(frame, v.Mode)
+	return frame
+}
+
+func readLaunchGraph(r *fieldReader) (v LaunchGraph) {
+	v.Exec = readWord[uint64](r, "LaunchGraph.Exec")
+	v.Stream = readWord[uint64](r, "LaunchGraph.Stream")
+	v.Mode = readEnum(r, "LaunchGraph.Mode", lastMode)
+	return v
+}
+
+// Title implements [Request].
+func (DestroyExec) Title() string { return "destroy executable graph" }
+
+func (DestroyExec) op() op { return opDestroyExec }
+
+func (v DestroyExec) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Exec)
+	return frame
+}
+
+func readDestroyExec(r *fieldReader) (v DestroyExec) {
+	v.Exec = readWord[uint64](r, "DestroyExec.Exec")
+	return v
+}
+
+func (v HostCall) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Kind)
+	frame = appendWord(frame, v.Function)
+	frame = appendWord(frame, v.Argument)
+	frame = appendWord(frame, v.Stream)
+	frame = appendWord(frame, v.Target)
+	frame = appendWord(frame, v.Size)
+	return frame
+}
+
+func readHostCall(r *fieldReader) (v HostCall) {
+	v.Kind = readEnum(r, "HostCall.Kind", lastHostCallKind)
+	v.Function = readWord[uint64](r, "HostCall.Function")
+	v.Argument = readWord[uint64](r, "HostCall.Argument")
+	v.Stream = readWord[uint64](r, "HostCall.Stream")
+	v.Target = readWord[uint64](r, "HostCall.Target")
+	v.Size = readWord[int](r, "HostCall.Size")
+	return v
+}
+
+// Title implements [Request].
+func (NewUserObject) Title() string { return "create user object" }
+
+func (NewUserObject) op() op { return opNewUserObject }
+
+func (v NewUserObject) appendFields(frame []byte) []byte {
+	frame = v.Destructor.appendFields(frame)
+	frame = appendWord(frame, v.References)
+	return frame
+}
+
+func readNewUserObject(r *fieldReader) (v NewUserObject) {
+	v.Destructor = readHostCall(r)
+	v.References = readWord[int](r, "NewUserObject.References")
+	return v
+}
+
+// Title implements [Request].
+func (ChangeReferences) Title() string { return "retain or release user object" }
+
+func (ChangeReferences) op() op { return opChangeReferences }
+
+func (v ChangeReferences) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Object)
+	frame = appendWord(frame, v.Graph)
+	frame = appendWord(frame, v.Change)
+	frame = appendBool(frame, v.Move)
+	return frame
+}
+
+func readChangeReferences(r *fieldReader) (v ChangeReferences) {
+	v.Object = readWord[uint64](r, "ChangeReferences.Object")
+	v.Graph = readWord[uint64](r, "ChangeReferences.Graph")
+	v.Change = readWord[int](r, "ChangeReferences.Change")
+	v.Move = r.bool("ChangeReferences.Move")
+	return v
+}
+
 // Title implements [Request].
 func (Alloc) Title() string { return "alloc" }
 
@@ -906,6 +1290,184 @@ func readFill(r *fieldReader) (v Fill) {
 	v.Target = readRange(r)
 	v.Size = readWord[int](r, "Fill.Size")
 	v.Value = readWord[uint8](r, "Fill.Value")
+	return v
+}
+
+// Title implements [Request].
+func (ListNodes) Title() string { return "" }
+
+func (ListNodes) op() op { return opListNodes }
+
+func (v ListNodes) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Of)
+	frame = appendWord(frame, v.List)
+	frame = appendWord(frame, v.Index)
+	return frame
+}
+
+func readListNodes(r *fieldReader) (v ListNodes) {
+	v.Of = readWord[uint64](r, "ListNodes.Of")
+	v.List = readEnum(r, "ListNodes.List", lastNodeList)
+	v.Index = readWord[int](r, "ListNodes.Index")
+	return v
+}
+
+// Title implements [Request].
+func (DescribeNode) Title() string { return "" }
+
+func (DescribeNode) op() op { return opDescribeNode }
+
+func (v DescribeNode) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Exec)
+	frame = appendWord(frame, v.Node)
+	return frame
+}
+
+func readDescribeNode(r *fieldReader) (v DescribeNode) {
+	v.Exec = readWord[uint64](r, "DescribeNode.Exec")
+	v.Node = readWord[uint64](r, "DescribeNode.Node")
+	return v
+}
+
+// Title implements [Request].
+func (FindInClone) Title() string { return "" }
+
+func (FindInClone) op() op { return opFindInClone }
+
+func (v FindInClone) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Node)
+	frame = appendWord(frame, v.Clone)
+	return frame
+}
+
+func readFindInClone(r *fieldReader) (v FindInClone) {
+	v.Node = readWord[uint64](r, "FindInClone.Node")
+	v.Clone = readWord[uint64](r, "FindInClone.Clone")
+	return v
+}
+
+// Title implements [Request].
+func (NewDraft) Title() string { return "" }
+
+func (NewDraft) op() op { return opNewDraft }
+
+func (v NewDraft) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.GPU)
+	return frame
+}
+
+func readNewDraft(r *fieldReader) (v NewDraft) {
+	v.GPU = readWord[ccl.Location](r, "NewDraft.GPU")
+	return v
+}
+
+func (v NodeWork) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Kind)
+	frame = appendWord(frame, v.Draft)
+	frame = appendWord(frame, v.Child)
+	return frame
+}
+
+func readNodeWork(r *fieldReader) (v NodeWork) {
+	v.Kind = readEnum(r, "NodeWork.Kind", lastNodeKind)
+	v.Draft = readWord[uint64](r, "NodeWork.Draft")
+	v.Child = readWord[uint64](r, "NodeWork.Child")
+	return v
+}
+
+// Title implements [Request].
+func (AddNode) Title() string { return "add node" }
+
+func (AddNode) op() op { return opAddNode }
+
+func (v AddNode) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Graph)
+	frame = appendWord(frame, len(v.After))
+	for i := range v.After {
+		frame = v.After[i].appendFields(frame)
+	}
+	frame = v.Work.appendFields(frame)
+	return frame
+}
+
+func readAddNode(r *fieldReader) (v AddNode) {
+	v.Graph = readWord[uint64](r, "AddNode.Graph")
+	v.After = readSlice(r, "AddNode.After", 8, readNodeRef)
+	v.Work = readNodeWork(r)
+	return v
+}
+
+// Title implements [Request].
+func (SetNode) Title() string { return "change node" }
+
+func (SetNode) op() op { return opSetNode }
+
+func (v SetNode) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Exec)
+	frame = appendWord(frame, v.Node)
+	frame = v.Work.appendFields(frame)
+	return frame
+}
+
+func readSetNode(r *fieldReader) (v SetNode) {
+	v.Exec = readWord[uint64](r, "SetNode.Exec")
+	v.Node = readWord[uint64](r, "SetNode.Node")
+	v.Work = readNodeWork(r)
+	return v
+}
+
+// Title implements [Request].
+func (EnableNode) Title() string { return "enable or disable node" }
+
+func (EnableNode) op() op { return opEnableNode }
+
+func (v EnableNode) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Exec)
+	frame = appendWord(frame, v.Node)
+	frame = appendBool(frame, v.Enabled)
+	return frame
+}
+
+func readEnableNode(r *fieldReader) (v EnableNode) {
+	v.Exec = readWord[uint64](r, "EnableNode.Exec")
+	v.Node = readWord[uint64](r, "EnableNode.Node")
+	v.Enabled = r.bool("EnableNode.Enabled")
+	return v
+}
+
+// Title implements [Request].
+func (DestroyNode) Title() string { return "destroy node" }
+
+func (DestroyNode) op() op { return opDestroyNode }
+
+func (v DestroyNode) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Node)
+	return frame
+}
+
+func readDestroyNode(r *fieldReader) (v DestroyNode) {
+	v.Node = readWord[uint64](r, "DestroyNode.Node")
+	return v
+}
+
+// Title implements [Request].
+func (ChangeEdge) Title() string { return "change dependency" }
+
+func (ChangeEdge) op() op { return opChangeEdge }
+
+func (v ChangeEdge) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Graph)
+	frame = appendWord(frame, v.From)
+	frame = appendWord(frame, v.To)
+	frame = appendBool(frame, v.Remove)
+	return frame
+}
+
+func readChangeEdge(r *fieldReader) (v ChangeEdge) {
+	v.Graph = readWord[uint64](r, "ChangeEdge.Graph")
+	v.From = readWord[uint64](r, "ChangeEdge.From")
+	v.To = readWord[uint64](r, "ChangeEdge.To")
+	v.Remove = r.bool("ChangeEdge.Remove")
 	return v
 }
 
@@ -1168,26 +1730,6 @@ func readDestroyEvent(r *fieldReader) (v DestroyEvent) {
 	return v
 }
 
-func (v HostCall) appendFields(frame []byte) []byte {
-	frame = appendWord(frame, v.Kind)
-	frame = appendWord(frame, v.Function)
-	frame = appendWord(frame, v.Argument)
-	frame = appendWord(frame, v.Stream)
-	frame = appendWord(frame, v.Target)
-	frame = appendWord(frame, v.Size)
-	return frame
-}
-
-func readHostCall(r *fieldReader) (v HostCall) {
-	v.Kind = readEnum(r, "HostCall.Kind", lastHostCallKind)
-	v.Function = readWord[uint64](r, "HostCall.Function")
-	v.Argument = readWord[uint64](r, "HostCall.Argument")
-	v.Stream = readWord[uint64](r, "HostCall.Stream")
-	v.Target = readWord[uint64](r, "HostCall.Target")
-	v.Size = readWord[int](r, "HostCall.Size")
-	return v
-}
-
 // Title implements [Request].
 func (EnqueueHostCall) Title() string { return "enqueue host function" }
 
@@ -1306,6 +1848,52 @@ func readStreamInfo(r *fieldReader) (v StreamInfo) {
 	return v
 }
 
+func (v CaptureInfo) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.State)
+	frame = appendWord(frame, v.ID)
+	frame = appendWord(frame, v.Graph)
+	return frame
+}
+
+func readCaptureInfo(r *fieldReader) (v CaptureInfo) {
+	v.State = readEnum(r, "CaptureInfo.State", lastCaptureState)
+	v.ID = readWord[uint64](r, "CaptureInfo.ID")
+	v.Graph = readWord[uint64](r, "CaptureInfo.Graph")
+	return v
+}
+
+func (v NodeInfo) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Kind)
+	frame = appendWord(frame, v.Graph)
+	frame = appendWord(frame, v.Child)
+	frame = appendWord(frame, v.Event)
+	frame = appendBool(frame, v.Enabled)
+	return frame
+}
+
+func readNodeInfo(r *fieldReader) (v NodeInfo) {
+	v.Kind = readEnum(r, "NodeInfo.Kind", lastNodeKind)
+	v.Graph = readWord[uint64](r, "NodeInfo.Graph")
+	v.Child = readWord[uint64](r, "NodeInfo.Child")
+	v.Event = readWord[uint64](r, "NodeInfo.Event")
+	v.Enabled = r.bool("NodeInfo.Enabled")
+	return v
+}
+
+func (v UpdateInfo) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Outcome)
+	frame = appendWord(frame, v.Node)
+	frame = appendWord(frame, v.From)
+	return frame
+}
+
+func readUpdateInfo(r *fieldReader) (v UpdateInfo) {
+	v.Outcome = readEnum(r, "UpdateInfo.Outcome", lastUpdateOutcome)
+	v.Node = readWord[uint64](r, "UpdateInfo.Node")
+	v.From = readWord[uint64](r, "UpdateInfo.From")
+	return v
+}
+
 func (v Result) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Handle)
 	frame = v.Comm.appendFields(frame)
@@ -1313,7 +1901,11 @@ func (v Result) appendFields(frame []byte) []byte {
 	frame = v.Reading.appendFields(frame)
 	frame = v.Memory.appendFields(frame)
 	frame = v.Stream.appendFields(frame)
+	frame = v.Capture.appendFields(frame)
+	frame = v.Node.appendFields(frame)
+	frame = v.Update.appendFields(frame)
 	frame = v.HostCall.appendFields(frame)
+	frame = appendBool(frame, v.WakesHost)
 	frame = appendWord(frame, v.Number)
 	return frame
 }
@@ -1325,7 +1917,11 @@ func readResult(r *fieldReader) (v Result) {
 	v.Reading = readReading(r)
 	v.Memory = readMemoryInfo(r)
 	v.Stream = readStreamInfo(r)
+	v.Capture = readCaptureInfo(r)
+	v.Node = readNodeInfo(r)
+	v.Update = readUpdateInfo(r)
 	v.HostCall = readHostCall(r)
+	v.WakesHost = r.bool("Result.WakesHost")
 	v.Number = readWord[int64](r, "Result.Number")
 	return v
 }

@@ -120,6 +120,11 @@ const (
 	SensorFabricStatus
 	// SensorXid has a value for each Xid that the GPU has raised, in order, and is 0 past the last.
 	SensorXid
+	// SensorProcess has the id of each process that uses the GPU, and is 0 past the last. SensorProcessMemory has what each has allocated there.
+	SensorProcess
+	SensorProcessMemory
+	// SensorBusy says whether any stream of the GPU has work that is not complete.
+	SensorBusy
 )
 
 // The ways in which NVML offers an NVLink's errors.
