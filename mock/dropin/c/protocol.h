@@ -258,6 +258,11 @@ enum sensor {
     SENSOR_FABRIC_STATUS = 18,
     /* SensorXid has a value for each Xid that the GPU has raised, in order, and is 0 past the last. */
     SENSOR_XID = 19,
+    /* SensorProcess has the id of each process that uses the GPU, and is 0 past the last. SensorProcessMemory has what each has allocated there. */
+    SENSOR_PROCESS = 20,
+    SENSOR_PROCESS_MEMORY = 21,
+    /* SensorBusy says whether any stream of the GPU has work that is not complete. */
+    SENSOR_BUSY = 22,
 };
 
 /* The ways in which NVML offers an NVLink's errors. */

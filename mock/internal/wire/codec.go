@@ -101,7 +101,7 @@ const (
 	lastStreamKind    = StreamOfThread
 	lastHostCallKind  = HostCopy
 	lastStatus        = StatusNoHub
-	lastSensor        = SensorXid
+	lastSensor        = SensorBusy
 )
 
 func readRequest(r *fieldReader, kind op) Request {
