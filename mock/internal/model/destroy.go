@@ -73,5 +73,6 @@ func (c *client) abortComm(request wire.AbortComm, site string) error {
 func (m *member) markLastCallSynced() {
 	if last := m.lastCall; last != nil && last.over {
 		last.stream.markSynced(last.position)
+		m.markLaunchesSynced()
 	}
 }

@@ -34,7 +34,7 @@ func (c *client) inject(r *request) {
 	r.fault.effects = make([]faults.Effect, len(group))
 	for i := range group {
 		struck, effect := c.strike(group, i)
-		enqueue.Calls[i] = wire.CallOf(struck, enqueue.Calls[i].Site)
+		enqueue.Calls[i] = enqueue.Calls[i].With(struck)
 		r.fault.effects[i] = effect
 		r.fault.delay = max(r.fault.delay, effect.Delay)
 		r.fault.hang = r.fault.hang || effect.Hang

@@ -9,11 +9,11 @@
 /* "allcheck" in ASCII. */
 #define COMM_MAGIC 0x616c6c636865636bu
 
-struct ncclComm *comm_new(int gpu, bool blocking) {
+struct ncclComm *comm_new(int gpu, struct settings settings) {
     static struct ncclComm *latest;
     struct ncclComm *comm = malloc(sizeof *comm);
     if (comm == NULL) abort();
-    *comm = (struct ncclComm){.magic = COMM_MAGIC, .gpu = gpu, .blocking = blocking};
+    *comm = (struct ncclComm){.magic = COMM_MAGIC, .gpu = gpu, .blocking = settings.blocking, .rma = settings.rma};
     comm->previous = __atomic_exchange_n(&latest, comm, __ATOMIC_RELAXED);
     announce_exit();
     return comm;
@@ -154,7 +154,7 @@ static enum status finish_activity(struct ncclComm *comm, enum mode mode, site w
     case SPLITTING: return finish_splitting(comm, mode, where);
     case FINALIZING: return ASK(finalize_comm, where, .comm = comm->handle, .mode = mode).status;
     case REVOKING: return STATUS_OK;
-    case LAUNCHING: return STATUS_OK; /* the hub has just taken the calls, and the next poll asks it */
+    case LAUNCHING: return ASK(await_launch, where, .comm = comm->handle, .mode = mode).status;
     default: return comm_await(comm, mode, where);
     }
 }

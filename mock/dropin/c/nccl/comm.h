@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "api.h"
+#include "config.h"
 
 /* What a communicator has been asked to do, and has not been seen to finish. */
 enum activity { IDLE, FORMING, LAUNCHING, SPLITTING, SUSPENDING, REVOKING, FINALIZING };
@@ -18,6 +19,7 @@ struct ncclComm {
     /* Both are 0 until the communicator has formed. */
     int rank, size;
     bool blocking;
+    struct rma rma;
     bool finalize_called;
     /* Another thread may set these while this one is in a call. The revoker is set before is_revoked. */
     bool is_aborted, is_revoked;
@@ -60,7 +62,9 @@ struct ncclComm {
 };
 
 /* Returns an idle communicator of which the hub knows nothing yet. */
-HIDDEN struct ncclComm *comm_new(int gpu, bool blocking);
+HIDDEN struct ncclComm *comm_new(int gpu, struct settings settings);
+/* Returns what a child inherits if it is given no config. */
+static inline struct settings settings_of(const struct ncclComm *comm) { return (struct settings){comm->blocking, comm->rma}; }
 
 /* Returns whether comm_new made it, and reports it otherwise. */
 HIDDEN bool comm_is_valid(const struct ncclComm *comm, const char *function, site where);

@@ -55,7 +55,9 @@ static void report_out_of_range(const struct field *field, int value, site where
     else acmock_refuse(where, "the config's %s is %d, want %d to %d", field->name, value, field->least, field->greatest);
 }
 
-bool config_read(const ncclConfig_t *given, bool *blocking, site where) {
+static int or_default(int value, int fallback) { return value != NCCL_CONFIG_UNDEF_INT ? value : fallback; }
+
+bool config_read(const ncclConfig_t *given, struct settings *settings, site where) {
     if (given == NULL) return true;
     ncclConfig_t config = complete(given);
     if (config.magic != NCCL_API_MAGIC) {
@@ -72,6 +74,10 @@ bool config_read(const ncclConfig_t *given, bool *blocking, site where) {
         acmock_refuse(where, "the config's minCTAs is %d, which is above its maxCTAs of %d", config.minCTAs, config.maxCTAs);
         return false;
     }
-    *blocking = config.blocking != 0;
+    struct settings defaults = DEFAULT_SETTINGS;
+    settings->blocking = or_default(config.blocking, defaults.blocking);
+    settings->rma.contexts = or_default(config.numRmaCtx, defaults.rma.contexts);
+    settings->rma.signals = or_default(config.numRmaSig, defaults.rma.signals);
+    settings->rma.is_eager = or_default(config.rmaEagerInit, defaults.rma.is_eager);
     return true;
 }

@@ -4,7 +4,21 @@
 
 #include "api.h"
 
-/* Returns whether NCCL would take the config, and reports it otherwise. On success it sets *blocking, unless the config is NULL. */
-HIDDEN bool config_read(const ncclConfig_t *config, bool *blocking, site where);
+/* What a communicator has for one-sided calls: its contexts, the signals of each, and whether they are there before any window. */
+struct rma {
+    int contexts, signals;
+    bool is_eager;
+};
+
+/* The part of a config that the mock heeds. */
+struct settings {
+    bool blocking;
+    struct rma rma;
+};
+
+#define DEFAULT_SETTINGS ((struct settings){.blocking = true, .rma = {.contexts = 1, .signals = 1}})
+
+/* Returns whether NCCL would take the config, and reports it otherwise. On success it replaces *settings, unless the config is NULL. */
+HIDDEN bool config_read(const ncclConfig_t *config, struct settings *settings, site where);
 
 #endif

@@ -99,7 +99,7 @@ static ncclResult_t submit_group(bool blocking) {
     if (!options_suit_one_group(group.options, group.options_count)) return ncclInvalidUsage;
     result = record_launch_events();
     if (result != ncclSuccess) return result;
-    struct enqueue_request enqueue = {.may_block = blocking, .calls = group.calls, .calls_length = group.call_count};
+    struct enqueue_request enqueue = {.may_block = blocking, .in_progress = !blocking, .calls = group.calls, .calls_length = group.call_count};
     return nccl_result(acmock_ask(enqueue_request(&enqueue), NULL).status);
 }
 

@@ -17,16 +17,16 @@ static ncclResult_t new_id(ncclUniqueId *id, site where) {
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId *id) { return new_id(id, CALLER); }
 
-/* The arguments of any init. The config may be NULL, and blocking then stands. */
+/* The arguments of any init. The config may be NULL, and the settings then stand. */
 struct init {
     const char *function;
     struct connect_request request;
     const ncclConfig_t *config;
-    bool blocking;
+    struct settings settings;
 };
 
 static struct init plain_init(int size, const ncclUniqueId *id, int rank, int gpu) {
-    struct init given = {.function = "ncclCommInitRank", .request = {.rank = rank, .size = size, .gpu = gpu}, .blocking = true};
+    struct init given = {.function = "ncclCommInitRank", .request = {.rank = rank, .size = size, .gpu = gpu}, .settings = DEFAULT_SETTINGS};
     memcpy(&given.request.id, id->internal, sizeof given.request.id);
     return given;
 }
@@ -42,10 +42,10 @@ static ncclResult_t init(ncclComm_t *output, struct init given, site where) {
         acmock_refuse(where, "%s: there is no rank %d of %d", given.function, (int)request->rank, (int)request->size);
         return group_fail(ncclInvalidArgument);
     }
-    if (!config_read(given.config, &given.blocking, where)) return group_fail(ncclInvalidArgument);
-    if (!group_admits(given.blocking, given.function, where)) return group_fail(ncclInvalidArgument);
+    if (!config_read(given.config, &given.settings, where)) return group_fail(ncclInvalidArgument);
+    if (!group_admits(given.settings.blocking, given.function, where)) return group_fail(ncclInvalidArgument);
 
-    struct ncclComm *comm = comm_new((int)request->gpu, given.blocking);
+    struct ncclComm *comm = comm_new((int)request->gpu, given.settings);
     comm->init.request = *request;
     comm->init.where = where;
     comm->init.output = output;
@@ -131,7 +131,7 @@ static ncclResult_t grow_from(struct ncclComm *parent, int size, int rank, struc
     ncclUniqueId id;
     result = take_id(&id, ASK(grow_id, where, .comm = parent->handle));
     *given = plain_init(size, &id, parent->rank, parent->gpu);
-    given->blocking = parent->blocking;
+    given->settings = settings_of(parent);
     return result;
 }
 

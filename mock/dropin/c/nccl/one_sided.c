@@ -4,22 +4,16 @@
 #include "call.h"
 #include "group.h"
 
-/* How many contexts a communicator has, how many signals each of those, and whether they are there before any window. */
-struct rma {
-    int contexts, signals;
-    bool is_eager;
-};
-
 static int setting(const char *variable, int configured) {
     const char *text = getenv(variable);
     return text != NULL && text[0] != 0 && atoi(text) >= 0 ? atoi(text) : configured;
 }
 
-static struct rma rma_of(const struct ncclComm *comm UNUSED) {
+static struct rma rma_of(const struct ncclComm *comm) {
     return (struct rma){
-        .contexts = setting("NCCL_NUM_RMA_CTX", 1),
-        .signals = 1,
-        .is_eager = setting("NCCL_RMA_EAGER_INIT", 0) != 0,
+        .contexts = setting("NCCL_NUM_RMA_CTX", comm->rma.contexts),
+        .signals = comm->rma.signals,
+        .is_eager = setting("NCCL_RMA_EAGER_INIT", comm->rma.is_eager) != 0,
     };
 }
 

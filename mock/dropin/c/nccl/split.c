@@ -11,14 +11,14 @@ static ncclResult_t prepare_child(ncclComm_t comm, ncclComm_t *output, const ncc
     ncclResult_t result = comm_check_ready(comm, function, where);
     if (result != ncclSuccess) return result;
     *output = NULL;
-    bool blocking = comm->blocking;
-    if (!config_read(config, &blocking, where) || !can_queue(comm, function, where)) return ncclInvalidArgument;
+    struct settings settings = settings_of(comm);
+    if (!config_read(config, &settings, where) || !can_queue(comm, function, where)) return ncclInvalidArgument;
 
     /* A shrink in a group that has failed leaves its list behind. */
     free((void *)comm->split.shrink.excluded);
     comm->split.shrink.excluded = NULL;
     comm->split.where = where;
-    comm->split.child = comm_new(comm->gpu, blocking);
+    comm->split.child = comm_new(comm->gpu, settings);
     comm->split.output = output;
     comm->queued = SPLITTING;
     return ncclSuccess;
