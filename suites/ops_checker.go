@@ -13,7 +13,7 @@ import (
 
 func checkerSpecs(w *World) {
 	It("the op checker fails every rank alike when one differs, before the backend is entered", w.OnRanks(func(r *Rank) {
-		oddRank := int(uint64(r.Seed()) % uint64(r.Size()))
+		oddRank := seededRank(r)
 		for _, d := range disagreements(r) {
 			r.By(d.op + " where the " + d.differs + " differs")
 			call := d.usual

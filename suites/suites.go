@@ -51,6 +51,12 @@ func Register() bool {
 			matrixSpecs(w, given)
 		})
 		Describe("sequences:", Label("area:sequences"), func() { sequenceSpecs(w, given, times) })
+		Describe("exchanges:", Label("area:exchanges"), func() {
+			rootedSpecs(w)
+			blockSpecs(w)
+			transferSpecs(w)
+			asyncSpecs(w)
+		})
 		// Anything that ran beside these would be in their times.
 		Describe("bandwidth:", Label("area:bandwidth"), Serial, Ordered, ContinueOnFailure, func() { bandwidthSpecs(w, given, times) })
 	})

@@ -6,25 +6,52 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/tensor"
+	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/govalue"
 )
 
 // Gather concatenates the ranks' tensors along the first dimension, in rank order,
 // and gives every rank the result. Scalars become a vector. Shapes must agree: see [Pad].
-func Gather[T any](r Rank, value T) (T, error) {
-	return apply(r, opUse{name: "gather"}, value, func(t *tensor.Tensor) (*tensor.Tensor, error) {
-		return gather(r, t)
-	})
+func Gather[T any](r Rank, value T) (T, error) { return run(r, gatherOp(), value) }
+
+// GatherAsync starts a [Gather].
+func GatherAsync[T any](r Rank, value T) (*Pending[T], error) { return start(r, gatherOp(), value) }
+
+// GatherTo is a [Gather] whose result only the root gets. The other ranks get the zero T.
+func GatherTo[T any](r Rank, value T, root int) (T, error) { return run(r, gatherToOp(r, root), value) }
+
+// GatherToAsync starts a [GatherTo].
+func GatherToAsync[T any](r Rank, value T, root int) (*Pending[T], error) {
+	return start(r, gatherToOp(r, root), value)
 }
 
-func gather(r Rank, t *tensor.Tensor) (*tensor.Tensor, error) {
+func gatherOp() op {
+	return op{use: opUse{name: "gather"}, plan: func(r Rank, t *tensor.Tensor) (step, error) {
+		return newStep(r, ccl.Call{Kind: ccl.AllGather, Count: t.Len(), DType: t.DType()}, t, gatheredShape(r, t))
+	}}
+}
+
+func gatherToOp(r Rank, root int) op {
+	return op{
+		use:         opUse{name: "gather-to", args: []trace.Term{term("root", root)}},
+		hasNoResult: r.Comm().Rank != root,
+		plan: func(r Rank, t *tensor.Tensor) (step, error) {
+			return newStep(r, ccl.Call{Kind: ccl.Gather, Count: t.Len(), DType: t.DType(), Root: root}, t, gatheredShape(r, t))
+		},
+	}
+}
+
+func gatheredShape(r Rank, t *tensor.Tensor) []int {
 	shape := t.Shape()
 	if len(shape) == 0 {
 		shape = []int{1}
 	}
 	shape[0] *= r.Comm().Size
-	return collective(r, ccl.Call{Kind: ccl.AllGather, Count: t.Len(), DType: t.DType()}, t, shape...)
+	return shape
 }
+
+// gather gathers one contiguous tensor, unknown to the checker.
+func gather(r Rank, t *tensor.Tensor) (*tensor.Tensor, error) { return gatherOp().runOne(r, t) }
 
 // GatherObjects gives every rank the values of all, in rank order. A value is
 // anything that encoding/gob takes. If one rank's is not, every rank gets an error.

@@ -1,9 +1,13 @@
-// Package ops offers the collectives that training code uses, over tensors.
+// Package ops offers the collectives and transfers that training code uses, over tensors.
 //
 // Each op takes a *tensor.Tensor, or slices and maps of them nested to any
 // depth, and returns new tensors in the same structure. It has completed when
 // it returns, and leaves its input unchanged. While the op checker is on, ranks
 // whose calls differ all get one [*trace.MismatchError], and the backend is not entered.
+// An op that the device does not declare returns a [ccl.ErrUnsupported].
+//
+// An op whose name ends in Async only starts, and returns a [Pending]. It may meet either form of the op on other ranks.
+// A rank's ops run in the order in which it starts them, each to its end, except for those of one [Group].
 package ops
 
 import (
@@ -35,18 +39,29 @@ type opUse struct {
 	args []trace.Term
 	// agreedShape, if set, gives the part of a tensor's shape on which they must agree. Otherwise that is all of it.
 	agreedShape func(*tensor.Tensor) []int
+	// isTransfer is set for a send or a recv. Its name and args then only describe it, since those of the other end differ.
+	isTransfer bool
 }
 
 // maxShown is how many of an op's tensors a message names.
 const maxShown = 4
 
-// agree waits until all ranks have come to an op, and fails unless theirs are alike. It does nothing while the checker is off.
+// agree waits until all ranks have come to an op, and fails unless theirs are alike. It waits for nobody while the checker is off.
+// It is the first step of every collective that blocks, so it also fails inside a group.
 func (use opUse) agree(r Rank, leaves []leaf) error {
+	if err := refuseInGroup(r, use.name); err != nil {
+		return err
+	}
 	checker := r.Checker()
 	if checker == nil {
 		return nil
 	}
-	return checker.Agree(r.Context(), trace.Call{Text: use.describe(leaves), Site: callsite.Here(), Terms: use.terms(leaves)})
+	return checker.Agree(r.Context(), use.call(leaves))
+}
+
+// call returns the use as the checker takes it.
+func (use opUse) call(leaves []leaf) trace.Call {
+	return trace.Call{Text: use.describe(leaves), Site: callsite.Here(), Terms: use.terms(leaves)}
 }
 
 // terms returns what ranks must agree on, the most basic first.
@@ -55,8 +70,11 @@ func (use opUse) terms(leaves []leaf) []trace.Term {
 	for _, item := range leaves {
 		paths = append(paths, item.path)
 	}
-	terms := []trace.Term{term("call", use.name)}
-	terms = append(terms, use.args...)
+	var terms []trace.Term
+	if !use.isTransfer {
+		terms = append(terms, term("call", use.name))
+		terms = append(terms, use.args...)
+	}
 	terms = append(terms, term("structure", fmt.Sprintf("%q", paths)))
 	for _, item := range leaves {
 		shape := item.tensor.Shape()
@@ -109,23 +127,15 @@ func apply[T any](r Rank, use opUse, value T, each func(*tensor.Tensor) (*tensor
 	return withLeaves(value, results), nil
 }
 
-// collective runs a call from input, which may be nil, into a new tensor of the shape, and waits for it.
-func collective(r Rank, call ccl.Call, input *tensor.Tensor, shape ...int) (*tensor.Tensor, error) {
-	output, err := r.Tensors().Empty(call.DType, shape...)
-	if err != nil {
-		return nil, err
+// Barrier returns when every rank has called it.
+func Barrier(r Rank) error {
+	use := opUse{name: "barrier"}
+	if err := use.agree(r, nil); err != nil {
+		return err
 	}
-	call.Comm = r.Comm()
-	call.Stream = r.Stream()
-	call.Recv = output.Buffer()
-	if input != nil {
-		call.Send = input.Buffer()
-	}
-	device := r.Tensors().Device()
-	if err := device.Enqueue(r.Context(), call); err != nil {
-		return nil, err
-	}
-	return output, device.Sync(r.Context(), r.Stream())
+	barrier := step{call: ccl.Call{Kind: ccl.Barrier, Comm: r.Comm(), Stream: r.Stream()}}
+	_, err := barrier.run(r)
+	return err
 }
 
 // product returns the number of elements of a tensor whose dimensions have these lengths.

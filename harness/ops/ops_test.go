@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -117,7 +116,6 @@ func TestBadArgumentsFailEveryRankWithTheCause(t *testing.T) {
 		}, mock.Timeout(time.Hour))
 		failures = append(failures, "# "+name, fmt.Sprint(err))
 	}
-	lineNumber := regexp.MustCompile(`\.go:\d+`)
 	golden.Failure(t, "bad-arguments", lineNumber.ReplaceAllString(strings.Join(failures, "\n"), ".go:N"))
 }
 

@@ -20,23 +20,28 @@ type Checker struct {
 	group      string
 	rank, size int
 	// calls counts those that this rank has published. The last is the current one.
-	calls      int
+	calls int
+	// transfers counts those that it has announced, for each peer and direction.
+	transfers map[transferEnd]int
+	// open holds the announcements that have not been closed, oldest first.
+	open       []*Announcement
 	mismatches []error
 }
 
 // NewChecker returns a checker for one of size ranks. No other checker on the store may have the same group name.
 func NewChecker(store ccl.Store, group string, rank, size int) *Checker {
-	return &Checker{store: store, group: group, rank: rank, size: size}
+	return &Checker{store: store, group: group, rank: rank, size: size, transfers: map[transferEnd]int{}}
 }
 
-// The outcomes that rank 0 publishes.
+// The outcomes that rank 0 publishes. Unless the calls are known to agree, each rank compares them for itself.
 const (
-	callsAgree  = "agree"
-	callsDiffer = "differ"
+	callsAgree     = "agree"
+	callsMayDiffer = "differ"
 )
 
 // Agree waits for every rank's next call. Unless they all agree, it returns the
-// same [*MismatchError] on every rank. A nil Checker agrees to everything.
+// same [*MismatchError] on every rank. It also compares the collectives that this rank has announced, which all ranks have then made.
+// A nil Checker agrees to everything.
 func (c *Checker) Agree(ctx context.Context, call Call) error {
 	if c == nil || c.size == 1 {
 		return nil
@@ -44,7 +49,7 @@ func (c *Checker) Agree(ctx context.Context, call Call) error {
 	err := c.exchange(ctx, call)
 	switch {
 	case err == nil:
-		return nil
+		return c.compareEach(ctx, c.openCollectives())
 	case errors.Is(err, ccl.ErrMismatch):
 		c.mismatches = append(c.mismatches, err)
 		return err
@@ -53,12 +58,14 @@ func (c *Checker) Agree(ctx context.Context, call Call) error {
 	}
 }
 
-// Mismatches returns those that [Checker.Agree] has returned, so that a caller who drops one does not pass.
+// Mismatches returns those that the checker has found, so that a caller who drops one does not pass.
+// After [Checker.Finish] it also has a [ccl.ErrLeak] for each announcement that was never closed.
 func (c *Checker) Mismatches() []error { return slices.Clone(c.mismatches) }
 
 // Finish says, without waiting, that this rank will make no more calls. A rank
 // that does make another then gets its mismatch at once.
 func (c *Checker) Finish(ctx context.Context) error {
+	c.reportOpen()
 	if c.size == 1 {
 		return nil
 	}
@@ -69,7 +76,7 @@ func (c *Checker) Finish(ctx context.Context) error {
 		return nil
 	}
 	// Only a rank that makes another call reads this.
-	return c.publishOutcome(ctx, callsDiffer)
+	return c.publishOutcome(ctx, callsMayDiffer)
 }
 
 // exchange publishes this rank's call, and returns the mismatch among all ranks' calls, or the store's failure.
@@ -84,14 +91,14 @@ func (c *Checker) exchange(ctx context.Context, call Call) error {
 }
 
 func (c *Checker) decideOutcome(ctx context.Context) error {
-	calls, err := c.readCalls(ctx)
+	calls, err := c.readCalls(ctx, c.calls)
 	if err != nil {
 		return err
 	}
 	mismatch := Match(c.group, c.calls, calls)
 	outcome := callsAgree
 	if mismatch != nil {
-		outcome = callsDiffer
+		outcome = callsMayDiffer
 	}
 	if err := c.publishOutcome(ctx, outcome); err != nil {
 		return err
@@ -107,7 +114,7 @@ func (c *Checker) awaitOutcome(ctx context.Context) error {
 	if string(values[0]) == callsAgree {
 		return nil
 	}
-	calls, err := c.readCalls(ctx)
+	calls, err := c.readCalls(ctx, c.calls)
 	if err != nil {
 		return err
 	}
@@ -116,22 +123,26 @@ func (c *Checker) awaitOutcome(ctx context.Context) error {
 
 func (c *Checker) publishCall(ctx context.Context, call Call) error {
 	c.calls++
+	return c.publish(ctx, c.callKey(c.calls, c.rank), call)
+}
+
+func (c *Checker) publish(ctx context.Context, key string, call Call) error {
 	encoded, err := json.Marshal(call)
 	if err != nil {
 		return err
 	}
-	return c.store.Set(ctx, c.callKey(c.rank), encoded)
+	return c.store.Set(ctx, key, encoded)
 }
 
 func (c *Checker) publishOutcome(ctx context.Context, outcome string) error {
 	return c.store.Set(ctx, c.outcomeKey(), []byte(outcome))
 }
 
-// readCalls waits for the current call of every rank.
-func (c *Checker) readCalls(ctx context.Context) (map[int]Call, error) {
+// readCalls waits for every rank's call with that index.
+func (c *Checker) readCalls(ctx context.Context, index int) (map[int]Call, error) {
 	keys := make([]string, c.size)
 	for rank := range keys {
-		keys[rank] = c.callKey(rank)
+		keys[rank] = c.callKey(index, rank)
 	}
 	values, err := c.store.Get(ctx, keys...)
 	if err != nil {
@@ -152,8 +163,8 @@ func (c *Checker) readCalls(ctx context.Context) (map[int]Call, error) {
 	return calls, nil
 }
 
-func (c *Checker) callKey(rank int) string {
-	return fmt.Sprintf("check/%s/%d/%d", c.group, c.calls, rank)
+func (c *Checker) callKey(index, rank int) string {
+	return fmt.Sprintf("check/%s/%d/%d", c.group, index, rank)
 }
 
 func (c *Checker) outcomeKey() string { return fmt.Sprintf("check/%s/%d/verdict", c.group, c.calls) }

@@ -64,12 +64,16 @@ func Difference(a, b Call) string {
 // MismatchError lists the calls of ranks that disagree. It is a [ccl.ErrMismatch].
 type MismatchError struct {
 	// Group is the name of the ranks' group, and Index counts its calls from 1.
+	// For a send and its recv, Index counts the transfers from that sender to that receiver.
 	Group string
 	Index int
 	// Differs names the term on which they disagree.
 	Differs string
 	// Calls holds each rank's call.
 	Calls map[int]Call
+
+	// route is "from rank 0 to rank 1" for a transfer, and otherwise empty.
+	route string
 }
 
 // Match returns a [*MismatchError] if the calls, by rank, do not all agree, and otherwise nil.
@@ -90,7 +94,11 @@ func (e *MismatchError) Error() string {
 	for rank, call := range e.Calls {
 		rows[rank] = strings.TrimSpace(call.Text + "  " + call.Site)
 	}
-	return fmt.Sprintf("ranks disagree at call %d on group %q: the %s differs\n%s", e.Index, e.Group, e.Differs, ranklist.Table(rows))
+	place := fmt.Sprint("call ", e.Index)
+	if e.route != "" {
+		place = fmt.Sprintf("transfer %d %s", e.Index, e.route)
+	}
+	return fmt.Sprintf("ranks disagree at %s on group %q: the %s differs\n%s", place, e.Group, e.Differs, ranklist.Table(rows))
 }
 
 func (e *MismatchError) Unwrap() error { return ccl.ErrMismatch }
