@@ -63,7 +63,7 @@ func TestTheSuitesPassOnNIXL(t *testing.T) {
 	expectAll(t, python, map[string]suiteRun{
 		"on two ranks": {
 			args: "--backends nixl --ranks 2 -v --label-filter !area:sequences&&!area:bandwidth",
-			want: testenv.Ends(0, `nixl: 10 passed, 0 failed, \d+ unsupported.*over UCX`, `does not declare all-reduce`),
+			want: testenv.Ends(0, `nixl: 11 passed, 0 failed, \d+ unsupported.*over UCX`, `does not declare all-reduce`),
 		},
 		"transfers on three": {
 			args: "--backends nixl --ranks 3 --focus transport|round.a.ring",
