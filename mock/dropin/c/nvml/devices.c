@@ -26,11 +26,38 @@ nvmlReturn_t read_sensor(nvmlDevice_t device, enum sensor sensor, int64_t index,
     return (nvmlReturn_t)reply.result.reading.nvml_result;
 }
 
+nvmlReturn_t check_and_read(nvmlDevice_t device, bool arguments_are_valid, enum sensor sensor, int64_t *value) {
+    nvmlReturn_t result = check_device(device, arguments_are_valid);
+    if (result != NVML_SUCCESS) return result;
+    return read_sensor(device, sensor, 0, value);
+}
+
+nvmlReturn_t check_answering(nvmlDevice_t device, bool arguments_are_valid) {
+    int64_t model;
+    return check_and_read(device, arguments_are_valid, SENSOR_MODEL, &model);
+}
+
+nvmlReturn_t give_number(nvmlDevice_t device, unsigned *output, unsigned value) {
+    nvmlReturn_t result = check_device(device, output != NULL);
+    if (result == NVML_SUCCESS) *output = value;
+    return result;
+}
+
+nvmlReturn_t give_text(nvmlDevice_t device, char *output, unsigned size, const char *text) {
+    nvmlReturn_t result = check_device(device, output != NULL);
+    if (result != NVML_SUCCESS) return result;
+    if (strlen(text) >= size) return NVML_ERROR_INSUFFICIENT_SIZE;
+    strcpy(output, text);
+    return NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlInit_v2(void) {
     if (!acmock_has_hub()) return NVML_ERROR_DRIVER_NOT_LOADED;
     __atomic_add_fetch(&users, 1, __ATOMIC_RELAXED);
     return NVML_SUCCESS;
 }
+
+nvmlReturn_t nvmlInit(void) { return nvmlInit_v2(); }
 
 nvmlReturn_t nvmlInitWithFlags(unsigned flags UNUSED) { return nvmlInit_v2(); }
 
@@ -40,55 +67,36 @@ nvmlReturn_t nvmlShutdown(void) {
     return result;
 }
 
+static const struct {
+    int result;
+    const char *words;
+} errors[] = {
+#include "error_list.h"
+};
+
 const char *nvmlErrorString(nvmlReturn_t result) {
-    switch ((int)result) {
-    case NVML_SUCCESS: return "success";
-    case NVML_ERROR_UNINITIALIZED: return "NVML has not been initialized";
-    case NVML_ERROR_INVALID_ARGUMENT: return "invalid argument";
-    case NVML_ERROR_NOT_SUPPORTED: return "not supported";
-    case NVML_ERROR_NOT_FOUND: return "not found";
-    case NVML_ERROR_DRIVER_NOT_LOADED: return "the mock's hub is not running";
-    case NVML_ERROR_TIMEOUT: return "timeout";
-    case NVML_ERROR_GPU_IS_LOST: return "the GPU has fallen off the bus";
-    default: return "unknown error";
-    }
+    if (result == NVML_ERROR_UNINITIALIZED) return "NVML has not been initialized";
+    if (result == NVML_ERROR_DRIVER_NOT_LOADED) return "the mock's hub is not running";
+    if (result == NVML_ERROR_GPU_IS_LOST) return "the GPU has fallen off the bus";
+    for (size_t i = 0; i < sizeof errors / sizeof *errors; i++)
+        if (errors[i].result == (int)result) return errors[i].words;
+    return "unknown error";
 }
 
-nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned size) {
-    nvmlReturn_t result = check_arguments(version != NULL);
-    if (result == NVML_SUCCESS) snprintf(version, size, "allcheck-mock");
-    return result;
+nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned size) { return give_text(device_of(0), version, size, DRIVER_VERSION); }
+
+/* It is CUDA's major release, and then the driver's version. */
+nvmlReturn_t nvmlSystemGetNVMLVersion(char *version, unsigned size) {
+    char text[NVML_SYSTEM_NVML_VERSION_BUFFER_SIZE];
+    snprintf(text, sizeof text, "%d.%s", DRIVER_RELEASE / 1000, DRIVER_VERSION);
+    return give_text(device_of(0), version, size, text);
 }
 
-nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
-    nvmlReturn_t result = check_arguments(count != NULL);
-    if (result == NVML_SUCCESS) *count = (unsigned)acmock_gpu_count();
-    return result;
-}
-
-nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device) {
-    nvmlReturn_t result = check_arguments(device != NULL && index < (unsigned)acmock_gpu_count());
-    if (result == NVML_SUCCESS) *device = device_of((int)index);
-    return result;
-}
-
-nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device) {
-    nvmlReturn_t result = check_arguments(uuid != NULL && device != NULL);
-    if (result != NVML_SUCCESS) return result;
-    int gpu = acmock_gpu_with_uuid(uuid);
-    if (gpu < 0) return NVML_ERROR_NOT_FOUND;
-    *device = device_of(gpu);
+/* It needs no init. */
+nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *version) {
+    if (version == NULL) return NVML_ERROR_INVALID_ARGUMENT;
+    *version = DRIVER_RELEASE;
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned size) {
-    nvmlReturn_t result = check_device(device, name != NULL);
-    if (result == NVML_SUCCESS) acmock_name(gpu_of(device), name, size);
-    return result;
-}
-
-nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned size) {
-    nvmlReturn_t result = check_device(device, uuid != NULL);
-    if (result == NVML_SUCCESS) acmock_uuid_text(gpu_of(device), uuid, size);
-    return result;
-}
+nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) { return nvmlSystemGetCudaDriverVersion(version); }

@@ -1,14 +1,8 @@
-/* A GPU's memory, clocks, temperature, PCIe link and fabric. Each function writes its outputs only on success. */
+/* A GPU's memory, clocks, temperature, PCIe link and fabric. */
 #include "devices.h"
 
-/* Any threshold but the slowdown's lies this far above that. */
-#define DEGREES_ABOVE_SLOWDOWN 5
-
-static nvmlReturn_t check_and_read(nvmlDevice_t device, bool arguments_are_valid, enum sensor sensor, int64_t *value) {
-    nvmlReturn_t result = check_device(device, arguments_are_valid);
-    if (result != NVML_SUCCESS) return result;
-    return read_sensor(device, sensor, 0, value);
-}
+/* The temperature at which a GPU shuts down lies this far above that at which it slows down, and the highest to run at this far below. */
+#define DEGREES_FROM_SLOWDOWN 5
 
 static nvmlReturn_t read_unsigned(nvmlDevice_t device, enum sensor sensor, unsigned *output) {
     int64_t value;
@@ -23,6 +17,24 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) 
     if (result != NVML_SUCCESS) return result;
     result = read_sensor(device, SENSOR_MEMORY_FREE, 0, &available);
     if (result == NVML_SUCCESS) *memory = (nvmlMemory_t){.total = total, .free = available, .used = total - available};
+    return result;
+}
+
+/* The driver reserves none of it. */
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory) {
+    nvmlMemory_t plain;
+    nvmlReturn_t result = nvmlDeviceGetMemoryInfo(device, memory != NULL ? &plain : NULL);
+    if (result != NVML_SUCCESS) return result;
+    if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    *memory = (nvmlMemory_v2_t){.version = nvmlMemory_v2, .total = plain.total, .free = plain.free, .used = plain.used};
+    return NVML_SUCCESS;
+}
+
+/* The window onto a GPU's memory is as large as that, and no other device has mapped any. */
+nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *memory) {
+    int64_t total;
+    nvmlReturn_t result = check_and_read(device, memory != NULL, SENSOR_MEMORY_TOTAL, &total);
+    if (result == NVML_SUCCESS) *memory = (nvmlBAR1Memory_t){.bar1Total = total, .bar1Free = total};
     return result;
 }
 
@@ -65,10 +77,27 @@ nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensor
     return read_unsigned(device, SENSOR_TEMPERATURE, degrees);
 }
 
+nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature) {
+    int64_t degrees;
+    nvmlReturn_t result = check_and_read(device, temperature != NULL, SENSOR_TEMPERATURE, &degrees);
+    if (result != NVML_SUCCESS) return result;
+    if (temperature->version != nvmlTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    temperature->temperature = (int)degrees;
+    return NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t which, unsigned *degrees) {
-    nvmlReturn_t result = read_unsigned(device, SENSOR_SLOWDOWN, degrees);
-    if (result == NVML_SUCCESS && which != NVML_TEMPERATURE_THRESHOLD_SLOWDOWN) *degrees += DEGREES_ABOVE_SLOWDOWN;
-    return result;
+    int64_t slowdown;
+    nvmlReturn_t result = check_and_read(device, degrees != NULL, SENSOR_SLOWDOWN, &slowdown);
+    if (result != NVML_SUCCESS) return result;
+    switch (which) {
+    case NVML_TEMPERATURE_THRESHOLD_SLOWDOWN: *degrees = (unsigned)slowdown; break;
+    case NVML_TEMPERATURE_THRESHOLD_GPU_MAX: *degrees = (unsigned)slowdown - DEGREES_FROM_SLOWDOWN; break;
+    case NVML_TEMPERATURE_THRESHOLD_SHUTDOWN:
+    case NVML_TEMPERATURE_THRESHOLD_MEM_MAX: *degrees = (unsigned)slowdown + DEGREES_FROM_SLOWDOWN; break;
+    default: return NVML_ERROR_NOT_SUPPORTED;
+    }
+    return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned *lanes) { return read_unsigned(device, SENSOR_LANES, lanes); }
@@ -82,4 +111,24 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t
     result = read_sensor(device, SENSOR_FABRIC_STATUS, 0, &status);
     if (result == NVML_SUCCESS) *info = (nvmlGpuFabricInfo_t){.state = (unsigned char)state, .status = (nvmlReturn_t)status};
     return result;
+}
+
+/* NVML 13's struct, which adds a summary of the fabric's health. */
+struct fabric_v3 {
+    nvmlGpuFabricInfo_v2_t v2;
+    unsigned char health_summary;
+};
+
+#define FABRIC_V3 ((unsigned)sizeof(struct fabric_v3) | 3u << 24)
+
+/* Zeros say that the GPU is in no cluster of several hosts, and gives no account of the fabric's health. */
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *info) {
+    nvmlGpuFabricInfo_t plain;
+    nvmlReturn_t result = nvmlDeviceGetGpuFabricInfo(device, info != NULL ? &plain : NULL);
+    if (result != NVML_SUCCESS) return result;
+    unsigned version = info->version;
+    if (version != nvmlGpuFabricInfo_v2 && version != FABRIC_V3) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    struct fabric_v3 all = {.v2 = {.version = version, .status = plain.status, .state = plain.state}};
+    memcpy(info, &all, version == FABRIC_V3 ? sizeof all : sizeof all.v2);
+    return NVML_SUCCESS;
 }

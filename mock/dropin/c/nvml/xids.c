@@ -35,10 +35,20 @@ static nvmlReturn_t count_xids(nvmlDevice_t device, int64_t *count) {
     }
 }
 
+/* A mock GPU never raises the two of ECC. */
+#define EVENT_TYPES (nvmlEventTypeSingleBitEccError | nvmlEventTypeDoubleBitEccError | nvmlEventTypeXidCriticalError)
+
+nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *types) {
+    nvmlReturn_t result = check_answering(device, types != NULL);
+    if (result == NVML_SUCCESS) *types = EVENT_TYPES;
+    return result;
+}
+
 nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long types, nvmlEventSet_t handle) {
     nvmlReturn_t result = check_device(device, handle != NULL);
     if (result != NVML_SUCCESS) return result;
-    if (types != nvmlEventTypeXidCriticalError) return NVML_ERROR_NOT_SUPPORTED;
+    if ((types & ~EVENT_TYPES) != 0) return NVML_ERROR_NOT_SUPPORTED;
+    if ((types & nvmlEventTypeXidCriticalError) == 0) return NVML_SUCCESS;
     int64_t earlier;
     result = count_xids(device, &earlier);
     if (result != NVML_SUCCESS) return result;
