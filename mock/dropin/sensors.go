@@ -58,6 +58,17 @@ func healthyReadings(activity model.Activity) readings {
 	}}
 }
 
+// addUsers adds the readings that follow from the GPU's users, for the one with that index.
+func (r *readings) addUsers(users []model.User, index int) {
+	if slices.ContainsFunc(users, func(u model.User) bool { return u.IsBusy }) {
+		r.values[wire.SensorBusy] = 1
+	}
+	if index >= 0 && index < len(users) {
+		r.values[wire.SensorProcess] = int64(users[index].PID)
+		r.values[wire.SensorProcessMemory] = int64(users[index].Used)
+	}
+}
+
 // health is the state of a machine's GPUs, of which at most one is unhealthy. In the zero value all are healthy.
 type health struct {
 	state unhealthyState
@@ -125,6 +136,7 @@ func (h *health) read(request wire.ReadSensor, activity model.Activity) wire.Rea
 		return wire.Reading{NVMLResult: nvmlInvalidArgument}
 	}
 	current := healthyReadings(activity)
+	current.addUsers(activity.Users, request.Index)
 	healthyValue := max(current.values[sensor], 0)
 	if h.state.symptom == nil || request.GPU != h.gpu {
 		return wire.Reading{Value: healthyValue}

@@ -1,7 +1,9 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/wire"
@@ -13,9 +15,20 @@ type Activity struct {
 	Used int
 	// Connected and Released count sides of communicators; Calls, their completed calls.
 	Connected, Released, Calls int
+	// Users are the processes that have used the GPU and are still there, by their ids.
+	Users []User
 }
 
-// activityOn returns the counters of the GPUs with that ordinal. They leave Used at 0.
+// User is a process on one GPU.
+type User struct {
+	PID int
+	// Used is the memory of its buffers there, in bytes.
+	Used int
+	// IsBusy says that one of its streams there has work that is not complete.
+	IsBusy bool
+}
+
+// activityOn returns the counters of the GPUs with that ordinal. They leave out Used and Users.
 func (m *Model) activityOn(location ccl.Location) *Activity {
 	if m.activity[location] == nil {
 		m.activity[location] = &Activity{}
@@ -30,5 +43,40 @@ func (c *client) readSensor(request wire.ReadSensor) Reply {
 	}
 	activity := *m.activityOn(request.GPU)
 	activity.Used = m.allocated[gpu{host: c.host, location: request.GPU}]
+	if slices.Contains([]wire.Sensor{wire.SensorProcess, wire.SensorProcessMemory, wire.SensorBusy}, request.Sensor) {
+		activity.Users = m.usersOf(gpu{host: c.host, location: request.GPU})
+	}
 	return resultReply(wire.Result{Reading: m.config.Sensors(request, activity)})
+}
+
+// usersOf looks at every object of every client, and so is only for the sensors that need it.
+func (m *Model) usersOf(g gpu) []User {
+	var users []User
+	for _, c := range m.clients {
+		if user, isUser := c.useOf(g); isUser {
+			users = append(users, user)
+		}
+	}
+	slices.SortFunc(users, func(a, b User) int { return cmp.Compare(a.PID, b.PID) })
+	return users
+}
+
+func (c *client) useOf(g gpu) (user User, isUser bool) {
+	if c.host != g.host {
+		return User{}, false
+	}
+	user.PID = c.pid
+	for _, object := range c.objects {
+		switch o := object.(type) {
+		case *allocation:
+			if o.gpu == g {
+				user.Used += o.size
+			}
+		case *stream:
+			if o.device.location == g.location && !o.last.isDone() {
+				user.IsBusy = true
+			}
+		}
+	}
+	return user, user.Used > 0 || c.contexts[g.location] != nil
 }
