@@ -42,7 +42,7 @@ func readVendor(components string) (vendor, error) {
 		nccl:              r.functions("nccl-2.32/lib/libnccl.so.2"),
 		driverResults:     constants(driverHeader, `CUDA_SUCCESS|CUDA_ERROR_\w+`),
 		runtimeErrors:     constants(runtimeHeader, `cudaSuccess|cudaError\w+`),
-		nvmlResults:       constants(r.text(anyCUDA+"include/nvml.h"), `NVML_SUCCESS|NVML_ERROR_\w+`),
+		nvmlResults:       constants(r.text(newest+"nvml.h"), `NVML_SUCCESS|NVML_ERROR_\w+`),
 		driverAttributes:  constants(driverHeader, `CU_DEVICE_ATTRIBUTE_\w+`),
 		runtimeAttributes: constants(runtimeHeader, `cudaDevAttr\w+`),
 	}

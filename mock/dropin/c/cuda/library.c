@@ -1,4 +1,5 @@
 /* What the driver says of itself, even before it is started: its version, its errors and its functions. */
+#include "../client/bypass.h"
 #include "../client/entry_points.h"
 #include "../client/error_names.h"
 #include "api.h"
@@ -43,6 +44,9 @@ CUresult cuGetProcAddress(const char *base, void **function, int release, cuuint
 
 /* Only NVIDIA's own runtime asks for the driver's private tables. */
 CUresult cuGetExportTable(const void **table UNUSED, const CUuuid *id UNUSED) {
-    acmock_unsupported(NULL, "NVIDIA's own CUDA runtime", "if it is linked statically, as nvcc does by default, build with -cudart shared");
+    const char *advice = "in Python, cuda.bindings.runtime and CuPy have it linked in, so use cuda.core or cuda.bindings.driver; "
+                         "if it is linked statically, as nvcc does by default, build with -cudart shared";
+    bool is_named = acmock_report_originals();
+    if (!is_named) acmock_unsupported(CALLER, "NVIDIA's own CUDA runtime", advice);
     return CUDA_ERROR_NOT_SUPPORTED;
 }

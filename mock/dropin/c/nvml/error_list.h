@@ -29,4 +29,5 @@
 {27, "not ready"},
 {28, "gpu not found"},
 {29, "invalid state"},
+{30, "reset type not supported"},
 {999, "unknown"},
