@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "../client/originals.h"
+#include "cuda_python.h"
 #include "load.h"
 #include "needs.h"
 
@@ -25,7 +26,9 @@ __attribute__((noinline)) static const char *prepare_to_open(const char *wanted,
     if (wanted == NULL) return NULL;
     const char *replacement = replacement_for(wanted);
     if (replacement != NULL) return replacement;
-    if (!(flags & RTLD_NOLOAD)) replace_needs(wanted, caller);
+    if (flags & RTLD_NOLOAD) return wanted;
+    replace_needs(wanted, caller);
+    replace_runtime_of_cuda_python(wanted);
     return wanted;
 }
 
