@@ -143,7 +143,7 @@ func TestTheFilesFormNoCycleAndNoLibraryUsesAnother(t *testing.T) {
 	for _, lib := range standIns {
 		uses.addCalls(t, lib)
 	}
-	g.Expect(uses["nccl/calls"]).To(ContainElements("nccl/group", "client/memory"), "the objects show the calls")
+	g.Expect(uses["nccl/call"]).To(ContainElements("nccl/group", "client/memory"), "the objects show the calls")
 	uses.addIncludes(sourceTexts(t))
 	g.Expect(uses.cycle()).To(BeEmpty())
 	g.Expect(uses.crossings()).To(BeEmpty())
