@@ -897,7 +897,8 @@ static inline struct request async_error_request(const struct async_error_reques
     return (struct request){.op = OP_ASYNC_ERROR, .fields = fields, .put_fields = put_async_error_request};
 }
 
-/* AwaitComm waits until a communicator is ready, and is answered with Result.Comm. It fails if the communicator has. */
+/* AwaitComm waits until a communicator is ready, and fails if that has.
+ * It is answered with Result.Comm, and in Result.Number with a number that only this communicator's ranks get. */
 struct await_comm_request {
     int64_t comm;
     int64_t mode; /* enum mode */

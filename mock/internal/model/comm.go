@@ -15,8 +15,9 @@ import (
 // comm is a communicator. Once it has failed, every call on it gets the same error.
 type comm struct {
 	model *Model
-	// name is what messages call it. It is set when the communicator forms.
-	name string
+	// name is what messages call it, and serial counts the communicators up to it. Both are set when it forms.
+	name   string
+	serial int
 	// members has a slot for each rank, of which joined are filled. Of those, departed have gone.
 	members          []*member
 	joined, departed int

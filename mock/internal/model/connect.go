@@ -132,6 +132,7 @@ func (g *comm) form() {
 		}
 	}
 	g.model.commsFormed++
+	g.serial = g.model.commsFormed
 	g.name = "world"
 	if g.model.commsFormed > 1 {
 		g.name = fmt.Sprintf("#%d of %s", g.model.commsFormed, ranklist.Format(slices.Collect(maps.Keys(jobRanks))...))
@@ -179,7 +180,8 @@ func (conn *connection) awaitComm(request wire.AwaitComm, site string) Reply {
 			m.depart(departure{})
 			return Reply{}
 		}
-		return resultReply(wire.Result{Comm: wire.CommInfo{Rank: m.rank, Size: len(m.comm.members)}})
+		place := wire.CommInfo{Rank: m.rank, Size: len(m.comm.members)}
+		return resultReply(wire.Result{Comm: place, Number: int64(m.comm.serial)})
 	}
 	return conn.await(awaited, request.Mode, wait{action: act, finish: finish, forming: forming})
 }

@@ -86,7 +86,8 @@ type AsyncError struct {
 	Comm uint64
 }
 
-// AwaitComm waits until a communicator is ready, and is answered with [Result.Comm]. It fails if the communicator has.
+// AwaitComm waits until a communicator is ready, and fails if that has.
+// It is answered with [Result.Comm], and in [Result.Number] with a number that only this communicator's ranks get.
 //
 //wire:request "await communicator"
 type AwaitComm struct {

@@ -94,5 +94,6 @@ ncclResult_t ncclCommCuDevice(const ncclComm_t comm, int *device);
 #endif
 
 #include "allcheck/nccl_calls.h"
+#include "allcheck/nccl_params.h"
 
 #endif
