@@ -91,10 +91,13 @@ func exported(t *testing.T, path string) (names []string) {
 // A program that lacks a symbol dies in the loader, with no word of the mock.
 func TestEveryFunctionOfTheRealLibrariesIsThere(t *testing.T) {
 	t.Parallel()
-	isAPI := regexp.MustCompile(`^(nccl|cuda|__cuda)`).MatchString
-	for _, path := range []string{
-		toolkit(t, "12") + "/lib/libcudart.so.12", toolkit(t, "13") + "/lib/libcudart.so.13", testenv.Component(t, "nccl-2.32/lib/libnccl.so.2"),
-	} {
+	isAPI := regexp.MustCompile(`^(p?nccl|cu|__cuda|nvml)`).MatchString
+	libraries := []string{testenv.Component(t, "nccl-2.32/lib/libnccl.so.2")}
+	for _, release := range []string{"12", "13"} {
+		lib := toolkit(t, release) + "/lib/"
+		libraries = append(libraries, lib+"libcudart.so."+release, lib+"stubs/libcuda.so", lib+"stubs/libnvidia-ml.so")
+	}
+	for _, path := range libraries {
 		theirs := exported(t, path)
 		ours := exported(t, filepath.Join(prefix(t), filepath.Base(path)))
 		NewWithT(t).Expect(len(theirs)).To(BeNumerically(">", 80))

@@ -225,6 +225,7 @@ static void entry_points_go_by_release_and_stream(void) {
 
 static void errors_have_names(void) {
     const char *text;
+    OK(cuInit(0));
     OK(cuGetErrorName(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, &text));
     SAME_TEXT(text, "CUDA_ERROR_PEER_ACCESS_NOT_ENABLED");
     OK(cuGetErrorString(CUDA_ERROR_OUT_OF_MEMORY, &text));

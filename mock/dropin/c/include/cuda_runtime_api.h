@@ -1,5 +1,5 @@
 /* See cuda_runtime.h. */
-#if __has_include_next(<cuda_runtime_api.h>)
+#if !defined(ALLCHECK_OWN_HEADERS) && __has_include_next(<cuda_runtime_api.h>)
 #pragma GCC system_header
 #include_next <cuda_runtime_api.h>
 #else
