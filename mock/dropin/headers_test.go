@@ -34,7 +34,7 @@ var isVendors = regexp.MustCompile(`^(cu|CU|nccl|NCCL|nvml|NVML|dim3|uint3)`).Ma
 func compileText(t *testing.T, text string, flags ...string) (string, error) {
 	path := filepath.Join(t.TempDir(), "headers.c")
 	NewWithT(t).Expect(os.WriteFile(path, []byte(text), 0o600)).To(Succeed())
-	return testenv.TryCompile(slices.Concat(flags, []string{"-fmax-errors=0", "-Wno-deprecated-declarations", path})...)
+	return testenv.TryCompile(slices.Concat(flags, []string{"-fmax-errors=0", "-Wno-deprecated-declarations", "-Wno-tautological-compare", path})...)
 }
 
 func mustCompileText(t *testing.T, text string, flags ...string) string {

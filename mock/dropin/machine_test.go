@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
 const (
@@ -57,6 +58,17 @@ func TestTheMachineIsTheSameThroughNVIDIAsHeaders(t *testing.T) {
 			NewWithT(t).Expect(onlyAsking.run(t, program, name)).To(BeEmpty(), "%s, with CUDA %s", name, release)
 		}
 	}
+}
+
+func TestOnlyACompilerMayDoWithoutTheDriversPrivateTables(t *testing.T) {
+	t.Parallel()
+	asker := func(name string) string {
+		return testenv.Compile(t, name, "testdata/export_table.c", "-L"+prefix(t)+"/lib", "-lcuda")
+	}
+	g := NewWithT(t)
+	g.Expect(onlyAsking.run(t, asker("libnvrtc.so.13"))).To(BeEmpty())
+	_, err := onlyAsking.run(t, asker("program"))
+	g.Expect(err).To(MatchError(ccl.ErrUnsupported))
 }
 
 func TestContexts(t *testing.T) {

@@ -60,3 +60,13 @@ enum search_outcome acmock_entry_point(const char *base, void **function, int re
     if (is_known && symbol == NULL) return SEARCH_RELEASE_TOO_OLD;
     return *function != NULL ? SEARCH_FOUND : SEARCH_NO_SYMBOL;
 }
+
+static bool starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
+
+bool acmock_is_from_compiler(const void *return_address) {
+    Dl_info caller;
+    if (dladdr(return_address, &caller) == 0) return false;
+    const char *last_slash = strrchr(caller.dli_fname, '/');
+    const char *name = last_slash != NULL ? last_slash + 1 : caller.dli_fname;
+    return starts_with(name, "libnvrtc") || starts_with(name, "libnvJitLink");
+}

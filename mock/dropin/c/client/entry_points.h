@@ -1,4 +1,4 @@
-/* Finding a function of the driver by its base name, for cuGetProcAddress and cudaGetDriverEntryPoint. */
+/* Finding a function of the driver by its base name, for cuGetProcAddress and cudaGetDriverEntryPoint, and who asks for its private ones. */
 #ifndef ALLCHECK_ENTRY_POINTS_H
 #define ALLCHECK_ENTRY_POINTS_H
 
@@ -14,5 +14,8 @@ bool acmock_is_valid_search(const char *base, void **function, int release, unsi
 /* Sets *function to the newest version that the CUDA release has, or to NULL. That may be a function which the mock lacks:
  * only calling it is a finding. A function with no twin for the per-thread default stream serves for both. */
 enum search_outcome acmock_entry_point(const char *base, void **function, int release, bool per_thread);
+
+/* Whether the call comes from one of NVIDIA's compilers. They ask for the driver's private tables only for its cache, and do without. */
+bool acmock_is_from_compiler(const void *return_address);
 
 #endif

@@ -42,11 +42,12 @@ CUresult cuGetProcAddress(const char *base, void **function, int release, cuuint
     return result;
 }
 
-/* Only NVIDIA's own runtime asks for the driver's private tables. */
+#define STATIC_RUNTIME_ADVICE "if it is linked statically, as nvcc does by default, build with -cudart shared"
+
+/* Only NVIDIA's own libraries ask for the driver's private tables, and its runtime cannot start without them. */
 CUresult cuGetExportTable(const void **table UNUSED, const CUuuid *id UNUSED) {
-    const char *advice = "in Python, cuda.bindings.runtime and CuPy have it linked in, so use cuda.core or cuda.bindings.driver; "
-                         "if it is linked statically, as nvcc does by default, build with -cudart shared";
+    if (acmock_is_from_compiler(__builtin_return_address(0))) return CUDA_ERROR_NOT_SUPPORTED;
     bool is_named = acmock_report_originals();
-    if (!is_named) acmock_unsupported(CALLER, "NVIDIA's own CUDA runtime", advice);
+    if (!is_named) acmock_unsupported(CALLER, "NVIDIA's own CUDA runtime", STATIC_RUNTIME_ADVICE);
     return CUDA_ERROR_NOT_SUPPORTED;
 }

@@ -113,7 +113,7 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t
     return result;
 }
 
-/* NVML 13's struct, which adds a summary of the fabric's health. */
+/* NVML 13's struct, which NVML 12's header lacks. */
 struct fabric_v3 {
     nvmlGpuFabricInfo_v2_t v2;
     unsigned char health_summary;
