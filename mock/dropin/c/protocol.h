@@ -132,6 +132,22 @@ enum update_outcome {
     UPDATE_PARAMETERS_CHANGED = 5,
 };
 
+/* MemoryKind tells apart the buffers that different functions of CUDA's release. */
+enum memory_kind {
+    /* MemoryAllocated is from Alloc or from a pool. */
+    MEMORY_ALLOCATED = 0,
+    /* MemoryOpened is from ImportBuffer with no pool. */
+    MEMORY_OPENED = 1,
+    /* MemoryReserved is from ReserveAddresses. */
+    MEMORY_RESERVED = 2,
+    /* MemoryRegistered is from RegisterHost. */
+    MEMORY_REGISTERED = 3,
+    /* MemoryOfNCCL is from ncclMemAlloc, which uses virtual memory. */
+    MEMORY_OF_NCCL = 4,
+    /* MemoryStatic is a module's variable, which the program does not release. */
+    MEMORY_STATIC = 5,
+};
+
 /* NodeKind is what a node of a graph does. CUDA numbers them alike. */
 enum node_kind {
     NODE_KERNEL = 0,
@@ -162,6 +178,33 @@ enum node_list {
     LIST_FRONTIER = 4,
 };
 
+/* What a GPU may do with a pool's or a mapping's memory. The values are CUDA's. */
+#define PROTECTION_NONE 0
+#define PROTECTION_READ 1
+#define PROTECTION_READ_WRITE 3
+
+/* The bits of the properties of a pool or of physical memory. */
+/* PropertyShareable lets it be exported as a descriptor. */
+#define PROPERTY_SHAREABLE 1
+#define PROPERTY_MANAGED 2
+/* PropertyNUMA says that its location was given as a node of the host. */
+#define PROPERTY_NUMA 4
+#define PROPERTY_RDMA 8
+
+/* PoolAttribute is something that a pool can tell. The values are CUDA's. */
+enum pool_attribute {
+    /* PoolMaxSize, which CUDA numbers otherwise, is 0 for no limit. */
+    POOL_MAX_SIZE = 0,
+    POOL_REUSE_AFTER_EVENTS = 1,
+    POOL_REUSE_OPPORTUNISTIC = 2,
+    POOL_REUSE_WITH_DEPENDENCIES = 3,
+    POOL_RELEASE_THRESHOLD = 4,
+    POOL_RESERVED = 5,
+    POOL_RESERVED_HIGH = 6,
+    POOL_USED = 7,
+    POOL_USED_HIGH = 8,
+};
+
 /* StreamKind says how a stream is ordered against the others of its GPU, as in CUDA. */
 enum stream_kind {
     /* StreamIndependent is ordered against no other. */
@@ -185,6 +228,9 @@ enum host_call_kind {
     /* HostCopy is a copy of Size bytes from the address Argument to the address Target. */
     HOST_COPY = 3,
 };
+
+/* Granularity is that of physical memory and its mappings, and of what a pool reserves. It is an H100's. */
+#define GRANULARITY 2097152
 
 /* Status is the kind of a reply's error. */
 enum status {
@@ -326,34 +372,63 @@ enum op {
     OP_WRITE = 49,
     OP_READ = 50,
     OP_FILL = 51,
-    OP_LIST_NODES = 52,
-    OP_DESCRIBE_NODE = 53,
-    OP_FIND_IN_CLONE = 54,
-    OP_NEW_DRAFT = 55,
-    OP_ADD_NODE = 56,
-    OP_SET_NODE = 57,
-    OP_ENABLE_NODE = 58,
-    OP_DESTROY_NODE = 59,
-    OP_CHANGE_EDGE = 60,
-    OP_NEW_STREAM = 61,
-    OP_DESCRIBE_STREAM = 62,
-    OP_SET_STREAM_PRIORITY = 63,
-    OP_SYNC_STREAM = 64,
-    OP_SYNC_DEVICE = 65,
-    OP_DESTROY_STREAM = 66,
-    OP_RESET_DEVICE = 67,
-    OP_NEW_EVENT = 68,
-    OP_EXPORT_EVENT = 69,
-    OP_OPEN_EVENT = 70,
-    OP_TIME_EVENTS = 71,
-    OP_RECORD_EVENT = 72,
-    OP_WAIT_EVENT = 73,
-    OP_SYNC_EVENT = 74,
-    OP_DESTROY_EVENT = 75,
-    OP_ENQUEUE_HOST_CALL = 76,
-    OP_NEXT_HOST_CALL = 77,
-    OP_NEED_KERNELS = 78,
-    OP_LAUNCH_KERNEL = 79,
+    OP_STAGED_COPY = 52,
+    OP_PREFETCH = 53,
+    OP_REGISTER_HOST = 54,
+    OP_EXPORT_BUFFER = 55,
+    OP_IMPORT_BUFFER = 56,
+    OP_LIST_NODES = 57,
+    OP_DESCRIBE_NODE = 58,
+    OP_FIND_IN_CLONE = 59,
+    OP_NEW_DRAFT = 60,
+    OP_ADD_NODE = 61,
+    OP_SET_NODE = 62,
+    OP_ENABLE_NODE = 63,
+    OP_DESTROY_NODE = 64,
+    OP_CHANGE_EDGE = 65,
+    OP_ALLOC_ASYNC = 66,
+    OP_FREE_ASYNC = 67,
+    OP_NEW_POOL = 68,
+    OP_DESTROY_POOL = 69,
+    OP_FIND_POOL = 70,
+    OP_SET_CURRENT_POOL = 71,
+    OP_GET_POOL_ATTRIBUTE = 72,
+    OP_SET_POOL_ATTRIBUTE = 73,
+    OP_TRIM_POOL = 74,
+    OP_SET_POOL_ACCESS = 75,
+    OP_GET_POOL_ACCESS = 76,
+    OP_EXPORT_POOL = 77,
+    OP_IMPORT_POOL = 78,
+    OP_NEW_STREAM = 79,
+    OP_DESCRIBE_STREAM = 80,
+    OP_SET_STREAM_PRIORITY = 81,
+    OP_SYNC_STREAM = 82,
+    OP_SYNC_DEVICE = 83,
+    OP_DESTROY_STREAM = 84,
+    OP_RESET_DEVICE = 85,
+    OP_NEW_EVENT = 86,
+    OP_EXPORT_EVENT = 87,
+    OP_OPEN_EVENT = 88,
+    OP_TIME_EVENTS = 89,
+    OP_RECORD_EVENT = 90,
+    OP_WAIT_EVENT = 91,
+    OP_SYNC_EVENT = 92,
+    OP_DESTROY_EVENT = 93,
+    OP_ENQUEUE_HOST_CALL = 94,
+    OP_NEXT_HOST_CALL = 95,
+    OP_NEED_KERNELS = 96,
+    OP_LAUNCH_KERNEL = 97,
+    OP_RESERVE_ADDRESSES = 98,
+    OP_NEW_PHYSICAL = 99,
+    OP_RELEASE_PHYSICAL = 100,
+    OP_DESCRIBE_PHYSICAL = 101,
+    OP_EXPORT_PHYSICAL = 102,
+    OP_IMPORT_PHYSICAL = 103,
+    OP_MAP_PHYSICAL = 104,
+    OP_UNMAP_PHYSICAL = 105,
+    OP_SET_ACCESS = 106,
+    OP_FIND_MAPPING = 107,
+    OP_GET_ACCESS = 108,
 };
 
 /* A frame that is being written. What does not fit its room is counted in its size, and left out. */
@@ -1278,11 +1353,14 @@ struct alloc_request {
     int64_t size;
     /* Share asks for a descriptor by which to map the buffer. It comes with the reply, if the hub can pass one. */
     int64_t share; /* bool */
+    /* Kind is MemoryAllocated, MemoryOfNCCL or MemoryStatic. */
+    int64_t kind; /* enum memory_kind */
 };
-_Static_assert(sizeof(struct alloc_request) == 24, "the size of Alloc");
+_Static_assert(sizeof(struct alloc_request) == 32, "the size of Alloc");
 _Static_assert(offsetof(struct alloc_request, location) == 0, "the place of Location");
 _Static_assert(offsetof(struct alloc_request, size) == 8, "the place of Size");
 _Static_assert(offsetof(struct alloc_request, share) == 16, "the place of Share");
+_Static_assert(offsetof(struct alloc_request, kind) == 24, "the place of Kind");
 
 static inline void put_alloc_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct alloc_request)); }
 
@@ -1290,15 +1368,18 @@ static inline struct request alloc_request(const struct alloc_request *fields) {
     return (struct request){.op = OP_ALLOC, .fields = fields, .put_fields = put_alloc_request};
 }
 
-/* Free releases a buffer. */
+/* Free releases a buffer. Result.Number is how many more times it must be freed, which is 0 unless it was opened several times. */
 struct free_request {
     int64_t buffer;
     /* Offset is where in the buffer the caller's pointer was. Any but 0 is a mistake. */
     int64_t offset;
+    /* Kind is what the caller's function releases. A buffer of any other is a mistake. */
+    int64_t kind; /* enum memory_kind */
 };
-_Static_assert(sizeof(struct free_request) == 16, "the size of Free");
+_Static_assert(sizeof(struct free_request) == 24, "the size of Free");
 _Static_assert(offsetof(struct free_request, buffer) == 0, "the place of Buffer");
 _Static_assert(offsetof(struct free_request, offset) == 8, "the place of Offset");
+_Static_assert(offsetof(struct free_request, kind) == 16, "the place of Kind");
 
 static inline void put_free_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct free_request)); }
 
@@ -1347,17 +1428,121 @@ struct fill_request {
     struct range target;
     int64_t size;
     int64_t value;
+    /* Pattern takes the place of Value if PatternSize is 2 or 4. So many of its low bytes are then repeated. */
+    int64_t pattern;
+    int64_t pattern_size;
 };
-_Static_assert(sizeof(struct fill_request) == 48, "the size of Fill");
+_Static_assert(sizeof(struct fill_request) == 64, "the size of Fill");
 _Static_assert(offsetof(struct fill_request, stream) == 0, "the place of Stream");
 _Static_assert(offsetof(struct fill_request, target) == 8, "the place of Target");
 _Static_assert(offsetof(struct fill_request, size) == 32, "the place of Size");
 _Static_assert(offsetof(struct fill_request, value) == 40, "the place of Value");
+_Static_assert(offsetof(struct fill_request, pattern) == 48, "the place of Pattern");
+_Static_assert(offsetof(struct fill_request, pattern_size) == 56, "the place of PatternSize");
 
 static inline void put_fill_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct fill_request)); }
 
 static inline struct request fill_request(const struct fill_request *fields) {
     return (struct request){.op = OP_FILL, .fields = fields, .put_fields = put_fill_request};
+}
+
+/* StagedWord is eight bytes of memory, as a little-endian integer. */
+struct staged_word {
+    int64_t bits;
+};
+_Static_assert(sizeof(struct staged_word) == 8, "the size of StagedWord");
+_Static_assert(offsetof(struct staged_word, bits) == 0, "the place of Bits");
+
+static inline void put_staged_word(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct staged_word)); }
+
+/* StagedCopy enqueues a copy of bytes that the client has read from pageable memory already, and so need not wait for. */
+struct staged_copy_request {
+    int64_t stream;
+    /* Target is the memory that is there to be written, of which the first Size bytes are. */
+    struct range target;
+    int64_t size;
+    const struct staged_word *data;
+    size_t data_length;
+};
+
+static inline void put_staged_copy_request(struct frame *frame, const void *fields) {
+    const struct staged_copy_request *value = fields;
+    put_word(frame, value->stream);
+    put_range(frame, &value->target);
+    put_word(frame, value->size);
+    put_word(frame, (int64_t)value->data_length);
+    for (size_t i = 0; i < value->data_length; i++) put_staged_word(frame, &value->data[i]);
+}
+
+static inline struct request staged_copy_request(const struct staged_copy_request *fields) {
+    return (struct request){.op = OP_STAGED_COPY, .fields = fields, .put_fields = put_staged_copy_request};
+}
+
+/* Prefetch enqueues a move of managed memory, which changes no byte. */
+struct prefetch_request {
+    int64_t stream;
+    struct range target;
+};
+_Static_assert(sizeof(struct prefetch_request) == 32, "the size of Prefetch");
+_Static_assert(offsetof(struct prefetch_request, stream) == 0, "the place of Stream");
+_Static_assert(offsetof(struct prefetch_request, target) == 8, "the place of Target");
+
+static inline void put_prefetch_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct prefetch_request)); }
+
+static inline struct request prefetch_request(const struct prefetch_request *fields) {
+    return (struct request){.op = OP_PREFETCH, .fields = fields, .put_fields = put_prefetch_request};
+}
+
+/* RegisterHost makes a buffer of the client's own memory, and is answered with it in Result.Handle. */
+struct register_host_request {
+    int64_t address;
+    int64_t size;
+    int64_t read_only; /* bool */
+};
+_Static_assert(sizeof(struct register_host_request) == 24, "the size of RegisterHost");
+_Static_assert(offsetof(struct register_host_request, address) == 0, "the place of Address");
+_Static_assert(offsetof(struct register_host_request, size) == 8, "the place of Size");
+_Static_assert(offsetof(struct register_host_request, read_only) == 16, "the place of ReadOnly");
+
+static inline void put_register_host_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct register_host_request)); }
+
+static inline struct request register_host_request(const struct register_host_request *fields) {
+    return (struct request){.op = OP_REGISTER_HOST, .fields = fields, .put_fields = put_register_host_request};
+}
+
+/* ExportBuffer lets other clients import the buffer, which they know by this client's handle. */
+struct export_buffer_request {
+    int64_t buffer;
+    /* FromPool says that it is exported as a pool's pointer, and not by an IPC handle. */
+    int64_t from_pool; /* bool */
+};
+_Static_assert(sizeof(struct export_buffer_request) == 16, "the size of ExportBuffer");
+_Static_assert(offsetof(struct export_buffer_request, buffer) == 0, "the place of Buffer");
+_Static_assert(offsetof(struct export_buffer_request, from_pool) == 8, "the place of FromPool");
+
+static inline void put_export_buffer_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct export_buffer_request)); }
+
+static inline struct request export_buffer_request(const struct export_buffer_request *fields) {
+    return (struct request){.op = OP_EXPORT_BUFFER, .fields = fields, .put_fields = put_export_buffer_request};
+}
+
+/* ImportBuffer is answered with a buffer that has the bytes of another client's, in Result.Handle and Result.Memory.
+ * If the client has it open on that GPU already, the handle is the same as before. */
+struct import_buffer_request {
+    int64_t exported;
+    int64_t gpu;
+    /* Pool is the client's import of the buffer's pool, or 0 for a buffer that has none. */
+    int64_t pool;
+};
+_Static_assert(sizeof(struct import_buffer_request) == 24, "the size of ImportBuffer");
+_Static_assert(offsetof(struct import_buffer_request, exported) == 0, "the place of Exported");
+_Static_assert(offsetof(struct import_buffer_request, gpu) == 8, "the place of GPU");
+_Static_assert(offsetof(struct import_buffer_request, pool) == 16, "the place of Pool");
+
+static inline void put_import_buffer_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct import_buffer_request)); }
+
+static inline struct request import_buffer_request(const struct import_buffer_request *fields) {
+    return (struct request){.op = OP_IMPORT_BUFFER, .fields = fields, .put_fields = put_import_buffer_request};
 }
 
 /* ListNodes is answered with the list's length in Result.Number, and with its node at the index, if it has one, in Result.Handle. */
@@ -1522,6 +1707,222 @@ static inline void put_change_edge_request(struct frame *frame, const void *fiel
 
 static inline struct request change_edge_request(const struct change_edge_request *fields) {
     return (struct request){.op = OP_CHANGE_EDGE, .fields = fields, .put_fields = put_change_edge_request};
+}
+
+/* AllocAsync enqueues the allocation of a buffer from a pool, and is answered as Alloc is.
+ * Result.Number is the pool, and Result.Memory describes it. */
+struct alloc_async_request {
+    int64_t stream;
+    /* Pool is 0 for the current one of the stream's GPU. */
+    int64_t pool;
+    int64_t size;
+};
+_Static_assert(sizeof(struct alloc_async_request) == 24, "the size of AllocAsync");
+_Static_assert(offsetof(struct alloc_async_request, stream) == 0, "the place of Stream");
+_Static_assert(offsetof(struct alloc_async_request, pool) == 8, "the place of Pool");
+_Static_assert(offsetof(struct alloc_async_request, size) == 16, "the place of Size");
+
+static inline void put_alloc_async_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct alloc_async_request)); }
+
+static inline struct request alloc_async_request(const struct alloc_async_request *fields) {
+    return (struct request){.op = OP_ALLOC_ASYNC, .fields = fields, .put_fields = put_alloc_async_request};
+}
+
+/* FreeAsync enqueues the release of a buffer. No later request may use it. */
+struct free_async_request {
+    int64_t stream;
+    int64_t buffer;
+    /* Offset is as in Free. */
+    int64_t offset;
+};
+_Static_assert(sizeof(struct free_async_request) == 24, "the size of FreeAsync");
+_Static_assert(offsetof(struct free_async_request, stream) == 0, "the place of Stream");
+_Static_assert(offsetof(struct free_async_request, buffer) == 8, "the place of Buffer");
+_Static_assert(offsetof(struct free_async_request, offset) == 16, "the place of Offset");
+
+static inline void put_free_async_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct free_async_request)); }
+
+static inline struct request free_async_request(const struct free_async_request *fields) {
+    return (struct request){.op = OP_FREE_ASYNC, .fields = fields, .put_fields = put_free_async_request};
+}
+
+/* NewPool is answered with the pool in Result.Handle. */
+struct new_pool_request {
+    int64_t location;
+    int64_t properties;
+    int64_t max_size;
+};
+_Static_assert(sizeof(struct new_pool_request) == 24, "the size of NewPool");
+_Static_assert(offsetof(struct new_pool_request, location) == 0, "the place of Location");
+_Static_assert(offsetof(struct new_pool_request, properties) == 8, "the place of Properties");
+_Static_assert(offsetof(struct new_pool_request, max_size) == 16, "the place of MaxSize");
+
+static inline void put_new_pool_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct new_pool_request)); }
+
+static inline struct request new_pool_request(const struct new_pool_request *fields) {
+    return (struct request){.op = OP_NEW_POOL, .fields = fields, .put_fields = put_new_pool_request};
+}
+
+/* DestroyPool releases a pool. Its buffers stay until they are freed. */
+struct destroy_pool_request {
+    int64_t pool;
+};
+_Static_assert(sizeof(struct destroy_pool_request) == 8, "the size of DestroyPool");
+_Static_assert(offsetof(struct destroy_pool_request, pool) == 0, "the place of Pool");
+
+static inline void put_destroy_pool_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct destroy_pool_request)); }
+
+static inline struct request destroy_pool_request(const struct destroy_pool_request *fields) {
+    return (struct request){.op = OP_DESTROY_POOL, .fields = fields, .put_fields = put_destroy_pool_request};
+}
+
+/* PoolPlace is what has a default pool and a current one. */
+struct pool_place {
+    int64_t location;
+    /* Properties has at most PropertyManaged and PropertyNUMA. */
+    int64_t properties;
+};
+_Static_assert(sizeof(struct pool_place) == 16, "the size of PoolPlace");
+_Static_assert(offsetof(struct pool_place, location) == 0, "the place of Location");
+_Static_assert(offsetof(struct pool_place, properties) == 8, "the place of Properties");
+
+static inline void put_pool_place(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct pool_place)); }
+
+/* FindPool is answered with the place's current pool, or its default one, in Result.Handle. */
+struct find_pool_request {
+    struct pool_place place;
+    int64_t is_default; /* bool */
+};
+_Static_assert(sizeof(struct find_pool_request) == 24, "the size of FindPool");
+_Static_assert(offsetof(struct find_pool_request, place) == 0, "the place of Place");
+_Static_assert(offsetof(struct find_pool_request, is_default) == 16, "the place of IsDefault");
+
+static inline void put_find_pool_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct find_pool_request)); }
+
+static inline struct request find_pool_request(const struct find_pool_request *fields) {
+    return (struct request){.op = OP_FIND_POOL, .fields = fields, .put_fields = put_find_pool_request};
+}
+
+/* SetCurrentPool chooses the pool that FindPool gives, and that AllocAsync takes if it names none. */
+struct set_current_pool_request {
+    struct pool_place place;
+    int64_t pool;
+};
+_Static_assert(sizeof(struct set_current_pool_request) == 24, "the size of SetCurrentPool");
+_Static_assert(offsetof(struct set_current_pool_request, place) == 0, "the place of Place");
+_Static_assert(offsetof(struct set_current_pool_request, pool) == 16, "the place of Pool");
+
+static inline void put_set_current_pool_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct set_current_pool_request)); }
+
+static inline struct request set_current_pool_request(const struct set_current_pool_request *fields) {
+    return (struct request){.op = OP_SET_CURRENT_POOL, .fields = fields, .put_fields = put_set_current_pool_request};
+}
+
+/* GetPoolAttribute is answered in Result.Number. Result.Memory describes the pool. */
+struct get_pool_attribute_request {
+    int64_t pool;
+    int64_t attribute; /* enum pool_attribute */
+};
+_Static_assert(sizeof(struct get_pool_attribute_request) == 16, "the size of GetPoolAttribute");
+_Static_assert(offsetof(struct get_pool_attribute_request, pool) == 0, "the place of Pool");
+_Static_assert(offsetof(struct get_pool_attribute_request, attribute) == 8, "the place of Attribute");
+
+static inline void put_get_pool_attribute_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct get_pool_attribute_request)); }
+
+static inline struct request get_pool_attribute_request(const struct get_pool_attribute_request *fields) {
+    return (struct request){.op = OP_GET_POOL_ATTRIBUTE, .fields = fields, .put_fields = put_get_pool_attribute_request};
+}
+
+/* SetPoolAttribute sets a policy or the threshold, or with a value of 0 resets a high-water mark. */
+struct set_pool_attribute_request {
+    int64_t pool;
+    int64_t attribute; /* enum pool_attribute */
+    int64_t value;
+};
+_Static_assert(sizeof(struct set_pool_attribute_request) == 24, "the size of SetPoolAttribute");
+_Static_assert(offsetof(struct set_pool_attribute_request, pool) == 0, "the place of Pool");
+_Static_assert(offsetof(struct set_pool_attribute_request, attribute) == 8, "the place of Attribute");
+_Static_assert(offsetof(struct set_pool_attribute_request, value) == 16, "the place of Value");
+
+static inline void put_set_pool_attribute_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct set_pool_attribute_request)); }
+
+static inline struct request set_pool_attribute_request(const struct set_pool_attribute_request *fields) {
+    return (struct request){.op = OP_SET_POOL_ATTRIBUTE, .fields = fields, .put_fields = put_set_pool_attribute_request};
+}
+
+/* TrimPool has the pool give up the bytes that it has reserved, does not use, and need not keep. */
+struct trim_pool_request {
+    int64_t pool;
+    int64_t keep;
+};
+_Static_assert(sizeof(struct trim_pool_request) == 16, "the size of TrimPool");
+_Static_assert(offsetof(struct trim_pool_request, pool) == 0, "the place of Pool");
+_Static_assert(offsetof(struct trim_pool_request, keep) == 8, "the place of Keep");
+
+static inline void put_trim_pool_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct trim_pool_request)); }
+
+static inline struct request trim_pool_request(const struct trim_pool_request *fields) {
+    return (struct request){.op = OP_TRIM_POOL, .fields = fields, .put_fields = put_trim_pool_request};
+}
+
+/* SetPoolAccess says what a GPU may do with the pool's memory. */
+struct set_pool_access_request {
+    int64_t pool;
+    int64_t location;
+    int64_t protection;
+};
+_Static_assert(sizeof(struct set_pool_access_request) == 24, "the size of SetPoolAccess");
+_Static_assert(offsetof(struct set_pool_access_request, pool) == 0, "the place of Pool");
+_Static_assert(offsetof(struct set_pool_access_request, location) == 8, "the place of Location");
+_Static_assert(offsetof(struct set_pool_access_request, protection) == 16, "the place of Protection");
+
+static inline void put_set_pool_access_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct set_pool_access_request)); }
+
+static inline struct request set_pool_access_request(const struct set_pool_access_request *fields) {
+    return (struct request){.op = OP_SET_POOL_ACCESS, .fields = fields, .put_fields = put_set_pool_access_request};
+}
+
+/* GetPoolAccess is answered with the GPU's protection in Result.Number. */
+struct get_pool_access_request {
+    int64_t pool;
+    int64_t location;
+};
+_Static_assert(sizeof(struct get_pool_access_request) == 16, "the size of GetPoolAccess");
+_Static_assert(offsetof(struct get_pool_access_request, pool) == 0, "the place of Pool");
+_Static_assert(offsetof(struct get_pool_access_request, location) == 8, "the place of Location");
+
+static inline void put_get_pool_access_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct get_pool_access_request)); }
+
+static inline struct request get_pool_access_request(const struct get_pool_access_request *fields) {
+    return (struct request){.op = OP_GET_POOL_ACCESS, .fields = fields, .put_fields = put_get_pool_access_request};
+}
+
+/* ExportPool checks that other clients may import the pool, which they know by this client's handle. Result.Memory describes it. */
+struct export_pool_request {
+    int64_t pool;
+};
+_Static_assert(sizeof(struct export_pool_request) == 8, "the size of ExportPool");
+_Static_assert(offsetof(struct export_pool_request, pool) == 0, "the place of Pool");
+
+static inline void put_export_pool_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct export_pool_request)); }
+
+static inline struct request export_pool_request(const struct export_pool_request *fields) {
+    return (struct request){.op = OP_EXPORT_POOL, .fields = fields, .put_fields = put_export_pool_request};
+}
+
+/* ImportPool is answered with a pool in Result.Handle, through which to import the buffers of another client's. */
+struct import_pool_request {
+    int64_t exported;
+    int64_t location;
+};
+_Static_assert(sizeof(struct import_pool_request) == 16, "the size of ImportPool");
+_Static_assert(offsetof(struct import_pool_request, exported) == 0, "the place of Exported");
+_Static_assert(offsetof(struct import_pool_request, location) == 8, "the place of Location");
+
+static inline void put_import_pool_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct import_pool_request)); }
+
+static inline struct request import_pool_request(const struct import_pool_request *fields) {
+    return (struct request){.op = OP_IMPORT_POOL, .fields = fields, .put_fields = put_import_pool_request};
 }
 
 /* NewStream is answered with the stream in Result.Handle. */
@@ -1821,6 +2222,169 @@ static inline struct request launch_kernel_request(const struct launch_kernel_re
     return (struct request){.op = OP_LAUNCH_KERNEL, .fields = fields, .put_fields = put_launch_kernel_request};
 }
 
+/* ReserveAddresses is answered with a buffer in Result.Handle, of which no part can be used until it has been mapped. */
+struct reserve_addresses_request {
+    int64_t size;
+};
+_Static_assert(sizeof(struct reserve_addresses_request) == 8, "the size of ReserveAddresses");
+_Static_assert(offsetof(struct reserve_addresses_request, size) == 0, "the place of Size");
+
+static inline void put_reserve_addresses_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct reserve_addresses_request)); }
+
+static inline struct request reserve_addresses_request(const struct reserve_addresses_request *fields) {
+    return (struct request){.op = OP_RESERVE_ADDRESSES, .fields = fields, .put_fields = put_reserve_addresses_request};
+}
+
+/* NewPhysical is answered with physical memory in Result.Handle. It has no address until it is mapped. */
+struct new_physical_request {
+    int64_t gpu;
+    int64_t size;
+    int64_t properties;
+};
+_Static_assert(sizeof(struct new_physical_request) == 24, "the size of NewPhysical");
+_Static_assert(offsetof(struct new_physical_request, gpu) == 0, "the place of GPU");
+_Static_assert(offsetof(struct new_physical_request, size) == 8, "the place of Size");
+_Static_assert(offsetof(struct new_physical_request, properties) == 16, "the place of Properties");
+
+static inline void put_new_physical_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct new_physical_request)); }
+
+static inline struct request new_physical_request(const struct new_physical_request *fields) {
+    return (struct request){.op = OP_NEW_PHYSICAL, .fields = fields, .put_fields = put_new_physical_request};
+}
+
+/* ReleasePhysical drops one reference to the handle. The memory stays while anything maps it. */
+struct release_physical_request {
+    int64_t physical;
+};
+_Static_assert(sizeof(struct release_physical_request) == 8, "the size of ReleasePhysical");
+_Static_assert(offsetof(struct release_physical_request, physical) == 0, "the place of Physical");
+
+static inline void put_release_physical_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct release_physical_request)); }
+
+static inline struct request release_physical_request(const struct release_physical_request *fields) {
+    return (struct request){.op = OP_RELEASE_PHYSICAL, .fields = fields, .put_fields = put_release_physical_request};
+}
+
+/* DescribePhysical is answered in Result.Memory. */
+struct describe_physical_request {
+    int64_t physical;
+};
+_Static_assert(sizeof(struct describe_physical_request) == 8, "the size of DescribePhysical");
+_Static_assert(offsetof(struct describe_physical_request, physical) == 0, "the place of Physical");
+
+static inline void put_describe_physical_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct describe_physical_request)); }
+
+static inline struct request describe_physical_request(const struct describe_physical_request *fields) {
+    return (struct request){.op = OP_DESCRIBE_PHYSICAL, .fields = fields, .put_fields = put_describe_physical_request};
+}
+
+/* ExportPhysical is answered with the number by which any client can import the memory, in Result.Handle. */
+struct export_physical_request {
+    int64_t physical;
+};
+_Static_assert(sizeof(struct export_physical_request) == 8, "the size of ExportPhysical");
+_Static_assert(offsetof(struct export_physical_request, physical) == 0, "the place of Physical");
+
+static inline void put_export_physical_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct export_physical_request)); }
+
+static inline struct request export_physical_request(const struct export_physical_request *fields) {
+    return (struct request){.op = OP_EXPORT_PHYSICAL, .fields = fields, .put_fields = put_export_physical_request};
+}
+
+/* ImportPhysical is answered with a new handle for exported memory, in Result.Handle. */
+struct import_physical_request {
+    int64_t exported;
+};
+_Static_assert(sizeof(struct import_physical_request) == 8, "the size of ImportPhysical");
+_Static_assert(offsetof(struct import_physical_request, exported) == 0, "the place of Exported");
+
+static inline void put_import_physical_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct import_physical_request)); }
+
+static inline struct request import_physical_request(const struct import_physical_request *fields) {
+    return (struct request){.op = OP_IMPORT_PHYSICAL, .fields = fields, .put_fields = put_import_physical_request};
+}
+
+/* MapPhysical puts the first bytes of physical memory at a part of a reserved range. No GPU has access to them yet. */
+struct map_physical_request {
+    struct range target;
+    int64_t physical;
+};
+_Static_assert(sizeof(struct map_physical_request) == 32, "the size of MapPhysical");
+_Static_assert(offsetof(struct map_physical_request, target) == 0, "the place of Target");
+_Static_assert(offsetof(struct map_physical_request, physical) == 24, "the place of Physical");
+
+static inline void put_map_physical_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct map_physical_request)); }
+
+static inline struct request map_physical_request(const struct map_physical_request *fields) {
+    return (struct request){.op = OP_MAP_PHYSICAL, .fields = fields, .put_fields = put_map_physical_request};
+}
+
+/* UnmapPhysical undoes the mappings in a part of a reserved range. */
+struct unmap_physical_request {
+    struct range target;
+};
+_Static_assert(sizeof(struct unmap_physical_request) == 24, "the size of UnmapPhysical");
+_Static_assert(offsetof(struct unmap_physical_request, target) == 0, "the place of Target");
+
+static inline void put_unmap_physical_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct unmap_physical_request)); }
+
+static inline struct request unmap_physical_request(const struct unmap_physical_request *fields) {
+    return (struct request){.op = OP_UNMAP_PHYSICAL, .fields = fields, .put_fields = put_unmap_physical_request};
+}
+
+/* SetAccess says what a GPU may do with the mappings in a part of a reserved range. */
+struct set_access_request {
+    struct range target;
+    int64_t gpu;
+    int64_t protection;
+};
+_Static_assert(sizeof(struct set_access_request) == 40, "the size of SetAccess");
+_Static_assert(offsetof(struct set_access_request, target) == 0, "the place of Target");
+_Static_assert(offsetof(struct set_access_request, gpu) == 24, "the place of GPU");
+_Static_assert(offsetof(struct set_access_request, protection) == 32, "the place of Protection");
+
+static inline void put_set_access_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct set_access_request)); }
+
+static inline struct request set_access_request(const struct set_access_request *fields) {
+    return (struct request){.op = OP_SET_ACCESS, .fields = fields, .put_fields = put_set_access_request};
+}
+
+/* FindMapping asks what is mapped at an offset of a reserved range. Result.Handle is the physical memory, or 0 if nothing is.
+ * Result.Memory describes the mapping, and Result.Number is its offset. */
+struct find_mapping_request {
+    int64_t buffer;
+    int64_t offset;
+    /* Retain adds a reference to the handle, even if it had none left. */
+    int64_t retain; /* bool */
+};
+_Static_assert(sizeof(struct find_mapping_request) == 24, "the size of FindMapping");
+_Static_assert(offsetof(struct find_mapping_request, buffer) == 0, "the place of Buffer");
+_Static_assert(offsetof(struct find_mapping_request, offset) == 8, "the place of Offset");
+_Static_assert(offsetof(struct find_mapping_request, retain) == 16, "the place of Retain");
+
+static inline void put_find_mapping_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct find_mapping_request)); }
+
+static inline struct request find_mapping_request(const struct find_mapping_request *fields) {
+    return (struct request){.op = OP_FIND_MAPPING, .fields = fields, .put_fields = put_find_mapping_request};
+}
+
+/* GetAccess is answered with a GPU's protection at an offset of a reserved range, in Result.Number. */
+struct get_access_request {
+    int64_t buffer;
+    int64_t offset;
+    int64_t gpu;
+};
+_Static_assert(sizeof(struct get_access_request) == 24, "the size of GetAccess");
+_Static_assert(offsetof(struct get_access_request, buffer) == 0, "the place of Buffer");
+_Static_assert(offsetof(struct get_access_request, offset) == 8, "the place of Offset");
+_Static_assert(offsetof(struct get_access_request, gpu) == 16, "the place of GPU");
+
+static inline void put_get_access_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct get_access_request)); }
+
+static inline struct request get_access_request(const struct get_access_request *fields) {
+    return (struct request){.op = OP_GET_ACCESS, .fields = fields, .put_fields = put_get_access_request};
+}
+
 /* CommInfo is a rank's place in a communicator. */
 struct comm_info {
     int64_t rank;
@@ -1845,14 +2409,17 @@ _Static_assert(offsetof(struct reading, nvml_result) == 8, "the place of NVMLRes
 
 static inline void put_reading(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct reading)); }
 
-/* MemoryInfo describes a buffer that the client did not allocate itself. */
+/* MemoryInfo describes a buffer, a pool or physical memory. */
 struct memory_info {
     int64_t location;
     int64_t size;
+    /* Properties are as the client gave them when it created a pool or physical memory. */
+    int64_t properties;
 };
-_Static_assert(sizeof(struct memory_info) == 16, "the size of MemoryInfo");
+_Static_assert(sizeof(struct memory_info) == 24, "the size of MemoryInfo");
 _Static_assert(offsetof(struct memory_info, location) == 0, "the place of Location");
 _Static_assert(offsetof(struct memory_info, size) == 8, "the place of Size");
+_Static_assert(offsetof(struct memory_info, properties) == 16, "the place of Properties");
 
 static inline void put_memory_info(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct memory_info)); }
 
@@ -1936,19 +2503,19 @@ struct result {
     /* Number is any other answer that is one integer. */
     int64_t number;
 };
-_Static_assert(sizeof(struct result) == 248, "the size of Result");
+_Static_assert(sizeof(struct result) == 256, "the size of Result");
 _Static_assert(offsetof(struct result, handle) == 0, "the place of Handle");
 _Static_assert(offsetof(struct result, comm) == 8, "the place of Comm");
 _Static_assert(offsetof(struct result, event_time) == 24, "the place of EventTime");
 _Static_assert(offsetof(struct result, reading) == 32, "the place of Reading");
 _Static_assert(offsetof(struct result, memory) == 48, "the place of Memory");
-_Static_assert(offsetof(struct result, stream) == 64, "the place of Stream");
-_Static_assert(offsetof(struct result, capture) == 96, "the place of Capture");
-_Static_assert(offsetof(struct result, node) == 120, "the place of Node");
-_Static_assert(offsetof(struct result, update) == 160, "the place of Update");
-_Static_assert(offsetof(struct result, host_call) == 184, "the place of HostCall");
-_Static_assert(offsetof(struct result, wakes_host) == 232, "the place of WakesHost");
-_Static_assert(offsetof(struct result, number) == 240, "the place of Number");
+_Static_assert(offsetof(struct result, stream) == 72, "the place of Stream");
+_Static_assert(offsetof(struct result, capture) == 104, "the place of Capture");
+_Static_assert(offsetof(struct result, node) == 128, "the place of Node");
+_Static_assert(offsetof(struct result, update) == 168, "the place of Update");
+_Static_assert(offsetof(struct result, host_call) == 192, "the place of HostCall");
+_Static_assert(offsetof(struct result, wakes_host) == 240, "the place of WakesHost");
+_Static_assert(offsetof(struct result, number) == 248, "the place of Number");
 
 static inline void put_result(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct result)); }
 
@@ -1959,6 +2526,6 @@ struct reply_head {
     struct result result;
     int64_t message_length;
 };
-_Static_assert(sizeof(struct reply_head) == 3 * sizeof(int64_t) + 248, "the size of a reply's head");
+_Static_assert(sizeof(struct reply_head) == 3 * sizeof(int64_t) + 256, "the size of a reply's head");
 
 #endif

@@ -40,7 +40,7 @@ type call struct {
 	effect *faults.Effect
 
 	isFill    bool
-	fillValue byte
+	fillValue []byte
 	task      task
 	// graph is 0 for a call that was not captured. Otherwise it numbers it among the captured calls of its channel.
 	graph int

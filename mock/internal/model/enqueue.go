@@ -66,7 +66,7 @@ func (c *client) resolveGroup(request wire.Enqueue, effects []faults.Effect) ([]
 }
 
 func (c *client) enqueueFill(request wire.Fill, site string) error {
-	next := &call{Call: ccl.Call{Kind: ccl.Copy, Count: request.Size}, site: site, isFill: true, fillValue: request.Value}
+	next := &call{Call: ccl.Call{Kind: ccl.Copy, Count: request.Size}, site: site, isFill: true, fillValue: patternOf(request)}
 	act := action{call: next}
 	var err error
 	next.stream, err = find[*stream](c, request.Stream, "stream", act)
@@ -181,9 +181,9 @@ func (c *client) checkOperand(next *call, buffer wire.Range, size int, mode acce
 	if err != nil {
 		return operand{}, err
 	}
-	location := a.gpu.location
-	if m := next.member; m != nil && location != ccl.Host && location != m.device.location {
-		return operand{}, c.misuse(wrongGPU, act, "the %s is on %s and the communicator on %s", noun, location, m.device.location)
+	wanted := access{start: buffer.Offset, end: buffer.Offset + size, mode: mode}
+	if err := c.checkReach(a, wanted, noun, act); err != nil {
+		return operand{}, err
 	}
-	return operand{allocation: a, access: access{start: buffer.Offset, end: buffer.Offset + size, mode: mode}}, nil
+	return operand{allocation: a, access: wanted}, nil
 }

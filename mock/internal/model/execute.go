@@ -15,19 +15,9 @@ func copyWork(c *call) func(Allocator) {
 	source, target := c.send.bytes(), c.recv.bytes()
 	if c.isFill {
 		value := c.fillValue
-		return func(Allocator) { fill(target, value) }
+		return withRegisteredMemory([]*call{c}, func(Allocator) { repeat(target, value) })
 	}
-	return func(Allocator) { copy(target, source) }
-}
-
-func fill(data []byte, value byte) {
-	if len(data) == 0 {
-		return
-	}
-	data[0] = value
-	for done := 1; done < len(data); done *= 2 {
-		copy(data[done:], data[:done])
-	}
+	return withRegisteredMemory([]*call{c}, func(Allocator) { copy(target, source) })
 }
 
 // matchWork returns the work of a match, which is given its calls by slot. That includes what an injected fault does around it.
@@ -41,7 +31,7 @@ func matchWork(calls []*call) func(Allocator) {
 	staged, scalars := stagedInputs(calls), scalarsOf(calls)
 	arguments := calls[0].Call
 	before, after := faultEdits(calls)
-	return func(Allocator) {
+	return withRegisteredMemory(calls, func(Allocator) {
 		for _, edit := range before {
 			edit()
 		}
@@ -52,7 +42,7 @@ func matchWork(calls []*call) func(Allocator) {
 		for _, edit := range after {
 			edit()
 		}
-	}
+	})
 }
 
 // scalarsOf returns the bytes of each rank's scalar, or nil unless the calls are a PreMulSum.

@@ -17,9 +17,20 @@ const (
 	junkBytes = 1 << 20
 )
 
-// allocation is a buffer of device or pinned memory.
+// memoryKinds has the words for each kind of buffer, and for its release.
+var memoryKinds = [...]struct{ noun, verb, participle, function string }{
+	wire.MemoryAllocated:  {"buffer", "free", "freed", "cudaFree"},
+	wire.MemoryOpened:     {"IPC mapping", "close", "closed", "cudaIpcCloseMemHandle"},
+	wire.MemoryReserved:   {"address range", "free of addresses", "freed", "cuMemUnmap and cuMemAddressFree"},
+	wire.MemoryRegistered: {"host registration", "unregister", "unregistered", "cudaHostUnregister"},
+	wire.MemoryOfNCCL:     {"buffer", "free", "freed", "ncclMemFree"},
+	wire.MemoryStatic:     {"variable", "free", "freed", "no free"},
+}
+
+// allocation is a buffer of device or pinned memory: anything that a pointer of the program's can point into.
 type allocation struct {
 	owner  *client
+	kind   wire.MemoryKind
 	gpu    gpu
 	size   int
 	site   string
@@ -29,69 +40,157 @@ type allocation struct {
 	holders int
 	// uses holds, for each stream, the accesses by calls that the host has not seen complete.
 	uses []streamUses
+	// isGone is set once it has no handle, and freed too if that was by a call of the program's.
+	isGone bool
+	freed  *action
+
+	// Each of these is set only for a buffer that was made in that way.
+	pool       *pool
+	imported   *importedBuffer
+	registered *registeredMemory
+	// mappings are what is mapped into a reserved range, in the order of their addresses.
+	mappings []*mapping
 }
 
 func (a *allocation) resource() trace.Resource {
-	return trace.Resource{What: fmt.Sprintf("buffer of %d bytes", a.size), Site: a.site}
+	if a.kind == wire.MemoryStatic {
+		return trace.Resource{}
+	}
+	return trace.Resource{What: fmt.Sprintf("%s of %d bytes", memoryKinds[a.kind].noun, a.size), Site: a.site}
 }
 
 func (a *allocation) context(c *client) *deviceContext { return c.contexts[a.gpu.location] }
 
+// isVirtual reports whether the buffer was made with CUDA's virtual memory calls, by the program or by NCCL.
+func (a *allocation) isVirtual() bool {
+	return a.kind == wire.MemoryReserved || a.kind == wire.MemoryOfNCCL
+}
+
 func (a *allocation) bytes(part access) []byte { return a.memory.Bytes()[part.start:part.end:part.end] }
 
-// alloc sets the size aside on the GPU at once, and answers when the work of getting the memory is done.
+func (c *client) newAllocation(location ccl.Location, size int, site string) *allocation {
+	return &allocation{owner: c, gpu: gpu{host: c.host, location: location}, size: size, site: site, holders: 1}
+}
+
 func (conn *connection) alloc(request wire.Alloc, site string) Reply {
+	a := conn.client.newAllocation(request.Location, request.Size, site)
+	if request.Kind == wire.MemoryOfNCCL || request.Kind == wire.MemoryStatic {
+		a.kind = request.Kind
+	}
+	get := func(allocator Allocator) (Memory, error) { return a.junkFrom(allocator, request.Share) }
+	return conn.allocate(a, get, a.addAndShare)
+}
+
+// allocate sets the buffer's room aside on its GPU at once, and gets its memory as work. If that succeeds, finish makes the reply.
+func (conn *connection) allocate(a *allocation, get func(Allocator) (Memory, error), finish func() Reply) Reply {
 	m, c := conn.model, conn.client
-	a := &allocation{owner: c, gpu: gpu{host: c.host, location: request.Location}, size: request.Size, site: site, holders: 1}
 	if a.size < 0 {
-		return replyWith(c.misuse(invalidArgument, action{name: "alloc", site: site}, "the size is %d, which is negative", a.size))
+		return replyWith(c.misuse(invalidArgument, action{name: "alloc", site: a.site}, "the size is %d, which is negative", a.size))
 	}
-	if free := Capacity - m.allocated[a.gpu]; a.size > free {
-		return replyWith(ccl.Errorf(ccl.ErrOutOfMemory, "out of memory on mock %s: %d bytes wanted, %d free", request.Location, a.size, free))
+	if free := Capacity - m.allocated[a.gpu]; a.room() > free {
+		return replyWith(ccl.Errorf(ccl.ErrOutOfMemory, "out of memory on mock %s: %d bytes wanted, %d free", a.gpu.location, a.size, free))
 	}
-	m.allocated[a.gpu] += a.size
+	m.allocated[a.gpu] += a.room()
 
 	var err error
-	run := func(allocator Allocator) {
-		a.memory, err = allocator.Allocate(c.token, a.size, request.Share)
-		if err == nil {
-			fill(a.memory.Bytes()[:min(a.size, junkBytes)], junk)
-		}
-	}
+	run := func(allocator Allocator) { a.memory, err = get(allocator) }
 	done := func() {
 		if err != nil {
-			m.allocated[a.gpu] -= a.size
+			m.allocated[a.gpu] -= a.room()
 			conn.answer(replyWith(err))
 			return
 		}
-		reply := handleReply(c.add(a), nil)
-		reply.Share = a.memory
-		conn.answer(reply)
+		conn.answer(finish())
 	}
 	m.addWork(&Work{run: run, done: done}, c)
 	return replyLater
 }
 
-func (c *client) free(request wire.Free, site string) error {
-	act := action{name: "free", site: site}
-	a, err := find[*allocation](c, request.Buffer, "buffer", act)
-	if err != nil {
-		return err
+// junkFrom returns new memory for the buffer. It runs as work.
+func (a *allocation) junkFrom(allocator Allocator, share bool) (Memory, error) {
+	memory, err := allocator.Allocate(a.owner.token, a.size, share)
+	if err == nil {
+		repeat(memory.Bytes()[:min(a.size, junkBytes)], []byte{junk})
 	}
-	if request.Offset != 0 {
-		return c.misuse(invalidArgument, act, "this is %d bytes into the buffer created%s", request.Offset, at(a.site))
+	return memory, err
+}
+
+// addAndShare gives a new buffer its handle, and returns the reply that tells its client.
+func (a *allocation) addAndShare() Reply {
+	reply := handleReply(a.owner.add(a), nil)
+	reply.Share = a.memory
+	return reply
+}
+
+// room is how much of its GPU's capacity the buffer takes.
+func (a *allocation) room() int {
+	if a.imported != nil || a.kind == wire.MemoryReserved {
+		return 0
+	}
+	return a.size
+}
+
+func (c *client) free(request wire.Free, site string) Reply {
+	if int(request.Kind) >= len(memoryKinds) || request.Kind < 0 {
+		return replyWith(wire.ErrBadRequest)
+	}
+	words := memoryKinds[request.Kind]
+	act := action{name: words.verb, site: site}
+	a, err := c.findToRelease(request, act)
+	if err != nil {
+		return replyWith(err)
+	}
+	if a.imported != nil && a.imported.opens > 1 && !request.IsReset {
+		a.imported.opens--
+		return numberReply(a.imported.opens)
+	}
+	if len(a.mappings) > 0 {
+		return replyWith(c.misuse(invalidArgument, act, "what was mapped into the range%s has not been unmapped", at(a.mappings[0].site)))
 	}
 	if rival := a.findRace(access{end: a.size, mode: writing}, nil); rival != nil {
-		return c.misuse(syncMissing, act, "%s this buffer, and its stream has not been synced", rival)
+		return replyWith(c.misuse(syncMissing, act, "%s this buffer, and its stream has not been synced", rival))
 	}
+	if err := c.checkUnregistered(a, act); err != nil && !request.IsReset {
+		return replyWith(err)
+	}
+	c.endBuffer(request.Buffer, a, act)
+	return Reply{}
+}
+
+func numberReply(number int) Reply { return resultReply(wire.Result{Number: int64(number)}) }
+
+// findToRelease returns the buffer, if the pointer is its start and the function the right one for its kind.
+func (c *client) findToRelease(request wire.Free, act action) (*allocation, error) {
+	a, err := find[*allocation](c, request.Buffer, "buffer", act)
+	if err != nil {
+		return nil, err
+	}
+	if a.kind != request.Kind {
+		words := memoryKinds[a.kind]
+		return nil, c.misuse(invalidArgument, act, "the %s created%s needs %s", words.noun, at(a.site), words.function)
+	}
+	if request.Offset != 0 {
+		return nil, c.misuse(invalidArgument, act, "this is %d bytes into the buffer created%s", request.Offset, at(a.site))
+	}
+	return a, nil
+}
+
+// endBuffer releases a buffer at the program's request.
+func (c *client) endBuffer(handle uint64, a *allocation, act action) {
+	a.freed = &act
+	a.checkClosedInTime(act)
+	delete(c.model.shared.exported, handle)
 	a.free()
-	c.release(request.Buffer, "freed", site)
-	return nil
+	c.release(handle, memoryKinds[a.kind].participle, act.site)
 }
 
 // free gives the buffer's room on the GPU back, and drops the hold of its handle.
 func (a *allocation) free() {
-	a.owner.model.allocated[a.gpu] -= a.size
+	a.owner.model.allocated[a.gpu] -= a.room()
+	a.isGone = true
+	if a.pool != nil {
+		a.pool.giveBack(a.size)
+	}
 	a.drop()
 }
 
@@ -112,77 +211,27 @@ func (a *allocation) drop() {
 	}
 	memory := a.memory
 	a.memory = nil
-	a.owner.model.addWork(&Work{run: func(Allocator) { memory.Release() }}, a.owner)
-}
-
-// locate returns the allocation that holds all of the range. The noun is what a finding calls it, as in "send buffer".
-func (c *client) locate(part wire.Range, noun string, act action) (*allocation, error) {
-	if part.Buffer == 0 {
-		return nil, c.misuse(pageableMemory, act, "the %s is not device or pinned memory", noun)
+	if a.imported != nil {
+		a.imported.origin.drop()
+		return
 	}
-	a, err := find[*allocation](c, part.Buffer, noun, act)
-	if err != nil {
-		return nil, err
-	}
-	if part.Offset < 0 || part.Size < 0 || part.Size > a.size-part.Offset {
-		return nil, c.misuse(overrun, act, "%d bytes at offset %d overrun the %s of %d bytes created%s",
-			part.Size, part.Offset, noun, a.size, at(a.site))
-	}
-	return a, nil
-}
-
-// Transfer is the bytes of a read or a write that travel over a connection. The caller moves them, outside any step, and
-// then sends a [TransferDone]. Unlike work, a transfer holds up no other request, since a client may be slow to take part.
-type Transfer struct {
-	// Bytes is the device memory to fill or to send. It is nil if the request was refused.
-	Bytes  []byte
-	holder *allocation
-}
-
-// hostAccess lets the host read or write device memory, unless a call that it has not waited for also uses those bytes.
-// If the buffer is mapped, the model only checks the access, and the client copies.
-func (c *client) hostAccess(part wire.Range, mode accessMode, isMapped bool, site string) Reply {
-	act := action{name: mode.String(), site: site}
-	a, err := c.locate(part, "buffer", act)
-	if err != nil {
-		return replyWith(err)
-	}
-	wanted := access{start: part.Offset, end: part.Offset + part.Size, mode: mode}
-	if rival := a.findRace(wanted, nil); rival != nil {
-		return replyWith(c.misuse(syncMissing, act, "%s these bytes, and its stream has not been synced", rival))
-	}
-	if isMapped || part.Size == 0 {
-		return Reply{View: a.bytes(wanted)}
-	}
-	a.hold()
-	c.model.inFlight++
-	return Reply{Transfer: &Transfer{Bytes: a.bytes(wanted), holder: a}}
-}
-
-// refusedTransfer returns an empty transfer if the request has a payload, and otherwise nil.
-func refusedTransfer(request wire.Request) *Transfer {
-	if afterRequest, afterReply := wire.Payload(request); afterRequest > 0 || afterReply > 0 {
-		return &Transfer{}
-	}
-	return nil
-}
-
-// finishTransfer does nothing for a nil or a refused transfer.
-func (m *Model) finishTransfer(transfer *Transfer) {
-	if transfer != nil && transfer.holder != nil {
-		m.inFlight--
-		transfer.holder.drop()
-	}
+	a.owner.model.addWork(&Work{run: func(Allocator) { memory.Release() }, done: a.dropMappings}, a.owner)
 }
 
 // freeAll frees the memory of a client that is going.
 func (c *client) freeAll() {
+	shared := &c.model.shared
 	for _, handle := range c.handles() {
-		if a, ok := c.objects[handle].(*allocation); ok {
-			a.free()
+		switch o := c.objects[handle].(type) {
+		case *allocation:
+			delete(shared.exported, handle)
+			o.free()
+		case *physicalHandle:
+			o.physical.leave()
 		}
 	}
+	delete(shared.pools, c)
+	if len(c.model.clients) == 1 {
+		shared.dropLingering(0)
+	}
 }
-
-// sharedMemory is what the clients of one machine have offered each other.
-type sharedMemory struct{}

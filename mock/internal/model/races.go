@@ -42,6 +42,9 @@ type use struct {
 
 // String is as in "all-reduce(sum, float32 x 8) at train.c:88 writes".
 func (u use) String() string {
+	if _, ok := u.call.task.(allocationTask); ok {
+		return u.call.String() + " makes"
+	}
 	aside := ""
 	if u.call.isInProgress() {
 		aside = ", whose launch is still in progress,"

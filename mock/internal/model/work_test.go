@@ -15,7 +15,7 @@ import (
 // startTransfer has rank 0 send sevens to rank 1, and leaves that work in flight. It returns rank 1's call.
 func startTransfer(m *machine) wire.Call {
 	send, recv := m.ranks[0].transfer(ccl.Send, 1), m.ranks[1].transfer(ccl.Recv, -1)
-	fill(m.ranks[0].view(send.Send), 7)
+	repeat(m.ranks[0].view(send.Send), []byte{7})
 	m.holdsWork = true
 	_ = m.ranks[0].enqueue(send)
 	_ = m.ranks[1].enqueue(recv)

@@ -57,6 +57,11 @@ const (
 	opWrite
 	opRead
 	opFill
+	opStagedCopy
+	opPrefetch
+	opRegisterHost
+	opExportBuffer
+	opImportBuffer
 	opListNodes
 	opDescribeNode
 	opFindInClone
@@ -66,6 +71,19 @@ const (
 	opEnableNode
 	opDestroyNode
 	opChangeEdge
+	opAllocAsync
+	opFreeAsync
+	opNewPool
+	opDestroyPool
+	opFindPool
+	opSetCurrentPool
+	opGetPoolAttribute
+	opSetPoolAttribute
+	opTrimPool
+	opSetPoolAccess
+	opGetPoolAccess
+	opExportPool
+	opImportPool
 	opNewStream
 	opDescribeStream
 	opSetStreamPriority
@@ -85,6 +103,17 @@ const (
 	opNextHostCall
 	opNeedKernels
 	opLaunchKernel
+	opReserveAddresses
+	opNewPhysical
+	opReleasePhysical
+	opDescribePhysical
+	opExportPhysical
+	opImportPhysical
+	opMapPhysical
+	opUnmapPhysical
+	opSetAccess
+	opFindMapping
+	opGetAccess
 
 	lastOp op = iota - 1
 )
@@ -96,8 +125,10 @@ const (
 	lastCaptureMode   = CaptureRelaxed
 	lastCaptureState  = CaptureInvalidated
 	lastUpdateOutcome = UpdateParametersChanged
+	lastMemoryKind    = MemoryStatic
 	lastNodeKind      = NodeFree
 	lastNodeList      = ListFrontier
+	lastPoolAttribute = PoolUsedHigh
 	lastStreamKind    = StreamOfThread
 	lastHostCallKind  = HostCopy
 	lastStatus        = StatusNoHub
@@ -210,6 +241,16 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readRead(r)
 	case opFill:
 		return readFill(r)
+	case opStagedCopy:
+		return readStagedCopy(r)
+	case opPrefetch:
+		return readPrefetch(r)
+	case opRegisterHost:
+		return readRegisterHost(r)
+	case opExportBuffer:
+		return readExportBuffer(r)
+	case opImportBuffer:
+		return readImportBuffer(r)
 	case opListNodes:
 		return readListNodes(r)
 	case opDescribeNode:
@@ -228,6 +269,32 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readDestroyNode(r)
 	case opChangeEdge:
 		return readChangeEdge(r)
+	case opAllocAsync:
+		return readAllocAsync(r)
+	case opFreeAsync:
+		return readFreeAsync(r)
+	case opNewPool:
+		return readNewPool(r)
+	case opDestroyPool:
+		return readDestroyPool(r)
+	case opFindPool:
+		return readFindPool(r)
+	case opSetCurrentPool:
+		return readSetCurrentPool(r)
+	case opGetPoolAttribute:
+		return readGetPoolAttribute(r)
+	case opSetPoolAttribute:
+		return readSetPoolAttribute(r)
+	case opTrimPool:
+		return readTrimPool(r)
+	case opSetPoolAccess:
+		return readSetPoolAccess(r)
+	case opGetPoolAccess:
+		return readGetPoolAccess(r)
+	case opExportPool:
+		return readExportPool(r)
+	case opImportPool:
+		return readImportPool(r)
 	case opNewStream:
 		return readNewStream(r)
 	case opDescribeStream:
@@ -266,6 +333,28 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readNeedKernels(r)
 	case opLaunchKernel:
 		return readLaunchKernel(r)
+	case opReserveAddresses:
+		return readReserveAddresses(r)
+	case opNewPhysical:
+		return readNewPhysical(r)
+	case opReleasePhysical:
+		return readReleasePhysical(r)
+	case opDescribePhysical:
+		return readDescribePhysical(r)
+	case opExportPhysical:
+		return readExportPhysical(r)
+	case opImportPhysical:
+		return readImportPhysical(r)
+	case opMapPhysical:
+		return readMapPhysical(r)
+	case opUnmapPhysical:
+		return readUnmapPhysical(r)
+	case opSetAccess:
+		return readSetAccess(r)
+	case opFindMapping:
+		return readFindMapping(r)
+	case opGetAccess:
+		return readGetAccess(r)
 	}
 	return nil
 }
@@ -1211,6 +1300,7 @@ func (v Alloc) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Location)
 	frame = appendWord(frame, v.Size)
 	frame = appendBool(frame, v.Share)
+	frame = appendWord(frame, v.Kind)
 	return frame
 }
 
@@ -1218,6 +1308,7 @@ func readAlloc(r *fieldReader) (v Alloc) {
 	v.Location = readWord[ccl.Location](r, "Alloc.Location")
 	v.Size = readWord[int](r, "Alloc.Size")
 	v.Share = r.bool("Alloc.Share")
+	v.Kind = readEnum(r, "Alloc.Kind", lastMemoryKind)
 	return v
 }
 
@@ -1229,12 +1320,14 @@ func (Free) op() op { return opFree }
 func (v Free) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Buffer)
 	frame = appendWord(frame, v.Offset)
+	frame = appendWord(frame, v.Kind)
 	return frame
 }
 
 func readFree(r *fieldReader) (v Free) {
 	v.Buffer = readWord[uint64](r, "Free.Buffer")
 	v.Offset = readWord[int](r, "Free.Offset")
+	v.Kind = readEnum(r, "Free.Kind", lastMemoryKind)
 	return v
 }
 
@@ -1282,6 +1375,8 @@ func (v Fill) appendFields(frame []byte) []byte {
 	frame = v.Target.appendFields(frame)
 	frame = appendWord(frame, v.Size)
 	frame = appendWord(frame, v.Value)
+	frame = appendWord(frame, v.Pattern)
+	frame = appendWord(frame, v.PatternSize)
 	return frame
 }
 
@@ -1290,6 +1385,114 @@ func readFill(r *fieldReader) (v Fill) {
 	v.Target = readRange(r)
 	v.Size = readWord[int](r, "Fill.Size")
 	v.Value = readWord[uint8](r, "Fill.Value")
+	v.Pattern = readWord[uint32](r, "Fill.Pattern")
+	v.PatternSize = readWord[int](r, "Fill.PatternSize")
+	return v
+}
+
+func (v StagedWord) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Bits)
+	return frame
+}
+
+func readStagedWord(r *fieldReader) (v StagedWord) {
+	v.Bits = readWord[int64](r, "StagedWord.Bits")
+	return v
+}
+
+// Title implements [Request].
+func (StagedCopy) Title() string { return "enqueue copy" }
+
+func (StagedCopy) op() op { return opStagedCopy }
+
+func (v StagedCopy) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	frame = v.Target.appendFields(frame)
+	frame = appendWord(frame, v.Size)
+	frame = appendWord(frame, len(v.Data))
+	for i := range v.Data {
+		frame = v.Data[i].appendFields(frame)
+	}
+	return frame
+}
+
+func readStagedCopy(r *fieldReader) (v StagedCopy) {
+	v.Stream = readWord[uint64](r, "StagedCopy.Stream")
+	v.Target = readRange(r)
+	v.Size = readWord[int](r, "StagedCopy.Size")
+	v.Data = readSlice(r, "StagedCopy.Data", 8, readStagedWord)
+	return v
+}
+
+// Title implements [Request].
+func (Prefetch) Title() string { return "enqueue prefetch" }
+
+func (Prefetch) op() op { return opPrefetch }
+
+func (v Prefetch) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	frame = v.Target.appendFields(frame)
+	return frame
+}
+
+func readPrefetch(r *fieldReader) (v Prefetch) {
+	v.Stream = readWord[uint64](r, "Prefetch.Stream")
+	v.Target = readRange(r)
+	return v
+}
+
+// Title implements [Request].
+func (RegisterHost) Title() string { return "register host memory" }
+
+func (RegisterHost) op() op { return opRegisterHost }
+
+func (v RegisterHost) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Address)
+	frame = appendWord(frame, v.Size)
+	frame = appendBool(frame, v.ReadOnly)
+	return frame
+}
+
+func readRegisterHost(r *fieldReader) (v RegisterHost) {
+	v.Address = readWord[uint64](r, "RegisterHost.Address")
+	v.Size = readWord[int](r, "RegisterHost.Size")
+	v.ReadOnly = r.bool("RegisterHost.ReadOnly")
+	return v
+}
+
+// Title implements [Request].
+func (ExportBuffer) Title() string { return "export" }
+
+func (ExportBuffer) op() op { return opExportBuffer }
+
+func (v ExportBuffer) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Buffer)
+	frame = appendBool(frame, v.FromPool)
+	return frame
+}
+
+func readExportBuffer(r *fieldReader) (v ExportBuffer) {
+	v.Buffer = readWord[uint64](r, "ExportBuffer.Buffer")
+	v.FromPool = r.bool("ExportBuffer.FromPool")
+	return v
+}
+
+// Title implements [Request].
+func (ImportBuffer) Title() string { return "import" }
+
+func (ImportBuffer) op() op { return opImportBuffer }
+
+func (v ImportBuffer) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Exported)
+	frame = appendWord(frame, v.GPU)
+	frame = appendWord(frame, v.Pool)
+	return frame
+}
+
+func readImportBuffer(r *fieldReader) (v ImportBuffer) {
+	v.Exported = readWord[uint64](r, "ImportBuffer.Exported")
+	v.GPU = readWord[ccl.Location](r, "ImportBuffer.GPU")
+	v.Pool = readWord[uint64](r, "ImportBuffer.Pool")
 	return v
 }
 
@@ -1468,6 +1671,245 @@ func readChangeEdge(r *fieldReader) (v ChangeEdge) {
 	v.From = readWord[uint64](r, "ChangeEdge.From")
 	v.To = readWord[uint64](r, "ChangeEdge.To")
 	v.Remove = r.bool("ChangeEdge.Remove")
+	return v
+}
+
+// Title implements [Request].
+func (AllocAsync) Title() string { return "enqueue alloc" }
+
+func (AllocAsync) op() op { return opAllocAsync }
+
+func (v AllocAsync) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	frame = appendWord(frame, v.Pool)
+	frame = appendWord(frame, v.Size)
+	return frame
+}
+
+func readAllocAsync(r *fieldReader) (v AllocAsync) {
+	v.Stream = readWord[uint64](r, "AllocAsync.Stream")
+	v.Pool = readWord[uint64](r, "AllocAsync.Pool")
+	v.Size = readWord[int](r, "AllocAsync.Size")
+	return v
+}
+
+// Title implements [Request].
+func (FreeAsync) Title() string { return "enqueue free" }
+
+func (FreeAsync) op() op { return opFreeAsync }
+
+func (v FreeAsync) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	frame = appendWord(frame, v.Buffer)
+	frame = appendWord(frame, v.Offset)
+	return frame
+}
+
+func readFreeAsync(r *fieldReader) (v FreeAsync) {
+	v.Stream = readWord[uint64](r, "FreeAsync.Stream")
+	v.Buffer = readWord[uint64](r, "FreeAsync.Buffer")
+	v.Offset = readWord[int](r, "FreeAsync.Offset")
+	return v
+}
+
+// Title implements [Request].
+func (NewPool) Title() string { return "" }
+
+func (NewPool) op() op { return opNewPool }
+
+func (v NewPool) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Location)
+	frame = appendWord(frame, v.Properties)
+	frame = appendWord(frame, v.MaxSize)
+	return frame
+}
+
+func readNewPool(r *fieldReader) (v NewPool) {
+	v.Location = readWord[ccl.Location](r, "NewPool.Location")
+	v.Properties = readWord[int](r, "NewPool.Properties")
+	v.MaxSize = readWord[int](r, "NewPool.MaxSize")
+	return v
+}
+
+// Title implements [Request].
+func (DestroyPool) Title() string { return "" }
+
+func (DestroyPool) op() op { return opDestroyPool }
+
+func (v DestroyPool) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Pool)
+	return frame
+}
+
+func readDestroyPool(r *fieldReader) (v DestroyPool) {
+	v.Pool = readWord[uint64](r, "DestroyPool.Pool")
+	return v
+}
+
+func (v PoolPlace) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Location)
+	frame = appendWord(frame, v.Properties)
+	return frame
+}
+
+func readPoolPlace(r *fieldReader) (v PoolPlace) {
+	v.Location = readWord[ccl.Location](r, "PoolPlace.Location")
+	v.Properties = readWord[int](r, "PoolPlace.Properties")
+	return v
+}
+
+// Title implements [Request].
+func (FindPool) Title() string { return "" }
+
+func (FindPool) op() op { return opFindPool }
+
+func (v FindPool) appendFields(frame []byte) []byte {
+	frame = v.Place.appendFields(frame)
+	frame = appendBool(frame, v.IsDefault)
+	return frame
+}
+
+func readFindPool(r *fieldReader) (v FindPool) {
+	v.Place = readPoolPlace(r)
+	v.IsDefault = r.bool("FindPool.IsDefault")
+	return v
+}
+
+// Title implements [Request].
+func (SetCurrentPool) Title() string { return "" }
+
+func (SetCurrentPool) op() op { return opSetCurrentPool }
+
+func (v SetCurrentPool) appendFields(frame []byte) []byte {
+	frame = v.Place.appendFields(frame)
+	frame = appendWord(frame, v.Pool)
+	return frame
+}
+
+func readSetCurrentPool(r *fieldReader) (v SetCurrentPool) {
+	v.Place = readPoolPlace(r)
+	v.Pool = readWord[uint64](r, "SetCurrentPool.Pool")
+	return v
+}
+
+// Title implements [Request].
+func (GetPoolAttribute) Title() string { return "" }
+
+func (GetPoolAttribute) op() op { return opGetPoolAttribute }
+
+func (v GetPoolAttribute) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Pool)
+	frame = appendWord(frame, v.Attribute)
+	return frame
+}
+
+func readGetPoolAttribute(r *fieldReader) (v GetPoolAttribute) {
+	v.Pool = readWord[uint64](r, "GetPoolAttribute.Pool")
+	v.Attribute = readEnum(r, "GetPoolAttribute.Attribute", lastPoolAttribute)
+	return v
+}
+
+// Title implements [Request].
+func (SetPoolAttribute) Title() string { return "" }
+
+func (SetPoolAttribute) op() op { return opSetPoolAttribute }
+
+func (v SetPoolAttribute) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Pool)
+	frame = appendWord(frame, v.Attribute)
+	frame = appendWord(frame, v.Value)
+	return frame
+}
+
+func readSetPoolAttribute(r *fieldReader) (v SetPoolAttribute) {
+	v.Pool = readWord[uint64](r, "SetPoolAttribute.Pool")
+	v.Attribute = readEnum(r, "SetPoolAttribute.Attribute", lastPoolAttribute)
+	v.Value = readWord[int64](r, "SetPoolAttribute.Value")
+	return v
+}
+
+// Title implements [Request].
+func (TrimPool) Title() string { return "" }
+
+func (TrimPool) op() op { return opTrimPool }
+
+func (v TrimPool) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Pool)
+	frame = appendWord(frame, v.Keep)
+	return frame
+}
+
+func readTrimPool(r *fieldReader) (v TrimPool) {
+	v.Pool = readWord[uint64](r, "TrimPool.Pool")
+	v.Keep = readWord[int](r, "TrimPool.Keep")
+	return v
+}
+
+// Title implements [Request].
+func (SetPoolAccess) Title() string { return "" }
+
+func (SetPoolAccess) op() op { return opSetPoolAccess }
+
+func (v SetPoolAccess) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Pool)
+	frame = appendWord(frame, v.Location)
+	frame = appendWord(frame, v.Protection)
+	return frame
+}
+
+func readSetPoolAccess(r *fieldReader) (v SetPoolAccess) {
+	v.Pool = readWord[uint64](r, "SetPoolAccess.Pool")
+	v.Location = readWord[ccl.Location](r, "SetPoolAccess.Location")
+	v.Protection = readWord[int](r, "SetPoolAccess.Protection")
+	return v
+}
+
+// Title implements [Request].
+func (GetPoolAccess) Title() string { return "" }
+
+func (GetPoolAccess) op() op { return opGetPoolAccess }
+
+func (v GetPoolAccess) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Pool)
+	frame = appendWord(frame, v.Location)
+	return frame
+}
+
+func readGetPoolAccess(r *fieldReader) (v GetPoolAccess) {
+	v.Pool = readWord[uint64](r, "GetPoolAccess.Pool")
+	v.Location = readWord[ccl.Location](r, "GetPoolAccess.Location")
+	return v
+}
+
+// Title implements [Request].
+func (ExportPool) Title() string { return "" }
+
+func (ExportPool) op() op { return opExportPool }
+
+func (v ExportPool) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Pool)
+	return frame
+}
+
+func readExportPool(r *fieldReader) (v ExportPool) {
+	v.Pool = readWord[uint64](r, "ExportPool.Pool")
+	return v
+}
+
+// Title implements [Request].
+func (ImportPool) Title() string { return "" }
+
+func (ImportPool) op() op { return opImportPool }
+
+func (v ImportPool) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Exported)
+	frame = appendWord(frame, v.Location)
+	return frame
+}
+
+func readImportPool(r *fieldReader) (v ImportPool) {
+	v.Exported = readWord[uint64](r, "ImportPool.Exported")
+	v.Location = readWord[ccl.Location](r, "ImportPool.Location")
 	return v
 }
 
@@ -1796,6 +2238,189 @@ func readLaunchKernel(r *fieldReader) (v LaunchKernel) {
 	return v
 }
 
+// Title implements [Request].
+func (ReserveAddresses) Title() string { return "reserve addresses" }
+
+func (ReserveAddresses) op() op { return opReserveAddresses }
+
+func (v ReserveAddresses) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Size)
+	return frame
+}
+
+func readReserveAddresses(r *fieldReader) (v ReserveAddresses) {
+	v.Size = readWord[int](r, "ReserveAddresses.Size")
+	return v
+}
+
+// Title implements [Request].
+func (NewPhysical) Title() string { return "create physical memory" }
+
+func (NewPhysical) op() op { return opNewPhysical }
+
+func (v NewPhysical) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.GPU)
+	frame = appendWord(frame, v.Size)
+	frame = appendWord(frame, v.Properties)
+	return frame
+}
+
+func readNewPhysical(r *fieldReader) (v NewPhysical) {
+	v.GPU = readWord[ccl.Location](r, "NewPhysical.GPU")
+	v.Size = readWord[int](r, "NewPhysical.Size")
+	v.Properties = readWord[int](r, "NewPhysical.Properties")
+	return v
+}
+
+// Title implements [Request].
+func (ReleasePhysical) Title() string { return "release physical memory" }
+
+func (ReleasePhysical) op() op { return opReleasePhysical }
+
+func (v ReleasePhysical) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Physical)
+	return frame
+}
+
+func readReleasePhysical(r *fieldReader) (v ReleasePhysical) {
+	v.Physical = readWord[uint64](r, "ReleasePhysical.Physical")
+	return v
+}
+
+// Title implements [Request].
+func (DescribePhysical) Title() string { return "" }
+
+func (DescribePhysical) op() op { return opDescribePhysical }
+
+func (v DescribePhysical) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Physical)
+	return frame
+}
+
+func readDescribePhysical(r *fieldReader) (v DescribePhysical) {
+	v.Physical = readWord[uint64](r, "DescribePhysical.Physical")
+	return v
+}
+
+// Title implements [Request].
+func (ExportPhysical) Title() string { return "export" }
+
+func (ExportPhysical) op() op { return opExportPhysical }
+
+func (v ExportPhysical) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Physical)
+	return frame
+}
+
+func readExportPhysical(r *fieldReader) (v ExportPhysical) {
+	v.Physical = readWord[uint64](r, "ExportPhysical.Physical")
+	return v
+}
+
+// Title implements [Request].
+func (ImportPhysical) Title() string { return "import" }
+
+func (ImportPhysical) op() op { return opImportPhysical }
+
+func (v ImportPhysical) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Exported)
+	return frame
+}
+
+func readImportPhysical(r *fieldReader) (v ImportPhysical) {
+	v.Exported = readWord[uint64](r, "ImportPhysical.Exported")
+	return v
+}
+
+// Title implements [Request].
+func (MapPhysical) Title() string { return "map" }
+
+func (MapPhysical) op() op { return opMapPhysical }
+
+func (v MapPhysical) appendFields(frame []byte) []byte {
+	frame = v.Target.appendFields(frame)
+	frame = appendWord(frame, v.Physical)
+	return frame
+}
+
+func readMapPhysical(r *fieldReader) (v MapPhysical) {
+	v.Target = readRange(r)
+	v.Physical = readWord[uint64](r, "MapPhysical.Physical")
+	return v
+}
+
+// Title implements [Request].
+func (UnmapPhysical) Title() string { return "unmap" }
+
+func (UnmapPhysical) op() op { return opUnmapPhysical }
+
+func (v UnmapPhysical) appendFields(frame []byte) []byte {
+	frame = v.Target.appendFields(frame)
+	return frame
+}
+
+func readUnmapPhysical(r *fieldReader) (v UnmapPhysical) {
+	v.Target = readRange(r)
+	return v
+}
+
+// Title implements [Request].
+func (SetAccess) Title() string { return "set access" }
+
+func (SetAccess) op() op { return opSetAccess }
+
+func (v SetAccess) appendFields(frame []byte) []byte {
+	frame = v.Target.appendFields(frame)
+	frame = appendWord(frame, v.GPU)
+	frame = appendWord(frame, v.Protection)
+	return frame
+}
+
+func readSetAccess(r *fieldReader) (v SetAccess) {
+	v.Target = readRange(r)
+	v.GPU = readWord[ccl.Location](r, "SetAccess.GPU")
+	v.Protection = readWord[int](r, "SetAccess.Protection")
+	return v
+}
+
+// Title implements [Request].
+func (FindMapping) Title() string { return "" }
+
+func (FindMapping) op() op { return opFindMapping }
+
+func (v FindMapping) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Buffer)
+	frame = appendWord(frame, v.Offset)
+	frame = appendBool(frame, v.Retain)
+	return frame
+}
+
+func readFindMapping(r *fieldReader) (v FindMapping) {
+	v.Buffer = readWord[uint64](r, "FindMapping.Buffer")
+	v.Offset = readWord[int](r, "FindMapping.Offset")
+	v.Retain = r.bool("FindMapping.Retain")
+	return v
+}
+
+// Title implements [Request].
+func (GetAccess) Title() string { return "" }
+
+func (GetAccess) op() op { return opGetAccess }
+
+func (v GetAccess) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Buffer)
+	frame = appendWord(frame, v.Offset)
+	frame = appendWord(frame, v.GPU)
+	return frame
+}
+
+func readGetAccess(r *fieldReader) (v GetAccess) {
+	v.Buffer = readWord[uint64](r, "GetAccess.Buffer")
+	v.Offset = readWord[int](r, "GetAccess.Offset")
+	v.GPU = readWord[ccl.Location](r, "GetAccess.GPU")
+	return v
+}
+
 func (v CommInfo) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Rank)
 	frame = appendWord(frame, v.Size)
@@ -1823,12 +2448,14 @@ func readReading(r *fieldReader) (v Reading) {
 func (v MemoryInfo) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Location)
 	frame = appendWord(frame, v.Size)
+	frame = appendWord(frame, v.Properties)
 	return frame
 }
 
 func readMemoryInfo(r *fieldReader) (v MemoryInfo) {
 	v.Location = readWord[ccl.Location](r, "MemoryInfo.Location")
 	v.Size = readWord[int](r, "MemoryInfo.Size")
+	v.Properties = readWord[int](r, "MemoryInfo.Properties")
 	return v
 }
 

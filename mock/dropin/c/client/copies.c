@@ -1,11 +1,21 @@
 #include "copies.h"
 
+#include <stdlib.h>
+
 #include "gpus.h"
+#include "host_calls.h"
 #include "hub.h"
 #include "memory.h"
 #include "regions.h"
 #include "report.h"
 #include "streams.h"
+
+/* CUDA's guide lists a copy to the device of up to this much among the calls that do not hold the host up. */
+#define MAX_STAGED (64 << 10)
+/* cudaStreamLegacy. */
+#define LEGACY_STREAM 1
+
+static bool is_on_gpu(const void *pointer) { return acmock_location(pointer) >= 0; }
 
 /* If the buffer is mapped, the hub checks the access and the client copies. Otherwise the bytes go over the socket. */
 static enum status copy_from_pageable(void *to, const void *from, size_t size, site where) {
@@ -35,11 +45,11 @@ static enum status copy_to_pageable(void *to, const void *from, size_t size, sit
 enum status acmock_copy(void *to, const void *from, size_t size, void *stream, site where) {
     if (size == 0) return STATUS_OK;
     if (to == NULL || from == NULL) {
-        acmock_report(where, "the %s of a copy of %zu bytes is NULL", to == NULL ? "destination" : "source", size);
+        acmock_refuse(where, "the %s of a copy of %zu bytes is NULL", to == NULL ? "destination" : "source", size);
         return STATUS_INVALID;
     }
     if (size > INT64_MAX) {
-        acmock_report(where, "a copy of %zu bytes is larger than any memory", size);
+        acmock_refuse(where, "a copy of %zu bytes is larger than any memory", size);
         return STATUS_INVALID;
     }
     struct range target = acmock_locate(to);
@@ -47,7 +57,7 @@ enum status acmock_copy(void *to, const void *from, size_t size, void *stream, s
     if (target.buffer != 0 && source.buffer != 0) {
         struct call copy = {
             .kind = KIND_COPY,
-            .stream = acmock_stream(stream, acmock_current_or_first()),
+            .stream = stream_handle(stream),
             .send = source,
             .recv = target,
             .count = (int64_t)size,
@@ -56,6 +66,7 @@ enum status acmock_copy(void *to, const void *from, size_t size, void *stream, s
         return ASK(enqueue, NULL, .calls = &copy, .calls_length = 1).status;
     }
 
+    if (acmock_is_capturing(stream)) return acmock_host_copy(to, from, size, stream, where);
     enum status status = acmock_stream_sync(stream, where);
     if (status != STATUS_OK) return status;
     if (target.buffer != 0) return copy_from_pageable(to, from, size, where);
@@ -70,7 +81,87 @@ enum status acmock_copy_and_wait(void *to, const void *from, size_t size, site w
     return acmock_stream_sync(NULL, where);
 }
 
+static enum status copy_staged(void *to, const void *from, size_t size, void *stream, site where) {
+    size_t words = (size + sizeof(struct staged_word) - 1) / sizeof(struct staged_word);
+    struct staged_word *data = calloc(words, sizeof *data);
+    if (data == NULL) return STATUS_NO_MEMORY;
+    memcpy(data, from, size);
+    struct reply reply = ASK(staged_copy, where, .stream = stream_handle(stream), .target = acmock_locate(to), .size = (int64_t)size,
+                             .data = data, .data_length = words);
+    free(data);
+    return reply.status;
+}
+
+static enum status copy_async(void *to, const void *from, size_t size, void *stream, site where) {
+    bool is_small_upload = size > 0 && size <= MAX_STAGED && from != NULL && is_on_gpu(to) && acmock_location(from) == LOCATION_PAGEABLE;
+    if (is_small_upload && !acmock_is_capturing(stream)) return copy_staged(to, from, size, stream, where);
+    return acmock_copy(to, from, size, stream, where);
+}
+
+/* Reports rows that are wider than their pitch. */
+static bool fits_pitch(size_t width, size_t height, size_t pitch, site where) {
+    if (height <= 1 || width <= pitch) return true;
+    acmock_refuse(where, "rows of %zu bytes do not fit a pitch of %zu", width, pitch);
+    return false;
+}
+
+enum status acmock_copy_rows(struct copied_rows rows, void *stream, enum synchrony synchrony, site where) {
+    if (!fits_pitch(rows.width, rows.height, rows.to_pitch, where)) return STATUS_INVALID;
+    if (!fits_pitch(rows.width, rows.height, rows.from_pitch, where)) return STATUS_INVALID;
+    size_t size;
+    if (rows.to_pitch == rows.width && rows.from_pitch == rows.width && !__builtin_mul_overflow(rows.width, rows.height, &size))
+        rows = one_row(rows.to, rows.from, size);
+
+    enum status status = STATUS_OK;
+    for (size_t row = 0; row < rows.height && status == STATUS_OK; row++) {
+        void *to = (void *)((uintptr_t)rows.to + row * rows.to_pitch);
+        const void *from = (const void *)((uintptr_t)rows.from + row * rows.from_pitch);
+        status = (synchrony == ASYNCHRONOUS ? copy_async : acmock_copy)(to, from, rows.width, stream, where);
+    }
+    bool touches_host = !is_on_gpu(rows.to) || !is_on_gpu(rows.from);
+    if (status == STATUS_OK && synchrony == SYNCHRONOUS && touches_host) status = acmock_stream_sync(stream, where);
+    return status;
+}
+
+enum status acmock_copy_batch(void *const *to, const void *const *from, const size_t *sizes, size_t count, void *stream, site where) {
+    if (to == NULL || from == NULL || sizes == NULL || count == 0) return STATUS_INVALID;
+    if (stream == NULL || (uintptr_t)stream == LEGACY_STREAM) {
+        acmock_refuse(where, "a batch of copies on the legacy default stream, which CUDA does not allow");
+        return STATUS_INVALID;
+    }
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < count && status == STATUS_OK; i++) status = copy_async(to[i], from[i], sizes[i], stream, where);
+    return status;
+}
+
+enum status acmock_copy_between(void *to, int to_gpu, const void *from, int from_gpu, size_t size, site where) {
+    enum status status = acmock_device_sync(from_gpu, where);
+    if (status != STATUS_OK) return status;
+    status = acmock_device_sync(to_gpu, where);
+    if (status != STATUS_OK) return status;
+    return acmock_copy_and_wait(to, from, size, where);
+}
+
 enum status acmock_fill(void *to, int value, size_t size, void *stream, site where) {
-    int64_t handle = acmock_stream(stream, acmock_current_or_first());
-    return ASK(fill, where, .stream = handle, .target = acmock_locate(to), .size = (int64_t)size, .value = value & 0xff).status;
+    struct filled_rows row = {.to = to, .pattern = (unsigned)value, .pattern_size = 1, .count = size, .height = 1};
+    return acmock_fill_rows(row, stream, ASYNCHRONOUS, where);
+}
+
+enum status acmock_fill_rows(struct filled_rows rows, void *stream, enum synchrony synchrony, site where) {
+    size_t width;
+    if (__builtin_mul_overflow(rows.count, rows.pattern_size, &width)) width = INT64_MAX;
+    if (!fits_pitch(width, rows.height, rows.pitch, where)) return STATUS_INVALID;
+    if ((uintptr_t)rows.to % rows.pattern_size != 0 || (rows.height > 1 && rows.pitch % rows.pattern_size != 0)) {
+        acmock_refuse(where, "a fill with values of %zu bytes, of memory that is not aligned to that", rows.pattern_size);
+        return STATUS_INVALID;
+    }
+    enum status status = STATUS_OK;
+    for (size_t row = 0; row < rows.height && status == STATUS_OK; row++) {
+        struct range target = acmock_locate((void *)((uintptr_t)rows.to + row * rows.pitch));
+        status = ASK(fill, where, .stream = stream_handle(stream), .target = target, .size = (int64_t)width, .value = rows.pattern & 0xff,
+                     .pattern = rows.pattern, .pattern_size = (int64_t)rows.pattern_size)
+                     .status;
+    }
+    if (status == STATUS_OK && synchrony == SYNCHRONOUS && !is_on_gpu(rows.to)) status = acmock_stream_sync(stream, where);
+    return status;
 }

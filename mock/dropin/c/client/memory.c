@@ -1,68 +1,56 @@
-#define _GNU_SOURCE
 #include "memory.h"
-
-#include <errno.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "gpus.h"
 #include "hub.h"
-#include "regions.h"
+#include "ownership.h"
+#include "placement.h"
 #include "report.h"
 #include "streams.h"
 
-static bool is_host_accessible(int location) { return location < 0; }
+/* The pitch of an H100's rows. */
+#define PITCH_ALIGNMENT 512
 
-/* Reserves addresses that fault when touched: anywhere if start is NULL, and otherwise over what is there. Returns NULL on failure. */
-static char *reserve(char *start, size_t size) {
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (start != NULL ? MAP_FIXED : 0);
-    char *reserved = mmap(start, size + GUARD_BYTES, PROT_NONE, flags, -1, 0);
-    return reserved != MAP_FAILED ? reserved : NULL;
-}
+static enum status release_with_context(void *pointer, site where);
 
-/* Maps the hub's bytes: anywhere if start is NULL, and otherwise over what is there. Returns NULL on failure, or if fd is -1. */
-static char *map_shared(int fd, char *start, size_t size) {
-    if (fd < 0) return NULL;
-    char *mapping = mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | (start != NULL ? MAP_FIXED : 0), fd, 0);
-    return mapping != MAP_FAILED ? mapping : NULL;
-}
+void own_memory(void *pointer) { acmock_own(pointer, release_with_context); }
 
-/* Gives a new region its addresses, and enters it in the table. On failure it leaves nothing mapped, and returns false
- * with *refusal set to the errno, or to 0 if the hub has passed no descriptor. */
-static bool place(struct region *region, const struct reply *reply, int *refusal) {
-    *refusal = ENOMEM;
-    region->start = reserve(NULL, region->size);
-    if (region->start == NULL) return false;
-    bool needs_mapping = is_host_accessible(region->location);
-    region->mapping = map_shared(reply->fd, needs_mapping ? region->start : NULL, region->size);
-    bool is_usable = region->mapping != NULL || !needs_mapping;
-    if (is_usable && regions_add(*region)) return true;
+void *acmock_context_of_memory(void *start, int gpu) { return acmock_owner(start, release_with_context, gpu); }
 
-    if (!is_usable && reply->fd < 0) *refusal = reply->lost_fd ? EMFILE : 0;
-    if (region->mapping != NULL && region->mapping != region->start) munmap(region->mapping, region->size);
-    munmap(region->start, region->size + GUARD_BYTES);
-    return false;
+static enum status allocate(struct region region, void **pointer, site where) {
+    if (region.size > INT64_MAX) return STATUS_NO_MEMORY;
+    bool on_host = is_host_accessible(region.location); /* to the hub, managed memory is pinned memory */
+    struct reply reply = ASK(alloc, where, .location = on_host ? LOCATION_HOST : region.location, .size = (int64_t)region.size,
+                             .share = on_host || region.size >= SHARE_FROM, .kind = region.kind);
+    enum status status = place_buffer(region, reply, 0, pointer, where);
+    if (status == STATUS_OK && region.kind == MEMORY_ALLOCATED) own_memory(*pointer);
+    return status;
 }
 
 enum status acmock_alloc(int location, size_t size, void **pointer, site where) {
-    if (size > INT64_MAX) return STATUS_NO_MEMORY;
-    bool on_host = is_host_accessible(location); /* to the hub, managed memory is pinned memory */
-    struct reply reply =
-        ASK(alloc, where, .location = on_host ? LOCATION_HOST : location, .size = (int64_t)size, .share = on_host || size >= SHARE_FROM);
-    if (reply.status == STATUS_NO_HUB && acmock_has_hub()) return STATUS_NO_MEMORY; /* it is the hub that has none */
-    if (reply.status != STATUS_OK) return reply.status;
+    return allocate((struct region){.location = location, .size = size}, pointer, where);
+}
 
-    struct region region = {.size = size, .buffer = reply.result.handle, .location = location, .owner = acmock_current_or_first()};
-    int refusal;
-    bool placed = place(&region, &reply, &refusal);
-    if (reply.fd >= 0) close(reply.fd);
-    if (!placed) {
-        ASK(report_shortage, where, .code = refusal);
-        ASK(free, where, .buffer = region.buffer);
-        return STATUS_NO_MEMORY;
-    }
-    *pointer = region.start;
-    return STATUS_OK;
+enum status acmock_alloc_static(int gpu, size_t size, void **pointer, site where) {
+    return allocate((struct region){.location = gpu, .size = size, .kind = MEMORY_STATIC}, pointer, where);
+}
+
+enum status acmock_alloc_for_nccl(int gpu, size_t size, void **pointer, site where) {
+    return allocate((struct region){.location = gpu, .size = size, .kind = MEMORY_OF_NCCL}, pointer, where);
+}
+
+enum status acmock_alloc_pinned(size_t size, unsigned flags, void **pointer, site where) {
+    if (flags > ALL_HOST_ALLOC_FLAGS) return STATUS_INVALID;
+    *pointer = NULL;
+    if (size == 0) return STATUS_OK;
+    return allocate((struct region){.location = LOCATION_HOST, .size = size, .host_flags = flags}, pointer, where);
+}
+
+enum status acmock_alloc_rows(size_t width, size_t height, void **pointer, size_t *pitch, site where) {
+    size_t size;
+    if (width > INT64_MAX) return STATUS_NO_MEMORY;
+    *pitch = (width + PITCH_ALIGNMENT - 1) / PITCH_ALIGNMENT * PITCH_ALIGNMENT;
+    if (__builtin_mul_overflow(*pitch, height, &size)) return STATUS_NO_MEMORY;
+    return acmock_alloc_or_null(acmock_current_or_first(), size, pointer, where);
 }
 
 enum status acmock_alloc_or_null(int location, size_t size, void **pointer, site where) {
@@ -70,28 +58,67 @@ enum status acmock_alloc_or_null(int location, size_t size, void **pointer, site
     return size == 0 ? STATUS_OK : acmock_alloc(location, size, pointer, where);
 }
 
-/* Drops the region's mapping. Its own addresses stay reserved. */
-static void retire(struct region region) {
-    if (is_host_accessible(region.location)) reserve(region.start, region.size);
-    else if (region.mapping != NULL) munmap(region.mapping, region.size);
-    regions_retire(region.start);
-}
-
-enum status acmock_free(void *pointer, site where) {
-    if (pointer == NULL) return STATUS_OK;
-    struct region region = regions_find(pointer);
-    if (region.buffer == 0) {
-        acmock_report(where, "a free of %p, which is not device or pinned memory", pointer);
-        return STATUS_INVALID;
-    }
+/* CUDA waits before it frees what belongs to a context. It does not for a pool's memory (see cuMemFree in cuda.h), or for addresses. */
+static void wait_for_users(const struct region *region, site where) {
+    if (region->pool != 0 || region->kind == MEMORY_RESERVED) return;
     int gpu = acmock_current_or_first();
     acmock_device_sync(gpu, where);
-    bool is_on_another_gpu = region.location >= 0 && region.location != gpu;
-    if (is_on_another_gpu) acmock_device_sync(region.location, where);
+    bool is_on_another_gpu = region->location >= 0 && region->location != gpu;
+    if (is_on_another_gpu) acmock_device_sync(region->location, where);
+}
 
-    enum status status = ASK(free, where, .buffer = region.buffer, .offset = (char *)pointer - region.start).status;
-    if (status == STATUS_OK && region.owner != NO_OWNER) retire(region);
-    return status;
+/* Returns the pointer's region. If there is none, it reports that, and the region's buffer is 0. */
+static struct region find_to_release(void *pointer, site where) {
+    struct region region = regions_find(pointer);
+    if (region.buffer == 0) acmock_refuse(where, "a free of %p, which is not device or pinned memory", pointer);
+    return region;
+}
+
+static enum status release(void *pointer, enum memory_kind kind, bool is_reset, site where) {
+    struct region region = find_to_release(pointer, where);
+    if (region.buffer == 0) return STATUS_INVALID;
+    wait_for_users(&region, where);
+    struct reply reply = ASK(free, where, .buffer = region.buffer, .offset = (char *)pointer - region.start, .kind = kind, .is_reset = is_reset);
+    bool is_still_open = reply.result.number > 0;
+    if (reply.status != STATUS_OK || is_still_open || region.owner == NO_OWNER) return reply.status;
+    acmock_disown(pointer, release_with_context);
+    retire_buffer(region);
+    return STATUS_OK;
+}
+
+static enum status release_with_context(void *pointer, site where) { return release(pointer, regions_find(pointer).kind, true, where); }
+
+enum status acmock_release(void *pointer, enum memory_kind kind, site where) { return release(pointer, kind, false, where); }
+
+enum status acmock_free(void *pointer, site where) { return pointer == NULL ? STATUS_OK : acmock_release(pointer, MEMORY_ALLOCATED, where); }
+
+enum status acmock_free_device(void *pointer, site where) {
+    struct region region = regions_find(pointer);
+    bool is_pinned = region.buffer != 0 && region.location == LOCATION_HOST && region.kind == MEMORY_ALLOCATED && region.pool == 0;
+    if (!is_pinned) return acmock_free(pointer, where);
+    acmock_refuse(where, "cudaFree of pinned memory, which needs cudaFreeHost");
+    return STATUS_INVALID;
+}
+
+enum status acmock_free_pinned(void *pointer, site where) {
+    int location = acmock_location(pointer);
+    if (location == LOCATION_HOST || location == LOCATION_PAGEABLE) return acmock_free(pointer, where);
+    acmock_refuse(where, "cudaFreeHost of memory that needs cudaFree");
+    return STATUS_INVALID;
+}
+
+enum status acmock_free_async(void *pointer, void *stream, site where) {
+    if (pointer == NULL) return STATUS_OK;
+    struct region region = find_to_release(pointer, where);
+    if (region.buffer == 0) return STATUS_INVALID;
+    int64_t offset = (char *)pointer - region.start;
+    enum status status = ASK(free_async, where, .stream = stream_handle(stream), .buffer = region.buffer, .offset = offset).status;
+    if (status != STATUS_OK || region.owner == NO_OWNER) return status;
+    acmock_disown(pointer, release_with_context);
+    /* Until the stream gets to the free, a host function may still touch host memory. */
+    if (is_host_accessible(region.location)) regions_retire(region.start);
+    else retire_buffer(region);
+    return STATUS_OK;
 }
 
 enum status acmock_reset(int gpu, site where) {
@@ -99,7 +126,7 @@ enum status acmock_reset(int gpu, site where) {
     while (status == STATUS_OK) {
         char *start = regions_any_owned_by(gpu);
         if (start == NULL) return ASK(reset_device, where, .gpu = gpu).status;
-        status = acmock_free(start, where);
+        status = release_with_context(start, where);
     }
     return status;
 }

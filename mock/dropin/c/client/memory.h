@@ -2,6 +2,7 @@
 #ifndef ALLCHECK_MEMORY_H
 #define ALLCHECK_MEMORY_H
 
+#include "../attributes.h"
 #include "../protocol.h"
 #include "site.h"
 
@@ -9,13 +10,33 @@
 #define LOCATION_MANAGED (-2)
 #define LOCATION_PAGEABLE (-3)
 
+/* Portable, mapped and write-combined. All pinned memory here is portable and mapped. */
+#define ALL_HOST_ALLOC_FLAGS 7u
+
 /* Sets *pointer only on success. The location is not LOCATION_PAGEABLE, and the size is above 0. */
 enum status acmock_alloc(int location, size_t size, void **pointer, site where);
 /* The same as the CUDA runtime and HIP have it: a size of 0 succeeds, and *pointer is NULL unless there is memory. */
 enum status acmock_alloc_or_null(int location, size_t size, void **pointer, site where);
+/* The same, for pinned memory with cudaHostAlloc's flags, and for rows on the current GPU. */
+enum status acmock_alloc_pinned(size_t size, unsigned flags, void **pointer, site where);
+enum status acmock_alloc_rows(size_t width, size_t height, void **pointer, size_t *pitch, site where);
+/* These are acmock_alloc for MEMORY_STATIC and MEMORY_OF_NCCL. */
+enum status acmock_alloc_static(int gpu, size_t size, void **pointer, site where);
+enum status acmock_alloc_for_nccl(int gpu, size_t size, void **pointer, site where);
 
-/* Waits for the GPU, as CUDA's free does, and frees. NULL is allowed, and any other pointer that is not ours is reported. */
+/* Waits for the GPU where CUDA's free does, and releases a buffer. A pointer that is not ours, or is of another kind, is reported. */
+enum status acmock_release(void *pointer, enum memory_kind kind, site where);
+/* The same for MEMORY_ALLOCATED, at once or in a stream's order. NULL is allowed. */
 enum status acmock_free(void *pointer, site where);
+enum status acmock_free_async(void *pointer, void *stream, site where);
+/* Each is acmock_free, but reports memory that CUDA frees with the other. */
+enum status acmock_free_device(void *pointer, site where);
+enum status acmock_free_pinned(void *pointer, site where);
+
+/* Makes a new buffer the current context's, which then releases it if it is destroyed. */
+HIDDEN void own_memory(void *pointer);
+/* Returns the context of the buffer with that start, which is on that GPU. */
+void *acmock_context_of_memory(void *start, int gpu);
 
 /* Waits for the GPU, and releases the memory, streams and events that the process has made on it. */
 enum status acmock_reset(int gpu, site where);

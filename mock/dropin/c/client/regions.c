@@ -65,7 +65,8 @@ bool regions_add(struct region region) {
 }
 
 static bool holds(const struct region *region, const void *pointer) {
-    return (uintptr_t)pointer - (uintptr_t)region->start < region->size + GUARD_BYTES;
+    size_t guard = region->kind == MEMORY_REGISTERED ? 0 : GUARD_BYTES;
+    return (uintptr_t)pointer - (uintptr_t)region->start < region->size + guard;
 }
 
 struct region regions_find(const void *pointer) {
@@ -77,25 +78,56 @@ struct region regions_find(const void *pointer) {
     return found;
 }
 
+char *regions_start_of(int64_t buffer) {
+    char *start = NULL;
+    lock();
+    for (size_t i = 0; i < region_count && start == NULL; i++)
+        if (regions[i].buffer == buffer) start = regions[i].start;
+    unlock();
+    return start;
+}
+
+bool regions_overlap(const char *start, size_t size) {
+    lock();
+    size_t count = count_up_to(start + size - 1);
+    bool overlaps = count > 0 && (uintptr_t)regions[count - 1].start + regions[count - 1].size > (uintptr_t)start;
+    unlock();
+    return overlaps;
+}
+
+/* Pools and virtual memory belong to no context. */
+static bool survives_reset(const struct region *region) {
+    return region->pool != 0 || region->kind == MEMORY_RESERVED || region->kind == MEMORY_STATIC;
+}
+
 char *regions_any_owned_by(int gpu) {
     char *start = NULL;
     lock();
     for (size_t i = 0; i < region_count && start == NULL; i++)
-        if (regions[i].owner == gpu) start = regions[i].start;
+        if (regions[i].owner == gpu && !survives_reset(&regions[i])) start = regions[i].start;
     unlock();
     return start;
+}
+
+void regions_set_syncs_memops(char *start, bool value) {
+    lock();
+    regions[count_up_to(start) - 1].syncs_memops = value;
+    unlock();
+}
+
+static void remove_at(size_t index) {
+    region_count--;
+    memmove(&regions[index], &regions[index + 1], (region_count - index) * sizeof *regions);
 }
 
 static void unmap_and_remove(char *start) {
     size_t index = count_up_to(start) - 1;
     munmap(start, regions[index].size + GUARD_BYTES);
-    region_count--;
-    memmove(&regions[index], &regions[index + 1], (region_count - index) * sizeof *regions);
+    remove_at(index);
 }
 
-void regions_retire(char *start) {
-    lock();
-    struct region *region = &regions[count_up_to(start) - 1];
+static void put_in_quarantine(struct region *region) {
+    char *start = region->start;
     region->mapping = NULL;
     region->owner = NO_OWNER;
 
@@ -103,5 +135,12 @@ void regions_retire(char *start) {
     if (*oldest != NULL) unmap_and_remove(*oldest);
     *oldest = start;
     freed_count++;
+}
+
+void regions_retire(char *start) {
+    lock();
+    size_t index = count_up_to(start) - 1;
+    if (regions[index].kind == MEMORY_REGISTERED) remove_at(index);
+    else put_in_quarantine(&regions[index]);
     unlock();
 }

@@ -7,8 +7,10 @@
 #include <stdint.h>
 
 #include "../attributes.h"
+#include "../protocol.h"
 
-/* This much past a region's end is reserved with it, so that an overrun is still known for that buffer's. */
+/* This much past a region's end is reserved with it, so that an overrun is still known for that buffer's.
+ * Registered memory has no guard, since its addresses are the program's. */
 #define GUARD_BYTES 4096
 /* The owner of a region that this process cannot free: one that is freed already, or its parent's. */
 #define NO_OWNER (-1)
@@ -24,6 +26,15 @@ struct region {
     int owner;
     /* Where the hub's bytes are mapped, or NULL. For device memory it is an address that the program never learns. */
     char *mapping;
+    enum memory_kind kind;
+    /* The hub's handle for the pool that it is from, or 0. */
+    int64_t pool;
+    /* The PROPERTY_ bits of that pool. */
+    int properties;
+    /* Those with which the program allocated or registered host memory. */
+    unsigned host_flags;
+    /* CUDA's attribute of that name, which changes nothing here. */
+    bool syncs_memops;
 };
 
 /* Returns false if there is no memory for the entry. */
@@ -32,10 +43,19 @@ HIDDEN bool regions_add(struct region region);
 /* Returns a copy of the region that holds the pointer. If there is none, the copy's buffer is 0. */
 HIDDEN struct region regions_find(const void *pointer);
 
-/* Returns the start of some region that the GPU owns, or NULL. */
+/* Returns the start of the region that has the hub's buffer, or NULL. */
+HIDDEN char *regions_start_of(int64_t buffer);
+
+/* Whether any region shares a byte with the range. */
+HIDDEN bool regions_overlap(const char *start, size_t size);
+
+/* Returns the start of some region that a reset of the GPU releases, or NULL. */
 HIDDEN char *regions_any_owned_by(int gpu);
 
-/* Marks a region of the table as freed. It stays there for a while, so that a late use is named as one. Its addresses are then unmapped. */
+HIDDEN void regions_set_syncs_memops(char *start, bool value);
+
+/* Marks a region of the table as freed. It stays there for a while, so that a late use is named as one. Its addresses are then unmapped.
+ * Registered memory leaves the table at once, and stays mapped. */
 HIDDEN void regions_retire(char *start);
 
 #endif

@@ -1,7 +1,15 @@
-/* Memory, copies and fills. */
-#include "contexts.h"
+/* Allocating, registering and freeing memory, and sharing it by IPC handles. */
+#include "../client/host_memory.h"
+#include "../client/sharing.h"
+#include "memory_types.h"
 
-static void *pointer_to(CUdeviceptr address) { return (void *)(uintptr_t)address; }
+/* The header renames these to their latest versions, and the library has the first ones too. */
+#undef cuMemHostRegister
+#undef cuIpcOpenMemHandle
+#undef cuMemAdvise
+#undef cuMemPrefetchAsync
+
+SAME_SIZE(char[EXPORT_BYTES], CUipcMemHandle);
 
 CUresult cuMemGetInfo_v2(size_t *available, size_t *total) {
     CUresult result = check_arguments(available != NULL && total != NULL);
@@ -9,83 +17,130 @@ CUresult cuMemGetInfo_v2(size_t *available, size_t *total) {
     return result;
 }
 
-CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
-    CUresult result = check_arguments(address != NULL && size > 0);
+static CUresult allocate(CUdeviceptr *address, int location, size_t size, bool flags_are_valid, site where) {
+    CUresult result = check_arguments(address != NULL && size > 0 && flags_are_valid);
     if (result != CUDA_SUCCESS) return result;
     void *pointer = NULL;
-    enum status status = acmock_alloc(acmock_current(), size, &pointer, CALLER);
+    enum status status = acmock_alloc(location, size, &pointer, where);
     *address = (uintptr_t)pointer;
     return driver_result(status);
 }
 
-static CUresult allocate_pinned(void **pointer, size_t size, site where) {
-    CUresult result = check_arguments(pointer != NULL && size > 0);
+CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) { return allocate(address, acmock_current(), size, true, CALLER); }
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
+    return allocate(address, LOCATION_MANAGED, size, flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST, CALLER);
+}
+
+CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height, unsigned element_size) {
+    bool is_an_element_size = element_size == 4 || element_size == 8 || element_size == 16;
+    CUresult result = check_arguments(address != NULL && pitch != NULL && width > 0 && height > 0 && is_an_element_size);
     if (result != CUDA_SUCCESS) return result;
-    return driver_result(acmock_alloc(LOCATION_HOST, size, pointer, where));
-}
-
-CUresult cuMemAllocHost_v2(void **pointer, size_t size) { return allocate_pinned(pointer, size, CALLER); }
-
-/* All pinned memory here is portable and mapped. */
-CUresult cuMemHostAlloc(void **pointer, size_t size, unsigned flags UNUSED) { return allocate_pinned(pointer, size, CALLER); }
-
-static CUresult release(void *pointer, site where) {
-    CUresult result = check_context();
-    if (result != CUDA_SUCCESS) return result;
-    return driver_result(acmock_free(pointer, where));
-}
-
-CUresult cuMemFree_v2(CUdeviceptr address) { return release(pointer_to(address), CALLER); }
-
-CUresult cuMemFreeHost(void *pointer) { return release(pointer, CALLER); }
-
-static CUresult copy(void *to, const void *from, size_t size, site where) {
-    CUresult result = check_context();
-    if (result != CUDA_SUCCESS) return result;
-    return driver_result(acmock_copy_and_wait(to, from, size, where));
-}
-
-CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) { return copy(pointer_to(to), pointer_to(from), size, CALLER); }
-
-CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size) { return copy(pointer_to(to), from, size, CALLER); }
-
-CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size) { return copy(to, pointer_to(from), size, CALLER); }
-
-CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t size) { return copy(pointer_to(to), pointer_to(from), size, CALLER); }
-
-static CUresult copy_async(void *to, const void *from, size_t size, CUstream stream, site where) {
-    CUresult result = check_context();
-    if (result != CUDA_SUCCESS) return result;
-    return driver_result(acmock_copy(to, from, size, stream, where));
-}
-
-CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
-    return copy_async(pointer_to(to), pointer_to(from), size, stream, CALLER);
-}
-
-CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
-    return copy_async(pointer_to(to), from, size, stream, CALLER);
-}
-
-CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream stream) {
-    return copy_async(to, pointer_to(from), size, stream, CALLER);
-}
-
-CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
-    return copy_async(pointer_to(to), pointer_to(from), size, stream, CALLER);
-}
-
-CUresult cuMemsetD8_v2(CUdeviceptr to, unsigned char value, size_t size) {
-    CUresult result = check_context();
-    if (result != CUDA_SUCCESS) return result;
-    site where = CALLER;
-    enum status status = acmock_fill(pointer_to(to), value, size, NULL, where);
-    if (status == STATUS_OK) status = acmock_stream_sync(NULL, where);
+    void *pointer = NULL;
+    enum status status = acmock_alloc_rows(width, height, &pointer, pitch, CALLER);
+    *address = (uintptr_t)pointer;
     return driver_result(status);
 }
 
-CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t size, CUstream stream) {
+static CUresult allocate_pinned(void **pointer, size_t size, unsigned flags, site where) {
+    CUresult result = check_arguments(pointer != NULL && size > 0);
+    return result != CUDA_SUCCESS ? result : driver_result(acmock_alloc_pinned(size, flags, pointer, where));
+}
+
+CUresult cuMemAllocHost_v2(void **pointer, size_t size) { return allocate_pinned(pointer, size, 0, CALLER); }
+
+CUresult cuMemHostAlloc(void **pointer, size_t size, unsigned flags) { return allocate_pinned(pointer, size, flags, CALLER); }
+
+CUresult cuMemFree_v2(CUdeviceptr address) {
+    CUresult result = check_started(true);
+    return result != CUDA_SUCCESS ? result : driver_result(acmock_free_device(pointer_to(address), CALLER));
+}
+
+CUresult cuMemFreeHost(void *pointer) {
+    CUresult result = check_started(true);
+    return result != CUDA_SUCCESS ? result : driver_result(acmock_free_pinned(pointer, CALLER));
+}
+
+static CUresult register_host(void *start, size_t size, unsigned flags, site where) {
     CUresult result = check_context();
+    return result != CUDA_SUCCESS ? result : (CUresult)acmock_register_host(start, size, flags, where);
+}
+
+CUresult cuMemHostRegister(void *start, size_t size, unsigned flags) { return register_host(start, size, flags, CALLER); }
+
+CUresult cuMemHostRegister_v2(void *start, size_t size, unsigned flags) { return register_host(start, size, flags, CALLER); }
+
+CUresult cuMemHostUnregister(void *start) {
+    CUresult result = check_started(true);
+    return result != CUDA_SUCCESS ? result : (CUresult)acmock_unregister_host(start, CALLER);
+}
+
+CUresult cuMemHostGetFlags(unsigned *flags, void *pointer) {
+    CUresult result = check_context();
+    return result != CUDA_SUCCESS ? result : driver_result(acmock_host_flags(flags, pointer));
+}
+
+CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *host, unsigned flags) {
+    CUresult result = check_arguments(address != NULL && flags == 0 && acmock_location(host) == LOCATION_HOST);
+    if (result == CUDA_SUCCESS) *address = (uintptr_t)host;
+    return result;
+}
+
+static CUresult prefetch(CUdeviceptr address, size_t size, struct place place, unsigned flags, CUstream stream, site where) {
+    CUresult result = check_stream(stream, true);
+    return result != CUDA_SUCCESS ? result : driver_result(acmock_prefetch(pointer_to(address), size, place, flags, stream, where));
+}
+
+CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device, CUstream stream) {
+    return prefetch(address, size, place_of_ordinal(device), 0, stream, CALLER);
+}
+
+CUresult cuMemPrefetchAsync_ptsz(CUdeviceptr address, size_t size, CUdevice device, CUstream stream) {
+    return prefetch(address, size, place_of_ordinal(device), 0, own_if_null(stream), CALLER);
+}
+
+CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags, CUstream stream) {
+    return prefetch(address, size, place_of(location), flags, stream, CALLER);
+}
+
+CUresult cuMemPrefetchAsync_v2_ptsz(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags, CUstream stream) {
+    return prefetch(address, size, place_of(location), flags, own_if_null(stream), CALLER);
+}
+
+static CUresult advise(CUdeviceptr address, size_t size, CUmem_advise advice, struct place place) {
+    CUresult result = check_started(true);
+    return result != CUDA_SUCCESS ? result : driver_result(acmock_advise(pointer_to(address), size, (int)advice, place));
+}
+
+CUresult cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice, CUdevice device) {
+    return advise(address, size, advice, place_of_ordinal(device));
+}
+
+CUresult cuMemAdvise_v2(CUdeviceptr address, size_t size, CUmem_advise advice, CUmemLocation location) {
+    return advise(address, size, advice, place_of(location));
+}
+
+CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address) {
+    CUresult result = check_context();
+    return result != CUDA_SUCCESS ? result : driver_result(acmock_ipc_export(handle, pointer_to(address), CALLER));
+}
+
+static CUresult open_handle(CUdeviceptr *address, const CUipcMemHandle *handle, unsigned flags, site where) {
+    CUresult result = check_arguments(address != NULL);
     if (result != CUDA_SUCCESS) return result;
-    return driver_result(acmock_fill(pointer_to(to), value, size, stream, CALLER));
+    void *pointer = NULL;
+    enum status status = acmock_ipc_open(&pointer, handle, flags, where);
+    *address = (uintptr_t)pointer;
+    return driver_result(status);
+}
+
+CUresult cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags) { return open_handle(address, &handle, flags, CALLER); }
+
+CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags) {
+    return open_handle(address, &handle, flags, CALLER);
+}
+
+CUresult cuIpcCloseMemHandle(CUdeviceptr address) {
+    CUresult result = check_context();
+    return result != CUDA_SUCCESS ? result : driver_result(acmock_release(pointer_to(address), MEMORY_OPENED, CALLER));
 }

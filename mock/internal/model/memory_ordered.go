@@ -1,0 +1,95 @@
+package model
+
+import (
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/mock/internal/wire"
+)
+
+// A stream-ordered buffer has its bytes from the request for it until the last call on them is over, whatever the streams do.
+// Its order is checked as that of any other access: the allocation and the free each count as a write of all of it.
+
+// allocationTask is the place in a stream from which a buffer exists.
+type allocationTask struct{}
+
+func (allocationTask) name() string  { return "stream-ordered allocation" }
+func (allocationTask) start(c *call) { c.finish(nil) }
+
+func (conn *connection) allocAsync(request wire.AllocAsync, site string) Reply {
+	c := conn.client
+	act := action{name: "alloc", site: site}
+	s, err := find[*stream](c, request.Stream, "stream", act)
+	if err != nil {
+		return replyWith(err)
+	}
+	p, err := c.poolToAllocateFrom(request, s, act)
+	if err != nil {
+		return replyWith(err)
+	}
+	return conn.allocFromPool(p, request.Size, site, func(a *allocation) { a.issueWrite(s, allocationTask{}, site) })
+}
+
+// issueWrite puts a task at the end of the stream, which counts as a write of the whole buffer and holds it until then.
+func (a *allocation) issueWrite(s *stream, t task, site string) *call {
+	next := &call{task: t, stream: s, site: site, recv: operand{allocation: a, access: access{end: a.size, mode: writing}}}
+	a.owner.model.issue([]*call{next})
+	return next
+}
+
+// allocFromPool calls made once the buffer has its memory, and then answers.
+func (conn *connection) allocFromPool(p *pool, size int, site string, made func(*allocation)) Reply {
+	a := conn.client.newAllocation(p.memoryLocation(), size, site)
+	share := a.gpu.location == ccl.Host || size >= wire.ShareFrom
+	get := func(allocator Allocator) (Memory, error) { return a.junkFrom(allocator, share) }
+	return conn.allocate(a, get, func() Reply {
+		a.pool = p
+		p.take(size)
+		made(a)
+		reply := a.addAndShare()
+		reply.Result.Number = int64(p.handle)
+		reply.Result.Memory = p.describe()
+		return reply
+	})
+}
+
+func (c *client) poolToAllocateFrom(request wire.AllocAsync, s *stream, act action) (*pool, error) {
+	handle := request.Pool
+	if handle == 0 {
+		handle = c.findPool(wire.FindPool{Place: wire.PoolPlace{Location: s.device.location}}).handle
+	}
+	p, err := find[*pool](c, handle, "pool", act)
+	if err != nil {
+		return nil, err
+	}
+	if p.importOf != 0 {
+		return nil, c.misuse(invalidArgument, act, "the pool was imported%s, so only its exporter can allocate from it", at(p.site))
+	}
+	if limit := p.attributes[wire.PoolMaxSize]; limit > 0 && request.Size > roundUpToGranularity(limit)-p.attributes[wire.PoolUsed] {
+		return nil, ccl.Errorf(ccl.ErrOutOfMemory, "out of memory in a pool of at most %d bytes: %d wanted, %d in use",
+			limit, request.Size, p.attributes[wire.PoolUsed])
+	}
+	return p, nil
+}
+
+func (c *client) freeAsync(request wire.FreeAsync, site string) error {
+	act := action{name: "stream-ordered free", site: site}
+	s, err := find[*stream](c, request.Stream, "stream", act)
+	if err != nil {
+		return err
+	}
+	a, err := c.findToRelease(wire.Free{Buffer: request.Buffer, Offset: request.Offset}, act)
+	if err != nil {
+		return err
+	}
+	if rival := a.findRace(access{end: a.size, mode: writing}, s); rival != nil {
+		return c.misuse(syncMissing, act, "%s this buffer on another stream, which the free's stream does not wait for", rival)
+	}
+	if err := c.checkUnregistered(a, act); err != nil {
+		return err
+	}
+	task := a.issueWrite(s, instantTask(act.name), site)
+	if a.pool != nil {
+		a.pool.awaitFree(task)
+	}
+	c.endBuffer(request.Buffer, a, act)
+	return nil
+}
