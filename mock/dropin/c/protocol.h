@@ -1375,11 +1375,14 @@ struct free_request {
     int64_t offset;
     /* Kind is what the caller's function releases. A buffer of any other is a mistake. */
     int64_t kind; /* enum memory_kind */
+    /* IsReset says that the buffer goes with its context, and not by a call of its own. */
+    int64_t is_reset; /* bool */
 };
-_Static_assert(sizeof(struct free_request) == 24, "the size of Free");
+_Static_assert(sizeof(struct free_request) == 32, "the size of Free");
 _Static_assert(offsetof(struct free_request, buffer) == 0, "the place of Buffer");
 _Static_assert(offsetof(struct free_request, offset) == 8, "the place of Offset");
 _Static_assert(offsetof(struct free_request, kind) == 16, "the place of Kind");
+_Static_assert(offsetof(struct free_request, is_reset) == 24, "the place of IsReset");
 
 static inline void put_free_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct free_request)); }
 

@@ -1321,6 +1321,7 @@ func (v Free) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Buffer)
 	frame = appendWord(frame, v.Offset)
 	frame = appendWord(frame, v.Kind)
+	frame = appendBool(frame, v.IsReset)
 	return frame
 }
 
@@ -1328,6 +1329,7 @@ func readFree(r *fieldReader) (v Free) {
 	v.Buffer = readWord[uint64](r, "Free.Buffer")
 	v.Offset = readWord[int](r, "Free.Offset")
 	v.Kind = readEnum(r, "Free.Kind", lastMemoryKind)
+	v.IsReset = r.bool("Free.IsReset")
 	return v
 }
 
