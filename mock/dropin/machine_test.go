@@ -41,6 +41,7 @@ func TestTheDriverTheRuntimeAndNVMLDescribeOneMachine(t *testing.T) {
 				return
 			}
 			g.Expect(err).To(MatchError(ccl.ErrUnsupported))
+			g.Expect(err).NotTo(MatchError(ContainSubstring("nvmlDeviceGetPlatformInfo")))
 			for _, pattern := range wanted(t, machineSource) {
 				g.Expect(err).To(MatchError(MatchRegexp(pattern)))
 			}

@@ -254,6 +254,7 @@ static void lacking_calls(void) {
     IS(((int (*)(void *))function)(NULL), CUDA_ERROR_NOT_SUPPORTED); /* @1 */
     IS(look_up("cudaGraphicsUnregisterResource")(NULL), cudaErrorNotSupported); /* @2 */
     IS(look_up("nvmlUnitGetCount")(NULL), NVML_ERROR_NOT_SUPPORTED); /* @3 */
+    IS(look_up("nvmlDeviceGetPlatformInfo")(handle_of(0)), NVML_ERROR_NOT_SUPPORTED); /* as on an H100, and so no finding */
     IS(look_up("pncclDevCommCreate")(NULL), ncclInvalidUsage); /* @4 */
 }
 /* want: support cuTexRefCreate, at @1 */

@@ -47,18 +47,33 @@ cudaError_t cudaInitDevice(int ordinal, unsigned device_flags, unsigned flags) {
     return cudaSuccess;
 }
 
-cudaError_t cudaDeviceSynchronize(void) {
-    cudaError_t error = check_runtime();
-    if (error != cudaSuccess) return error;
-    return runtime_result(acmock_device_sync_explicitly(acmock_current(), CALLER));
+/* All devices are alike, so the first is the best. */
+cudaError_t cudaChooseDevice(int *ordinal, const struct cudaDeviceProp *wanted) {
+    cudaError_t error = check_driver(ordinal != NULL && wanted != NULL);
+    if (error == cudaSuccess) *ordinal = 0;
+    return error;
 }
 
+static cudaError_t synchronize(site where) {
+    cudaError_t error = check_runtime();
+    if (error != cudaSuccess) return error;
+    return runtime_result(acmock_device_sync_explicitly(acmock_current(), where));
+}
+
+cudaError_t cudaDeviceSynchronize(void) { return synchronize(CALLER); }
+
 /* It leaves a context from cuCtxCreate as it is. */
-cudaError_t cudaDeviceReset(void) {
+static cudaError_t reset(site where) {
     cudaError_t error = check_runtime();
     if (error != cudaSuccess || !acmock_context()->is_primary) return error;
-    return runtime_result(acmock_end_context(acmock_context(), CALLER));
+    return runtime_result(acmock_end_context(acmock_context(), where));
 }
+
+cudaError_t cudaDeviceReset(void) { return reset(CALLER); }
+
+/* The old names of those two, which CUDA 12 still has. */
+cudaError_t cudaThreadSynchronize(void) { return synchronize(CALLER); }
+cudaError_t cudaThreadExit(void) { return reset(CALLER); }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {
     cudaError_t error = check_arguments(acmock_are_context_flags(flags));

@@ -73,6 +73,19 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsi
     return nvmlDeviceGetCurrentClocksEventReasons(device, reasons);
 }
 
+/* An H100 has each of NVML's nine reasons. */
+#define ALL_CLOCK_REASONS 0x1ff
+
+nvmlReturn_t nvmlDeviceGetSupportedClocksEventReasons(nvmlDevice_t device, unsigned long long *reasons) {
+    nvmlReturn_t result = check_device(device, reasons != NULL);
+    if (result == NVML_SUCCESS) *reasons = ALL_CLOCK_REASONS;
+    return result;
+}
+
+nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *reasons) {
+    return nvmlDeviceGetSupportedClocksEventReasons(device, reasons);
+}
+
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t which UNUSED, unsigned *degrees) {
     return read_unsigned(device, SENSOR_TEMPERATURE, degrees);
 }

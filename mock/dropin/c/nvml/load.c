@@ -13,9 +13,10 @@
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization) {
     int64_t is_busy;
     nvmlReturn_t result = check_and_read(device, utilization != NULL, SENSOR_BUSY, &is_busy);
-    unsigned percent = result == NVML_SUCCESS && is_busy ? 100 : 0;
-    if (result == NVML_SUCCESS) *utilization = (nvmlUtilization_t){.gpu = percent, .memory = percent};
-    return result;
+    if (result != NVML_SUCCESS) return result;
+    unsigned percent = is_busy ? 100 : 0;
+    *utilization = (nvmlUtilization_t){.gpu = percent, .memory = percent};
+    return NVML_SUCCESS;
 }
 
 /* The engines for video are never used. */

@@ -67,6 +67,21 @@ nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsign
     return list_none(device, count);
 }
 
+/* The mock keeps no samples of a process's utilization, which is how a GPU that has been idle answers. */
+static nvmlReturn_t find_no_samples(nvmlDevice_t device, const void *output) {
+    nvmlReturn_t result = check_answering(device, output != NULL);
+    return result == NVML_SUCCESS ? NVML_ERROR_NOT_FOUND : result;
+}
+
+nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t *samples UNUSED, unsigned *count,
+                                             unsigned long long since UNUSED) {
+    nvmlReturn_t result = find_no_samples(device, count);
+    if (result == NVML_ERROR_NOT_FOUND) *count = 0;
+    return result;
+}
+
+nvmlReturn_t nvmlDeviceGetProcessesUtilizationInfo(nvmlDevice_t device, nvmlProcessesUtilizationInfo_t *info) { return find_no_samples(device, info); }
+
 /* Gives the first word of the process's command line, cut to the size. */
 nvmlReturn_t nvmlSystemGetProcessName(unsigned pid, char *name, unsigned size) {
     nvmlReturn_t result = check_arguments(name != NULL && size > 0);
