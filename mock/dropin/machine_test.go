@@ -31,10 +31,11 @@ func casesIn(t *testing.T, program string) []string {
 func TestTheDriverTheRuntimeAndNVMLDescribeOneMachine(t *testing.T) {
 	t.Parallel()
 	program := compile(t, machineSource, "-lnvidia-ml", "-ldl")
+	throttled := setup{settings: ccl.Settings{"allow-queries-only": "true", "mock.fault": "throttled:gpu=3"}}
 	for _, name := range casesIn(t, program) {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			output, err := onlyAsking.run(t, program, name)
+			output, err := throttled.run(t, program, name)
 			g.Expect(output).To(BeEmpty())
 			if name != "lacking_calls" {
 				g.Expect(err).NotTo(HaveOccurred())

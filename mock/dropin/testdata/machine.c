@@ -195,6 +195,16 @@ static void a_gpu_is_used_while_it_has_work(void) {
     IS(idle_power < busy_power, 1);
 }
 
+/* The test throttles GPU 3. */
+static void a_throttled_gpu_has_a_lower_clock(void) {
+    unsigned healthy, throttled, highest;
+    OK(nvmlDeviceGetClockInfo(handle_of(2), NVML_CLOCK_SM, &healthy));
+    OK(nvmlDeviceGetClockInfo(handle_of(3), NVML_CLOCK_SM, &throttled));
+    OK(nvmlDeviceGetMaxClockInfo(handle_of(3), NVML_CLOCK_SM, &highest));
+    IS(healthy, highest);
+    IS(throttled < highest, 1);
+}
+
 static void check_entry_point(const char *base, int release, int flags, const char *symbol, CUdriverProcAddressQueryResult wanted) {
     void *function, *from_runtime;
     CUdriverProcAddressQueryResult status;
@@ -265,8 +275,8 @@ static void lacking_calls(void) {
 int main(int argc, char **argv) {
     static const struct named_case cases[] = {
         CASE(all_three_agree), CASE(every_gpu_reaches_every_other), CASE(a_process_is_listed_where_it_has_memory),
-        CASE(a_gpu_is_used_while_it_has_work), CASE(entry_points_go_by_release_and_stream), CASE(errors_have_names),
-        CASE(a_profiling_name_is_the_same_function), CASE(lacking_calls), {NULL, NULL},
+        CASE(a_gpu_is_used_while_it_has_work), CASE(a_throttled_gpu_has_a_lower_clock), CASE(entry_points_go_by_release_and_stream),
+        CASE(errors_have_names), CASE(a_profiling_name_is_the_same_function), CASE(lacking_calls), {NULL, NULL},
     };
     return run_case(cases, argc, argv);
 }
