@@ -53,8 +53,8 @@ func (c *client) resolveGroup(request wire.Enqueue, effects []faults.Effect) ([]
 		}
 		overlaps = overlaps || next.staged != nil
 	}
-	if overlap := overlapInGroup(calls); overlap != nil {
-		if err := c.judgeOverlap(overlap); err != nil {
+	if overlap, m := overlapInGroup(calls); overlap != nil {
+		if err := m.judgeOverlap(overlap); err != nil {
 			return nil, err
 		}
 		overlaps = true
@@ -142,7 +142,7 @@ func (c *client) validate(next *call) error {
 		return found
 	}
 	next.staged = new([]byte)
-	return c.judgeOverlap(found)
+	return next.member.judgeOverlap(found)
 }
 
 func (c *client) findOperands(next *call, scalar wire.Scalar) error {

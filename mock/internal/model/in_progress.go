@@ -63,9 +63,9 @@ func (c *call) forgetSync() {
 // awaitLaunch answers with the communicator's failure only if that has kept a window from being registered.
 func (conn *connection) awaitLaunch(request wire.AwaitLaunch, site string) Reply {
 	act := action{name: "window-register", site: site}
-	m, err := find[*member](conn.client, request.Comm, "communicator", act)
-	if err != nil {
-		return replyWith(err)
+	m, ok := conn.client.objects[request.Comm].(*member)
+	if !ok {
+		return Reply{} // another thread has aborted it
 	}
 	m.seeLaunch()
 	registering := m.extras.registering

@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -13,17 +12,29 @@ import (
 // Buffers may overlap only in NCCL's in-place forms, and an all-to-all or a transfer has none. Any other overlap within a call or
 // a group is a mistake. With [Config.AllowOverlap] it is a remark, and the group's calls read their inputs as they were before it.
 
-// judgeOverlap returns the finding for an overlap, or nil if that is allowed.
-func (c *client) judgeOverlap(overlap error) error {
+// judgeOverlap returns the finding for an overlap in the member's call, or nil if that is allowed.
+func (m *member) judgeOverlap(found *finding.Error) error {
+	c := m.client()
 	if c.model.config.AllowOverlap {
-		c.model.remark(overlap)
+		m.remarkOnce(found)
 		return nil
 	}
-	found, isFinding := errors.AsType[*finding.Error](overlap)
-	if isFinding && c.isProgram {
+	if c.isProgram {
 		found.Err = fmt.Errorf("%w\n  if the result does not matter, as in nccl-tests' in-place alltoall and sendrecv, pass --allow-overlap", found.Err)
 	}
-	return overlap
+	return found
+}
+
+// remarkOnce makes one remark for a source line, though a benchmark gives that line many sizes.
+func (m *member) remarkOnce(found *finding.Error) {
+	if m.extras.overlapTitles[found.Title] {
+		return
+	}
+	if m.extras.overlapTitles == nil {
+		m.extras.overlapTitles = map[string]bool{}
+	}
+	m.extras.overlapTitles[found.Title] = true
+	m.client().model.remark(found)
 }
 
 // onlyOverlaps reports whether an invalid call would be valid if its buffers were apart.
@@ -65,10 +76,10 @@ func stagedInputs(calls []*call) map[int]*[]byte {
 	return inputs
 }
 
-// overlapInGroup returns a finding if two calls of a group race. Copies do not count, since they are not part of NCCL's launch.
-func overlapInGroup(calls []*call) error {
+// overlapInGroup returns a finding, and whose it is, if two calls of a group race. Copies do not count, since they are not part of NCCL's launch.
+func overlapInGroup(calls []*call) (*finding.Error, *member) {
 	if len(calls) < 2 {
-		return nil
+		return nil, nil
 	}
 	var allocations []*allocation
 	uses := map[*allocation][]use{}
@@ -88,15 +99,15 @@ func overlapInGroup(calls []*call) error {
 		}
 	}
 	for _, a := range allocations {
-		if err := firstOverlap(uses[a]); err != nil {
-			return err
+		if found, m := firstOverlap(uses[a]); found != nil {
+			return found, m
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // firstOverlap sweeps the uses of one allocation from its start. Reads may be many, so they are compared only with writes.
-func firstOverlap(uses []use) error {
+func firstOverlap(uses []use) (*finding.Error, *member) {
 	slices.SortStableFunc(uses, func(a, b use) int { return cmp.Compare(a.start, b.start) })
 	var reads, writes []use
 	for _, next := range uses {
@@ -116,10 +127,10 @@ func firstOverlap(uses []use) error {
 			}
 			rest := ccl.Errorf(ccl.ErrInvalidArgument,
 				": two calls of one group, which run in no fixed order, use the same bytes\n  %s\n  %s", rival, next)
-			return finding.Of([]int{next.call.member.label}, rest).Titled("buffers overlap in the group of " + next.call.brief())
+			return finding.Of([]int{next.call.member.label}, rest).Titled("buffers overlap in the group of " + next.call.brief()), next.call.member
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // isInPlaceTransfer reports whether the uses are a rank's send to itself and its recv into the same bytes, which move nothing.

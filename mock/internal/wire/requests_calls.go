@@ -100,7 +100,8 @@ type HoldCalls struct {
 	Calls []Call
 }
 
-// DropHeldCalls says that the group of the thread's [HoldCalls] has ended.
+// DropHeldCalls says that the group of the thread's [HoldCalls] has ended. It is answered with how many mistakes
+// have been found, in [Result.Number]: after one, a thread that ends with its group open has only given up.
 //
 //wire:request
 type DropHeldCalls struct{}

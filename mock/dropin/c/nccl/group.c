@@ -198,7 +198,8 @@ static pthread_key_t thread_end;
 
 static void check_group_ended(void *value UNUSED) {
     acmock_before_next_request(NULL);
-    if (group.depth > 0 && group.call_count > 0 && group.failure == ncclSuccess)
+    bool has_calls_pending = group.depth > 0 && group.call_count > 0 && group.failure == ncclSuccess;
+    if (has_calls_pending && ASK(drop_held_calls, NULL).result.number == 0)
         acmock_report(group.calls[0].site, "exited with calls pending: no ncclGroupEnd followed this one");
     empty_group();
 }
