@@ -736,7 +736,8 @@ static inline struct request hold_calls_request(const struct hold_calls_request 
     return (struct request){.op = OP_HOLD_CALLS, .fields = fields, .put_fields = put_hold_calls_request};
 }
 
-/* DropHeldCalls says that the group of the thread's HoldCalls has ended. */
+/* DropHeldCalls says that the group of the thread's HoldCalls has ended. It is answered with how many mistakes
+ * have been found, in Result.Number: after one, a thread that ends with its group open has only given up. */
 struct drop_held_calls_request {
 };
 _Static_assert(sizeof(struct drop_held_calls_request) == 0, "the size of DropHeldCalls");

@@ -64,6 +64,11 @@ func (m *member) checkHeld(t *thread, r *request) error {
 		t.noteInputWritten(request.Target)
 	case wire.Read:
 		return m.checkReadOfHeld(t, request.Source, 0, action{name: "read", site: r.Site})
+	case wire.EnqueueHostCall:
+		if !request.Writes {
+			return m.checkReadOfHeld(t, request.Memory, request.Stream, action{name: "copy", site: r.Site})
+		}
+		t.noteInputWritten(request.Memory)
 	case wire.Enqueue:
 		if len(request.Calls) != 1 || request.Calls[0].Kind != ccl.Copy {
 			return nil

@@ -82,32 +82,45 @@ func (conn *connection) awaitLaunch(request wire.AwaitLaunch, site string) Reply
 	return conn.await(registering.operation, request.Mode, wait{action: act, finish: finish})
 }
 
-// checkInProgress refuses the launching thread a sync of a call's stream, or an event on it: see "Nonblocking Group Operation" in
-// usage/groups.rst. Any other sync may be about other work, as that of the default stream in a copy is, and merely proves nothing.
+// checkInProgress refuses the launching thread what would tell it of a call's end: see "Nonblocking Group Operation" in usage/groups.rst.
+// A query, another thread's sync, or one that is a step of a copy or a free may be about other work, and merely proves nothing.
 func (m *member) checkInProgress(t *thread, r *request) error {
-	var name string
-	var handle uint64
-	switch request := r.Request.(type) {
-	case wire.AsyncError:
-		if request.Comm == m.handle {
-			m.seeLaunch()
-		}
-	case wire.SyncStream:
-		if s, ok := t.client.objects[request.Stream].(*stream); ok && !s.isImplicit() && request.Mode != wire.ModePoll {
-			name, handle = "sync", request.Stream
-		}
-	case wire.RecordEvent:
-		name, handle = "record", request.Stream
+	if poll, ok := r.Request.(wire.AsyncError); ok && poll.Comm == m.handle {
+		m.seeLaunch()
+		return nil
 	}
+	name, isOn := reliance(r.Request)
 	if name == "" || m.extras.inProgress.thread != t {
 		return nil
 	}
 	for _, c := range m.extras.inProgress.calls {
-		if c.stream.handle == handle && c.isInProgress() {
+		if isOn(c.stream) && c.isInProgress() {
 			t.client.subject = c.member.device
 			return t.client.misuse(launchInProgress, action{name: name, site: r.Site},
 				"%s may not be on the stream yet, since its launch returned ncclInProgress: %s", c, pollAdvice)
 		}
 	}
 	return nil
+}
+
+// reliance returns the name of a request that stands for the end of what is in some streams, and which those are. Otherwise it is "".
+func reliance(request wire.Request) (name string, isOn func(*stream) bool) {
+	only := func(handle uint64) func(*stream) bool { return func(s *stream) bool { return s.handle == handle } }
+	switch request := request.(type) {
+	case wire.SyncStream:
+		if request.Explicit && request.Mode != wire.ModePoll {
+			return "sync", only(request.Stream)
+		}
+	case wire.SyncDevice:
+		if request.Explicit {
+			return "sync", func(s *stream) bool { return s.device.location == request.GPU }
+		}
+	case wire.RecordEvent:
+		return "record", only(request.Stream)
+	case wire.EnqueueHostCall:
+		if request.Call.Kind != wire.HostCopy {
+			return "host function", only(request.Stream)
+		}
+	}
+	return "", nil
 }

@@ -1,6 +1,10 @@
 package model
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/allcheck/allcheck/mock/internal/wire"
+)
 
 // memberExtras is what a member's calls need to know of each other.
 type memberExtras struct {
@@ -108,6 +112,15 @@ func (c *call) followLastLaunch() {
 		c.stream.orderAfter(last)
 		c.member.extras.launched = c.stream.end()
 	}
+}
+
+func (c *client) checkLaunchEvent(request wire.CheckLaunchEvent, site string) error {
+	act := action{name: "launch", site: site}
+	e, err := find[*event](c, request.Event, "launchCompletionEvent", act)
+	if err == nil && (!e.isUntimed || e.isInterprocess) {
+		return c.misuse(invalidArgument, act, "the launchCompletionEvent created%s must have cudaEventDisableTiming, and must not be interprocess", at(e.site))
+	}
+	return err
 }
 
 // markLaunchesSynced records that the host has seen all the member's launches complete.

@@ -20,6 +20,8 @@ func (conn *connection) handleCalls(r *request) Reply {
 		return reply
 	case wire.AwaitLaunch:
 		return conn.awaitLaunch(request, site)
+	case wire.CheckLaunchEvent:
+		return replyWith(c.checkLaunchEvent(request, site))
 	case wire.HoldCalls:
 		conn.thread.holdCalls(request.Calls)
 		return Reply{}

@@ -93,6 +93,13 @@ type AwaitLaunch struct {
 	Mode Mode
 }
 
+// CheckLaunchEvent fails unless the event can be the launchCompletionEvent of a call's config.
+//
+//wire:request
+type CheckLaunchEvent struct {
+	Event uint64
+}
+
 // HoldCalls tells of calls in the thread's open group. They are not issued, and it never fails.
 //
 //wire:request

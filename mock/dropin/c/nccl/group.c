@@ -78,8 +78,10 @@ static ncclResult_t record_launch_events(void) {
     for (size_t i = 0; i < group.options_count; i++) {
         const struct call_options *options = &group.options[i];
         if (options->launch_event == NULL) continue;
-        struct reply reply = ASK(record_event, options->where, .event = (intptr_t)options->launch_event, .stream = options->stream);
-        if (reply.status != STATUS_OK) return ncclUnhandledCudaError;
+        int64_t event = (intptr_t)options->launch_event;
+        enum status status = ASK(check_launch_event, options->where, .event = event).status;
+        if (status == STATUS_OK) status = ASK(record_event, options->where, .event = event, .stream = options->stream).status;
+        if (status != STATUS_OK) return ncclUnhandledCudaError;
     }
     return ncclSuccess;
 }

@@ -234,6 +234,14 @@ CASE(a_launch_event_proves_only_what_came_before) {
     CHECK(cudaEventDestroy(config.launchCompletionEvent));
 }
 
+/* want: ^rank 1: launch at @2: the launchCompletionEvent created at @1 must have cudaEventDisableTiming */
+CASE(a_launch_event_has_no_timing) {
+    ncclCollConfig_t config = NCCL_COLLCONFIG_INITIALIZER;
+    CHECK(cudaEventCreateWithFlags(&config.launchCompletionEvent, r->odd ? 0 : cudaEventDisableTiming)); /* @1 */
+    CHECK(ncclAllReduceConfig(r->send, r->recv, COUNT, ncclInt, ncclSum, r->comm, r->stream, &config)); /* @2 */
+    CHECK(cudaEventDestroy(config.launchCompletionEvent));
+}
+
 /* want: ^rank 1: the config's cgaClusterSize is 4, and the same group has 2 from @1, at @1 */
 CASE(a_group_has_one_cluster_size) {
     ncclCollConfig_t config = NCCL_COLLCONFIG_INITIALIZER;

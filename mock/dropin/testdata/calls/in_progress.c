@@ -13,11 +13,36 @@ static void finish(const struct rank *r, ncclComm_t comm) {
     CHECK(ncclCommDestroy(comm));
 }
 
+static void query_until_done(cudaStream_t stream) {
+    cudaError_t state = cudaErrorNotReady;
+    while (state == cudaErrorNotReady) state = cudaStreamQuery(stream);
+    CHECK(state);
+}
+
 /* want: ^rank 1: sync at @1: all-reduce.* at in_progress.c:6 may not be on the stream yet */
 CASE(sync_in_progress) {
     ncclComm_t comm = launch(r);
     if (!r->odd) CHECK(settle(comm, ncclInProgress));
     CHECK(cudaStreamSynchronize(r->stream)); /* @1 */
+    finish(r, comm);
+}
+
+/* want: ^rank 1: sync at @1: all-reduce.* may not be on the stream yet */
+CASE(device_sync_in_progress) {
+    ncclComm_t comm = launch(r);
+    CHECK(cudaStreamSynchronize(NULL));
+    if (!r->odd) CHECK(settle(comm, ncclInProgress));
+    CHECK(cudaDeviceSynchronize()); /* @1 */
+    finish(r, comm);
+}
+
+static void do_nothing(void *argument) { (void)argument; }
+
+/* want: ^rank 1: host function at @1: all-reduce.* may not be on the stream yet */
+CASE(host_function_in_progress) {
+    ncclComm_t comm = launch(r);
+    if (!r->odd) CHECK(settle(comm, ncclInProgress));
+    CHECK(cudaLaunchHostFunc(r->stream, do_nothing, NULL)); /* @1 */
     finish(r, comm);
 }
 
@@ -46,18 +71,18 @@ CASE(read_in_progress) {
     int first;
     ncclComm_t comm = launch(r);
     if (!r->odd) CHECK(settle(comm, ncclInProgress));
-    CHECK(cudaDeviceSynchronize());
+    query_until_done(r->stream);
     CHECK(cudaMemcpy(&first, r->recv, sizeof first, cudaMemcpyDeviceToHost)); /* @1 */
     finish(r, comm);
 }
 
 /* want: ^rank 1: read at @1: all-reduce.* writes these bytes, and its stream has not been synced */
-CASE(an_early_sync_proves_nothing) {
+CASE(an_early_query_proves_nothing) {
     int first;
     ncclComm_t comm = launch(r);
-    CHECK(cudaDeviceSynchronize());
+    query_until_done(r->stream);
     CHECK(settle(comm, ncclInProgress));
-    if (!r->odd) CHECK(cudaDeviceSynchronize());
+    if (!r->odd) query_until_done(r->stream);
     CHECK(cudaMemcpy(&first, r->recv, sizeof first, cudaMemcpyDeviceToHost)); /* @1 */
     finish(r, comm);
 }
