@@ -15,6 +15,7 @@ const (
 	opReadSensor
 	opEnqueue
 	opAwaitLaunch
+	opCheckLaunchEvent
 	opHoldCalls
 	opDropHeldCalls
 	opRegister
@@ -157,6 +158,8 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readEnqueue(r)
 	case opAwaitLaunch:
 		return readAwaitLaunch(r)
+	case opCheckLaunchEvent:
+		return readCheckLaunchEvent(r)
 	case opHoldCalls:
 		return readHoldCalls(r)
 	case opDropHeldCalls:
@@ -607,6 +610,21 @@ func (v AwaitLaunch) appendFields(frame []byte) []byte {
 func readAwaitLaunch(r *fieldReader) (v AwaitLaunch) {
 	v.Comm = readWord[uint64](r, "AwaitLaunch.Comm")
 	v.Mode = readEnum(r, "AwaitLaunch.Mode", lastMode)
+	return v
+}
+
+// Title implements [Request].
+func (CheckLaunchEvent) Title() string { return "" }
+
+func (CheckLaunchEvent) op() op { return opCheckLaunchEvent }
+
+func (v CheckLaunchEvent) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Event)
+	return frame
+}
+
+func readCheckLaunchEvent(r *fieldReader) (v CheckLaunchEvent) {
+	v.Event = readWord[uint64](r, "CheckLaunchEvent.Event")
 	return v
 }
 
