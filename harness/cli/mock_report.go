@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/driver"
 	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/internal/ledger"
@@ -172,7 +171,7 @@ func (m *mockReport) recordVerdict(result mockResult) {
 
 // addMisuse records the finding, and makes suspects of the ranks that it singles out.
 func (m *mockReport) addMisuse(err error) {
-	misuse := report.Misuse{Kind: kindOfFinding(err), Message: err.Error(), Title: finding.Title(err)}
+	misuse := report.Misuse{Kind: finding.Kind(err), Test: finding.Test(err), Message: err.Error(), Title: finding.Title(err)}
 	if found, ok := errors.AsType[*finding.Error](err); ok {
 		misuse.Ranks = found.Ranks
 		headline, _, _ := strings.Cut(misuse.Message, "\n")
@@ -181,26 +180,4 @@ func (m *mockReport) addMisuse(err error) {
 		}
 	}
 	m.Describe(func(r *report.Report) { r.Misuse = append(r.Misuse, misuse) })
-}
-
-// kindOfFinding returns the narrowest kind that report.json has for it.
-func kindOfFinding(err error) string {
-	switch {
-	case errors.Is(err, ccl.ErrUnsupported):
-		return "unsupported"
-	case errors.Is(err, ccl.ErrMismatch):
-		return "mismatch"
-	case errors.Is(err, ccl.ErrDeadlock):
-		return "deadlock"
-	case errors.Is(err, ccl.ErrLeak):
-		return "leak"
-	case errors.Is(err, ccl.ErrInvalidArgument):
-		return "invalid argument"
-	case errors.Is(err, ccl.ErrTimeout):
-		return "timeout"
-	case errors.Is(err, ccl.ErrRemote):
-		return "early exit"
-	default:
-		return "misuse"
-	}
 }

@@ -20,6 +20,12 @@ type Error struct {
 	AtFault []int
 	// OpensWithRanks means that the message is the ranks' name, such as "ranks 0-2", followed directly by the text of Err.
 	OpensWithRanks bool
+	// Test names the test that was running, if any. It comes before the message and the title.
+	Test string
+	// IsRefusal says that the real library refuses the call too, and with the same result, so that a test can check that itself.
+	IsRefusal bool
+	// IsRecorded says that the mock has judged it. It is no new mistake when it reaches further ranks or calls.
+	IsRecorded bool
 }
 
 // Among returns a finding that concerns the ranks, and singles out those in atFault. Its message is that of err.
@@ -44,7 +50,23 @@ func (e *Error) Titled(title string) *Error {
 	return e
 }
 
-func (e *Error) Error() string {
+// In sets the finding's test, and returns the finding.
+func (e *Error) In(test string) *Error {
+	e.Test = test
+	return e
+}
+
+func (e *Error) Error() string { return e.afterTest(e.Message()) }
+
+func (e *Error) afterTest(text string) string {
+	if e.Test == "" || text == "" {
+		return text
+	}
+	return e.Test + ": " + text
+}
+
+// Message is the finding's text without the name of its test.
+func (e *Error) Message() string {
 	if e.OpensWithRanks {
 		return Name(e.Ranks) + e.Err.Error()
 	}
@@ -72,10 +94,10 @@ func Fold(mistakes []error) []error {
 			folded = append(folded, err)
 			continue
 		}
-		text := found.Err.Error()
+		text := found.afterTest(found.Err.Error())
 		merged := byText[text]
 		if merged == nil {
-			merged = &Error{Err: found.Err, Title: found.Title, OpensWithRanks: true}
+			merged = &Error{Err: found.Err, Title: found.Title, OpensWithRanks: true, Test: found.Test}
 			byText[text] = merged
 			folded = append(folded, merged)
 		}
@@ -91,10 +113,18 @@ func Fold(mistakes []error) []error {
 
 func sortedSet(ranks []int) []int { return slices.Compact(slices.Sorted(slices.Values(ranks))) }
 
-// Title returns the title of the finding that err is or wraps, or "" if it has none.
+// Title returns the title of the finding that err is or wraps, after the name of its test, or "" if it has none.
 func Title(err error) string {
 	if found, ok := errors.AsType[*Error](err); ok {
-		return found.Title
+		return found.afterTest(found.Title)
+	}
+	return ""
+}
+
+// Test returns the test of the finding that err is or wraps, or "" if it has none.
+func Test(err error) string {
+	if found, ok := errors.AsType[*Error](err); ok {
+		return found.Test
 	}
 	return ""
 }

@@ -2,12 +2,17 @@ package finding
 
 import "context"
 
-// Notes is what the mock has to say of a run besides its findings. None of it fails the run.
+// Notes is what the mock has to say of a run besides its findings.
 type Notes struct {
 	// Remarks are things that the user should hear of, and that are no mistakes.
 	Remarks []error
 	// SkippedKernels counts the launches that were accepted and not run.
 	SkippedKernels int
+	// Expected holds, for each misuse that a test has declared, the first mistake that fitted it.
+	Expected []error
+	// OnlyQueried says that the program did no more than ask about versions and devices. Queries names the functions.
+	OnlyQueried bool
+	Queries     []string
 }
 
 type notesKey struct{}

@@ -184,12 +184,16 @@ type Program struct {
 	Timeline string `json:"timeline,omitempty"`
 	// SkippedKernels counts the launches that were accepted and not run. If there were any, data was not checked.
 	SkippedKernels int `json:"skipped_kernels,omitempty"`
+	// Expected are the mistakes that its tests had declared, and which therefore fail nothing.
+	Expected []Misuse `json:"expected,omitempty"`
 }
 
 // Misuse is one mistake that "allcheck mock" found in a program.
 type Misuse struct {
-	Kind    string `json:"kind"`
-	Ranks   []int  `json:"ranks,omitempty"`
+	Kind  string `json:"kind"`
+	Ranks []int  `json:"ranks,omitempty"`
+	// Test names the program's test that was running, if that is known. The message and the title then begin with it.
+	Test    string `json:"test,omitempty"`
 	Message string `json:"message"`
 	// Title names the mistake's JUnit case, as in "counts differ in all-reduce at train.py:88". If it is empty,
 	// the kind and the first line of the message do. It is no part of report.json.

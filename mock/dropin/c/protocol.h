@@ -352,84 +352,89 @@ enum op {
     OP_ABORT_COMM = 29,
     OP_REPORT_MISUSE = 30,
     OP_REPORT_UNSUPPORTED = 31,
-    OP_BEGIN_CAPTURE = 32,
-    OP_END_CAPTURE = 33,
-    OP_DESCRIBE_CAPTURE = 34,
-    OP_CHANGE_FRONTIER = 35,
-    OP_EXCHANGE_CAPTURE_MODE = 36,
-    OP_NEW_GRAPH = 37,
-    OP_CLONE_GRAPH = 38,
-    OP_DESTROY_GRAPH = 39,
-    OP_INSTANTIATE = 40,
-    OP_EXEC_FLAGS = 41,
-    OP_UPDATE_EXEC = 42,
-    OP_UPLOAD_GRAPH = 43,
-    OP_LAUNCH_GRAPH = 44,
-    OP_DESTROY_EXEC = 45,
-    OP_NEW_USER_OBJECT = 46,
-    OP_CHANGE_REFERENCES = 47,
-    OP_ALLOC = 48,
-    OP_FREE = 49,
-    OP_WRITE = 50,
-    OP_READ = 51,
-    OP_FILL = 52,
-    OP_STAGED_COPY = 53,
-    OP_PREFETCH = 54,
-    OP_REGISTER_HOST = 55,
-    OP_EXPORT_BUFFER = 56,
-    OP_IMPORT_BUFFER = 57,
-    OP_LIST_NODES = 58,
-    OP_DESCRIBE_NODE = 59,
-    OP_FIND_IN_CLONE = 60,
-    OP_NEW_DRAFT = 61,
-    OP_ADD_NODE = 62,
-    OP_SET_NODE = 63,
-    OP_ENABLE_NODE = 64,
-    OP_DESTROY_NODE = 65,
-    OP_CHANGE_EDGE = 66,
-    OP_ALLOC_ASYNC = 67,
-    OP_FREE_ASYNC = 68,
-    OP_NEW_POOL = 69,
-    OP_DESTROY_POOL = 70,
-    OP_FIND_POOL = 71,
-    OP_SET_CURRENT_POOL = 72,
-    OP_GET_POOL_ATTRIBUTE = 73,
-    OP_SET_POOL_ATTRIBUTE = 74,
-    OP_TRIM_POOL = 75,
-    OP_SET_POOL_ACCESS = 76,
-    OP_GET_POOL_ACCESS = 77,
-    OP_EXPORT_POOL = 78,
-    OP_IMPORT_POOL = 79,
-    OP_NEW_STREAM = 80,
-    OP_DESCRIBE_STREAM = 81,
-    OP_SET_STREAM_PRIORITY = 82,
-    OP_SYNC_STREAM = 83,
-    OP_SYNC_DEVICE = 84,
-    OP_DESTROY_STREAM = 85,
-    OP_RESET_DEVICE = 86,
-    OP_NEW_EVENT = 87,
-    OP_EXPORT_EVENT = 88,
-    OP_OPEN_EVENT = 89,
-    OP_TIME_EVENTS = 90,
-    OP_RECORD_EVENT = 91,
-    OP_WAIT_EVENT = 92,
-    OP_SYNC_EVENT = 93,
-    OP_DESTROY_EVENT = 94,
-    OP_ENQUEUE_HOST_CALL = 95,
-    OP_NEXT_HOST_CALL = 96,
-    OP_NEED_KERNELS = 97,
-    OP_LAUNCH_KERNEL = 98,
-    OP_RESERVE_ADDRESSES = 99,
-    OP_NEW_PHYSICAL = 100,
-    OP_RELEASE_PHYSICAL = 101,
-    OP_DESCRIBE_PHYSICAL = 102,
-    OP_EXPORT_PHYSICAL = 103,
-    OP_IMPORT_PHYSICAL = 104,
-    OP_MAP_PHYSICAL = 105,
-    OP_UNMAP_PHYSICAL = 106,
-    OP_SET_ACCESS = 107,
-    OP_FIND_MAPPING = 108,
-    OP_GET_ACCESS = 109,
+    OP_INTRODUCE = 32,
+    OP_ENTER_TEST = 33,
+    OP_NOTE_QUERY = 34,
+    OP_EXPECT_MISUSE = 35,
+    OP_END_EXPECTATION = 36,
+    OP_BEGIN_CAPTURE = 37,
+    OP_END_CAPTURE = 38,
+    OP_DESCRIBE_CAPTURE = 39,
+    OP_CHANGE_FRONTIER = 40,
+    OP_EXCHANGE_CAPTURE_MODE = 41,
+    OP_NEW_GRAPH = 42,
+    OP_CLONE_GRAPH = 43,
+    OP_DESTROY_GRAPH = 44,
+    OP_INSTANTIATE = 45,
+    OP_EXEC_FLAGS = 46,
+    OP_UPDATE_EXEC = 47,
+    OP_UPLOAD_GRAPH = 48,
+    OP_LAUNCH_GRAPH = 49,
+    OP_DESTROY_EXEC = 50,
+    OP_NEW_USER_OBJECT = 51,
+    OP_CHANGE_REFERENCES = 52,
+    OP_ALLOC = 53,
+    OP_FREE = 54,
+    OP_WRITE = 55,
+    OP_READ = 56,
+    OP_FILL = 57,
+    OP_STAGED_COPY = 58,
+    OP_PREFETCH = 59,
+    OP_REGISTER_HOST = 60,
+    OP_EXPORT_BUFFER = 61,
+    OP_IMPORT_BUFFER = 62,
+    OP_LIST_NODES = 63,
+    OP_DESCRIBE_NODE = 64,
+    OP_FIND_IN_CLONE = 65,
+    OP_NEW_DRAFT = 66,
+    OP_ADD_NODE = 67,
+    OP_SET_NODE = 68,
+    OP_ENABLE_NODE = 69,
+    OP_DESTROY_NODE = 70,
+    OP_CHANGE_EDGE = 71,
+    OP_ALLOC_ASYNC = 72,
+    OP_FREE_ASYNC = 73,
+    OP_NEW_POOL = 74,
+    OP_DESTROY_POOL = 75,
+    OP_FIND_POOL = 76,
+    OP_SET_CURRENT_POOL = 77,
+    OP_GET_POOL_ATTRIBUTE = 78,
+    OP_SET_POOL_ATTRIBUTE = 79,
+    OP_TRIM_POOL = 80,
+    OP_SET_POOL_ACCESS = 81,
+    OP_GET_POOL_ACCESS = 82,
+    OP_EXPORT_POOL = 83,
+    OP_IMPORT_POOL = 84,
+    OP_NEW_STREAM = 85,
+    OP_DESCRIBE_STREAM = 86,
+    OP_SET_STREAM_PRIORITY = 87,
+    OP_SYNC_STREAM = 88,
+    OP_SYNC_DEVICE = 89,
+    OP_DESTROY_STREAM = 90,
+    OP_RESET_DEVICE = 91,
+    OP_NEW_EVENT = 92,
+    OP_EXPORT_EVENT = 93,
+    OP_OPEN_EVENT = 94,
+    OP_TIME_EVENTS = 95,
+    OP_RECORD_EVENT = 96,
+    OP_WAIT_EVENT = 97,
+    OP_SYNC_EVENT = 98,
+    OP_DESTROY_EVENT = 99,
+    OP_ENQUEUE_HOST_CALL = 100,
+    OP_NEXT_HOST_CALL = 101,
+    OP_NEED_KERNELS = 102,
+    OP_LAUNCH_KERNEL = 103,
+    OP_RESERVE_ADDRESSES = 104,
+    OP_NEW_PHYSICAL = 105,
+    OP_RELEASE_PHYSICAL = 106,
+    OP_DESCRIBE_PHYSICAL = 107,
+    OP_EXPORT_PHYSICAL = 108,
+    OP_IMPORT_PHYSICAL = 109,
+    OP_MAP_PHYSICAL = 110,
+    OP_UNMAP_PHYSICAL = 111,
+    OP_SET_ACCESS = 112,
+    OP_FIND_MAPPING = 113,
+    OP_GET_ACCESS = 114,
 };
 
 /* A frame that is being written. What does not fit its room is counted in its size, and left out. */
@@ -1086,6 +1091,95 @@ static inline void put_report_unsupported_request(struct frame *frame, const voi
 
 static inline struct request report_unsupported_request(const struct report_unsupported_request *fields) {
     return (struct request){.op = OP_REPORT_UNSUPPORTED, .fields = fields, .put_fields = put_report_unsupported_request};
+}
+
+/* Process is one process of a program. */
+struct process {
+    int64_t pid;
+};
+_Static_assert(sizeof(struct process) == 8, "the size of Process");
+_Static_assert(offsetof(struct process, pid) == 0, "the place of PID");
+
+static inline void put_process(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct process)); }
+
+/* Introduce is the first request of a program's process, unless that is a rank of the harness. */
+struct introduce_request {
+    /* Lineage is the process, then its parent, and so on, as far as it can tell. */
+    const struct process *lineage;
+    size_t lineage_length;
+    /* IsSuite says that it runs under a test framework, whether or not a test has begun. */
+    int64_t is_suite; /* bool */
+};
+
+static inline void put_introduce_request(struct frame *frame, const void *fields) {
+    const struct introduce_request *value = fields;
+    put_word(frame, (int64_t)value->lineage_length);
+    for (size_t i = 0; i < value->lineage_length; i++) put_process(frame, &value->lineage[i]);
+    put_word(frame, value->is_suite);
+}
+
+static inline struct request introduce_request(const struct introduce_request *fields) {
+    return (struct request){.op = OP_INTRODUCE, .fields = fields, .put_fields = put_introduce_request};
+}
+
+/* EnterTest says that the thread's requests are from now on those of another test. */
+struct enter_test_request {
+    /* Name is empty outside any test. */
+    const char *name;
+    /* IsParallel says that the process's other threads may be running other tests. */
+    int64_t is_parallel; /* bool */
+};
+
+static inline void put_enter_test_request(struct frame *frame, const void *fields) {
+    const struct enter_test_request *value = fields;
+    put_text(frame, value->name);
+    put_word(frame, value->is_parallel);
+}
+
+static inline struct request enter_test_request(const struct enter_test_request *fields) {
+    return (struct request){.op = OP_ENTER_TEST, .fields = fields, .put_fields = put_enter_test_request};
+}
+
+/* NoteQuery names a function that the process has called before it had any buffer or communicator. */
+struct note_query_request {
+    const char *function;
+};
+
+static inline void put_note_query_request(struct frame *frame, const void *fields) {
+    const struct note_query_request *value = fields;
+    put_text(frame, value->function);
+}
+
+static inline struct request note_query_request(const struct note_query_request *fields) {
+    return (struct request){.op = OP_NOTE_QUERY, .fields = fields, .put_fields = put_note_query_request};
+}
+
+/* ExpectMisuse declares that this process, or one that descends from it, is about to make a mistake. It gives a Result.Handle. */
+struct expect_misuse_request {
+    /* Text is the finding's kind, or a part of its title or message. If it is empty, any mistake but a leak will do. */
+    const char *text;
+};
+
+static inline void put_expect_misuse_request(struct frame *frame, const void *fields) {
+    const struct expect_misuse_request *value = fields;
+    put_text(frame, value->text);
+}
+
+static inline struct request expect_misuse_request(const struct expect_misuse_request *fields) {
+    return (struct request){.op = OP_EXPECT_MISUSE, .fields = fields, .put_fields = put_expect_misuse_request};
+}
+
+/* EndExpectation ends what ExpectMisuse began. If the mistake has not come, or does not soon, the reply's error is a finding. */
+struct end_expectation_request {
+    int64_t expectation;
+};
+_Static_assert(sizeof(struct end_expectation_request) == 8, "the size of EndExpectation");
+_Static_assert(offsetof(struct end_expectation_request, expectation) == 0, "the place of Expectation");
+
+static inline void put_end_expectation_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct end_expectation_request)); }
+
+static inline struct request end_expectation_request(const struct end_expectation_request *fields) {
+    return (struct request){.op = OP_END_EXPECTATION, .fields = fields, .put_fields = put_end_expectation_request};
 }
 
 /* NodeRef names a node. */

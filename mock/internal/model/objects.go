@@ -29,6 +29,12 @@ type releaseNote struct {
 func (c *client) add(o object) uint64 {
 	handle := c.model.newHandle()
 	c.objects[handle] = o
+	if test := c.tests.current; test != "" {
+		c.tests.ofObject[handle] = test
+	}
+	if !c.model.findings.isUsed {
+		c.model.findings.isUsed = o.resource().What != ""
+	}
 	return handle
 }
 
@@ -43,6 +49,7 @@ func (c *client) release(handle uint64, how, site string) {
 	}
 	c.released[handle] = releaseNote{how: how, site: site, context: o.context(c)}
 	delete(c.objects, handle)
+	delete(c.tests.ofObject, handle)
 }
 
 // handles returns those of the client's objects, oldest first.

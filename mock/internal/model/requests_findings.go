@@ -2,7 +2,7 @@ package model
 
 import "github.com/allcheck/allcheck/mock/internal/wire"
 
-// handleFindings serves the requests about what a program has done wrong.
+// handleFindings serves the requests about a program's tests, and what it has done wrong.
 func (conn *connection) handleFindings(r *request) Reply {
 	c, site := conn.client, r.Site
 	switch request := r.Request.(type) {
@@ -10,6 +10,19 @@ func (conn *connection) handleFindings(r *request) Reply {
 		return replyWith(c.reportMisuse(request, site))
 	case wire.ReportUnsupported:
 		return replyWith(c.reportUnsupported(request, site))
+	case wire.Introduce:
+		c.introduce(request)
+		return Reply{}
+	case wire.EnterTest:
+		conn.enterTest(request)
+		return Reply{}
+	case wire.NoteQuery:
+		c.model.noteQuery(request.Function)
+		return Reply{}
+	case wire.ExpectMisuse:
+		return handleReply(c.expectMisuse(request, site), nil)
+	case wire.EndExpectation:
+		return conn.endExpectation(request, site)
 	default:
 		return unhandled
 	}

@@ -1,4 +1,224 @@
 package model
 
+import (
+	"errors"
+	"slices"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/mock/internal/wire"
+)
+
+// A test is known by its name, which all the threads and processes that take part in it share. Outside any test the name is empty.
+// What a mistake leaves behind is excused within its test, and nowhere else.
+
 // clientTests is what is known of the test suite that a client runs.
-type clientTests struct{}
+type clientTests struct {
+	// lineage holds the ids of its process and of that one's ancestors.
+	lineage []int
+	isSuite bool
+	// current is the test of its latest request, and ofThread that of each thread which is in one.
+	current  string
+	ofThread map[*thread]string
+	// latest is the one that any thread has entered last. Unless isParallel is set, the other threads will follow.
+	latest     string
+	isParallel bool
+	// ofObject holds, by handle, the test that made each object, unless none did.
+	ofObject  map[uint64]string
+	leftovers []leftover
+}
+
+// leftover is a match that still lacked a rank's call when the test that had made one of its calls ended.
+type leftover struct {
+	match *match
+	test  string
+}
+
+func (l leftover) isOpen() bool { return l.match.comm.open[l.match.key] == l.match }
+
+// Suite is what is known of a program's tests.
+type Suite struct {
+	// IsSuite says that some process has run under a test framework.
+	IsSuite bool
+	// HasExpectedMistake says that there has been a mistake which a test had declared, and which is therefore no finding.
+	HasExpectedMistake bool
+}
+
+// Suite looks at the program's tests now.
+func (m *Model) Suite() Suite {
+	return Suite{IsSuite: m.findings.isSuite, HasExpectedMistake: slices.ContainsFunc(m.findings.expectations, (*expectation).isMet)}
+}
+
+func (c *client) introduce(request wire.Introduce) {
+	for _, process := range request.Lineage {
+		c.tests.lineage = append(c.tests.lineage, process.PID)
+	}
+	if request.IsSuite {
+		c.markSuite()
+	}
+}
+
+func (c *client) markSuite() {
+	c.tests.isSuite = true
+	c.model.findings.isSuite = true
+}
+
+// resumeTest is called before each request is served. What is made or found from then on belongs to the test of its thread.
+func (conn *connection) resumeTest() {
+	c := conn.client
+	c.tests.current = c.tests.ofThread[conn.thread]
+	c.model.findings.actor = c
+}
+
+// beforeExit is called before a client's exit is judged, and [client.endExpectations] after.
+func (c *client) beforeExit() {
+	if !c.tests.isParallel {
+		c.tests.current = c.tests.latest
+	}
+	c.model.findings.actor = c
+	c.model.findings.isUsed = c.model.findings.isUsed || c.supervised
+}
+
+func (conn *connection) enterTest(request wire.EnterTest) {
+	c, tests := conn.client, &conn.client.tests
+	if tests.ofThread == nil {
+		tests.ofThread = map[*thread]string{}
+		tests.ofObject = map[uint64]string{}
+	}
+	isSameTest := tests.isParallel || request.IsParallel || request.Name == tests.latest
+	if !isSameTest {
+		c.leaveTest(tests.latest)
+	}
+	tests.latest = request.Name
+	tests.isParallel = tests.isParallel || request.IsParallel
+	tests.ofThread[conn.thread] = request.Name
+	conn.resumeTest()
+	if request.Name != "" {
+		c.markSuite()
+	}
+	if !isSameTest {
+		c.model.clearAfterMistakes()
+	}
+}
+
+// leaveTest notes what the test leaves unmatched, and reports a mismatch that is only waiting to hear from more ranks.
+func (c *client) leaveTest(test string) {
+	tests := &c.tests
+	tests.leftovers = slices.DeleteFunc(tests.leftovers, func(l leftover) bool { return !l.isOpen() })
+	for _, open := range c.unmatched() {
+		isListed := slices.ContainsFunc(tests.leftovers, func(l leftover) bool { return l.match.comm == open.comm })
+		if test != "" && !isListed {
+			tests.leftovers = append(tests.leftovers, leftover{match: open, test: test})
+		}
+	}
+	tests.current = test
+	c.reportOwnMismatches()
+}
+
+// unmatched returns the matches that have a call of the client's, and lack another's. Those of each communicator are oldest first.
+func (c *client) unmatched() []*match {
+	var found []*match
+	for _, m := range c.members {
+		if m.comm == nil {
+			continue
+		}
+		for _, open := range m.comm.openMatches() {
+			hasOwn := slices.ContainsFunc(open.calls, func(made *call) bool { return made != nil && made.member == m })
+			if hasOwn && open.arrived < len(open.calls) {
+				found = append(found, open)
+			}
+		}
+	}
+	return found
+}
+
+// reportOwnMismatches ends the grace of the mismatches, if the client is in the communicator of any.
+func (c *client) reportOwnMismatches() {
+	if slices.ContainsFunc(c.model.mismatches, func(m *match) bool { return slices.Contains(m.comm.clients(), c) }) {
+		c.model.reportMismatches()
+	}
+}
+
+// clearAfterMistakes cuts short the calls that a test with a mistake has left unmatched, once all their ranks have left that test.
+// They would otherwise hold up their GPUs for the rest of the suite.
+func (m *Model) clearAfterMistakes() {
+	for _, c := range m.sortedClients() {
+		for _, l := range c.tests.leftovers {
+			isStillIn := func(other *client) bool { return other.tests.latest == l.test }
+			if l.isOpen() && m.findings.hasErred[l.test] && !slices.ContainsFunc(l.match.comm.clients(), isStillIn) {
+				l.match.comm.fail(ccl.Errorf(ccl.ErrAborted, "%s left %s unmatched after its mistake", l.test, l.match.first))
+			}
+		}
+	}
+}
+
+// clients returns those of the ranks that have joined, in no order and perhaps repeated.
+func (g *comm) clients() []*client {
+	var clients []*client
+	for _, m := range g.members {
+		if m != nil {
+			clients = append(clients, m.client())
+		}
+	}
+	return clients
+}
+
+// test returns the test that a mistake on the communicator belongs to: one that has left a call unmatched, or else one that is running.
+func (g *comm) test() string {
+	clients := g.clients()
+	for _, c := range clients {
+		for _, l := range c.tests.leftovers {
+			if l.match.comm == g && l.isOpen() {
+				return l.test
+			}
+		}
+	}
+	for _, m := range g.members {
+		if m != nil && m.runningTest() != "" {
+			return m.runningTest()
+		}
+	}
+	return ""
+}
+
+// runningTest returns the test that uses the member. Where tests run side by side, that is the one which made it.
+func (m *member) runningTest() string {
+	tests := &m.client().tests
+	if tests.isParallel {
+		return tests.ofObject[m.handle]
+	}
+	return tests.latest
+}
+
+// testOf returns the test that made the object.
+func (c *client) testOf(handle uint64) string { return c.tests.ofObject[handle] }
+
+// isExcused reports whether a mistake, expected or not, may be why the program has not waited for the object or released it.
+func (c *client) isExcused(handle uint64) bool {
+	if c.jobRank >= 0 {
+		return false
+	}
+	found := &c.model.findings
+	if test := c.testOf(handle); test != "" && found.hasErred[test] {
+		return true
+	}
+	if m, isMember := c.objects[handle].(*member); isMember && errors.Is(m.failure(), ccl.ErrMisuse) {
+		return true // it cannot be destroyed
+	}
+	return slices.ContainsFunc(found.expectations, func(e *expectation) bool { return e.isMet() && e.covers(c) && e.handles.has(handle) })
+}
+
+// mayGiveUp reports whether the client's exit may be the consequence of a mistake that has been found already.
+// A suite that runs to its end has not given up, whatever its tests have done.
+func (c *client) mayGiveUp() bool {
+	found := &c.model.findings
+	switch {
+	case c.jobRank >= 0:
+		return false
+	case found.hasErred[""], found.hasErred[c.tests.current]:
+		return true
+	case !c.tests.isSuite && found.mistakes > 0:
+		return true
+	default:
+		return slices.ContainsFunc(found.expectations, func(e *expectation) bool { return e.isMet() && e.hasStarted(c) })
+	}
+}

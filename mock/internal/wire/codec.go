@@ -37,6 +37,11 @@ const (
 	opAbortComm
 	opReportMisuse
 	opReportUnsupported
+	opIntroduce
+	opEnterTest
+	opNoteQuery
+	opExpectMisuse
+	opEndExpectation
 	opBeginCapture
 	opEndCapture
 	opDescribeCapture
@@ -202,6 +207,16 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readReportMisuse(r)
 	case opReportUnsupported:
 		return readReportUnsupported(r)
+	case opIntroduce:
+		return readIntroduce(r)
+	case opEnterTest:
+		return readEnterTest(r)
+	case opNoteQuery:
+		return readNoteQuery(r)
+	case opExpectMisuse:
+		return readExpectMisuse(r)
+	case opEndExpectation:
+		return readEndExpectation(r)
 	case opBeginCapture:
 		return readBeginCapture(r)
 	case opEndCapture:
@@ -1002,6 +1017,98 @@ func readReportUnsupported(r *fieldReader) (v ReportUnsupported) {
 	v.GPU = readWord[ccl.Location](r, "ReportUnsupported.GPU")
 	v.Feature = r.text("ReportUnsupported.Feature")
 	v.Advice = r.text("ReportUnsupported.Advice")
+	return v
+}
+
+func (v Process) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.PID)
+	return frame
+}
+
+func readProcess(r *fieldReader) (v Process) {
+	v.PID = readWord[int](r, "Process.PID")
+	return v
+}
+
+// Title implements [Request].
+func (Introduce) Title() string { return "" }
+
+func (Introduce) op() op { return opIntroduce }
+
+func (v Introduce) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, len(v.Lineage))
+	for i := range v.Lineage {
+		frame = v.Lineage[i].appendFields(frame)
+	}
+	frame = appendBool(frame, v.IsSuite)
+	return frame
+}
+
+func readIntroduce(r *fieldReader) (v Introduce) {
+	v.Lineage = readSlice(r, "Introduce.Lineage", 8, readProcess)
+	v.IsSuite = r.bool("Introduce.IsSuite")
+	return v
+}
+
+// Title implements [Request].
+func (EnterTest) Title() string { return "" }
+
+func (EnterTest) op() op { return opEnterTest }
+
+func (v EnterTest) appendFields(frame []byte) []byte {
+	frame = appendText(frame, v.Name)
+	frame = appendBool(frame, v.IsParallel)
+	return frame
+}
+
+func readEnterTest(r *fieldReader) (v EnterTest) {
+	v.Name = r.text("EnterTest.Name")
+	v.IsParallel = r.bool("EnterTest.IsParallel")
+	return v
+}
+
+// Title implements [Request].
+func (NoteQuery) Title() string { return "" }
+
+func (NoteQuery) op() op { return opNoteQuery }
+
+func (v NoteQuery) appendFields(frame []byte) []byte {
+	frame = appendText(frame, v.Function)
+	return frame
+}
+
+func readNoteQuery(r *fieldReader) (v NoteQuery) {
+	v.Function = r.text("NoteQuery.Function")
+	return v
+}
+
+// Title implements [Request].
+func (ExpectMisuse) Title() string { return "expect misuse" }
+
+func (ExpectMisuse) op() op { return opExpectMisuse }
+
+func (v ExpectMisuse) appendFields(frame []byte) []byte {
+	frame = appendText(frame, v.Text)
+	return frame
+}
+
+func readExpectMisuse(r *fieldReader) (v ExpectMisuse) {
+	v.Text = r.text("ExpectMisuse.Text")
+	return v
+}
+
+// Title implements [Request].
+func (EndExpectation) Title() string { return "end of expected misuse" }
+
+func (EndExpectation) op() op { return opEndExpectation }
+
+func (v EndExpectation) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Expectation)
+	return frame
+}
+
+func readEndExpectation(r *fieldReader) (v EndExpectation) {
+	v.Expectation = readWord[uint64](r, "EndExpectation.Expectation")
 	return v
 }
 

@@ -25,3 +25,44 @@ type ReportUnsupported struct {
 	// Advice says what to do instead. It may be empty.
 	Advice string
 }
+
+// Introduce is the first request of a program's process, unless that is a rank of the harness.
+//
+//wire:request
+type Introduce struct {
+	// Lineage is the process, then its parent, and so on, as far as it can tell.
+	Lineage []Process
+	// IsSuite says that it runs under a test framework, whether or not a test has begun.
+	IsSuite bool
+}
+
+// Process is one process of a program.
+type Process struct{ PID int }
+
+// EnterTest says that the thread's requests are from now on those of another test.
+//
+//wire:request
+type EnterTest struct {
+	// Name is empty outside any test.
+	Name string
+	// IsParallel says that the process's other threads may be running other tests.
+	IsParallel bool
+}
+
+// NoteQuery names a function that the process has called before it had any buffer or communicator.
+//
+//wire:request
+type NoteQuery struct{ Function string }
+
+// ExpectMisuse declares that this process, or one that descends from it, is about to make a mistake. It gives a [Result.Handle].
+//
+//wire:request "expect misuse"
+type ExpectMisuse struct {
+	// Text is the finding's kind, or a part of its title or message. If it is empty, any mistake but a leak will do.
+	Text string
+}
+
+// EndExpectation ends what [ExpectMisuse] began. If the mistake has not come, or does not soon, the reply's error is a finding.
+//
+//wire:request "end of expected misuse"
+type EndExpectation struct{ Expectation uint64 }
