@@ -93,6 +93,14 @@ enum one_sided_kind {
     ONE_SIDED_WAIT = 3,
 };
 
+/* The variables by which a drop-in library knows the running test. */
+/* TestVariable holds its name. Any framework may set it. */
+#define TEST_VARIABLE "ALLCHECK_CURRENT_TEST"
+/* PytestVariable is pytest's own. */
+#define PYTEST_VARIABLE "PYTEST_CURRENT_TEST"
+/* OuterTestVariable holds the value that pytest's had when the program was started. */
+#define OUTER_TEST_VARIABLE "_ALLCHECK_OUTER_TEST"
+
 /* CaptureMode says which captures forbid a thread the calls that CUDA takes for unsafe. CUDA numbers them alike. */
 enum capture_mode {
     /* CaptureGlobal forbids them to all threads that are in this mode too. */

@@ -2,6 +2,16 @@ package wire
 
 import "github.com/allcheck/allcheck/harness/ccl"
 
+// The variables by which a drop-in library knows the running test.
+const (
+	// TestVariable holds its name. Any framework may set it.
+	TestVariable = "ALLCHECK_CURRENT_TEST"
+	// PytestVariable is pytest's own.
+	PytestVariable = "PYTEST_CURRENT_TEST"
+	// OuterTestVariable holds the value that pytest's had when the program was started.
+	OuterTestVariable = "_ALLCHECK_OUTER_TEST"
+)
+
 // ReportMisuse records a mistake that a drop-in library has seen for itself. The reply's error is the finding.
 //
 //wire:request "refused call"

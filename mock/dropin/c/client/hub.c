@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "briefing.h"
 #include "last_error.h"
 
 #define MAX_CONNECTIONS 1024
@@ -132,6 +133,20 @@ static struct reply no_hub(void) {
     return (struct reply){.status = STATUS_NO_HUB, .fd = -1};
 }
 
+/* A failure is left for the request that follows to explain. */
+static void tell(struct request request) {
+    struct pooled *borrowed = borrow();
+    if (borrowed == NULL) return;
+    struct envelope envelope = {.request = request, .thread = this_thread()};
+    struct reply reply;
+    char *message;
+    bool is_answered = connection_exchange(borrowed->connection, &envelope, &reply, &message);
+    free(message);
+    if (is_answered) give_back(borrowed);
+}
+
+__attribute__((destructor)) static void tell_of_exit(void) { brief_of_exit(tell); }
+
 bool acmock_has_hub(void) {
     struct pooled *borrowed = borrow();
     if (borrowed == NULL) {
@@ -139,6 +154,7 @@ bool acmock_has_hub(void) {
         return false;
     }
     give_back(borrowed);
+    brief_of_query(tell);
     return true;
 }
 
@@ -148,6 +164,7 @@ struct reply acmock_ask_with(struct request request, site where, struct payload 
     void (*announce)(void) = before_next_request;
     before_next_request = NULL;
     if (announce != NULL) announce();
+    brief_before(request, tell);
 
     struct pooled *borrowed = borrow();
     if (borrowed == NULL) return no_hub();

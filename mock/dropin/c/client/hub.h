@@ -22,7 +22,8 @@ HIDDEN struct reply acmock_ask_with(struct request request, site where, struct p
 /* Has this thread call the function once, just before its next request. The function may make requests itself. NULL cancels it. */
 void acmock_before_next_request(void (*announce)(void));
 
-/* Connects if need be, and returns whether that worked. The first failure of a process is explained on stderr. */
+/* Connects if need be, and returns whether that worked. The first failure of a process is explained on stderr.
+ * A query that makes no request calls it all the same, so that a run which makes nothing but queries can name them. */
 bool acmock_has_hub(void);
 
 /* The mode in which to wait: MODE_BLOCK_ALONE while the process has never had a second thread, and otherwise MODE_BLOCK. */

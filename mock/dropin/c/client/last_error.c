@@ -3,17 +3,22 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "tests.h"
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static char last_error[MAX_ERROR];
+/* The test in which it was set. */
+static uint64_t test_id;
 
 static void lock(void) { pthread_mutex_lock(&mutex); }
 static void unlock(void) { pthread_mutex_unlock(&mutex); }
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, unlock); }
 
-const char *acmock_last_error(void) { return last_error; }
+const char *acmock_last_error(void) { return __atomic_load_n(&test_id, __ATOMIC_RELAXED) == acmock_test_id() ? last_error : ""; }
 
 void acmock_set_last_error(const char *text) {
+    __atomic_store_n(&test_id, acmock_test_id(), __ATOMIC_RELAXED);
     lock();
     snprintf(last_error, sizeof last_error, "%s", text);
     unlock();

@@ -5,7 +5,7 @@
 /* The room for a message. A longer one is cut. */
 #define MAX_ERROR 4096
 
-/* Returns "" if nothing has failed. As in NCCL, the next failure on any thread overwrites the text. */
+/* Returns "" if nothing has failed in the running test. As in NCCL, the next failure on any thread overwrites the text. */
 const char *acmock_last_error(void);
 void acmock_set_last_error(const char *text);
 

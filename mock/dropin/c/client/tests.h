@@ -1,0 +1,31 @@
+/* Which test of a suite is running. Nothing here asks the hub. */
+#ifndef ALLCHECK_TESTS_H
+#define ALLCHECK_TESTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "../attributes.h"
+
+/* The room for a test's name. A longer one is cut. */
+#define MAX_TEST_NAME 512
+
+struct test {
+    /* It is "" outside any test. */
+    char name[MAX_TEST_NAME];
+    /* A hash of the name, and 0 outside any test. */
+    uint64_t id;
+    /* Set if the process's other threads may be running other tests. */
+    bool is_parallel;
+};
+
+/* Finds the calling thread's test. It asks GoogleTest, then Rust's test harness, then TEST_VARIABLE, and then pytest's variable. */
+HIDDEN void find_running_test(struct test *test);
+
+/* The id of that test. State that must not pass from one test to the next is kept with it, and is void once it differs. */
+uint64_t acmock_test_id(void);
+
+/* Whether the process runs under one of those frameworks, even if no test has begun. */
+HIDDEN bool is_under_test_framework(void);
+
+#endif
