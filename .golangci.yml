@@ -254,6 +254,7 @@ linters:
             - $gostd
             - golang.org/x/sync
             - github.com/allcheck/allcheck/harness/ccl
+            - github.com/allcheck/allcheck/mock/python
             - github.com/allcheck/allcheck/internal/alarm
             - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/finding

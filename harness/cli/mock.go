@@ -30,15 +30,20 @@ func (p Program) mockCommand() *cobra.Command {
 		Short: "Run a program on mock GPUs, and report its misuse and leaks",
 		Long: `Run a program on mock GPUs, and report its misuse and leaks.
 
-The program gets mock libraries for NCCL, CUDA's runtime and driver, NVML, RCCL and HIP through LD_LIBRARY_PATH.
+The program gets mock libraries for NCCL, CUDA's runtime and driver, NVML, RCCL and HIP through LD_LIBRARY_PATH and LD_PRELOAD.
 Build it with -g for source lines, and give nvcc "-cudart shared". The mock runs no kernels: see --skip-kernels.
 
-The exit status is 1 if the mock found misuse, 3 if the program made a call that the mock lacks
-or made none, and otherwise the program's own.`,
+The program may be a test suite. Each finding then names its test, and a test can declare that it expects a misuse:
+see allcheck.h in the folder of --print-prefix, or "import allcheck" in Python.
+
+The exit status is 1 if the mock found misuse. It is 3 if the program made a call that the mock lacks, made none,
+or only asked about versions and devices. Otherwise it is the program's own.`,
 		Example: p.examples(
 			"mock -- ./train --steps 3",
 			"mock --report-dir reports -- mpirun -n 4 ./train",
+			"mock -- pytest tests",
 			"mock --seed 7 -- ./train",
+			"mock --mock-fault kill:rank=2,at=10 -- ./train",
 			"mock --mock-devices 2 -- "+p.Name+" run --backends nccl",
 			"mock --mock-fault ecc:gpu=1 -- "+p.Name+" run --label-filter area:health"),
 		Args: func(_ *cobra.Command, args []string) error {

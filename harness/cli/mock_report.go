@@ -111,6 +111,9 @@ func (m *mockReport) finish(result mockResult) (string, error) {
 		r.Ended = time.Now()
 		r.Warnings = append(r.Warnings, result.warnings()...)
 		r.Program.SkippedKernels = result.run.notes.SkippedKernels
+		for _, err := range result.run.notes.Expected {
+			r.Program.Expected = append(r.Program.Expected, misuseOf(err))
+		}
 		if ended := result.run.programExit; ended != nil {
 			r.Program.ExitStatus = ended.ShellStatus()
 		}
@@ -169,11 +172,18 @@ func (m *mockReport) recordVerdict(result mockResult) {
 	}
 }
 
-// addMisuse records the finding, and makes suspects of the ranks that it singles out.
-func (m *mockReport) addMisuse(err error) {
+func misuseOf(err error) report.Misuse {
 	misuse := report.Misuse{Kind: finding.Kind(err), Test: finding.Test(err), Message: err.Error(), Title: finding.Title(err)}
 	if found, ok := errors.AsType[*finding.Error](err); ok {
 		misuse.Ranks = found.Ranks
+	}
+	return misuse
+}
+
+// addMisuse records the finding, and makes suspects of the ranks that it singles out.
+func (m *mockReport) addMisuse(err error) {
+	misuse := misuseOf(err)
+	if found, ok := errors.AsType[*finding.Error](err); ok {
 		headline, _, _ := strings.Cut(misuse.Message, "\n")
 		for _, rank := range found.AtFault {
 			m.Accuse(report.Suspect{Kind: report.BadRank, Rank: rank, Host: m.host, Evidence: []string{headline}})

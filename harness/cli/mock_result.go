@@ -42,10 +42,9 @@ type mockResult struct {
 func judgeMockRun(run mockRun, allowLeaks bool) mockResult {
 	err := run.err
 	result := mockResult{run: run, findings: findingsIn(err)}
-	if allowLeaks && areAllLeaks(result.findings) {
-		result.allowedLeaks = result.findings
-		result.findings = nil
-		err = nil
+	if allowLeaks && errors.Is(err, ccl.ErrLeak) {
+		result.allowedLeaks, result.findings = partLeaks(result.findings)
+		err = errors.Join(result.findings...)
 	}
 	switch {
 	case errors.Is(err, ccl.ErrUnavailable):
@@ -53,7 +52,7 @@ func judgeMockRun(run mockRun, allowLeaks bool) mockResult {
 		result.err = err
 	case errors.Is(err, ccl.ErrMisuse):
 		result.status = verdict.Fail
-		result.err = fmt.Errorf("the mock found misuse\n%w%s", err, causeOfLeaks(run))
+		result.err = fmt.Errorf("the mock found misuse\n%w%s", err, causeOfLeaks(run, result.findings))
 	case errors.Is(err, ccl.ErrUnsupported):
 		result.status = verdict.NoRun
 		result.err = fmt.Errorf("the program needs what the mock lacks, so it was not checked\n%w", err)
@@ -82,19 +81,21 @@ func findingsIn(err error) []error {
 	return []error{err}
 }
 
-// areAllLeaks is false if there are no findings.
-func areAllLeaks(findings []error) bool {
+func partLeaks(findings []error) (leaks, others []error) {
 	for _, found := range findings {
-		if !errors.Is(found, ccl.ErrLeak) {
-			return false
+		if errors.Is(found, ccl.ErrLeak) {
+			leaks = append(leaks, found)
+		} else {
+			others = append(others, found)
 		}
 	}
-	return len(findings) > 0
+	return leaks, others
 }
 
 // causeOfLeaks tells, on a new line, of a failure that the leaks would hide and that is their likely cause.
-func causeOfLeaks(run mockRun) string {
-	if !run.programFailed() || !errors.Is(run.err, ccl.ErrLeak) {
+func causeOfLeaks(run mockRun, findings []error) string {
+	_, mistakes := partLeaks(findings)
+	if !run.programFailed() || len(mistakes) > 0 {
 		return ""
 	}
 	cause := fmt.Sprintf("\nthe program %s", run.programExit)

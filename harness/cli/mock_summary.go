@@ -21,6 +21,12 @@ func (r mockResult) summary() []string {
 		}
 		paragraphs = append(paragraphs, "warnings, which do not fail the run\n"+strings.Join(remarks, "\n"))
 	}
+	switch expected := len(r.run.notes.Expected); {
+	case expected == 1:
+		paragraphs = append(paragraphs, "1 misuse happened as its test had expected")
+	case expected > 1:
+		paragraphs = append(paragraphs, fmt.Sprintf("%d misuses happened as their tests had expected", expected))
+	}
 	return append(paragraphs, r.unchecked()...)
 }
 

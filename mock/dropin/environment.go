@@ -1,7 +1,6 @@
 package dropin
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -11,14 +10,14 @@ import (
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
-// environment returns what leads a program to the libraries, and tells those of the machine.
-func (m *machine) environment(libraries string) []string {
+// environment returns what tells the libraries of the machine.
+func (m *machine) environment() []string {
 	silence := m.settings.Timeout + m.timing.HubGrace
-	return append(loaderEnvironment(os.Environ(), libraries),
-		faults.Variable+"="+m.settings.Mock.Fault,
-		wire.GPUsVariable+"="+strconv.Itoa(m.settings.Mock.Devices),
-		wire.SilenceVariable+"="+strconv.Itoa(int(silence.Seconds())),
-	)
+	return []string{
+		faults.Variable + "=" + m.settings.Mock.Fault,
+		wire.GPUsVariable + "=" + strconv.Itoa(m.settings.Mock.Devices),
+		wire.SilenceVariable + "=" + strconv.Itoa(int(silence.Seconds())),
+	}
 }
 
 // loaderEnvironment returns the variables that make a program load the libraries. Each keeps what the program would have inherited.

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/timing"
@@ -47,8 +48,18 @@ func (p *runningProgram) say(text string) {
 	}
 }
 
+func (p *runningProgram) cpuTime() time.Duration {
+	var total time.Duration
+	for _, pid := range proc.Family(p.root(), p.mark) {
+		for _, t := range proc.Threads(pid) {
+			total += t.Activity().CPU
+		}
+	}
+	return total
+}
+
 // blockedThreads passes over service threads and idle launchers.
-func (p *runningProgram) blockedThreads(pulse model.Pulse) sleepCounts {
+func (p *runningProgram) blockedThreads(pulse model.Pulse, heedsSignals bool) sleepCounts {
 	// The clients go first, since finding the whole family takes longer.
 	canGoOn := func(pid int) bool { return !p.threads.mayBeBlocked(pid, pulse) }
 	if len(pulse.Processes) == 0 || slices.ContainsFunc(pulse.Processes, canGoOn) {
@@ -74,7 +85,7 @@ func (p *runningProgram) blockedThreads(pulse model.Pulse) sleepCounts {
 		hasPassedOver = hasPassedOver || b.hasService
 		mayBeSignalled = mayBeSignalled || b.mayBeSignalled
 	}
-	if hasPassedOver && mayBeSignalled {
+	if mayBeSignalled && (hasPassedOver || heedsSignals) {
 		return nil // a launcher passes signals on
 	}
 	return counts

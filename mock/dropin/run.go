@@ -24,7 +24,8 @@ import (
 // The settings skip-kernels, allow-overlap and allow-queries-only are the flags of "allcheck mock".
 //
 // It returns what the mock found, joined as by [errors.Join]: each a [ccl.ErrMisuse], or a [ccl.ErrUnsupported] for a call that
-// the mock lacks. Failing that it returns a [ccl.ErrUnavailable] if the program could not start, if no call of its reached the mock, or
+// the mock lacks. Failing that it returns a [ccl.ErrUnavailable] if the program could not start, if no call of its reached the mock,
+// if it succeeded having only asked about versions and devices, or before an outage of mock.fault had struck, or
 // if the host denied the mock the descriptors or the memory to serve it. Otherwise it returns what cmd.Run does.
 // Settings that it cannot use are an error of none of those kinds, and the program is not started.
 func Run(ctx context.Context, given ccl.Settings, cmd *exec.Cmd) error {
@@ -36,7 +37,13 @@ func Run(ctx context.Context, given ccl.Settings, cmd *exec.Cmd) error {
 	if err != nil {
 		return err
 	}
-	return m.run(ctx, libraries, cmd)
+	var notes finding.Notes
+	err = m.run(finding.WithNotes(ctx, &notes), libraries, cmd)
+	finding.LeaveNotes(ctx, notes)
+	if err == nil && ctx.Err() == nil && notes.OnlyQueried && !m.settings.Mock.AllowQueriesOnly {
+		return onlyQueried(notes.Queries)
+	}
+	return err
 }
 
 // machine is a set of mock GPUs as the settings describe it.
@@ -64,14 +71,15 @@ func newMachine(given ccl.Settings) (*machine, error) {
 	return m, nil
 }
 
-// run is [Run], with the folder of the libraries.
+// run is [Run], with the folder of the libraries. It passes a program that has only made queries.
 func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) error {
 	hub, err := m.startHub()
 	if err != nil {
 		return ccl.Errorf(ccl.ErrUnavailable, "starting the mock's hub: %w", err)
 	}
 	mark := wire.AddressVariable + "=" + hub.address()
-	cmd.Env = slices.Concat(cmd.Environ(), m.environment(libraries), []string{mark})
+	inherited := cmd.Environ()
+	cmd.Env = slices.Concat(inherited, loaderEnvironment(inherited, libraries), suiteEnvironment(inherited, libraries), m.environment(), []string{mark})
 	if err := cmd.Start(); err != nil {
 		hub.stop()
 		return ccl.Errorf(ccl.ErrUnavailable, "cannot run the program: %w", rawio.ExplainShortage(err))
@@ -114,6 +122,8 @@ func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) erro
 		return notReached(proc.ExitOf(cmd.ProcessState))
 	case timelineErr != nil:
 		return ccl.Errorf(ccl.ErrUnavailable, "%w", timelineErr)
+	case waitErr == nil && ctx.Err() == nil && m.fault.Unstruck() != "":
+		return ccl.Errorf(ccl.ErrUnavailable, "--mock-fault never struck, so no recovery was checked: the program ended before the %s", m.fault.Unstruck())
 	default:
 		return waitErr
 	}
@@ -142,8 +152,7 @@ func blameShortage(shortage server.Shortage, findings []error, waitErr error) ([
 
 func notReached(exit proc.Exit) error {
 	return ccl.Errorf(ccl.ErrUnavailable, `no call of the program reached the mock, so nothing was checked (it %s). Likely causes:
-  - an RPATH that points at the real libraries, and outranks LD_LIBRARY_PATH: see "readelf -d PROGRAM"
-  - a dlopen by full path
+  - a test suite that skips all its GPU tests
   - static linking of NCCL or the CUDA runtime, which is nvcc's default: give it "-cudart shared"
   - a launcher that clears the environment`, exit)
 }

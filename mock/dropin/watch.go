@@ -19,6 +19,7 @@ import (
 type watchedHub interface {
 	Pulse() model.Pulse
 	Findings() []error
+	Suite() model.Suite
 	BreakStall(since model.Pulse)
 	Abandon(mistake string)
 }
@@ -28,7 +29,10 @@ type watchedProgram interface {
 	// wait waits for the program's own process, and returns what cmd.Wait does.
 	wait() error
 	// blockedThreads returns the program's threads if each waits in the hub or for another, and otherwise nil.
-	blockedThreads(pulse model.Pulse) sleepCounts
+	// With heedsSignals it also returns nil if a handler might wake one, as that of a test's own time limit does.
+	blockedThreads(pulse model.Pulse, heedsSignals bool) sleepCounts
+	// cpuTime is how long the threads that the program now has have run for.
+	cpuTime() time.Duration
 	// end stops every process of the program.
 	end()
 	// say tells the user something while the program runs.
@@ -36,6 +40,7 @@ type watchedProgram interface {
 }
 
 // watcher sees to it that a program which the mock has stopped, or would stop, does not hang outside the mock instead.
+// Time away from the mock is no hang in a test suite, whose next test may be slow: that is ended only when it provably cannot go on.
 type watcher struct {
 	hub     watchedHub
 	program watchedProgram
@@ -51,11 +56,15 @@ type watcher struct {
 	// pulse is what the last look saw of the hub, which has not changed since quietSince.
 	pulse      model.Pulse
 	quietSince time.Time
+	// cpuTime is the program's at quietSince, once its own process has exited. It is nil until it has been read.
+	cpuTime *time.Duration
 	// blocked is what the last look saw of the threads, if all were blocked.
 	blocked sleepCounts
 	// told counts the mistakes that have been printed. Until allToldAt, that was all of them.
 	told      int
 	allToldAt time.Time
+	// hasToldOfSilence is set once the user has heard that a suite is silent after a mistake.
+	hasToldOfSilence bool
 	// Cutting a program short makes more findings, so finalFindings holds those from before.
 	isCutShort    bool
 	finalFindings []error
@@ -116,12 +125,15 @@ func (w *watcher) look() {
 	if w.pulse.Progress != earlier.Progress {
 		w.quietSince = now
 		w.blocked = nil
+		w.cpuTime = nil
 		return
 	}
 
 	hasErred := len(mistakes) > 0
 	isWaiting := len(w.pulse.Waiting) > 0
-	isStuck := w.checkStuck(isWaiting || hasErred)
+	suite := w.hub.Suite()
+	isStuck := w.checkStuck(isWaiting || hasErred || suite.HasExpectedMistake, suite.IsSuite && !isWaiting)
+	w.excuseSlowRanks(now)
 	isSilent := !isWaiting && len(w.pulse.Processes) > 0 && now.Sub(w.quietSince) > w.timeout
 	switch {
 	case isStuck && isWaiting:
@@ -129,6 +141,11 @@ func (w *watcher) look() {
 	case isStuck:
 		w.program.say("ending the program, whose threads all wait for each other after the mistake")
 		w.cutShort()
+		if !hasErred {
+			w.finalFindings = append(w.finalFindings, stuckAfterExpectedMistake())
+		}
+	case isSilent && hasErred && suite.IsSuite && !w.hasExited:
+		w.tellOfSilence()
 	case isSilent && hasErred:
 		w.program.say(fmt.Sprintf("ending the program, which has made no call for %s after the mistake", w.timeout))
 		w.cutShort()
@@ -138,13 +155,40 @@ func (w *watcher) look() {
 	}
 }
 
+// A rank that has run for this share of the timeout, or more, is at work. One that only wakes to poll runs for far less.
+const workingShare = 50
+
+// excuseSlowRanks gives another timeout to ranks that have outlived the program's own process, and are computing.
+func (w *watcher) excuseSlowRanks(now time.Time) {
+	if !w.hasExited || w.cpuTime != nil && now.Sub(w.quietSince) <= w.timeout {
+		return
+	}
+	earlier := w.cpuTime
+	w.cpuTime = new(w.program.cpuTime())
+	if earlier == nil || (*w.cpuTime-*earlier).Abs() >= w.timeout/workingShare { // it falls when a thread ends
+		w.quietSince = now
+	}
+}
+
+func (w *watcher) tellOfSilence() {
+	if !w.hasToldOfSilence {
+		w.program.say(fmt.Sprintf("the suite has made no call for %s since a mistake, and is left to run: a test may be slow", w.timeout))
+	}
+	w.hasToldOfSilence = true
+}
+
+func stuckAfterExpectedMistake() error {
+	err := ccl.Errorf(ccl.ErrDeadlock, "deadlock: the program's threads all wait for each other, after a misuse that it had expected")
+	return &finding.Error{Err: err, Title: "deadlock after an expected misuse"}
+}
+
 // checkStuck reports whether no thread can go on. It looks at the threads only if the program is under suspicion.
 // They are not all seen at one instant, so it takes two looks between which none has run.
-func (w *watcher) checkStuck(isSuspected bool) bool {
+func (w *watcher) checkStuck(isSuspected, heedsSignals bool) bool {
 	earlier := w.blocked
 	w.blocked = nil
 	if isSuspected {
-		w.blocked = w.program.blockedThreads(w.pulse)
+		w.blocked = w.program.blockedThreads(w.pulse, heedsSignals)
 	}
 	return earlier != nil && maps.Equal(earlier, w.blocked)
 }
@@ -176,17 +220,21 @@ func (w *watcher) cutShort() {
 	w.program.end()
 }
 
-// findings returns what the program has done wrong. It leaves leaks out if there is anything else:
-// a program that gives up releases nothing, and they would bury the cause.
+// findings returns what the program has done wrong. It leaves out the leaks that any mistake may have caused, which is all
+// but those of a test with no mistake of its own: a program that gives up releases nothing, and they would bury the cause.
 func (w *watcher) findings() []error {
 	if w.isCutShort {
 		return w.finalFindings
 	}
 	all := w.hub.Findings()
-	if mistakes := withoutLeaks(all); len(mistakes) > 0 {
-		return mistakes
+	hasErred := map[string]bool{}
+	for _, mistake := range withoutLeaks(all) {
+		hasErred[finding.Test(mistake)] = true
 	}
-	return all
+	return slices.DeleteFunc(slices.Clone(all), func(found error) bool {
+		test := finding.Test(found)
+		return errors.Is(found, ccl.ErrLeak) && (hasErred[test] || hasErred[""] || test == "" && len(hasErred) > 0)
+	})
 }
 
 func withoutLeaks(findings []error) []error {

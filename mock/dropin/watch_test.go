@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/internal/test/golden"
 	"github.com/allcheck/allcheck/internal/timing"
 	"github.com/allcheck/allcheck/mock/internal/model"
@@ -43,6 +44,9 @@ type fakeRun struct {
 	// These say what the watcher sees. isBusy has it make calls, and isRestless has its blocked thread run between looks.
 	findings                                 []error
 	isWaiting, isBlocked, isRestless, isBusy bool
+	suite                                    model.Suite
+	// isOrphan has the program's own process exit at once, and leave its rank behind.
+	isOrphan, isComputing bool
 	// runsFor is how long the program takes to exit by itself, or 0 if it never does.
 	runsFor time.Duration
 
@@ -50,6 +54,7 @@ type fakeRun struct {
 	said         []string
 	stallsBroken int
 
+	start  time.Time
 	looks  int
 	ended  chan struct{}
 	finish func()
@@ -75,22 +80,33 @@ func (s *fakeRun) Pulse() model.Pulse {
 
 func (s *fakeRun) Findings() []error { return s.findings }
 
+func (s *fakeRun) Suite() model.Suite { return s.suite }
+
+func (s *fakeRun) cpuTime() time.Duration {
+	if s.isComputing {
+		return time.Since(s.start)
+	}
+	return 0
+}
+
 func (s *fakeRun) BreakStall(model.Pulse) {
 	s.stallsBroken++
 	s.finish()
 }
 
-func (s *fakeRun) Abandon(string) { panic("the program has no rank that outlives it") }
+func (s *fakeRun) Abandon(string) { s.findings = append(s.findings, errMistake) }
 
 func (s *fakeRun) wait() error {
 	if s.runsFor > 0 {
-		defer time.AfterFunc(s.runsFor, s.finish).Stop()
+		time.AfterFunc(s.runsFor, s.finish)
 	}
-	<-s.ended
+	if !s.isOrphan {
+		<-s.ended
+	}
 	return nil
 }
 
-func (s *fakeRun) blockedThreads(model.Pulse) sleepCounts {
+func (s *fakeRun) blockedThreads(model.Pulse, bool) sleepCounts {
 	switch {
 	case !s.isBlocked:
 		return nil
@@ -119,11 +135,11 @@ func (s *fakeRun) watch(t *testing.T) (findings []error, lasted time.Duration) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
 		defer context.AfterFunc(ctx, s.finish)()
-		start := time.Now()
+		s.start = time.Now()
 		w := newWatcher(s, s, fakeTimeout, timing.Default().Program)
 		NewWithT(t).Expect(w.watch(ctx)).To(Succeed())
 		findings = w.findings()
-		lasted = time.Since(start)
+		lasted = time.Since(s.start)
 	})
 	return findings, lasted
 }
@@ -157,6 +173,42 @@ func TestAProgramThatCanGoOnIsLeftAlone(t *testing.T) {
 		NewWithT(t).Expect(findings).NotTo(ContainElement(errKilled), name)
 		NewWithT(t).Expect(s.said).To(BeEmpty(), name)
 	}
+}
+
+func TestASuiteIsEndedOnlyIfItCannotGoOn(t *testing.T) {
+	g := NewWithT(t)
+	slow := &fakeRun{findings: []error{errMistake}, suite: model.Suite{IsSuite: true}, runsFor: 3 * fakeTimeout}
+	findings, lasted := slow.watch(t)
+	g.Expect(findings).To(ConsistOf(errMistake))
+	g.Expect(lasted).To(Equal(slow.runsFor))
+	g.Expect(slow.said).To(HaveExactElements("THE MISTAKE", ContainSubstring("is left to run")))
+
+	stuck := &fakeRun{suite: model.Suite{IsSuite: true, HasExpectedMistake: true}, isBlocked: true}
+	findings, lasted = stuck.watch(t)
+	g.Expect(findings).To(ConsistOf(MatchError(ccl.ErrDeadlock)))
+	g.Expect(lasted).To(BeNumerically("<", time.Second))
+}
+
+func TestARankThatOutlivesTheProgramMayCompute(t *testing.T) {
+	g := NewWithT(t)
+	computing := &fakeRun{isOrphan: true, isComputing: true, runsFor: 3 * fakeTimeout}
+	findings, lasted := computing.watch(t)
+	g.Expect(findings).To(BeEmpty())
+	g.Expect(lasted).To(BeNumerically("~", computing.runsFor, time.Second))
+
+	findings, lasted = (&fakeRun{isOrphan: true}).watch(t)
+	g.Expect(findings).To(ConsistOf(errMistake))
+	g.Expect(lasted).To(BeNumerically("~", fakeTimeout, time.Second))
+}
+
+func TestAMistakeHidesOnlyTheLeaksThatItMayHaveCaused(t *testing.T) {
+	in := func(test string, err error) error { return finding.By(err).In(test) }
+	mistake, otherLeak := in("a", errMistake), in("b", errLeak)
+	findings, _ := (&fakeRun{findings: []error{in("a", errLeak), mistake, otherLeak, errLeak}, runsFor: time.Second}).watch(t)
+	NewWithT(t).Expect(findings).To(Equal([]error{mistake, otherLeak}))
+
+	findings, _ = (&fakeRun{findings: []error{errMistake, otherLeak}, runsFor: time.Second}).watch(t)
+	NewWithT(t).Expect(findings).To(Equal([]error{errMistake}))
 }
 
 func TestAMistakeIsToldOnlyIfTheProgramGoesOn(t *testing.T) {

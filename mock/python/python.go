@@ -1,0 +1,9 @@
+// Package python holds the modules that a Python program can import under "allcheck mock", with no installation.
+package python
+
+import "embed"
+
+// Files are the modules. Package dropin installs them beside its libraries, and puts them first on PYTHONPATH.
+//
+//go:embed *.py
+var Files embed.FS
