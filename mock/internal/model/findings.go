@@ -85,7 +85,7 @@ func (c *client) reportMisuse(report wire.ReportMisuse, site string) error {
 	rest := ccl.Errorf(ccl.ErrMisuse, ": %s%s", report.Problem, commaAt(site))
 	found := finding.Of(c.ranks(), rest).Titled(report.Problem + commaAt(site))
 	found.IsRefusal = report.IsRefusal
-	return found
+	return found.In(report.Test)
 }
 
 // reportUnsupported returns the finding for something that the mock lacks. No rank is at fault for that.

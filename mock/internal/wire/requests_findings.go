@@ -22,6 +22,8 @@ type ReportMisuse struct {
 	Problem string
 	// IsRefusal says that the real library refuses the call too, and with the same result.
 	IsRefusal bool
+	// Test, if set, is the earlier test that made the mistake.
+	Test string
 }
 
 // ReportUnsupported records that the program needs what the mock lacks. The reply's error is the finding.

@@ -71,14 +71,14 @@ void brief_before(struct request request, hub_teller *tell) {
     if (request.op == OP_READ_SENSOR) brief_of_query(tell);
     if (request.op == OP_ALLOC || request.op == OP_CONNECT) __atomic_store_n(&queries_looked_at, MAX_QUERIES_LOOKED_AT, __ATOMIC_RELAXED);
     struct test test;
-    find_running_test(&test);
+    acmock_running_test(&test);
     if (test.id != told_test) tell_test(&test, tell);
 }
 
 void brief_of_exit(hub_teller *tell) {
     if (!__atomic_load_n(&has_entered_test, __ATOMIC_RELAXED)) return;
     struct test test;
-    find_running_test(&test);
+    acmock_running_test(&test);
     tell_test(&test, tell);
 }
 

@@ -27,6 +27,10 @@ void acmock_refuse(site where, const char *format, ...) {
     va_end(arguments);
 }
 
+void acmock_report_in(const char *test, site where, const char *problem) {
+    ASK(report_misuse, where, .gpu = acmock_current(), .problem = problem, .test = test);
+}
+
 void acmock_unsupported(site where, const char *feature, const char *advice) {
     ASK(report_unsupported, where, .gpu = acmock_current(), .feature = feature, .advice = advice);
 }

@@ -82,7 +82,7 @@ static uint64_t hash_of(const char *name) {
     return hash | 1;
 }
 
-void find_running_test(struct test *test) {
+void acmock_running_test(struct test *test) {
     know_frameworks();
     test->name[0] = 0;
     test->is_parallel = has_rust_harness;
@@ -91,7 +91,7 @@ void find_running_test(struct test *test) {
 
 uint64_t acmock_test_id(void) {
     struct test test;
-    find_running_test(&test);
+    acmock_running_test(&test);
     return test.id;
 }
 

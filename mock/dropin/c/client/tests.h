@@ -20,7 +20,7 @@ struct test {
 };
 
 /* Finds the calling thread's test. It asks GoogleTest, then Rust's test harness, then TEST_VARIABLE, and then pytest's variable. */
-HIDDEN void find_running_test(struct test *test);
+void acmock_running_test(struct test *test);
 
 /* The id of that test. State that must not pass from one test to the next is kept with it, and is void once it differs. */
 uint64_t acmock_test_id(void);
