@@ -1067,6 +1067,8 @@ struct report_misuse_request {
     const char *problem;
     /* IsRefusal says that the real library refuses the call too, and with the same result. */
     int64_t is_refusal; /* bool */
+    /* Test, if set, is the earlier test that made the mistake. */
+    const char *test;
 };
 
 static inline void put_report_misuse_request(struct frame *frame, const void *fields) {
@@ -1074,6 +1076,7 @@ static inline void put_report_misuse_request(struct frame *frame, const void *fi
     put_word(frame, value->gpu);
     put_text(frame, value->problem);
     put_word(frame, value->is_refusal);
+    put_text(frame, value->test);
 }
 
 static inline struct request report_misuse_request(const struct report_misuse_request *fields) {

@@ -991,6 +991,7 @@ func (v ReportMisuse) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.GPU)
 	frame = appendText(frame, v.Problem)
 	frame = appendBool(frame, v.IsRefusal)
+	frame = appendText(frame, v.Test)
 	return frame
 }
 
@@ -998,6 +999,7 @@ func readReportMisuse(r *fieldReader) (v ReportMisuse) {
 	v.GPU = readWord[ccl.Location](r, "ReportMisuse.GPU")
 	v.Problem = r.text("ReportMisuse.Problem")
 	v.IsRefusal = r.bool("ReportMisuse.IsRefusal")
+	v.Test = r.text("ReportMisuse.Test")
 	return v
 }
 
