@@ -13,9 +13,8 @@ type stream struct {
 	handle uint64
 	kind   wire.StreamKind
 	site   string
-	// priority and driverContext change nothing, and are only told back.
-	priority      int
-	driverContext uint64
+	// priority changes nothing, and is only told back.
+	priority int
 
 	last *operation
 	// issued is the number of the last operation. The host has seen those up to synced complete.
@@ -45,7 +44,7 @@ type point struct {
 }
 
 func (c *client) newStream(request wire.NewStream, site string) uint64 {
-	s := &stream{device: c.contextOn(request.GPU), kind: request.Kind, site: site, priority: request.Priority, driverContext: request.Context}
+	s := &stream{device: c.contextOn(request.GPU), kind: request.Kind, site: site, priority: request.Priority}
 	s.handle = c.add(s)
 	return s.handle
 }
@@ -75,7 +74,7 @@ func (c *client) describeStream(request wire.DescribeStream, site string) Reply 
 	if err != nil {
 		return replyWith(err)
 	}
-	info := wire.StreamInfo{GPU: s.device.location, Kind: s.kind, Priority: s.priority, Context: s.driverContext}
+	info := wire.StreamInfo{GPU: s.device.location, Kind: s.kind, Priority: s.priority}
 	return resultReply(wire.Result{Stream: info})
 }
 

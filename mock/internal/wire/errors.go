@@ -38,7 +38,9 @@ var (
 	ErrUpdateFailed       = errors.New("the graph cannot be updated")
 	ErrNoSuchNode         = errors.New("no such node")
 	ErrBadLaunch          = errors.New("invalid launch configuration")
+	ErrLaunchTooLarge     = errors.New("too many blocks in a cooperative launch")
 	ErrBadKernel          = errors.New("invalid kernel")
+	ErrNoFile             = errors.New("file not found")
 	ErrBadSymbol          = errors.New("invalid symbol")
 )
 
@@ -64,7 +66,9 @@ var kinds = [...]error{
 	StatusUpdateFailed:       ErrUpdateFailed,
 	StatusNoSuchNode:         ErrNoSuchNode,
 	StatusBadLaunch:          ErrBadLaunch,
+	StatusLaunchTooLarge:     ErrLaunchTooLarge,
 	StatusBadKernel:          ErrBadKernel,
+	StatusNoFile:             ErrNoFile,
 	StatusBadSymbol:          ErrBadSymbol,
 	StatusInvalid:            ccl.ErrInvalidArgument,
 	StatusMismatch:           ccl.ErrMismatch,

@@ -63,10 +63,12 @@ const (
 	StatusCaptureWrongThread
 	StatusUpdateFailed
 	StatusNoSuchNode
-	// StatusBadLaunch, StatusBadKernel and StatusBadSymbol are what a library gives itself.
+	// StatusBadLaunch and the four after it are what a library gives itself.
 	StatusBadLaunch
+	StatusLaunchTooLarge
 	StatusBadKernel
 	StatusBadSymbol
+	StatusNoFile
 	StatusInvalid
 	StatusMismatch
 	StatusDeadlock

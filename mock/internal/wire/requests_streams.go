@@ -22,9 +22,8 @@ const (
 type NewStream struct {
 	GPU  ccl.Location
 	Kind StreamKind
-	// Priority and Context are only kept for [DescribeStream]. The context is the driver's, or 0 for the GPU's primary one.
+	// Priority is only kept for [DescribeStream].
 	Priority int
-	Context  uint64
 }
 
 // StreamInfo is what a stream was created with.
@@ -32,7 +31,6 @@ type StreamInfo struct {
 	GPU      ccl.Location
 	Kind     StreamKind
 	Priority int
-	Context  uint64
 }
 
 // DescribeStream is answered with [Result.Stream].

@@ -2,6 +2,7 @@
 
 #include "gpus.h"
 #include "hub.h"
+#include "ownership.h"
 #include "report.h"
 #include "streams.h"
 
@@ -11,6 +12,7 @@ static int64_t handle_of(void *event) { return (intptr_t)event; }
 
 static enum status take_event(void **event, struct reply reply) {
     *event = (void *)(uintptr_t)reply.result.handle;
+    if (reply.status == STATUS_OK) acmock_own(*event, acmock_event_destroy);
     return reply.status;
 }
 
@@ -29,7 +31,10 @@ enum status acmock_event_create(void **event, unsigned flags, site where) {
     return take_event(event, ASK(new_event, where, .gpu = acmock_current_or_first(), .untimed = is_untimed, .interprocess = is_interprocess));
 }
 
-enum status acmock_event_destroy(void *event, site where) { return handle_status(ASK(destroy_event, where, .event = handle_of(event)).status); }
+enum status acmock_event_destroy(void *event, site where) {
+    acmock_disown(event, acmock_event_destroy);
+    return handle_status(ASK(destroy_event, where, .event = handle_of(event)).status);
+}
 
 enum status acmock_event_record(void *event, void *stream, unsigned flags, site where) {
     if (flags > EVENT_EXTERNAL) return STATUS_INVALID;

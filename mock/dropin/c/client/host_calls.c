@@ -7,9 +7,7 @@
 
 static enum status enqueue(struct enqueue_host_call_request request, void *stream, site where) {
     request.stream = stream_handle(stream);
-    struct reply reply = acmock_ask(enqueue_host_call_request(&request), where);
-    if (reply.status != STATUS_OK) return reply.status;
-    return acmock_is_capturing(stream) ? STATUS_OK : host_thread_wake();
+    return waking_host(acmock_ask(enqueue_host_call_request(&request), where)).status;
 }
 
 enum status acmock_host_function(void *stream, void (*function)(void *), void *argument, site where) {

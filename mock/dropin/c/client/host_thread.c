@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "hub.h"
 #include "memory.h"
 #include "results.h"
 
@@ -84,12 +83,13 @@ static bool start(void) {
     return has_started;
 }
 
-enum status host_thread_wake(void) {
+struct reply waking_host(struct reply reply) {
+    if (!reply.result.wakes_host) return reply;
     lock();
     if (!is_started) is_started = start();
-    enum status status = is_started ? STATUS_OK : STATUS_NO_MEMORY;
+    if (!is_started) reply.status = STATUS_NO_MEMORY;
     should_ask = true;
     pthread_cond_signal(&woken);
     unlock();
-    return status;
+    return reply;
 }

@@ -3,10 +3,9 @@
 #ifndef ALLCHECK_HOST_THREAD_H
 #define ALLCHECK_HOST_THREAD_H
 
-#include "../attributes.h"
-#include "../protocol.h"
+#include "hub.h"
 
-/* Must follow each request that may have given the hub a host call. Returns STATUS_NO_MEMORY if the thread cannot be started. */
-HIDDEN enum status host_thread_wake(void);
+/* Wakes the thread if the reply says that a host call is to come. Returns the reply, with STATUS_NO_MEMORY if it cannot be started. */
+HIDDEN struct reply waking_host(struct reply reply);
 
 #endif

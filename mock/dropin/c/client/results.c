@@ -28,6 +28,8 @@ int acmock_gpu_result(enum status status) {
     case STATUS_CAPTURE_WRONG_THREAD: return cudaErrorStreamCaptureWrongThread;
     case STATUS_UPDATE_FAILED: return cudaErrorGraphExecUpdateFailure;
     case STATUS_BAD_LAUNCH: return cudaErrorInvalidConfiguration;
+    case STATUS_LAUNCH_TOO_LARGE: return cudaErrorCooperativeLaunchTooLarge;
+    case STATUS_NO_FILE: return cudaErrorFileNotFound;
     case STATUS_BAD_KERNEL: return cudaErrorInvalidDeviceFunction;
     case STATUS_BAD_SYMBOL: return cudaErrorInvalidSymbol;
     default: return GPU_LAUNCH_FAILED;

@@ -4,6 +4,7 @@
 
 #include "gpus.h"
 #include "hub.h"
+#include "ownership.h"
 #include "report.h"
 
 /* CUDA gives meanings to the streams 0, 1 and 2, so a stream is the hub's handle shifted past them. */
@@ -27,19 +28,21 @@ static int within_range(int priority) {
     return priority < GREATEST_PRIORITY ? GREATEST_PRIORITY : priority;
 }
 
-enum status acmock_stream_create(void **stream, unsigned flags, int priority, void *context, site where) {
+enum status acmock_stream_create(void **stream, unsigned flags, int priority, site where) {
     *stream = NULL;
     if (flags > STREAM_NON_BLOCKING) {
         acmock_refuse(where, "a stream cannot be created with the flags %u", flags);
         return STATUS_INVALID;
     }
     struct reply reply = ASK(new_stream, where, .gpu = acmock_current_or_first(), .kind = flags != 0 ? STREAM_INDEPENDENT : STREAM_BLOCKING,
-                             .priority = within_range(priority), .context = (intptr_t)context);
+                             .priority = within_range(priority));
     *stream = stream_of_handle(reply.result.handle);
+    if (reply.status == STATUS_OK) acmock_own(*stream, acmock_stream_destroy);
     return reply.status;
 }
 
 enum status acmock_stream_destroy(void *stream, site where) {
+    acmock_disown(stream, acmock_stream_destroy);
     return handle_status(ASK(destroy_stream, where, .stream = acmock_stream(stream, -1)).status);
 }
 
@@ -116,7 +119,10 @@ enum status acmock_priority_range(int *least, int *greatest) {
 
 void note_capture(void) { __atomic_store_n(&has_captured, true, __ATOMIC_RELAXED); }
 
-bool acmock_is_capturing(void *stream UNUSED) { return __atomic_load_n(&has_captured, __ATOMIC_RELAXED); }
+bool acmock_is_capturing(void *stream) {
+    if (!__atomic_load_n(&has_captured, __ATOMIC_RELAXED)) return false;
+    return ASK(describe_capture, NULL, .stream = stream_handle(stream)).result.capture.state != CAPTURE_NONE;
+}
 
 static enum status sync_stream(void *stream, enum mode mode, bool is_explicit, site where) {
     return handle_status(ASK(sync_stream, where, .stream = stream_handle(stream), .mode = mode, .explicit = is_explicit).status);

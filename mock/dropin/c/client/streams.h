@@ -17,8 +17,8 @@
 #define LEAST_PRIORITY 0
 #define GREATEST_PRIORITY (-5)
 
-/* The priority is brought within the range. The context is the driver's, or NULL for the primary one. On failure, *stream is NULL. */
-enum status acmock_stream_create(void **stream, unsigned flags, int priority, void *context, site where);
+/* The priority is brought within the range. On failure, *stream is NULL. */
+enum status acmock_stream_create(void **stream, unsigned flags, int priority, site where);
 /* The hub refuses a default stream. */
 enum status acmock_stream_destroy(void *stream, site where);
 

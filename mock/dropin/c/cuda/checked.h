@@ -4,7 +4,6 @@
 #define ALLCHECK_CUDA_CHECKED_H
 
 #include "contexts.h"
-#include "devices.h"
 
 #define AFTER(check, call) \
     ({ \
@@ -12,17 +11,12 @@
         checked != CUDA_SUCCESS ? checked : driver_result(call); \
     })
 
-static inline CUresult check_driver(bool are_valid) {
-    if (!is_initialized()) return CUDA_ERROR_NOT_INITIALIZED;
-    return are_valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
 /* For a call that acts on the thread's context. */
 #define IN_CONTEXT(are_valid, call) AFTER(check_arguments(are_valid), call)
 /* For a call whose handles know their context, so that the thread needs none. */
-#define CHECKED(are_valid, call) AFTER(check_driver(are_valid), call)
+#define CHECKED(are_valid, call) AFTER(check_started(are_valid), call)
 /* For a call on a stream, which is the context's if it is a default stream. */
-#define ON_STREAM(stream, are_valid, call) AFTER(acmock_is_default_stream(stream) ? check_arguments(are_valid) : check_driver(are_valid), call)
+#define ON_STREAM(stream, are_valid, call) AFTER(check_stream(stream, are_valid), call)
 
 /* Returns the stream that a twin with the suffix _ptsz means. */
 static inline CUstream own_if_null(CUstream stream) { return stream != NULL ? stream : CU_STREAM_PER_THREAD; }

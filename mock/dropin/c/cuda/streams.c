@@ -1,23 +1,17 @@
 /* Streams, and the host functions in them. */
 #include "../client/host_calls.h"
+#include "../client/ownership.h"
 #include "../client/stream_attributes.h"
 #include "checked.h"
 
 SAME_SIZE(char[ATTRIBUTE_BYTES], CUstreamAttrValue);
 
-CUresult cuCtxGetCurrent(CUcontext *context);
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device);
-
-static enum status create(CUstream *stream, unsigned flags, int priority, site where) {
-    CUcontext context = NULL;
-    cuCtxGetCurrent(&context);
-    return acmock_stream_create((void **)stream, flags, priority, context, where);
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+    return IN_CONTEXT(stream != NULL, acmock_stream_create((void **)stream, flags, 0, CALLER));
 }
 
-CUresult cuStreamCreate(CUstream *stream, unsigned flags) { return IN_CONTEXT(stream != NULL, create(stream, flags, 0, CALLER)); }
-
 CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) {
-    return IN_CONTEXT(stream != NULL, create(stream, flags, priority, CALLER));
+    return IN_CONTEXT(stream != NULL, acmock_stream_create((void **)stream, flags, priority, CALLER));
 }
 
 CUresult cuStreamDestroy_v2(CUstream stream) { return CHECKED(true, acmock_stream_destroy_with_attributes(stream, CALLER)); }
@@ -58,9 +52,7 @@ static enum status get_context(CUstream stream, CUcontext *context, CUgreenCtx *
     enum status status = acmock_stream_describe(stream, &info, where);
     if (status != STATUS_OK) return status;
     if (green != NULL) *green = NULL;
-    if (acmock_is_default_stream(stream)) cuCtxGetCurrent(context);
-    else *context = (CUcontext)(uintptr_t)info.context;
-    if (*context == NULL) cuDevicePrimaryCtxRetain(context, acmock_ordinal_of((int)info.gpu));
+    *context = (CUcontext)(acmock_is_default_stream(stream) ? acmock_context() : acmock_owner(stream, acmock_stream_destroy, (int)info.gpu));
     return STATUS_OK;
 }
 

@@ -11,4 +11,7 @@
         checked != cudaSuccess ? checked : runtime_result(call); \
     })
 
+/* Exports a function of the same file under another name too, whatever the header declares for that. */
+#define ALSO_NAMED(function, name) extern __typeof__(function) function##_also __asm__(#name) __attribute__((alias(#function)))
+
 #endif

@@ -5,14 +5,14 @@
 
 SAME_SIZE(char[ATTRIBUTE_BYTES], cudaStreamAttrValue);
 
-cudaError_t cudaStreamCreate(cudaStream_t *stream) { return CHECKED(stream != NULL, acmock_stream_create((void **)stream, 0, 0, NULL, CALLER)); }
+cudaError_t cudaStreamCreate(cudaStream_t *stream) { return CHECKED(stream != NULL, acmock_stream_create((void **)stream, 0, 0, CALLER)); }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
-    return CHECKED(stream != NULL, acmock_stream_create((void **)stream, flags, 0, NULL, CALLER));
+    return CHECKED(stream != NULL, acmock_stream_create((void **)stream, flags, 0, CALLER));
 }
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int priority) {
-    return CHECKED(stream != NULL, acmock_stream_create((void **)stream, flags, priority, NULL, CALLER));
+    return CHECKED(stream != NULL, acmock_stream_create((void **)stream, flags, priority, CALLER));
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return CHECKED(true, acmock_stream_destroy_with_attributes(stream, CALLER)); }
@@ -106,11 +106,4 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
 
 cudaError_t cudaStreamAddCallback_ptsz(cudaStream_t stream, cudaStreamCallback_t callback, void *argument, unsigned flags) {
     return CHECKED(callback != NULL && flags == 0, acmock_host_callback(per_thread(stream), stream, (void *)callback, argument, CALLER));
-}
-
-/* No capture can have begun. */
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream UNUSED, enum cudaStreamCaptureStatus *status) {
-    cudaError_t error = check_arguments(status != NULL);
-    if (error == cudaSuccess) *status = cudaStreamCaptureStatusNone;
-    return error;
 }

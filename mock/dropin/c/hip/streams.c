@@ -4,13 +4,13 @@
 hipError_t hipStreamCreate(hipStream_t *stream) {
     hipError_t error = check_arguments(stream != NULL);
     if (error != hipSuccess) return error;
-    return hip_result(acmock_stream_create((void **)stream, 0, 0, NULL, CALLER));
+    return hip_result(acmock_stream_create((void **)stream, 0, 0, CALLER));
 }
 
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
     hipError_t error = check_arguments(stream != NULL);
     if (error != hipSuccess) return error;
-    return hip_result(acmock_stream_create((void **)stream, flags & hipStreamNonBlocking, 0, NULL, CALLER));
+    return hip_result(acmock_stream_create((void **)stream, flags & hipStreamNonBlocking, 0, CALLER));
 }
 
 hipError_t hipStreamDestroy(hipStream_t stream) {

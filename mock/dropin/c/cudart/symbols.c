@@ -1,0 +1,189 @@
+/* The variables of nvcc's device code. They need kernels to be skipped, and start as zeros, since the mock does not read that code. */
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "../client/capture.h"
+#include "../client/kernels.h"
+#include "checked.h"
+
+struct variable {
+    /* What the program names it by. For a managed one, that is a pointer to its memory. */
+    void *symbol;
+    size_t size;
+    bool is_managed;
+    void **code;
+    struct variable *next;
+};
+
+/* A variable's memory on one GPU, which is made when it is first needed. */
+struct instance {
+    const void *symbol;
+    int gpu;
+    void *memory;
+    /* That of the primary context, whose reset has freed the memory if it is now another. */
+    uint64_t context;
+    struct instance *next;
+};
+
+/* The mutex guards both lists. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct variable *variables;
+static struct instance *instances;
+
+static void lock(void) { pthread_mutex_lock(&mutex); }
+static void unlock(void) { pthread_mutex_unlock(&mutex); }
+
+/* The mutex is held during requests, and so cannot be taken before a fork, whose order of handlers is not ours to choose. */
+static void reset_in_child(void) {
+    mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    instances = NULL;
+}
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, reset_in_child); }
+
+/* nvcc's code announces what it has at start-up, whether or not it uses any of it. */
+void **__cudaRegisterFatBinary(void *code) { return code; }
+void __cudaRegisterFatBinaryEnd(void) {}
+void __cudaRegisterHostVar(void) {}
+void __cudaRegisterUnifiedTable(void) {}
+void __cudaUnregisterFatBinary(void) {}
+
+static void add_variable(struct variable variable) {
+    struct variable *added = malloc(sizeof *added);
+    if (added == NULL) abort();
+    *added = variable;
+    lock();
+    added->next = variables;
+    variables = added;
+    unlock();
+}
+
+void __cudaRegisterVar(void **code, char *symbol, char *address UNUSED, const char *name UNUSED, int is_extern UNUSED, size_t size) {
+    add_variable((struct variable){.symbol = symbol, .size = size, .code = code});
+}
+
+void __cudaRegisterManagedVar(void **code, void **pointer, char *address UNUSED, const char *name UNUSED, int is_extern UNUSED, size_t size) {
+    add_variable((struct variable){.symbol = pointer, .size = size, .is_managed = true, .code = code});
+}
+
+/* A GPU has a variable from when its code is loaded, so a capture does not forbid making it. */
+static enum status make_zeros(int location, size_t size, void **memory, site where) {
+    int mode = CAPTURE_RELAXED;
+    acmock_capture_exchange_mode(&mode);
+    enum status status = acmock_alloc_static(location, size, memory, where);
+    acmock_capture_exchange_mode(&mode);
+    return status;
+}
+
+/* This comes before the host's first use of a managed variable, which would crash if that had no memory. */
+char __cudaInitModule(void **code) {
+    site where = DEEP_CALLER;
+    check_runtime();
+    acmock_need_kernels("a __managed__ variable", where);
+    enum status status = STATUS_OK;
+    lock();
+    for (const struct variable *variable = variables; variable != NULL && status == STATUS_OK; variable = variable->next)
+        if (variable->is_managed && variable->code == code) status = make_zeros(LOCATION_MANAGED, variable->size, variable->symbol, where);
+    unlock();
+    return status == STATUS_OK;
+}
+
+/* Needs the mutex. */
+static enum status memory_of(const struct variable *variable, void **memory, site where) {
+    int gpu = acmock_current_or_first();
+    uint64_t context = acmock_primary_context(gpu)->id;
+    struct instance *found = instances;
+    while (found != NULL && (found->symbol != variable->symbol || found->gpu != gpu || found->context != context)) found = found->next;
+    if (found != NULL) {
+        *memory = found->memory;
+        return STATUS_OK;
+    }
+    enum status status = make_zeros(gpu, variable->size, memory, where);
+    if (status != STATUS_OK) return status;
+    struct instance *added = malloc(sizeof *added);
+    if (added == NULL) abort();
+    *added = (struct instance){.symbol = variable->symbol, .gpu = gpu, .memory = *memory, .context = context, .next = instances};
+    instances = added;
+    return STATUS_OK;
+}
+
+static bool is_named_by(const struct variable *variable, const void *symbol) {
+    return symbol == (variable->is_managed ? *(void **)variable->symbol : variable->symbol);
+}
+
+/* Gives the variable's memory on the current GPU, and its size. */
+static enum status locate(const void *symbol, void **memory, size_t *size, site where) {
+    enum status status = acmock_need_kernels("a __device__ variable", where);
+    if (status != STATUS_OK) return status;
+    lock();
+    const struct variable *variable = variables;
+    while (variable != NULL && !is_named_by(variable, symbol)) variable = variable->next;
+    *memory = (void *)symbol;
+    if (variable != NULL && !variable->is_managed) status = memory_of(variable, memory, where);
+    unlock();
+    if (variable == NULL) {
+        acmock_refuse(where, "%p is no __device__ or __constant__ variable", symbol);
+        return STATUS_BAD_SYMBOL;
+    }
+    *size = variable->size;
+    return status;
+}
+
+cudaError_t cudaGetSymbolAddress(void **memory, const void *symbol) {
+    return CHECKED(memory != NULL, locate(symbol, memory, &(size_t){0}, DEEP_CALLER));
+}
+
+cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol) {
+    return CHECKED(size != NULL, locate(symbol, &(void *){NULL}, size, DEEP_CALLER));
+}
+
+/* Copies between a part of the variable and other memory, which is the one of to and from that is not NULL. */
+static cudaError_t copy(const void *symbol, size_t offset, struct copied_rows row, cudaStream_t stream, enum synchrony synchrony, site where) {
+    void *memory;
+    size_t size;
+    cudaError_t error = CHECKED(row.to != NULL || row.from != NULL, locate(symbol, &memory, &size, where));
+    if (error != cudaSuccess) return error;
+    if (offset > size || row.width > size - offset) {
+        acmock_refuse(where, "%zu bytes at offset %zu overrun a variable of %zu bytes", row.width, offset, size);
+        return runtime_error(cudaErrorInvalidValue);
+    }
+    if (row.to == NULL) row.to = (char *)memory + offset;
+    else row.from = (char *)memory + offset;
+    return runtime_result(acmock_copy_rows(row, stream, synchrony, where));
+}
+
+cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset, enum cudaMemcpyKind kind UNUSED) {
+    return copy(symbol, offset, one_row(NULL, from, size), cudaStreamLegacy, SYNCHRONOUS, DEEP_CALLER);
+}
+
+cudaError_t cudaMemcpyToSymbol_ptds(const void *symbol, const void *from, size_t size, size_t offset, enum cudaMemcpyKind kind UNUSED) {
+    return copy(symbol, offset, one_row(NULL, from, size), cudaStreamPerThread, SYNCHRONOUS, DEEP_CALLER);
+}
+
+cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset, enum cudaMemcpyKind kind UNUSED) {
+    return copy(symbol, offset, one_row(to, NULL, size), cudaStreamLegacy, SYNCHRONOUS, DEEP_CALLER);
+}
+
+cudaError_t cudaMemcpyFromSymbol_ptds(void *to, const void *symbol, size_t size, size_t offset, enum cudaMemcpyKind kind UNUSED) {
+    return copy(symbol, offset, one_row(to, NULL, size), cudaStreamPerThread, SYNCHRONOUS, DEEP_CALLER);
+}
+
+cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size, size_t offset, enum cudaMemcpyKind kind UNUSED,
+                                    cudaStream_t stream) {
+    return copy(symbol, offset, one_row(NULL, from, size), stream, ASYNCHRONOUS, DEEP_CALLER);
+}
+
+cudaError_t cudaMemcpyToSymbolAsync_ptsz(const void *symbol, const void *from, size_t size, size_t offset, enum cudaMemcpyKind kind UNUSED,
+                                         cudaStream_t stream) {
+    return copy(symbol, offset, one_row(NULL, from, size), per_thread(stream), ASYNCHRONOUS, DEEP_CALLER);
+}
+
+cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size, size_t offset, enum cudaMemcpyKind kind UNUSED,
+                                      cudaStream_t stream) {
+    return copy(symbol, offset, one_row(to, NULL, size), stream, ASYNCHRONOUS, DEEP_CALLER);
+}
+
+cudaError_t cudaMemcpyFromSymbolAsync_ptsz(void *to, const void *symbol, size_t size, size_t offset, enum cudaMemcpyKind kind UNUSED,
+                                           cudaStream_t stream) {
+    return copy(symbol, offset, one_row(to, NULL, size), per_thread(stream), ASYNCHRONOUS, DEEP_CALLER);
+}
