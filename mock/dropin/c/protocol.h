@@ -258,28 +258,30 @@ enum status {
     STATUS_CAPTURE_WRONG_THREAD = 13,
     STATUS_UPDATE_FAILED = 14,
     STATUS_NO_SUCH_NODE = 15,
-    /* StatusBadLaunch, StatusBadKernel and StatusBadSymbol are what a library gives itself. */
+    /* StatusBadLaunch and the four after it are what a library gives itself. */
     STATUS_BAD_LAUNCH = 16,
-    STATUS_BAD_KERNEL = 17,
-    STATUS_BAD_SYMBOL = 18,
-    STATUS_INVALID = 19,
-    STATUS_MISMATCH = 20,
-    STATUS_DEADLOCK = 21,
-    STATUS_LEAK = 22,
-    STATUS_EXITED = 23,
-    STATUS_HANG = 24,
-    STATUS_MISUSE = 25,
-    STATUS_NO_MEMORY = 26,
-    STATUS_TIMEOUT = 27,
-    STATUS_ABORTED = 28,
-    STATUS_REMOTE = 29,
-    STATUS_NOT_READY = 30,
-    STATUS_BAD_REQUEST = 31,
-    STATUS_CRASH = 32,
-    STATUS_UNSUPPORTED = 33,
+    STATUS_LAUNCH_TOO_LARGE = 17,
+    STATUS_BAD_KERNEL = 18,
+    STATUS_BAD_SYMBOL = 19,
+    STATUS_NO_FILE = 20,
+    STATUS_INVALID = 21,
+    STATUS_MISMATCH = 22,
+    STATUS_DEADLOCK = 23,
+    STATUS_LEAK = 24,
+    STATUS_EXITED = 25,
+    STATUS_HANG = 26,
+    STATUS_MISUSE = 27,
+    STATUS_NO_MEMORY = 28,
+    STATUS_TIMEOUT = 29,
+    STATUS_ABORTED = 30,
+    STATUS_REMOTE = 31,
+    STATUS_NOT_READY = 32,
+    STATUS_BAD_REQUEST = 33,
+    STATUS_CRASH = 34,
+    STATUS_UNSUPPORTED = 35,
     /* StatusNoHub says that the hub lacks the descriptors or the memory to serve.
      * A client also gives it to itself when it cannot reach the hub. */
-    STATUS_NO_HUB = 34,
+    STATUS_NO_HUB = 36,
 };
 
 /* Sensor is something that NVML or CUDA can tell about a GPU. */
@@ -2052,15 +2054,13 @@ static inline struct request import_pool_request(const struct import_pool_reques
 struct new_stream_request {
     int64_t gpu;
     int64_t kind; /* enum stream_kind */
-    /* Priority and Context are only kept for DescribeStream. The context is the driver's, or 0 for the GPU's primary one. */
+    /* Priority is only kept for DescribeStream. */
     int64_t priority;
-    int64_t context;
 };
-_Static_assert(sizeof(struct new_stream_request) == 32, "the size of NewStream");
+_Static_assert(sizeof(struct new_stream_request) == 24, "the size of NewStream");
 _Static_assert(offsetof(struct new_stream_request, gpu) == 0, "the place of GPU");
 _Static_assert(offsetof(struct new_stream_request, kind) == 8, "the place of Kind");
 _Static_assert(offsetof(struct new_stream_request, priority) == 16, "the place of Priority");
-_Static_assert(offsetof(struct new_stream_request, context) == 24, "the place of Context");
 
 static inline void put_new_stream_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct new_stream_request)); }
 
@@ -2551,13 +2551,11 @@ struct stream_info {
     int64_t gpu;
     int64_t kind; /* enum stream_kind */
     int64_t priority;
-    int64_t context;
 };
-_Static_assert(sizeof(struct stream_info) == 32, "the size of StreamInfo");
+_Static_assert(sizeof(struct stream_info) == 24, "the size of StreamInfo");
 _Static_assert(offsetof(struct stream_info, gpu) == 0, "the place of GPU");
 _Static_assert(offsetof(struct stream_info, kind) == 8, "the place of Kind");
 _Static_assert(offsetof(struct stream_info, priority) == 16, "the place of Priority");
-_Static_assert(offsetof(struct stream_info, context) == 24, "the place of Context");
 
 static inline void put_stream_info(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct stream_info)); }
 
@@ -2626,19 +2624,19 @@ struct result {
     /* Number is any other answer that is one integer. */
     int64_t number;
 };
-_Static_assert(sizeof(struct result) == 256, "the size of Result");
+_Static_assert(sizeof(struct result) == 248, "the size of Result");
 _Static_assert(offsetof(struct result, handle) == 0, "the place of Handle");
 _Static_assert(offsetof(struct result, comm) == 8, "the place of Comm");
 _Static_assert(offsetof(struct result, event_time) == 24, "the place of EventTime");
 _Static_assert(offsetof(struct result, reading) == 32, "the place of Reading");
 _Static_assert(offsetof(struct result, memory) == 48, "the place of Memory");
 _Static_assert(offsetof(struct result, stream) == 72, "the place of Stream");
-_Static_assert(offsetof(struct result, capture) == 104, "the place of Capture");
-_Static_assert(offsetof(struct result, node) == 128, "the place of Node");
-_Static_assert(offsetof(struct result, update) == 168, "the place of Update");
-_Static_assert(offsetof(struct result, host_call) == 192, "the place of HostCall");
-_Static_assert(offsetof(struct result, wakes_host) == 240, "the place of WakesHost");
-_Static_assert(offsetof(struct result, number) == 248, "the place of Number");
+_Static_assert(offsetof(struct result, capture) == 96, "the place of Capture");
+_Static_assert(offsetof(struct result, node) == 120, "the place of Node");
+_Static_assert(offsetof(struct result, update) == 160, "the place of Update");
+_Static_assert(offsetof(struct result, host_call) == 184, "the place of HostCall");
+_Static_assert(offsetof(struct result, wakes_host) == 232, "the place of WakesHost");
+_Static_assert(offsetof(struct result, number) == 240, "the place of Number");
 
 static inline void put_result(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct result)); }
 
@@ -2649,6 +2647,6 @@ struct reply_head {
     struct result result;
     int64_t message_length;
 };
-_Static_assert(sizeof(struct reply_head) == 3 * sizeof(int64_t) + 256, "the size of a reply's head");
+_Static_assert(sizeof(struct reply_head) == 3 * sizeof(int64_t) + 248, "the size of a reply's head");
 
 #endif

@@ -2051,7 +2051,6 @@ func (v NewStream) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.GPU)
 	frame = appendWord(frame, v.Kind)
 	frame = appendWord(frame, v.Priority)
-	frame = appendWord(frame, v.Context)
 	return frame
 }
 
@@ -2059,7 +2058,6 @@ func readNewStream(r *fieldReader) (v NewStream) {
 	v.GPU = readWord[ccl.Location](r, "NewStream.GPU")
 	v.Kind = readEnum(r, "NewStream.Kind", lastStreamKind)
 	v.Priority = readWord[int](r, "NewStream.Priority")
-	v.Context = readWord[uint64](r, "NewStream.Context")
 	return v
 }
 
@@ -2592,7 +2590,6 @@ func (v StreamInfo) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.GPU)
 	frame = appendWord(frame, v.Kind)
 	frame = appendWord(frame, v.Priority)
-	frame = appendWord(frame, v.Context)
 	return frame
 }
 
@@ -2600,7 +2597,6 @@ func readStreamInfo(r *fieldReader) (v StreamInfo) {
 	v.GPU = readWord[ccl.Location](r, "StreamInfo.GPU")
 	v.Kind = readEnum(r, "StreamInfo.Kind", lastStreamKind)
 	v.Priority = readWord[int](r, "StreamInfo.Priority")
-	v.Context = readWord[uint64](r, "StreamInfo.Context")
 	return v
 }
 

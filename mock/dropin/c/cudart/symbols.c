@@ -66,11 +66,22 @@ void __cudaRegisterManagedVar(void **code, void **pointer, char *address UNUSED,
     add_variable((struct variable){.symbol = pointer, .size = size, .is_managed = true, .code = code});
 }
 
+static enum status clear(void *memory, size_t size, site where) {
+    void *stream;
+    enum status status = acmock_stream_create(&stream, STREAM_NON_BLOCKING, 0, where);
+    if (status != STATUS_OK) return status;
+    status = acmock_fill(memory, 0, size, stream, where);
+    if (status == STATUS_OK) status = acmock_stream_sync(stream, where);
+    acmock_stream_destroy(stream, where);
+    return status;
+}
+
 /* A GPU has a variable from when its code is loaded, so a capture does not forbid making it. */
 static enum status make_zeros(int location, size_t size, void **memory, site where) {
     int mode = CAPTURE_RELAXED;
     acmock_capture_exchange_mode(&mode);
     enum status status = acmock_alloc_static(location, size, memory, where);
+    if (status == STATUS_OK) status = clear(*memory, size, where);
     acmock_capture_exchange_mode(&mode);
     return status;
 }

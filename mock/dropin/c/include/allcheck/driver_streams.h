@@ -72,4 +72,8 @@ CUresult cuIpcOpenEventHandle(CUevent *event, CUipcEventHandle handle);
 }
 #endif
 
+#include "driver_kernels.h"
+/* A graph has kernels among its nodes. */
+#include "driver_graphs.h"
+
 #endif
