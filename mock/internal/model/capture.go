@@ -15,6 +15,8 @@ type captures struct {
 	modes map[*thread]wire.CaptureMode
 	// counts has, for each communicator with a captured call, how many there have been on each channel.
 	counts map[*member]map[capturedChannel]int
+	// memory holds, by their handles, the buffers that graphs allocate.
+	memory map[uint64]*graphMemory
 	// isReplaying is set while a graph is being launched. graphOf then gives [call.graph] for each call on a communicator, in order.
 	isReplaying bool
 	graphOf     func(*call) int
@@ -44,7 +46,7 @@ type capture struct {
 func (conn *connection) handleCapture(r *request) Reply {
 	state := &conn.client.captures
 	if state.isReplaying {
-		return unhandled
+		return conn.client.handleGraphMemory(r)
 	}
 	if conn.isInHostCall() {
 		return conn.handleInHostCall(r)
@@ -53,12 +55,19 @@ func (conn *connection) handleCapture(r *request) Reply {
 		conn.checkGraphsAreGone(r)
 	}
 	if len(state.active) == 0 {
-		return unhandled
+		return conn.client.handleGraphMemory(r)
 	}
 	if err := conn.checkBesideCapture(r); err != nil {
 		return replyWith(err)
 	}
-	return conn.recordRequest(r)
+	if reply := conn.recordRequest(r); !isUnhandled(reply) {
+		return reply
+	}
+	return conn.client.handleGraphMemory(r)
+}
+
+func isUnhandled(reply Reply) bool {
+	return reply.Err == errUnhandled //nolint:errorlint // it is never wrapped
 }
 
 var (

@@ -33,7 +33,7 @@ func (c *client) recordGroup(request wire.Enqueue, effects []faults.Effect) Repl
 	isCaptured := false
 	for _, requested := range request.Calls {
 		s, reply := c.capturingStream(requested.Stream, action{name: requested.Kind.String(), site: requested.Site})
-		if s == nil && reply.Err != errUnhandled { //nolint:errorlint // it is never wrapped
+		if s == nil && !isUnhandled(reply) {
 			return reply
 		}
 		isCaptured = isCaptured || s != nil

@@ -11,6 +11,8 @@ import (
 type captured struct {
 	request wire.Request
 	site    string
+	// memory is what it allocates, if it is a stream-ordered allocation.
+	memory *graphMemory
 	// The rest is for a group of calls. numbers has [call.graph] for each that is on a communicator, and not empty.
 	effects []faults.Effect
 	numbers []int
@@ -47,6 +49,14 @@ func (conn *connection) recordRequest(r *request) Reply {
 		return c.recordOn(request.Stream, wire.NodeKernel, r.Envelope)
 	case wire.EnqueueHostCall:
 		return c.recordHostCall(request, r.Envelope)
+	case wire.StagedCopy:
+		return c.recordOn(request.Stream, wire.NodeCopy, r.Envelope)
+	case wire.Prefetch:
+		return c.recordOn(request.Stream, wire.NodeEmpty, r.Envelope)
+	case wire.AllocAsync:
+		return conn.recordAlloc(request, r.Site)
+	case wire.FreeAsync:
+		return c.recordFree(request, r.Site)
 	default:
 		return unhandled
 	}
@@ -74,6 +84,15 @@ func onStream(request wire.Request, handle uint64, siteOf func(string) string) w
 		moved.Stream = handle
 		return moved
 	case wire.EnqueueHostCall:
+		moved.Stream = handle
+		return moved
+	case wire.StagedCopy:
+		moved.Stream = handle
+		return moved
+	case wire.Prefetch:
+		moved.Stream = handle
+		return moved
+	case wire.FreeAsync:
 		moved.Stream = handle
 		return moved
 	default:

@@ -31,9 +31,13 @@ func (conn *connection) checkBesideCapture(r *request) error {
 			return conn.checkUnsafeCall(action{name: syncName(request.Mode) + " of an event", site: r.Site})
 		}
 	case wire.Alloc:
-		return conn.checkUnsafeCall(action{name: "alloc", site: r.Site})
+		if request.Kind == wire.MemoryAllocated {
+			return conn.checkUnsafeCall(action{name: "alloc", site: r.Site})
+		}
 	case wire.Free:
-		return conn.checkUnsafeCall(action{name: "free", site: r.Site})
+		if request.Kind == wire.MemoryAllocated {
+			return conn.checkUnsafeCall(action{name: "free", site: r.Site})
+		}
 	}
 	return nil
 }

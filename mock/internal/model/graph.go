@@ -19,6 +19,8 @@ type graph struct {
 	nodes []*node
 	// references are those that it holds to user objects.
 	references map[*userObject]int
+	// memory is what its nodes allocate.
+	memory []*graphMemory
 	// isEmbedded is set for a node's child, which goes with the node. isUnfinished is set until its capture has been ended.
 	isEmbedded, isUnfinished bool
 }
@@ -111,6 +113,10 @@ func (g *graph) clone() *graph {
 	for object, count := range g.references {
 		object.references += count
 	}
+	copied.memory = slices.Clone(g.memory)
+	for _, memory := range g.memory {
+		memory.graphs++
+	}
 	copies := map[*node]*node{}
 	for _, n := range g.nodes {
 		copies[n] = &node{nodeWork: n.nodeWork, original: n.handle}
@@ -135,7 +141,10 @@ func (g *graph) dispose() {
 	for _, object := range sortedObjects(g.references) {
 		object.drop(g.references[object])
 	}
-	g.nodes = nil
+	for _, memory := range g.memory {
+		memory.drop()
+	}
+	g.nodes, g.memory = nil, nil
 	clear(g.references)
 }
 

@@ -130,7 +130,8 @@ func (e *executable) disposeAfterLaunches() {
 
 // holdsAnything reports whether the graph, or one within it, keeps something alive.
 func (g *graph) holdsAnything() bool {
-	return len(g.references) > 0 || slices.ContainsFunc(g.nodes, func(n *node) bool { return n.child != nil && n.child.holdsAnything() })
+	return len(g.references) > 0 || len(g.memory) > 0 ||
+		slices.ContainsFunc(g.nodes, func(n *node) bool { return n.child != nil && n.child.holdsAnything() })
 }
 
 // afterLaunches calls dispose once the launches so far are done.

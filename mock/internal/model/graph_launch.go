@@ -32,7 +32,7 @@ func (conn *connection) launchGraph(request wire.LaunchGraph, site string) Reply
 		return replyWith(err)
 	}
 	if e.plan == nil {
-		e.plan = newPlan(e.graph)
+		e.plan = newPlan(e)
 	}
 	if e.lastLaunch.point.stream != s {
 		s.waitFor(e.lastLaunch)
@@ -63,13 +63,13 @@ func (conn *connection) runPlan(p *plan, s *stream, site string) error {
 	}
 	branches := slices.DeleteFunc(slices.Clone(lanes), func(lane *stream) bool { return lane == s })
 	if len(branches) == 0 {
-		return conn.runSteps(p.steps, lanes)
+		return conn.runSteps(p, lanes)
 	}
 	start := s.record()
 	for _, branch := range branches {
 		branch.waitFor(start)
 	}
-	err := conn.runSteps(p.steps, lanes)
+	err := conn.runSteps(p, lanes)
 	for _, branch := range branches {
 		s.waitFor(branch.record())
 	}
@@ -114,18 +114,18 @@ func (p *plan) prepare(lanes []*stream, launchSite string) {
 	}
 }
 
-func (conn *connection) runSteps(steps []*planStep, lanes []*stream) error {
+func (conn *connection) runSteps(p *plan, lanes []*stream) error {
 	state := &conn.client.captures
 	state.isReplaying = true
 	defer func() { state.isReplaying, state.graphOf = false, nil }()
-	for _, step := range steps {
+	for _, step := range p.steps {
 		lane := lanes[step.lane]
 		for _, earlier := range step.waitsFor {
 			lane.waitFor(earlier.end)
 		}
 		for i := range step.replays {
 			conn.client.subject = lane.device
-			if err := conn.replay(&step.replays[i]); err != nil {
+			if err := conn.replay(&step.replays[i], lane, p.freesFirst); err != nil {
 				return err
 			}
 		}
@@ -136,8 +136,11 @@ func (conn *connection) runSteps(steps []*planStep, lanes []*stream) error {
 	return nil
 }
 
-func (conn *connection) replay(work *captured) error {
+func (conn *connection) replay(work *captured, lane *stream, freesFirst bool) error {
 	c := conn.client
+	if work.memory != nil {
+		return work.memory.allocateAgain(lane, freesFirst, work.site)
+	}
 	group, isGroup := work.request.(wire.Enqueue)
 	if !isGroup {
 		return conn.handle(&request{Envelope: wire.Envelope{Request: work.request, Site: work.site}}).Err

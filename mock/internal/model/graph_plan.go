@@ -2,6 +2,8 @@ package model
 
 import (
 	"slices"
+
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 // plan says how a graph is launched: as steps in a few streams, its lanes, with an event for each edge between two of them.
@@ -10,6 +12,8 @@ type plan struct {
 	// steps are in an order that the graph allows, and otherwise in that of their capture, which is NCCL's.
 	steps []*planStep
 	lanes []*planLane
+	// freesFirst lets a launch allocate what the one before has left allocated.
+	freesFirst bool
 	// launchSite and launchStream are those of the launch for which the steps' replays were made.
 	launchSite   string
 	launchStream *stream
@@ -35,9 +39,9 @@ type planStep struct {
 	end     recording
 }
 
-func newPlan(g *graph) *plan {
-	p := &plan{}
-	p.addGraph(g, nil)
+func newPlan(e *executable) *plan {
+	p := &plan{freesFirst: e.flags&wire.AutoFreeOnLaunch != 0}
+	p.addGraph(e.graph, nil)
 	return p
 }
 

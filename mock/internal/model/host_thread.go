@@ -64,6 +64,9 @@ func (c *client) enqueueHostCall(request wire.EnqueueHostCall, site string) erro
 	if err != nil {
 		return err
 	}
+	if err := c.checkRaces([]*call{next}); err != nil {
+		return err
+	}
 	c.captures.host.expected++
 	c.model.issue([]*call{next})
 	h.call = next

@@ -17,14 +17,15 @@ func (s *stream) issueTask(t task, site string) *call {
 	return next
 }
 
-// endTasks ends the tasks that need a client which is going.
-func (c *client) endTasks() { c.captures.host.end() }
+// endTasks ends the tasks, the captures and the graphs of a client which is going.
+func (c *client) endTasks() {
+	c.endGraphMemory()
+	c.captures.host.end()
+	c.captures.active = nil
+}
 
-// skippedKernel is a kernel that takes its place in a stream, and does nothing there.
-type skippedKernel struct{}
-
-func (skippedKernel) name() string  { return "kernel launch" }
-func (skippedKernel) start(c *call) { c.finish(nil) }
+// skippedKernel takes its place in a stream, and does nothing there.
+const skippedKernel = instantTask("kernel launch")
 
 const kernelAdvice = "it runs no kernels, so do the same work on the host when testing, or check only the communication with --skip-kernels"
 
@@ -36,7 +37,7 @@ func (c *client) needKernels(request wire.NeedKernels, site string) error {
 }
 
 func (c *client) launchKernel(request wire.LaunchKernel, site string) error {
-	s, err := find[*stream](c, request.Stream, "stream", action{name: skippedKernel{}.name(), site: site})
+	s, err := find[*stream](c, request.Stream, "stream", action{name: skippedKernel.name(), site: site})
 	if err != nil {
 		return err
 	}
@@ -44,6 +45,6 @@ func (c *client) launchKernel(request wire.LaunchKernel, site string) error {
 		return err
 	}
 	c.model.skippedKernels++
-	s.issueTask(skippedKernel{}, site)
+	s.issueTask(skippedKernel, site)
 	return nil
 }
