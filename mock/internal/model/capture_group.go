@@ -76,7 +76,7 @@ func (c *client) splitGroup(request wire.Enqueue, effects []faults.Effect) ([]*g
 	for i, requested := range request.Calls {
 		s, _ := c.objects[requested.Stream].(*stream) // it has been checked
 		part := partOf(s)
-		part.streams = union(part.streams, []*stream{s})
+		part.streams = withNew(part.streams, []*stream{s})
 		part.request.Calls = append(part.request.Calls, requested)
 		if effects != nil {
 			part.effects = append(part.effects, effects[i])
@@ -120,8 +120,8 @@ func (c *client) recordPart(part *groupPart) {
 		if next.member != nil {
 			kind = wire.NodeKernel
 			work.numbers = append(work.numbers, c.captures.count(next))
-			work.members = union(work.members, []*member{next.member})
-			work.registrations = union(work.registrations, next.registrations())
+			work.members = withNew(work.members, []*member{next.member})
+			work.registrations = withNew(work.registrations, next.registrations())
 		}
 	}
 	appendNode(part.streams, kind, work)

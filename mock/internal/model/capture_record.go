@@ -133,7 +133,7 @@ func (c *client) recordOn(handle uint64, kind wire.NodeKind, envelope wire.Envel
 func appendNode(streams []*stream, kind wire.NodeKind, work captured) {
 	n := &node{nodeWork: nodeWork{kind: kind, site: work.site, device: streams[0].device, requests: []captured{work}}}
 	for _, s := range streams {
-		n.before = union(n.before, s.frontier)
+		n.before = withNew(n.before, s.frontier)
 		s.frontier = []*node{n}
 	}
 	streams[0].capture.graph.add(n)
@@ -201,6 +201,6 @@ func (s *stream) waitInCapture(e *capturedEvent, act action) error {
 		return s.capture.spoil(mergedCaptures, act, "the stream is in the capture begun%s, and the event in another, begun%s",
 			at(s.capture.site), at(e.capture.site))
 	}
-	s.frontier = union(s.frontier, slices.DeleteFunc(slices.Clone(e.frontier), func(n *node) bool { return n.graph == nil }))
+	s.frontier = withNew(s.frontier, slices.DeleteFunc(slices.Clone(e.frontier), func(n *node) bool { return n.graph == nil }))
 	return nil
 }

@@ -40,7 +40,7 @@ func (c *client) changeFrontier(request wire.ChangeFrontier, site string) error 
 	if request.Replace {
 		s.frontier = nil
 	}
-	s.frontier = union(s.frontier, nodes)
+	s.frontier = withNew(s.frontier, nodes)
 	return nil
 }
 

@@ -182,8 +182,8 @@ func ancestry(nodes []*node) map[*node]bool {
 	return seen
 }
 
-// union returns the list, followed by those of the others that it lacks. It changes neither.
-func union[T comparable](list, others []T) []T {
+// withNew returns the list, followed by those of the others that it lacks. It changes neither.
+func withNew[T comparable](list, others []T) []T {
 	list = slices.Clip(list)
 	for _, other := range others {
 		if !slices.Contains(list, other) {

@@ -55,7 +55,7 @@ func (p *plan) addGraph(g *graph, after []*planStep) []*planStep {
 			before = after
 		}
 		for _, earlier := range n.before {
-			before = union(before, ends[earlier])
+			before = withNew(before, ends[earlier])
 		}
 		switch {
 		case n.child != nil:
@@ -66,7 +66,7 @@ func (p *plan) addGraph(g *graph, after []*planStep) []*planStep {
 			ends[n] = []*planStep{p.addStep(n, before)}
 		}
 		all = slices.DeleteFunc(slices.Clone(all), func(s *planStep) bool { return slices.Contains(before, s) })
-		all = union(all, ends[n])
+		all = withNew(all, ends[n])
 	}
 	return all
 }

@@ -1,0 +1,52 @@
+//go:build linux
+
+package dropin
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/test/testenv"
+)
+
+func TestCorrectUsesOfStreamsAndGraphsPass(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	const source = "testdata/graphs/correct.c"
+	strict, flags := sanitizedIfPossible(t)
+	program := compile(t, source, flags...)
+	g.Expect(strict.run(t, program)).To(BeEmpty())
+	if testenv.Thorough() {
+		g.Expect(run(t, ccl.Settings{"seed": "1"}, compile(t, source))).To(BeEmpty())
+	}
+	// The two releases give some functions different parameters under one name.
+	for _, release := range []string{"12", "13"} {
+		t.Run("CUDA "+release, func(t *testing.T) {
+			NewWithT(t).Expect(run(t, nil, compileReal(t, release, "cc", source))).To(BeEmpty())
+		})
+	}
+}
+
+func TestWhatCUDAForbidsGetsItsResultAndIsNamed(t *testing.T) {
+	t.Parallel()
+	output, err := run(t, nil, compile(t, "testdata/graphs/illegal.c"))
+	NewWithT(t).Expect(output).To(BeEmpty())
+	expectGoldenFindings(t, "illegal-in-capture", err)
+}
+
+func TestKernelsAreSkippedOnlyOnRequest(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	skipping := ccl.Settings{"skip-kernels": "true"}
+	for _, source := range []string{"testdata/graphs/nvcc.c", "testdata/graphs/driver.c"} {
+		program := compile(t, source)
+		g.Expect(run(t, skipping, program)).To(BeEmpty())
+		_, err := run(t, nil, program)
+		g.Expect(err).To(And(MatchError(ccl.ErrUnsupported), MatchError(MatchRegexp(`\.c:\d+: it runs no kernels.* --skip-kernels$`))))
+	}
+	output, err := run(t, skipping, compile(t, "testdata/graphs/nvcc.c"), "wrong")
+	g.Expect(output).To(BeEmpty())
+	expectGoldenFindings(t, "wrong-launches", err)
+}
