@@ -13,6 +13,15 @@
 #include <cuda_runtime.h>
 #endif
 
+/* Programs count on these, which NVIDIA's header includes too. The drop-in itself has no use for them. */
+#if __has_include(<cuda_fp16.h>)
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#ifdef __cplusplus
+#include <cuda_fp8.h>
+#endif
+#endif
+
 #define NCCL_MAJOR 2
 #define NCCL_MINOR 32
 #define NCCL_PATCH 3
