@@ -155,8 +155,8 @@ func TestTheFilesFormNoCycleAndNoLibraryUsesAnother(t *testing.T) {
 
 var (
 	macro = regexp.MustCompile(`(?m)^#define (?:.*\\\n)*.*`)
-	// stubDefinition is how absent.c defines a whole function, whose return is its own.
-	stubDefinition = regexp.MustCompile(`int [\w#]+\(void\) \{ return [^{}]*\}`)
+	// stubDefinition is how a macro defines a whole function, a stub or a C++ conversion, whose return is its own.
+	stubDefinition = regexp.MustCompile(`(?:int [\w#]+\(void\)|operator \w+\(\) const) \{ return [^{}]*\}`)
 	returnKeyword  = regexp.MustCompile(`\breturn\b`)
 )
 

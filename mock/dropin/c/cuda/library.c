@@ -47,7 +47,8 @@ CUresult cuGetProcAddress(const char *base, void **function, int release, cuuint
 /* Only NVIDIA's own libraries ask for the driver's private tables, and its runtime cannot start without them. */
 CUresult cuGetExportTable(const void **table UNUSED, const CUuuid *id UNUSED) {
     if (acmock_is_from_compiler(__builtin_return_address(0))) return CUDA_ERROR_NOT_SUPPORTED;
-    bool is_named = acmock_report_originals();
+    static atomic_bool has_asked; /* a runtime asks for several */
+    bool is_named = atomic_exchange(&has_asked, true) || acmock_report_originals();
     if (!is_named) acmock_unsupported(CALLER, "NVIDIA's own CUDA runtime", STATIC_RUNTIME_ADVICE);
     return CUDA_ERROR_NOT_SUPPORTED;
 }

@@ -16,12 +16,15 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char *base, void **function, 
     return cudaSuccess;
 }
 
-/* It searches by the runtime's own release. */
-cudaError_t cudaGetDriverEntryPoint(const char *base, void **function, unsigned long long flags, query_result *status) {
+static cudaError_t search_own_release(const char *base, void **function, unsigned long long flags, query_result *status) {
     int release;
     cudaError_t error = cudaRuntimeGetVersion(&release);
     if (error != cudaSuccess) return error;
     return cudaGetDriverEntryPointByVersion(base, function, (unsigned)release, flags, status);
+}
+
+cudaError_t cudaGetDriverEntryPoint(const char *base, void **function, unsigned long long flags, query_result *status) {
+    return search_own_release(base, function, flags, status);
 }
 
 static unsigned long long per_thread_by_default(unsigned long long flags) { return flags == SEARCH_DEFAULT ? SEARCH_PER_THREAD_STREAM : flags; }
@@ -31,5 +34,5 @@ cudaError_t cudaGetDriverEntryPointByVersion_ptsz(const char *base, void **funct
 }
 
 cudaError_t cudaGetDriverEntryPoint_ptsz(const char *base, void **function, unsigned long long flags, query_result *status) {
-    return cudaGetDriverEntryPoint(base, function, per_thread_by_default(flags), status);
+    return search_own_release(base, function, per_thread_by_default(flags), status);
 }
