@@ -180,21 +180,21 @@ static void a_stream_needs_no_current_context(void) {
     OK(pthread_join(thread, NULL));
 }
 
-/* want: wrong_release: .*@1: device 1's primary context is released more often than it was retained */
+/* want: wrong_release: device 1's primary context is released more often than it was retained, at @1 */
 static void wrong_release(void) {
     retain(1);
     OK(cuDevicePrimaryCtxRelease(1));
     IS(cuDevicePrimaryCtxRelease(1), CUDA_ERROR_INVALID_CONTEXT); /* @1 */
 }
 
-/* want: wrong_use_after_reset: .*@2: a use of device 0's primary context, which has been reset */
+/* want: wrong_use_after_reset: the reset or released primary context of device 0 is used, at @2 */
 static void wrong_use_after_reset(void) {
     CUdeviceptr address;
     OK(cudaDeviceReset());
     IS(cuMemAlloc(&address, 1), CUDA_ERROR_CONTEXT_IS_DESTROYED); /* @2 */
 }
 
-/* want: wrong_use_after_destroy: .*@3: a use of a context on device 2 that has been destroyed */
+/* want: wrong_use_after_destroy: a destroyed context of device 2 is used, at @3 */
 static void wrong_use_after_destroy(void) {
     void *pointer;
     CUcontext context = create(2);
@@ -203,14 +203,14 @@ static void wrong_use_after_destroy(void) {
     IS(cudaMalloc(&pointer, 1), cudaErrorContextIsDestroyed); /* @3 */
 }
 
-/* want: wrong_destroy_twice: .*@4: a use of a context on device 0 that has been destroyed */
+/* want: wrong_destroy_twice: a destroyed context of device 0 is used, at @4 */
 static void wrong_destroy_twice(void) {
     CUcontext context = create(0);
     OK(cuCtxDestroy(context));
     IS(cuCtxDestroy(context), CUDA_ERROR_CONTEXT_IS_DESTROYED); /* @4 */
 }
 
-/* want: wrong_destroy_of_primary: .*@5: cuCtxDestroy of a primary context */
+/* want: wrong_destroy_of_primary: cuCtxDestroy of a primary context, which needs cuDevicePrimaryCtxRelease, at @5 */
 static void wrong_destroy_of_primary(void) {
     IS(cuCtxDestroy(retain(0)), CUDA_ERROR_INVALID_CONTEXT); /* @5 */
 }

@@ -2,7 +2,7 @@
 #include <nccl.h>
 #include <stdio.h>
 
-int cudaGraphCreate(void), __cudaPushCallConfiguration(void), ncclCommShrink(void), cuLaunchKernel(void), cuGetExportTable(void);
+int cudaGraphicsMapResources(void), __cudaPushCallConfiguration(void), ncclDevCommCreate(void), cuTexRefCreate(void), cuGetExportTable(void);
 
 #define ACCEPTED(call) do { if ((call) != 0) printf("refused: %s\n", #call); } while (0)
 #define REFUSED(call) do { if ((call) == 0) printf("not refused: %s\n", #call); } while (0)
@@ -79,12 +79,10 @@ static void misuse_groups(ncclComm_t comm) {
 }
 
 static void call_what_is_absent(void) {
-    int value;
-    REFUSED(cudaGraphCreate());
+    REFUSED(cudaGraphicsMapResources());
     REFUSED(__cudaPushCallConfiguration());
-    REFUSED(cudaDeviceGetAttribute(&value, (enum cudaDeviceAttr)2, 0));
-    REFUSED(ncclCommShrink());
-    REFUSED(cuLaunchKernel());
+    REFUSED(ncclDevCommCreate());
+    REFUSED(cuTexRefCreate());
     REFUSED(cuGetExportTable());
 }
 

@@ -49,6 +49,6 @@ void acmock_refuse_ended_context(const struct context *context) {
     _Unwind_Backtrace(find_program, &walk);
     site where = walk.return_address != NULL ? acmock_deep_site(walk.return_address) : NULL;
     int device = acmock_ordinal_of(context->gpu);
-    if (context->is_primary) acmock_refuse(where, "a use of device %d's primary context, which has been reset or released", device);
-    else acmock_refuse(where, "a use of a context on device %d that has been destroyed", device);
+    if (context->is_primary) acmock_refuse(where, "the reset or released primary context of device %d is used", device);
+    else acmock_refuse(where, "a destroyed context of device %d is used", device);
 }
