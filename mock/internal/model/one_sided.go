@@ -121,7 +121,7 @@ func (c *call) findTarget() (operand, error) {
 	if peer.loss != nil || peer.departure.kind != nil && !peer.departure.isSkip() {
 		return operand{}, nil
 	}
-	if peer.departure.kind != nil || target.allocation == nil || target.allocation.holders == 0 {
+	if peer.departure.kind != nil || target.allocation == nil || target.allocation.isGone {
 		rest := ccl.Errorf(windowGone.kind, " gave up the window registered%s before %s's %s had written to it: wait for the signal first",
 			at(target.site), c.member.name(), c)
 		return operand{}, c.client().model.record(finding.Of([]int{peer.label}, rest).Titled(windowGone.title + " " + c.brief()))

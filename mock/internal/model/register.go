@@ -11,7 +11,10 @@ import (
 // pageSize is the unit in which NCCL registers memory, and the alignment that it demands of a window.
 const pageSize = 4096
 
-var stillRegistered = mistake{kind: ccl.ErrMisuse, title: "missing deregistration before"}
+var (
+	stillRegistered = mistake{kind: ccl.ErrMisuse, title: "missing deregistration before"}
+	unfitForWindow  = mistake{kind: ccl.ErrMisuse, title: "wrong kind of memory in"}
+)
 
 // registration is a buffer that a communicator has been told of. It ends with the communicator, so it is never a leak.
 type registration struct {
@@ -70,6 +73,9 @@ func (c *client) registerWindow(request wire.RegisterWindow, site string) (uint6
 	if err != nil {
 		return 0, err
 	}
+	if !r.allocation.isVirtual() {
+		return 0, c.misuse(unfitForWindow, act, "the buffer created%s is not from ncclMemAlloc or cuMemCreate", at(r.allocation.site))
+	}
 	if request.Memory.Offset%pageSize != 0 {
 		return 0, c.misuse(invalidArgument, act, "the window starts %d bytes into its buffer, which is no multiple of %d", request.Memory.Offset, pageSize)
 	}
@@ -97,6 +103,9 @@ func (c *client) newRegistration(comm uint64, memory wire.Range, act action) (*r
 	}
 	a, err := c.locate(memory, "buffer", act)
 	if err != nil {
+		return nil, err
+	}
+	if err := c.checkReach(a, access{start: memory.Offset, end: memory.Offset + memory.Size}, "buffer", act); err != nil {
 		return nil, err
 	}
 	if location := a.gpu.location; location != ccl.Host && location != m.device.location {

@@ -67,6 +67,8 @@ static ncclResult_t register_windows(void) {
     for (size_t i = 0; i < group.window_count; i++) {
         struct queued_window *window = &group.windows[i];
         struct reply reply = acmock_ask(register_window_request(&window->request), window->where);
+        /* It is the driver that refuses memory of the wrong kind. */
+        if (reply.status == STATUS_MISUSE) return ncclUnhandledCudaError;
         if (reply.status != STATUS_OK) return nccl_result(reply.status);
         *window->output = (ncclWindow_t)(uintptr_t)reply.result.handle;
     }

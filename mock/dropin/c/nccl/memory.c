@@ -9,10 +9,15 @@ ncclResult_t ncclMemAlloc(void **pointer, size_t size) {
     int gpu = acmock_current_or_first();
     if (gpu < 0) return ncclUnhandledCudaError;
     acmock_start_runtime();
-    return nccl_result(acmock_alloc(gpu, size, pointer, CALLER));
+    return nccl_result(acmock_alloc_for_nccl(gpu, size, pointer, CALLER));
 }
 
-ncclResult_t ncclMemFree(void *pointer) { return nccl_result(acmock_free(pointer, CALLER)); }
+ncclResult_t ncclMemFree(void *pointer) {
+    if (pointer == NULL) return ncclSuccess;
+    enum status status = acmock_release(pointer, MEMORY_OF_NCCL, CALLER);
+    /* NCCL passes the pointer to the driver, which refuses any other. */
+    return status == STATUS_INVALID ? ncclUnhandledCudaError : nccl_result(status);
+}
 
 /* Returns whether one of NCCL's variables, which is on by default, has been set to 0. */
 static bool is_turned_off(const char *variable) {
