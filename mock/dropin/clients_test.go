@@ -95,3 +95,12 @@ func TestThePrefixHasTheVersionOfItsHeaders(t *testing.T) {
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	NewWithT(t).Expect(read(t, "c/version.txt")).To(Equal(fmt.Sprintf("CUDA Version %d.%d.0\n", version/1000, version%1000/10)))
 }
+
+func TestARustProgramGetsItsOwnLineAndNotThatOfACrate(t *testing.T) {
+	t.Parallel()
+	const source = "testdata/clients/crate.c"
+	_, err := run(t, nil, compile(t, source, "-DRUST"))
+	NewWithT(t).Expect(err).To(MatchError(HaveSuffix("created at " + lineOf(t, source, "safe_alloc();"))))
+	_, err = run(t, nil, compile(t, source))
+	NewWithT(t).Expect(err).To(MatchError(HaveSuffix("created at sys.rs:12")))
+}

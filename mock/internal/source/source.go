@@ -43,7 +43,7 @@ type frame struct {
 // place is how a frame, or a call that was inlined into it, is shown.
 type place struct {
 	text string
-	// isWrapper marks one of the C++ overloads in CUDA's header, which is not what the user wrote.
+	// isWrapper marks what the user did not write: see [isWrapperFile].
 	isWrapper bool
 }
 
@@ -102,6 +102,14 @@ func (r *Resolver) describe(frames []frame) string {
 // wrapperSymbol matches the mangled names of the overloads in CUDA's header.
 var wrapperSymbol = regexp.MustCompile(`^_ZL?\d+cuda(Malloc|HostAlloc|EventCreate|Launch)`)
 
+// rustLibrary matches the sources of Rust's standard library, and of the crates that Cargo has fetched.
+var rustLibrary = regexp.MustCompile(`^/rustc/|/(rustlib/src|registry/src|git/checkouts)/.*\.rs$`)
+
+// isWrapperFile reports whether a source file holds CUDA's C++ overloads, or belongs to a library that a Rust program uses.
+func isWrapperFile(path string) bool {
+	return filepath.Base(path) == "cuda_runtime.h" || rustLibrary.MatchString(path)
+}
+
 // places returns at least one: more where a function was inlined, the innermost first.
 func (r *Resolver) places(f frame) []place {
 	m := r.modules[f.file]
@@ -111,8 +119,8 @@ func (r *Resolver) places(f frame) []place {
 	}
 	var places []place
 	for _, line := range m.lines(f.address) {
-		name := filepath.Base(line.file)
-		places = append(places, place{text: fmt.Sprintf("%s:%d", name, line.number), isWrapper: name == "cuda_runtime.h"})
+		text := fmt.Sprintf("%s:%d", filepath.Base(line.file), line.number)
+		places = append(places, place{text: text, isWrapper: isWrapperFile(line.file)})
 	}
 	if len(places) > 0 {
 		return places

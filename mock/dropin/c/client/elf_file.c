@@ -20,10 +20,14 @@ static bool map_file(struct elf_file *file, const char *path) {
     return true;
 }
 
-/* Returns NULL unless the table lies within the file, and is aligned. */
+/* Returns NULL unless the bytes lie within the file. */
+static const char *bytes_at(const struct elf_file *file, size_t offset, size_t size) {
+    return offset <= file->size && size <= file->size - offset ? file->bytes + offset : NULL;
+}
+
+/* The same, for what must also be aligned. */
 static const void *table_at(const struct elf_file *file, size_t offset, size_t size) {
-    bool is_within = offset <= file->size && size <= file->size - offset;
-    return is_within && offset % sizeof(void *) == 0 ? file->bytes + offset : NULL;
+    return offset % sizeof(void *) == 0 ? bytes_at(file, offset, size) : NULL;
 }
 
 static bool find_segments(struct elf_file *file) {
@@ -82,6 +86,24 @@ const char *elf_text(const struct elf_file *file, long tag, size_t index) {
     if (entry == NULL || entry->d_un.d_val >= room) return NULL;
     const char *text = file->bytes + file->strings + entry->d_un.d_val;
     return memchr(text, 0, room - entry->d_un.d_val) != NULL ? text : NULL;
+}
+
+static const ElfW(Shdr) *find_section(const struct elf_file *file, const char *wanted) {
+    const ElfW(Ehdr) *header = table_at(file, 0, sizeof *header);
+    const ElfW(Shdr) *sections = table_at(file, header->e_shoff, header->e_shnum * sizeof *sections);
+    if (sections == NULL || header->e_shstrndx >= header->e_shnum) return NULL;
+    size_t size = strlen(wanted) + 1;
+    for (size_t i = 0; i < header->e_shnum; i++) {
+        const char *name = bytes_at(file, sections[header->e_shstrndx].sh_offset + sections[i].sh_name, size);
+        if (name != NULL && memcmp(name, wanted, size) == 0) return &sections[i];
+    }
+    return NULL;
+}
+
+bool elf_section_has(const struct elf_file *file, const char *section, const char *text) {
+    const ElfW(Shdr) *found = find_section(file, section);
+    const char *content = found != NULL ? bytes_at(file, found->sh_offset, found->sh_size) : NULL;
+    return content != NULL && memmem(content, found->sh_size, text, strlen(text)) != NULL;
 }
 
 size_t elf_code_size(const struct elf_file *file) {

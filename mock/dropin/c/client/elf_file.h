@@ -29,6 +29,9 @@ HIDDEN void elf_close(struct elf_file *file);
 /* Returns the text of an entry such as DT_SONAME, or NULL. The index counts the entries with that tag. The text lasts until the file is closed. */
 HIDDEN const char *elf_text(const struct elf_file *file, long tag, size_t index);
 
+/* Whether the file has a section of that name, and the text somewhere in it. */
+HIDDEN bool elf_section_has(const struct elf_file *file, const char *section, const char *text);
+
 /* The number of bytes in the segments that may be executed. */
 HIDDEN size_t elf_code_size(const struct elf_file *file);
 
