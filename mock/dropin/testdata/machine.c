@@ -247,6 +247,14 @@ static void errors_have_names(void) {
     SAME_TEXT(nvmlErrorString(NVML_ERROR_INSUFFICIENT_SIZE), "insufficient size");
 }
 
+static void an_error_stays_in_its_test(void) {
+    setenv("ALLCHECK_CURRENT_TEST", "first", 1);
+    IS(cudaSetDevice(9), cudaErrorInvalidDevice);
+    IS(cudaPeekAtLastError(), cudaErrorInvalidDevice);
+    setenv("ALLCHECK_CURRENT_TEST", "second", 1);
+    IS(cudaGetLastError(), cudaSuccess);
+}
+
 ncclResult_t pncclGetVersion(int *version);
 
 static void a_profiling_name_is_the_same_function(void) {
@@ -276,7 +284,8 @@ int main(int argc, char **argv) {
     static const struct named_case cases[] = {
         CASE(all_three_agree), CASE(every_gpu_reaches_every_other), CASE(a_process_is_listed_where_it_has_memory),
         CASE(a_gpu_is_used_while_it_has_work), CASE(a_throttled_gpu_has_a_lower_clock), CASE(entry_points_go_by_release_and_stream),
-        CASE(errors_have_names), CASE(a_profiling_name_is_the_same_function), CASE(lacking_calls), {NULL, NULL},
+        CASE(errors_have_names), CASE(a_profiling_name_is_the_same_function), CASE(an_error_stays_in_its_test), CASE(lacking_calls),
+        {NULL, NULL},
     };
     return run_case(cases, argc, argv);
 }

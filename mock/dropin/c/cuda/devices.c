@@ -9,6 +9,7 @@ CUresult check_started(bool arguments_are_valid) {
 }
 
 CUresult check_device(CUdevice device, bool arguments_are_valid) {
+    acmock_has_hub(); /* so that the query is noted */
     if (acmock_driver_is_started() && acmock_gpu_of(device) < 0) return CUDA_ERROR_INVALID_DEVICE;
     return check_started(arguments_are_valid);
 }
@@ -21,6 +22,7 @@ CUresult cuInit(unsigned flags) {
 }
 
 CUresult cuDeviceGetCount(int *count) {
+    acmock_has_hub(); /* so that the query is noted */
     CUresult result = check_started(count != NULL);
     if (result == CUDA_SUCCESS) *count = acmock_visible_count();
     return result;

@@ -4,8 +4,6 @@
 
 #include "api.h"
 
-static inline bool is_initialized(void) { return acmock_driver_is_started(); }
-
 /* Returns CUDA_SUCCESS if the driver is started, and the caller's arguments are valid. It is for a call that needs no context. */
 HIDDEN CUresult check_started(bool arguments_are_valid);
 /* The same, if the device is visible too. */

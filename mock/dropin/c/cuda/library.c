@@ -11,6 +11,7 @@ SAME_VALUE(SEARCH_NO_SYMBOL, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
 SAME_VALUE(SEARCH_RELEASE_TOO_OLD, CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT);
 
 CUresult cuDriverGetVersion(int *version) {
+    acmock_has_hub(); /* so that the query is noted */
     if (version == NULL) return CUDA_ERROR_INVALID_VALUE;
     *version = DRIVER_RELEASE;
     return CUDA_SUCCESS;

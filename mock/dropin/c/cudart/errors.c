@@ -2,14 +2,19 @@
 
 #include "../client/context_end.h"
 #include "../client/error_names.h"
+#include "../client/tests.h"
 
 #define CHECK_RESULT(name, value, driver, hip, runtime) _Static_assert(runtime == (value), #runtime);
 GPU_RESULTS(CHECK_RESULT)
 
 static __thread cudaError_t last_error;
+/* The test in which it arose. It does not reach the next one. */
+static __thread uint64_t last_error_test;
 
 cudaError_t runtime_error(cudaError_t error) {
-    if (error != cudaSuccess && error != cudaErrorNotReady) last_error = error;
+    if (error == cudaSuccess || error == cudaErrorNotReady) return error;
+    last_error = error;
+    last_error_test = acmock_test_id();
     return error;
 }
 
@@ -42,10 +47,13 @@ cudaError_t check_arguments(bool are_valid) {
     return runtime_error(cudaErrorContextIsDestroyed);
 }
 
-cudaError_t cudaPeekAtLastError(void) { return last_error; }
+cudaError_t cudaPeekAtLastError(void) {
+    bool is_of_earlier_test = last_error != cudaSuccess && last_error_test != acmock_test_id();
+    return is_of_earlier_test ? cudaSuccess : last_error;
+}
 
 cudaError_t cudaGetLastError(void) {
-    cudaError_t error = last_error;
+    cudaError_t error = cudaPeekAtLastError();
     last_error = cudaSuccess;
     return error;
 }

@@ -121,12 +121,14 @@ cudaError_t cudaDeviceGetByPCIBusId(int *ordinal, const char *text) {
 
 /* The two versions need no GPU. */
 cudaError_t cudaRuntimeGetVersion(int *version) {
+    acmock_has_hub(); /* so that the query is noted */
     if (version == NULL) return runtime_error(cudaErrorInvalidValue);
     *version = RUNTIME_RELEASE;
     return cudaSuccess;
 }
 
 cudaError_t cudaDriverGetVersion(int *version) {
+    acmock_has_hub(); /* so that the query is noted */
     if (version == NULL) return runtime_error(cudaErrorInvalidValue);
     *version = DRIVER_RELEASE;
     return cudaSuccess;

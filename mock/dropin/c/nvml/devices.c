@@ -12,6 +12,7 @@ nvmlDevice_t device_of(int gpu) { return (nvmlDevice_t)&devices[gpu]; }
 int gpu_of(nvmlDevice_t device) { return (int)((char *)device - devices); }
 
 nvmlReturn_t check_device(nvmlDevice_t device, bool arguments_are_valid) {
+    acmock_has_hub(); /* so that the query is noted */
     if (__atomic_load_n(&users, __ATOMIC_RELAXED) == 0) return NVML_ERROR_UNINITIALIZED;
     bool is_device = (uintptr_t)device - (uintptr_t)devices < (uintptr_t)acmock_gpu_count();
     return is_device && arguments_are_valid ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
@@ -94,6 +95,7 @@ nvmlReturn_t nvmlSystemGetNVMLVersion(char *version, unsigned size) {
 
 /* It needs no init. */
 nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *version) {
+    acmock_has_hub(); /* so that the query is noted */
     if (version == NULL) return NVML_ERROR_INVALID_ARGUMENT;
     *version = DRIVER_RELEASE;
     return NVML_SUCCESS;
