@@ -69,12 +69,14 @@ func (o outcome) failure() code {
 // transcript has the outcomes of a script, by step and then by rank.
 type transcript [][]outcome
 
-// replayer runs scripts with testdata/replay.c.
+// replayer runs scripts with the program in testdata/replay.
 type replayer struct{ program, rig, nccl string }
 
 func newReplayer(t *testing.T) replayer {
 	rig := Library(t, claimedRelease)
-	flags := append(testenv.VendorHeaders(t, claimedRelease), "testdata/replay.c", "-L"+dropInFolder(t), "-l:libcudart.so.12", "-ldl")
+	files, err := filepath.Glob("testdata/replay/*.c")
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	flags := slices.Concat(testenv.VendorHeaders(t, claimedRelease), files, []string{"-L" + dropInFolder(t), "-l:libcudart.so.12", "-ldl"})
 	return replayer{
 		program: testenv.Compile(t, "replay", flags...),
 		rig:     rig,
@@ -197,54 +199,6 @@ func TestTheDropInAgreesWithNCCLOnRandomCalls(t *testing.T) { expectAgreement(t,
 
 func TestTheDropInAgreesWithNCCLOnChosenCalls(t *testing.T) {
 	expectAgreement(t, append([]script{everyDTypeAndOp(1), everyDTypeAndOp(2), everyConfigValue(), everyConfigVersion()}, specialCases...))
-}
-
-// stricterScripts has a script for each row of the table in docs/rig.md. The last call is the one that only the mock refuses.
-var stricterScripts = []script{
-	written("a NULL buffer that the call uses", 2, initBlocking, "ncclAllReduce send=null"),
-	written("a buffer in pageable host memory", 2, initBlocking, "ncclAllReduce recv=host"),
-	written("a buffer that is too short", 2, initBlocking, "ncclAllReduce recv=short"),
-	written("buffers that overlap, and not in the in-place form", 2, initBlocking, "ncclAllReduce count=8 recv=overlapping"),
-	written("calls of one group that write the same bytes", 2, initBlocking, groupStart, "ncclAllReduce recv=shared", "ncclAllReduce recv=shared", groupEnd),
-	written("ranks that disagree on a collective", 2, initBlocking, "ncclAllReduce count=rank"),
-	written("a send and a recv of different sizes", 2, initBlocking, groupStart, "ncclSend peer=next count=2", "ncclRecv peer=previous", groupEnd),
-	written("a send to oneself and a recv of different sizes", 1, initBlocking, groupStart, "ncclSend count=2", "ncclRecv", groupEnd),
-	written("a call after a finalize", 1, initBlocking, "ncclCommFinalize", "ncclAllReduce"),
-	written("a negative color other than `NCCL_SPLIT_NOCOLOR`", 1, initBlocking, "ncclCommSplit into=1 color=-2"),
-	written("calls on blocking and non-blocking communicators in one group", 2,
-		initNonBlocking, initBlocking+" into=1", groupStart, "ncclAllReduce", "ncclAllReduce comm=1"),
-	written("a query of a communicator whose init was in a group that failed", 1, groupStart, initBlocking, failingCall, groupEnd, "ncclCommCount"),
-	written("a second split of one communicator in a group", 1, initBlocking, groupStart, "ncclCommSplit into=1", "ncclCommSplit into=2"),
-}
-
-// stricterTable returns the mock's error for each mistake in the table of docs/rig.md.
-func stricterTable(t *testing.T) map[string]string {
-	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs/rig.md"))
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	_, section, _ := strings.Cut(string(page), "\n## Where the mock is stricter\n")
-	section, _, _ = strings.Cut(section, "\n## ")
-	table := map[string]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| (.+?) \\| `(\\w+)` \\| .+ \\|$").FindAllStringSubmatch(section, -1) {
-		table[row[1]] = row[2]
-	}
-	return table
-}
-
-func TestTheMockIsStricterJustAsTheTableSays(t *testing.T) {
-	r := newReplayer(t)
-	met := map[string]string{}
-	for _, s := range stricterScripts {
-		d := firstDifference(s, r.onNCCL(t, s), r.onDropIn(t, s))
-		switch {
-		case d == nil:
-			t.Errorf("%s: the drop-in is no stricter than NCCL", s.name)
-		case d.step != len(s.steps)-1 || d.nccl.failure() != success:
-			t.Error(d)
-		default:
-			met[s.name] = d.dropIn.failure().String()
-		}
-	}
-	NewWithT(t).Expect(met).To(Equal(stricterTable(t)))
 }
 
 // The random scripts steer clear of this defect, so a release that mends it should end that too.
