@@ -170,6 +170,19 @@ static CUresult fake_cuMemGetAddressRange(CUdeviceptr *start, size_t *size, CUde
     return CUDA_SUCCESS;
 }
 
+/* Only memory from cudaMalloc has the older kind of IPC handle. */
+static CUresult fake_cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address) {
+    struct region region = find_region((void *)address);
+    if (region.start == NULL) return CUDA_ERROR_INVALID_VALUE;
+    switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: *(CUmemorytype *)value = CU_MEMORYTYPE_DEVICE; break;
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)value = current_ordinal(); break;
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE: *(int *)value = region.allocation == NULL; break;
+    default: fatal("NCCL asked for attribute %d of a pointer, which has no fake", (int)attribute);
+    }
+    return CUDA_SUCCESS;
+}
+
 /* The descriptor is of an empty file. It is real so that NCCL passes it between processes and closes it, as it would on a GPU. */
 static CUresult fake_cuMemExportToShareableHandle(void *shareable, CUmemGenericAllocationHandle handle UNUSED, CUmemAllocationHandleType type,
                                                   unsigned long long flags UNUSED) {
@@ -212,6 +225,9 @@ const struct fake driver_fakes[] = {
     NO_OP(cuDevicePrimaryCtxRelease),
 
     FAKE(cuLaunchKernelEx),
+    NO_OP(cuStreamBatchMemOp),
+    NO_OP(cuStreamWaitValue64),
+    NO_OP(cuStreamWriteValue64),
 
     FAKE(cuMemCreate),
     FAKE(cuMemRelease),
@@ -223,6 +239,7 @@ const struct fake driver_fakes[] = {
     FAKE(cuMemUnmap),
     FAKE(cuMemRetainAllocationHandle),
     FAKE(cuMemGetAddressRange),
+    FAKE(cuPointerGetAttribute),
     FAKE(cuMemExportToShareableHandle),
     FAKE(cuMemImportFromShareableHandle),
     NO_OP(cuMemSetAccess),

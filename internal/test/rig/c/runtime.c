@@ -249,6 +249,7 @@ const struct fake runtime_fakes[] = {
     FAKE(cudaIpcGetMemHandle),
     FAKE(cudaIpcOpenMemHandle),
     FAKE(cudaIpcCloseMemHandle),
+    NO_OP(cudaMemcpyBatchAsync),
     NO_OP(cudaHostRegister),
     NO_OP(cudaHostUnregister),
     NO_OP(cudaMemPoolSetAttribute),

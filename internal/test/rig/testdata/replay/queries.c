@@ -3,8 +3,10 @@
 
 #include "replay.h"
 
-/* It needs the headers above. */
+/* It declares inline functions that it defines only for C++. */
+#define inline
 #include <nccl_device/host.h>
+#undef inline
 
 int own_rank(void) {
     int own = 0;
