@@ -5,8 +5,6 @@
 
 #include "rig.h"
 
-#define GRANULARITY (2 << 20)
-
 /* Devices. A CUdevice is an ordinal, and a context is its device's element of this. */
 
 static char contexts[MAX_GPUS];

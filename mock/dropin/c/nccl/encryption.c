@@ -2,9 +2,6 @@
 #include <string.h>
 
 #include "api.h"
-#ifndef VENDOR_HEADERS
-#include "../include/allcheck/nccl_params.h"
-#endif
 
 enum { SHORTEST_KEY = 32 };
 

@@ -85,17 +85,19 @@ static bool look_up(const struct option *options, struct word word, uint64_t *va
 
 /* Numbers */
 
-/* A list that starts with ^ names the bits that are off. */
+/* A list that starts with ^ names the bits that are off. Unknown words are passed over, but a list of nothing else is not valid. */
 static bool parse_bits(const struct option *options, const char *list, uint64_t *bits) {
     bool is_inverted = list[0] == '^';
     if (is_inverted) list++;
     uint64_t named = 0;
+    bool has_words = false;
     while (list != NULL) {
         struct word word = next_word(&list);
-        uint64_t value = 0;
-        if (word.length > 0 && !look_up(options, word, &value)) return false;
-        named |= value;
+        uint64_t value;
+        if (look_up(options, word, &value)) named |= value;
+        has_words |= word.length > 0;
     }
+    if (has_words && named == 0) return false;
     *bits = is_inverted ? ~named : named;
     return true;
 }

@@ -3,9 +3,6 @@
 #define ALLCHECK_NCCL_REGISTRY_H
 
 #include "api.h"
-#ifndef VENDOR_HEADERS
-#include "../include/allcheck/nccl_params.h"
-#endif
 
 enum parameter_type { PARAMETER_BOOL, PARAMETER_LEVEL, PARAMETER_BITS_32, PARAMETER_BITS_64, PARAMETER_TEXT };
 
