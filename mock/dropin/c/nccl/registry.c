@@ -85,7 +85,7 @@ static bool look_up(const struct option *options, struct word word, uint64_t *va
 
 /* Numbers */
 
-/* A list that starts with ^ names the bits that are off. Unknown words are passed over, but a list of nothing else is not valid. */
+/* A list that starts with ^ names the bits that are off. Unknown words are passed over, but any other list of only those is not valid. */
 static bool parse_bits(const struct option *options, const char *list, uint64_t *bits) {
     bool is_inverted = list[0] == '^';
     if (is_inverted) list++;
@@ -97,7 +97,7 @@ static bool parse_bits(const struct option *options, const char *list, uint64_t 
         if (look_up(options, word, &value)) named |= value;
         has_words |= word.length > 0;
     }
-    if (has_words && named == 0) return false;
+    if (!is_inverted && has_words && named == 0) return false;
     *bits = is_inverted ? ~named : named;
     return true;
 }
