@@ -1,0 +1,36 @@
+//go:build linux
+
+package dropin
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+)
+
+// The programs are written as those of testdata/calls are. Memory can be shared only among processes.
+func TestCorrectUsesOfMemoryPassAndMistakesAreNamed(t *testing.T) {
+	t.Parallel()
+	for name, driver := range map[string]string{"ordered": "threads", "virtual": "threads", "copies": "threads", "shared": "processes"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			path := "testdata/memory/" + name + ".c"
+			strict, flags := sanitizedIfPossible(t)
+			program := compile(t, path, flags...)
+			NewWithT(t).Expect(strict.run(t, program, driver, "all")).To(MatchRegexp(allRanksAreRight))
+			for _, c := range callCasesIn(t, path) {
+				t.Run(c.name, func(t *testing.T) { c.expectNamed(t, strict, program, driver) })
+			}
+		})
+	}
+}
+
+func TestImportsThatAreNeverClosedAreOnlyALeak(t *testing.T) {
+	t.Parallel()
+	s, flags := sanitizedIfPossible(t)
+	program := compile(t, "testdata/memory/shared.c", flags...)
+	s.settings = ccl.Settings{"allow-leaks": "true"}
+	NewWithT(t).Expect(s.run(t, program, "processes", "custom_all_reduce_set_up", "wrong")).To(MatchRegexp(`(rank \d is right\n){3}`))
+}
