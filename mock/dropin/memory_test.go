@@ -27,10 +27,12 @@ func TestCorrectUsesOfMemoryPassAndMistakesAreNamed(t *testing.T) {
 	}
 }
 
+// The wrong form of the case does as vLLM and SGLang do, so --allow-leaks must be enough for it.
 func TestImportsThatAreNeverClosedAreOnlyALeak(t *testing.T) {
 	t.Parallel()
 	s, flags := sanitizedIfPossible(t)
-	program := compile(t, "testdata/memory/shared.c", flags...)
-	s.settings = ccl.Settings{"allow-leaks": "true"}
-	NewWithT(t).Expect(s.run(t, program, "processes", "custom_all_reduce_set_up", "wrong")).To(MatchRegexp(`(rank \d is right\n){3}`))
+	output, err := s.run(t, compile(t, "testdata/memory/shared.c", flags...), "processes", "custom_all_reduce_set_up", "wrong")
+	g := NewWithT(t)
+	g.Expect(output).To(MatchRegexp(allRanksAreRight))
+	g.Expect(findingsOf(t, err)).To(HaveExactElements(MatchError(ccl.ErrLeak)))
 }

@@ -167,10 +167,10 @@ func (c *client) findToRelease(request wire.Free, act action) (*allocation, erro
 	}
 	if a.kind != request.Kind {
 		words := memoryKinds[a.kind]
-		return nil, c.misuse(invalidArgument, act, "the %s created%s needs %s", words.noun, at(a.site), words.function)
+		return nil, c.refusal(invalidArgument, act, "the %s created%s needs %s", words.noun, at(a.site), words.function)
 	}
 	if request.Offset != 0 {
-		return nil, c.misuse(invalidArgument, act, "this is %d bytes into the buffer created%s", request.Offset, at(a.site))
+		return nil, c.refusal(invalidArgument, act, "this is %d bytes into the buffer created%s", request.Offset, at(a.site))
 	}
 	return a, nil
 }

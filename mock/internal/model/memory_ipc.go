@@ -37,11 +37,11 @@ func (c *client) exportBuffer(request wire.ExportBuffer, site string) error {
 	case err != nil:
 		return err
 	case a.imported != nil:
-		return c.misuse(invalidArgument, act, "the buffer was imported%s, and only its owner can export it", at(a.site))
+		return c.refusal(invalidArgument, act, "the buffer was imported%s, and only its owner can export it", at(a.site))
 	case request.FromPool && (a.pool == nil || a.pool.properties&wire.PropertyShareable == 0):
-		return c.misuse(invalidArgument, act, "the buffer created%s is not from a pool with a shareable type of handle", at(a.site))
+		return c.refusal(invalidArgument, act, "the buffer created%s is not from a pool with a shareable type of handle", at(a.site))
 	case !request.FromPool && (a.pool != nil || a.kind != wire.MemoryAllocated || a.gpu.location == ccl.Host):
-		return c.misuse(invalidArgument, act, "only cudaMalloc's memory has an IPC handle, and that created%s is not", at(a.site))
+		return c.refusal(invalidArgument, act, "only cudaMalloc's memory has an IPC handle, and that created%s is not", at(a.site))
 	}
 	shared := &c.model.shared
 	if shared.exported == nil {
@@ -89,7 +89,7 @@ func (c *client) findExported(request wire.ImportBuffer, act action) (*allocatio
 	case origin == nil:
 		return nil, c.misuse(useAfterRelease, act, "%s", c.model.fateOfExport(request.Exported))
 	case origin.owner == c:
-		return nil, c.misuse(invalidArgument, act, "the buffer is this process's own, created%s", at(origin.site))
+		return nil, c.refusal(invalidArgument, act, "the buffer is this process's own, created%s", at(origin.site))
 	case request.Pool == 0 && origin.pool == nil:
 		return origin, nil
 	}
@@ -98,7 +98,7 @@ func (c *client) findExported(request wire.ImportBuffer, act action) (*allocatio
 		return nil, err
 	}
 	if origin.pool == nil || origin.pool.handle != p.importOf {
-		return nil, c.misuse(invalidArgument, act, "the buffer created%s is not from the pool imported%s", at(origin.site), at(p.site))
+		return nil, c.refusal(invalidArgument, act, "the buffer created%s is not from the pool imported%s", at(origin.site), at(p.site))
 	}
 	return origin, nil
 }
@@ -134,7 +134,7 @@ func (a *allocation) checkClosedInTime(closing action) {
 	origin := a.imported.origin
 	rest := ccl.Errorf(freedWhileImported.kind, ": %s: %s still had the buffer open: its %s came later", origin.freed, a.ownerName(), closing)
 	found := finding.Of(origin.ownerRanks(), rest).Titled(freedWhileImported.title + " " + origin.freed.brief())
-	_ = a.owner.model.record(found) // the free has returned long since, and the close succeeds
+	_ = origin.owner.record(found) // the free has returned long since, and the close succeeds
 }
 
 func (a *allocation) ownerRanks() []int {
@@ -150,9 +150,9 @@ func (c *client) exportPool(request wire.ExportPool, site string) Reply {
 	case err != nil:
 		return replyWith(err)
 	case p.importOf != 0:
-		return replyWith(c.misuse(invalidArgument, act, "the pool was imported%s, and only its owner can export it", at(p.site)))
+		return replyWith(c.refusal(invalidArgument, act, "the pool was imported%s, and only its owner can export it", at(p.site)))
 	case p.properties&wire.PropertyShareable == 0:
-		return replyWith(c.misuse(invalidArgument, act, "the pool was not created with a shareable type of handle"))
+		return replyWith(c.refusal(invalidArgument, act, "the pool was not created with a shareable type of handle"))
 	}
 	return resultReply(wire.Result{Memory: p.describe()})
 }

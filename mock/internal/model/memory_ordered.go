@@ -61,7 +61,7 @@ func (c *client) poolToAllocateFrom(request wire.AllocAsync, s *stream, act acti
 		return nil, err
 	}
 	if p.importOf != 0 {
-		return nil, c.misuse(invalidArgument, act, "the pool was imported%s, so only its exporter can allocate from it", at(p.site))
+		return nil, c.refusal(invalidArgument, act, "the pool was imported%s, so only its exporter can allocate from it", at(p.site))
 	}
 	if limit := p.attributes[wire.PoolMaxSize]; limit > 0 && request.Size > roundUpToGranularity(limit)-p.attributes[wire.PoolUsed] {
 		return nil, ccl.Errorf(ccl.ErrOutOfMemory, "out of memory in a pool of at most %d bytes: %d wanted, %d in use",

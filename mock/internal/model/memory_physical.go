@@ -45,7 +45,7 @@ func (conn *connection) newPhysical(request wire.NewPhysical, site string) Reply
 	c := conn.client
 	if request.Size <= 0 || request.Size%wire.Granularity != 0 {
 		act := action{name: "create", site: site}
-		return replyWith(c.misuse(misaligned, act, "the size is %d, which is no multiple of the granularity, %d", request.Size, wire.Granularity))
+		return replyWith(c.refusal(misaligned, act, "the size is %d, which is no multiple of the granularity, %d", request.Size, wire.Granularity))
 	}
 	a := c.newAllocation(request.GPU, request.Size, site)
 	get := func(allocator Allocator) (Memory, error) { return a.junkFrom(allocator, true) }
@@ -132,7 +132,7 @@ func (c *client) exportPhysical(request wire.ExportPhysical, site string) (uint6
 	}
 	p, shared := h.physical, &c.model.shared
 	if p.properties&wire.PropertyShareable == 0 {
-		return 0, c.misuse(invalidArgument, act, "the memory was created%s without that type of handle in requestedHandleTypes", at(p.bytes.site))
+		return 0, c.refusal(invalidArgument, act, "the memory was created%s without that type of handle in requestedHandleTypes", at(p.bytes.site))
 	}
 	if shared.physicals == nil {
 		shared.physicals = map[uint64]*physical{}

@@ -101,11 +101,11 @@ func (c *client) setCurrentPool(request wire.SetCurrentPool, site string) error 
 	case err != nil:
 		return err
 	case p.importOf != 0:
-		return c.misuse(invalidArgument, act, "the pool was imported%s, so only its exporter can allocate from it", at(p.site))
+		return c.refusal(invalidArgument, act, "the pool was imported%s, so only its exporter can allocate from it", at(p.site))
 	case p.location != request.Place.Location:
-		return c.misuse(wrongGPU, act, "the pool is on %s, and cannot serve %s", p.location, request.Place.Location)
+		return c.refusal(wrongGPU, act, "the pool is on %s, and cannot serve %s", p.location, request.Place.Location)
 	case p.place() != request.Place:
-		return c.misuse(invalidArgument, act, "the pool has another type of memory")
+		return c.refusal(invalidArgument, act, "the pool has another type of memory")
 	}
 	c.poolsOf(request.Place).current = p
 	return nil
@@ -118,7 +118,7 @@ func (c *client) destroyPool(request wire.DestroyPool, site string) error {
 		return err
 	}
 	if p.isDefault {
-		return c.misuse(invalidArgument, act, "a default pool cannot be destroyed")
+		return c.refusal(invalidArgument, act, "a default pool cannot be destroyed")
 	}
 	if choice := c.poolsOf(p.place()); choice.current == p {
 		choice.current = choice.byDefault
@@ -134,7 +134,7 @@ func (c *client) setPoolAccess(request wire.SetPoolAccess, site string) error {
 		return err
 	}
 	if request.Location == p.location && request.Protection != wire.ProtectionReadWrite {
-		return c.misuse(invalidArgument, act, "%s cannot lose access to its own pool", p.location)
+		return c.refusal(invalidArgument, act, "%s cannot lose access to its own pool", p.location)
 	}
 	p.access[request.Location] = protection(request.Protection)
 	return nil
@@ -176,10 +176,10 @@ func (c *client) setPoolAttribute(request wire.SetPoolAttribute, site string) er
 	}
 	switch request.Attribute {
 	case wire.PoolMaxSize, wire.PoolReserved, wire.PoolUsed:
-		return c.misuse(invalidArgument, act, "the attribute can only be read")
+		return c.refusal(invalidArgument, act, "the attribute can only be read")
 	case wire.PoolReservedHigh, wire.PoolUsedHigh:
 		if request.Value != 0 {
-			return c.misuse(invalidArgument, act, "a high-water mark can only be reset, with 0")
+			return c.refusal(invalidArgument, act, "a high-water mark can only be reset, with 0")
 		}
 	default:
 	}

@@ -54,9 +54,9 @@ func (c *client) locateReserved(part wire.Range, act action) (*allocation, []*ma
 	case err != nil:
 		return nil, nil, err
 	case a.kind != wire.MemoryReserved:
-		return nil, nil, c.misuse(invalidArgument, act, "the buffer created%s is not from cuMemAddressReserve", at(a.site))
+		return nil, nil, c.refusal(invalidArgument, act, "the buffer created%s is not from cuMemAddressReserve", at(a.site))
 	case part.Size == 0 || part.Offset%wire.Granularity != 0 || part.Size%wire.Granularity != 0:
-		return nil, nil, c.misuse(misaligned, act, "%d bytes at offset %d of the range are not whole units of the granularity, %d",
+		return nil, nil, c.refusal(misaligned, act, "%d bytes at offset %d of the range are not whole units of the granularity, %d",
 			part.Size, part.Offset, wire.Granularity)
 	}
 	return a, a.mappingsIn(part.Offset, part.Offset+part.Size), nil
@@ -84,9 +84,9 @@ func (conn *connection) mapPhysical(request wire.MapPhysical, site string) Reply
 	case err != nil:
 		return replyWith(err)
 	case len(rivals) > 0:
-		return replyWith(c.misuse(invalidArgument, act, "offset %d of the range was already mapped%s", max(part.Offset, rivals[0].start), at(rivals[0].site)))
+		return replyWith(c.refusal(invalidArgument, act, "offset %d of the range was already mapped%s", max(part.Offset, rivals[0].start), at(rivals[0].site)))
 	case part.Size > h.physical.bytes.size:
-		return replyWith(c.misuse(overrun, act, "%d bytes overrun the %s created%s", part.Size, h.resource().What, at(h.site)))
+		return replyWith(c.refusal(overrun, act, "%d bytes overrun the %s created%s", part.Size, h.resource().What, at(h.site)))
 	}
 
 	addresses, bytes := a.memory.(AddressRange), h.physical.bytes
@@ -117,11 +117,11 @@ func (c *client) locateMappings(part wire.Range, act action) (*allocation, []*ma
 		return nil, nil, err
 	}
 	if len(mappings) == 0 {
-		return nil, nil, c.misuse(invalidArgument, act, "nothing is mapped at offset %d of the range reserved%s", part.Offset, at(a.site))
+		return nil, nil, c.refusal(invalidArgument, act, "nothing is mapped at offset %d of the range reserved%s", part.Offset, at(a.site))
 	}
 	for _, m := range mappings {
 		if m.start < part.Offset || m.end > part.Offset+part.Size {
-			return nil, nil, c.misuse(invalidArgument, act, "this is only a part of the %d bytes mapped%s", m.end-m.start, at(m.site))
+			return nil, nil, c.refusal(invalidArgument, act, "this is only a part of the %d bytes mapped%s", m.end-m.start, at(m.site))
 		}
 	}
 	return a, mappings, nil
@@ -167,7 +167,7 @@ func (c *client) setAccess(request wire.SetAccess, site string) error {
 		return err
 	}
 	if hole, found := firstHole(mappings, part.Offset, part.Offset+part.Size); found {
-		return c.misuse(invalidArgument, act, "nothing is mapped at offset %d of the range reserved%s", hole, at(a.site))
+		return c.refusal(invalidArgument, act, "nothing is mapped at offset %d of the range reserved%s", hole, at(a.site))
 	}
 	for _, m := range mappings {
 		m.access[request.GPU] = protection(request.Protection)

@@ -12,8 +12,8 @@ import (
 
 // The drop-in runs only on Linux, and only its programs have virtual or registered memory.
 var (
-	_ model.Reserver      = (*memoryPool)(nil)
-	_ model.ProcessMemory = (*memoryPool)(nil)
+	_ model.Reserver      = allocator{}
+	_ model.ProcessMemory = allocator{}
 )
 
 // addressRange is addresses of the hub's own. Where nothing is mapped they hold zeroes, which cost nothing until they are touched.
@@ -23,7 +23,7 @@ func mapZeroes(at unsafe.Pointer, size, flags int) (unsafe.Pointer, error) {
 	return unix.MmapPtr(-1, 0, at, uintptr(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE|flags)
 }
 
-func (*memoryPool) Reserve(size int) (model.AddressRange, error) {
+func (allocator) Reserve(size int) (model.AddressRange, error) {
 	start, err := mapZeroes(nil, size, 0)
 	if err != nil {
 		return nil, ccl.Errorf(ccl.ErrOutOfMemory, "the host has no range of %d addresses for the mock GPUs: %v", size, err)
@@ -55,11 +55,11 @@ func (r addressRange) Unmap(offset, size int) {
 	_, _ = mapZeroes(unsafe.Pointer(&r[offset]), size, unix.MAP_FIXED) // at worst the pages stay until the next Map
 }
 
-func (*memoryPool) ReadProcess(pid int, address uint64, data []byte) error {
+func (allocator) ReadProcess(pid int, address uint64, data []byte) error {
 	return moveAll(unix.ProcessVMReadv, pid, address, data)
 }
 
-func (*memoryPool) WriteProcess(pid int, address uint64, data []byte) error {
+func (allocator) WriteProcess(pid int, address uint64, data []byte) error {
 	return moveAll(unix.ProcessVMWritev, pid, address, data)
 }
 

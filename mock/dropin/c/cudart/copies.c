@@ -7,7 +7,7 @@ static bool is_on_gpu(const void *pointer) { return acmock_location(pointer) >= 
 static bool is_on_its_side(const void *pointer, const char *role, bool should_be_on_gpu, site where) {
     if (should_be_on_gpu && acmock_location(pointer) != LOCATION_PAGEABLE) return true;
     if (!should_be_on_gpu && !is_on_gpu(pointer)) return true;
-    acmock_refuse(where, "a copy's kind says that its %s is %s memory, and it is not", role, should_be_on_gpu ? "device" : "host");
+    acmock_report(where, "a copy's kind says that its %s is %s memory, and it is not", role, should_be_on_gpu ? "device" : "host");
     return false;
 }
 

@@ -123,7 +123,7 @@ CASE(a_pool_keeps_its_accounts) {
     CHECK(bytes(pool, cudaMemPoolAttrReservedMemHigh) != 2 * GRANULE || cudaMemPoolDestroy(pool));
 }
 
-/* want: ^rank 1: all-reduce.* at @1: the recv buffer is on GPU 2 and the communicator on GPU 1 */
+/* want: ^rank 1: all-reduce.* at @1: the recv buffer is on gpu:2 and the communicator on gpu:1 */
 CASE(a_peer_needs_access_to_a_pool) {
     cudaMemPool_t pool = new_pool(next(r), 0);
     struct cudaMemAccessDesc own = {{cudaMemLocationTypeDevice, r->number}, cudaMemAccessFlagsProtReadWrite};

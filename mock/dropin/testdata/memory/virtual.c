@@ -36,7 +36,7 @@ CASE(a_buffer_spans_segments) {
     discard(start, 3 * GRANULE);
 }
 
-/* want: ^rank 1: all-reduce.* at @2: cuMemSetAccess has not let GPU 1 write the recv buffer, which was mapped at @1 */
+/* want: ^rank 1: all-reduce.* at @2: cuMemSetAccess has not let gpu:1 write the recv buffer, which was mapped at @1 */
 CASE(access_is_set) {
     CUdeviceptr start = reserve();
     CUmemGenericAllocationHandle handle = create(r, GRANULE);
