@@ -44,6 +44,7 @@ func (p *physical) describe() wire.MemoryInfo {
 func (conn *connection) newPhysical(request wire.NewPhysical, site string) Reply {
 	c := conn.client
 	if request.Size <= 0 || request.Size%wire.Granularity != 0 {
+		c.subject = c.contexts[request.GPU]
 		act := action{name: "create", site: site}
 		return replyWith(c.refusal(misaligned, act, "the size is %d, which is no multiple of the granularity, %d", request.Size, wire.Granularity))
 	}

@@ -35,7 +35,7 @@ var misaligned = mistake{kind: ccl.ErrInvalidArgument, title: "misalignment in"}
 
 func (conn *connection) reserveAddresses(request wire.ReserveAddresses, site string) Reply {
 	c := conn.client
-	a := c.newAllocation(ccl.Host, request.Size, site)
+	a := c.newAllocation(request.GPU, request.Size, site)
 	a.kind = wire.MemoryReserved
 	get := func(allocator Allocator) (Memory, error) {
 		reserver, ok := allocator.(Reserver)

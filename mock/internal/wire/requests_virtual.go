@@ -9,6 +9,8 @@ const Granularity = 2 << 20
 //
 //wire:request "reserve addresses"
 type ReserveAddresses struct {
+	// GPU is the caller's. The range counts as being there until something is mapped into it.
+	GPU  ccl.Location
 	Size int
 }
 

@@ -18,7 +18,7 @@ enum status acmock_reserve_addresses(void **start, size_t size, size_t alignment
     }
     if (size > INT64_MAX || alignment > INT64_MAX) return STATUS_NO_MEMORY;
     struct region region = {.size = size, .location = acmock_current_or_first(), .kind = MEMORY_RESERVED};
-    struct reply reply = ASK(reserve_addresses, where, .size = (int64_t)size);
+    struct reply reply = ASK(reserve_addresses, where, .gpu = region.location, .size = (int64_t)size);
     return place_buffer(region, reply, alignment > GRANULARITY ? alignment : GRANULARITY, start, where);
 }
 
