@@ -2347,10 +2347,13 @@ static inline struct request launch_kernel_request(const struct launch_kernel_re
 
 /* ReserveAddresses is answered with a buffer in Result.Handle, of which no part can be used until it has been mapped. */
 struct reserve_addresses_request {
+    /* GPU is the caller's. The range counts as being there until something is mapped into it. */
+    int64_t gpu;
     int64_t size;
 };
-_Static_assert(sizeof(struct reserve_addresses_request) == 8, "the size of ReserveAddresses");
-_Static_assert(offsetof(struct reserve_addresses_request, size) == 0, "the place of Size");
+_Static_assert(sizeof(struct reserve_addresses_request) == 16, "the size of ReserveAddresses");
+_Static_assert(offsetof(struct reserve_addresses_request, gpu) == 0, "the place of GPU");
+_Static_assert(offsetof(struct reserve_addresses_request, size) == 8, "the place of Size");
 
 static inline void put_reserve_addresses_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct reserve_addresses_request)); }
 

@@ -2371,11 +2371,13 @@ func (ReserveAddresses) Title() string { return "reserve addresses" }
 func (ReserveAddresses) op() op { return opReserveAddresses }
 
 func (v ReserveAddresses) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.GPU)
 	frame = appendWord(frame, v.Size)
 	return frame
 }
 
 func readReserveAddresses(r *fieldReader) (v ReserveAddresses) {
+	v.GPU = readWord[ccl.Location](r, "ReserveAddresses.GPU")
 	v.Size = readWord[int](r, "ReserveAddresses.Size")
 	return v
 }
