@@ -60,6 +60,7 @@ func TestAProgramCanRecoverAndIsNamedIfItDoesNot(t *testing.T) {
 		{name: "destroy_after_error", survivors: 2, mistake: `^rank 1: destroy at @: only an abort releases a communicator that has failed`},
 		{name: "shrink_after_error", survivors: 2},
 		{name: "shrink_around_straggler"},
+		{name: "shrink_before_straggler"},
 		{name: "watchdog_aborts"},
 		{name: "watchdog_revokes"},
 		{name: "call_after_revoke", mistake: `^rank 1: ncclAllReduce: the communicator was revoked, at @`},

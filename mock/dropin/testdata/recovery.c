@@ -64,6 +64,23 @@ static void shrink_around_straggler(void) {
     CHECK(ncclCommDestroy(comm));
 }
 
+/* The same, but it is the straggler that makes a call, which the others never will. */
+static void shrink_before_straggler(void) {
+    ncclComm_t comm = join(0, RANKS), smaller;
+    if (rank != 1) {
+        CHECK(ncclCommShrink(comm, (int[]){1}, 1, &smaller, NULL, NCCL_SHRINK_ABORT));
+        CHECK(ncclCommDestroy(smaller));
+    }
+    expect_sum(comm, 07); /* nothing was cut short, so the parent still works */
+    if (rank != 1) {
+        CHECK(ncclCommDestroy(comm));
+        return;
+    }
+    start_sum(comm);
+    EXPECT(poll_stream(comm), ncclRemoteError);
+    CHECK(ncclCommAbort(comm));
+}
+
 static ncclResult_t (*watchdog_action)(ncclComm_t comm);
 
 static void *watchdog(void *comm) {
@@ -212,4 +229,4 @@ SCENARIOS(SCENARIO(killed_rank), SCENARIO(sync_on_killed_rank), SCENARIO(destroy
           SCENARIO(shrink_around_straggler), SCENARIO(watchdog_aborts), SCENARIO(watchdog_revokes), SCENARIO(call_after_revoke),
           SCENARIO(finalize_after_revoke), SCENARIO(abort_an_init), SCENARIO(abort_a_split), SCENARIO(differ_then_abort),
           SCENARIO(skip_then_abort), SCENARIO(leak_then_vanish), {"restarted_job", restarted_job, run_twice},
-          SCENARIO(injected_error), SCENARIO(injected_stall), SCENARIO(injected_pause))
+          SCENARIO(shrink_before_straggler), SCENARIO(injected_error), SCENARIO(injected_stall), SCENARIO(injected_pause))

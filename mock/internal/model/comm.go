@@ -71,6 +71,8 @@ type member struct {
 	// loss is set once it will take part in no more calls. toldErr is set once it has been told of another's.
 	loss    *loss
 	toldErr error
+	// lossAtDestroy is set once it has aborted in a shrink, after which no rank may count on it.
+	lossAtDestroy *loss
 }
 
 // departure is how a member went from its communicator. The zero departure is that of one that is still there.

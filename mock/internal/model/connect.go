@@ -60,7 +60,7 @@ func (c *client) commToJoin(request wire.Connect, site string) (*comm, error) {
 		return nil, g.err
 	}
 	if err := g.conflictWith(request, site); err != nil {
-		g.fail(c.model.record(err))
+		g.fail(g.record(err))
 		return nil, g.err
 	}
 	return g, nil
@@ -118,7 +118,7 @@ func (g *comm) absentRanks() []int {
 // form names a communicator that all its ranks have joined, and lets them use it.
 func (g *comm) form() {
 	if err := g.findSharedGPU(); err != nil {
-		g.fail(g.model.record(err))
+		g.fail(g.record(asRefusal(err)))
 		return
 	}
 	jobRanks := make(map[int]bool, len(g.members))

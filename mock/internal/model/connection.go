@@ -116,6 +116,7 @@ func (conn *connection) serveClient(r request) {
 	conn.client.progress = conn.model.progress
 	conn.current = r
 	conn.thread = conn.client.threadOf(r.Thread)
+	conn.resumeTest()
 	conn.began = conn.model.now
 	reply := conn.handle(&conn.current)
 	if conn.client.backlog.due != nil {
@@ -140,7 +141,7 @@ func (conn *connection) answer(reply Reply) {
 	m := conn.model
 	m.progress++
 	conn.client.progress = m.progress
-	reply.Err = m.record(reply.Err)
+	reply.Err = conn.client.record(reply.Err)
 	if reply.Transfer == nil {
 		reply.Transfer = refusedTransfer(conn.current.Request)
 	}

@@ -63,7 +63,7 @@ func (m *Model) breakDeadlock(from *operation) {
 }
 
 func (m *Model) failCycle(cycle []hop) {
-	err := m.record(describeCycle(cycle))
+	err := cycle[0].call.member.comm.record(describeCycle(cycle))
 	for _, step := range cycle {
 		step.call.member.comm.fail(err)
 	}

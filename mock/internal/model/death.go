@@ -27,8 +27,8 @@ func (c *client) noteExitStatus(status int) { c.ending.status = &status }
 
 // death is a process that went while it was in communicators with others, and did not say that it had succeeded.
 type death struct {
-	ranks []int
-	comms []*comm
+	client *client
+	comms  []*comm
 	// verdict stands unless the death is pardoned.
 	verdict error
 }
@@ -60,7 +60,7 @@ func (c *client) isCasualty() bool {
 // die releases everything that the client holds, and strands the calls that need it.
 func (c *client) die() {
 	m := c.model
-	d := &death{ranks: c.ranks(), verdict: c.leftUndone("exited")}
+	d := &death{client: c, verdict: c.leftUndone("exited")}
 	for _, left := range c.members {
 		if left.comm != nil {
 			d.comms = append(d.comms, left.comm)
@@ -85,7 +85,7 @@ func (m *Model) pardonDeathsIn(g *comm) {
 		if !slices.Contains(d.comms, g) {
 			return false
 		}
-		m.remark(finding.Of(d.ranks, ccl.Errorf(ccl.ErrRemote, " died while in group %q", g.name)))
+		m.remark(finding.Of(d.client.ranks(), ccl.Errorf(ccl.ErrRemote, " died while in group %q", g.name)))
 		return true
 	})
 }
@@ -96,7 +96,7 @@ func (m *Model) judgeDeaths() {
 		if slices.ContainsFunc(d.comms, func(g *comm) bool { return g.hasOtherClientThan(nil) }) {
 			return false
 		}
-		_ = m.record(d.verdict) // nobody is left to tell
+		_ = d.client.record(d.verdict) // nobody is left to tell
 		return true
 	})
 }

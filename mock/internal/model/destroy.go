@@ -31,7 +31,7 @@ func (conn *connection) destroyComm(request wire.DestroyComm, site string) Reply
 	}
 	return conn.afterLastCall(m, request.Mode, act, func() {
 		c.release(m.handle, "destroyed", site)
-		m.depart(departure{how: "destroyed the communicator", site: site, kind: ccl.ErrMismatch})
+		m.depart(departure{how: "destroyed the communicator", site: site, kind: ccl.ErrMismatch, loss: m.lossAtDestroy})
 	})
 }
 

@@ -24,7 +24,7 @@ func (c *client) checkpoint() error {
 // unsyncedCall returns a call on a communicator whose completion the host has not waited for, or nil.
 func (c *client) unsyncedCall() *call {
 	for _, m := range c.members {
-		if m.lastCall != nil && !m.lastCall.isKnownOver() {
+		if m.lastCall != nil && !m.lastCall.isKnownOver() && !c.isExcused(m.handle) {
 			return m.lastCall
 		}
 	}
@@ -34,6 +34,7 @@ func (c *client) unsyncedCall() *call {
 // exit judges and forgets a client whose last connection has closed.
 func (c *client) exit() {
 	m := c.model
+	c.beforeExit()
 	switch {
 	case c.supervised:
 		c.giveUp("was ended")
@@ -43,8 +44,9 @@ func (c *client) exit() {
 	case c.mayHaveDied():
 		c.die()
 	default:
-		_ = m.record(c.depart("exited")) // nobody is left to tell
+		_ = c.record(c.depart("exited")) // nobody is left to tell
 	}
+	c.endExpectations()
 	delete(m.clients, c.token)
 	m.judgeDeaths()
 }
@@ -57,7 +59,7 @@ func (c *client) depart(how string) error {
 	defer c.releaseAll(departure{how: how, kind: wire.ErrExited})
 	found := c.leftUndone(how)
 	if pending := c.unsyncedCall(); pending != nil {
-		pending.member.comm.fail(ccl.Errorf(wire.ErrExited, "%w", c.model.record(found)))
+		pending.member.comm.fail(ccl.Errorf(wire.ErrExited, "%w", c.record(found)))
 	}
 	return found
 }
@@ -69,7 +71,7 @@ func (c *client) leftUndone(how string) error {
 		return c.leaks(how)
 	}
 	rest := ccl.Errorf(ccl.ErrMisuse, " %s with calls pending: it never waited for %s", how, pending)
-	return finding.Of([]int{pending.member.label}, rest).Titled("exit without waiting for " + pending.brief())
+	return finding.Of([]int{pending.member.label}, rest).Titled("exit without waiting for " + pending.brief()).In(c.testOf(pending.member.handle))
 }
 
 func (c *client) releaseAll(why departure) {
@@ -86,7 +88,7 @@ func (m *Model) abandon(mistake string) {
 	for _, c := range m.sortedClients() {
 		if !c.supervised {
 			found := finding.Of(c.ranks(), ccl.Errorf(ccl.ErrMisuse, " %s", mistake))
-			_ = m.record(found.Titled("a process outlived the program")) // it has no request to answer
+			_ = c.record(found.Titled("a process outlived the program")) // it has no request to answer
 		}
 	}
 }

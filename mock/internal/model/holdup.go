@@ -110,7 +110,7 @@ func (h holdup) fail(kind error, headline, title string) {
 		h.comm.model.pardonDeathsIn(h.comm) // this finding tells of them
 	}
 	err := ccl.Errorf(kind, "%s: %s%s", headline, h.why, aside)
-	h.comm.fail(h.comm.model.record(finding.Among(err, ranks, atFault).Titled(title)))
+	h.comm.fail(h.comm.record(finding.Among(err, ranks, atFault).Titled(title)))
 }
 
 // blameAbsentees returns the absent ranks that are not waiting for others, and a line about the first that is.

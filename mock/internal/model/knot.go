@@ -164,5 +164,6 @@ func (m *Model) failFirstWaitIn(k knot) {
 	}
 	absent := k.absentFrom(held.match)
 	err := ccl.Errorf(ccl.ErrDeadlock, "%s: %s never matched %s: %s", headline, ranklist.Format(absent...), held.match, held)
-	held.member.comm.fail(m.record(finding.Among(err, append(absent, held.member.label), nil).Titled("deadlock in " + held.brief())))
+	g := held.member.comm
+	g.fail(g.record(finding.Among(err, append(absent, held.member.label), nil).Titled("deadlock in " + held.brief())))
 }

@@ -161,11 +161,17 @@ func (c *client) revoke(request wire.RevokeComm, site string) error {
 	return nil
 }
 
-// beginRecovery is a revoke, or the first half of a shrink that aborts.
+// beginRecovery is a revoke, or the first half of a shrink that aborts. If the latter finds no call to cut short,
+// the communicator stays of use, and the member is lost only when it is destroyed.
 func (m *member) beginRecovery(why *loss) {
 	m.comm.model.pardonDeathsIn(m.comm)
 	m.toldErr = nil
-	if !m.isRevoked() {
+	isIdle := m.lastCall == nil || m.lastCall.over
+	switch {
+	case m.isRevoked():
+	case why.kind == byShrink && isIdle:
+		m.lossAtDestroy = why
+	default:
 		m.drop(why)
 	}
 	m.markLastCallSynced()

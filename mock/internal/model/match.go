@@ -254,9 +254,8 @@ func (m *match) withdraw(gone *member, departed error) {
 
 // fail fails the match's communicator. Any known mismatch is reported first, since a rank may have departed because of that.
 func (m *match) fail(err error) {
-	model := m.comm.model
-	model.reportMismatches()
+	m.comm.model.reportMismatches()
 	if m.comm.err == nil {
-		m.comm.fail(model.record(err))
+		m.comm.fail(m.comm.record(err))
 	}
 }

@@ -75,7 +75,7 @@ func (m *Model) reportMismatches() bool {
 	m.graceTimer = nil
 	for _, mismatched := range known {
 		if mismatched.comm.err == nil {
-			mismatched.comm.fail(m.record(mismatched.describeMismatch()))
+			mismatched.comm.fail(mismatched.comm.record(mismatched.describeMismatch()))
 		}
 	}
 	return len(known) > 0

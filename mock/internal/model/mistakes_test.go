@@ -123,7 +123,8 @@ func TestMatching(t *testing.T) {
 		}},
 		{name: "a split against a window", kind: ccl.ErrMismatch, atFault: rank1, play: func(m *machine, wrong bool) {
 			for _, p := range m.ranks {
-				window := wire.RegisterWindow{Comm: p.comms[0], Memory: p.alloc(8)}
+				memory := wire.Range{Buffer: p.create(wire.Alloc{Location: p.gpu, Size: 8, Kind: wire.MemoryOfNCCL}), Size: 8}
+				window := wire.RegisterWindow{Comm: p.comms[0], Memory: memory}
 				p.do(choose[wire.Request](wrong && p.rank == 1, wire.Split{Comm: p.comms[0]}, window))
 			}
 		}},

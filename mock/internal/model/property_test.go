@@ -299,7 +299,7 @@ type raceNode struct{ read, written int }
 // noCell is the side of a raceNode that touches nothing.
 const noCell = -1
 
-func union(sets ...map[int]bool) map[int]bool {
+func unionOfSets(sets ...map[int]bool) map[int]bool {
 	all := map[int]bool{}
 	for _, set := range sets {
 		for node := range set {
@@ -341,16 +341,16 @@ func checkRaces(t *testing.T, seed uint64) (races int) {
 		switch random.IntN(10) {
 		case 0:
 			request = wire.SyncStream{Stream: streams[s]}
-			reference.host = union(reference.host, reference.streams[s])
+			reference.host = unionOfSets(reference.host, reference.streams[s])
 		case 1:
 			request = wire.SyncEvent{Event: events[e]}
-			reference.host = union(reference.host, reference.events[e])
+			reference.host = unionOfSets(reference.host, reference.events[e])
 		case 2, 3:
 			request = wire.RecordEvent{Event: events[e], Stream: streams[s]}
 			reference.events[e] = reference.streams[s]
 		case 4, 5:
 			request = wire.WaitEvent{Event: events[e], Stream: streams[s]}
-			reference.streams[s] = union(reference.streams[s], reference.events[e])
+			reference.streams[s] = unionOfSets(reference.streams[s], reference.events[e])
 		case 6:
 			node := raceNode{read: from, written: noCell}
 			request = wire.Read{Source: cell(from), Mapped: true}
@@ -364,7 +364,7 @@ func checkRaces(t *testing.T, seed uint64) (races int) {
 			request = p.group(copyOn(streams[s], cell(from), cell(to)))
 			wantRace = reference.races(node, reference.streams[s])
 			if !wantRace {
-				reference.streams[s] = union(reference.streams[s], map[int]bool{len(reference.nodes): true})
+				reference.streams[s] = unionOfSets(reference.streams[s], map[int]bool{len(reference.nodes): true})
 				reference.nodes = append(reference.nodes, node)
 			}
 		}

@@ -83,7 +83,7 @@ func (m *member) shrinkToJoin(staying []*member, site string) (*comm, error) {
 		}
 		for rank, other := range child.members {
 			if other != nil && slices.Contains(staying, child.parents[rank]) {
-				child.fail(g.model.record(m.describeShrinks(staying, site, other)))
+				child.fail(g.record(m.describeShrinks(staying, site, other)))
 				return nil, child.err
 			}
 		}

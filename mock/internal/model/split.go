@@ -36,7 +36,7 @@ func (m *member) demandQuiet(act action) {
 		return
 	}
 	found := c.misuse(syncMissing, act, "%s may still be running on the communicator, and its stream has not been synced", m.lastCall)
-	_ = c.model.record(found) // the caller is not told
+	_ = c.record(found) // the caller is not told
 }
 
 // callOnHost issues, as the operation's only call, one that is matched like a collective but is in no stream.

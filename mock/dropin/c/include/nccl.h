@@ -53,7 +53,7 @@ typedef enum {
 
 typedef enum { ncclStatGpuMemSuspend = 0, ncclStatGpuMemSuspended = 1, ncclStatGpuMemPersist = 2, ncclStatGpuMemTotal = 3 } ncclCommMemStat_t;
 
-/* The mock checks every number of a config, and heeds only "blocking" and those of one-sided calls. */
+/* The mock checks every number of a config, and heeds those for blocking, sharing and one-sided calls. */
 typedef struct {
     size_t size;
     unsigned int magic, version;

@@ -13,7 +13,7 @@ struct ncclComm *comm_new(int gpu, struct settings settings) {
     static struct ncclComm *latest;
     struct ncclComm *comm = malloc(sizeof *comm);
     if (comm == NULL) abort();
-    *comm = (struct ncclComm){.magic = COMM_MAGIC, .gpu = gpu, .blocking = settings.blocking, .rma = settings.rma};
+    *comm = (struct ncclComm){.magic = COMM_MAGIC, .gpu = gpu, .blocking = settings.blocking, .settings = settings, .owner = comm, .users = 1};
     comm->previous = __atomic_exchange_n(&latest, comm, __ATOMIC_RELAXED);
     announce_exit();
     return comm;
@@ -99,12 +99,23 @@ static enum status start_splitting(struct ncclComm *comm) {
     return reply.status;
 }
 
-/* NCCL waits for the whole GPU before it gives any memory up. */
-static enum status start_suspending(struct ncclComm *comm) {
-    bool is_resume = !comm->suspend.is_suspended;
-    enum status status = is_resume ? STATUS_OK : acmock_device_sync(comm->gpu, comm->suspend.where);
+static enum status change_suspension(struct ncclComm *comm, bool is_suspended) {
+    site where = comm->suspend.where;
+    if (comm->suspend.is_suspended == is_suspended) {
+        acmock_refuse(where, is_suspended ? "ncclCommSuspend: the communicator is suspended already" : "ncclCommResume: the communicator is not suspended");
+        return STATUS_MISUSE;
+    }
+    /* NCCL waits for the whole GPU before it gives any memory up. */
+    enum status status = is_suspended ? acmock_device_sync(comm->gpu, where) : STATUS_OK;
     if (status != STATUS_OK) return status;
-    return ASK(suspend_comm, comm->suspend.where, .comm = comm->handle, .is_resume = is_resume).status;
+    comm->suspend.is_suspended = is_suspended;
+    return ASK(suspend_comm, where, .comm = comm->handle, .is_resume = !is_suspended).status;
+}
+
+static enum status start_suspending(struct ncclComm *comm) {
+    enum status status = comm->suspend.wants_suspend ? change_suspension(comm, true) : STATUS_OK;
+    if (status != STATUS_OK || !comm->suspend.wants_resume) return status;
+    return change_suspension(comm, false);
 }
 
 ncclResult_t comm_start(struct ncclComm *comm) {

@@ -19,7 +19,8 @@ struct ncclComm {
     /* Both are 0 until the communicator has formed. */
     int rank, size;
     bool blocking;
-    struct rma rma;
+    /* Its config. */
+    struct settings settings;
     bool finalize_called;
     /* Another thread may set these while this one is in a call. The revoker is set before is_revoked. */
     bool is_aborted, is_revoked;
@@ -41,11 +42,15 @@ struct ncclComm {
         ncclComm_t *output;
     } init;
 
-    /* For SUSPENDING. The flag is set from the call of a suspend until that of a resume. */
+    /* For SUSPENDING. A group's suspend runs before its resume. */
     struct {
-        bool is_suspended;
+        bool wants_suspend, wants_resume, is_suspended;
         site where;
     } suspend;
+
+    /* The communicator whose resources it uses, which may be itself. That one counts all that do and have not been released. */
+    struct ncclComm *owner;
+    _Atomic int users;
 
     /* For SPLITTING. It is a shrink if it excludes any rank. */
     struct {
@@ -63,8 +68,6 @@ struct ncclComm {
 
 /* Returns an idle communicator of which the hub knows nothing yet. */
 HIDDEN struct ncclComm *comm_new(int gpu, struct settings settings);
-/* Returns what a child inherits if it is given no config. */
-static inline struct settings settings_of(const struct ncclComm *comm) { return (struct settings){comm->blocking, comm->rma}; }
 
 /* Returns whether comm_new made it, and reports it otherwise. */
 HIDDEN bool comm_is_valid(const struct ncclComm *comm, const char *function, site where);

@@ -76,6 +76,8 @@ bool config_read(const ncclConfig_t *given, struct settings *settings, site wher
     }
     struct settings defaults = DEFAULT_SETTINGS;
     settings->blocking = or_default(config.blocking, defaults.blocking);
+    settings->shares_in_split = or_default(config.splitShare, false);
+    settings->shares_in_shrink = or_default(config.shrinkShare, false);
     settings->rma.contexts = or_default(config.numRmaCtx, defaults.rma.contexts);
     settings->rma.signals = or_default(config.numRmaSig, defaults.rma.signals);
     settings->rma.is_eager = or_default(config.rmaEagerInit, defaults.rma.is_eager);

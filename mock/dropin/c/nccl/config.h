@@ -12,7 +12,7 @@ struct rma {
 
 /* The part of a config that the mock heeds. */
 struct settings {
-    bool blocking;
+    bool blocking, shares_in_split, shares_in_shrink;
     struct rma rma;
 };
 

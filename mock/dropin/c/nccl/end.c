@@ -24,6 +24,12 @@ static ncclResult_t discard(struct ncclComm *comm) {
     return ncclSuccess;
 }
 
+/* Takes the hub's answer to a destroy or an abort. */
+static ncclResult_t release(struct ncclComm *comm, struct reply reply) {
+    if (reply.status == STATUS_OK) comm->owner->users--;
+    return nccl_result(reply.status);
+}
+
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
     if (comm == NULL) return ncclSuccess;
     site where = CALLER;
@@ -35,7 +41,7 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
         group_start();
         return result;
     }
-    return nccl_result(ASK(destroy_comm, where, .comm = comm->handle, .mode = acmock_blocking()).status);
+    return release(comm, ASK(destroy_comm, where, .comm = comm->handle, .mode = acmock_blocking()));
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
@@ -48,7 +54,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
     comm->activity = IDLE;
     comm->queued = IDLE;
     comm->error = ncclSuccess; /* so that a later use reaches the hub, which names it */
-    return nccl_result(ASK(abort_comm, where, .comm = comm->handle).status);
+    return release(comm, ASK(abort_comm, where, .comm = comm->handle));
 }
 
 /* Like an abort, this takes effect at once, so that a watchdog can call it while another thread waits. */

@@ -131,7 +131,7 @@ static ncclResult_t grow_from(struct ncclComm *parent, int size, int rank, struc
     ncclUniqueId id;
     result = take_id(&id, ASK(grow_id, where, .comm = parent->handle));
     *given = plain_init(size, &id, parent->rank, parent->gpu);
-    given->settings = settings_of(parent);
+    given->settings = parent->settings;
     return result;
 }
 

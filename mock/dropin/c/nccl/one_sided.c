@@ -11,9 +11,9 @@ static int setting(const char *variable, int configured) {
 
 static struct rma rma_of(const struct ncclComm *comm) {
     return (struct rma){
-        .contexts = setting("NCCL_NUM_RMA_CTX", comm->rma.contexts),
-        .signals = comm->rma.signals,
-        .is_eager = setting("NCCL_RMA_EAGER_INIT", comm->rma.is_eager) != 0,
+        .contexts = setting("NCCL_NUM_RMA_CTX", comm->settings.rma.contexts),
+        .signals = comm->settings.rma.signals,
+        .is_eager = setting("NCCL_RMA_EAGER_INIT", comm->settings.rma.is_eager) != 0,
     };
 }
 

@@ -11,7 +11,7 @@ static ncclResult_t prepare_child(ncclComm_t comm, ncclComm_t *output, const ncc
     ncclResult_t result = comm_check_ready(comm, function, where);
     if (result != ncclSuccess) return result;
     *output = NULL;
-    struct settings settings = settings_of(comm);
+    struct settings settings = comm->settings;
     if (!config_read(config, &settings, where) || !can_queue(comm, function, where)) return ncclInvalidArgument;
 
     /* A shrink in a group that has failed leaves its list behind. */
@@ -24,11 +24,18 @@ static ncclResult_t prepare_child(ncclComm_t comm, ncclComm_t *output, const ncc
     return ncclSuccess;
 }
 
+static void share_with_child(struct ncclComm *comm) {
+    if (comm->is_revoked) return;
+    comm->split.child->owner = comm->owner;
+    comm->owner->users++;
+}
+
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *output, ncclConfig_t *config) {
     site where = CALLER;
     /* NCCL does not read the config of a rank that gets no communicator. */
     ncclResult_t result = prepare_child(comm, output, color != NCCL_SPLIT_NOCOLOR ? config : NULL, __func__, where);
     if (result != ncclSuccess) return group_fail(result);
+    if (comm->settings.shares_in_split && color != NCCL_SPLIT_NOCOLOR) share_with_child(comm);
     comm->split.color = color;
     comm->split.key = key;
     return success_if_in_progress(group_add(comm, NULL, where));
@@ -54,6 +61,8 @@ ncclResult_t ncclCommShrink(ncclComm_t comm, int *ranks, int count, ncclComm_t *
     if (!comm_is_valid(comm, __func__, where) || !may_exclude(comm, ranks, count, where)) return group_fail(ncclInvalidArgument);
     ncclResult_t result = prepare_child(comm, output, config, __func__, where);
     if (result != ncclSuccess) return group_fail(result);
+    bool aborts = (flags & NCCL_SHRINK_ABORT) != 0;
+    if (comm->settings.shares_in_shrink && !aborts) share_with_child(comm);
 
     struct excluded_rank *excluded = calloc((size_t)count, sizeof *excluded);
     if (excluded == NULL) abort();
@@ -62,7 +71,7 @@ ncclResult_t ncclCommShrink(ncclComm_t comm, int *ranks, int count, ncclComm_t *
         .comm = comm->handle,
         .excluded = excluded,
         .excluded_length = (size_t)count,
-        .abort = (flags & NCCL_SHRINK_ABORT) != 0,
+        .abort = aborts,
     };
     return success_if_in_progress(group_add(comm, NULL, where));
 }

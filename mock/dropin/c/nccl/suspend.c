@@ -6,13 +6,18 @@
 #define SUSPENDABLE_BYTES (48u << 20)
 #define PERSISTENT_BYTES (16u << 20)
 
-static ncclResult_t change_state(struct ncclComm *comm, bool is_suspended, const char *function, site where) {
-    if (comm->suspend.is_suspended == is_suspended) {
-        acmock_refuse(where, "%s: the communicator is %s", function, is_suspended ? "suspended already" : "not suspended");
-        return group_fail_call(comm, ncclInvalidUsage);
+static ncclResult_t queue_change(struct ncclComm *comm, bool is_suspend, const char *function, site where) {
+    if (comm->owner->users > 1) {
+        acmock_refuse(where, "%s: the communicator shares its resources with another", function);
+        return group_fail(ncclInvalidUsage);
     }
-    if (!can_queue(comm, function, where)) return group_fail(ncclInvalidArgument);
-    comm->suspend.is_suspended = is_suspended;
+    if (comm->queued != SUSPENDING) {
+        if (!can_queue(comm, function, where)) return group_fail(ncclInvalidArgument);
+        comm->suspend.wants_suspend = false;
+        comm->suspend.wants_resume = false;
+    }
+    if (is_suspend) comm->suspend.wants_suspend = true;
+    else comm->suspend.wants_resume = true;
     comm->suspend.where = where;
     comm->queued = SUSPENDING;
     return group_add(comm, NULL, where);
@@ -22,14 +27,14 @@ ncclResult_t ncclCommSuspend(ncclComm_t comm, int flags) {
     site where = CALLER;
     ncclResult_t result = comm_check_ready(comm, __func__, where);
     if (result != ncclSuccess || (flags & NCCL_SUSPEND_MEM) == 0) return result;
-    return change_state(comm, true, __func__, where);
+    return queue_change(comm, true, __func__, where);
 }
 
 ncclResult_t ncclCommResume(ncclComm_t comm) {
     site where = CALLER;
     ncclResult_t result = comm_check_ready(comm, __func__, where);
     if (result != ncclSuccess) return result;
-    return change_state(comm, false, __func__, where);
+    return queue_change(comm, false, __func__, where);
 }
 
 ncclResult_t ncclCommMemStats(ncclComm_t comm, ncclCommMemStat_t statistic, uint64_t *value) {
