@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -35,6 +36,10 @@ type capture struct {
 	// streams are the origin, on which it began and must end, and those that events have drawn in.
 	origin  *stream
 	streams []*stream
+	// lastCalls holds the node of each member's latest call, after which NCCL puts its next, whatever their streams.
+	lastCalls map[*member]*node
+	// inProgress holds the calls of groups that have returned ncclInProgress, until the program has polled.
+	inProgress []*call
 	// isDraft is set for one that holds the work of a single node, and of which the program knows nothing.
 	isDraft bool
 	// invalidation is nil until a mistake has spoilt the capture. It is then the error for all later work, and no further mistake.
@@ -86,9 +91,9 @@ func (conn *connection) beginCapture(request wire.BeginCapture, site string) err
 	case err != nil:
 		return err
 	case s.kind == wire.StreamDefault:
-		return c.misuse(illegalInCapture, act, "the legacy default stream cannot be captured")
+		return c.refusal(illegalInCapture, act, "the legacy default stream cannot be captured")
 	case s.capture != nil:
-		return c.misuse(alreadyCapturing, act, "the stream is already in the capture begun%s", at(s.capture.site))
+		return c.refusal(alreadyCapturing, act, "the stream is already in the capture begun%s", at(s.capture.site))
 	}
 	if request.Graph == 0 {
 		begun := conn.startCapture(s, conn.newGraph(s.device, site), request.Mode, site)
@@ -109,7 +114,7 @@ func (conn *connection) beginCapture(request wire.BeginCapture, site string) err
 }
 
 func (conn *connection) startCapture(s *stream, g *graph, mode wire.CaptureMode, site string) *capture {
-	begun := &capture{id: conn.model.newHandle(), graph: g, site: site, mode: mode, thread: conn.thread, origin: s}
+	begun := &capture{id: conn.model.newHandle(), graph: g, site: site, mode: mode, thread: conn.thread, origin: s, lastCalls: map[*member]*node{}}
 	begun.include(s)
 	g.isUnfinished = true
 	state := &conn.client.captures
@@ -132,7 +137,7 @@ func (conn *connection) endCapture(request wire.EndCapture, site string) (uint64
 	ending := s.capture
 	switch {
 	case ending == nil:
-		return 0, c.misuse(notCapturing, act, "the stream is not capturing")
+		return 0, c.refusal(notCapturing, act, "the stream is not capturing")
 	case ending.origin != s:
 		return 0, ending.spoil(unmatchedCapture, act, "the stream has only been drawn into the capture begun%s, on another", at(ending.site))
 	case ending.mode != wire.CaptureRelaxed && ending.thread != conn.thread:
@@ -140,7 +145,7 @@ func (conn *connection) endCapture(request wire.EndCapture, site string) (uint64
 	case ending.invalidation != nil:
 		err = ending.invalidation
 	default:
-		err = ending.checkJoined(act)
+		err = cmp.Or(ending.checkLaunched(act), ending.checkJoined(act))
 	}
 	if err != nil {
 		ending.discard()
@@ -155,7 +160,7 @@ func (capturing *capture) checkJoined(act action) error {
 	joined := ancestry(capturing.origin.frontier)
 	for _, s := range capturing.streams {
 		if i := slices.IndexFunc(s.frontier, func(n *node) bool { return !joined[n] }); i >= 0 {
-			return s.device.client.misuse(unjoinedCapture, act,
+			return s.device.client.refusal(unjoinedCapture, act,
 				"the stream does not wait for the %s on another stream of the capture: record an event there, and wait for it", s.frontier[i])
 		}
 	}
@@ -191,7 +196,7 @@ func (capturing *capture) abandon() {
 // spoil returns the finding, and invalidates the capture.
 func (capturing *capture) spoil(what mistake, act action, format string, args ...any) error {
 	capturing.invalidate(act)
-	return capturing.origin.device.client.misuse(what, act, format, args...)
+	return capturing.origin.device.client.refusal(what, act, format, args...)
 }
 
 func (capturing *capture) invalidate(cause action) {

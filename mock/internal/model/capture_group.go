@@ -47,7 +47,7 @@ func (c *client) recordGroup(request wire.Enqueue, effects []faults.Effect) Repl
 	}
 	for _, part := range parts {
 		if part.capture != nil {
-			c.recordPart(part)
+			c.recordPart(part, request.InProgress)
 		} else if err := c.enqueue(part.request, part.effects); err != nil {
 			return replyWith(err)
 		}
@@ -100,17 +100,17 @@ func (c *client) checkAllOrNone(calls []*call) error {
 		}
 		c.subject = m.device
 		if first := firstOfMember[m]; first != nil && first.stream.capture != next.stream.capture {
-			return c.misuse(mixedGroup, action{call: next}, "its stream and that of the group's %s are not in the same capture", first)
+			return c.refusal(mixedGroup, action{call: next}, "its stream and that of the group's %s are not in the same capture", first)
 		}
 		if first := firstOfComm[m.comm]; first != nil && (first.stream.capture == nil) != (next.stream.capture == nil) {
-			return c.misuse(mixedGroup, action{call: next}, "only one of it and the group's %s, of %s, is captured", first, first.member.name())
+			return c.refusal(mixedGroup, action{call: next}, "only one of it and the group's %s, of %s, is captured", first, first.member.name())
 		}
 		firstOfMember[m], firstOfComm[m.comm] = next, next
 	}
 	return nil
 }
 
-func (c *client) recordPart(part *groupPart) {
+func (c *client) recordPart(part *groupPart, isInProgress bool) {
 	if len(part.calls) == 0 {
 		return
 	}
@@ -125,6 +125,40 @@ func (c *client) recordPart(part *groupPart) {
 		}
 	}
 	appendNode(part.streams, kind, work)
+	if isInProgress && kind == wire.NodeKernel {
+		part.capture.inProgress = append(part.capture.inProgress, part.calls...)
+	}
+}
+
+// seeCapturedLaunch notes a poll of the communicator. NCCL launches a whole group before any of its communicators says so.
+func (c *client) seeCapturedLaunch(commHandle uint64) {
+	polled := map[int]bool{}
+	for _, capturing := range c.captures.active {
+		for _, pending := range capturing.inProgress {
+			polled[pending.launch] = polled[pending.launch] || pending.Comm.Handle == commHandle
+		}
+	}
+	for _, capturing := range c.captures.active {
+		capturing.inProgress = slices.DeleteFunc(capturing.inProgress, func(pending *call) bool { return polled[pending.launch] })
+	}
+}
+
+// checkLaunched returns a finding if NCCL may have yet to put a call on one of the capture's streams.
+func (capturing *capture) checkLaunched(act action) error {
+	c := capturing.origin.device.client
+	for _, pending := range capturing.inProgress {
+		if slices.Contains(c.members, pending.member) && pending.member.failure() == nil {
+			return c.misuse(launchInProgress, act, "%s may not be captured yet, since its launch returned ncclInProgress: %s", pending, pollAdvice)
+		}
+	}
+	for _, m := range c.members {
+		for _, held := range m.extras.held {
+			if held.stream.capture == capturing {
+				return c.misuse(groupStillOpen, act, "%s is not captured until ncclGroupEnd", held.call)
+			}
+		}
+	}
+	return nil
 }
 
 // count returns the number of a call that is being captured, from 1, within its channel.

@@ -39,6 +39,12 @@ func (conn *connection) recordRequest(r *request) Reply {
 	switch request := r.Request.(type) {
 	case wire.Enqueue:
 		return c.recordGroup(request, r.fault.effects)
+	case wire.AsyncError:
+		c.seeCapturedLaunch(request.Comm)
+		return unhandled
+	case wire.AwaitLaunch:
+		c.seeCapturedLaunch(request.Comm)
+		return unhandled
 	case wire.RecordEvent:
 		return c.recordRecording(request, r.Site)
 	case wire.WaitEvent:
@@ -136,7 +142,14 @@ func appendNode(streams []*stream, kind wire.NodeKind, work captured) {
 		n.before = withNew(n.before, s.frontier)
 		s.frontier = []*node{n}
 	}
-	streams[0].capture.graph.add(n)
+	capturing := streams[0].capture
+	for _, m := range work.members {
+		if last := capturing.lastCalls[m]; last != nil {
+			n.before = withNew(n.before, []*node{last})
+		}
+		capturing.lastCalls[m] = n
+	}
+	capturing.graph.add(n)
 }
 
 func (c *client) recordHostCall(request wire.EnqueueHostCall, envelope wire.Envelope) Reply {

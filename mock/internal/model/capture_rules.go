@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
@@ -136,7 +135,7 @@ func (c *client) spoilAll(spoilt []*capture, what mistake, act action, format st
 	for _, capturing := range spoilt {
 		capturing.invalidate(act)
 	}
-	return c.misuse(what, act, format, at(spoilt[0].site))
+	return c.refusal(what, act, format, at(spoilt[0].site))
 }
 
 // checkUncaptured returns a finding if the event stands for nodes of a graph, and so for nothing that has been or will be done.
@@ -145,44 +144,4 @@ func (c *client) checkUncaptured(e *event, act action) error {
 		return nil
 	}
 	return e.captured.capture.spoil(capturedEventUse, act, "the event was last recorded in a capture%s", commaAt(e.captured.site))
-}
-
-// checkGraphsAreGone records a finding if a thread ends a communicator that one of its own graphs has captured. NCCL would wait for
-// that graph to be destroyed (commDestroySync in its init.cc), which is left to any other thread that has made one.
-func (conn *connection) checkGraphsAreGone(r *request) {
-	ending, name := conn.client.endingMembers(r.Request)
-	for _, m := range ending {
-		holder := conn.graphThatHolds(m)
-		delete(conn.client.captures.counts, m)
-		if holder.What == "" || m.failure() != nil && conn.client.mayGiveUp() {
-			continue
-		}
-		act := action{name: name, site: r.Site}
-		rest := ccl.Errorf(ccl.ErrDeadlock, ": %s: NCCL would wait for ever for the %s created%s to be destroyed, "+
-			"since that has captured a call on the communicator", act, holder.What, at(holder.Site))
-		_ = conn.model.record(finding.Of([]int{m.label}, rest).Titled("a graph outlives its communicator in " + act.brief())) // the mock need not wait
-	}
-}
-
-// endingMembers returns the members for whose graphs the request would wait, and the request's name.
-// Where a process has several ranks of a communicator, the last destroy or abort waits for all of theirs.
-func (c *client) endingMembers(request wire.Request) (ending []*member, name string) {
-	var handle uint64
-	switch request := request.(type) {
-	case wire.FinalizeComm:
-		if m, ok := c.objects[request.Comm].(*member); ok && request.Mode != wire.ModePoll && c.captures.counts[m] != nil {
-			return []*member{m}, "finalize"
-		}
-	case wire.DestroyComm:
-		if request.Mode != wire.ModePoll {
-			handle, name = request.Comm, "destroy"
-		}
-	case wire.AbortComm:
-		handle, name = request.Comm, "abort"
-	}
-	m, ok := c.objects[handle].(*member)
-	if !ok || m.comm == nil || slices.ContainsFunc(c.members, func(other *member) bool { return other != m && other.comm == m.comm }) {
-		return nil, ""
-	}
-	return slices.DeleteFunc(slices.Clone(m.comm.members), func(other *member) bool { return c.captures.counts[other] == nil }), name
 }

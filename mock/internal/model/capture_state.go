@@ -29,7 +29,7 @@ func (c *client) changeFrontier(request wire.ChangeFrontier, site string) error 
 	case err != nil:
 		return err
 	case s.capture == nil:
-		return c.misuse(notCapturing, act, "the stream is not capturing")
+		return c.refusal(notCapturing, act, "the stream is not capturing")
 	case s.capture.invalidation != nil:
 		return s.capture.invalidation
 	}

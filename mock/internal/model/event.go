@@ -71,7 +71,7 @@ func (c *client) checkRecord(request wire.RecordEvent, site string) (*event, *st
 		return nil, nil, err
 	}
 	if e.location != s.device.location && !e.isOpened {
-		return nil, nil, c.misuse(unfitEvent, act, "the stream is on %s and the event on %s", s.device.location, e.location)
+		return nil, nil, c.refusal(unfitEvent, act, "the stream is on %s and the event on %s", s.device.location, e.location)
 	}
 	return e, s, nil
 }
@@ -82,7 +82,7 @@ func (c *client) recordEvent(request wire.RecordEvent, site string) error {
 		return err
 	}
 	if request.External {
-		return c.misuse(notCapturing, action{name: "record", site: site}, "its flag is for a capture, and the stream is in none")
+		return c.refusal(notCapturing, action{name: "record", site: site}, "its flag is for a capture, and the stream is in none")
 	}
 	*e.latest = s.record()
 	e.captured = nil
@@ -96,7 +96,7 @@ func (c *client) waitEvent(request wire.WaitEvent, site string) error {
 		return err
 	}
 	if request.External {
-		return c.misuse(notCapturing, act, "its flag is for a capture, and the stream is in none")
+		return c.refusal(notCapturing, act, "its flag is for a capture, and the stream is in none")
 	}
 	if err := c.checkUncaptured(e, act); err != nil {
 		return err
@@ -138,7 +138,7 @@ func (c *client) timeEvents(request wire.TimeEvents, site string) Reply {
 		return replyWith(err)
 	}
 	if from.location != to.location {
-		return replyWith(c.misuse(unfitEvent, act, "one is on %s and the other on %s", from.location, to.location))
+		return replyWith(c.refusal(unfitEvent, act, "one is on %s and the other on %s", from.location, to.location))
 	}
 	if !from.latest.marker.isDone() || !to.latest.marker.isDone() {
 		return replyWith(wire.ErrNotReady)
@@ -156,11 +156,11 @@ func (c *client) findTimedEvent(handle uint64, act action) (*event, error) {
 	case err != nil:
 		return nil, err
 	case e.isUntimed:
-		return nil, c.misuse(unfitEvent, act, "the event created%s has its timing disabled", at(e.site))
+		return nil, c.refusal(unfitEvent, act, "the event created%s has its timing disabled", at(e.site))
 	case e.captured != nil:
 		return nil, c.checkUncaptured(e, act)
 	case e.latest.marker == nil:
-		return nil, c.misuse(unfitEvent, act, "the event created%s was never recorded", at(e.site))
+		return nil, c.refusal(unfitEvent, act, "the event created%s was never recorded", at(e.site))
 	}
 	return e, nil
 }
@@ -172,7 +172,7 @@ func (c *client) exportEvent(request wire.ExportEvent, site string) error {
 		return err
 	}
 	if !e.isInterprocess {
-		return c.misuse(unfitEvent, act, "the event created%s lacks the flag for other processes", at(e.site))
+		return c.refusal(unfitEvent, act, "the event created%s lacks the flag for other processes", at(e.site))
 	}
 	e.isExported = true
 	return nil
@@ -186,7 +186,7 @@ func (c *client) openEvent(request wire.OpenEvent, site string) (uint64, error) 
 			continue
 		}
 		if owner == c {
-			return 0, c.misuse(openOwnEvent, act, "the event created%s is this process's own", at(e.site))
+			return 0, c.refusal(openOwnEvent, act, "the event created%s is this process's own", at(e.site))
 		}
 		return c.add(&event{location: request.GPU, site: site, isUntimed: true, isOpened: true, latest: e.latest}), nil
 	}

@@ -210,9 +210,9 @@ func (c *client) destroyGraph(request wire.DestroyGraph, site string) error {
 	case err != nil:
 		return err
 	case g.isEmbedded:
-		return c.misuse(invalidArgument, act, "the graph belongs to a node of another")
+		return c.refusal(invalidArgument, act, "the graph belongs to a node of another")
 	case g.isUnfinished:
-		return c.misuse(graphInCapture, act, "the graph's capture has not been ended")
+		return c.refusal(graphInCapture, act, "the graph's capture has not been ended")
 	}
 	g.dispose()
 	c.release(g.handle, "destroyed", site)

@@ -55,9 +55,9 @@ func (g *graph) findNodes(refs []wire.NodeRef, act action) ([]*node, error) {
 		case err != nil:
 			return nil, err
 		case n.graph != g:
-			return nil, c.misuse(invalidArgument, act, "the %s is a node of another graph", n)
+			return nil, c.refusal(invalidArgument, act, "the %s is a node of another graph", n)
 		case slices.Contains(nodes, n):
-			return nil, c.misuse(invalidArgument, act, "the %s is given twice", n)
+			return nil, c.refusal(invalidArgument, act, "the %s is given twice", n)
 		}
 		nodes = append(nodes, n)
 	}
@@ -95,7 +95,7 @@ func (c *client) findNodeIn(execHandle, nodeHandle uint64, act action) (*executa
 	}
 	n := e.graph.copyOf(nodeHandle)
 	if n == nil {
-		return nil, nil, c.misuse(invalidArgument, act, "the node was not in the graph that was instantiated%s", at(e.graph.site))
+		return nil, nil, c.refusal(invalidArgument, act, "the node was not in the graph that was instantiated%s", at(e.graph.site))
 	}
 	return e, n, nil
 }
@@ -127,9 +127,9 @@ func (c *client) setNode(request wire.SetNode, site string) error {
 	case err != nil:
 		return err
 	case n.kind != work.kind:
-		return c.misuse(invalidArgument, act, "the node is a %s, and no %s", n, nodeNames[work.kind])
+		return c.refusal(invalidArgument, act, "the node is a %s, and no %s", n, nodeNames[work.kind])
 	case e != nil && work.child != nil && difference(n.child, work.child).Outcome != wire.UpdateDone:
-		return c.misuse(invalidArgument, act, "the new child graph has another shape than the %s", n)
+		return c.refusal(invalidArgument, act, "the new child graph has another shape than the %s", n)
 	}
 	replaced := n.nodeWork
 	n.nodeWork = work.withOwnChild()
@@ -152,7 +152,7 @@ func (c *client) enableNode(request wire.EnableNode, site string) error {
 	case err != nil:
 		return err
 	case e == nil || n.kind > wire.NodeFill:
-		return c.misuse(invalidArgument, act, "only an executable graph's kernels, copies and fills can be disabled, and not the %s", n)
+		return c.refusal(invalidArgument, act, "only an executable graph's kernels, copies and fills can be disabled, and not the %s", n)
 	}
 	n.isDisabled = !request.Enabled
 	e.plan = nil
@@ -167,7 +167,7 @@ func (c *client) destroyNode(request wire.DestroyNode, site string) error {
 	}
 	g := n.graph
 	if g.isUnfinished {
-		return c.misuse(graphInCapture, act, "the capture of the node's graph has not been ended")
+		return c.refusal(graphInCapture, act, "the capture of the node's graph has not been ended")
 	}
 	g.nodes = without(g.nodes, n)
 	for _, other := range g.nodes {
@@ -193,9 +193,9 @@ func (c *client) changeEdge(request wire.ChangeEdge, site string) error {
 	case request.Remove && exists:
 		to.before = without(to.before, from)
 	case request.Remove:
-		return c.misuse(invalidArgument, act, "the %s does not depend on the %s", to, from)
+		return c.refusal(invalidArgument, act, "the %s does not depend on the %s", to, from)
 	case exists:
-		return c.misuse(invalidArgument, act, "the %s already depends on the %s", to, from)
+		return c.refusal(invalidArgument, act, "the %s already depends on the %s", to, from)
 	default:
 		to.before = append(to.before, from)
 	}

@@ -32,7 +32,7 @@ func (conn *connection) instantiate(request wire.Instantiate, site string) (uint
 		return 0, err
 	}
 	if n := g.nodeInCycle(); n != nil {
-		return 0, c.misuse(invalidArgument, act, "the %s depends on itself", n)
+		return 0, c.refusal(invalidArgument, act, "the %s depends on itself", n)
 	}
 	e := &executable{graph: g.clone(), flags: request.Flags}
 	e.graph.site, e.graph.thread, e.graph.isEmbedded = site, conn.thread, false

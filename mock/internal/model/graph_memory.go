@@ -61,7 +61,7 @@ func (c *client) recordFree(request wire.FreeAsync, site string) Reply {
 	}
 	memory := c.captures.memory[request.Buffer]
 	if memory == nil {
-		return replyWith(c.misuse(invalidArgument, act, "a graph can free only what a graph allocates, and not the buffer created%s", at(a.site)))
+		return replyWith(c.refusal(invalidArgument, act, "a graph can free only what a graph allocates, and not the buffer created%s", at(a.site)))
 	}
 	appendNode([]*stream{s}, wire.NodeFree, captured{request: request, site: site})
 	if slices.Contains(s.capture.graph.memory, memory) {
@@ -74,7 +74,7 @@ func (c *client) recordFree(request wire.FreeAsync, site string) Reply {
 func (memory *graphMemory) allocateAgain(s *stream, freesFirst bool, site string) error {
 	a := memory.allocation
 	if memory.isAllocated && !freesFirst {
-		return a.owner.misuse(invalidArgument, action{name: "alloc", site: site}, "what the launch before has allocated here was never freed")
+		return a.owner.refusal(invalidArgument, action{name: "alloc", site: site}, "what the launch before has allocated here was never freed")
 	}
 	memory.isAllocated = true
 	a.owner.objects[memory.handle] = a

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
@@ -80,19 +79,4 @@ func (c *client) findInClone(request wire.FindInClone, site string) (uint64, err
 		return 0, ccl.Errorf(wire.ErrNoSuchNode, "the graph created%s has no copy of the node", at(g.site))
 	}
 	return n.handle, nil
-}
-
-// graphThatHolds describes the oldest of the thread's graphs, executable or not, that has a call of the member's. It may be none.
-func (conn *connection) graphThatHolds(m *member) trace.Resource {
-	c := conn.client
-	for _, handle := range c.handles() {
-		g, _ := c.objects[handle].(*graph)
-		if e, ok := c.objects[handle].(*executable); ok {
-			g = e.graph
-		}
-		if g != nil && !g.isEmbedded && g.thread == conn.thread && g.anyRequest(func(work captured) bool { return slices.Contains(work.members, m) }) {
-			return c.objects[handle].resource()
-		}
-	}
-	return trace.Resource{}
 }

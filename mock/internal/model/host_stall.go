@@ -65,7 +65,7 @@ func (h *hostCall) fail(headline error, titleStart string) {
 	c := h.call.client()
 	ranks := c.ranksOf([]*deviceContext{h.call.stream.device})
 	err := ccl.Errorf(headline, "%s: the %s of %s has not returned", headline.Error(), h.call.brief(), finding.Name(ranks))
-	h.finish(c.model.record(finding.By(err, ranks...).Titled(titleStart + h.call.brief())))
+	h.finish(c.record(finding.By(err, ranks...).Titled(titleStart + h.call.brief())))
 }
 
 // dependsOn reports whether the operation waits for the other. With throughPeer, only a wait by way of another rank's call counts.

@@ -20,7 +20,7 @@ static void expect_invalidated(cudaStream_t origin) {
     EXPECT(cudaStreamIsCapturing(origin, &state) == cudaSuccess && state == cudaStreamCaptureStatusInvalidated);
     GIVES(cudaErrorStreamCaptureInvalidated, cudaMemsetAsync(device, 0, BYTES, origin));
     GIVES(cudaErrorStreamCaptureInvalidated, cudaStreamEndCapture(origin, &graph));
-    EXPECT(graph == NULL && cudaStreamSynchronize(origin) == cudaSuccess);
+    EXPECT(graph == NULL && cudaStreamIsCapturing(origin, &state) == cudaSuccess && state == cudaStreamCaptureStatusNone);
 }
 
 #define INVALIDATES(origin, result, call) (begin(origin), GIVES(result, call), expect_invalidated(origin))
@@ -110,6 +110,7 @@ static void wrong_graphs(void) {
     GIVES(cudaErrorInvalidValue, cudaGraphLaunch(exec, stream));
     OK(cudaGraphExecDestroy(exec));
     GIVES(cudaErrorInvalidValue, cudaGraphLaunch(exec, stream));
+    OK(cudaGraphCreate(&graph, 0));
     OK(cudaGraphAddEmptyNode(&first, graph, NULL, 0));
     OK(cudaGraphAddEmptyNode(&second, graph, &first, 1));
     OK(cudaGraphAddDependencies(graph, &second, &first, NULL, 1));
