@@ -66,6 +66,9 @@ func build(ctx context.Context, cc, folder string, limits timing.Program) error 
 	if err := os.CopyFS(folder, sources); err != nil {
 		return err
 	}
+	if err := installPython(folder); err != nil {
+		return err
+	}
 	ctx, cancel := awake.WithTimeout(ctx, limits.Compile, fmt.Errorf("the build took over %s", limits.Compile))
 	defer cancel()
 	b := builder{compiler: compiler, folder: folder, timing: limits}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -41,7 +42,8 @@ func isIntact(folder string) bool {
 func checksums(folder string) (string, error) {
 	paths, _ := fs.Glob(sources, "include/*.h") // the patterns are valid
 	parts, _ := fs.Glob(sources, "include/*/*.h")
-	paths = append(paths, parts...)
+	modules, _ := pythonModules()
+	paths = slices.Concat(paths, parts, modules)
 	paths = append(paths, filepath.Join("lib64", hubClient.name), preloaded, "version.txt")
 	for _, lib := range standIns {
 		for _, name := range append([]string{lib.name}, lib.aliases...) {

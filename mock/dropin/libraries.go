@@ -129,5 +129,7 @@ func fingerprint(cc string) string {
 		hash.Write(text)
 		return nil
 	})
+	_, modules := pythonModules()
+	hash.Write(modules)
 	return fmt.Sprintf("%.8x", hash.Sum(nil))
 }
