@@ -22,7 +22,7 @@ type Activity struct {
 // User is a process on one GPU.
 type User struct {
 	PID int
-	// Used is the memory of its buffers there, in bytes.
+	// Used is the memory that it has allocated there, in bytes.
 	Used int
 	// IsBusy says that one of its streams there has work that is not complete.
 	IsBusy bool
@@ -70,7 +70,11 @@ func (c *client) useOf(g gpu) (user User, isUser bool) {
 		switch o := object.(type) {
 		case *allocation:
 			if o.gpu == g {
-				user.Used += o.size
+				user.Used += o.room()
+			}
+		case *physicalHandle:
+			if o.physical.bytes.gpu == g {
+				user.Used += o.physical.bytes.size
 			}
 		case *stream:
 			if o.device.location == g.location && !o.last.isDone() {
