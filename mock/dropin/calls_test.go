@@ -97,3 +97,11 @@ func TestOverlappingBuffersRunIfTheyAreAllowed(t *testing.T) {
 		NewWithT(t).Expect(s.run(t, program, "threads", name, "wrong")).To(MatchRegexp(`(rank \d is right\n){3}`))
 	}
 }
+
+func TestAGroupThatATestLeavesOpenDoesNotSwallowTheNextTestsCalls(t *testing.T) {
+	t.Parallel()
+	s, flags := sanitizedIfPossible(t)
+	output, err := s.run(t, compile(t, "testdata/calls/left_open.c", flags...), "processes")
+	NewWithT(t).Expect(output).To(MatchRegexp(allRanksAreRight))
+	expectOneFinding(t, err, wanted(t, "testdata/calls/left_open.c"))
+}

@@ -655,6 +655,20 @@ _Static_assert(offsetof(struct one_sided, needs_window) == 40, "the place of Nee
 
 static inline void put_one_sided(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct one_sided)); }
 
+/* CallConfig is what matters of a call's ncclCollConfig_t. The zero CallConfig is the defaults. */
+struct call_config {
+    /* Terms is what the ranks must agree on, as in "maxCTAs 4". */
+    const char *terms;
+    /* NeedsWindow says that it forces an algorithm for symmetric windows. */
+    int64_t needs_window; /* bool */
+};
+
+static inline void put_call_config(struct frame *frame, const void *fields) {
+    const struct call_config *value = fields;
+    put_text(frame, value->terms);
+    put_word(frame, value->needs_window);
+}
+
 /* Call is one collective, transfer or copy. Its fields mean what those of ccl.Call do. */
 struct call {
     int64_t kind;
@@ -671,8 +685,7 @@ struct call {
     struct scalar scalar;
     /* OneSided makes a put or a signal of a send, and a wait for signals of a recv. */
     struct one_sided one_sided;
-    /* Config has what the ranks must agree on in the call's ncclCollConfig_t, as in "maxCTAs 4". It is empty for the defaults. */
-    const char *config;
+    struct call_config config;
     /* Site is where this call was made, which need not be where its group ended. */
     const char *site;
 };
@@ -691,7 +704,7 @@ static inline void put_call(struct frame *frame, const void *fields) {
     put_word(frame, value->peer);
     put_scalar(frame, &value->scalar);
     put_one_sided(frame, &value->one_sided);
-    put_text(frame, value->config);
+    put_call_config(frame, &value->config);
     put_text(frame, value->site);
 }
 

@@ -33,7 +33,7 @@ type call struct {
 	scalarBits  uint64
 	// staged is set where buffers overlap and that is allowed. The call then reads a copy, which is made as its operation starts.
 	staged *[]byte
-	// config is [wire.Call.Config].
+	// config is [wire.CallConfig.Terms].
 	config   string
 	oneSided *oneSided
 	// effect is what an injected fault does around it, or nil.

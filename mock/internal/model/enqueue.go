@@ -37,7 +37,7 @@ func (c *client) resolveGroup(request wire.Enqueue, effects []faults.Effect) ([]
 	overlaps := false
 	for i := range request.Calls {
 		requested := &request.Calls[i]
-		next := &call{Call: requested.ToCCL(), site: requested.Site, config: requested.Config, launch: c.model.progress, mayBlock: request.MayBlock}
+		next := &call{Call: requested.ToCCL(), site: requested.Site, config: requested.Config.Terms, launch: c.model.progress, mayBlock: request.MayBlock}
 		if effects != nil {
 			next.effect = &effects[i]
 		}
@@ -123,6 +123,9 @@ func (c *client) checkCall(next *call, requested *wire.Call) error {
 	}
 	if err := c.findOperands(next, requested.Scalar); err != nil {
 		return err
+	}
+	if requested.Config.NeedsWindow && !next.send.isInSymmetricWindow() && !next.recv.isInSymmetricWindow() {
+		return c.refusal(invalidArgument, act, "the config forces an algorithm for symmetric windows, and neither buffer is in one")
 	}
 	if next.oneSided != nil {
 		return c.checkOneSided(next)

@@ -62,7 +62,7 @@ func failOppositeOrders(a, b [2]*call) {
 		a[0].member.name(), a[0], a[0].member.comm.name, a[1], a[1].member.comm.name,
 		b[0].member.name(), b[0], b[0].member.comm.name, b[1], b[1].member.comm.name)
 	found := finding.Among(err, []int{a[0].member.label, b[0].member.label}, nil).Titled("deadlock in " + a[0].brief())
-	recorded := a[0].client().model.record(found)
+	recorded := a[0].member.comm.record(found)
 	for _, c := range a {
 		c.member.comm.fail(recorded)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
-var windowGone = mistake{kind: ccl.ErrMisuse, title: "window gone before"}
+var noWindow = mistake{kind: ccl.ErrMisuse, title: "missing window in"}
 
 // oneSided is what a put, a signal or a wait has besides the fields of a transfer.
 type oneSided struct {
@@ -50,7 +50,7 @@ func (c *client) checkOneSided(next *call) error {
 	case o.Signal < 0 || isWait != (next.Kind == ccl.Recv) || isWait && o.Times < 1:
 		return c.misuse(invalidArgument, act, "there is no such one-sided call")
 	case o.Kind != wire.OneSidedPut && o.NeedsWindow && next.member.extras.windows == 0:
-		return c.misuse(windowGone, act, "the communicator has no signals until a window is registered, unless NCCL_RMA_EAGER_INIT is 1")
+		return c.refusal(noWindow, act, "the communicator has no signals until a window is registered, unless NCCL_RMA_EAGER_INIT is 1")
 	case o.Kind != wire.OneSidedPut:
 		return nil
 	}
@@ -62,7 +62,7 @@ func (c *client) checkOneSided(next *call) error {
 	size := next.send.end - next.send.start
 	switch {
 	case size > 0 && !next.send.isInSymmetricWindow():
-		return c.misuse(invalidArgument, act, "the send buffer is not in a symmetric window")
+		return c.refusal(invalidArgument, act, "the send buffer is not in a symmetric window")
 	case own.refusesPuts:
 		return c.misuse(invalidArgument, act, "the window registered%s is for the device API alone", at(own.site))
 	case o.target == nil:
@@ -122,9 +122,9 @@ func (c *call) findTarget() (operand, error) {
 		return operand{}, nil
 	}
 	if peer.departure.kind != nil || target.allocation == nil || target.allocation.isGone {
-		rest := ccl.Errorf(windowGone.kind, " gave up the window registered%s before %s's %s had written to it: wait for the signal first",
+		rest := ccl.Errorf(noWindow.kind, " gave up the window registered%s before %s's %s had written to it: wait for the signal first",
 			at(target.site), c.member.name(), c)
-		return operand{}, c.client().model.record(finding.Of([]int{peer.label}, rest).Titled(windowGone.title + " " + c.brief()))
+		return operand{}, c.member.comm.record(finding.Of([]int{peer.label}, rest).Titled(noWindow.title + " " + c.brief()))
 	}
 	start := target.memory.Offset + c.oneSided.Offset
 	return operand{allocation: target.allocation, access: access{start: start, end: start + size, mode: writing}}, nil

@@ -55,7 +55,8 @@ func (op *operation) stageInputs() {
 	for _, c := range op.calls {
 		input, staged := c.send.bytes(), c.staged
 		if input != nil {
-			c.client().model.addWork(&Work{run: func(Allocator) { *staged = slices.Clone(input) }}, c.client())
+			run := withRegisteredMemory([]*call{c}, func(Allocator) { *staged = slices.Clone(input) })
+			c.client().model.addWork(&Work{run: run}, c.client())
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 const pageSize = 4096
 
 var (
-	stillRegistered = mistake{kind: ccl.ErrMisuse, title: "missing deregistration before"}
+	stillRegistered = mistake{kind: ccl.ErrLeak, title: "missing deregistration before"}
 	unfitForWindow  = mistake{kind: ccl.ErrMisuse, title: "wrong kind of memory in"}
 )
 
@@ -22,7 +22,7 @@ type registration struct {
 	handle uint64
 	site   string
 	memory wire.Range
-	// allocation is nil for host memory, which NCCL does not register, and once the registration has been withdrawn.
+	// allocation is nil for no bytes or host memory, which NCCL does not register, and once the registration has been withdrawn.
 	allocation *allocation
 	// lastUse is the latest call that uses it. A communicator's calls run in order.
 	lastUse *call
@@ -61,7 +61,7 @@ func (c *client) register(request wire.Register, site string) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if r.allocation.gpu.location == ccl.Host {
+	if r.allocation.gpu.location == ccl.Host || request.Memory.Size == 0 {
 		r.allocation = nil
 	}
 	return r.add(), nil
@@ -74,10 +74,10 @@ func (c *client) registerWindow(request wire.RegisterWindow, site string) (uint6
 		return 0, err
 	}
 	if !r.allocation.isVirtual() {
-		return 0, c.misuse(unfitForWindow, act, "the buffer created%s is not from ncclMemAlloc or cuMemCreate", at(r.allocation.site))
+		return 0, c.refusal(unfitForWindow, act, "the buffer created%s is not from ncclMemAlloc or cuMemCreate", at(r.allocation.site))
 	}
 	if request.Memory.Offset%pageSize != 0 {
-		return 0, c.misuse(invalidArgument, act, "the window starts %d bytes into its buffer, which is no multiple of %d", request.Memory.Offset, pageSize)
+		return 0, c.refusal(invalidArgument, act, "the window starts %d bytes into its buffer, which is no multiple of %d", request.Memory.Offset, pageSize)
 	}
 	m := r.member
 	m.extras.windows++
@@ -189,13 +189,18 @@ func (r *registration) handOver(others []*registration) bool {
 	return true
 }
 
-// checkUnregistered returns a finding if a sound communicator has the allocation registered. NCCL knows a registration by its addresses,
-// and would take the next buffer that is given those for this one.
-func (c *client) checkUnregistered(a *allocation, act action) error {
+// reportIfRegistered is for a free, which succeeds all the same. A registration that outlives its buffer is a leak, and a harmful one:
+// NCCL knows it by its addresses, and would take the next buffer that is given those for this one. After a failure nothing is reported.
+func (c *client) reportIfRegistered(a *allocation, act action) {
 	for _, m := range c.members {
 		if registrations := m.extras.registrations[a]; len(registrations) > 0 && m.failure() == nil && !m.comm.hasLoss {
-			return c.misuse(stillRegistered, act, "the buffer still has the %s made%s", registrations[0].noun(), at(registrations[0].site))
+			_ = c.record(c.misuse(stillRegistered, act, "the buffer still has the %s made%s", registrations[0].noun(), at(registrations[0].site)))
+			return
 		}
 	}
+}
+
+func (c *client) checkUnregistered(a *allocation, act action) error {
+	c.reportIfRegistered(a, act)
 	return nil
 }

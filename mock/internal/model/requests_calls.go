@@ -27,7 +27,7 @@ func (conn *connection) handleCalls(r *request) Reply {
 		return Reply{}
 	case wire.DropHeldCalls:
 		conn.thread.dropHeldCalls(func(heldCall) bool { return true })
-		return resultReply(wire.Result{Number: int64(c.model.findings.mistakes)})
+		return numberReply(c.model.findings.mistakes)
 	case wire.Register:
 		return handleReply(c.register(request, site))
 	case wire.RegisterWindow:

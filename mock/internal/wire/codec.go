@@ -551,6 +551,18 @@ func readOneSided(r *fieldReader) (v OneSided) {
 	return v
 }
 
+func (v CallConfig) appendFields(frame []byte) []byte {
+	frame = appendText(frame, v.Terms)
+	frame = appendBool(frame, v.NeedsWindow)
+	return frame
+}
+
+func readCallConfig(r *fieldReader) (v CallConfig) {
+	v.Terms = r.text("CallConfig.Terms")
+	v.NeedsWindow = r.bool("CallConfig.NeedsWindow")
+	return v
+}
+
 func (v Call) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Kind)
 	frame = appendWord(frame, v.Comm)
@@ -564,7 +576,7 @@ func (v Call) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Peer)
 	frame = v.Scalar.appendFields(frame)
 	frame = v.OneSided.appendFields(frame)
-	frame = appendText(frame, v.Config)
+	frame = v.Config.appendFields(frame)
 	frame = appendText(frame, v.Site)
 	return frame
 }
@@ -582,7 +594,7 @@ func readCall(r *fieldReader) (v Call) {
 	v.Peer = readWord[int](r, "Call.Peer")
 	v.Scalar = readScalar(r)
 	v.OneSided = readOneSided(r)
-	v.Config = r.text("Call.Config")
+	v.Config = readCallConfig(r)
 	v.Site = r.text("Call.Site")
 	return v
 }
@@ -607,7 +619,7 @@ func readEnqueue(r *fieldReader) (v Enqueue) {
 	v.MayBlock = r.bool("Enqueue.MayBlock")
 	v.DeferReply = r.bool("Enqueue.DeferReply")
 	v.InProgress = r.bool("Enqueue.InProgress")
-	v.Calls = readSlice(r, "Enqueue.Calls", 216, readCall)
+	v.Calls = readSlice(r, "Enqueue.Calls", 224, readCall)
 	return v
 }
 
@@ -657,7 +669,7 @@ func (v HoldCalls) appendFields(frame []byte) []byte {
 }
 
 func readHoldCalls(r *fieldReader) (v HoldCalls) {
-	v.Calls = readSlice(r, "HoldCalls.Calls", 216, readCall)
+	v.Calls = readSlice(r, "HoldCalls.Calls", 224, readCall)
 	return v
 }
 

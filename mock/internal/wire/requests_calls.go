@@ -18,10 +18,17 @@ type Call struct {
 	Scalar Scalar
 	// OneSided makes a put or a signal of a send, and a wait for signals of a recv.
 	OneSided OneSided
-	// Config has what the ranks must agree on in the call's ncclCollConfig_t, as in "maxCTAs 4". It is empty for the defaults.
-	Config string
+	Config   CallConfig
 	// Site is where this call was made, which need not be where its group ended.
 	Site string
+}
+
+// CallConfig is what matters of a call's ncclCollConfig_t. The zero CallConfig is the defaults.
+type CallConfig struct {
+	// Terms is what the ranks must agree on, as in "maxCTAs 4".
+	Terms string
+	// NeedsWindow says that it forces an algorithm for symmetric windows.
+	NeedsWindow bool
 }
 
 // ScalarKind says where the scalar of a PreMulSum is.

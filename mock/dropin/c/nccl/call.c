@@ -49,9 +49,10 @@ ncclResult_t call_check_comm(const char *function, site where, ncclComm_t comm) 
 
 /* Gives the call what its config says, and the group its options. Returns whether NCCL would take the config. */
 static bool configure(const char *function, const struct ncclComm *comm, const ncclCollConfig_t *config, struct call *call) {
-    if (needs_launch(comm, call) && !call_config_can_be_honored(config, call->kind, function, call->site)) return false;
+    if (call->count != 0 && !call_config_can_be_honored(config, call->kind, function, call->site)) return false;
     struct call_options options = call_config_options(config, call);
-    call->config = options.terms;
+    call->config.terms = options.terms;
+    call->config.needs_window = needs_launch(comm, call) && call_config_needs_window(config, call->kind);
     group_add_options(options);
     return true;
 }

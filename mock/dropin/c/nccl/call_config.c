@@ -7,14 +7,10 @@
 
 bool call_config_read(const ncclCollConfig_t *given, ncclCollConfig_t *config, const char *function, site where) {
     *config = (ncclCollConfig_t)NCCL_COLLCONFIG_INITIALIZER;
+    config->magic = 0;
     memcpy(config, given, given->size < sizeof *config ? given->size : sizeof *config);
     if (config->magic != NCCL_API_MAGIC) {
         acmock_refuse(where, "%s: the config was not initialized with NCCL_COLLCONFIG_INITIALIZER", function);
-        return false;
-    }
-    if (given->size == 0) {
-        /* NCCL takes this for the defaults. */
-        acmock_report(where, "%s: the config was not initialized with NCCL_COLLCONFIG_INITIALIZER", function);
         return false;
     }
     if (config->forceAlgSelection != 0 && config->forceAlgSelection != 1) {
@@ -36,6 +32,10 @@ enum {
     FOR_ANY = FOR_ALL_REDUCE | FOR_HALVES | 1 << KIND_BROADCAST | 1 << KIND_REDUCE,
 };
 
+/* An algorithm whose name starts so needs buffers in a symmetric window. */
+#define SYMMETRIC_PREFIX "SYMK_"
+
+/* An all-to-all, a gather and a scatter have none. */
 static const struct algorithm {
     const char *name;
     int kinds;
@@ -72,25 +72,26 @@ static const struct algorithm {
 
 /* A term is the start of some algorithms' names, in any case, or "^" and that for all the others.
  * Returns the kinds of call that they serve, or -1 if no name starts so. */
-static int kinds_of_term(const char *term, size_t length) {
+static int kinds_of_term(const char *term, size_t length, bool has_window) {
     bool is_negated = term[0] == '^';
-    int named = 0;
-    int others = 0;
+    bool is_known = false;
+    int kinds = 0;
     for (size_t i = 0; i < sizeof algorithms / sizeof *algorithms; i++) {
-        if (strncasecmp(algorithms[i].name, term + is_negated, length - is_negated) == 0) named |= algorithms[i].kinds;
-        else others |= algorithms[i].kinds;
+        bool is_named = strncasecmp(algorithms[i].name, term + is_negated, length - is_negated) == 0;
+        bool is_usable = has_window || strncmp(algorithms[i].name, SYMMETRIC_PREFIX, strlen(SYMMETRIC_PREFIX)) != 0;
+        is_known = is_known || is_named;
+        if (is_usable && is_named != is_negated) kinds |= algorithms[i].kinds;
     }
-    if (named == 0 || length == is_negated) return -1;
-    return is_negated ? others : named;
+    return is_known && length > is_negated ? kinds : -1;
 }
 
 /* A selection is terms with commas between them. Returns the kinds of call that they serve, and none if any term is unknown. */
-static int kinds_of_selection(const char *selection) {
+static int kinds_of_selection(const char *selection, bool has_window) {
     int kinds = 0;
     for (const char *term = selection + strspn(selection, ", \t"); *term != 0; term += strspn(term, ", \t")) {
         size_t length = strcspn(term, ",");
         while (isblank((unsigned char)term[length - 1])) length--;
-        int served = kinds_of_term(term, length);
+        int served = kinds_of_term(term, length, has_window);
         if (served < 0) return 0;
         kinds |= served;
         term += length;
@@ -100,11 +101,14 @@ static int kinds_of_selection(const char *selection) {
 
 static bool has_selection(const ncclCollConfig_t *config) { return config->algSelection != NULL && config->algSelection[0] != 0; }
 
+static bool forces_selection(const ncclCollConfig_t *config) { return has_selection(config) && config->forceAlgSelection; }
+
+bool call_config_needs_window(const ncclCollConfig_t *config, enum kind kind) {
+    return forces_selection(config) && (kinds_of_selection(config->algSelection, false) & 1 << kind) == 0;
+}
+
 bool call_config_can_be_honored(const ncclCollConfig_t *config, enum kind kind, const char *function, site where) {
-    /* NCCL makes the other collectives of transfers, and never looks at their selection. */
-    bool has_algorithms = (FOR_ANY & 1 << kind) != 0;
-    if (!has_algorithms || !has_selection(config) || !config->forceAlgSelection) return true;
-    if ((kinds_of_selection(config->algSelection) & 1 << kind) != 0) return true;
+    if (!forces_selection(config) || (kinds_of_selection(config->algSelection, true) & 1 << kind) != 0) return true;
     acmock_refuse(where, "%s: the config's algSelection \"%s\" is unknown, or has no algorithm for this collective", function, config->algSelection);
     return false;
 }

@@ -19,6 +19,8 @@ struct call_options {
 HIDDEN bool call_config_read(const ncclCollConfig_t *given, ncclCollConfig_t *config, const char *function, site where);
 /* Returns false, and reports it, if the config forces a choice of algorithms that has none for this kind of call. */
 HIDDEN bool call_config_can_be_honored(const ncclCollConfig_t *config, enum kind kind, const char *function, site where);
+/* Returns whether it forces a choice that has only algorithms for symmetric windows. */
+HIDDEN bool call_config_needs_window(const ncclCollConfig_t *config, enum kind kind);
 
 HIDDEN struct call_options call_config_options(const ncclCollConfig_t *config, const struct call *call);
 

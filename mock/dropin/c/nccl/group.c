@@ -3,25 +3,19 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "errors.h"
-#include "group_rules.h"
+#include "../client/tests.h"
 
+static __thread struct group group;
+
+/* What the thread has between an ncclGroupStart and its end. */
 static __thread struct {
     int depth;
-    ncclResult_t failure;
-    struct call *calls;
-    size_t call_count;
+    /* Where the outermost start was, and in which test of a suite. */
+    site where;
+    struct test test;
     /* The hub has been told of so many of the calls, though they are not launched. */
     size_t held_count;
-    /* One for each call that has a config. */
-    struct call_options *options;
-    size_t options_count;
-    struct queued_window *windows;
-    size_t window_count;
-    /* Each communicator that has something to launch, or a queued activity. */
-    struct ncclComm **comms;
-    size_t comm_count;
-} group;
+} opening;
 
 /* Returns the array with room for one more item. Its room doubles whenever its count is a power of two. */
 static void *with_room(void *array, size_t count, size_t item_size) {
@@ -33,124 +27,46 @@ static void *with_room(void *array, size_t count, size_t item_size) {
 }
 
 static void empty_group(void) {
-    group.failure = ncclSuccess;
-    free(group.calls);
-    group.calls = NULL;
-    group.call_count = 0;
     for (size_t i = 0; i < group.options_count; i++) free(group.options[i].terms);
-    free(group.options);
-    group.options = NULL;
-    group.options_count = 0;
-    free(group.windows);
-    group.windows = NULL;
-    group.window_count = 0;
     for (size_t i = 0; i < group.comm_count; i++) comm_unclaim(group.comms[i]);
+    free(group.calls);
+    free(group.options);
+    free(group.windows);
     free(group.comms);
-    group.comms = NULL;
-    group.comm_count = 0;
+    group = (struct group){0};
+}
+
+static ncclResult_t launch(site where) {
+    ncclResult_t result = launch_group(&group, where);
+    empty_group();
+    return result;
 }
 
 /* The hub hears of an open group only if the thread does something else meanwhile, which may be to read a result too early. */
 static void hold_calls(void) {
-    size_t first = group.held_count;
-    group.held_count = group.call_count;
+    size_t first = opening.held_count;
+    opening.held_count = group.call_count;
     ASK(hold_calls, NULL, .calls = group.calls + first, .calls_length = group.call_count - first);
 }
 
 static void drop_held_calls(void) {
     acmock_before_next_request(NULL);
-    if (group.held_count > 0) ASK(drop_held_calls, NULL);
-    group.held_count = 0;
+    if (opening.held_count > 0) ASK(drop_held_calls, NULL);
+    opening.held_count = 0;
 }
 
-static ncclResult_t register_windows(void) {
-    for (size_t i = 0; i < group.window_count; i++) {
-        struct queued_window *window = &group.windows[i];
-        struct reply reply = acmock_ask(register_window_request(&window->request), window->where);
-        /* It is the driver that refuses memory of the wrong kind. */
-        if (reply.status == STATUS_MISUSE) return ncclUnhandledCudaError;
-        if (reply.status != STATUS_OK) return nccl_result(reply.status);
-        *window->output = (ncclWindow_t)(uintptr_t)reply.result.handle;
-    }
-    return ncclSuccess;
-}
-
-/* As NCCL does before CUDA 12.3, this records each event just before the launch. It says nothing of the call's end. */
-static ncclResult_t record_launch_events(void) {
-    for (size_t i = 0; i < group.options_count; i++) {
-        const struct call_options *options = &group.options[i];
-        if (options->launch_event == NULL) continue;
-        int64_t event = (intptr_t)options->launch_event;
-        enum status status = ASK(check_launch_event, options->where, .event = event).status;
-        if (status == STATUS_OK) status = ASK(record_event, options->where, .event = event, .stream = options->stream).status;
-        if (status != STATUS_OK) return ncclUnhandledCudaError;
-    }
-    return ncclSuccess;
-}
-
-/* Hands the hub the group's inits, splits, windows and calls. */
-static ncclResult_t submit_group(bool blocking) {
-    for (size_t i = 0; i < group.comm_count; i++)
-        if (!init_is_apart_from_calls(group.comms[i], group.calls, group.call_count)) return ncclInvalidUsage;
-    for (size_t i = 0; i < group.comm_count; i++) {
-        ncclResult_t result = comm_start(group.comms[i]);
-        if (result != ncclSuccess) return result;
-    }
-    ncclResult_t result = register_windows();
-    if (result != ncclSuccess || group.call_count == 0) return result;
-    for (size_t i = 0; i < group.comm_count; i++)
-        if (!transfers_to_self_are_paired(group.comms[i], group.calls, group.call_count)) return ncclInvalidUsage;
-    if (!options_suit_one_group(group.options, group.options_count)) return ncclInvalidUsage;
-    result = record_launch_events();
-    if (result != ncclSuccess) return result;
-    struct enqueue_request enqueue = {.may_block = blocking, .in_progress = !blocking, .calls = group.calls, .calls_length = group.call_count};
-    return nccl_result(acmock_ask(enqueue_request(&enqueue), NULL).status);
-}
-
-/* Waits for the other ranks to register the group's windows. After a failure, it leaves the program none. */
-static ncclResult_t await_windows(ncclResult_t result) {
-    for (size_t i = 0; i < group.window_count; i++) {
-        struct queued_window *window = &group.windows[i];
-        if (result == ncclSuccess) result = nccl_result(ASK(await_launch, window->where, .comm = window->request.comm, .mode = acmock_blocking()).status);
-        if (result != ncclSuccess) *window->output = NULL;
-    }
-    return result;
-}
-
-/* Finishes the activities of communicators that block. Returns the first failure, which may be the result of submitting them. */
-static ncclResult_t await_group(ncclResult_t result, site where) {
-    for (size_t i = 0; i < group.comm_count; i++) {
-        if (group.comms[i]->activity == IDLE) continue;
-        /* After a failure, the ranks that it waits for may never come. */
-        enum mode mode = result == ncclSuccess ? acmock_blocking() : MODE_POLL;
-        ncclResult_t finished = comm_finish(group.comms[i], mode, where);
-        if (result == ncclSuccess) result = finished;
-    }
-    return await_windows(result);
-}
-
-/* Leaves the result for ncclCommGetAsyncError. NCCL launches in a thread of its own, so only an earlier call's failure is returned. */
-static ncclResult_t detach_group(ncclResult_t result) {
-    for (size_t i = 0; i < group.comm_count; i++) {
-        struct ncclComm *comm = group.comms[i];
-        if (result != ncclSuccess) comm->error = result;
-        else if (comm->activity == IDLE) comm->activity = LAUNCHING;
-    }
-    return group.failure != ncclSuccess ? group.failure : ncclInProgress;
-}
-
-static ncclResult_t launch(site where) {
-    bool blocking = group.comm_count == 0 || group.comms[0]->blocking;
-    ncclResult_t result = group.failure;
-    if (result == ncclSuccess) result = submit_group(blocking);
-    /* What a failure has kept from starting is dropped. */
+/* A test that fails between a start and its end leaves the group open, which must not swallow the next test's calls. */
+static void end_group_of_other_test(void) {
+    if (opening.depth == 0 || opening.test.id == 0 || opening.test.id == acmock_test_id()) return;
+    drop_held_calls();
     for (size_t i = 0; i < group.comm_count; i++) group.comms[i]->queued = IDLE;
-    result = blocking ? await_group(result, where) : detach_group(result);
     empty_group();
-    return result;
+    opening.depth = 0;
+    acmock_report_in(opening.test.name, opening.where, "ncclGroupStart: the test ended with the group still open");
 }
 
 bool group_admits(bool blocking, const char *function, site where) {
+    end_group_of_other_test();
     if (group.comm_count == 0 || group.comms[0]->blocking == blocking) return true;
     acmock_report(where, "%s: a group cannot hold both blocking and non-blocking communicators", function);
     return false;
@@ -163,6 +79,7 @@ static bool is_in_group(const struct ncclComm *comm) {
 }
 
 ncclResult_t group_add(struct ncclComm *comm, const struct call *call, site where) {
+    end_group_of_other_test();
     if (comm != NULL && !is_in_group(comm)) {
         group.comms = with_room(group.comms, group.comm_count, sizeof *group.comms);
         group.comms[group.comm_count++] = comm;
@@ -171,24 +88,27 @@ ncclResult_t group_add(struct ncclComm *comm, const struct call *call, site wher
     if (call != NULL) {
         group.calls = with_room(group.calls, group.call_count, sizeof *group.calls);
         group.calls[group.call_count++] = *call;
-        if (group.depth > 0) acmock_before_next_request(hold_calls);
+        if (opening.depth > 0) acmock_before_next_request(hold_calls);
     }
-    return group.depth > 0 ? ncclSuccess : launch(where);
+    return opening.depth > 0 ? ncclSuccess : launch(where);
 }
 
 void group_add_options(struct call_options options) {
+    end_group_of_other_test();
     group.options = with_room(group.options, group.options_count, sizeof *group.options);
     group.options[group.options_count++] = options;
 }
 
 ncclResult_t group_add_window(struct ncclComm *comm, struct queued_window window) {
+    end_group_of_other_test();
     group.windows = with_room(group.windows, group.window_count, sizeof *group.windows);
     group.windows[group.window_count++] = window;
     return group_add(comm, NULL, window.where);
 }
 
 ncclResult_t group_fail(ncclResult_t result) {
-    if (group.depth > 0 && result != ncclSuccess) group.failure = result;
+    end_group_of_other_test();
+    if (opening.depth > 0 && result != ncclSuccess) group.failure = result;
     return result;
 }
 
@@ -202,18 +122,16 @@ static pthread_key_t thread_end;
 
 static void check_group_ended(void *value UNUSED) {
     acmock_before_next_request(NULL);
-    bool has_calls_pending = group.depth > 0 && group.call_count > 0 && group.failure == ncclSuccess;
+    bool has_calls_pending = opening.depth > 0 && group.call_count > 0 && group.failure == ncclSuccess;
     if (has_calls_pending && ASK(drop_held_calls, NULL).result.number == 0)
-        acmock_report(group.calls[0].site, "exited with calls pending: no ncclGroupEnd followed this one");
+        acmock_report_in(opening.test.name, group.calls[0].site, "exited with calls pending: no ncclGroupEnd followed this one");
     empty_group();
 }
 
 static void forget_group_in_child(void) {
-    group.depth = 0;
-    group.call_count = 0;
-    group.held_count = 0;
-    group.window_count = 0;
-    group.comm_count = 0;
+    opening.depth = 0;
+    opening.held_count = 0;
+    group = (struct group){0};
     acmock_before_next_request(NULL);
 }
 
@@ -224,23 +142,31 @@ __attribute__((constructor)) static void watch_threads(void) {
 
 __attribute__((destructor)) static void check_at_exit(void) { check_group_ended(NULL); }
 
-void group_start(void) {
-    if (group.depth == 0) pthread_setspecific(thread_end, &group);
-    group.depth++;
+static void start_at(site where) {
+    end_group_of_other_test();
+    if (opening.depth == 0) {
+        pthread_setspecific(thread_end, &group);
+        opening.where = where;
+        acmock_running_test(&opening.test);
+    }
+    opening.depth++;
 }
 
+void group_start(void) { start_at(NULL); }
+
 ncclResult_t group_end(site where) {
-    if (group.depth == 0) {
-        acmock_report(where, "ncclGroupEnd: this thread has no open group");
+    end_group_of_other_test();
+    if (opening.depth == 0) {
+        acmock_refuse(where, "ncclGroupEnd: this thread has no open group");
         return ncclInvalidUsage;
     }
-    group.depth--;
-    if (group.depth > 0) return ncclSuccess;
+    opening.depth--;
+    if (opening.depth > 0) return ncclSuccess;
     drop_held_calls();
     return launch(where);
 }
 
-bool group_is_about_to_launch(void) { return group.depth == 1 && group.failure == ncclSuccess; }
+bool group_is_about_to_launch(void) { return opening.depth == 1 && group.failure == ncclSuccess; }
 
 static const struct ncclComm *comm_in_group(int64_t handle) {
     for (size_t i = 0; i < group.comm_count; i++)
@@ -261,7 +187,7 @@ void group_withdraw_launches(void (*visit)(const struct ncclComm *, const struct
 }
 
 ncclResult_t ncclGroupStart(void) {
-    group_start();
+    start_at(CALLER);
     return ncclSuccess;
 }
 

@@ -3,16 +3,9 @@
 #define ALLCHECK_NCCL_GROUP_H
 
 #include "api.h"
-#include "call_config.h"
 #include "comm.h"
 #include "group_rules.h"
-
-/* A window that is to be registered when the group ends. */
-struct queued_window {
-    struct register_window_request request;
-    site where;
-    ncclWindow_t *output;
-};
+#include "launch.h"
 
 /* Groups nest, and only the end of the outermost launches anything. An end with no start is reported. */
 HIDDEN void group_start(void);

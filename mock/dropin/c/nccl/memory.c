@@ -37,13 +37,20 @@ static struct range range_of(const void *buffer, size_t size) {
     return range;
 }
 
+static bool is_known_to_driver(const void *buffer, const char *function, site where) {
+    if (acmock_location(buffer) != LOCATION_PAGEABLE) return true;
+    acmock_refuse(where, "%s: the buffer is not device or pinned memory", function);
+    return false;
+}
+
 ncclResult_t ncclCommRegister(const ncclComm_t comm, void *buffer, size_t size, void **handle) {
     site where = CALLER;
     ncclResult_t result = check_formed(comm, __func__, where);
     if (result != ncclSuccess) return result;
     if (!is_given(handle, "the pointer for the handle", __func__, where)) return ncclInvalidArgument;
     *handle = NULL;
-    if (size == 0 || is_turned_off("NCCL_LOCAL_REGISTER")) return ncclSuccess;
+    if (is_turned_off("NCCL_LOCAL_REGISTER")) return ncclSuccess;
+    if (!is_known_to_driver(buffer, __func__, where)) return ncclUnhandledCudaError;
     struct reply reply = ASK(register, where, .comm = comm->handle, .memory = range_of(buffer, size));
     *handle = (void *)(uintptr_t)reply.result.handle;
     return nccl_result(reply.status);
@@ -58,8 +65,15 @@ static bool is_valid_window(const void *buffer, size_t size, int flags, const ch
         acmock_refuse(where, "%s: NCCL_WIN_COLL_SYMMETRIC cannot be combined with NCCL_WIN_GIN_ONLY", function);
         return false;
     }
+    if ((flags & NCCL_WIN_CFT_COUNTED) != 0) {
+        acmock_refuse(where, "%s: the mock's GPUs, like an H100, cannot serve NCCL_WIN_CFT_COUNTED", function);
+        return false;
+    }
     return true;
 }
+
+/* NCCL looks a window up in a table of its own, and takes a miss for an internal error. */
+static ncclResult_t window_result(enum status status) { return status == STATUS_INVALID ? ncclInternalError : nccl_result(status); }
 
 ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *buffer, size_t size, ncclWindow_t *window, int flags) {
     site where = CALLER;
@@ -70,6 +84,7 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *buffer, size_t size, 
     if (is_turned_off("NCCL_WIN_ENABLE")) return ncclSuccess;
     ncclResult_t result = comm_check_ready(comm, __func__, where);
     if (result != ncclSuccess) return group_fail(result);
+    if (!is_known_to_driver(buffer, __func__, where)) return group_fail(ncclUnhandledCudaError);
     if (!group_admits(comm->blocking, __func__, where)) return group_fail(ncclInvalidArgument);
     struct register_window_request request = {
         .comm = comm->handle,
@@ -93,7 +108,7 @@ ncclResult_t ncclWinGetUserPtr(ncclComm_t comm, ncclWindow_t window, void **poin
     if (!is_given(window, "the window", __func__, where)) return ncclInvalidArgument;
     struct reply reply = ASK(window_address, where, .comm = comm->handle, .window = (intptr_t)window);
     *pointer = (void *)(intptr_t)reply.result.number;
-    return nccl_result(reply.status);
+    return window_result(reply.status);
 }
 
 ncclResult_t ncclCommDeregister(const ncclComm_t comm, void *handle) {
@@ -108,5 +123,5 @@ ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t window) {
     site where = CALLER;
     ncclResult_t result = check_formed(comm, __func__, where);
     if (result != ncclSuccess || window == NULL) return result;
-    return nccl_result(ASK(deregister, where, .comm = comm->handle, .registration = (intptr_t)window, .is_window = true).status);
+    return window_result(ASK(deregister, where, .comm = comm->handle, .registration = (intptr_t)window, .is_window = true).status);
 }

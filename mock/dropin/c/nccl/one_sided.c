@@ -79,6 +79,10 @@ static ncclResult_t add_wait(const ncclWaitSignalDesc_t *wait, ncclComm_t comm, 
         return group_fail_call(comm, ncclInvalidArgument);
     }
     if (!name_signal(&given.one_sided, comm, wait->sigIdx, wait->ctx, function, where)) return group_fail_call(comm, ncclInvalidArgument);
+    if (wait->peer < 0 || wait->peer >= comm->size) {
+        acmock_refuse(where, "%s: a descriptor's peer is %d, and the communicator's last rank is %d", function, wait->peer, comm->size - 1);
+        return group_fail_call(comm, ncclInternalError);
+    }
     return call_issue(function, where, given, comm, stream);
 }
 

@@ -209,6 +209,18 @@ CASE(a_forced_algorithm_suits_the_collective) {
     }
 }
 
+/* want: ^rank 1: all-reduce.* at @1: the config forces an algorithm for symmetric windows, and neither buffer is in one */
+/* result: 4 */
+CASE(a_symmetric_algorithm_needs_a_window) {
+    struct window window = open_window(r->comm, NCCL_WIN_COLL_SYMMETRIC);
+    int *data = r->odd ? r->send : ramp(window.data, COUNT, r->number);
+    ncclCollConfig_t config = NCCL_COLLCONFIG_INITIALIZER;
+    config.algSelection = "symk";
+    CHECK(ncclAllReduceConfig(data, data, COUNT, ncclInt, ncclSum, r->comm, r->stream, &config)); /* @1 */
+    expect_sum(r, data);
+    close_window(r->comm, window);
+}
+
 /* want: ^rank 1: a group takes one launchCompletionEvent for a communicator, and has one from @1, at @1 */
 /* result: 5 */
 CASE(a_group_has_one_launch_event) {

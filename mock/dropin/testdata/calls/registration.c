@@ -55,6 +55,7 @@ CASE(a_window_ends_with_its_communicator) {
     struct window window = open_window(other, NCCL_WIN_DEFAULT);
     if (!r->odd) CHECK(ncclCommDestroy(other));
     CHECK(ncclMemFree(window.data)); /* @1 */
+    if (r->odd) CHECK(ncclCommDestroy(other));
 }
 
 /* want: the window differs\n +ranks 0,2 .*byte 0 of symmetric window 1.*@1\n +rank 1 .*byte 0 of symmetric window 2.*@1 */
