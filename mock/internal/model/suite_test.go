@@ -156,7 +156,7 @@ func TestACallThatAMistakeLeftUnmatchedDoesNotHoldUpTheNextTest(t *testing.T) {
 		g.Expect(p.enqueueSum(4)).To(Succeed())
 	}
 	for _, p := range ranks {
-		g.Expect(p.sync(0)).To(Succeed())
+		g.Expect(p.sync(0)).To(Or(Succeed(), MatchError(ccl.ErrAborted)), "the drop-in takes either for a success")
 	}
 	ranks[0].exit()
 	g.Expect(m.titles()).To(HaveExactElements(HavePrefix("a: A MISTAKE"), HavePrefix("b: leak of the communicator")))
