@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/finding"
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
@@ -63,6 +64,36 @@ func TestWhatARunOnTheMockAmountsTo(t *testing.T) {
 		}
 	}
 	golden.Failure(t, "mock", strings.Join(printed, "\n\n"))
+}
+
+func TestWhatFailsNothingIsStillTold(t *testing.T) {
+	g, s := NewWithT(t), settings.Default()
+	s.ReportDir = t.TempDir()
+	leak, mistake := ccl.Errorf(ccl.ErrLeak, "A LEAK"), ccl.Errorf(ccl.ErrMismatch, "A MISMATCH")
+	notes := finding.Notes{Remarks: []error{errors.New("A REMARK")}, SkippedKernels: 3}
+	result := judgeMockRun(mockRun{err: errors.Join(leak), programExit: &proc.Exit{}, notes: notes}, true)
+	const unchecked = "data was not checked: --skip-kernels skipped 3 kernel launches"
+	g.Expect(result.summary()).To(HaveExactElements(HaveSuffix("A LEAK"), HaveSuffix("A REMARK"), unchecked))
+
+	record, err := beginMockReport(s, "v1", []string{"./train"})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(record.finish(result)).To(Equal(s.ReportDir))
+	g.Expect(report.Read(s.ReportDir)).To(And(HaveField("Verdict", report.Pass), HaveField("Program.SkippedKernels", 3),
+		HaveField("Warnings", []string{unchecked, "A LEAK", "A REMARK"})))
+	for _, name := range []string{"junit.xml", "report.html"} {
+		g.Expect(os.ReadFile(filepath.Join(s.ReportDir, name))).To(ContainSubstring(unchecked), name)
+	}
+
+	mixed := judgeMockRun(mockRun{err: errors.Join(leak, mistake), programExit: &proc.Exit{}}, true)
+	g.Expect(mixed.status).To(Equal(verdict.Fail))
+	g.Expect(mixed.findings).To(ConsistOf(mistake))
+}
+
+func TestAReplayKeepsTheMocksSwitches(t *testing.T) {
+	s := settings.Default()
+	s.Mock.SkipKernels = true
+	s.Mock.Devices = 2
+	NewWithT(t).Expect(Program{}.mockCommandLine(s, true)).To(HaveSuffix(" mock --mock-devices 2 --skip-kernels --allow-leaks --config /dev/null --"))
 }
 
 func TestARunWhoseReportsAreMissingIsNoPass(t *testing.T) {

@@ -133,7 +133,9 @@ func (w *watcher) look() {
 	isWaiting := len(w.pulse.Waiting) > 0
 	suite := w.hub.Suite()
 	isStuck := w.checkStuck(isWaiting || hasErred || suite.HasExpectedMistake, suite.IsSuite && !isWaiting)
-	w.excuseSlowRanks(now)
+	if !hasErred {
+		w.excuseSlowRanks(now)
+	}
 	isSilent := !isWaiting && len(w.pulse.Processes) > 0 && now.Sub(w.quietSince) > w.timeout
 	switch {
 	case isStuck && isWaiting:
