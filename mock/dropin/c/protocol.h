@@ -101,6 +101,9 @@ enum one_sided_kind {
 /* OuterTestVariable holds the value that pytest's had when the program was started. */
 #define OUTER_TEST_VARIABLE "_ALLCHECK_OUTER_TEST"
 
+/* MaxTestName is the room in bytes for a test's name. A longer one is cut. */
+#define MAX_TEST_NAME 512
+
 /* CaptureMode says which captures forbid a thread the calls that CUDA takes for unsafe. CUDA numbers them alike. */
 enum capture_mode {
     /* CaptureGlobal forbids them to all threads that are in this mode too. */

@@ -12,6 +12,9 @@ const (
 	OuterTestVariable = "_ALLCHECK_OUTER_TEST"
 )
 
+// MaxTestName is the room in bytes for a test's name. A longer one is cut.
+const MaxTestName = 512
+
 // ReportMisuse records a mistake that a drop-in library has seen for itself. The reply's error is the finding.
 //
 //wire:request "refused call"

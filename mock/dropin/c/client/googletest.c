@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../protocol.h"
 #include "symbols.h"
-#include "tests.h"
 
 /* testing::UnitTest::GetInstance, its current_test_info, and the start of any constructor of testing::TestInfo. */
 #define GET_INSTANCE "_ZN7testing8UnitTest11GetInstanceEv"

@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../protocol.h"
 #include "googletest.h"
 #include "symbols.h"
 
@@ -19,7 +18,7 @@ static bool has_googletest;
 static bool has_rust_harness;
 
 static bool find_rust_harness(const char *symbol, uintptr_t address UNUSED, void *state UNUSED) {
-    has_rust_harness = strncmp(symbol, "_", 1) == 0 && strstr(symbol, "4test16test_main_static") != NULL;
+    has_rust_harness = strstr(symbol, "4test16test_main_static") != NULL;
     return has_rust_harness;
 }
 

@@ -6,9 +6,7 @@
 #include <stdint.h>
 
 #include "../attributes.h"
-
-/* The room for a test's name. A longer one is cut. */
-#define MAX_TEST_NAME 512
+#include "../protocol.h"
 
 struct test {
     /* It is "" outside any test. */
