@@ -24,12 +24,12 @@ static void reset_in_child(void) {
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, reset_in_child); }
 
-/* The hub knows which bytes of a buffer the copy is about, so the request need only say how many. */
+/* Only a GPU's memory is reached through the hub. That knows which bytes of a buffer the copy is about, so the request need only say how many. */
 static void copy(void *to, const void *from, size_t size) {
-    if (acmock_location(to) != LOCATION_PAGEABLE) {
+    if (acmock_location(to) >= 0) {
         struct write_request request = {.target.size = (int64_t)size};
         acmock_ask_with(write_request(&request), NULL, (struct payload){.outgoing = from, .size = size});
-    } else if (acmock_location(from) != LOCATION_PAGEABLE) {
+    } else if (acmock_location(from) >= 0) {
         struct read_request request = {.source.size = (int64_t)size};
         acmock_ask_with(read_request(&request), NULL, (struct payload){.incoming = to, .size = size});
     } else {

@@ -76,9 +76,9 @@ typedef struct CUgraphNodeParams_st {
         long long reserved1[29];
         CUDA_KERNEL_NODE_PARAMS kernel;
         CUDA_MEMCPY_NODE_PARAMS memcpy;
-        CUDA_MEMSET_NODE_PARAMS memset;
-        CUDA_HOST_NODE_PARAMS host;
-        struct { CUgraph graph; } graph;
+        struct { CUdeviceptr dst; size_t pitch; unsigned value, elementSize; size_t width, height; CUcontext ctx; } memset;
+        struct { CUhostFn fn; void *userData; unsigned syncMode; } host;
+        struct { CUgraph graph; int ownership; } graph;
         struct { CUevent event; } eventWait, eventRecord;
     };
     long long reserved2;

@@ -66,11 +66,11 @@ struct cudaGraphNodeParams {
     int reserved0[3];
     union {
         long long reserved1[29];
-        struct cudaKernelNodeParams kernel;
+        struct { void *func; dim3 gridDim, blockDim; unsigned sharedMemBytes; void **kernelParams, **extra, *ctx; int functionType; } kernel;
         struct cudaMemcpyNodeParams memcpy;
-        struct cudaMemsetParams memset;
-        struct cudaHostNodeParams host;
-        struct { cudaGraph_t graph; } graph;
+        struct { void *dst; size_t pitch; unsigned value, elementSize; size_t width, height; void *ctx; } memset;
+        struct { cudaHostFn_t fn; void *userData; unsigned syncMode; } host;
+        struct { cudaGraph_t graph; int ownership; } graph;
         struct { cudaEvent_t event; } eventWait, eventRecord;
     };
     long long reserved2;
