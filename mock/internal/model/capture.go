@@ -173,9 +173,9 @@ func (capturing *capture) stop() {
 		s.capture, s.frontier = nil, nil
 	}
 	capturing.hasEnded = true
-	capturing.graph.isUnfinished = false
 	state := &capturing.origin.device.client.captures
 	state.active = without(state.active, capturing)
+	capturing.graph.isUnfinished = slices.ContainsFunc(state.active, func(other *capture) bool { return other.graph == capturing.graph })
 }
 
 // discard stops the capture, and destroys a graph that the program was yet to be given.
@@ -190,7 +190,9 @@ func (capturing *capture) discard() {
 // abandon stops a capture whose origin is being destroyed. Its graph is left to be named as a leak.
 func (capturing *capture) abandon() {
 	capturing.stop()
-	capturing.graph.isUnfinished = capturing.ownsGraph
+	if capturing.ownsGraph {
+		capturing.graph.isUnfinished = true
+	}
 }
 
 // spoil returns the finding, and invalidates the capture.

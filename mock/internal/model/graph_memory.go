@@ -64,7 +64,7 @@ func (c *client) recordFree(request wire.FreeAsync, site string) Reply {
 		return replyWith(c.refusal(invalidArgument, act, "a graph can free only what a graph allocates, and not the buffer created%s", at(a.site)))
 	}
 	appendNode([]*stream{s}, wire.NodeFree, captured{request: request, site: site})
-	if slices.Contains(s.capture.graph.memory, memory) {
+	if !memory.isAllocated && slices.Contains(s.capture.graph.memory, memory) {
 		c.release(memory.handle, "freed in its graph", site)
 	}
 	return keptByGraph

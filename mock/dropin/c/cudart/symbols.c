@@ -88,7 +88,7 @@ static enum status make_zeros(int location, size_t size, void **memory, site whe
 
 /* This comes before the host's first use of a managed variable, which would crash if that had no memory. */
 char __cudaInitModule(void **code) {
-    site where = DEEP_CALLER;
+    site where = NULL; /* the callers are all nvcc's own */
     check_runtime();
     acmock_need_kernels("a __managed__ variable", where);
     enum status status = STATUS_OK;
