@@ -341,8 +341,12 @@ linters:
           list-mode: strict
           files: ["${base-path}/internal/judge/*.go", "!$test"]
           allow: [$gostd, github.com/allcheck/allcheck/harness/ccl, github.com/allcheck/allcheck/harness/trace]
+        finding:
+          list-mode: strict
+          files: ["${base-path}/internal/finding/*.go", "!$test"]
+          allow: [$gostd, github.com/allcheck/allcheck/harness/ccl, github.com/allcheck/allcheck/internal/ranklist]
         internal:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/judge/*.go", "!${base-path}/internal/test/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/judge/*.go", "!${base-path}/internal/finding/*.go", "!${base-path}/internal/test/**", "!$test"]
           deny:
             - { pkg: github.com/onsi, desc: judging is plain Go }
             - { pkg: github.com/allcheck/allcheck/harness, desc: judging is plain Go }

@@ -29,7 +29,7 @@ import (
 
 var (
 	nccl, rccl   = cuda.NCCL(), cuda.RCCL()
-	mockSettings = ccl.Settings{"mock.devices": "3", "timeout": "1m"}
+	mockSettings = ccl.Settings{"mock.devices": "3", "timeout": "1m", "allow-queries-only": "true"}
 )
 
 // childVariable is set in the process that [onDropIn] starts.

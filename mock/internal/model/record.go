@@ -22,7 +22,7 @@ type findings struct {
 	seen            map[string]bool
 	leaks, mistakes int
 
-	// actor is the client whose request or exit came last. It is nil before the first.
+	// actor is the client whose request or exit came last, and whose test a remark names. It is nil before the first.
 	actor *client
 	// hasErred holds the tests that have had a mistake. One that was expected outside any test is left out.
 	hasErred     map[string]bool
@@ -55,16 +55,8 @@ func (m *Model) Notes() finding.Notes {
 	return notes
 }
 
-// record returns err with its sites expanded. If it is a mistake or a call that the mock lacks, it is added to the findings,
-// unless a test has expected it or may answer for it itself. It is put down to the client whose request or exit came last.
-func (m *Model) record(err error) error {
-	if actor := m.findings.actor; actor != nil {
-		return actor.record(err)
-	}
-	return m.recordAgainst(nil, "", err)
-}
-
-// record is [Model.record] for an error of this client's.
+// record returns an error of the client's with its sites expanded. If it is a mistake or a call that the mock lacks,
+// it is added to the findings, unless a test has expected it, or it is a refusal within a test.
 func (c *client) record(err error) error {
 	if err == nil {
 		return nil
@@ -72,10 +64,10 @@ func (c *client) record(err error) error {
 	return c.model.recordAgainst([]*client{c}, c.tests.current, err)
 }
 
-// record is [Model.record] for a mistake that lies between the communicator's ranks.
+// record is [client.record] for a mistake that lies between the communicator's ranks.
 func (g *comm) record(err error) error { return g.model.recordAgainst(g.clients(), g.test(), err) }
 
-// recordAgainst is [Model.record] for the given clients. The test is for a finding that names none.
+// recordAgainst is [client.record] for the given clients. The test is for a finding that names none.
 func (m *Model) recordAgainst(clients []*client, test string, err error) error {
 	if list, isList := err.(*several); isList { //nolint:errorlint // it is never wrapped
 		var recorded several

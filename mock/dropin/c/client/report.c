@@ -28,7 +28,10 @@ void acmock_refuse(site where, const char *format, ...) {
 }
 
 void acmock_report_in(const char *test, site where, const char *problem) {
+    char own_error[MAX_ERROR];
+    snprintf(own_error, sizeof own_error, "%s", acmock_last_error());
     ASK(report_misuse, where, .gpu = acmock_current(), .problem = problem, .test = test);
+    acmock_set_last_error(own_error);
 }
 
 void acmock_unsupported(site where, const char *feature, const char *advice) {
