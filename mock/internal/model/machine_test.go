@@ -108,7 +108,7 @@ func (m *machine) pass(d time.Duration) {
 }
 
 // hostMemory is how large a buffer the machine's allocator gives.
-const hostMemory = 1 << 20
+const hostMemory = wire.Granularity
 
 func (m *machine) Allocate(_ int64, size int, _ bool) (Memory, error) {
 	if size > hostMemory {

@@ -127,17 +127,13 @@ func (c *client) destroyPool(request wire.DestroyPool, site string) error {
 	return nil
 }
 
+// setPoolAccess leaves the pool's own location its access. cuda.core takes it from every GPU before it destroys a pool.
 func (c *client) setPoolAccess(request wire.SetPoolAccess, site string) error {
-	act := action{name: "set access", site: site}
-	p, err := find[*pool](c, request.Pool, "pool", act)
-	if err != nil {
-		return err
+	p, err := find[*pool](c, request.Pool, "pool", action{name: "set access", site: site})
+	if err == nil && request.Location != p.location {
+		p.access[request.Location] = protection(request.Protection)
 	}
-	if request.Location == p.location && request.Protection != wire.ProtectionReadWrite {
-		return c.refusal(invalidArgument, act, "%s cannot lose access to its own pool", p.location)
-	}
-	p.access[request.Location] = protection(request.Protection)
-	return nil
+	return err
 }
 
 func (c *client) poolAccess(request wire.GetPoolAccess, site string) Reply {

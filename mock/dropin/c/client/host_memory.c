@@ -5,18 +5,16 @@
 #include <unistd.h>
 
 #include "../include/allcheck/runtime_errors.h"
+#include "gpus.h"
 #include "hub.h"
 #include "memory.h"
 #include "pointers.h"
 #include "regions.h"
 #include "report.h"
 #include "results.h"
-#include "streams.h"
 
 /* cudaHostRegister's flags. Those of mapping are also cudaHostAlloc's. */
 enum { REGISTER_MAPPED = 2, REGISTER_READ_ONLY = 8, ALL_REGISTER_FLAGS = 15 };
-/* The values of cudaMemoryAdvise. */
-enum { FIRST_ADVICE = 1, SET_PREFERRED_LOCATION = 3, SET_ACCESSED_BY = 5, UNSET_ACCESSED_BY = 6 };
 
 /* Held from the search for an overlap until the new region is in the table. */
 static pthread_mutex_t registering = PTHREAD_MUTEX_INITIALIZER;
@@ -80,24 +78,4 @@ enum status acmock_host_flags(unsigned *flags, const void *pointer) {
     if (flags == NULL || facts.location != LOCATION_HOST) return STATUS_INVALID;
     *flags = facts.host_flags | REGISTER_MAPPED;
     return STATUS_OK;
-}
-
-static bool is_managed(const void *pointer, size_t size) {
-    return acmock_location(pointer) == LOCATION_MANAGED && size > 0 && size <= (size_t)acmock_locate(pointer).size;
-}
-
-static bool exists(struct place place) {
-    int location;
-    return place.type == PLACE_HOST_NUMA_CURRENT || location_of_place(place, &location);
-}
-
-enum status acmock_prefetch(const void *pointer, size_t size, struct place place, unsigned flags, void *stream, site where) {
-    if (flags != 0 || !is_managed(pointer, size) || !exists(place)) return STATUS_INVALID;
-    return ASK(prefetch, where, .stream = stream_handle(stream), .target = acmock_locate(pointer)).status;
-}
-
-enum status acmock_advise(const void *pointer, size_t size, int advice, struct place place) {
-    if (advice < FIRST_ADVICE || advice > UNSET_ACCESSED_BY || !is_managed(pointer, size)) return STATUS_INVALID;
-    bool needs_place = advice == SET_PREFERRED_LOCATION || advice == SET_ACCESSED_BY || advice == UNSET_ACCESSED_BY;
-    return needs_place && !exists(place) ? STATUS_INVALID : STATUS_OK;
 }

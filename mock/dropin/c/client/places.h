@@ -8,6 +8,8 @@
 #include "gpus.h"
 
 enum { PLACE_NONE, PLACE_DEVICE, PLACE_HOST, PLACE_HOST_NUMA, PLACE_HOST_NUMA_CURRENT, PLACE_INVISIBLE };
+/* cudaCpuDeviceId and cudaInvalidDeviceId. */
+enum { ORDINAL_OF_HOST = -1, NO_ORDINAL = -2 };
 enum { ALLOCATION_PINNED = 1, ALLOCATION_MANAGED = 2 };
 enum { HANDLE_TYPE_NONE = 0, HANDLE_TYPE_DESCRIPTOR = 1 };
 
@@ -36,7 +38,7 @@ static inline bool location_of_place(struct place place, int *location) {
 static inline struct place place_of_memory(struct memory_info memory) {
     if (memory.location == LOCATION_HOST) return (struct place){.type = memory.properties & PROPERTY_NUMA ? PLACE_HOST_NUMA : PLACE_HOST};
     int ordinal = acmock_ordinal_of((int)memory.location);
-    return ordinal >= 0 ? (struct place){.type = PLACE_DEVICE, .id = ordinal} : (struct place){.type = PLACE_INVISIBLE, .id = -2};
+    return ordinal >= 0 ? (struct place){.type = PLACE_DEVICE, .id = ordinal} : (struct place){.type = PLACE_INVISIBLE, .id = NO_ORDINAL};
 }
 
 static inline bool is_protection(int value) { return value == PROTECTION_NONE || value == PROTECTION_READ || value == PROTECTION_READ_WRITE; }

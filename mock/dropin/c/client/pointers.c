@@ -3,16 +3,14 @@
 #include "gpus.h"
 #include "hub.h"
 #include "memory.h"
+#include "places.h"
 #include "regions.h"
-
-/* The ordinal of a pointer that CUDA does not know: cudaInvalidDeviceId. */
-#define NO_DEVICE (-2)
 
 /* Only the hub knows what is mapped into a reserved range. */
 static void describe_mapping(struct pointer_facts *facts, int64_t offset) {
     struct result found = ASK(find_mapping, NULL, .buffer = facts->id, .offset = offset).result;
     if (found.handle == 0) {
-        *facts = (struct pointer_facts){.location = LOCATION_PAGEABLE, .ordinal = NO_DEVICE, .start = facts->start, .size = facts->size};
+        *facts = (struct pointer_facts){.location = LOCATION_PAGEABLE, .ordinal = NO_ORDINAL, .start = facts->start, .size = facts->size};
         return;
     }
     int ordinal = acmock_ordinal_of((int)found.memory.location);
@@ -27,7 +25,7 @@ struct pointer_facts acmock_describe_pointer(const void *pointer) {
     struct region region = regions_find(pointer);
     size_t offset = (uintptr_t)pointer - (uintptr_t)region.start;
     if (region.buffer == 0 || region.owner == NO_OWNER || offset >= region.size)
-        return (struct pointer_facts){.location = LOCATION_PAGEABLE, .ordinal = NO_DEVICE};
+        return (struct pointer_facts){.location = LOCATION_PAGEABLE, .ordinal = NO_ORDINAL};
 
     struct pointer_facts facts = {
         .location = region.location,

@@ -115,6 +115,15 @@ void regions_set_syncs_memops(char *start, bool value) {
     unlock();
 }
 
+void *regions_hints(char *start, size_t size) {
+    lock();
+    struct region *region = &regions[count_up_to(start) - 1];
+    if (region->hints == NULL) region->hints = calloc(1, size);
+    void *hints = region->hints;
+    unlock();
+    return hints;
+}
+
 static void remove_at(size_t index) {
     region_count--;
     memmove(&regions[index], &regions[index + 1], (region_count - index) * sizeof *regions);
@@ -128,6 +137,8 @@ static void unmap_and_remove(char *start) {
 
 static void put_in_quarantine(struct region *region) {
     char *start = region->start;
+    free(region->hints);
+    region->hints = NULL;
     region->mapping = NULL;
     region->owner = NO_OWNER;
 

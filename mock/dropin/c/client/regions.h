@@ -35,6 +35,8 @@ struct region {
     unsigned host_flags;
     /* CUDA's attribute of that name, which changes nothing here. */
     bool syncs_memops;
+    /* What regions_hints gave, or NULL. */
+    void *hints;
 };
 
 /* Returns false if there is no memory for the entry. */
@@ -53,6 +55,9 @@ HIDDEN bool regions_overlap(const char *start, size_t size);
 HIDDEN char *regions_any_owned_by(int gpu);
 
 HIDDEN void regions_set_syncs_memops(char *start, bool value);
+
+/* Returns room for the hints about a region, which is zeroed at first and lasts until that is retired. Returns NULL if there is no memory. */
+HIDDEN void *regions_hints(char *start, size_t size);
 
 /* Marks a region of the table as freed. It stays there for a while, so that a late use is named as one. Its addresses are then unmapped.
  * Registered memory leaves the table at once, and stays mapped. */

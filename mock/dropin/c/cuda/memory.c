@@ -6,8 +6,6 @@
 /* The header renames these to their latest versions, and the library has the first ones too. */
 #undef cuMemHostRegister
 #undef cuIpcOpenMemHandle
-#undef cuMemAdvise
-#undef cuMemPrefetchAsync
 
 SAME_SIZE(char[EXPORT_BYTES], CUipcMemHandle);
 
@@ -84,40 +82,6 @@ CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *host, unsigned
     CUresult result = check_arguments(address != NULL && flags == 0 && acmock_location(host) == LOCATION_HOST);
     if (result == CUDA_SUCCESS) *address = (uintptr_t)host;
     return result;
-}
-
-static CUresult prefetch(CUdeviceptr address, size_t size, struct place place, unsigned flags, CUstream stream, site where) {
-    CUresult result = check_stream(stream, true);
-    return result != CUDA_SUCCESS ? result : driver_result(acmock_prefetch(pointer_to(address), size, place, flags, stream, where));
-}
-
-CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device, CUstream stream) {
-    return prefetch(address, size, place_of_ordinal(device), 0, stream, CALLER);
-}
-
-CUresult cuMemPrefetchAsync_ptsz(CUdeviceptr address, size_t size, CUdevice device, CUstream stream) {
-    return prefetch(address, size, place_of_ordinal(device), 0, own_if_null(stream), CALLER);
-}
-
-CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags, CUstream stream) {
-    return prefetch(address, size, place_of(location), flags, stream, CALLER);
-}
-
-CUresult cuMemPrefetchAsync_v2_ptsz(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags, CUstream stream) {
-    return prefetch(address, size, place_of(location), flags, own_if_null(stream), CALLER);
-}
-
-static CUresult advise(CUdeviceptr address, size_t size, CUmem_advise advice, struct place place) {
-    CUresult result = check_started(true);
-    return result != CUDA_SUCCESS ? result : driver_result(acmock_advise(pointer_to(address), size, (int)advice, place));
-}
-
-CUresult cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice, CUdevice device) {
-    return advise(address, size, advice, place_of_ordinal(device));
-}
-
-CUresult cuMemAdvise_v2(CUdeviceptr address, size_t size, CUmem_advise advice, CUmemLocation location) {
-    return advise(address, size, advice, place_of(location));
 }
 
 CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address) {

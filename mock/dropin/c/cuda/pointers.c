@@ -14,9 +14,6 @@ static struct value as_int(int number) { return (struct value){.number = (uint64
 static struct value as_word(uint64_t number) { return (struct value){.number = number, .size = sizeof(uint64_t)}; }
 static struct value as_pointer(const void *pointer) { return as_word((uintptr_t)pointer); }
 
-/* Callers read a boolean as a bool or, having zeroed it, as an int. */
-static struct value as_bool(bool is_true) { return (struct value){.number = is_true, .size = sizeof(bool)}; }
-
 static bool has_context(const struct pointer_facts *facts) {
     return facts->location != LOCATION_PAGEABLE && facts->pool == 0 && facts->kind != MEMORY_RESERVED;
 }
@@ -33,7 +30,7 @@ static int protection_of(const struct pointer_facts *facts, const void *pointer)
     return (int)ASK(get_access, NULL, .buffer = range.buffer, .offset = range.offset, .gpu = acmock_current_or_first()).result.number;
 }
 
-/* For a pointer that has no memory, each value but the ordinal is zero. */
+/* For a pointer that has no memory, each value but the ordinal is zero. What cuda.h calls a boolean is an int (see NVIDIA/DALI#3873). */
 static struct value value_of(CUpointer_attribute attribute, const struct pointer_facts *facts, const void *pointer) {
     bool has_memory = facts->location != LOCATION_PAGEABLE;
     bool is_on_gpu = facts->location >= 0;
@@ -44,23 +41,23 @@ static struct value value_of(CUpointer_attribute attribute, const struct pointer
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: return as_int((int)memory_type(facts->location));
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return as_pointer(has_memory ? pointer : NULL);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER: return as_pointer(has_memory && !is_on_gpu ? pointer : NULL);
-    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: return as_bool(facts->syncs_memops);
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: return as_int(facts->syncs_memops);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID:
     case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID: return as_word((uint64_t)facts->id);
-    case CU_POINTER_ATTRIBUTE_IS_MANAGED: return as_bool(facts->location == LOCATION_MANAGED);
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED: return as_int(facts->location == LOCATION_MANAGED);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return as_int(facts->ordinal);
-    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE: return as_bool(is_plain);
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE: return as_int(is_plain);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return as_pointer(facts->start);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return as_word(facts->size);
-    case CU_POINTER_ATTRIBUTE_MAPPED: return as_bool(has_memory);
+    case CU_POINTER_ATTRIBUTE_MAPPED: return as_int(has_memory);
     case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES: return as_int(facts->properties & PROPERTY_SHAREABLE ? HANDLE_TYPE_DESCRIPTOR : 0);
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
-        return as_bool(is_plain || facts->kind == MEMORY_OF_NCCL || facts->properties & PROPERTY_RDMA);
+        return as_int(is_plain || facts->kind == MEMORY_OF_NCCL || facts->properties & PROPERTY_RDMA);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return as_int(protection_of(facts, pointer));
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return as_pointer(pool_of_handle(facts->pool));
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return as_word(facts->mapping_size);
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return as_pointer(facts->mapping_start);
-    case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: return as_bool(false);
+    case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: return as_int(0);
     default: return (struct value){.size = 0};
     }
 }

@@ -112,13 +112,28 @@ CASE(twins_use_the_threads_own_stream) {
 CASE(managed_memory) {
     CUmemLocation own = on_gpu(r->number).location;
     CUdeviceptr sum;
-    unsigned is_managed = 0;
+    unsigned is_managed = ~0u;
     CHECK(cuMemAllocManaged(&sum, BYTES, CU_MEM_ATTACH_GLOBAL) || cuMemAdvise(sum, BYTES, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, own));
-    CHECK(cuPointerGetAttribute(&is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, sum) || !is_managed);
+    CHECK(cuPointerGetAttribute(&is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, sum) || is_managed != 1);
     CHECK(cuMemPrefetchAsync(sum, BYTES, own, 0, r->stream) || all_reduce(r, r->send, (int *)sum));
     CHECK(cudaMemPrefetchAsync((void *)sum, BYTES, (struct cudaMemLocation){.type = cudaMemLocationTypeHost}, 0, r->stream));
     CHECK(cudaStreamSynchronize(r->stream) || ((int *)sum)[1] != SUM + RANKS || cuMemFree(sum));
     CHECK(cuMemPrefetchAsync(address_of(r->send), BYTES, own, 0, r->stream) != CUDA_ERROR_INVALID_VALUE);
+}
+
+CASE(hints_are_kept_for_each_page) {
+    struct cudaMemLocation own = {cudaMemLocationTypeDevice, r->number}, host = {.type = cudaMemLocationTypeHost};
+    char *pages;
+    int value, accessors[3];
+    CHECK(cudaMallocManaged((void **)&pages, 2 * PAGE, cudaMemAttachHost) || cudaStreamAttachMemAsync(r->stream, pages, 0, cudaMemAttachSingle));
+    CHECK(cudaMemAdvise(pages, 1, cudaMemAdviseSetReadMostly, own) || cudaMemPrefetchAsync(pages + PAGE, PAGE, own, 0, r->stream));
+    CHECK(cudaMemAdvise(pages, 2 * PAGE, cudaMemAdviseSetAccessedBy, host) || cudaMemAdvise(pages, 2 * PAGE, cudaMemAdviseSetAccessedBy, own));
+    CHECK(cudaMemRangeGetAttribute(&value, sizeof value, cudaMemRangeAttributeReadMostly, pages, PAGE) || value != 1);
+    CHECK(cudaMemRangeGetAttribute(&value, sizeof value, cudaMemRangeAttributeReadMostly, pages, PAGE + 1) || value != 0);
+    CHECK(cudaMemRangeGetAttribute(&value, sizeof value, cudaMemRangeAttributeLastPrefetchLocation, pages + PAGE, 1) || value != r->number);
+    CHECK(cuMemRangeGetAttribute(&value, sizeof value, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, address_of(pages), 2 * PAGE) || value != -2);
+    CHECK(cudaMemRangeGetAttribute(accessors, sizeof accessors, cudaMemRangeAttributeAccessedBy, pages, 2 * PAGE));
+    CHECK(accessors[0] != r->number || accessors[1] != -1 || accessors[2] != -2 || cudaFree(pages));
 }
 
 CASE(questions_about_pointers_are_no_mistakes) {

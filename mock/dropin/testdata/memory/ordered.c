@@ -134,7 +134,11 @@ CASE(a_peer_needs_access_to_a_pool) {
     CHECK(cudaMallocFromPoolAsync((void **)&sum, BYTES, pool, r->stream));
     CHECK(ncclAllReduce(r->send, sum, COUNT, ncclInt, ncclSum, r->comm, r->stream)); /* @1 */
     expect_sum(r, sum);
-    CHECK(cudaFreeAsync(sum, r->stream) || cudaMemPoolDestroy(pool));
+    struct cudaMemAccessDesc none[] = {{.location = own.location}, {.location = {cudaMemLocationTypeDevice, next(r)}}};
+    CHECK(cudaFreeAsync(sum, r->stream) || cudaMemPoolSetAccess(pool, none, 2));
+    CHECK(cudaMemPoolGetAccess(&flags, pool, &none[0].location) || flags != cudaMemAccessFlagsProtNone);
+    CHECK(cudaMemPoolGetAccess(&flags, pool, &none[1].location) || flags != cudaMemAccessFlagsProtReadWrite);
+    CHECK(cudaMemPoolDestroy(pool));
 }
 
 static void check_sum(void *sum) { CHECK(((int *)sum)[1] != SUM + RANKS); }
