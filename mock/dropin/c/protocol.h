@@ -1506,7 +1506,7 @@ static inline struct request alloc_request(const struct alloc_request *fields) {
     return (struct request){.op = OP_ALLOC, .fields = fields, .put_fields = put_alloc_request};
 }
 
-/* Free releases a buffer. Result.Number is how many more times it must be freed, which is 0 unless it was opened several times. */
+/* Free releases a buffer. Result.Number is 0 unless its addresses must stay: it was opened several times, or is a graph's. */
 struct free_request {
     int64_t buffer;
     /* Offset is where in the buffer the caller's pointer was. Any but 0 is a mistake. */
@@ -1869,7 +1869,7 @@ static inline struct request alloc_async_request(const struct alloc_async_reques
     return (struct request){.op = OP_ALLOC_ASYNC, .fields = fields, .put_fields = put_alloc_async_request};
 }
 
-/* FreeAsync enqueues the release of a buffer. No later request may use it. */
+/* FreeAsync enqueues the release of a buffer. No later request may use it. It is answered as Free is. */
 struct free_async_request {
     int64_t stream;
     int64_t buffer;

@@ -150,8 +150,8 @@ func (c *client) free(request wire.Free, site string) Reply {
 	if rival := a.findRace(access{end: a.size, mode: writing}, nil); rival != nil {
 		return replyWith(c.misuse(syncMissing, act, "%s this buffer, and its stream has not been synced", rival))
 	}
-	if err := c.checkUnregistered(a, act); err != nil && !request.IsReset {
-		return replyWith(err)
+	if !request.IsReset {
+		c.reportIfRegistered(a, act)
 	}
 	c.endBuffer(request.Buffer, a, act)
 	return Reply{}
@@ -224,7 +224,6 @@ func (c *client) freeAll() {
 	for _, handle := range c.handles() {
 		switch o := c.objects[handle].(type) {
 		case *allocation:
-			delete(shared.exported, handle)
 			o.free()
 		case *physicalHandle:
 			o.physical.leave()

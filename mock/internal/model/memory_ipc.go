@@ -11,7 +11,7 @@ import (
 
 // sharedMemory is what the clients of one machine have offered each other, and their pools. The zero value is ready.
 type sharedMemory struct {
-	// exported holds the buffers that can be imported, by their owners' handles.
+	// exported holds the buffers that have been exported and not freed, by their owners' handles. An owner may have exited.
 	exported map[uint64]*allocation
 	// physicals holds the exported physical memory, by its number. That which is lingering has no user, and is oldest first.
 	physicals map[uint64]*physical
@@ -88,6 +88,8 @@ func (c *client) findExported(request wire.ImportBuffer, act action) (*allocatio
 	switch {
 	case origin == nil:
 		return nil, c.misuse(useAfterRelease, act, "%s", c.model.fateOfExport(request.Exported))
+	case origin.isGone: // the exporter's exit is judged by itself, and may be a failure that this process is to survive
+		return nil, ccl.Errorf(wire.ErrBadHandle, "the process that exported the buffer has exited")
 	case origin.owner == c:
 		return nil, c.refusal(invalidArgument, act, "the buffer is this process's own, created%s", at(origin.site))
 	case request.Pool == 0 && origin.pool == nil:
@@ -110,7 +112,7 @@ func (m *Model) fateOfExport(handle uint64) string {
 			return "the buffer was already " + note.how + at(note.site) + ", by the process that exported it"
 		}
 	}
-	return "the process that exported the buffer has freed it, or has exited"
+	return "the process that exported the buffer has freed it"
 }
 
 // checkStillExported returns a finding if the owner of an imported buffer has freed it.

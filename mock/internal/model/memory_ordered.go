@@ -83,9 +83,7 @@ func (c *client) freeAsync(request wire.FreeAsync, site string) error {
 	if rival := a.findRace(access{end: a.size, mode: writing}, s); rival != nil {
 		return c.misuse(syncMissing, act, "%s this buffer on another stream, which the free's stream does not wait for", rival)
 	}
-	if err := c.checkUnregistered(a, act); err != nil {
-		return err
-	}
+	c.reportIfRegistered(a, act)
 	task := a.issueWrite(s, instantTask(act.name), site)
 	if a.pool != nil {
 		a.pool.awaitFree(task)

@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -66,6 +67,7 @@ func TestAnImportOutlivesAnExporterThatDies(t *testing.T) {
 	exporter.create(wire.ExportBuffer{Buffer: buffer.Buffer})
 	imported := importer.create(wire.ImportBuffer{Exported: buffer.Buffer, GPU: importer.gpu})
 	exporter.exit()
+	g.Expect(importer.do(wire.ImportBuffer{Exported: buffer.Buffer}).Err).To(MatchError(wire.ErrBadHandle))
 	g.Expect(importer.view(wire.Range{Buffer: imported, Size: 4})).To(BeEquivalentTo("data"))
 	importer.create(wire.Free{Buffer: imported, Kind: wire.MemoryOpened})
 	g.Expect(m.liveBuffers).To(BeZero())
@@ -88,29 +90,42 @@ func TestOnlyTheLatestReleasedExportsAreKept(t *testing.T) {
 	g.Expect(p.do(wire.ImportPhysical{Exported: exports[1]}).Err).To(Succeed())
 }
 
-// anyMemoryRequest returns a request about the latest handles, which may be of any kind and anyone's.
-func anyMemoryRequest(random *rand.Rand, p *process) wire.Request {
-	handle := func() uint64 { return p.machine.model.lastHandle - random.Uint64N(8) }
-	part := wire.Range{Buffer: handle(), Offset: random.IntN(2) * wire.Granularity, Size: (1 + random.IntN(2)) * wire.Granularity}
+// recent returns one of the process's latest handles for a T, or now and then any recent handle of anyone's.
+func recent[T object](random *rand.Rand, p *process) uint64 {
+	model := p.machine.model
+	c := model.clients[p.hello.Token]
+	handles := slices.DeleteFunc(c.handles(), func(handle uint64) bool {
+		_, ok := c.objects[handle].(T)
+		return !ok
+	})
+	if len(handles) == 0 || random.IntN(8) == 0 {
+		return model.lastHandle - random.Uint64N(8)
+	}
+	return handles[len(handles)-1-random.IntN(min(len(handles), 2))]
+}
+
+func anyMemoryRequest(random *rand.Rand, p, other *process) wire.Request {
+	buffer, ownPool, handle := recent[*allocation](random, p), recent[*pool](random, p), recent[*physicalHandle](random, p)
+	part := wire.Range{Buffer: buffer, Offset: random.IntN(2) * wire.Granularity, Size: wire.Granularity}
 	stream := p.streams[random.IntN(2)]
 	requests := []wire.Request{
 		wire.Alloc{Location: p.gpu, Size: 8},
-		wire.Free{Buffer: handle(), Kind: wire.MemoryKind(random.IntN(3))},
-		wire.AllocAsync{Stream: stream, Pool: handle() * random.Uint64N(2), Size: 8},
-		wire.FreeAsync{Stream: stream, Buffer: handle()},
+		wire.Free{Buffer: buffer, Kind: wire.MemoryKind(random.IntN(3))},
+		wire.AllocAsync{Stream: stream, Pool: ownPool * random.Uint64N(2), Size: 8},
+		wire.FreeAsync{Stream: stream, Buffer: buffer},
 		wire.NewPool{Location: p.gpu, Properties: wire.PropertyShareable},
-		wire.DestroyPool{Pool: handle()},
-		wire.ImportPool{Exported: handle()},
-		wire.ExportBuffer{Buffer: handle(), FromPool: random.IntN(2) == 0},
-		wire.ImportBuffer{Exported: handle(), Pool: handle() * random.Uint64N(2)},
+		wire.DestroyPool{Pool: ownPool},
+		wire.ImportPool{Exported: recent[*pool](random, other)},
+		wire.ExportBuffer{Buffer: buffer, FromPool: random.IntN(4) == 0},
+		wire.ImportBuffer{Exported: recent[*allocation](random, other), Pool: ownPool * random.Uint64N(2)},
 		wire.ReserveAddresses{Size: 2 * wire.Granularity},
 		wire.NewPhysical{GPU: p.gpu, Size: wire.Granularity, Properties: wire.PropertyShareable},
-		wire.ReleasePhysical{Physical: handle()},
-		wire.ExportPhysical{Physical: handle()},
-		wire.ImportPhysical{Exported: handle()},
-		wire.MapPhysical{Target: part, Physical: handle()},
+		wire.ReleasePhysical{Physical: handle},
+		wire.ExportPhysical{Physical: handle},
+		wire.ImportPhysical{Exported: p.machine.model.lastHandle - random.Uint64N(8)},
+		wire.MapPhysical{Target: part, Physical: handle},
 		wire.UnmapPhysical{Target: part},
-		wire.FindMapping{Buffer: handle(), Retain: true},
+		wire.FindMapping{Buffer: buffer, Retain: true},
 	}
 	return requests[random.IntN(len(requests))]
 }
@@ -118,12 +133,13 @@ func anyMemoryRequest(random *rand.Rand, p *process) wire.Request {
 // The machine fails the test if memory is used or released after its release, or if any is left at the end.
 func TestNoOrderOfRequestsLosesMemoryOrReleasesItTwice(t *testing.T) {
 	granted := map[string]bool{}
-	for seed := range uint64(4) {
+	for seed := range uint64(6) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		m := newJob(t, 2, Config{})
-		for range 2000 {
-			p := m.ranks[random.IntN(2)]
-			request := anyMemoryRequest(random, p)
+		for range 1000 {
+			rank := random.IntN(2)
+			p := m.ranks[rank]
+			request := anyMemoryRequest(random, p, m.ranks[1-rank])
 			if p.do(request).Err == nil {
 				granted[fmt.Sprintf("%T", request)] = true
 			}

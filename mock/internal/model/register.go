@@ -199,8 +199,3 @@ func (c *client) reportIfRegistered(a *allocation, act action) {
 		}
 	}
 }
-
-func (c *client) checkUnregistered(a *allocation, act action) error {
-	c.reportIfRegistered(a, act)
-	return nil
-}

@@ -42,7 +42,7 @@ const (
 	MemoryStatic
 )
 
-// Free releases a buffer. [Result.Number] is how many more times it must be freed, which is 0 unless it was opened several times.
+// Free releases a buffer. [Result.Number] is 0 unless its addresses must stay: it was opened several times, or is a graph's.
 //
 //wire:request "free"
 type Free struct {

@@ -54,7 +54,7 @@ type AllocAsync struct {
 	Size int
 }
 
-// FreeAsync enqueues the release of a buffer. No later request may use it.
+// FreeAsync enqueues the release of a buffer. No later request may use it. It is answered as [Free] is.
 //
 //wire:request "enqueue free"
 type FreeAsync struct {

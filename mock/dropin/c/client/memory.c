@@ -74,13 +74,17 @@ static struct region find_to_release(void *pointer, site where) {
     return region;
 }
 
+/* Takes the reply to a free. The addresses stay while the buffer is open again, or while a graph can allocate it again. */
+static bool is_released(const struct region *region, const struct reply *reply) {
+    return reply->status == STATUS_OK && reply->result.number == 0 && region->owner != NO_OWNER;
+}
+
 static enum status release(void *pointer, enum memory_kind kind, bool is_reset, site where) {
     struct region region = find_to_release(pointer, where);
     if (region.buffer == 0) return STATUS_INVALID;
     wait_for_users(&region, where);
     struct reply reply = ASK(free, where, .buffer = region.buffer, .offset = (char *)pointer - region.start, .kind = kind, .is_reset = is_reset);
-    bool is_still_open = reply.result.number > 0;
-    if (reply.status != STATUS_OK || is_still_open || region.owner == NO_OWNER) return reply.status;
+    if (!is_released(&region, &reply)) return reply.status;
     acmock_disown(pointer, release_with_context);
     retire_buffer(region);
     return STATUS_OK;
@@ -112,8 +116,8 @@ enum status acmock_free_async(void *pointer, void *stream, site where) {
     struct region region = find_to_release(pointer, where);
     if (region.buffer == 0) return STATUS_INVALID;
     int64_t offset = (char *)pointer - region.start;
-    enum status status = ASK(free_async, where, .stream = stream_handle(stream), .buffer = region.buffer, .offset = offset).status;
-    if (status != STATUS_OK || region.owner == NO_OWNER) return status;
+    struct reply reply = ASK(free_async, where, .stream = stream_handle(stream), .buffer = region.buffer, .offset = offset);
+    if (!is_released(&region, &reply)) return reply.status;
     acmock_disown(pointer, release_with_context);
     /* Until the stream gets to the free, a host function may still touch host memory. */
     if (is_host_accessible(region.location)) regions_retire(region.start);

@@ -141,6 +141,21 @@ CASE(a_peer_needs_access_to_a_pool) {
     CHECK(cudaMemPoolDestroy(pool));
 }
 
+CASE(a_graph_allocates_at_each_launch) {
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    int *sum;
+    CHECK(cudaStreamBeginCapture(r->stream, cudaStreamCaptureModeThreadLocal) || cudaMallocAsync((void **)&sum, BYTES, r->stream));
+    CHECK(all_reduce(r, r->send, sum) || cudaStreamEndCapture(r->stream, &graph) || cudaGraphInstantiate(&executable, graph, 0));
+    for (int launch = 0; launch < 2; launch++) {
+        struct cudaPointerAttributes attributes;
+        CHECK(cudaGraphLaunch(executable, r->stream) || cudaPointerGetAttributes(&attributes, sum) || attributes.type != cudaMemoryTypeDevice);
+        expect_sum(r, sum);
+        CHECK(cudaFreeAsync(sum, r->stream));
+    }
+    CHECK(cudaStreamSynchronize(r->stream) || cudaGraphExecDestroy(executable) || cudaGraphDestroy(graph));
+}
+
 static void check_sum(void *sum) { CHECK(((int *)sum)[1] != SUM + RANKS); }
 
 CASE(host_memory_from_a_pool_lasts_until_its_free_runs) {
