@@ -25,7 +25,18 @@ func (conn *connection) allocAsync(request wire.AllocAsync, site string) Reply {
 	if err != nil {
 		return replyWith(err)
 	}
-	return conn.allocFromPool(p, request.Size, site, func(a *allocation) { a.issueWrite(s, allocationTask{}, site) })
+	a := c.newAllocation(p.memoryLocation(), request.Size, site)
+	share := a.gpu.location == ccl.Host || a.size >= wire.ShareFrom
+	get := func(allocator Allocator) (Memory, error) { return a.junkFrom(allocator, share) }
+	return conn.allocate(a, get, func() Reply {
+		a.pool = p
+		p.take(a.size)
+		a.issueWrite(s, allocationTask{}, site)
+		reply := a.addAndShare()
+		reply.Result.Number = int64(p.handle)
+		reply.Result.Memory = p.describe()
+		return reply
+	})
 }
 
 // issueWrite puts a task at the end of the stream, which counts as a write of the whole buffer and holds it until then.
@@ -33,22 +44,6 @@ func (a *allocation) issueWrite(s *stream, t task, site string) *call {
 	next := &call{task: t, stream: s, site: site, recv: operand{allocation: a, access: access{end: a.size, mode: writing}}}
 	a.owner.model.issue([]*call{next})
 	return next
-}
-
-// allocFromPool calls made once the buffer has its memory, and then answers.
-func (conn *connection) allocFromPool(p *pool, size int, site string, made func(*allocation)) Reply {
-	a := conn.client.newAllocation(p.memoryLocation(), size, site)
-	share := a.gpu.location == ccl.Host || size >= wire.ShareFrom
-	get := func(allocator Allocator) (Memory, error) { return a.junkFrom(allocator, share) }
-	return conn.allocate(a, get, func() Reply {
-		a.pool = p
-		p.take(size)
-		made(a)
-		reply := a.addAndShare()
-		reply.Result.Number = int64(p.handle)
-		reply.Result.Memory = p.describe()
-		return reply
-	})
 }
 
 func (c *client) poolToAllocateFrom(request wire.AllocAsync, s *stream, act action) (*pool, error) {

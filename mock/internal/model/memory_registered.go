@@ -1,6 +1,9 @@
 package model
 
 import (
+	"errors"
+	"io/fs"
+
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
@@ -29,8 +32,14 @@ func (conn *connection) registerHost(request wire.RegisterHost, site string) Rep
 	unreachable := c.reportUnsupported(report, site)
 	get := func(allocator Allocator) (Memory, error) {
 		process, ok := allocator.(ProcessMemory)
-		if !ok || process.ReadProcess(c.pid, request.Address, make([]byte, 1)) != nil {
+		if !ok || c.pid == 0 {
 			return nil, unreachable
+		}
+		switch err := process.ReadProcess(c.pid, request.Address, make([]byte, 1)); {
+		case errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported):
+			return nil, unreachable
+		case err != nil: // the process cannot read it either, or has just died
+			return nil, ccl.Errorf(wire.ErrNotPermitted, "the memory cannot be read: %v", err)
 		}
 		return allocator.Allocate(c.token, a.size, false)
 	}
