@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "originals.h"
 #include "report.h"
@@ -41,5 +42,14 @@ bool acmock_report_originals(void) {
     return __atomic_load_n(&reported, __ATOMIC_RELAXED) != NULL;
 }
 
-__attribute__((constructor)) static void report_at_load(void) { acmock_report_originals(); }
-__attribute__((destructor)) static void report_at_exit(void) { acmock_report_originals(); }
+static pid_t first_process;
+
+__attribute__((constructor)) static void report_at_load(void) {
+    first_process = getpid();
+    acmock_report_originals();
+}
+
+/* In the child of a fork, a thread that is gone may hold the loader's lock. */
+__attribute__((destructor)) static void report_at_exit(void) {
+    if (getpid() == first_process) acmock_report_originals();
+}

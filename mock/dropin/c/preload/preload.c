@@ -6,6 +6,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "../client/originals.h"
 #include "cuda_python.h"
@@ -60,5 +61,14 @@ static void have_originals_reported(void) {
     if (has_original) load_as(CLIENT_LIBRARY, CLIENT_LIBRARY);
 }
 
-__attribute__((constructor)) static void check_at_start(void) { have_originals_reported(); }
-__attribute__((destructor)) static void check_at_exit(void) { have_originals_reported(); }
+static pid_t first_process;
+
+__attribute__((constructor)) static void check_at_start(void) {
+    first_process = getpid();
+    have_originals_reported();
+}
+
+/* In the child of a fork, a thread that is gone may hold the loader's lock. */
+__attribute__((destructor)) static void check_at_exit(void) {
+    if (getpid() == first_process) have_originals_reported();
+}
