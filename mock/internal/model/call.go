@@ -2,7 +2,6 @@ package model
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -125,9 +124,9 @@ func (c *call) describe() trace.Call {
 func (c *call) describeCollectiveOrTransfer() trace.Call {
 	described := trace.Describe(c.Call, c.site)
 	described.Terms = append(described.Terms,
-		trace.Term{Name: "op", Value: strconv.FormatBool(c.isPreMulSum)},
+		trace.Term{Name: "op", Value: fmt.Sprint(c.isPreMulSum)},
 		trace.Term{Name: "config", Value: c.config},
-		trace.Term{Name: "graph", Value: strconv.Itoa(c.graph)})
+		trace.Term{Name: "graph", Value: fmt.Sprint(c.graph)})
 	if c.isPreMulSum {
 		described.Text = strings.Replace(described.Text, "(", "(premul", 1)
 	}

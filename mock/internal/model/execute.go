@@ -1,8 +1,6 @@
 package model
 
 import (
-	"encoding/binary"
-
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/arith"
 )
@@ -54,10 +52,19 @@ func scalarsOf(calls []*call) [][]byte {
 	for slot, c := range calls {
 		scalars[slot] = c.scalar.bytes()
 		if scalars[slot] == nil {
-			scalars[slot] = binary.LittleEndian.AppendUint64(nil, c.scalarBits)[:c.DType.Size()]
+			scalars[slot] = lowBytes(c.scalarBits, c.DType.Size())
 		}
 	}
 	return scalars
+}
+
+// lowBytes returns the first bytes of a little-endian word.
+func lowBytes(word uint64, size int) []byte {
+	data := make([]byte, size)
+	for i := range data {
+		data[i] = byte(word >> (8 * i))
+	}
+	return data
 }
 
 func reduce(call ccl.Call, scalars, inputs, outputs [][]byte) {

@@ -118,7 +118,8 @@ func (c *client) checkLaunchEvent(request wire.CheckLaunchEvent, site string) er
 	act := action{name: "launch", site: site}
 	e, err := find[*event](c, request.Event, "launchCompletionEvent", act)
 	if err == nil && (!e.isUntimed || e.isInterprocess) {
-		return c.misuse(invalidArgument, act, "the launchCompletionEvent created%s must have cudaEventDisableTiming, and must not be interprocess", at(e.site))
+		return c.misuse(invalidArgument, act,
+			"the launchCompletionEvent created%s must have cudaEventDisableTiming, and must not be interprocess", at(e.site))
 	}
 	return err
 }

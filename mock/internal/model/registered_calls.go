@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
@@ -108,7 +107,7 @@ func (c *call) describeRegistration(mode accessMode) (described trace.Call, isCo
 		offset := used.start - r.memory.Offset
 		state, where = "symmetric", fmt.Sprintf("is at byte %d of symmetric window %d, registered%s", offset, r.window.number, at(r.site))
 		if needsOnePlace(c.Kind, mode) {
-			place = []trace.Term{{Name: "window", Value: strconv.Itoa(r.window.number)}, {Name: "offset", Value: strconv.Itoa(offset)}}
+			place = []trace.Term{{Name: "window", Value: fmt.Sprint(r.window.number)}, {Name: "offset", Value: fmt.Sprint(offset)}}
 		}
 	case c.graph != 0:
 		// NCCL registers the buffers of a graph by itself.

@@ -52,7 +52,8 @@ static bool is_valid_signal(struct arguments *given, struct signal signal, const
     return true;
 }
 
-static ncclResult_t raise_signal(const char *function, site where, struct arguments given, struct signal signal, ncclComm_t comm, cudaStream_t stream) {
+static ncclResult_t raise_signal(const char *function, site where, struct arguments given, struct signal signal, ncclComm_t comm,
+                                 cudaStream_t stream) {
     ncclResult_t result = call_check_comm(function, where, comm);
     if (result != ncclSuccess) return result;
     if (!is_valid_signal(&given, signal, comm, function, where)) return group_fail_call(comm, ncclInvalidArgument);
