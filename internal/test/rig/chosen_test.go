@@ -46,8 +46,6 @@ func everyConfigValue() script {
 			configs = append(configs, fmt.Sprintf("%s=%d", field, value))
 		}
 	}
-	// That one makes NCCL set up one-sided calls, for which the rig has no fakes.
-	configs = slices.DeleteFunc(configs, func(config string) bool { return config == "rmaEagerInit=1" })
 
 	s := script{name: "every field of a config", ranks: 1}
 	for _, config := range configs {

@@ -201,6 +201,10 @@ func TestTheDropInAgreesWithNCCLOnChosenCalls(t *testing.T) {
 	expectAgreement(t, append([]script{everyDTypeAndOp(1), everyDTypeAndOp(2), everyConfigValue(), everyConfigVersion()}, specialCases...))
 }
 
+func TestTheDropInAgreesWithNCCLOnTheScriptsInFiles(t *testing.T) {
+	expectAgreement(t, scriptsInFiles(t))
+}
+
 // The random scripts steer clear of this defect, so a release that mends it should end that too.
 func TestNCCLLosesAPeerWhoseFirstTransferWasInAFailedGroup(t *testing.T) {
 	const send, recv = "ncclSend peer=next", "ncclRecv peer=previous"

@@ -4,9 +4,7 @@ package rig
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"slices"
 )
 
 // generator writes a random script. It predicts no result. It knows only enough to avoid what would hang or crash NCCL:
@@ -32,6 +30,7 @@ func randomScript(seed uint64, ranks int) script {
 		script: script{name: fmt.Sprintf("seed=%d,ranks=%d", seed, ranks), ranks: ranks},
 		Rand:   rand.New(rand.NewPCG(seed, uint64(ranks))),
 	}
+	g.add("ncclMemAlloc")
 	for len(g.steps) < length {
 		g.act(g.IntN(comms))
 	}
@@ -52,8 +51,14 @@ func (g *generator) act(comm int) {
 		return
 	}
 	switch roll := g.IntN(100); {
-	case roll < 40:
+	case roll < 30:
 		g.collective(comm)
+	case roll < 34:
+		g.preMulSum(comm)
+	case roll < 37:
+		g.register(comm)
+	case roll < 40:
+		g.suspend(comm)
 	case roll < 70:
 		g.connectAll()
 		g.group(comm)
@@ -157,8 +162,11 @@ func (g *generator) split(parent, comm int, inGroup bool) {
 	g.comms[comm] = plannedComm{size: size / parts, blocking: blocking}
 }
 
-// end destroys or aborts the communicator, perhaps after a finalize or two.
+// end destroys or aborts the communicator, perhaps after a revoke, and a finalize or two.
 func (g *generator) end(comm int) {
+	if g.oneIn(5) {
+		g.revoke(comm)
+	}
 	for range pick(g, 0, 0, 1, 1, 2) {
 		g.addLaunch(comm, "ncclCommFinalize comm=%d", comm)
 		if g.oneIn(3) {
@@ -172,91 +180,4 @@ func (g *generator) end(comm int) {
 	}
 	g.add("ncclCommAbort comm=%d", comm)
 	g.comms[comm] = plannedComm{}
-}
-
-func (g *generator) query(comm int) {
-	function := pick(g, queries...)
-	valid := fmt.Sprint("comm=", comm)
-	g.add("%s %s", function, pick(g, "comm=null", valid+" answer=null", valid, valid))
-}
-
-// below returns a number from 0 up to the limit, or now and then one outside that range.
-func (g *generator) below(limit int) int {
-	if g.oneIn(25) {
-		return pick(g, -1, limit, limit+100, math.MinInt32, math.MaxInt32)
-	}
-	return g.IntN(limit)
-}
-
-func (g *generator) count() int { return pick(g, 0, 1, 3, 64) }
-
-func (g *generator) collective(comm int) {
-	function, count, size := pick(g, collectives...), g.count(), g.comms[comm].size
-	line := fmt.Sprintf("%s comm=%d count=%d type=%d", function, comm, count, g.below(dtypeCount))
-	if slices.Contains(reductions, function) {
-		line += fmt.Sprint(" op=", g.below(opCount))
-	}
-	if slices.Contains(rooted, function) {
-		line += fmt.Sprint(" root=", g.below(size))
-	}
-	// A buffer may be NULL where the call does not use it.
-	switch {
-	case g.oneIn(2):
-	case count == 0:
-		line += " send=null recv=null"
-	case function == "ncclBroadcast" || function == "ncclScatter":
-		line += " send=root-only"
-	case function == "ncclReduce" || function == "ncclGather":
-		line += " recv=root-only"
-	}
-	if count > 0 && size > 1 {
-		g.addLaunch(comm, "%s", line)
-	} else {
-		g.add("%s", line)
-	}
-}
-
-// loneTransfer makes a send or a recv that no rank answers. Only on one rank can its peer be valid, since NCCL would wait for any other.
-func (g *generator) loneTransfer(comm int) {
-	size := g.comms[comm].size
-	peer := pick(g, -1, size)
-	if size == 1 && g.oneIn(2) {
-		peer = 0
-	}
-	// Those of one communicator all go the same way. Otherwise two in a group could answer each other with different sizes,
-	// which only the mock refuses.
-	function := []string{"ncclSend", "ncclRecv"}[comm%2]
-	g.addLaunch(comm, "%s comm=%d count=%d peer=%d", function, comm, g.count(), peer)
-}
-
-func (g *generator) exchange(comm int) {
-	arguments := fmt.Sprintf("comm=%d count=%d type=%d", comm, g.count(), g.below(dtypeCount))
-	g.add("ncclSend %s peer=next", arguments)
-	g.add("ncclRecv %s peer=previous", arguments)
-}
-
-// group makes a group of calls on the communicator and on others of its kind. It may be empty, and may hold other groups.
-func (g *generator) group(first int) {
-	g.add(groupStart)
-	for range g.IntN(5) {
-		comm := g.IntN(comms)
-		if g.comms[comm].size == 0 || g.comms[comm].blocking != g.comms[first].blocking {
-			comm = first
-		}
-		switch roll := g.IntN(100); {
-		case roll < 50:
-			g.collective(comm)
-		case roll < 75:
-			g.exchange(comm)
-		case roll < 85:
-			g.group(comm)
-		case roll < 92:
-			g.query(comm)
-		case roll < 96:
-			g.loneTransfer(comm)
-		default:
-			g.add(failingCall)
-		}
-	}
-	g.add(groupEnd)
 }

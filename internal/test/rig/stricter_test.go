@@ -30,6 +30,14 @@ var stricterScripts = []script{
 		initNonBlocking, initBlocking+" into=1", groupStart, "ncclAllReduce", "ncclAllReduce comm=1"),
 	written("a query of a communicator whose init was in a group that failed", 1, groupStart, initBlocking, failingCall, groupEnd, "ncclCommCount"),
 	written("a second split of one communicator in a group", 1, initBlocking, groupStart, "ncclCommSplit into=1", "ncclCommSplit into=2"),
+	written("a PreMulSum of no known dtype, with its scalar on the GPU", 1, initBlocking, "ncclRedOpCreatePreMulSum scalar=device type=12"),
+	written("a registration that runs past its allocation", 1, initBlocking, "ncclMemAlloc", "ncclCommRegister buffer=pool size=4000000"),
+	written("a wait for a negative number of signal descriptors", 1,
+		initBlocking, "ncclMemAlloc", "ncclCommWindowRegister buffer=pool", "ncclWaitSignal count=-1"),
+	written("a shrink that excludes a rank which does not exist", 2, initBlocking, "ncclCommShrink into=1 exclude=5 on=0"),
+	written("a shrink that excludes a rank twice", 3, initBlocking, "ncclCommShrink into=1 exclude=2,2 on=0"),
+	written("a second `ncclCommGetUniqueId` before the grow", 1, initBlocking, "ncclCommGetUniqueId", "ncclCommGetUniqueId"),
+	written("a call on a suspended communicator", 2, initBlocking, "ncclAllReduce", "ncclCommSuspend", "ncclAllReduce"),
 }
 
 // stricterTable returns the mock's error for each mistake in the table of docs/rig.md.

@@ -141,5 +141,6 @@ void ncclParamDumpAll(void) {
 }
 
 /* NCCL then reads the variables of its log again. The mock has no log, and reads those variables whenever it is asked for them. */
+#undef ncclResetDebugInit
 void ncclResetDebugInit(void) {}
 void ncclResetDebugInitInternal(void) {}

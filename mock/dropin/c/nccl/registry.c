@@ -21,7 +21,7 @@ static const struct option subsystems[] = {
 const struct ncclParamHandle parameters[PARAMETER_COUNT] = {
     {.key = "NCCL_DEBUG", .type = PARAMETER_LEVEL, .options = levels},
     {.key = "NCCL_DEBUG_FILE", .type = PARAMETER_TEXT},
-    {.key = "NCCL_DEBUG_LEVELS", .type = PARAMETER_BITS_32, .options = level_bits},
+    {.key = "NCCL_DEBUG_LEVELS", .type = PARAMETER_BITS_32, .options = level_bits, .skips_unknown_words = true},
     {.key = "NCCL_DEBUG_SUBSYS", .type = PARAMETER_BITS_64, .options = subsystems, .fallback = "INIT,ENV,BOOTSTRAP"},
     {.key = "NCCL_DEBUG_TIMESTAMP_FORMAT", .type = PARAMETER_TEXT, .fallback = "[%F %T] "},
     {.key = "NCCL_DEBUG_TIMESTAMP_LEVELS", .type = PARAMETER_BITS_32, .options = level_bits, .fallback = "WARN,ATTN"},
@@ -85,19 +85,18 @@ static bool look_up(const struct option *options, struct word word, uint64_t *va
 
 /* Numbers */
 
-/* A list that starts with ^ names the bits that are off. Unknown words are passed over, but any other list of only those is not valid. */
-static bool parse_bits(const struct option *options, const char *list, uint64_t *bits) {
+/* A list that starts with ^ names the bits that are off. */
+static bool parse_bits(const struct ncclParamHandle *parameter, const char *list, uint64_t *bits) {
     bool is_inverted = list[0] == '^';
     if (is_inverted) list++;
     uint64_t named = 0;
-    bool has_words = false;
     while (list != NULL) {
         struct word word = next_word(&list);
-        uint64_t value;
-        if (look_up(options, word, &value)) named |= value;
-        has_words |= word.length > 0;
+        uint64_t value = 0;
+        bool is_known = word.length == 0 || look_up(parameter->options, word, &value);
+        if (!is_known && !parameter->skips_unknown_words) return false;
+        named |= value;
     }
-    if (!is_inverted && has_words && named == 0) return false;
     *bits = is_inverted ? ~named : named;
     return true;
 }
@@ -107,7 +106,7 @@ static bool parse(const struct ncclParamHandle *parameter, const char *text, uin
     if (text == NULL) return false;
     if (parameter->type == PARAMETER_BOOL) return look_up(parameter->options, (struct word){text, strlen(text)}, number);
     if (parameter->type == PARAMETER_LEVEL) return look_up(parameter->options, trimmed(text, strlen(text)), number);
-    bool is_valid = parse_bits(parameter->options, text, number);
+    bool is_valid = parse_bits(parameter, text, number);
     if (parameter->type == PARAMETER_BITS_32) *number &= UINT32_MAX;
     return is_valid;
 }

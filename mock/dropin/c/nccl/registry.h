@@ -17,6 +17,7 @@ struct ncclParamHandle {
     const char *key;
     enum parameter_type type;
     const struct option *options;
+    bool skips_unknown_words;
     /* The default, as the variable would give it, or NULL for 0 or no text. */
     const char *fallback;
     /* A private parameter is listed only if NCCL_PARAM_DUMP_ALL is on. A cached one keeps its first value, unless NCCL_NO_CACHE names it. */

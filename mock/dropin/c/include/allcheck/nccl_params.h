@@ -21,7 +21,9 @@ extern "C" {
 
 /* The mock checks the config, and has nothing to encrypt. */
 ncclResult_t ncclSetEncryption(const ncclEncryptionConfig_t *config);
-void ncclResetDebugInit(void);
+
+/* NVIDIA's header declares this function only for NCCL's own build. */
+#define ncclResetDebugInit()
 
 ncclResult_t ncclParamBind(ncclParamHandle_t *handle, const char *key);
 ncclResult_t ncclParamGetI8(ncclParamHandle_t handle, int8_t *value);
