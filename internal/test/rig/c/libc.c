@@ -64,6 +64,13 @@ static int fake_poll(struct pollfd *sockets, nfds_t count, int milliseconds) {
     return poll(sockets, count, milliseconds == PROXY_POLL ? SHORTER_POLL : milliseconds);
 }
 
+/* A suspend clears a copy on the host for each of NCCL's buffers. */
+static void *fake_memset(void *start, int byte, size_t size) {
+    if (size < BULK_BYTES || find_region(start).start == NULL) return memset(start, byte, size);
+    fill_region(start, byte, size);
+    return start;
+}
+
 const struct fake libc_fakes[] = {
     FAKE(dlopen),
     FAKE(dlsym),
@@ -73,5 +80,6 @@ const struct fake libc_fakes[] = {
     FAKE(usleep),
     FAKE(nanosleep),
     FAKE(poll),
+    FAKE(memset),
     {0},
 };

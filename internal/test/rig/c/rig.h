@@ -12,6 +12,8 @@
 #define EXPORT __attribute__((visibility("default")))
 
 #define PAGE_BYTES 4096
+/* Only the buffers that NCCL's kernels would use are this large. Together they have gigabytes, which the rig does not touch. */
+#define BULK_BYTES (1 << 20)
 
 /* The CUDA release that the fake driver claims to be. */
 #define FAKE_DRIVER_RELEASE 12090

@@ -121,6 +121,8 @@ static bool belongs_to_nccl(const void *pointer) { return find_region(pointer).s
 static cudaError_t fake_cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind UNUSED) {
     if (size == 0) return cudaSuccess;
     if (to == NULL || from == NULL) return cudaErrorInvalidValue;
+    /* A suspend saves NCCL's buffers, and a resume restores them. The rig's keep their pages meanwhile. */
+    if (size >= BULK_BYTES && belongs_to_nccl(to) && belongs_to_nccl(from)) return cudaSuccess;
     if (belongs_to_nccl(to) || belongs_to_nccl(from)) memcpy(to, from, size);
     return cudaSuccess;
 }
