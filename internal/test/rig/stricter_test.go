@@ -14,6 +14,12 @@ import (
 	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
+const (
+	allocate       = "ncclMemAlloc"
+	registerWindow = "ncclCommWindowRegister buffer=pool"
+	sumInPool      = "ncclAllReduce send=pool recv=pool"
+)
+
 // stricterScripts has a script for each row of the table in docs/rig.md. The last call is the one that only the mock refuses.
 var stricterScripts = []script{
 	written("a NULL buffer that the call uses", 2, initBlocking, "ncclAllReduce send=null"),
@@ -31,13 +37,27 @@ var stricterScripts = []script{
 	written("a query of a communicator whose init was in a group that failed", 1, groupStart, initBlocking, failingCall, groupEnd, "ncclCommCount"),
 	written("a second split of one communicator in a group", 1, initBlocking, groupStart, "ncclCommSplit into=1", "ncclCommSplit into=2"),
 	written("a PreMulSum of no known dtype, with its scalar on the GPU", 1, initBlocking, "ncclRedOpCreatePreMulSum scalar=device type=12"),
-	written("a registration that runs past its allocation", 1, initBlocking, "ncclMemAlloc", "ncclCommRegister buffer=pool size=4000000"),
-	written("a wait for a negative number of signal descriptors", 1,
-		initBlocking, "ncclMemAlloc", "ncclCommWindowRegister buffer=pool", "ncclWaitSignal count=-1"),
+	written("a registration that runs past its allocation", 1, initBlocking, allocate, "ncclCommRegister buffer=pool size=4000000"),
+	written("a wait for a negative number of signal descriptors", 1, initBlocking, allocate, registerWindow, "ncclWaitSignal count=-1"),
 	written("a shrink that excludes a rank which does not exist", 2, initBlocking, "ncclCommShrink into=1 exclude=5 on=0"),
 	written("a shrink that excludes a rank twice", 3, initBlocking, "ncclCommShrink into=1 exclude=2,2 on=0"),
 	written("a second `ncclCommGetUniqueId` before the grow", 1, initBlocking, "ncclCommGetUniqueId", "ncclCommGetUniqueId"),
 	written("a call on a suspended communicator", 2, initBlocking, "ncclAllReduce", "ncclCommSuspend", "ncclAllReduce"),
+	written("an init and calls in one group", 1, initBlocking, groupStart, initBlocking+" into=1", "ncclSend", "ncclRecv", groupEnd),
+	written("groups that take two communicators in opposite orders", 2,
+		initBlocking, initBlocking+" into=1", groupStart, "ncclAllReduce on=0", "ncclAllReduce comm=1", "ncclAllReduce on=1", groupEnd),
+	written("ranks that differ in a call's config", 2, initBlocking, "ncclAllReduceConfig maxCTAs=rank"),
+	written("calls of one group that differ in `cgaClusterSize`", 2,
+		initBlocking, groupStart, "ncclAllReduceConfig cgaClusterSize=1", "ncclAllReduceConfig cgaClusterSize=2", groupEnd),
+	written("a PreMulSum on one rank and a sum on another", 2,
+		initBlocking, "ncclRedOpCreatePreMulSum", groupStart, "ncclAllReduce op=made on=0", "ncclAllReduce on=1", groupEnd),
+	written("a buffer that only some ranks have registered", 2, initBlocking, allocate, "ncclCommRegister buffer=pool on=0", sumInPool),
+	written("a deregistration while a call uses the buffer", 2,
+		initBlocking, allocate, "ncclCommRegister buffer=pool", sumInPool+" wait=no", "ncclCommDeregister"),
+	written("a window that is symmetric on only some ranks", 2, initBlocking, allocate, registerWindow+" flags=rank"),
+	written("ranks at different offsets of a symmetric window", 2, initBlocking, allocate, registerWindow, sumInPool+" offset=rank times=16"),
+	written("a buffer that runs past its symmetric window", 2, initBlocking, allocate, registerWindow+" size=4100", sumInPool+" count=2"),
+	written("a put that runs past the peer's window", 2, initBlocking, allocate, registerWindow, "ncclPutSignal send=pool peer=next at=2097148 count=2"),
 }
 
 // stricterTable returns the mock's error for each mistake in the table of docs/rig.md.
