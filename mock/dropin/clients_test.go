@@ -104,3 +104,12 @@ func TestARustProgramGetsItsOwnLineAndNotThatOfACrate(t *testing.T) {
 	_, err = run(t, nil, compile(t, source))
 	NewWithT(t).Expect(err).To(MatchError(HaveSuffix("created at sys.rs:12")))
 }
+
+func TestARankIsNotBlamedForStoppingAtACallThatTheMockLacks(t *testing.T) {
+	t.Parallel()
+	g, program := NewWithT(t), compile(t, "testdata/clients/refused.c")
+	_, err := run(t, nil, program, "threads")
+	g.Expect(err).To(And(MatchError(ccl.ErrUnsupported), Not(MatchError(ccl.ErrMisuse))))
+	_, err = run(t, nil, program, "threads", "wrong")
+	g.Expect(err).To(And(MatchError(ccl.ErrMisuse), MatchError(ContainSubstring("rank 1 never matched"))))
+}

@@ -226,9 +226,9 @@ func (w *watcher) cutShort() {
 // but those of a test with no mistake of its own: a program that gives up releases nothing, and they would bury the cause.
 func (w *watcher) findings() []error {
 	if w.isCutShort {
-		return w.finalFindings
+		return withoutWaitsForRefusedRanks(w.finalFindings)
 	}
-	all := w.hub.Findings()
+	all := withoutWaitsForRefusedRanks(w.hub.Findings())
 	hasErred := map[string]bool{}
 	for _, mistake := range withoutLeaks(all) {
 		hasErred[finding.Test(mistake)] = true

@@ -175,6 +175,15 @@ def test_an_event_orders_two_streams():
     assert on_each_rank(work) == [[3], [3]]
 
 
+def test_a_callback_for_the_log_is_accepted():
+    cuda = ctypes.CDLL("libcuda.so.1")
+    callback = ctypes.CFUNCTYPE(None)(lambda: None)
+    handle = ctypes.c_void_p()
+    assert cuda.cuLogsRegisterCallback(callback, None, ctypes.byref(handle)) == 0
+    assert cuda.cuLogsUnregisterCallback(handle) == 0
+    assert cuda.cuLogsUnregisterCallback(None) == driver.CUresult.CUDA_ERROR_INVALID_VALUE
+
+
 def test_the_runtime_shares_memory_with_the_driver():
     check(runtime.cudaSetDevice(1))
     pointer = check(runtime.cudaMalloc(4))
