@@ -198,7 +198,8 @@ func (c *client) recordWait(request wire.WaitEvent, site string) Reply {
 	if capturing == nil || e.captured == nil && e.latest.marker == nil {
 		return reply
 	}
-	return replyWith(s.capture.spoil(isolatedCapture, act, "the stream is in the capture begun%s, and the event was recorded outside that", at(s.capture.site)))
+	return replyWith(s.capture.spoil(isolatedCapture, act,
+		"the stream is in the capture begun%s, and the event was recorded outside that", at(s.capture.site)))
 }
 
 func (s *stream) waitInCapture(e *capturedEvent, act action) error {

@@ -60,7 +60,8 @@ func (conn *connection) updateExec(request wire.UpdateExec, site string) Reply {
 		return replyWith(err)
 	}
 	if info := difference(e.graph, g); info.Outcome != wire.UpdateDone {
-		reply := replyWith(ccl.Errorf(wire.ErrUpdateFailed, "the graph created%s differs in shape from the one instantiated%s", at(g.site), at(e.graph.site)))
+		reply := replyWith(ccl.Errorf(wire.ErrUpdateFailed,
+			"the graph created%s differs in shape from the one instantiated%s", at(g.site), at(e.graph.site)))
 		reply.Result.Update = info
 		return reply
 	}

@@ -11,10 +11,8 @@ type task interface {
 }
 
 // issueTask puts the task at the end of the stream.
-func (s *stream) issueTask(t task, site string) *call {
-	next := &call{task: t, stream: s, site: site}
-	s.device.client.model.issue([]*call{next})
-	return next
+func (s *stream) issueTask(t task, site string) {
+	s.device.client.model.issue([]*call{{task: t, stream: s, site: site}})
 }
 
 // endTasks ends the tasks, the captures and the graphs of a client which is going.

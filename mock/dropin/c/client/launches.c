@@ -31,7 +31,18 @@ enum status acmock_kernel_occupancy(int *blocks, int block_size, size_t shared_b
     return STATUS_OK;
 }
 
-enum status acmock_kernel_best_block(int *grid, int *block, size_t (*shared_for)(int), size_t shared_bytes, int limit, const char *feature, site where) {
+enum status acmock_kernel_spare_shared(size_t *bytes, const void *kernel, int blocks, int block_size, const char *feature, site where) {
+    int allowed;
+    enum status status = acmock_kernel_attribute(kernel, KERNEL_MAX_DYNAMIC_SHARED, &allowed, feature, where);
+    if (status != STATUS_OK) return status;
+    if (bytes == NULL || blocks <= 0 || block_size <= 0 || blocks > blocks_at_once(block_size, 0)) return STATUS_INVALID;
+    int share = limit_of(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / blocks;
+    *bytes = (size_t)least(share - limit_of(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK), allowed);
+    return STATUS_OK;
+}
+
+enum status acmock_kernel_best_block(int *grid, int *block, size_t (*shared_for)(int), size_t shared_bytes, int limit,
+                                     const char *feature, site where) {
     enum status status = acmock_need_kernels(feature, where);
     if (status != STATUS_OK) return status;
     if (grid == NULL || block == NULL || limit < 0) return STATUS_INVALID;
@@ -50,7 +61,8 @@ enum status acmock_kernel_best_block(int *grid, int *block, size_t (*shared_for)
 /* The limits are those of the attribute for x, and of the two after it. */
 static bool fits(struct extent extent, int attribute) {
     if (extent.x == 0 || extent.y == 0 || extent.z == 0) return false;
-    return extent.x <= (unsigned)limit_of(attribute) && extent.y <= (unsigned)limit_of(attribute + 1) && extent.z <= (unsigned)limit_of(attribute + 2);
+    return extent.x <= (unsigned)limit_of(attribute) && extent.y <= (unsigned)limit_of(attribute + 1) &&
+           extent.z <= (unsigned)limit_of(attribute + 2);
 }
 
 static uint64_t volume(struct extent extent) { return (uint64_t)extent.x * extent.y * extent.z; }
@@ -58,13 +70,16 @@ static uint64_t volume(struct extent extent) { return (uint64_t)extent.x * exten
 static enum status check_launch(struct launch launch, int allowed_shared, site where) {
     struct extent grid = launch.grid;
     struct extent block = launch.block;
-    bool block_fits = fits(block, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X) && volume(block) <= (uint64_t)limit_of(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    bool block_fits = fits(block, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X) &&
+                      volume(block) <= (uint64_t)limit_of(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     if (!block_fits || !fits(grid, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)) {
-        acmock_refuse(where, "no kernel can be launched with %u x %u x %u blocks of %u x %u x %u threads", grid.x, grid.y, grid.z, block.x, block.y, block.z);
+        acmock_refuse(where, "no kernel can be launched with %u x %u x %u blocks of %u x %u x %u threads",
+                      grid.x, grid.y, grid.z, block.x, block.y, block.z);
         return STATUS_BAD_LAUNCH;
     }
     if (launch.shared_bytes > (size_t)allowed_shared) {
-        acmock_refuse(where, "a kernel is launched with %zu bytes of shared memory, and its attribute allows %d", launch.shared_bytes, allowed_shared);
+        acmock_refuse(where, "a kernel is launched with %zu bytes of shared memory, and its attribute allows %d",
+                      launch.shared_bytes, allowed_shared);
         return STATUS_INVALID;
     }
     int at_once = MULTIPROCESSORS * blocks_at_once((int)volume(block), launch.shared_bytes);

@@ -34,8 +34,11 @@ enum status acmock_kernel_launch(struct launch launch, const char *feature, site
 
 /* Gives how many blocks of a kernel run at once on one multiprocessor. */
 enum status acmock_kernel_occupancy(int *blocks, int block_size, size_t shared_bytes, const char *feature, site where);
+/* Gives the most dynamic shared memory with which so many blocks of the kernel still do. */
+enum status acmock_kernel_spare_shared(size_t *bytes, const void *kernel, int blocks, int block_size, const char *feature, site where);
 /* Gives the largest size of block, up to any limit above 0, that keeps most threads running, and the blocks that fill a GPU.
  * If there is a function, it gives a block's shared memory for each size. */
-enum status acmock_kernel_best_block(int *grid, int *block, size_t (*shared_for)(int), size_t shared_bytes, int limit, const char *feature, site where);
+enum status acmock_kernel_best_block(int *grid, int *block, size_t (*shared_for)(int), size_t shared_bytes, int limit,
+                                     const char *feature, site where);
 
 #endif

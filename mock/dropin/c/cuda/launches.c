@@ -68,6 +68,10 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfun
     return CHECKED(kernel != NULL && flags <= 1, acmock_kernel_occupancy(blocks, block_size, shared_bytes, __func__, CALLER));
 }
 
+CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction kernel, int blocks, int block_size) {
+    return CHECKED(kernel != NULL, acmock_kernel_spare_shared(bytes, kernel, blocks, block_size, __func__, CALLER));
+}
+
 CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction kernel, CUoccupancyB2DSize shared_for, size_t shared_bytes, int limit) {
     return CHECKED(kernel != NULL, acmock_kernel_best_block(grid, block, shared_for, shared_bytes, limit, __func__, CALLER));
 }

@@ -64,6 +64,10 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, 
     return CHECKED(kernel != NULL && flags <= 1, acmock_kernel_occupancy(blocks, block_size, shared_bytes, __func__, DEEP_CALLER));
 }
 
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, const void *kernel, int blocks, int block_size) {
+    return CHECKED(kernel != NULL, acmock_kernel_spare_shared(bytes, kernel, blocks, block_size, __func__, DEEP_CALLER));
+}
+
 cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, enum cudaJitOption *jit UNUSED, void **jit_values UNUSED,
                                 unsigned jit_count UNUSED, enum cudaLibraryOption *options UNUSED, void **values UNUSED,
                                 unsigned count UNUSED) {

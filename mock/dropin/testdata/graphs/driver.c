@@ -37,6 +37,8 @@ static void kernels(CUmodule module) {
     EXPECT(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, 256, 100 << 10) == CUDA_SUCCESS && blocks == 2);
     EXPECT(cuOccupancyMaxPotentialBlockSize(&grid, &block, kernel, NULL, 0, 0) == CUDA_SUCCESS && block == 1024 && grid == 264);
     OK(cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 100 << 10));
+    size_t spare;
+    EXPECT(cuOccupancyAvailableDynamicSMemPerBlock(&spare, kernel, 4, 256) == CUDA_SUCCESS && spare == 56 << 10);
     OK(cuLaunchKernel(kernel, 1, 1, 1, 32, 1, 1, 100 << 10, stream, NULL, NULL));
     OK(cuLaunchCooperativeKernel(kernel, (unsigned)grid, 1, 1, (unsigned)block, 1, 1, 0, stream, NULL));
 }

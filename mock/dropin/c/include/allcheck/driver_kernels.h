@@ -64,6 +64,7 @@ CUresult cuLaunchCooperativeKernel(CUfunction kernel, unsigned grid_x, unsigned 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction kernel, void **arguments, void **extra);
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction kernel, int block_size, size_t shared_bytes);
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction kernel, int block_size, size_t shared_bytes, unsigned flags);
+CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction kernel, int blocks, int block_size);
 CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction kernel, CUoccupancyB2DSize shared_for, size_t shared_bytes, int limit);
 CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CUfunction kernel, CUoccupancyB2DSize shared_for, size_t shared_bytes,
                                                    int limit, unsigned flags);
