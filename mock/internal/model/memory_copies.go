@@ -1,8 +1,6 @@
 package model
 
 import (
-	"encoding/binary"
-
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
@@ -17,7 +15,7 @@ func (plainBytes) Release()        {}
 func (c *client) enqueueStagedCopy(request wire.StagedCopy, site string) error {
 	data := make([]byte, 0, 8*len(request.Data))
 	for _, word := range request.Data {
-		data = binary.LittleEndian.AppendUint64(data, uint64(word.Bits))
+		data = appendLowBytes(data, uint64(word.Bits), 8)
 	}
 	if request.Size <= 0 || request.Size > len(data) {
 		return wire.ErrBadRequest
@@ -70,7 +68,15 @@ func patternOf(request wire.Fill) []byte {
 	if request.PatternSize != 2 && request.PatternSize != 4 {
 		return []byte{request.Value}
 	}
-	return binary.LittleEndian.AppendUint32(nil, request.Pattern)[:request.PatternSize]
+	return appendLowBytes(nil, uint64(request.Pattern), request.PatternSize)
+}
+
+// appendLowBytes appends so many bytes of the integer, lowest first.
+func appendLowBytes(data []byte, bits uint64, count int) []byte {
+	for i := range count {
+		data = append(data, byte(bits>>(8*i)))
+	}
+	return data
 }
 
 // repeat fills the data with the pattern, which must not be empty.

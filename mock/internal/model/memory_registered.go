@@ -2,7 +2,6 @@ package model
 
 import (
 	"errors"
-	"io/fs"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/wire"
@@ -11,7 +10,8 @@ import (
 // Registered memory stays where the program has it: on its heap, on a stack, or in a file that it shares with others.
 // The buffer's own bytes are only a place to work in. A call's work fetches its operands first, and then stores what it wrote.
 
-// ProcessMemory is an [Allocator] that can also reach the clients' own memory. Its methods are called as work.
+// ProcessMemory is an [Allocator] that can also reach the clients' own memory. Its methods are called as work,
+// and return a [ccl.ErrUnsupported] on a host that forbids them.
 type ProcessMemory interface {
 	ReadProcess(pid int, address uint64, data []byte) error
 	WriteProcess(pid int, address uint64, data []byte) error
@@ -36,7 +36,7 @@ func (conn *connection) registerHost(request wire.RegisterHost, site string) Rep
 			return nil, unreachable
 		}
 		switch err := process.ReadProcess(c.pid, request.Address, make([]byte, 1)); {
-		case errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported):
+		case errors.Is(err, ccl.ErrUnsupported):
 			return nil, unreachable
 		case err != nil: // the process cannot read it either, or has just died
 			return nil, ccl.Errorf(wire.ErrNotPermitted, "the memory cannot be read: %v", err)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"io"
 	"unsafe"
 
@@ -69,10 +70,12 @@ func moveAll(move func(int, []unix.Iovec, []unix.RemoteIovec, uint) (int, error)
 		local := unix.Iovec{Base: &data[0]}
 		local.SetLen(len(data))
 		moved, err := move(pid, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
-		if err != nil {
+		switch {
+		case errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOSYS):
+			return ccl.Errorf(ccl.ErrUnsupported, "%v", err)
+		case err != nil:
 			return err
-		}
-		if moved == 0 {
+		case moved == 0:
 			return io.ErrNoProgress
 		}
 		data, address = data[moved:], address+uint64(moved)
