@@ -9,12 +9,21 @@ ncclResult_t ncclGetVersion(int *version) {
     return ncclSuccess;
 }
 
+/* A group that splits, suspends or finalizes the communicator may have launched calls on it too. */
+static ncclResult_t poll_activity(struct ncclComm *comm, site where) {
+    bool is_launching = comm->activity == LAUNCHING;
+    ncclResult_t progress = comm_finish(comm, MODE_POLL, where);
+    if (is_launching || progress != ncclSuccess) return progress;
+    comm->activity = LAUNCHING;
+    return comm_finish(comm, MODE_POLL, where);
+}
+
 static ncclResult_t async_state(struct ncclComm *comm, site where) {
     if (comm->error != ncclSuccess || comm->handle == 0) return comm->error;
     /* A blocking communicator's activity belongs to the thread that is inside the call. */
     bool is_busy = !comm->blocking && comm->activity != IDLE;
     if (is_busy) {
-        ncclResult_t progress = comm_finish(comm, MODE_POLL, where);
+        ncclResult_t progress = poll_activity(comm, where);
         if (progress != ncclInProgress) return progress;
     }
     ncclResult_t state = nccl_result(ASK(async_error, where, .comm = comm->handle).status);
