@@ -80,10 +80,12 @@ func (c *client) noteOutage(effect faults.Effect, act action) {
 }
 
 // sufferFault loses the member, or all its GPU's, if an outage that has no end begins with the call.
+// A stall that outlasts the timeout counts as one, since no rank may wait so long.
 func (m *member) sufferFault(c *call) {
+	timeout := m.comm.model.config.Timeout
 	switch effect := c.effect; {
 	case effect == nil:
-	case effect.Outage == faults.Stalled && effect.StallFor == 0:
+	case effect.Outage == faults.Stalled && (effect.StallFor == 0 || 0 < timeout && timeout <= effect.StallFor):
 		m.lose(&loss{how: effect.Outage.String(), kind: byStall})
 	case effect.Outage == faults.CutOff:
 		for _, cut := range m.client().members {
