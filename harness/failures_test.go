@@ -112,6 +112,7 @@ func TestEachFailureLocatesItself(t *testing.T) {
 		"misuse beside an expected error": `teardown check: the body passed despite misuse`,
 		"lone call":                       `failed on 1 rank\n  rank 0 \(.*\): failed.*\n    teardown check: `,
 		"missing sync":                    `ranks 0-3: failed\n    teardown check: barrier\(\) at \S+ finished without syncing`,
+		"missing wait":                    `ranks 0-3: failed\n    teardown check: .*\n\s*reduce\(.*\), started at planted_test.go:\d+, was never waited for`,
 		"leaked group":                    `of \[a\], created at ` + lineOf(t, "set.Create(") + `, was never destroyed`,
 	}
 	maps.Copy(patterns, steady)

@@ -223,6 +223,10 @@ func faultySpecs(w *harness.World) {
 	plant("missing sync", func(r *harness.Rank) {
 		Expect(r.Device().Enqueue(r.Context(), ccl.Call{Kind: ccl.Barrier, Comm: r.Comm(), Stream: r.Stream()})).To(Succeed())
 	})
+	plant("missing wait", func(r *harness.Rank) {
+		Expect(ops.ReduceAsync(r, r.Tensor(1), ops.Sum)).Error().NotTo(HaveOccurred())
+		Expect(ops.Barrier(r)).To(Succeed())
+	})
 	plant("leaks", func(r *harness.Rank) {
 		Expect(r.Device().Alloc(ccl.Local, 64)).Error().NotTo(HaveOccurred())
 		Expect(r.Device().NewStream()).Error().NotTo(HaveOccurred())
