@@ -64,7 +64,7 @@ func TestALibraryIsFoundOffTheLoadersPath(t *testing.T) {
 			t.Setenv(tc.variable, folderWith(t, tc.links))
 			inventory := must(tc.backend.Survey(settings))
 			g.Expect(inventory.GPUs).To(HaveLen(3))
-			g.Expect(inventory.GPUs[0].Library).To(MatchRegexp(`^[NR]CCL 2.32.3 from /.*/lib[nr]ccl.so`))
+			g.Expect(inventory.GPUs[0].Library).To(MatchRegexp(`^[NR]CCL 2.32.7 from /.*/lib[nr]ccl.so`))
 			g.Expect(inventory.Incidents).To(BeNil(), "there is no NVML on the path")
 		})
 	}

@@ -123,12 +123,15 @@ var (
 	renaming = regexp.MustCompile(`^\w+(_v\d|ID|Value)$`)
 )
 
-// addMacros reads the preprocessor's list of macros. Ours claim to be CUDA 13.0, and NVIDIA's are of a later release.
+// releaseMacros may differ: our headers claim to be CUDA 13.0 and NCCL 2.32.7, and NVIDIA's are of neighbouring releases.
+var releaseMacros = []string{"CUDA_VERSION", "CUDART_VERSION", "NCCL_VERSION_CODE", "NCCL_PATCH"}
+
+// addMacros reads the preprocessor's list of macros.
 func (c *claims) addMacros(list string) {
 	for _, match := range plainMacro.FindAllStringSubmatch(list, -1) {
 		name, value := match[1], match[2]
 		switch {
-		case !isVendors(name) || slices.Contains([]string{"CUDA_VERSION", "CUDART_VERSION", "CU_UUID_HAS_BEEN_DEFINED"}, name):
+		case !isVendors(name) || slices.Contains(releaseMacros, name) || name == "CU_UUID_HAS_BEEN_DEFINED":
 		case renaming.MatchString(value):
 			c.assert("__builtin_strcmp(EXPANDED(%s), EXPANDED(%s)) == 0", name, value)
 		default:

@@ -24,9 +24,9 @@
 
 #define NCCL_MAJOR 2
 #define NCCL_MINOR 32
-#define NCCL_PATCH 3
+#define NCCL_PATCH 7
 #define NCCL_VERSION(major, minor, patch) ((major) * ((major) <= 2 && (minor) <= 8 ? 1000 : 10000) + (minor) * 100 + (patch))
-#define NCCL_VERSION_CODE 23203
+#define NCCL_VERSION_CODE 23207
 
 #define NCCL_UNIQUE_ID_BYTES 128
 #define NCCL_COMM_NULL NULL

@@ -80,7 +80,7 @@ ncclResult_t ncclCommQueryProperties(ncclComm_t comm, struct properties *propert
     if (!is_known_release(properties->version)) {
         char feature[96];
         snprintf(feature, sizeof feature, "%s for a program that was built with NCCL %u", __func__, properties->version);
-        acmock_unsupported(where, feature, "build it with the headers of NCCL 2.29.2 to 2.32.3");
+        acmock_unsupported(where, feature, "build it with the headers of NCCL 2.29.2 to 2.32.7");
         return ncclInvalidUsage;
     }
     struct reply reply = ASK(await_comm, where, .comm = comm->handle, .mode = MODE_POLL);

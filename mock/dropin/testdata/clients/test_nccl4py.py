@@ -125,6 +125,10 @@ def test_pre_mul_sum_in_a_window():
     assert on_each_rank(work) == [5, 5]
 
 
+def test_a_communicator_has_properties():
+    assert on_each_rank(lambda comm, _: (comm.cuda_dev, comm.device_api_support)) == [(0, False), (1, False)]
+
+
 def test_split_and_shrink():
     def work(comm, stream):
         reverse = comm.split(0, key=-comm.rank)
