@@ -71,7 +71,7 @@ func (c *client) die() {
 		m.deaths = append(m.deaths, d)
 	}
 	const how = "exited or was killed"
-	c.releaseAll(departure{how: how, kind: ccl.ErrRemote, loss: &loss{how: how}})
+	c.releaseAll(departure{how: how, kind: ccl.ErrRemote, loss: &loss{how: how, kind: byDeparture}})
 	if isCasualty {
 		for _, g := range d.comms {
 			m.pardonDeathsIn(g)

@@ -62,7 +62,7 @@ func (c *client) abortComm(request wire.AbortComm, site string) error {
 	c.model.pardonDeathsIn(m.comm)
 	why := departure{how: "aborted the communicator", site: site, kind: ccl.ErrRemote}
 	if c.isProgram {
-		why.loss = &loss{how: why.how, site: site}
+		why.loss = &loss{how: why.how, site: site, kind: byDeparture}
 	}
 	m.depart(why)
 	m.markLastCallSynced()

@@ -106,7 +106,8 @@ func (h holdup) fail(kind error, headline, title string) {
 		atFault, aside = h.unmatched.match.blameAbsentees()
 	}
 	if h.lost != nil {
-		atFault, aside = h.unmatched.match.blameLoss(h.lost)
+		atFault = h.unmatched.match.blameLoss(h.lost)
+		aside = lossAdvice
 		h.comm.model.pardonDeathsIn(h.comm) // this finding tells of them
 	}
 	err := ccl.Errorf(kind, "%s: %s%s", headline, h.why, aside)

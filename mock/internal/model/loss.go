@@ -65,7 +65,8 @@ func (m *member) drop(why *loss) {
 
 // hasLost reports whether the member, which has a slot in the match, is lost to it.
 func (m *match) hasLost(needed *member) bool {
-	return needed.loss != nil && !(m.key.channel == recoveryChannel && needed.isRevoked())
+	isStillRecovering := m.key.channel == recoveryChannel && needed.isRevoked()
+	return needed.loss != nil && !isStillRecovering
 }
 
 // lostMember returns a member that keeps the match from ever running, or nil.
@@ -99,19 +100,22 @@ func (m *match) isAbandoned() bool {
 	return false
 }
 
-// blameLoss is [match.blameAbsentees] for a stranded match. An injected fault is the waiting ranks' to recover from.
+// lossAdvice follows a finding about a wait for a stranded call.
+const lossAdvice = "\n  NCCL releases no rank for another's loss: each must poll ncclCommGetAsyncError or keep a timeout, and then abort too"
+
+// blameLoss returns the ranks at fault for a wait for a stranded match. An injected fault is the waiting ranks' to recover from.
 // Otherwise the lost rank is at fault if it never made the call.
-func (m *match) blameLoss(lost *member) (atFault []int, aside string) {
-	aside = "\n  NCCL releases no rank for another's loss: each must poll ncclCommGetAsyncError or keep a timeout, and then abort too"
+func (m *match) blameLoss(lost *member) []int {
 	if !m.comm.model.hasInjectedLoss && slices.Contains(m.absentRanks(), lost.label) {
-		return []int{lost.label}, aside
+		return []int{lost.label}
 	}
+	var atFault []int
 	for _, c := range m.calls {
 		if c != nil && !c.over {
 			atFault = append(atFault, c.member.label)
 		}
 	}
-	return atFault, aside
+	return atFault
 }
 
 // strandedCalls returns the member's pending calls that can never complete, oldest first.

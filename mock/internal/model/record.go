@@ -38,10 +38,13 @@ type findings struct {
 // took notice. Each is a [finding.Error] with a title.
 func (m *Model) Findings() []error { return slices.Clone(m.findings.list) }
 
-// Notes returns what is worth telling of the run so far, besides the findings.
-func (m *Model) Notes() finding.Notes {
+// Notes are what is worth telling of a run, besides its findings.
+type Notes = finding.Notes
+
+// Notes returns those of the run so far.
+func (m *Model) Notes() Notes {
 	all := &m.findings
-	notes := finding.Notes{
+	notes := Notes{
 		Remarks:        finding.Fold(all.remarks),
 		SkippedKernels: m.skippedKernels,
 		OnlyQueried:    !all.isUsed && len(m.uniqueIDs) == 0 && m.skippedKernels == 0,

@@ -1,9 +1,6 @@
 package server
 
-import (
-	"github.com/allcheck/allcheck/internal/finding"
-	"github.com/allcheck/allcheck/mock/internal/model"
-)
+import "github.com/allcheck/allcheck/mock/internal/model"
 
 // Suite is [model.Model.Suite].
 func (h *Hub) Suite() model.Suite {
@@ -13,7 +10,7 @@ func (h *Hub) Suite() model.Suite {
 }
 
 // Notes is [model.Model.Notes].
-func (h *Hub) Notes() finding.Notes {
+func (h *Hub) Notes() model.Notes {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.model.Notes()
