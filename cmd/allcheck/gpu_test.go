@@ -174,7 +174,7 @@ func TestTheMockCommandsStatus(t *testing.T) {
 	g.Expect(mock("--", program, "one")).To(ends(0, `^(rank \d is right\n){3}$`))
 	g.Expect(mock("--", "sh", "-c", program+" one; exit 7")).To(ends(7))
 	g.Expect(mock("--", program, "one", "leak")).To(ends(1, `the mock found misuse\n.*never released`))
-	g.Expect(mock("--", "true")).To(ends(3, `no call of the program reached the mock`, `RPATH`, `dlopen by full path`, `static linking`))
+	g.Expect(mock("--", "true")).To(ends(3, `no call of the program reached the mock`, `skips all its GPU tests`, `static linking`))
 	g.Expect(mock("--", "/absent")).To(ends(3, `cannot run the program`))
 	g.Expect(mock()).To(ends(2, `needs a program`))
 	g.Expect(mock("--mock-fault=hot:gpu=8", "--", program)).To(ends(2, `gpu=0 to gpu=7`))

@@ -215,7 +215,8 @@ func TestEachHeaderStandsAloneAndGivesWayToNVIDIAs(t *testing.T) {
 	compileCxx(t, slices.Concat(ours, []string{"-std=c++11", "-x", "c++"}, sources)...)
 
 	macros := mustCompileText(t, all, "-E", "-dM", "-Ic/include", "-isystem", toolkit(t, "13")+"/include", "-isystem", testenv.Component(t, "nccl-2.32/include"))
-	NewWithT(t).Expect(regexp.MustCompile(`ALLCHECK_\w+`).FindAllString(macros, -1)).To(ConsistOf("ALLCHECK_CUDA_PROFILER_API_H"), "only that is not installed")
+	NewWithT(t).Expect(regexp.MustCompile(`ALLCHECK_\w+`).FindAllString(macros, -1)).To(ConsistOf("ALLCHECK_CUDA_PROFILER_API_H", "ALLCHECK_H"),
+		"the profiler's header is not installed, and allcheck.h is not NVIDIA's")
 }
 
 func TestTheSmallFloatsConvertAsNVIDIAsDo(t *testing.T) {

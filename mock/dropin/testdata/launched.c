@@ -128,15 +128,14 @@ static void *abort_later(void *unused) {
     return unused;
 }
 
-/* The ranks do wait for each other, but a watchdog of rank 1's gets them out. */
+/* The ranks do wait for each other, but the watchdog of each gets it out. */
 static void watched(void) {
     pthread_t watchdog;
     ncclComm_t comm = rank == 0 ? first : second;
     (void)ncclAllReduce(buffer, buffer, COUNT, ncclInt, ncclSum, comm, stream);
-    if (rank == 1) CHECK(pthread_create(&watchdog, NULL, abort_later, NULL));
-    (void)cudaStreamSynchronize(stream);
-    if (rank == 1) CHECK(pthread_join(watchdog, NULL));
-    else abort_later(NULL);
+    CHECK(pthread_create(&watchdog, NULL, abort_later, NULL));
+    wait_for(stream);
+    CHECK(pthread_join(watchdog, NULL));
 }
 
 /* Each of these looks like a deadlock for a while. */

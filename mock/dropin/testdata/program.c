@@ -40,6 +40,7 @@ static void prepare(struct rank *r) {
     CHECK(cuMemAlloc_v2(&r->recv, sizeof values));
     CHECK(cuMemcpyHtoD_v2(r->send, values, sizeof values));
     CHECK(cuMemsetD8_v2(r->recv, 0xff, sizeof values));
+    CHECK(cuCtxSynchronize()); /* a fill does not make the host wait */
     if (errs(r, "touch")) printf("%d\n", *(volatile int *)(uintptr_t)r->send);
 }
 

@@ -181,7 +181,8 @@ func (capturing *capture) stop() {
 // discard stops the capture, and destroys a graph that the program was yet to be given.
 func (capturing *capture) discard() {
 	capturing.stop()
-	if g := capturing.graph; capturing.ownsGraph {
+	if capturing.ownsGraph {
+		g := capturing.graph
 		g.dispose()
 		g.device.client.release(g.handle, "discarded with its capture, begun", capturing.site)
 	}

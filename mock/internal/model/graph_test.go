@@ -55,7 +55,8 @@ func onAll(play func(p *process, isOdd bool)) func(*machine, bool) {
 func TestMistakesWithGraphs(t *testing.T) {
 	checkMistakes(t, []mistakeCase{
 		{name: "one rank does not capture its call", kind: ccl.ErrMismatch, atFault: rank1, play: onAll(func(p *process, isOdd bool) {
-			if call := p.call(ccl.AllReduce); isOdd {
+			call := p.call(ccl.AllReduce)
+			if isOdd {
 				_ = p.enqueue(call)
 			} else {
 				_ = p.launch(p.captureCalls(call))
@@ -145,7 +146,8 @@ func TestMistakesWithGraphs(t *testing.T) {
 			p.exit()
 		})},
 		{name: "an executable graph is never destroyed", kind: ccl.ErrLeak, atFault: rank1, play: alone(func(p *process, wrong bool) {
-			if exec := p.captureCalls(); !wrong {
+			exec := p.captureCalls()
+			if !wrong {
 				p.create(wire.DestroyExec{Exec: exec})
 			}
 			p.releaseJob()
