@@ -34,7 +34,7 @@ func (k knownDefect) strikes(call ccl.Call) bool { return k.isTrigger != nil && 
 func (k knownDefect) mayRefuse(call ccl.Call) bool { return k.strikes(call) && k.unwritten == nil }
 
 // newestChecked is the last release that the table has been held against.
-const newestChecked = 23203
+const newestChecked = 23207
 
 // knownDefects is the table that docs/nccl.md shows. An entry that refuses a call comes before any that would spoil its result.
 var knownDefects = []knownDefect{

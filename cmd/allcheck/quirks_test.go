@@ -48,7 +48,7 @@ func withQuirks(t *testing.T) string {
 
 const (
 	allReduceOnOneRank = "run --ranks 1 --seed 1 --focus all-reduce.is.right.throughout"
-	fp8Defect          = `in NCCL 2.32.7, an fp8 avg on a communicator of one rank is refused .*onerank.cu.*no release up to 2.32.3 fixes it`
+	fp8Defect          = `in NCCL 2.32.7, an fp8 avg on a communicator of one rank is refused .*onerank.cu.*no release up to 2.32.7 fixes it`
 	tailDefect         = `in NCCL 2.22.3, a float avg on a communicator of one rank leaves .*nccl#1950.*NCCL 2.29.7 fixes it`
 
 	// These stand in for the whole matrix: a call that meets a defect, and then one that does not.

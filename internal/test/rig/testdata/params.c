@@ -16,7 +16,8 @@ static void *library;
 static const char *const settings[] = {
     "1", "0", "t", "False", " true", "2", "", "warn", " Info ", "ATTN", "VERSION", "ABORT", "TRACE", "ALL", "^ALL", "^", "^warn,INFO", "NONE",
     "WARN,,INFO,", "WARN,bogus", "VERSION,WARN,ATTN,INFO,ABORT,TRACE", "init, coll ,P2P", "SHM,NET,GRAPH,TUNING,ENV", "ALLOC,CALL,NVLS,REG,RAS",
-    "ALLOC_HOST,PROXY,BOOTSTRAP,PROFILE,DESTROY", "^NET", "^bogus", "^bogus,ENV,WARN",
+    "ALLOC_HOST,PROXY,BOOTSTRAP,PROFILE,DESTROY", "^NET", "^bogus", "^bogus,ENV,WARN", "DIAG",
+    " auto ", "-1", "-2", "+3", "010", "0x10", " 7", "7 ", "8", "16", "129", "256", "65536", "99999999999",
 };
 
 static int compare_keys(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }

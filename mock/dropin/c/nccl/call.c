@@ -40,13 +40,6 @@ static bool check_call(const char *function, const struct ncclComm *comm, struct
     return !needs_launch(comm, call) || group_admits(comm->blocking, function, call->site);
 }
 
-ncclResult_t call_check_comm(const char *function, site where, ncclComm_t comm) {
-    if (!comm_is_valid(comm, function, where)) return group_fail(ncclInvalidArgument);
-    ncclResult_t result = comm_check_callable(comm, function, where);
-    if (result == ncclSuccess) return result;
-    return __atomic_load_n(&comm->is_revoked, __ATOMIC_ACQUIRE) ? group_fail(result) : group_fail_call(comm, result);
-}
-
 /* Gives the call what its config says, and the group its options. Returns whether NCCL would take the config. */
 static bool configure(const char *function, const struct ncclComm *comm, const ncclCollConfig_t *config, struct call *call) {
     if (call->count != 0 && !call_config_can_be_honored(config, call->kind, function, call->site)) return false;
@@ -59,10 +52,10 @@ static bool configure(const char *function, const struct ncclComm *comm, const n
 
 ncclResult_t call_issue(const char *function, site where, struct arguments given, ncclComm_t comm, cudaStream_t stream) {
     ncclCollConfig_t config;
-    /* NCCL reads the config before anything else, and a bad one fails neither the group nor the communicator. */
+    /* NCCL reads the config before anything else, and a bad one does not fail the group. */
     if (given.config != NULL && !call_config_read(given.config, &config, function, where)) return ncclInvalidArgument;
-    ncclResult_t result = call_check_comm(function, where, comm);
-    if (result != ncclSuccess) return result;
+    ncclResult_t result = comm_check_callable(comm, function, where);
+    if (result != ncclSuccess) return group_fail(result);
     struct call call = {
         .kind = given.kind,
         .comm = comm->handle,
@@ -76,8 +69,8 @@ ncclResult_t call_issue(const char *function, site where, struct arguments given
         .one_sided = given.one_sided,
         .site = where,
     };
-    if (!check_call(function, comm, &call)) return group_fail_call(comm, ncclInvalidArgument);
+    if (!check_call(function, comm, &call)) return group_fail(ncclInvalidArgument);
     call.stream = acmock_stream(stream, comm->gpu);
-    if (given.config != NULL && !configure(function, comm, &config, &call)) return group_fail_call(comm, ncclInvalidArgument);
+    if (given.config != NULL && !configure(function, comm, &config, &call)) return group_fail(ncclInvalidArgument);
     return group_add(needs_launch(comm, &call) ? comm : NULL, &call, where);
 }

@@ -18,9 +18,6 @@ struct arguments {
     struct one_sided one_sided;
 };
 
-/* Returns ncclSuccess if the communicator can take a call. Otherwise it fails the group as NCCL does. */
-HIDDEN ncclResult_t call_check_comm(const char *function, site where, ncclComm_t comm);
-
 /* Checks a call, and adds it to this thread's group. */
 HIDDEN ncclResult_t call_issue(const char *function, site where, struct arguments given, ncclComm_t comm, cudaStream_t stream);
 

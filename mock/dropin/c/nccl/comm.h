@@ -31,7 +31,7 @@ struct ncclComm {
     enum activity activity;
     /* This becomes the activity when the thread's group ends, unless the group has failed. */
     enum activity queued;
-    /* The failure of a call on a communicator that does not block. It is the async state, and the result of every later call. */
+    /* The failure of a group that held a communicator which does not block. It is the async state, and the result of every later call. */
     ncclResult_t error;
 
     /* For FORMING. */

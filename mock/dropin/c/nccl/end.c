@@ -5,15 +5,14 @@
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
     if (comm == NULL) return ncclSuccess;
     site where = CALLER;
-    if (!comm_is_valid(comm, __func__, where)) return group_fail(ncclInvalidArgument);
     ncclResult_t result = comm_check_ready(comm, __func__, where);
-    if (result != ncclSuccess) return group_fail_call(comm, result);
+    if (result != ncclSuccess) return group_fail(result);
     if (comm->finalize_called) {
         acmock_refuse(where, "%s: the communicator was already %s", __func__, comm->is_revoked ? "revoked" : "finalized");
-        return group_fail_call(comm, ncclInvalidArgument);
+        return group_fail(ncclInvalidArgument);
     }
     comm->finalize_called = true;
-    if (!can_queue(comm, __func__, where)) return group_fail_call(comm, ncclInvalidArgument);
+    if (!can_queue(comm, __func__, where)) return group_fail(ncclInvalidArgument);
     comm->queued = FINALIZING;
     return group_add(comm, NULL, where);
 }

@@ -112,11 +112,6 @@ ncclResult_t group_fail(ncclResult_t result) {
     return result;
 }
 
-ncclResult_t group_fail_call(struct ncclComm *comm, ncclResult_t result) {
-    if (!comm->blocking) comm->error = result;
-    return group_fail(result);
-}
-
 /* Its destructor runs at the end of each thread that has started a group. */
 static pthread_key_t thread_end;
 

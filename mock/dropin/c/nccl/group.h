@@ -30,7 +30,5 @@ HIDDEN void group_withdraw_launches(void (*visit)(const struct ncclComm *, const
 
 /* Makes the open group, if there is one, fail with the result, unless that is ncclSuccess. Returns the result. */
 HIDDEN ncclResult_t group_fail(ncclResult_t result);
-/* The same for a call on a communicator, which fails too if it does not block. */
-HIDDEN ncclResult_t group_fail_call(struct ncclComm *comm, ncclResult_t result);
 
 #endif

@@ -54,9 +54,9 @@ static bool is_valid_signal(struct arguments *given, struct signal signal, const
 
 static ncclResult_t raise_signal(const char *function, site where, struct arguments given, struct signal signal, ncclComm_t comm,
                                  cudaStream_t stream) {
-    ncclResult_t result = call_check_comm(function, where, comm);
-    if (result != ncclSuccess) return result;
-    if (!is_valid_signal(&given, signal, comm, function, where)) return group_fail_call(comm, ncclInvalidArgument);
+    ncclResult_t result = comm_check_callable(comm, function, where);
+    if (result != ncclSuccess) return group_fail(result);
+    if (!is_valid_signal(&given, signal, comm, function, where)) return group_fail(ncclInvalidArgument);
     return call_issue(function, where, given, comm, stream);
 }
 
@@ -77,12 +77,12 @@ static ncclResult_t add_wait(const ncclWaitSignalDesc_t *wait, ncclComm_t comm, 
     struct arguments given = {.kind = KIND_RECV, .peer = wait->peer, .one_sided = {.kind = ONE_SIDED_WAIT, .times = wait->opCnt}};
     if (wait->opCnt <= 0) {
         acmock_refuse(where, "%s: a descriptor's opCnt is %d, want at least 1", function, wait->opCnt);
-        return group_fail_call(comm, ncclInvalidArgument);
+        return group_fail(ncclInvalidArgument);
     }
-    if (!name_signal(&given.one_sided, comm, wait->sigIdx, wait->ctx, function, where)) return group_fail_call(comm, ncclInvalidArgument);
+    if (!name_signal(&given.one_sided, comm, wait->sigIdx, wait->ctx, function, where)) return group_fail(ncclInvalidArgument);
     if (wait->peer < 0 || wait->peer >= comm->size) {
         acmock_refuse(where, "%s: a descriptor's peer is %d, and the communicator's last rank is %d", function, wait->peer, comm->size - 1);
-        return group_fail_call(comm, ncclInternalError);
+        return group_fail(ncclInternalError);
     }
     return call_issue(function, where, given, comm, stream);
 }
@@ -90,11 +90,11 @@ static ncclResult_t add_wait(const ncclWaitSignalDesc_t *wait, ncclComm_t comm, 
 /* Each descriptor becomes a call, and all of them one group. */
 ncclResult_t ncclWaitSignal(int count, ncclWaitSignalDesc_t *waits, ncclComm_t comm, cudaStream_t stream) {
     site where = CALLER;
-    ncclResult_t result = call_check_comm(__func__, where, comm);
-    if (result != ncclSuccess) return result;
+    ncclResult_t result = comm_check_callable(comm, __func__, where);
+    if (result != ncclSuccess) return group_fail(result);
     if (waits == NULL || count <= 0) {
         acmock_refuse(where, "%s: there is no descriptor", __func__);
-        return group_fail_call(comm, ncclInvalidArgument);
+        return group_fail(ncclInvalidArgument);
     }
     group_start();
     for (int i = 0; i < count && result == ncclSuccess; i++) result = add_wait(&waits[i], comm, stream, where);

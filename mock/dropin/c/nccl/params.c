@@ -30,15 +30,18 @@ static bool can_read(ncclParamHandle_t handle, const void *value, const char *fu
 
 /* Numbers */
 
-static ncclResult_t get_bits(ncclParamHandle_t handle, enum parameter_type type, void *value, const char *function, site where) {
+static ncclResult_t get_number(ncclParamHandle_t handle, enum parameter_type type, void *value, const char *function, site where) {
     if (!can_read(handle, value, function, where) || handle->type != type) return ncclInvalidArgument;
     uint64_t number = parameter_read(handle).number;
     memcpy(value, &number, parameter_size(handle));
     return ncclSuccess;
 }
 
-ncclResult_t ncclParamGetU32(ncclParamHandle_t handle, uint32_t *value) { return get_bits(handle, PARAMETER_BITS_32, value, __func__, CALLER); }
-ncclResult_t ncclParamGetU64(ncclParamHandle_t handle, uint64_t *value) { return get_bits(handle, PARAMETER_BITS_64, value, __func__, CALLER); }
+ncclResult_t ncclParamGetI32(ncclParamHandle_t handle, int32_t *value) { return get_number(handle, PARAMETER_INT_32, value, __func__, CALLER); }
+ncclResult_t ncclParamGetU8(ncclParamHandle_t handle, uint8_t *value) { return get_number(handle, PARAMETER_UINT_8, value, __func__, CALLER); }
+ncclResult_t ncclParamGetU16(ncclParamHandle_t handle, uint16_t *value) { return get_number(handle, PARAMETER_UINT_16, value, __func__, CALLER); }
+ncclResult_t ncclParamGetU32(ncclParamHandle_t handle, uint32_t *value) { return get_number(handle, PARAMETER_BITS_32, value, __func__, CALLER); }
+ncclResult_t ncclParamGetU64(ncclParamHandle_t handle, uint64_t *value) { return get_number(handle, PARAMETER_BITS_64, value, __func__, CALLER); }
 
 /* No parameter has one of the other types. NCCL counts neither a bool nor a level as an integer. */
 static ncclResult_t get_other_type(ncclParamHandle_t handle, const void *value, const char *function, site where) {
@@ -48,10 +51,7 @@ static ncclResult_t get_other_type(ncclParamHandle_t handle, const void *value, 
 
 ncclResult_t ncclParamGetI8(ncclParamHandle_t handle, int8_t *value) { return get_other_type(handle, value, __func__, CALLER); }
 ncclResult_t ncclParamGetI16(ncclParamHandle_t handle, int16_t *value) { return get_other_type(handle, value, __func__, CALLER); }
-ncclResult_t ncclParamGetI32(ncclParamHandle_t handle, int32_t *value) { return get_other_type(handle, value, __func__, CALLER); }
 ncclResult_t ncclParamGetI64(ncclParamHandle_t handle, int64_t *value) { return get_other_type(handle, value, __func__, CALLER); }
-ncclResult_t ncclParamGetU8(ncclParamHandle_t handle, uint8_t *value) { return get_other_type(handle, value, __func__, CALLER); }
-ncclResult_t ncclParamGetU16(ncclParamHandle_t handle, uint16_t *value) { return get_other_type(handle, value, __func__, CALLER); }
 
 ncclResult_t ncclParamGet(ncclParamHandle_t handle, void *value, int capacity, int *length) {
     site where = CALLER;
@@ -130,6 +130,7 @@ void ncclParamDumpAll(void) {
     static const char *const type_names[] = {
         [PARAMETER_BOOL] = "bool", [PARAMETER_LEVEL] = "ncclDebugLogLevel", [PARAMETER_BITS_32] = "uint32_t",
         [PARAMETER_BITS_64] = "uint64_t", [PARAMETER_TEXT] = "const char*",
+        [PARAMETER_INT_32] = "int32_t", [PARAMETER_UINT_8] = "uint8_t", [PARAMETER_UINT_16] = "uint16_t",
     };
     puts("=== ncclParam Registry Dump ===");
     for (int i = 0; i < PARAMETER_COUNT; i++) {

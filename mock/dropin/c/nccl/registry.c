@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -15,8 +16,9 @@ static const struct option level_bits[] = {
 static const struct option subsystems[] = {
     {"INIT", 0x1}, {"COLL", 0x2}, {"P2P", 0x4}, {"SHM", 0x8}, {"NET", 0x10}, {"GRAPH", 0x20}, {"TUNING", 0x40}, {"ENV", 0x80},
     {"ALLOC", 0x100}, {"ALLOC_HOST", 0x20000}, {"CALL", 0x200}, {"PROXY", 0x400}, {"NVLS", 0x800}, {"BOOTSTRAP", 0x1000}, {"REG", 0x2000},
-    {"PROFILE", 0x4000}, {"RAS", 0x8000}, {"DESTROY", 0x10000}, {"ALL", UINT64_MAX}, {0},
+    {"PROFILE", 0x4000}, {"RAS", 0x8000}, {"DESTROY", 0x10000}, {"DIAG", 0x40000}, {"ALL", UINT64_MAX}, {0},
 };
+static const struct option automatic[] = {{"AUTO", (uint64_t)-1}, {"-1", (uint64_t)-1}, {0}};
 
 const struct ncclParamHandle parameters[PARAMETER_COUNT] = {
     {.key = "NCCL_DEBUG", .type = PARAMETER_LEVEL, .options = levels},
@@ -25,6 +27,21 @@ const struct ncclParamHandle parameters[PARAMETER_COUNT] = {
     {.key = "NCCL_DEBUG_SUBSYS", .type = PARAMETER_BITS_64, .options = subsystems, .fallback = "INIT,ENV,BOOTSTRAP"},
     {.key = "NCCL_DEBUG_TIMESTAMP_FORMAT", .type = PARAMETER_TEXT, .fallback = "[%F %T] "},
     {.key = "NCCL_DEBUG_TIMESTAMP_LEVELS", .type = PARAMETER_BITS_32, .options = level_bits, .fallback = "WARN,ATTN"},
+    {.key = "NCCL_GDR_FLUSH_DISABLE", .type = PARAMETER_BOOL, .options = booleans, .is_private = true, .is_cached = true},
+    {.key = "NCCL_IB_ECE_ENABLE", .type = PARAMETER_BOOL, .options = booleans, .fallback = "TRUE", .is_cached = true},
+    {.key = "NCCL_IB_FIFO_TC", .type = PARAMETER_INT_32, .options = automatic, .greatest = 255, .fallback = "AUTO", .is_cached = true},
+    {.key = "NCCL_IB_GID_INDEX", .type = PARAMETER_INT_32, .options = automatic, .greatest = INT32_MAX, .fallback = "AUTO", .is_cached = true},
+    {.key = "NCCL_IB_PKEY", .type = PARAMETER_UINT_16, .greatest = UINT16_MAX, .is_private = true, .is_cached = true},
+    {.key = "NCCL_IB_QPS_PER_CONNECTION", .type = PARAMETER_INT_32, .least = 1, .greatest = 128, .fallback = "1", .is_cached = true},
+    {.key = "NCCL_IB_RETRY_CNT", .type = PARAMETER_UINT_8, .greatest = 7, .fallback = "7", .is_cached = true},
+    {.key = "NCCL_IB_ROCE_VERSION_NUM", .type = PARAMETER_INT_32, .least = INT32_MIN, .greatest = INT32_MAX, .fallback = "2", .is_cached = true},
+    {.key = "NCCL_IB_ROUTABLE_FLID_GID_INDEX", .type = PARAMETER_INT_32, .least = INT32_MIN, .greatest = INT32_MAX, .fallback = "1",
+     .is_private = true, .is_cached = true},
+    {.key = "NCCL_IB_SL", .type = PARAMETER_INT_32, .options = automatic, .greatest = 15, .fallback = "AUTO", .is_cached = true},
+    {.key = "NCCL_IB_TC", .type = PARAMETER_INT_32, .options = automatic, .greatest = 255, .fallback = "AUTO", .is_cached = true},
+    {.key = "NCCL_IB_TIMEOUT", .type = PARAMETER_UINT_8, .greatest = UINT8_MAX, .fallback = "20", .is_cached = true},
+    {.key = "NCCL_IB_USE_INLINE", .type = PARAMETER_BOOL, .options = booleans, .is_private = true, .is_cached = true},
+    {.key = "NCCL_IB_WARN_RAIL_LOCAL", .type = PARAMETER_BOOL, .options = booleans, .is_private = true, .is_cached = true},
     {.key = "NCCL_NO_CACHE", .type = PARAMETER_TEXT, .is_private = true, .is_cached = true},
     {.key = "NCCL_PARAM_DUMP_ALL", .type = PARAMETER_BOOL, .options = booleans, .is_private = true},
     {.key = "NCCL_SET_THREAD_NAME", .type = PARAMETER_BOOL, .options = booleans, .is_cached = true},
@@ -38,7 +55,10 @@ const struct ncclParamHandle *parameter_find(const char *key) {
 }
 
 size_t parameter_size(const struct ncclParamHandle *parameter) {
-    static const size_t sizes[] = {[PARAMETER_BOOL] = 1, [PARAMETER_LEVEL] = 4, [PARAMETER_BITS_32] = 4, [PARAMETER_BITS_64] = 8, [PARAMETER_TEXT] = 0};
+    static const size_t sizes[] = {
+        [PARAMETER_BOOL] = 1, [PARAMETER_LEVEL] = 4, [PARAMETER_BITS_32] = 4, [PARAMETER_BITS_64] = 8, [PARAMETER_TEXT] = 0,
+        [PARAMETER_INT_32] = 4, [PARAMETER_UINT_8] = 1, [PARAMETER_UINT_16] = 2,
+    };
     return sizes[parameter->type];
 }
 
@@ -75,7 +95,7 @@ static bool list_has(const char *list, const char *name) {
 }
 
 static bool look_up(const struct option *options, struct word word, uint64_t *value) {
-    for (const struct option *option = options; option->name != NULL; option++) {
+    for (const struct option *option = options; option != NULL && option->name != NULL; option++) {
         if (word.length != strlen(option->name) || strncasecmp(word.start, option->name, word.length) != 0) continue;
         *value = option->value;
         return true;
@@ -101,11 +121,26 @@ static bool parse_bits(const struct ncclParamHandle *parameter, const char *list
     return true;
 }
 
+static bool is_integer(const struct ncclParamHandle *parameter) {
+    return parameter->type == PARAMETER_INT_32 || parameter->type == PARAMETER_UINT_8 || parameter->type == PARAMETER_UINT_16;
+}
+
+/* An integer is one of the parameter's options, or is in decimal and in its range. */
+static bool parse_integer(const struct ncclParamHandle *parameter, const char *text, uint64_t *number) {
+    if (look_up(parameter->options, trimmed(text, strlen(text)), number)) return true;
+    char *end;
+    long long value = strtoll(text, &end, 10);
+    if (end == text || *end != '\0' || value < parameter->least || value > parameter->greatest) return false;
+    *number = (uint64_t)value;
+    return true;
+}
+
 /* It leaves the number alone if the text is NULL or not valid. */
 static bool parse(const struct ncclParamHandle *parameter, const char *text, uint64_t *number) {
     if (text == NULL) return false;
     if (parameter->type == PARAMETER_BOOL) return look_up(parameter->options, (struct word){text, strlen(text)}, number);
     if (parameter->type == PARAMETER_LEVEL) return look_up(parameter->options, trimmed(text, strlen(text)), number);
+    if (is_integer(parameter)) return parse_integer(parameter, text, number);
     bool is_valid = parse_bits(parameter, text, number);
     if (parameter->type == PARAMETER_BITS_32) *number &= UINT32_MAX;
     return is_valid;
@@ -113,9 +148,13 @@ static bool parse(const struct ncclParamHandle *parameter, const char *text, uin
 
 static const char *format(const struct ncclParamHandle *parameter, uint64_t number) {
     static __thread char list[sizeof subsystems / sizeof *subsystems * sizeof ",ALLOC_HOST"];
-    for (const struct option *option = parameter->options; option->name != NULL; option++)
+    for (const struct option *option = parameter->options; option != NULL && option->name != NULL; option++)
         if (option->value == number) return option->name;
     if (parameter->type == PARAMETER_LEVEL) return "<unknown>";
+    if (is_integer(parameter)) {
+        snprintf(list, sizeof list, "%lld", (long long)number);
+        return list;
+    }
     list[0] = '\0';
     for (const struct option *option = parameter->options; option->name != NULL; option++) {
         if (__builtin_popcountll(option->value) != 1 || (number & option->value) == 0) continue;

@@ -4,7 +4,9 @@
 
 #include "api.h"
 
-enum parameter_type { PARAMETER_BOOL, PARAMETER_LEVEL, PARAMETER_BITS_32, PARAMETER_BITS_64, PARAMETER_TEXT };
+enum parameter_type {
+    PARAMETER_BOOL, PARAMETER_LEVEL, PARAMETER_BITS_32, PARAMETER_BITS_64, PARAMETER_TEXT, PARAMETER_INT_32, PARAMETER_UINT_8, PARAMETER_UINT_16,
+};
 
 /* A word that a parameter takes. A list ends with one that has no name. */
 struct option {
@@ -16,7 +18,10 @@ struct option {
 struct ncclParamHandle {
     const char *key;
     enum parameter_type type;
+    /* An integer need have none. */
     const struct option *options;
+    /* What an integer may be, besides its options. */
+    int64_t least, greatest;
     bool skips_unknown_words;
     /* The default, as the variable would give it, or NULL for 0 or no text. */
     const char *fallback;
@@ -24,7 +29,7 @@ struct ncclParamHandle {
     bool is_private, is_cached;
 };
 
-enum { PARAMETER_COUNT = 10 };
+enum { PARAMETER_COUNT = 24 };
 HIDDEN extern const struct ncclParamHandle parameters[PARAMETER_COUNT];
 
 struct parameter_value {
