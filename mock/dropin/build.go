@@ -168,7 +168,7 @@ func (b builder) link(ctx context.Context, lib library) error {
 func preloadedArguments() []string {
 	own, _ := fs.Glob(sources, "preload/*.c") // the pattern is valid
 	return slices.Concat(
-		[]string{"-std=gnu11", "-O2", "-foptimize-sibling-calls", "-fno-sanitize=all", "-fPIC", "-shared"},
+		[]string{"-std=gnu11", "-O2", "-foptimize-sibling-calls", "-fno-sanitize=all", "-fPIC", "-pthread", "-shared"},
 		own, []string{"client/elf_file.c", "client/originals.c", "-ldl"})
 }
 

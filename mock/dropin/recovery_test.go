@@ -95,6 +95,8 @@ func TestCommunicatorsAreMadeAndEndedAsTheGuideSays(t *testing.T) {
 		{name: "suspend", mistake: `^rank 1: all-reduce.* at @: the communicator was suspended at communicators.c:\d+`},
 		{name: "suspend_needs_all", mistake: `ranks 0,2 +suspend\(\) +@\n +rank 1 +destroyed the communicator`},
 		{name: "threads_take_turns", mistake: `^rank 1: ncclAllReduce: another thread is using the communicator, in a call or a group at @`},
+		{name: "two_threads_poll"},
+		{name: "setenv_beside_calls"},
 		{name: "shared_gpu", mistake: `^two ranks of a communicator use one GPU.*\n.*@`},
 	})
 }

@@ -157,6 +157,53 @@ static void shared_gpu(void) {
     CHECK(ncclCommDestroy(comm));
 }
 
+static atomic_bool is_watching;
+
+static void *watch(void *comm) {
+    ncclResult_t state;
+    while (is_watching) CHECK(ncclCommGetAsyncError(comm, &state));
+    return NULL;
+}
+
+/* A watchdog's poll may overlap the one by which the rank's own thread learns that the init is over. */
+static void two_threads_poll(void) {
+    for (int round = 0; round < 300; round++) {
+        ncclUniqueId id;
+        ncclComm_t comm;
+        pthread_t watchdog;
+        CHECK(ncclGetUniqueId(&id));
+        EXPECT(ncclCommInitRankConfig(&comm, 1, id, 0, nonblocking()), ncclInProgress);
+        is_watching = true;
+        CHECK(pthread_create(&watchdog, NULL, watch, comm));
+        CHECK(settle(comm));
+        CHECK(ncclAllReduce(data, data, COUNT, ncclInt, ncclSum, comm, stream));
+        is_watching = false;
+        CHECK(pthread_join(watchdog, NULL));
+        CHECK(ncclCommDestroy(comm));
+    }
+}
+
+static void *open_groups(void *unused) {
+    while (is_watching) CHECK(ncclGroupStart() || ncclGroupEnd());
+    return unused;
+}
+
+/* Each new variable may move the environment, in which the mock looks for the name of a test. */
+static void setenv_beside_calls(void) {
+    pthread_t caller;
+    is_watching = true;
+    CHECK(pthread_create(&caller, NULL, open_groups, NULL));
+    for (int number = 0; number < 500; number++) {
+        char name[32];
+        snprintf(name, sizeof name, "VARIABLE_%d", number);
+        CHECK(setenv(name, "set", 1));
+        sched_yield();
+    }
+    is_watching = false;
+    CHECK(pthread_join(caller, NULL));
+}
+
 SCENARIOS(SCENARIO(finalize_then_destroy), SCENARIO(scalable_init), SCENARIO(several_communicators), SCENARIO(split_when_quiet),
           SCENARIO(shrink), SCENARIO(shrink_when_quiet), SCENARIO(shrink_side_by_side), SCENARIO(shrink_needs_all), SCENARIO(grow),
-          SCENARIO(grow_nonblocking), SCENARIO(suspend), SCENARIO(suspend_needs_all), SCENARIO(threads_take_turns), SCENARIO(shared_gpu))
+          SCENARIO(grow_nonblocking), SCENARIO(suspend), SCENARIO(suspend_needs_all), SCENARIO(threads_take_turns), SCENARIO(shared_gpu),
+          SCENARIO(two_threads_poll), SCENARIO(setenv_beside_calls))

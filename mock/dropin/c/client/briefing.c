@@ -8,6 +8,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
+#include "environment.h"
 #include "tests.h"
 
 #define MAX_LINEAGE 32
@@ -34,7 +35,7 @@ __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL
 static bool is_supervised(void) {
     static int known = -1;
     int answer = __atomic_load_n(&known, __ATOMIC_RELAXED);
-    if (answer < 0) answer = getenv(SUPERVISED_VARIABLE) != NULL;
+    if (answer < 0) answer = read_variable(SUPERVISED_VARIABLE) != NULL;
     __atomic_store_n(&known, answer, __ATOMIC_RELAXED);
     return answer;
 }

@@ -10,6 +10,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "environment.h"
+
 /* Most frames fit this much of the stack. */
 #define SMALL_FRAME 1024
 
@@ -69,8 +71,8 @@ static bool connect_abstract(int connection, const char *address) {
 
 int connection_open(int *refusal) {
     *refusal = 0;
-    const char *address = getenv(ADDRESS_VARIABLE);
-    const char *seconds = getenv(SILENCE_VARIABLE);
+    const char *address = read_variable(ADDRESS_VARIABLE);
+    const char *seconds = read_variable(SILENCE_VARIABLE);
     if (address == NULL || seconds == NULL) return -1;
     __atomic_store_n(&silence_limit, atol(seconds) / nap.tv_sec, __ATOMIC_RELAXED);
     int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);

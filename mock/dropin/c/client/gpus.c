@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "environment.h"
 #include "hub.h"
 
 /* The room for "GPU-", 32 digits and 4 hyphens. */
@@ -15,7 +16,7 @@ static int visible[MAX_GPUS];
 static int visible_count;
 
 int acmock_gpu_count(void) {
-    const char *text = getenv(GPUS_VARIABLE);
+    const char *text = read_variable(GPUS_VARIABLE);
     int count = text != NULL ? atoi(text) : 0;
     return count >= 0 && count <= MAX_GPUS ? count : 0;
 }
@@ -83,8 +84,8 @@ static void parse_visible(const char *list) {
 }
 
 static void list_visible(void) {
-    const char *list = getenv("HIP_VISIBLE_DEVICES");
-    if (list == NULL) list = getenv("CUDA_VISIBLE_DEVICES");
+    const char *list = read_variable("HIP_VISIBLE_DEVICES");
+    if (list == NULL) list = read_variable("CUDA_VISIBLE_DEVICES");
     if (list != NULL) {
         parse_visible(list);
         return;

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "briefing.h"
+#include "environment.h"
 #include "last_error.h"
 
 #define MAX_CONNECTIONS 1024
@@ -59,11 +60,11 @@ static int64_t new_token(void) {
 
 static bool say_hello(int connection) {
     if (token == 0) token = new_token();
-    const char *job_rank = getenv(JOB_RANK_VARIABLE);
+    const char *job_rank = read_variable(JOB_RANK_VARIABLE);
     struct hello_request hello = {
         .token = token,
         .job_rank = job_rank != NULL ? atol(job_rank) : -1,
-        .supervised = getenv(SUPERVISED_VARIABLE) != NULL,
+        .supervised = read_variable(SUPERVISED_VARIABLE) != NULL,
     };
     struct envelope envelope = {.request = hello_request(&hello), .thread = this_thread()};
     struct reply reply;
@@ -126,7 +127,7 @@ static void give_back(struct pooled *borrowed) {
 static struct reply no_hub(void) {
     static bool told;
     const char *text = "allcheck's mock libraries cannot reach their hub: start the program with \"allcheck mock -- PROGRAM\"";
-    if (getenv(ADDRESS_VARIABLE) != NULL) text = "allcheck's mock libraries cannot reach their hub: it has ended, or the host is out of descriptors";
+    if (read_variable(ADDRESS_VARIABLE) != NULL) text = "allcheck's mock libraries cannot reach their hub: it has ended, or the host is out of descriptors";
     bool told_before = __atomic_exchange_n(&told, true, __ATOMIC_RELAXED);
     if (!told_before) fprintf(stderr, "%s\n", text);
     acmock_set_last_error(text);

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "environment.h"
 #include "googletest.h"
 #include "symbols.h"
 
@@ -52,16 +53,16 @@ static bool name_by_thread(struct test *test) {
 }
 
 static bool name_by_variable(struct test *test) {
-    const char *name = getenv(TEST_VARIABLE);
+    const char *name = read_variable(TEST_VARIABLE);
     if (name != NULL) set_name(test, name, strlen(name));
     return test->name[0] != 0;
 }
 
 /* The variable is as in "test_step.py::test_step (setup)". A test that has itself started "allcheck mock" is none of the program's. */
 static bool name_by_pytest(struct test *test) {
-    const char *text = getenv(PYTEST_VARIABLE);
+    const char *text = read_variable(PYTEST_VARIABLE);
     if (text == NULL) return false;
-    const char *outer = getenv(OUTER_TEST_VARIABLE);
+    const char *outer = read_variable(OUTER_TEST_VARIABLE);
     if (outer != NULL && strcmp(text, outer) == 0) return false;
     const char *phase = strrchr(text, ' ');
     set_name(test, text, phase != NULL ? (size_t)(phase - text) : strlen(text));
@@ -96,7 +97,7 @@ uint64_t acmock_test_id(void) {
 
 bool is_under_test_framework(void) {
     know_frameworks();
-    const char *outer = getenv(OUTER_TEST_VARIABLE);
-    bool has_own_pytest = getenv("PYTEST_VERSION") != NULL && (outer == NULL || outer[0] == 0);
+    const char *outer = read_variable(OUTER_TEST_VARIABLE);
+    bool has_own_pytest = read_variable("PYTEST_VERSION") != NULL && (outer == NULL || outer[0] == 0);
     return has_googletest || has_rust_harness || has_own_pytest;
 }

@@ -14,6 +14,7 @@ struct ncclComm *comm_new(int gpu, struct settings settings) {
     struct ncclComm *comm = malloc(sizeof *comm);
     if (comm == NULL) abort();
     *comm = (struct ncclComm){.magic = COMM_MAGIC, .gpu = gpu, .blocking = settings.blocking, .settings = settings, .owner = comm, .users = 1};
+    pthread_mutex_init(&comm->poll_mutex, NULL);
     comm->previous = __atomic_exchange_n(&latest, comm, __ATOMIC_RELAXED);
     announce_exit();
     return comm;

@@ -28,6 +28,8 @@ struct ncclComm {
     /* The thread that has claimed it, or 0, and where. */
     pthread_t claimant;
     site claimed_at;
+    /* Any thread may poll, and one at a time does. */
+    pthread_mutex_t poll_mutex;
     enum activity activity;
     /* This becomes the activity when the thread's group ends, unless the group has failed. */
     enum activity queued;

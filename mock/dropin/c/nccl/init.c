@@ -60,6 +60,7 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int size, ncclUniqueId id, int r
 
 ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int size, ncclUniqueId id, int rank, ncclConfig_t *config) {
     struct init given = plain_init(size, &id, rank, acmock_current_or_first());
+    given.function = __func__;
     given.config = config;
     return init(comm, given, CALLER);
 }
@@ -76,6 +77,7 @@ ncclResult_t ncclCommInitRankScalable(ncclComm_t *comm, int size, int rank, int 
         return group_fail(ncclInvalidArgument);
     }
     struct init given = plain_init(size, &ids[0], rank, acmock_current_or_first());
+    given.function = __func__;
     given.request.id_hash = hash_of(&ids[1], (size_t)(id_count - 1) * sizeof *ids);
     given.config = config;
     return init(comm, given, where);

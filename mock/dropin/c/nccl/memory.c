@@ -93,9 +93,7 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *buffer, size_t size, 
         .symmetric = (flags & NCCL_WIN_COLL_SYMMETRIC) != 0,
         .refuses_puts = (flags & NCCL_WIN_GIN_ONLY) != 0,
     };
-    result = group_add_window(comm, (struct queued_window){.request = request, .where = where, .output = window});
-    /* NCCL returns success even while the registration is in progress. */
-    return result == ncclInProgress ? ncclSuccess : result;
+    return success_if_in_progress(group_add_window(comm, (struct queued_window){.request = request, .where = where, .output = window}));
 }
 
 ncclResult_t ncclWinGetUserPtr(ncclComm_t comm, ncclWindow_t window, void **pointer) {

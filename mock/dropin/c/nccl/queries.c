@@ -21,11 +21,11 @@ static ncclResult_t poll_activity(struct ncclComm *comm, site where) {
 static ncclResult_t async_state(struct ncclComm *comm, site where) {
     if (comm->error != ncclSuccess || comm->handle == 0) return comm->error;
     /* A blocking communicator's activity belongs to the thread that is inside the call. */
+    pthread_mutex_lock(&comm->poll_mutex);
     bool is_busy = !comm->blocking && comm->activity != IDLE;
-    if (is_busy) {
-        ncclResult_t progress = poll_activity(comm, where);
-        if (progress != ncclInProgress) return progress;
-    }
+    ncclResult_t progress = is_busy ? poll_activity(comm, where) : ncclSuccess;
+    pthread_mutex_unlock(&comm->poll_mutex);
+    if (is_busy && progress != ncclInProgress) return progress;
     ncclResult_t state = nccl_result(ASK(async_error, where, .comm = comm->handle).status);
     return is_busy && state == ncclSuccess ? ncclInProgress : state;
 }

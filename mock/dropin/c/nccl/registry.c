@@ -166,18 +166,24 @@ static const char *format(const struct ncclParamHandle *parameter, uint64_t numb
 
 /* Variables */
 
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock(void) { pthread_mutex_lock(&mutex); }
+static void unlock(void) { pthread_mutex_unlock(&mutex); }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, unlock); }
+
 /* Returns the parameter's variable as it was at the first call, or NULL if it was not set. */
 static const char *first_variable(const struct ncclParamHandle *parameter) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static struct { bool is_known; char *text; } firsts[PARAMETER_COUNT];
     ptrdiff_t index = parameter - parameters;
-    pthread_mutex_lock(&lock);
+    lock();
     if (!firsts[index].is_known) {
         const char *text = getenv(parameter->key);
         firsts[index].text = text != NULL ? strdup(text) : NULL;
         firsts[index].is_known = true;
     }
-    pthread_mutex_unlock(&lock);
+    unlock();
     return firsts[index].text;
 }
 
