@@ -3,6 +3,7 @@
 package dropin
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,7 +43,7 @@ func TestGoogleTestsAreNamedAndDoNotSpoilEachOther(t *testing.T) {
 	g := NewWithT(t)
 	program := buildSuite(t, "c++", "-g", "-Wall", "-Wextra", "-Werror", "-DALLCHECK_OWN_HEADERS", "-I"+prefix(t)+"/include",
 		suitesFolder+"suite.cpp", "-lgtest_main", "-lgtest", "-lnccl", "-lcudart", "-pthread")
-	g.Expect(run(t, nil, program, "--gtest_filter=*.Good*")).To(ContainSubstring("[  PASSED  ] 6 tests"))
+	g.Expect(run(t, nil, program, "--gtest_filter=*.Good*")).To(ContainSubstring("[  PASSED  ] 7 tests"))
 
 	output, err := run(t, nil, program)
 	g.Expect(output).NotTo(ContainSubstring("FAILED"))
@@ -54,6 +55,25 @@ func TestGoogleTestsAreNamedAndDoNotSpoilEachOther(t *testing.T) {
 		MatchRegexp(`^Alone.OpenGroup: .*open`),
 		HavePrefix("Pair.Leak: leak of the stream"),
 	))
+}
+
+func TestPlainProgramsUnderCTestAreNamedAndDoNotSpoilEachOther(t *testing.T) {
+	t.Parallel()
+	g, ctest, program := NewWithT(t), testenv.SystemCMake(t).CTest(), compile(t, suitesFolder+"plain.c")
+	folderOf := func(commands ...string) string {
+		folder, list := t.TempDir(), ""
+		for i, command := range commands {
+			list += fmt.Sprintf("add_test(test%d %s)\n", i, command)
+		}
+		g.Expect(os.WriteFile(filepath.Join(folder, "CTestTestfile.cmake"), []byte(list), 0o600)).To(Succeed())
+		return folder
+	}
+	output, err := run(t, ccl.Settings{"timeout": "20ms"}, ctest, "--test-dir", folderOf(program+" frees_twice", program+" leaks", program+" is_slow"))
+	g.Expect(output).To(ContainSubstring("0 tests failed out of 3"))
+	g.Expect(titlesOf(t, err)).To(HaveExactElements(HavePrefix("program frees_twice: use after release"), HavePrefix("program leaks: leak")))
+
+	outside := testenv.Run(t, nil, ctest, "--output-on-failure", "--test-dir", folderOf(allcheck(t)+" mock -- "+program+" leaks"))
+	g.Expect(outside.Output).To(ContainSubstring("found misuse\na process with no rank yet exited"), "a ctest that starts the mock names no test")
 }
 
 func TestPythonsTestsAreNamedAndDoNotSpoilEachOther(t *testing.T) {

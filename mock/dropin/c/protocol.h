@@ -1138,6 +1138,8 @@ struct introduce_request {
     size_t lineage_length;
     /* IsSuite says that it runs under a test framework, whether or not a test has begun. */
     int64_t is_suite; /* bool */
+    /* IsMeantToDie says that a test has started it in order to see it die, so that it will release nothing. */
+    int64_t is_meant_to_die; /* bool */
 };
 
 static inline void put_introduce_request(struct frame *frame, const void *fields) {
@@ -1145,6 +1147,7 @@ static inline void put_introduce_request(struct frame *frame, const void *fields
     put_word(frame, (int64_t)value->lineage_length);
     for (size_t i = 0; i < value->lineage_length; i++) put_process(frame, &value->lineage[i]);
     put_word(frame, value->is_suite);
+    put_word(frame, value->is_meant_to_die);
 }
 
 static inline struct request introduce_request(const struct introduce_request *fields) {

@@ -155,8 +155,9 @@ func (g *comm) fail(err error) {
 		return
 	}
 	g.err = err
+	end := g.endOfCalls()
 	for _, open := range g.openMatches() {
-		open.cancel(err)
+		open.cancel(end)
 	}
 	if !g.formed.isDone() {
 		g.model.finishPart(g.formed)

@@ -38,6 +38,8 @@ func (c *client) exit() {
 	switch {
 	case c.supervised:
 		c.giveUp("was ended")
+	case c.tests.isMeantToDie:
+		c.giveUp("died in a death test")
 	case c.mayGiveUp():
 		// After a mistake, ranks give up or their launcher kills them. Neither is a further one.
 		c.giveUp("exited after an error")

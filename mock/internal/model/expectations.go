@@ -34,9 +34,7 @@ func (i interval) has(n uint64) bool { return i.first <= n && n <= i.last }
 func (e *expectation) isMet() bool { return e.mistake != nil }
 
 // covers reports whether the client is the owner, or descends from it.
-func (e *expectation) covers(c *client) bool {
-	return c == e.owner || len(e.owner.tests.lineage) > 0 && slices.Contains(c.tests.lineage, e.owner.tests.lineage[0])
-}
+func (e *expectation) covers(c *client) bool { return c.descendsFrom(e.owner) }
 
 // hasStarted reports whether the client is a process that the owner started while the expectation was open.
 func (e *expectation) hasStarted(c *client) bool {

@@ -174,3 +174,30 @@ func TestOnlyAProcessThatEndsWithinTheTestOfAMistakeHasGivenUp(t *testing.T) {
 		NewWithT(t).Expect(m.titles()).To(HaveLen(findings))
 	}
 }
+
+func TestADeadlockThatAnEarlierTestLeftBehindFailsNoSyncOfALaterOne(t *testing.T) {
+	for nextTest, syncResult := range map[string]error{"a": ccl.ErrMisuse, "b": ccl.ErrAborted} {
+		g, m := NewWithT(t), newMachine(t, Config{})
+		ranks := m.newSuiteRanks(2, "a")
+		g.Expect(ranks[0].enqueueSum(4)).To(Succeed())
+		for _, p := range ranks {
+			p.enter(nextTest)
+		}
+		ranks[1].create(wire.DestroyComm{Comm: ranks[1].comms[0]})
+		g.Expect(ranks[0].sync(0)).To(MatchError(syncResult))
+		g.Expect(m.titles()).To(HaveExactElements(HavePrefix("a: ")))
+	}
+}
+
+func TestAWorkerGoesAlongWithItsParentIntoTheNextTest(t *testing.T) {
+	m := newMachine(t, Config{})
+	parent := m.newSuiteProcess("a")
+	worker, stranger := m.newSuiteProcess("a", parent), m.newSuiteProcess("a")
+	parent.enter("b")
+	worker.misuseAlone()
+	stranger.misuseAlone()
+	parent.enter("c")
+	worker.enter("a") // as a new thread of it does
+	worker.misuseAlone()
+	NewWithT(t).Expect(m.titles()).To(HaveExactElements(HavePrefix("b: "), HavePrefix("a: "), HavePrefix("c: ")))
+}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -16,12 +17,16 @@ type clientTests struct {
 	// lineage holds the ids of its process and of that one's ancestors.
 	lineage []int
 	isSuite bool
+	// isMeantToDie is set in the child of a death test.
+	isMeantToDie bool
 	// current is the test of its latest request, and ofThread that of each thread which is in one.
 	current  string
 	ofThread map[*thread]string
 	// latest is the one that any thread has entered last. Unless isParallel is set, the other threads will follow.
 	latest     string
 	isParallel bool
+	// inherited is the name that it still gives, if it has gone along with an ancestor into a later test. Otherwise it is empty.
+	inherited string
 	// ofObject holds, by handle, the test that made each object, unless none did.
 	ofObject  map[uint64]string
 	leftovers []leftover
@@ -31,9 +36,22 @@ type clientTests struct {
 type leftover struct {
 	match *match
 	test  string
+	// arrived is how many calls it had then.
+	arrived int
 }
 
 func (l leftover) isOpen() bool { return l.match.comm.open[l.match.key] == l.match }
+
+// isLeftBehind reports whether the match is open, though all its ranks have gone on to other tests.
+func (l leftover) isLeftBehind() bool {
+	isStillIn := func(c *client) bool { return c.tests.latest == l.test }
+	return l.isOpen() && !slices.ContainsFunc(l.match.comm.clients(), isStillIn)
+}
+
+// cutShort is how its calls end. A sync succeeds after that, as after an abort, so a later test goes on.
+func (l leftover) cutShort() error {
+	return ccl.Errorf(ccl.ErrAborted, "%s left %s unmatched", l.test, l.match.first)
+}
 
 // Suite is what is known of a program's tests.
 type Suite struct {
@@ -52,6 +70,7 @@ func (c *client) introduce(request wire.Introduce) {
 	for _, process := range request.Lineage {
 		c.tests.lineage = append(c.tests.lineage, process.PID)
 	}
+	c.tests.isMeantToDie = request.IsMeantToDie
 	if request.IsSuite {
 		c.markSuite()
 	}
@@ -84,8 +103,12 @@ func (conn *connection) enterTest(request wire.EnterTest) {
 		tests.ofThread = map[*thread]string{}
 		tests.ofObject = map[uint64]string{}
 	}
+	if tests.inherited != "" && request.Name == tests.inherited {
+		request.Name = tests.latest
+	}
 	isSameTest := tests.isParallel || request.IsParallel || request.Name == tests.latest
 	if !isSameTest {
+		c.takeDescendantsInto(request.Name)
 		c.leaveTest(tests.latest)
 	}
 	tests.latest = request.Name
@@ -100,6 +123,31 @@ func (conn *connection) enterTest(request wire.EnterTest) {
 	}
 }
 
+// takeDescendantsInto moves the client's descendants that are in its test on to its next one.
+// The workers of a pool that outlives a test know only the name that they were started with.
+func (c *client) takeDescendantsInto(test string) {
+	if test == "" || c.tests.latest == "" {
+		return
+	}
+	for _, other := range c.model.sortedClients() {
+		tests := &other.tests
+		if other == c || !other.descendsFrom(c) || tests.isParallel || tests.latest != c.tests.latest {
+			continue
+		}
+		other.leaveTest(tests.latest)
+		tests.inherited = cmp.Or(tests.inherited, tests.latest)
+		tests.latest = test
+		for t := range tests.ofThread {
+			tests.ofThread[t] = test
+		}
+	}
+}
+
+// descendsFrom reports whether the client is the other's process, or one that descends from it.
+func (c *client) descendsFrom(other *client) bool {
+	return c == other || len(other.tests.lineage) > 0 && slices.Contains(c.tests.lineage, other.tests.lineage[0])
+}
+
 // leaveTest notes what the test leaves unmatched, and reports a mismatch that is only waiting to hear from more ranks.
 func (c *client) leaveTest(test string) {
 	tests := &c.tests
@@ -107,7 +155,7 @@ func (c *client) leaveTest(test string) {
 	for _, open := range c.unmatched() {
 		isListed := slices.ContainsFunc(tests.leftovers, func(l leftover) bool { return l.match.comm == open.comm })
 		if test != "" && !isListed {
-			tests.leftovers = append(tests.leftovers, leftover{match: open, test: test})
+			tests.leftovers = append(tests.leftovers, leftover{match: open, test: test, arrived: open.arrived})
 		}
 	}
 	tests.current = test
@@ -143,12 +191,24 @@ func (c *client) reportOwnMismatches() {
 func (m *Model) clearAfterMistakes() {
 	for _, c := range m.sortedClients() {
 		for _, l := range c.tests.leftovers {
-			isStillIn := func(other *client) bool { return other.tests.latest == l.test }
-			if l.isOpen() && m.findings.hasErred[l.test] && !slices.ContainsFunc(l.match.comm.clients(), isStillIn) {
-				l.match.comm.fail(ccl.Errorf(ccl.ErrAborted, "%s left %s unmatched after its mistake", l.test, l.match.first))
+			if m.findings.hasErred[l.test] && l.isLeftBehind() {
+				l.match.comm.fail(l.cutShort())
 			}
 		}
 	}
+}
+
+// endOfCalls returns the error with which the communicator's pending calls end when it fails.
+// That is its own, unless an earlier test has left them behind, and no later one has added to them.
+func (g *comm) endOfCalls() error {
+	for _, c := range g.clients() {
+		for _, l := range c.tests.leftovers {
+			if l.match.comm == g && l.match.arrived == l.arrived && l.isLeftBehind() {
+				return l.cutShort()
+			}
+		}
+	}
+	return g.err
 }
 
 // clients returns those of the ranks that have joined, in no order and perhaps repeated.

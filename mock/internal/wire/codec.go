@@ -1055,12 +1055,14 @@ func (v Introduce) appendFields(frame []byte) []byte {
 		frame = v.Lineage[i].appendFields(frame)
 	}
 	frame = appendBool(frame, v.IsSuite)
+	frame = appendBool(frame, v.IsMeantToDie)
 	return frame
 }
 
 func readIntroduce(r *fieldReader) (v Introduce) {
 	v.Lineage = readSlice(r, "Introduce.Lineage", 8, readProcess)
 	v.IsSuite = r.bool("Introduce.IsSuite")
+	v.IsMeantToDie = r.bool("Introduce.IsMeantToDie")
 	return v
 }
 

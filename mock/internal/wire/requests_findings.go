@@ -49,6 +49,8 @@ type Introduce struct {
 	Lineage []Process
 	// IsSuite says that it runs under a test framework, whether or not a test has begun.
 	IsSuite bool
+	// IsMeantToDie says that a test has started it in order to see it die, so that it will release nothing.
+	IsMeantToDie bool
 }
 
 // Process is one process of a program.

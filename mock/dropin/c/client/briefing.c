@@ -3,15 +3,14 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <unwind.h>
 
 #include "environment.h"
+#include "processes.h"
 #include "tests.h"
 
-#define MAX_LINEAGE 32
 /* Naming a query walks the stack, so a program that never stops asking has only its first calls looked at. */
 #define MAX_QUERIES_LOOKED_AT 1000
 #define MAX_QUERIES_NAMED 64
@@ -40,24 +39,18 @@ static bool is_supervised(void) {
     return answer;
 }
 
-/* Returns 0 if the process has no parent, or that cannot be read. */
-static int parent_of(int64_t pid) {
-    char line[128];
-    snprintf(line, sizeof line, "/proc/%d/status", (int)pid);
-    FILE *file = fopen(line, "re");
-    if (file == NULL) return 0;
-    int parent = 0;
-    while (fgets(line, sizeof line, file) != NULL && sscanf(line, "PPid: %d", &parent) != 1) continue;
-    fclose(file);
-    return parent;
-}
-
 static void introduce_once(hub_teller *tell) {
     if (__atomic_load_n(&is_introduced, __ATOMIC_RELAXED) || __atomic_exchange_n(&is_introduced, true, __ATOMIC_RELAXED)) return;
     struct process lineage[MAX_LINEAGE];
     size_t length = 0;
     for (int pid = getpid(); pid != 0 && length < MAX_LINEAGE; pid = parent_of(pid)) lineage[length++].pid = pid;
-    tell(introduce_request(&(struct introduce_request){.lineage = lineage, .lineage_length = length, .is_suite = is_under_test_framework()}));
+    struct introduce_request introduction = {
+        .lineage = lineage,
+        .lineage_length = length,
+        .is_suite = is_under_test_framework(),
+        .is_meant_to_die = is_death_test(),
+    };
+    tell(introduce_request(&introduction));
 }
 
 static void tell_test(const struct test *test, hub_teller *tell) {

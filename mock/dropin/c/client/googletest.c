@@ -5,14 +5,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "../protocol.h"
+#include "processes.h"
 #include "symbols.h"
 
 /* testing::UnitTest::GetInstance, its current_test_info, and the start of any constructor of testing::TestInfo. */
 #define GET_INSTANCE "_ZN7testing8UnitTest11GetInstanceEv"
 #define CURRENT_TEST_INFO "_ZNK7testing8UnitTest17current_test_infoEv"
 #define TEST_INFO_CONSTRUCTOR "_ZN7testing8TestInfoC"
+/* testing::internal::InDeathTestChild, which a build without death tests lacks. */
+#define IN_DEATH_TEST_CHILD "_ZN7testing8internal16InDeathTestChildEv"
 
 /* A TestInfo begins with two of std::string: the names of the suite and of the test. Their accessors are inline, and so have no symbol. */
 struct string_layout {
@@ -35,6 +39,7 @@ static const struct string_layout layouts[] = {
 
 static void *(*get_instance)(void);
 static const char *(*current_test_info)(const void *instance);
+static bool (*in_death_test_child)(void);
 static const struct string_layout *layout;
 
 /* Once the process is exiting, GoogleTest's instance may be gone, and the name stays what it was then. */
@@ -53,7 +58,8 @@ static bool take_function(const char *symbol, uintptr_t address, void *state UNU
     if (strcmp(symbol, GET_INSTANCE) == 0) get_instance = (void *(*)(void))address;
     if (strcmp(symbol, CURRENT_TEST_INFO) == 0) current_test_info = (const char *(*)(const void *))address;
     if (strncmp(symbol, TEST_INFO_CONSTRUCTOR, strlen(TEST_INFO_CONSTRUCTOR)) == 0) layout = layout_in(symbol);
-    return is_complete();
+    if (strcmp(symbol, IN_DEATH_TEST_CHILD) == 0) in_death_test_child = (bool (*)(void))address;
+    return is_complete() && in_death_test_child != NULL;
 }
 
 static void keep_name_at_exit(void) {
@@ -78,3 +84,11 @@ bool googletest_name(char *name, size_t size) {
     snprintf(name, size, "%s.%s", layout->text_of(info), layout->text_of(info + layout->size));
     return true;
 }
+
+/* GoogleTest's own answer is false in a child that was started afresh, until that child's test has chosen the style again. */
+static bool was_started_for_death_test(void) {
+    const char flag[] = "--gtest_internal_run_death_test=";
+    return process_has_entry(getpid(), "cmdline", flag, strlen(flag));
+}
+
+bool googletest_is_in_death_test(void) { return was_started_for_death_test() || (in_death_test_child != NULL && in_death_test_child()); }

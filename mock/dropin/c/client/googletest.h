@@ -14,4 +14,7 @@ HIDDEN bool googletest_find(void);
 /* Writes the name, as in "Nccl.Sum", and returns true, from the making of a test's fixture to its end. Any thread may call it. */
 HIDDEN bool googletest_name(char *name, size_t size);
 
+/* Returns whether this process is the child of a death test, in either style. */
+HIDDEN bool googletest_is_in_death_test(void);
+
 #endif

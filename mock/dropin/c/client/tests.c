@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "ctest.h"
 #include "environment.h"
 #include "googletest.h"
 #include "symbols.h"
@@ -17,15 +18,23 @@
 
 static bool has_googletest;
 static bool has_rust_harness;
+/* It is "" unless ctest has started the test, and no other framework names it. */
+static char ctest_name[MAX_TEST_NAME];
 
 static bool find_rust_harness(const char *symbol, uintptr_t address UNUSED, void *state UNUSED) {
     has_rust_harness = strstr(symbol, "4test16test_main_static") != NULL;
     return has_rust_harness;
 }
 
+static bool has_own_pytest(void) {
+    const char *outer = read_variable(OUTER_TEST_VARIABLE);
+    return read_variable("PYTEST_VERSION") != NULL && (outer == NULL || outer[0] == 0);
+}
+
 static void find_frameworks(void) {
     has_googletest = googletest_find();
     if (!has_googletest) visit_functions(NULL, find_rust_harness, NULL);
+    if (!has_googletest && !has_rust_harness && !has_own_pytest()) ctest_command(ctest_name, sizeof ctest_name);
 }
 
 static void know_frameworks(void) {
@@ -69,10 +78,15 @@ static bool name_by_pytest(struct test *test) {
     return test->name[0] != 0;
 }
 
+static bool name_by_ctest(struct test *test) {
+    set_name(test, ctest_name, strlen(ctest_name));
+    return test->name[0] != 0;
+}
+
 static bool find_name(struct test *test) {
     if (has_googletest && googletest_name(test->name, sizeof test->name)) return true;
     if (has_rust_harness && name_by_thread(test)) return true;
-    return name_by_variable(test) || name_by_pytest(test);
+    return name_by_variable(test) || name_by_pytest(test) || name_by_ctest(test);
 }
 
 /* FNV-1a, but never 0. */
@@ -97,7 +111,10 @@ uint64_t acmock_test_id(void) {
 
 bool is_under_test_framework(void) {
     know_frameworks();
-    const char *outer = read_variable(OUTER_TEST_VARIABLE);
-    bool has_own_pytest = read_variable("PYTEST_VERSION") != NULL && (outer == NULL || outer[0] == 0);
-    return has_googletest || has_rust_harness || has_own_pytest;
+    return has_googletest || has_rust_harness || has_own_pytest() || ctest_name[0] != 0;
+}
+
+bool is_death_test(void) {
+    know_frameworks();
+    return googletest_is_in_death_test();
 }

@@ -17,7 +17,7 @@ struct test {
     bool is_parallel;
 };
 
-/* Finds the calling thread's test. It asks GoogleTest, then Rust's test harness, then TEST_VARIABLE, and then pytest's variable. */
+/* Finds the calling thread's test. It asks GoogleTest, then Rust's test harness, then TEST_VARIABLE, then pytest's variable, and then ctest. */
 void acmock_running_test(struct test *test);
 
 /* The id of that test. State that must not pass from one test to the next is kept with it, and is void once it differs. */
@@ -25,5 +25,8 @@ uint64_t acmock_test_id(void);
 
 /* Whether the process runs under one of those frameworks, even if no test has begun. */
 HIDDEN bool is_under_test_framework(void);
+
+/* Whether a test has started this process in order to see it die. */
+HIDDEN bool is_death_test(void);
 
 #endif

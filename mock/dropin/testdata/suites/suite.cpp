@@ -55,6 +55,14 @@ TEST_F(Pair, GoodAfterMismatch) { ExpectHealth(); }
 
 TEST_F(Pair, SameMismatch) { SumOnThreads(8); }
 
+// The child of each sets the fixture up, or takes a buffer, and releases nothing.
+TEST_F(Pair, GoodDeath) {
+    void *buffer;
+    EXPECT_DEATH((cudaMalloc(&buffer, 64), abort()), "");
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    EXPECT_EXIT(exit(3), testing::ExitedWithCode(3), "");
+}
+
 TEST_F(Pair, Leak) {
     cudaStream_t stream;
     cudaStreamCreate(&stream);
