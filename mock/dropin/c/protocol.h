@@ -879,10 +879,14 @@ static inline struct request claim_host_request(const struct claim_host_request 
 
 /* NewID is answered with a communicator's unique id in Result.Handle. */
 struct new_id_request {
+    /* Address is NCCL_COMM_ID, or empty. All who give one address get one id, which serves for one communicator after another. */
+    const char *address;
 };
-_Static_assert(sizeof(struct new_id_request) == 0, "the size of NewID");
 
-static inline void put_new_id_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct new_id_request)); }
+static inline void put_new_id_request(struct frame *frame, const void *fields) {
+    const struct new_id_request *value = fields;
+    put_text(frame, value->address);
+}
 
 static inline struct request new_id_request(const struct new_id_request *fields) {
     return (struct request){.op = OP_NEW_ID, .fields = fields, .put_fields = put_new_id_request};

@@ -113,7 +113,7 @@ static void expect_suspended(ncclComm_t comm, int wanted) {
 
 static void suspend(void) {
     ncclComm_t comm = join(0, RANKS);
-    start_sum(comm);
+    expect_sum(comm, 07);
     CHECK(ncclCommSuspend(comm, NCCL_SUSPEND_MEM));
     expect_suspended(comm, 1);
     if (odd) ncclAllReduce(data, data, COUNT, ncclInt, ncclSum, comm, stream); /* @suspend */
@@ -155,6 +155,51 @@ static void shared_gpu(void) {
     CHECK(cudaSetDevice(rank / 2));
     CHECK(ncclCommInitRank(&comm, RANKS, shared_id(0), rank)); /* @shared_gpu */
     CHECK(ncclCommDestroy(comm));
+}
+
+/* As PyTorch does, it waits for the pointer to the child, and polls the parent only afterwards. */
+static void split_without_polling(void) {
+    ncclComm_t comm = join_nonblocking(0, RANKS), child;
+    CHECK(ncclCommSplit(comm, 0, rank, &child, NULL));
+    while (__atomic_load_n(&child, __ATOMIC_ACQUIRE) == NULL) nap();
+    CHECK(settle(child));
+    expect_sum(child, 07);
+    CHECK(ncclCommDestroy(child));
+    CHECK(settle(comm));
+    CHECK(ncclCommDestroy(comm));
+}
+
+static void abort_one_that_shares(void) {
+    ncclComm_t comm, child;
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.splitShare = odd;
+    CHECK(ncclCommInitRankConfig(&comm, RANKS, shared_id(0), rank, &config));
+    CHECK(ncclCommSplit(comm, 0, rank, &child, NULL));
+    CHECK(ncclCommAbort(child));
+    CHECK(ncclAllReduce(data, data, COUNT, ncclInt, ncclSum, comm, stream)); /* @abort_one_that_shares */
+    CHECK(ncclCommDestroy(comm));
+}
+
+static void suspend_when_quiet(void) {
+    ncclComm_t comm = join(0, RANKS);
+    start_sum(comm);
+    if (!odd) CHECK(cudaStreamSynchronize(stream));
+    CHECK(ncclCommSuspend(comm, NCCL_SUSPEND_MEM)); /* @suspend_when_quiet */
+    CHECK(ncclCommResume(comm));
+    CHECK(ncclCommDestroy(comm));
+}
+
+/* With NCCL_COMM_ID each rank makes the id itself, and may use it again. */
+static void id_from_address(void) {
+    ncclUniqueId id;
+    CHECK(setenv("NCCL_COMM_ID", "127.0.0.1:23456", 1));
+    CHECK(ncclGetUniqueId(&id));
+    for (int round = 0; round < 2; round++) {
+        ncclComm_t comm;
+        CHECK(ncclCommInitRank(&comm, RANKS, id, rank));
+        expect_sum(comm, 07);
+        CHECK(ncclCommDestroy(comm));
+    }
 }
 
 static atomic_bool is_watching;
@@ -206,4 +251,5 @@ static void setenv_beside_calls(void) {
 SCENARIOS(SCENARIO(finalize_then_destroy), SCENARIO(scalable_init), SCENARIO(several_communicators), SCENARIO(split_when_quiet),
           SCENARIO(shrink), SCENARIO(shrink_when_quiet), SCENARIO(shrink_side_by_side), SCENARIO(shrink_needs_all), SCENARIO(grow),
           SCENARIO(grow_nonblocking), SCENARIO(suspend), SCENARIO(suspend_needs_all), SCENARIO(threads_take_turns), SCENARIO(shared_gpu),
+          SCENARIO(split_without_polling), SCENARIO(abort_one_that_shares), SCENARIO(suspend_when_quiet), SCENARIO(id_from_address),
           SCENARIO(two_threads_poll), SCENARIO(setenv_beside_calls))

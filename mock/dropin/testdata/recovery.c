@@ -51,6 +51,36 @@ static void shrink_after_error(void) {
     CHECK(ncclCommDestroy(comm));
 }
 
+/* Rank 1's recv completes, and its send in the same group never can. */
+static void shrink_after_half_a_ring(void) {
+    ncclComm_t comm = join(0, RANKS), smaller;
+    meet(RANKS);
+    if (rank == 2) raise(SIGKILL);
+    CHECK(ncclGroupStart());
+    CHECK(ncclSend(data, 1, ncclInt, rank + 1, comm, stream));
+    CHECK(ncclRecv(data + 1, 1, ncclInt, (rank + 2) % RANKS, comm, stream));
+    CHECK(ncclGroupEnd());
+    EXPECT(poll_stream(comm), ncclRemoteError);
+    meet(RANKS + 2);
+    CHECK(ncclCommShrink(comm, (int[]){2}, 1, &smaller, NULL, NCCL_SHRINK_ABORT));
+    CHECK(cudaStreamSynchronize(stream));
+    expect_sum(smaller, 03);
+    CHECK(ncclCommDestroy(smaller));
+    CHECK(ncclCommDestroy(comm));
+}
+
+/* The rank that hangs is killed only when the others have gone on without it. */
+static void straggler_killed_later(void) {
+    ncclComm_t comm = join(0, RANKS);
+    if (rank != 2) {
+        start_sum(comm);
+        CHECK(ncclCommAbort(comm));
+    }
+    meet(RANKS);
+    if (rank == 2) raise(SIGKILL);
+    start_afresh(2);
+}
+
 /* The rank that is left out never made the call, and wakes only after the others have gone on. */
 static void shrink_around_straggler(void) {
     ncclComm_t comm = join(0, RANKS), smaller;
@@ -226,6 +256,7 @@ static void injected_pause(void) {
 }
 
 SCENARIOS(SCENARIO(killed_rank), SCENARIO(sync_on_killed_rank), SCENARIO(destroy_after_error), SCENARIO(shrink_after_error),
+          SCENARIO(shrink_after_half_a_ring), SCENARIO(straggler_killed_later),
           SCENARIO(shrink_around_straggler), SCENARIO(watchdog_aborts), SCENARIO(watchdog_revokes), SCENARIO(call_after_revoke),
           SCENARIO(finalize_after_revoke), SCENARIO(abort_an_init), SCENARIO(abort_a_split), SCENARIO(differ_then_abort),
           SCENARIO(skip_then_abort), SCENARIO(leak_then_vanish), {"restarted_job", restarted_job, run_twice},

@@ -30,6 +30,8 @@ type comm struct {
 	growths []*growth
 	// hasLoss is set once any member is lost.
 	hasLoss bool
+	// pardonsDeaths is set once a rank has treated it as having failed.
+	pardonsDeaths bool
 	// formed is done when every rank has joined, or that has failed.
 	formed *operation
 	// open holds the matches that have a call, and have not run.
@@ -81,8 +83,9 @@ type departure struct {
 	how, site string
 	// kind is that of the error for a rank which still needs the member.
 	kind error
-	// epoch is that of the member's client at the time.
-	epoch int
+	// epoch is that of the member's client at the time, and progress the model's.
+	epoch    int
+	progress int
 	// loss is set if the other ranks are left to find out for themselves.
 	loss *loss
 }
@@ -190,6 +193,7 @@ func (m *member) depart(why departure) {
 	c.members = without(c.members, m)
 	m.departure = why
 	m.departure.epoch = c.epoch
+	m.departure.progress = c.model.progress
 	m.device.activity.Released++
 	if g == nil {
 		return
@@ -208,6 +212,7 @@ func (m *member) depart(why departure) {
 		}
 	}
 	if g.departed == len(g.members) {
+		g.warnOfUnmatchedCall()
 		g.fail(departed) // this only closes the matches that lost ranks have left open
 	}
 }

@@ -20,6 +20,30 @@ func (m *Model) newUniqueID() uint64 {
 	return id
 }
 
+// uniqueIDFor serves [wire.NewID].
+func (m *Model) uniqueIDFor(address string) uint64 {
+	if address == "" {
+		return m.newUniqueID()
+	}
+	if m.standingIDs[address] == 0 {
+		m.standingIDs[address] = m.newUniqueID()
+	}
+	return m.standingIDs[address]
+}
+
+func (m *Model) isStanding(id uint64) bool {
+	return slices.Contains(slices.Collect(maps.Values(m.standingIDs)), id)
+}
+
+// spend is called when all ranks have joined with the id.
+func (m *Model) spend(id uint64) {
+	if m.isStanding(id) {
+		m.uniqueIDs[id] = nil
+	} else {
+		delete(m.uniqueIDs, id)
+	}
+}
+
 // connect adds a rank to the communicator that the id names. The last rank forms it.
 func (conn *connection) connect(request wire.Connect, site string) Reply {
 	g, err := conn.client.commToJoin(request, site)
@@ -33,7 +57,7 @@ func (conn *connection) connect(request wire.Connect, site string) Reply {
 	m := device.newMember(g.formed, site)
 	g.addMember(m, request.Rank)
 	if g.joined == len(g.members) {
-		delete(conn.model.uniqueIDs, request.ID)
+		conn.model.spend(request.ID)
 		g.form()
 	}
 	reply := handleReply(m.handle, nil)
@@ -51,7 +75,8 @@ func (c *client) commToJoin(request wire.Connect, site string) (*comm, error) {
 	if !isUnspent {
 		return nil, c.misuse(invalidArgument, act, "the unique id was never made, or has been used for a communicator already")
 	}
-	if g == nil {
+	isGivenUp := g != nil && g.departed == g.joined && c.model.isStanding(request.ID)
+	if g == nil || isGivenUp {
 		g = c.model.newComm(request.Size)
 		g.idHash = request.IDHash
 		c.model.uniqueIDs[request.ID] = g

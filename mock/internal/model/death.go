@@ -38,7 +38,7 @@ func (c *client) mayHaveDied() bool {
 	if !c.isProgram || c.ending.isSuccess() {
 		return false
 	}
-	hasCompany := func(m *member) bool { return m.comm != nil && m.comm.hasOtherClientThan(c) }
+	hasCompany := func(m *member) bool { return m.comm != nil && (m.comm.pardonsDeaths || m.comm.hasOtherClientThan(c)) }
 	return c.model.hasInjectedLoss || c.isCasualty() || slices.ContainsFunc(c.members, hasCompany)
 }
 
@@ -71,16 +71,21 @@ func (c *client) die() {
 		m.deaths = append(m.deaths, d)
 	}
 	const how = "exited or was killed"
-	c.releaseAll(departure{how: how, kind: ccl.ErrRemote, loss: &loss{how: how, kind: byDeparture}})
-	if isCasualty {
-		for _, g := range d.comms {
+	c.releaseAll(departure{how: how, kind: ccl.ErrRemote, loss: &loss{how: how, kind: byDeath}})
+	for _, g := range d.comms {
+		if isCasualty || g.pardonsDeaths {
 			m.pardonDeathsIn(g)
 		}
 	}
 }
 
 // pardonDeathsIn is called when a rank treats the communicator, which may be nil, as having failed.
+// That covers later deaths too, since a rank that hangs is often killed only after the others have gone on without it.
 func (m *Model) pardonDeathsIn(g *comm) {
+	if g == nil {
+		return
+	}
+	g.pardonsDeaths = true
 	m.deaths = slices.DeleteFunc(m.deaths, func(d *death) bool {
 		if !slices.Contains(d.comms, g) {
 			return false

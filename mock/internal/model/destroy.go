@@ -30,6 +30,7 @@ func (conn *connection) destroyComm(request wire.DestroyComm, site string) Reply
 		return replyWith(c.misuse(failedComm, act, "only an abort releases a communicator that has failed: %s", m.toldErr))
 	}
 	return conn.afterLastCall(m, request.Mode, act, func() {
+		m.warnOfDestroyOrder(site)
 		c.release(m.handle, "destroyed", site)
 		m.depart(departure{how: "destroyed the communicator", site: site, kind: ccl.ErrMismatch, loss: m.lossAtDestroy})
 	})
@@ -62,7 +63,7 @@ func (c *client) abortComm(request wire.AbortComm, site string) error {
 	c.model.pardonDeathsIn(m.comm)
 	why := departure{how: "aborted the communicator", site: site, kind: ccl.ErrRemote}
 	if c.isProgram {
-		why.loss = &loss{how: why.how, site: site, kind: byDeparture}
+		why.loss = &loss{how: why.how, site: site, kind: byAbort}
 	}
 	m.depart(why)
 	m.markLastCallSynced()

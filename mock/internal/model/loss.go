@@ -23,8 +23,8 @@ type loss struct {
 type lossKind int
 
 const (
-	// byDeparture is an abort or a death.
-	byDeparture lossKind = iota
+	byAbort lossKind = iota
+	byDeath
 	// byRevoke and byShrink are steps of a recovery, after which the program may destroy the communicator.
 	byRevoke
 	byShrink
@@ -61,6 +61,11 @@ func (m *member) drop(why *loss) {
 		}
 	}
 	m.checkOwedMatches()
+}
+
+func (m *member) hasPendingCall() bool {
+	isPending := func(c *call) bool { return c != nil && c.member == m && !c.over }
+	return slices.ContainsFunc(m.comm.openMatches(), func(open *match) bool { return slices.ContainsFunc(open.calls, isPending) })
 }
 
 // hasLost reports whether the member, which has a slot in the match, is lost to it.
@@ -170,10 +175,9 @@ func (c *client) revoke(request wire.RevokeComm, site string) error {
 func (m *member) beginRecovery(why *loss) {
 	m.comm.model.pardonDeathsIn(m.comm)
 	m.toldErr = nil
-	isIdle := m.lastCall == nil || m.lastCall.over
 	switch {
 	case m.isRevoked():
-	case why.kind == byShrink && isIdle:
+	case why.kind == byShrink && !m.hasPendingCall():
 		m.lossAtDestroy = why
 	default:
 		m.drop(why)

@@ -55,7 +55,9 @@ type Model struct {
 	inFlight int
 
 	// uniqueIDs holds each id that is not yet spent. The value is nil until a rank connects with it.
-	uniqueIDs   map[uint64]*comm
+	uniqueIDs map[uint64]*comm
+	// standingIDs holds, by [wire.NewID.Address], those that are never spent.
+	standingIDs map[string]uint64
 	commsFormed int
 	// deaths are those whose verdicts wait for what the other ranks do. hasInjectedLoss is set once a fault has cost a rank.
 	deaths          []*death
@@ -97,6 +99,7 @@ func New(config Config) *Model {
 		allocated:   map[gpu]int{},
 		activity:    map[ccl.Location]*Activity{},
 		uniqueIDs:   map[uint64]*comm{},
+		standingIDs: map[string]uint64{},
 		findings:    findings{seen: map[string]bool{}},
 	}
 	if config.Seed != nil {

@@ -10,7 +10,7 @@ func (conn *connection) handleComms(r *request) Reply {
 		c.claimedHost = request.Hash
 		return Reply{}
 	case wire.NewID:
-		return handleReply(c.model.newUniqueID(), nil)
+		return handleReply(c.model.uniqueIDFor(request.Address), nil)
 	case wire.Connect:
 		return conn.connect(request, site)
 	case wire.Split:

@@ -29,7 +29,7 @@ func (c *client) split(request wire.Split, site string) (uint64, error) {
 }
 
 // demandQuiet records a finding if a program has not waited for the member's calls. NCCL's guide (api/comms.rst) forbids
-// that before a split, a shrink or a grow, since they may then deadlock. The action goes ahead, or the other ranks would miss it.
+// that before a split, a shrink, a grow or a suspend, since they may then deadlock. The action goes ahead, or the other ranks would miss it.
 func (m *member) demandQuiet(act action) {
 	c := m.client()
 	if !c.isProgram || m.lastCall == nil || m.lastCall.isKnownOver() {

@@ -15,6 +15,7 @@ func (c *client) suspend(request wire.SuspendComm, site string) error {
 	if err != nil {
 		return err
 	}
+	m.demandQuiet(act)
 	m.suspendedAt = suspendedAt
 	m.transition = newOperation()
 	m.callOnHost(m.transition, &call{hostCall: act.name, site: site})

@@ -782,11 +782,13 @@ func (NewID) Title() string { return "get unique id" }
 
 func (NewID) op() op { return opNewID }
 
-func (NewID) appendFields(frame []byte) []byte {
+func (v NewID) appendFields(frame []byte) []byte {
+	frame = appendText(frame, v.Address)
 	return frame
 }
 
-func readNewID(*fieldReader) (v NewID) {
+func readNewID(r *fieldReader) (v NewID) {
+	v.Address = r.text("NewID.Address")
 	return v
 }
 

@@ -13,7 +13,10 @@ type ClaimHost struct {
 // NewID is answered with a communicator's unique id in [Result.Handle].
 //
 //wire:request "get unique id"
-type NewID struct{}
+type NewID struct {
+	// Address is NCCL_COMM_ID, or empty. All who give one address get one id, which serves for one communicator after another.
+	Address string
+}
 
 // Connect joins a communicator without waiting for its other ranks.
 // It is answered with the communicator in [Result.Handle], which is ready once [AwaitComm] has succeeded.

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "child.h"
 #include "errors.h"
 #include "exit.h"
 
@@ -57,6 +58,9 @@ ncclResult_t comm_check_callable(const struct ncclComm *comm, const char *functi
         acmock_report(where, "%s: another thread is using the communicator, in a call or a group at %s", function, theirs);
         return ncclInvalidUsage;
     }
+    /* NCCL takes the call, whose kernel then finds the flag of the abort. Another thread may not know of that yet. */
+    if (!comm->is_aborted && pthread_equal(__atomic_load_n(&comm->owner->aborter, __ATOMIC_ACQUIRE), pthread_self()))
+        acmock_report(where, "%s: the communicator shares its resources with one that has been aborted", function);
     return comm_check_ready(comm, function, where);
 }
 
@@ -106,11 +110,11 @@ static enum status change_suspension(struct ncclComm *comm, bool is_suspended) {
         acmock_refuse(where, is_suspended ? "ncclCommSuspend: the communicator is suspended already" : "ncclCommResume: the communicator is not suspended");
         return STATUS_MISUSE;
     }
-    /* NCCL waits for the whole GPU before it gives any memory up. */
-    enum status status = is_suspended ? acmock_device_sync(comm->gpu, where) : STATUS_OK;
+    enum status status = ASK(suspend_comm, where, .comm = comm->handle, .is_resume = !is_suspended).status;
     if (status != STATUS_OK) return status;
     comm->suspend.is_suspended = is_suspended;
-    return ASK(suspend_comm, where, .comm = comm->handle, .is_resume = !is_suspended).status;
+    /* NCCL waits for the whole GPU before it gives any memory up. */
+    return is_suspended ? acmock_device_sync(comm->gpu, where) : STATUS_OK;
 }
 
 static enum status start_suspending(struct ncclComm *comm) {
@@ -151,19 +155,10 @@ static enum status finish_forming(struct ncclComm *comm, enum mode mode, site wh
     return status;
 }
 
-static enum status finish_splitting(struct ncclComm *comm, enum mode mode, site where) {
-    struct ncclComm *child = comm->split.child;
-    enum status status = comm_await(child, mode, where);
-    if (status == STATUS_NOT_READY) return status;
-    if (status != STATUS_OK && !__atomic_load_n(&comm->is_aborted, __ATOMIC_ACQUIRE)) ASK(abort_comm, where, .comm = child->handle);
-    __atomic_store_n(comm->split.output, child->size > 0 ? child : NULL, __ATOMIC_RELEASE);
-    return status;
-}
-
 static enum status finish_activity(struct ncclComm *comm, enum mode mode, site where) {
     switch (comm->activity) {
     case FORMING: return finish_forming(comm, mode, where);
-    case SPLITTING: return finish_splitting(comm, mode, where);
+    case SPLITTING: return child_finish(comm, mode, where);
     case FINALIZING: return ASK(finalize_comm, where, .comm = comm->handle, .mode = mode).status;
     case REVOKING: return STATUS_OK;
     case LAUNCHING: return ASK(await_launch, where, .comm = comm->handle, .mode = mode).status;

@@ -53,6 +53,10 @@ struct ncclComm {
     /* The communicator whose resources it uses, which may be itself. That one counts all that do and have not been released. */
     struct ncclComm *owner;
     _Atomic int users;
+    /* In an owner: the last thread to abort any of those, or 0. */
+    pthread_t aborter;
+    /* The communicator whose split or shrink makes it, if any. */
+    struct ncclComm *parent;
 
     /* For SPLITTING. It is a shrink if it excludes any rank. */
     struct {
@@ -60,8 +64,9 @@ struct ncclComm {
         struct shrink_request shrink;
         site where;
         struct ncclComm *child;
-        /* Where the caller wants the child. */
+        /* Where the caller wants the child, and whether it has been put there. */
         ncclComm_t *output;
+        bool is_stored;
     } split;
 
     /* All are in one list, or a program built with LeakSanitizer would fail for them. */

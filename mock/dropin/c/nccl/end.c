@@ -49,8 +49,11 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
     if (!comm_is_valid(comm, __func__, where)) return ncclInvalidArgument;
     if (comm->handle == 0) return discard(comm);
     __atomic_store_n(&comm->is_aborted, true, __ATOMIC_RELEASE);
-    if (comm->activity == SPLITTING) ASK(abort_comm, where, .comm = comm->split.child->handle);
+    __atomic_store_n(&comm->owner->aborter, pthread_self(), __ATOMIC_RELEASE);
+    pthread_mutex_lock(&comm->poll_mutex);
+    if (comm->activity == SPLITTING && !comm->split.is_stored) ASK(abort_comm, where, .comm = comm->split.child->handle);
     comm->activity = IDLE;
+    pthread_mutex_unlock(&comm->poll_mutex);
     comm->queued = IDLE;
     comm->error = ncclSuccess; /* so that a later use reaches the hub, which names it */
     return release(comm, ASK(abort_comm, where, .comm = comm->handle));

@@ -1,4 +1,6 @@
 /* Making communicators from a unique id: inits, and grows. */
+#include <stdlib.h>
+
 #include "config.h"
 #include "errors.h"
 #include "group.h"
@@ -12,7 +14,8 @@ static ncclResult_t take_id(ncclUniqueId *id, struct reply reply) {
 
 static ncclResult_t new_id(ncclUniqueId *id, site where) {
     if (!is_given(id, "the pointer for the id", "ncclGetUniqueId", where)) return ncclInvalidArgument;
-    return take_id(id, ASK(new_id, where));
+    const char *address = getenv("NCCL_COMM_ID");
+    return take_id(id, ASK(new_id, where, .address = address != NULL ? address : ""));
 }
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId *id) { return new_id(id, CALLER); }

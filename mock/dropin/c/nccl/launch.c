@@ -1,5 +1,6 @@
 #include "launch.h"
 
+#include "child.h"
 #include "errors.h"
 #include "group_rules.h"
 
@@ -74,8 +75,11 @@ static ncclResult_t await_group(const struct group *group, ncclResult_t result, 
 static ncclResult_t detach_group(const struct group *group, ncclResult_t result) {
     for (size_t i = 0; i < group->comm_count; i++) {
         struct ncclComm *comm = group->comms[i];
+        pthread_mutex_lock(&comm->poll_mutex);
         if (result != ncclSuccess) comm->error = result;
         else if (comm->activity == IDLE) comm->activity = LAUNCHING;
+        else if (comm->activity == SPLITTING) child_store_when_ready(comm);
+        pthread_mutex_unlock(&comm->poll_mutex);
     }
     return group->failure != ncclSuccess ? group->failure : ncclInProgress;
 }

@@ -17,9 +17,12 @@ static ncclResult_t prepare_child(ncclComm_t comm, ncclComm_t *output, const ncc
     /* A shrink in a group that has failed leaves its list behind. */
     free((void *)comm->split.shrink.excluded);
     comm->split.shrink.excluded = NULL;
+    comm->split.color = 0;
     comm->split.where = where;
     comm->split.child = comm_new(comm->gpu, settings);
+    comm->split.child->parent = comm;
     comm->split.output = output;
+    comm->split.is_stored = false;
     comm->queued = SPLITTING;
     return ncclSuccess;
 }
