@@ -32,6 +32,8 @@ type comm struct {
 	hasLoss bool
 	// pardonsDeaths is set once a rank has treated it as having failed.
 	pardonsDeaths bool
+	// isLeftBehind says that it was failed because a test with a mistake had left a call on it unmatched.
+	isLeftBehind bool
 	// formed is done when every rank has joined, or that has failed.
 	formed *operation
 	// open holds the matches that have a call, and have not run.

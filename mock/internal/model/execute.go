@@ -52,19 +52,10 @@ func scalarsOf(calls []*call) [][]byte {
 	for slot, c := range calls {
 		scalars[slot] = c.scalar.bytes()
 		if scalars[slot] == nil {
-			scalars[slot] = lowBytes(c.scalarBits, c.DType.Size())
+			scalars[slot] = appendLowBytes(nil, c.scalarBits, c.DType.Size())
 		}
 	}
 	return scalars
-}
-
-// lowBytes returns the first bytes of a little-endian word.
-func lowBytes(word uint64, size int) []byte {
-	data := make([]byte, size)
-	for i := range data {
-		data[i] = byte(word >> (8 * i))
-	}
-	return data
 }
 
 func reduce(call ccl.Call, scalars, inputs, outputs [][]byte) {

@@ -123,14 +123,14 @@ func (m *match) blameLoss(lost *member) []int {
 	return atFault
 }
 
-// strandedCalls returns the member's pending calls that can never complete, oldest first.
+// strandedCalls returns the member's pending calls that can never complete, oldest first. A put or a signal needs no peer, and is never one.
 func (m *member) strandedCalls() []*call {
 	if m.comm == nil || !m.comm.hasLoss {
 		return nil
 	}
 	var stranded []*call
 	for _, open := range m.comm.openMatches() {
-		i := slices.IndexFunc(open.calls, func(c *call) bool { return c != nil && c.member == m && !c.over })
+		i := slices.IndexFunc(open.calls, func(c *call) bool { return c != nil && c.member == m && !c.over && c.match == open })
 		if i >= 0 && open.lostMember() != nil {
 			stranded = append(stranded, open.calls[i])
 		}

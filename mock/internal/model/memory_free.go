@@ -24,6 +24,7 @@ func (c *client) free(request wire.Free, site string) Reply {
 	}
 	if !request.IsReset {
 		c.reportIfRegistered(a, act)
+		a.checkClosedInTime(act)
 	}
 	c.endBuffer(request.Buffer, a, act)
 	return Reply{}
@@ -50,7 +51,6 @@ func (c *client) findToRelease(request wire.Free, act action) (*allocation, erro
 // endBuffer releases a buffer at the program's request.
 func (c *client) endBuffer(handle uint64, a *allocation, act action) {
 	a.freed = &act
-	a.checkClosedInTime(act)
 	delete(c.model.shared.exported, handle)
 	a.free()
 	c.release(handle, memoryKinds[a.kind].participle, act.site)

@@ -83,6 +83,7 @@ func (c *client) freeAsync(request wire.FreeAsync, site string) error {
 	if a.pool != nil {
 		a.pool.awaitFree(task)
 	}
+	a.checkClosedInTime(act)
 	c.endBuffer(request.Buffer, a, act)
 	return nil
 }

@@ -24,7 +24,7 @@ func (conn *connection) handle(r *request) Reply {
 		(*connection).handleClient,
 	}
 	for _, handler := range handlers {
-		if reply := handler(conn, r); reply.Err != errUnhandled { //nolint:errorlint // it is never wrapped
+		if reply := handler(conn, r); !isUnhandled(reply) {
 			return reply
 		}
 	}

@@ -133,3 +133,18 @@ func TestAnAbortEndsAWaitAndTheSignalsBehindIt(t *testing.T) {
 	g.Expect(other.sync(0)).To(MatchError(ccl.ErrAborted))
 	g.Expect(m.model.Findings()).To(BeEmpty())
 }
+
+func TestASignalThatIsQueuedForALostRankIsNotItselfStranded(t *testing.T) {
+	g := NewWithT(t)
+	m := newJob(t, 2, Config{})
+	defer m.shutDown()
+	survivor, lost := m.ranks[0], m.ranks[1]
+	for _, c := range m.model.clients {
+		c.isProgram = true
+	}
+	g.Expect(lost.enqueue(lost.waitFor(0, 1))).To(Succeed())
+	g.Expect(survivor.enqueue(survivor.waitFor(1, 1))).To(Succeed())
+	g.Expect(survivor.enqueue(survivor.signalTo(1))).To(Succeed())
+	lost.create(wire.AbortComm{Comm: lost.comms[0]})
+	g.Expect(survivor.do(wire.AsyncError{Comm: survivor.comms[0]}).Err).To(MatchError(ccl.ErrRemote))
+}

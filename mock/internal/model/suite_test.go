@@ -201,3 +201,19 @@ func TestAWorkerGoesAlongWithItsParentIntoTheNextTest(t *testing.T) {
 	worker.misuseAlone()
 	NewWithT(t).Expect(m.titles()).To(HaveExactElements(HavePrefix("b: "), HavePrefix("a: "), HavePrefix("c: ")))
 }
+
+func TestACallThatAChildLeftStrandedIsClearedAndItsCommunicatorIsNoLeak(t *testing.T) {
+	g, m := NewWithT(t), newMachine(t, Config{})
+	ranks := m.newProgramRanks() // as a fixture's are, these are made outside any test
+	parent, child := ranks[0], ranks[1]
+	parent.enter("a")
+	child.enter("a")
+	g.Expect(parent.enqueueSum(4)).To(Succeed())
+	child.misuseAlone()
+	child.create(wire.AbortComm{Comm: child.comms[0]})
+	parent.enter("b")
+	g.Expect(parent.do(wire.SyncStream{Stream: parent.streams[0], Mode: wire.ModePoll}).Err).To(MatchError(ccl.ErrAborted))
+	parent.create(wire.Exiting{})
+	parent.exit()
+	g.Expect(m.model.Findings()).To(HaveExactElements(MatchError(HavePrefix("a: ")), Not(MatchError(ContainSubstring("communicator")))))
+}

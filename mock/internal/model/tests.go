@@ -42,10 +42,10 @@ type leftover struct {
 
 func (l leftover) isOpen() bool { return l.match.comm.open[l.match.key] == l.match }
 
-// isLeftBehind reports whether the match is open, though all its ranks have gone on to other tests.
+// isLeftBehind reports whether the match is open, though all the ranks that are left have gone on to other tests.
 func (l leftover) isLeftBehind() bool {
-	isStillIn := func(c *client) bool { return c.tests.latest == l.test }
-	return l.isOpen() && !slices.ContainsFunc(l.match.comm.clients(), isStillIn)
+	isStillIn := func(m *member) bool { return m.departure.kind == nil && m.client().tests.latest == l.test }
+	return l.isOpen() && !slices.ContainsFunc(l.match.comm.members, isStillIn)
 }
 
 // cutShort is how its calls end. A sync succeeds after that, as after an abort, so a later test goes on.
@@ -162,7 +162,7 @@ func (c *client) leaveTest(test string) {
 	c.reportOwnMismatches()
 }
 
-// unmatched returns the matches that have a call of the client's, and lack another's. Those of each communicator are oldest first.
+// unmatched returns the matches that have a call of the client's, and lack another's or have lost a rank. Those of each communicator are oldest first.
 func (c *client) unmatched() []*match {
 	var found []*match
 	for _, m := range c.members {
@@ -171,7 +171,7 @@ func (c *client) unmatched() []*match {
 		}
 		for _, open := range m.comm.openMatches() {
 			hasOwn := slices.ContainsFunc(open.calls, func(made *call) bool { return made != nil && made.member == m })
-			if hasOwn && open.arrived < len(open.calls) {
+			if hasOwn && (open.arrived < len(open.calls) || open.lostMember() != nil) {
 				found = append(found, open)
 			}
 		}
@@ -192,6 +192,7 @@ func (m *Model) clearAfterMistakes() {
 	for _, c := range m.sortedClients() {
 		for _, l := range c.tests.leftovers {
 			if m.findings.hasErred[l.test] && l.isLeftBehind() {
+				l.match.comm.isLeftBehind = true
 				l.match.comm.fail(l.cutShort())
 			}
 		}
@@ -261,10 +262,15 @@ func (c *client) isExcused(handle uint64) bool {
 	if test := c.testOf(handle); test != "" && found.hasErred[test] {
 		return true
 	}
-	if m, isMember := c.objects[handle].(*member); isMember && errors.Is(m.failure(), ccl.ErrMisuse) {
-		return true // it cannot be destroyed
+	if m, isMember := c.objects[handle].(*member); isMember && m.isSpoiled() {
+		return true
 	}
 	return slices.ContainsFunc(found.expectations, func(e *expectation) bool { return e.isMet() && e.covers(c) && e.handles.has(handle) })
+}
+
+// isSpoiled reports whether a mistake has failed the member, which then cannot be destroyed.
+func (m *member) isSpoiled() bool {
+	return errors.Is(m.failure(), ccl.ErrMisuse) || m.comm != nil && m.comm.isLeftBehind
 }
 
 // mayGiveUp reports whether the client's exit may be the consequence of a mistake that has been found already.

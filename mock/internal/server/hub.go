@@ -151,9 +151,18 @@ func (h *Hub) step(input model.Input) turn {
 
 // stepOnce takes one step, sends its replies, and appends its work to the list.
 func (h *Hub) stepOnce(input model.Input, work []*model.Work) ([]*model.Work, turn) {
-	unflushed := make([]endpoint, 0, 8)
+	work, unflushed, result := h.stepUnderLock(input, work, make([]endpoint, 0, 8))
+	for _, end := range unflushed {
+		end.flush()
+	}
+	return work, result
+}
 
+// stepUnderLock takes the step, and appends its work and the endpoints that need a flush to the lists.
+// If the model panics it still gives the lock up, so that the panic ends the process and does not hang it.
+func (h *Hub) stepUnderLock(input model.Input, work []*model.Work, unflushed []endpoint) ([]*model.Work, []endpoint, turn) {
 	h.mu.Lock()
+	defer h.mu.Unlock()
 	now := h.now()
 	output := h.model.Step(now, input)
 	for _, reply := range output.Replies {
@@ -173,12 +182,7 @@ func (h *Hub) stepOnce(input model.Input, work []*model.Work) ([]*model.Work, tu
 	if !h.model.Busy() {
 		h.idle.Broadcast()
 	}
-	h.mu.Unlock()
-
-	for _, end := range unflushed {
-		end.flush()
-	}
-	return work, result
+	return work, unflushed, result
 }
 
 // now returns the model's time. It needs the lock.

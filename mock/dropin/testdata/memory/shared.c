@@ -74,6 +74,18 @@ CASE(a_free_follows_the_close) {
     if (!r->odd) CHECK(cudaFree(own));
 }
 
+/* A reset closes what is open, whether or not its owner has freed it. */
+CASE(a_reset_closes_in_any_order) {
+    cudaIpcMemHandle_t handles[RANKS];
+    int *own = export_new(r, handles);
+    CHECK(cudaSetDevice(RANKS));
+    open_handle(handles[next(r)]);
+    barrier(r);
+    CHECK(cudaFree(own));
+    barrier(r);
+    CHECK(cudaDeviceReset() || cudaSetDevice(r->number));
+}
+
 /* want: ^rank 0: read at @2: the buffer was already freed at @1 by rank 1, which exported it */
 CASE(a_free_follows_the_use) {
     cudaIpcMemHandle_t handles[RANKS];
