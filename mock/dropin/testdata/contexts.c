@@ -224,13 +224,58 @@ static void wrong_free_after_destroy(void) {
     IS(cuMemFree(address), CUDA_ERROR_INVALID_VALUE); /* @7 */
 }
 
+static void an_unused_primary_context_ends_nothing_of_a_created_one(void) {
+    cudaGraph_t graph;
+    CUcontext context = create(0);
+    OK(cudaGraphCreate(&graph, 0));
+    retain(0);
+    OK(cuDevicePrimaryCtxRelease(0));
+    OK(cudaGraphDestroy(graph));
+    OK(cuCtxDestroy(context));
+}
+
+static void a_reset_beside_a_created_context_frees_at_once(void) {
+    cudaStream_t stream;
+    OK(cudaStreamCreate(&stream));
+    allocate();
+    CUcontext context = create(0);
+    allocate();
+    OK(cuCtxPopCurrent(NULL));
+    OK(cudaDeviceReset());
+    OK(cudaFree(NULL));
+    IS(used_memory(), 4096);
+    CUdeviceptr later = allocate();
+    OK(cuCtxDestroy(context));
+    OK(cuMemFree(later));
+}
+
+static void nccls_memory_outlasts_a_reset(void) {
+    void *pointer;
+    OK(ncclMemAlloc(&pointer, 4096));
+    OK(cudaDeviceReset());
+    OK(cudaMemset(pointer, 0, 4096));
+    OK(ncclMemFree(pointer));
+}
+
+/* want: wrong_free_after_reset: .*@9: the buffer was already freed at @8 */
+static void wrong_free_after_reset(void) {
+    CUcontext context = create(0);
+    allocate();
+    OK(cudaSetDevice(0));
+    CUdeviceptr address = allocate();
+    OK(cuDevicePrimaryCtxReset(0)); /* @8 */
+    IS(cudaFree((void *)address), cudaErrorInvalidValue); /* @9 */
+    OK(cuCtxDestroy(context));
+}
+
 int main(int argc, char **argv) {
     static const struct named_case cases[] = {
         CASE(the_runtime_starts_the_driver), CASE(nccl_starts_the_runtime), CASE(the_runtime_follows_the_stack),
         CASE(a_destroy_releases_only_its_own), CASE(a_reset_spares_a_created_context), CASE(the_last_release_resets),
         CASE(settings_last_until_a_reset), CASE(peer_access_is_one_way_until_a_reset), CASE(a_stream_needs_no_current_context),
         CASE(wrong_release), CASE(wrong_use_after_reset), CASE(wrong_use_after_destroy), CASE(wrong_destroy_twice),
-        CASE(wrong_destroy_of_primary), CASE(wrong_free_after_destroy), {NULL, NULL},
+        CASE(wrong_destroy_of_primary), CASE(wrong_free_after_destroy), CASE(an_unused_primary_context_ends_nothing_of_a_created_one),
+        CASE(a_reset_beside_a_created_context_frees_at_once), CASE(nccls_memory_outlasts_a_reset), CASE(wrong_free_after_reset), {NULL, NULL},
     };
     return run_case(cases, argc, argv);
 }

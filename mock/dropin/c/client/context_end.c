@@ -10,9 +10,12 @@
 #include "report.h"
 
 static enum status release_resources(struct context *context, site where) {
-    if (!context->is_primary) acmock_release_owned(context, where);
-    bool owns_the_rest = context->is_primary ? !acmock_created_context_owns_any(context->gpu) : !acmock_shares_gpu(context);
-    return owns_the_rest ? acmock_reset(context->gpu, where) : STATUS_OK;
+    bool is_last = !acmock_shares_gpu(context);
+    if (!is_last || !context->is_primary) acmock_release_owned(context, where);
+    if (!is_last) return STATUS_OK;
+    enum status status = acmock_reset(context->gpu, where);
+    forget_owned(context);
+    return status;
 }
 
 enum status acmock_end_context(struct context *context, site where) {

@@ -6,8 +6,8 @@
 #include "contexts.h"
 #include "site.h"
 
-/* Waits for the GPU, releases the context's memory, streams and events, and makes it inactive. It does nothing to one that is inactive.
- * While a context from cuCtxCreate owns something on the GPU, what the primary one had is released only with the last of them. */
+/* Releases the context's memory, streams and events, and makes it inactive. It does nothing to one that is inactive.
+ * The last active context of a GPU also waits for that GPU, and releases its graphs, whose contexts are not recorded. */
 enum status acmock_end_context(struct context *context, site where);
 
 /* Reports that the program's current call needs this context, which is inactive. It finds the call's site for itself. */

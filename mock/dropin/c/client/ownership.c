@@ -1,79 +1,93 @@
 #include "ownership.h"
 
 #include <pthread.h>
+#include <search.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 struct record {
     void *resource;
     releaser release;
     struct context *owner;
-    struct record *older;
+    LIST_ENTRY(record) links;
 };
 
-/* The mutex guards the list. */
+/* The mutex guards the records. Each is in the list, newest first, and in the search tree. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct record *newest;
+static LIST_HEAD(, record) records;
+static void *tree;
 
 static void lock(void) { pthread_mutex_lock(&mutex); }
 static void unlock(void) { pthread_mutex_unlock(&mutex); }
 
 static void forget_in_child(void) {
-    newest = NULL;
+    LIST_INIT(&records);
+    tree = NULL;
     unlock();
 }
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, forget_in_child); }
 
+static int order_of(uintptr_t first, uintptr_t second) { return (first > second) - (first < second); }
+
+static int compare(const void *a, const void *b) {
+    const struct record *first = a;
+    const struct record *second = b;
+    int order = order_of((uintptr_t)first->resource, (uintptr_t)second->resource);
+    return order != 0 ? order : order_of((uintptr_t)first->release, (uintptr_t)second->release);
+}
+
 void acmock_own(void *resource, releaser release) {
     struct context *owner = acmock_context();
-    if (owner == NULL || owner->is_primary) return;
+    if (owner == NULL) return;
     struct record *record = malloc(sizeof *record);
     if (record == NULL) abort();
+    *record = (struct record){.resource = resource, .release = release, .owner = owner};
     lock();
-    *record = (struct record){.resource = resource, .release = release, .owner = owner, .older = newest};
-    newest = record;
+    LIST_INSERT_HEAD(&records, record, links);
+    if (tsearch(record, &tree, compare) == NULL) abort();
     unlock();
 }
 
-/* Needs the mutex. Returns the link to the resource's record, which holds NULL if there is none. */
-static struct record **link_to(void *resource, releaser release) {
-    struct record **link = &newest;
-    while (*link != NULL && !((*link)->resource == resource && (*link)->release == release)) link = &(*link)->older;
-    return link;
+/* Needs the mutex. Returns NULL if the resource has no record. */
+static struct record *find(void *resource, releaser release) {
+    struct record **node = tfind(&(struct record){.resource = resource, .release = release}, &tree, compare);
+    return node != NULL ? *node : NULL;
+}
+
+/* Needs the mutex. The caller frees the record. */
+static void take_out(struct record *record) {
+    LIST_REMOVE(record, links);
+    tdelete(record, &tree, compare);
 }
 
 void acmock_disown(void *resource, releaser release) {
     lock();
-    struct record **link = link_to(resource, release);
-    struct record *record = *link;
-    if (record != NULL) *link = record->older;
+    struct record *record = find(resource, release);
+    if (record != NULL) take_out(record);
     unlock();
     free(record);
 }
 
-struct context *acmock_owner(void *resource, releaser release, int gpu) {
+struct context *recorded_owner(void *resource, releaser release) {
     lock();
-    struct record *record = *link_to(resource, release);
+    struct record *record = find(resource, release);
     struct context *owner = record != NULL ? record->owner : NULL;
     unlock();
-    return owner != NULL ? owner : acmock_primary_context(gpu);
+    return owner;
 }
 
-bool acmock_created_context_owns_any(int gpu) {
-    lock();
-    struct record *record = newest;
-    while (record != NULL && record->owner->gpu != gpu) record = record->older;
-    unlock();
-    return record != NULL;
+struct context *acmock_owner(void *resource, releaser release, int gpu) {
+    struct context *owner = recorded_owner(resource, release);
+    return owner != NULL && !owner->is_primary ? owner : acmock_primary_context(gpu);
 }
 
-/* Takes the owner's newest record out of the list, for the caller to free. Returns NULL if there is none. */
+/* Takes out the owner's newest record, for the caller to free. Returns NULL if there is none. */
 static struct record *take_record(const struct context *owner) {
     lock();
-    struct record **link = &newest;
-    while (*link != NULL && (*link)->owner != owner) link = &(*link)->older;
-    struct record *record = *link;
-    if (record != NULL) *link = record->older;
+    struct record *record = LIST_FIRST(&records);
+    while (record != NULL && record->owner != owner) record = LIST_NEXT(record, links);
+    if (record != NULL) take_out(record);
     unlock();
     return record;
 }
@@ -83,4 +97,8 @@ void acmock_release_owned(const struct context *context, site where) {
         record->release(record->resource, where);
         free(record);
     }
+}
+
+void forget_owned(const struct context *context) {
+    for (struct record *record = take_record(context); record != NULL; record = take_record(context)) free(record);
 }

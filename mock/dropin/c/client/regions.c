@@ -95,9 +95,10 @@ bool regions_overlap(const char *start, size_t size) {
     return overlaps;
 }
 
-/* Pools and virtual memory belong to no context. */
+/* Pools and virtual memory, which ncclMemAlloc uses too, belong to no context. The host keeps its pointer to a __managed__ variable. */
 static bool survives_reset(const struct region *region) {
-    return region->pool != 0 || region->kind == MEMORY_RESERVED || region->kind == MEMORY_STATIC;
+    bool is_managed_variable = region->kind == MEMORY_STATIC && region->location < 0;
+    return region->pool != 0 || region->kind == MEMORY_RESERVED || region->kind == MEMORY_OF_NCCL || is_managed_variable;
 }
 
 char *regions_any_owned_by(int gpu) {

@@ -1,10 +1,12 @@
 /* Makes the calls that nvcc's code does for kernels and variables. It needs kernels to be skipped.
  * With an argument it then makes each mistake that CUDA refuses. */
 #include <cuda_runtime.h>
+#include <sys/mman.h>
 
 #include "expect.h"
 
 void **__cudaRegisterFatBinary(void *code);
+void __cudaUnregisterFatBinary(void **code);
 void __cudaRegisterFunction(void **code, const char *stub, char *function, const char *name);
 void __cudaRegisterVar(void **code, char *symbol, char *address, const char *name, int is_extern, size_t size);
 void __cudaRegisterManagedVar(void **code, void **pointer, char *address, const char *name, int is_extern, size_t size);
@@ -50,7 +52,7 @@ static void launches(cudaStream_t stream) {
 
 static void variables(void **code) {
     int value = 7, *address;
-    size_t size;
+    size_t size, available;
     OK(cudaMemcpyToSymbol(table, &value, sizeof value, sizeof value, cudaMemcpyHostToDevice));
     EXPECT(cudaGetSymbolSize(&size, table) == cudaSuccess && size == BYTES && cudaGetSymbolAddress((void **)&address, table) == cudaSuccess);
     EXPECT(cudaMemcpy(&value, address + 2, sizeof value, cudaMemcpyDeviceToHost) == cudaSuccess && value == 0);
@@ -58,9 +60,21 @@ static void variables(void **code) {
     OK(cudaSetDevice(1));
     EXPECT(cudaMemcpyFromSymbol(&value, table, sizeof value, sizeof value, cudaMemcpyDeviceToHost) == cudaSuccess && value == 0);
     OK(cudaDeviceReset());
+    EXPECT(cudaMemGetInfo(&available, &size) == cudaSuccess && available == size);
     EXPECT(cudaMemcpyFromSymbol(&value, table, sizeof value, 0, cudaMemcpyDeviceToHost) == cudaSuccess && value == 0);
     OK(cudaSetDevice(0));
     EXPECT(__cudaInitModule(code) && *managed == 0);
+}
+
+/* A library with a variable is loaded, and then closed. */
+static void unloading(void) {
+    size_t size;
+    void **library = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void **code = __cudaRegisterFatBinary(library);
+    __cudaRegisterManagedVar(code, library + 1, NULL, "of_library", 0, sizeof(int));
+    __cudaUnregisterFatBinary(code);
+    OK(mprotect(library, BYTES, PROT_NONE));
+    OK(cudaGetSymbolSize(&size, table));
 }
 
 static void mistakes(cudaStream_t stream) {
@@ -70,6 +84,8 @@ static void mistakes(cudaStream_t stream) {
     GIVES(cudaErrorCooperativeLaunchTooLarge, cudaLaunchCooperativeKernel((const void *)scale, (dim3){265, 1, 1}, (dim3){1024, 1, 1}, NULL, 0, stream));
     GIVES(cudaErrorInvalidValue, cudaMemcpyToSymbol(table, table, BYTES, 1, cudaMemcpyHostToDevice));
     GIVES(cudaErrorInvalidSymbol, cudaMemcpyToSymbol(&stream, table, 1, 0, cudaMemcpyHostToDevice));
+    GIVES(cudaErrorInvalidMemcpyDirection, cudaMemcpyToSymbol(table, table, 1, 0, cudaMemcpyDeviceToHost));
+    GIVES(cudaErrorInvalidMemcpyDirection, cudaMemcpyFromSymbol(table, table, 1, 0, cudaMemcpyHostToDevice));
 }
 
 int main(int argc, char **argv) {
@@ -82,6 +98,7 @@ int main(int argc, char **argv) {
     OK(cudaStreamCreate(&stream));
     launches(stream);
     variables(code);
+    unloading();
     if (argc > 1) mistakes(stream);
     OK(cudaStreamDestroy(stream));
     return 0;
