@@ -219,6 +219,17 @@ func TestEachHeaderStandsAloneAndGivesWayToNVIDIAs(t *testing.T) {
 		"the profiler's header is not installed, and allcheck.h is not NVIDIA's")
 }
 
+func TestACallThroughOurCxxOverloadsIsNamedByTheProgramsLine(t *testing.T) {
+	t.Parallel()
+	const source = "testdata/overloads.cc"
+	program := filepath.Join(t.TempDir(), "program")
+	compileCxx(t, "-g", "-DALLCHECK_OWN_HEADERS", "-I"+prefix(t)+"/include", source, "-L"+prefix(t)+"/lib", "-lcudart", "-o", program)
+	_, err := run(t, nil, program)
+	for _, pattern := range wanted(t, source) {
+		NewWithT(t).Expect(err).To(MatchError(MatchRegexp(pattern)))
+	}
+}
+
 func TestTheSmallFloatsConvertAsNVIDIAsDo(t *testing.T) {
 	t.Parallel()
 	checksums := func(flags ...string) string {

@@ -102,12 +102,15 @@ func (r *Resolver) describe(frames []frame) string {
 // wrapperSymbol matches the mangled names of the overloads in CUDA's header.
 var wrapperSymbol = regexp.MustCompile(`^_ZL?\d+cuda(Malloc|HostAlloc|EventCreate|Launch)`)
 
+// wrapperHeader matches the headers that have those overloads: NVIDIA's, and the drop-in's own.
+var wrapperHeader = regexp.MustCompile(`(^|/)(cuda_runtime|allcheck/runtime_\w+)\.h$`)
+
 // rustLibrary matches the sources of Rust's standard library, and of the crates that Cargo has fetched.
 var rustLibrary = regexp.MustCompile(`^/rustc/|/(rustlib/src|registry/src|git/checkouts)/.*\.rs$`)
 
 // isWrapperFile reports whether a source file holds CUDA's C++ overloads, or belongs to a library that a Rust program uses.
 func isWrapperFile(path string) bool {
-	return filepath.Base(path) == "cuda_runtime.h" || rustLibrary.MatchString(path)
+	return wrapperHeader.MatchString(path) || rustLibrary.MatchString(path)
 }
 
 // places returns at least one: more where a function was inlined, the innermost first.

@@ -6,6 +6,12 @@
 #elif !defined(ALLCHECK_CUDA_BF16_H)
 #define ALLCHECK_CUDA_BF16_H
 
+/* Programs count on these, which NVIDIA's header includes too. */
+#ifdef __cplusplus
+#include <cstring>
+#include <utility>
+#endif
+
 #include "allcheck/small_floats.h"
 
 #define __CUDA_BF16_TYPES_EXIST__
