@@ -36,3 +36,11 @@ func TestImportsThatAreNeverClosedAreOnlyALeak(t *testing.T) {
 	g.Expect(output).To(MatchRegexp(allRanksAreRight))
 	g.Expect(findingsOf(t, err)).To(HaveExactElements(MatchError(ccl.ErrLeak)))
 }
+
+func TestAChildOfForkInheritsNoLock(t *testing.T) {
+	t.Parallel()
+	program := compile(t, "testdata/forks.c")
+	for _, name := range casesIn(t, program) {
+		NewWithT(t).Expect(run(t, nil, program, name)).To(BeEmpty(), name)
+	}
+}

@@ -19,6 +19,11 @@ enum { REGISTER_MAPPED = 2, REGISTER_READ_ONLY = 8, ALL_REGISTER_FLAGS = 15 };
 /* Held from the search for an overlap until the new region is in the table. */
 static pthread_mutex_t registering = PTHREAD_MUTEX_INITIALIZER;
 
+/* It is held during requests, and so cannot be taken before a fork. */
+static void unlock_in_child(void) { registering = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER; }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, unlock_in_child); }
+
 /* msync fails if any page is not mapped. With MS_ASYNC it does nothing else. */
 static bool is_all_mapped(char *start, size_t size) {
     size_t into_page = (uintptr_t)start % (size_t)getpagesize();

@@ -29,6 +29,11 @@ struct pages {
 /* It guards every page's hints. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
+static void lock(void) { pthread_mutex_lock(&mutex); }
+static void unlock(void) { pthread_mutex_unlock(&mutex); }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, unlock); }
+
 /* Gives the pages that the range touches, if all of it is managed memory. */
 static enum status find_pages(const void *pointer, size_t size, struct pages *pages) {
     struct region region = regions_find(pointer);
@@ -53,9 +58,9 @@ enum status acmock_prefetch(const void *pointer, size_t size, struct place place
     struct pages pages;
     enum status status = flags == 0 && normalize(&place) ? find_pages(pointer, size, &pages) : STATUS_INVALID;
     if (status != STATUS_OK) return status;
-    pthread_mutex_lock(&mutex);
+    lock();
     for (struct hints *page = pages.first; page < pages.end; page++) page->prefetched = place;
-    pthread_mutex_unlock(&mutex);
+    unlock();
     return ASK(prefetch, where, .stream = stream_handle(stream), .target = acmock_locate(pointer)).status;
 }
 
@@ -81,9 +86,9 @@ enum status acmock_advise(const void *pointer, size_t size, int advice, struct p
     struct pages pages;
     enum status status = find_pages(pointer, size, &pages);
     if (status != STATUS_OK) return status;
-    pthread_mutex_lock(&mutex);
+    lock();
     for (struct hints *page = pages.first; page < pages.end; page++) advise_page(page, advice, place);
-    pthread_mutex_unlock(&mutex);
+    unlock();
     return STATUS_OK;
 }
 
@@ -101,7 +106,7 @@ static struct place place_in_common(struct place a, struct place b) {
 
 /* Returns the hints that all the pages share. */
 static struct hints hints_in_common(struct pages pages) {
-    pthread_mutex_lock(&mutex);
+    lock();
     struct hints common = *pages.first;
     for (const struct hints *page = pages.first; page < pages.end; page++) {
         common.is_read_mostly &= page->is_read_mostly;
@@ -109,7 +114,7 @@ static struct hints hints_in_common(struct pages pages) {
         common.prefetched = place_in_common(common.prefetched, page->prefetched);
         common.accessors &= page->accessors;
     }
-    pthread_mutex_unlock(&mutex);
+    unlock();
     return common;
 }
 

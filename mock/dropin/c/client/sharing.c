@@ -78,6 +78,11 @@ static enum status import_buffer(void **pointer, int64_t exported, int64_t pool,
 /* Held from the hub's answer until the region is in the table, for another thread that opens the same handle. */
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 
+/* It is held during requests, and so cannot be taken before a fork. */
+static void unlock_in_child(void) { opening = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER; }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, unlock_in_child); }
+
 enum status acmock_ipc_open(void **pointer, const void *handle, unsigned flags, site where) {
     if (pointer == NULL || flags > LAZY_PEER_ACCESS) return STATUS_INVALID;
     struct ticket ticket;
