@@ -247,6 +247,27 @@ static void errors_have_names(void) {
     SAME_TEXT(nvmlErrorString(NVML_ERROR_INSUFFICIENT_SIZE), "insufficient size");
 }
 
+static void a_message_describes_only_its_own_error(void) {
+    void *buffer;
+    CUdeviceptr address;
+    const char *text;
+    IS(cudaMalloc(&buffer, 1ull << 40), cudaErrorMemoryAllocation);
+    IS(strstr(cudaGetErrorString(cudaErrorMemoryAllocation), "1099511627776 bytes wanted") != NULL, 1);
+    SAME_TEXT(cudaGetErrorString(cudaErrorNotSupported), "not supported");
+    SAME_TEXT(cudaGetErrorString(cudaStreamCreate(NULL)), "invalid value");
+    OK(cuGetErrorString(cuMemAlloc(&address, 1ull << 41), &text));
+    IS(strstr(text, "2199023255552 bytes wanted") != NULL, 1);
+    OK(cuGetErrorString(cuMemAlloc(NULL, 1), &text));
+    SAME_TEXT(text, "invalid value");
+}
+
+static void the_loader_is_left_with_no_error(void) {
+    void *buffer;
+    OK(cudaMalloc(&buffer, 1));
+    IS(dlerror(), NULL);
+    OK(cudaFree(buffer));
+}
+
 static void an_error_stays_in_its_test(void) {
     setenv("ALLCHECK_CURRENT_TEST", "first", 1);
     IS(cudaSetDevice(9), cudaErrorInvalidDevice);
@@ -285,7 +306,7 @@ int main(int argc, char **argv) {
         CASE(all_three_agree), CASE(every_gpu_reaches_every_other), CASE(a_process_is_listed_where_it_has_memory),
         CASE(a_gpu_is_used_while_it_has_work), CASE(a_throttled_gpu_has_a_lower_clock), CASE(entry_points_go_by_release_and_stream),
         CASE(errors_have_names), CASE(a_profiling_name_is_the_same_function), CASE(an_error_stays_in_its_test), CASE(lacking_calls),
-        {NULL, NULL},
+        CASE(a_message_describes_only_its_own_error), CASE(the_loader_is_left_with_no_error), {NULL, NULL},
     };
     return run_case(cases, argc, argv);
 }

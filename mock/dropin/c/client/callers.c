@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "elf_file.h"
+#include "symbols.h"
 
 /* A callback of dl_iterate_phdr, which fills in the module and stops at the file that holds its address. */
 static int match_module(struct dl_phdr_info *file, size_t size UNUSED, void *wanted) {
@@ -41,7 +42,7 @@ static bool section_has(struct module module, const char *section, const char *t
 
 /* Other extensions than Cython's keep their own lines. They may hold a lock, under which it is not safe to wait for the interpreter's. */
 static bool is_python(struct module module) {
-    void *python_function = dlsym(RTLD_DEFAULT, "PyGILState_Ensure");
+    void *python_function = find_symbol("PyGILState_Ensure");
     if (python_function == NULL) return false;
     if (module_of((uintptr_t)python_function).name == module.name) return true;
     if (strstr(module.name, "libffi") || strstr(module.name, "_ctypes") || strstr(module.name, "_cffi_backend")) return true;

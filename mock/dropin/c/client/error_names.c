@@ -39,7 +39,7 @@ static bool comes_with_message(int result) {
 }
 
 const char *acmock_error_description(int result) {
-    const char *last = acmock_last_error();
+    const char *last = last_error_for(result);
     if (comes_with_message(result) && last[0] != 0) return last;
     switch (result) {
     case CUDA_SUCCESS: return "no error";

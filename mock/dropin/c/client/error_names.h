@@ -6,7 +6,7 @@
 const char *acmock_driver_error_name(int result);
 const char *acmock_runtime_error_name(int result);
 
-/* Describes a result that has a name. For one of which the hub may have said more, that is the last error. */
+/* Describes a result, or returns NULL if it has no name. If the last error came with the result, that is the description. */
 const char *acmock_error_description(int result);
 
 #endif

@@ -1,7 +1,6 @@
 #define _GNU_SOURCE
 #include "googletest.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,7 +67,7 @@ static void keep_name_at_exit(void) {
 }
 
 bool googletest_find(void) {
-    visit_functions(dlsym(RTLD_DEFAULT, GET_INSTANCE), take_function, NULL);
+    visit_functions(find_symbol(GET_INSTANCE), take_function, NULL);
     if (!is_complete()) return false;
     get_instance(); /* so that its destructor is registered first, and runs last */
     return atexit(keep_name_at_exit) == 0;

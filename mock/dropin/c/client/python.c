@@ -1,10 +1,11 @@
 #define _GNU_SOURCE
 #include "python.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "symbols.h"
 
 /* The innermost frame is usually in a wrapper that every call goes through. */
 #define MAX_SHOWN 3
@@ -30,7 +31,7 @@ static void *Py_None;
 static bool lacks_a_symbol;
 
 static void *find(const char *name) {
-    void *symbol = dlsym(RTLD_DEFAULT, name);
+    void *symbol = find_symbol(name);
     if (symbol == NULL) lacks_a_symbol = true;
     return symbol;
 }

@@ -1,7 +1,6 @@
 #include "results.h"
 
 #include "../include/allcheck/runtime_errors.h"
-#include "last_error.h"
 
 int acmock_gpu_result(enum status status) {
     switch (status) {
@@ -33,23 +32,5 @@ int acmock_gpu_result(enum status status) {
     case STATUS_BAD_KERNEL: return cudaErrorInvalidDeviceFunction;
     case STATUS_BAD_SYMBOL: return cudaErrorInvalidSymbol;
     default: return GPU_LAUNCH_FAILED;
-    }
-}
-
-static const char *last_error_or(const char *fallback) {
-    const char *last = acmock_last_error();
-    return last[0] != 0 ? last : fallback;
-}
-
-const char *acmock_gpu_error_text(int result) {
-    switch (result) {
-    case GPU_SUCCESS: return "no error";
-    case GPU_NOT_INITIALIZED: return "the driver has not been initialized";
-    case GPU_NO_DEVICE: return "no mock GPU is visible";
-    case GPU_INVALID_DEVICE: return "no such device";
-    case GPU_INVALID_CONTEXT: return "the thread has no current context";
-    case GPU_NOT_READY: return "not ready";
-    case GPU_NOT_SUPPORTED: return last_error_or("not supported");
-    default: return last_error_or("invalid value");
     }
 }

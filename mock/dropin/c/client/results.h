@@ -23,7 +23,4 @@ enum { GPU_RESULTS(DEFINE_RESULT) };
 /* Returns the result that stands for a reply's status. An operation that was aborted has succeeded, since its kernel just ends. */
 int acmock_gpu_result(enum status status);
 
-/* Describes a result. Where the hub may have said more, that is the last error. */
-const char *acmock_gpu_error_text(int result);
-
 #endif

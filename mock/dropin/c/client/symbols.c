@@ -6,6 +6,12 @@
 
 #include "elf_file.h"
 
+void *find_symbol(const char *name) {
+    void *symbol = dlsym(RTLD_DEFAULT, name);
+    if (symbol == NULL) dlerror();
+    return symbol;
+}
+
 struct visit {
     const struct elf_file *file;
     /* What loading has added to the addresses within the file. */

@@ -4,7 +4,7 @@
 
 static int refuse(const void *return_address, const char *function, const char *advice) {
     acmock_unsupported(acmock_site(return_address), function, advice);
-    return GPU_NOT_SUPPORTED;
+    return acmock_note_result(GPU_NOT_SUPPORTED);
 }
 
 STUB_REFUSAL int refuse_function(const char *function) { return refuse(STUB_CALLER, function, NULL); }

@@ -16,7 +16,10 @@ GPU_RESULTS(CHECK_RESULT)
 
 SAME_SIZE(char[UUID_BYTES], CUuuid);
 
+/* Returns the result, and ties to it any message that the call has set. */
+static inline CUresult driver_error(int result) { return (CUresult)acmock_note_result(result); }
+
 /* Returns the result that stands for a reply's status. */
-static inline CUresult driver_result(enum status status) { return (CUresult)acmock_gpu_result(status); }
+static inline CUresult driver_result(enum status status) { return driver_error(acmock_gpu_result(status)); }
 
 #endif

@@ -12,7 +12,7 @@ CUresult find_active_context(CUcontext handle, bool arguments_are_valid, struct 
     CUresult result = find_context(handle, arguments_are_valid, context);
     if (result != CUDA_SUCCESS || (*context)->is_active) return result;
     acmock_refuse_ended_context(*context);
-    return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return driver_error(CUDA_ERROR_CONTEXT_IS_DESTROYED);
 }
 
 CUcontext primary_context_of(int gpu) { return (CUcontext)acmock_primary_context(gpu); }

@@ -3,8 +3,9 @@
 #undef cuDeviceGetUuid /* CUDA 13's header renames it, and the library has both */
 
 CUresult check_started(bool arguments_are_valid) {
+    acmock_begin_call();
     if (!acmock_driver_is_started()) return CUDA_ERROR_NOT_INITIALIZED;
-    if (!arguments_are_valid) return CUDA_ERROR_INVALID_VALUE;
+    if (!arguments_are_valid) return driver_error(CUDA_ERROR_INVALID_VALUE);
     return CUDA_SUCCESS;
 }
 

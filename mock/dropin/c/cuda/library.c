@@ -51,5 +51,5 @@ CUresult cuGetExportTable(const void **table UNUSED, const CUuuid *id UNUSED) {
     static atomic_bool has_asked; /* a runtime asks for several */
     bool is_named = atomic_exchange(&has_asked, true) || acmock_report_originals();
     if (!is_named) acmock_unsupported(CALLER, "NVIDIA's own CUDA runtime", STATIC_RUNTIME_ADVICE);
-    return CUDA_ERROR_NOT_SUPPORTED;
+    return driver_error(CUDA_ERROR_NOT_SUPPORTED);
 }

@@ -11,8 +11,7 @@ SAME_SIZE(char[EXPORT_BYTES], CUipcMemHandle);
 
 CUresult cuMemGetInfo_v2(size_t *available, size_t *total) {
     CUresult result = check_arguments(available != NULL && total != NULL);
-    if (result == CUDA_SUCCESS) acmock_memory_info(acmock_current(), available, total);
-    return result;
+    return result != CUDA_SUCCESS ? result : driver_result(acmock_memory_info(acmock_current(), available, total));
 }
 
 static CUresult allocate(CUdeviceptr *address, int location, size_t size, bool flags_are_valid, site where) {
@@ -61,7 +60,7 @@ CUresult cuMemFreeHost(void *pointer) {
 
 static CUresult register_host(void *start, size_t size, unsigned flags, site where) {
     CUresult result = check_context();
-    return result != CUDA_SUCCESS ? result : (CUresult)acmock_register_host(start, size, flags, where);
+    return result != CUDA_SUCCESS ? result : driver_error(acmock_register_host(start, size, flags, where));
 }
 
 CUresult cuMemHostRegister(void *start, size_t size, unsigned flags) { return register_host(start, size, flags, CALLER); }
@@ -70,7 +69,7 @@ CUresult cuMemHostRegister_v2(void *start, size_t size, unsigned flags) { return
 
 CUresult cuMemHostUnregister(void *start) {
     CUresult result = check_started(true);
-    return result != CUDA_SUCCESS ? result : (CUresult)acmock_unregister_host(start, CALLER);
+    return result != CUDA_SUCCESS ? result : driver_error(acmock_unregister_host(start, CALLER));
 }
 
 CUresult cuMemHostGetFlags(unsigned *flags, void *pointer) {

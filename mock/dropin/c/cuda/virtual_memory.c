@@ -42,7 +42,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CU
     if ((unsigned)properties->requestedHandleTypes > HANDLE_TYPE_DESCRIPTOR) return CUDA_ERROR_NOT_SUPPORTED;
     if (gpu == LOCATION_HOST) {
         acmock_unsupported(CALLER, "cuMemCreate of host memory", "use cuMemHostAlloc when testing");
-        return CUDA_ERROR_NOT_SUPPORTED;
+        return driver_error(CUDA_ERROR_NOT_SUPPORTED);
     }
     if (size > INT64_MAX) return CUDA_ERROR_OUT_OF_MEMORY;
     int bits = (properties->requestedHandleTypes != 0 ? PROPERTY_SHAREABLE : 0) | (properties->allocFlags.gpuDirectRDMACapable ? PROPERTY_RDMA : 0);
@@ -92,7 +92,7 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericA
         return CUDA_ERROR_NOT_SUPPORTED;
     }
     struct range target;
-    if (!acmock_locate_reserved(pointer_to(address), size, &target, where)) return CUDA_ERROR_INVALID_VALUE;
+    if (!acmock_locate_reserved(pointer_to(address), size, &target, where)) return driver_error(CUDA_ERROR_INVALID_VALUE);
     return driver_result(ASK(map_physical, where, .target = target, .physical = (int64_t)handle).status);
 }
 
@@ -101,7 +101,7 @@ CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
     CUresult result = check_started(true);
     if (result != CUDA_SUCCESS) return result;
     struct range target;
-    if (!acmock_locate_reserved(pointer_to(address), size, &target, where)) return CUDA_ERROR_INVALID_VALUE;
+    if (!acmock_locate_reserved(pointer_to(address), size, &target, where)) return driver_error(CUDA_ERROR_INVALID_VALUE);
     return driver_result(ASK(unmap_physical, where, .target = target).status);
 }
 
@@ -116,7 +116,7 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc 
     for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++) result = check_gpu(&grants[i].location, is_protection((int)grants[i].flags));
     if (result != CUDA_SUCCESS) return result;
     struct range target;
-    if (!acmock_locate_reserved(pointer_to(address), size, &target, where)) return CUDA_ERROR_INVALID_VALUE;
+    if (!acmock_locate_reserved(pointer_to(address), size, &target, where)) return driver_error(CUDA_ERROR_INVALID_VALUE);
     enum status status = STATUS_OK;
     for (size_t i = 0; i < count && status == STATUS_OK; i++)
         status = ASK(set_access, where, .target = target, .gpu = acmock_gpu_of(grants[i].location.id), .protection = grants[i].flags).status;

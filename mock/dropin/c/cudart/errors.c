@@ -13,6 +13,7 @@ static __thread uint64_t last_error_test;
 
 cudaError_t runtime_error(cudaError_t error) {
     if (error == cudaSuccess || error == cudaErrorNotReady) return error;
+    acmock_note_result((int)error);
     last_error = error;
     last_error_test = acmock_test_id();
     return error;
@@ -21,6 +22,7 @@ cudaError_t runtime_error(cudaError_t error) {
 cudaError_t runtime_result(enum status status) { return runtime_error((cudaError_t)acmock_gpu_result(status)); }
 
 cudaError_t check_driver(bool arguments_are_valid) {
+    acmock_begin_call();
     if (!acmock_has_gpus()) return runtime_error(cudaErrorNoDevice);
     acmock_start_driver();
     if (!arguments_are_valid) return runtime_error(cudaErrorInvalidValue);

@@ -21,15 +21,18 @@ SAME_SIZE(char[UUID_BYTES], hipUUID);
 CONSTANT(hipStreamNonBlocking, 1);
 
 /* Returns the error that stands for a reply's status. */
-static inline hipError_t hip_result(enum status status) { return (hipError_t)acmock_gpu_result(status); }
+static inline hipError_t hip_result(enum status status) { return (hipError_t)acmock_note_result(acmock_gpu_result(status)); }
 
 /* Returns hipSuccess if a GPU is visible. */
-static inline hipError_t check_runtime(void) { return acmock_has_gpus() ? (hipError_t)hipSuccess : (hipError_t)hipErrorNoDevice; }
+static inline hipError_t check_runtime(void) {
+    acmock_begin_call();
+    return acmock_has_gpus() ? (hipError_t)hipSuccess : (hipError_t)hipErrorNoDevice;
+}
 
 /* The same, if the caller's arguments are valid too. */
 static inline hipError_t check_arguments(bool are_valid) {
     hipError_t error = check_runtime();
-    if (error == hipSuccess && !are_valid) return hipErrorInvalidValue;
+    if (error == hipSuccess && !are_valid) return hip_result(STATUS_INVALID);
     return error;
 }
 

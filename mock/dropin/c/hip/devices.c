@@ -1,4 +1,5 @@
 /* Versions and devices. A hipDevice_t is an ordinal. */
+#include "../client/error_names.h"
 #include "api.h"
 
 /* ROCm 6.4. */
@@ -6,7 +7,10 @@
 
 static bool is_device(int ordinal) { return acmock_gpu_of(ordinal) >= 0; }
 
-const char *hipGetErrorString(hipError_t error) { return acmock_gpu_error_text((int)error); }
+const char *hipGetErrorString(hipError_t error) {
+    const char *text = acmock_error_description((int)error);
+    return text != NULL ? text : "unknown error";
+}
 
 hipError_t hipInit(unsigned flags) { return check_arguments(flags == 0); }
 
