@@ -36,6 +36,16 @@ func TestWhatCUDAForbidsGetsItsResultAndIsNamed(t *testing.T) {
 	expectGoldenFindings(t, "illegal-in-capture", err)
 }
 
+func TestArgumentsThatCUDARefusesAreNamed(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	program := compile(t, "testdata/graphs/arguments.c")
+	g.Expect(run(t, nil, program)).To(BeEmpty())
+	output, err := run(t, nil, program, "wrong")
+	g.Expect(output).To(BeEmpty())
+	expectGoldenFindings(t, "wrong-arguments", err)
+}
+
 func TestKernelsAreSkippedOnlyOnRequest(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)

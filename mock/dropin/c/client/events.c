@@ -36,13 +36,19 @@ enum status acmock_event_destroy(void *event, site where) {
     return handle_status(ASK(destroy_event, where, .event = handle_of(event)).status);
 }
 
+static bool check_flags(unsigned flags, const char *verb, site where) {
+    if (flags <= EVENT_EXTERNAL) return true;
+    acmock_refuse(where, "an event cannot be %s with the flags %u", verb, flags);
+    return false;
+}
+
 enum status acmock_event_record(void *event, void *stream, unsigned flags, site where) {
-    if (flags > EVENT_EXTERNAL) return STATUS_INVALID;
+    if (!check_flags(flags, "recorded", where)) return STATUS_INVALID;
     return handle_status(ASK(record_event, where, .event = handle_of(event), .stream = stream_handle(stream), .external = flags).status);
 }
 
 enum status acmock_stream_wait_event(void *stream, void *event, unsigned flags, site where) {
-    if (flags > EVENT_EXTERNAL) return STATUS_INVALID;
+    if (!check_flags(flags, "waited for", where)) return STATUS_INVALID;
     return handle_status(ASK(wait_event, where, .event = handle_of(event), .stream = stream_handle(stream), .external = flags).status);
 }
 

@@ -5,6 +5,7 @@
 #include "../protocol.h"
 #include "site.h"
 
+/* Each of these two reports a function that is NULL. */
 enum status acmock_host_function(void *stream, void (*function)(void *), void *argument, site where);
 
 /* The callback is CUDA's kind: it is given the stream as the program named it, the stream's result, and the argument. */

@@ -19,6 +19,7 @@ struct kernel {
     const void *address;
     const char *name;
     int attributes[KERNEL_ATTRIBUTES];
+    bool has_handle, is_unloaded;
 };
 
 /* The mutex guards a search tree of the kernels that the program has named. */
@@ -68,12 +69,23 @@ static struct kernel *entry_of(const void *address) {
     return added;
 }
 
-void kernel_forget(const void *kernel) {
+void kernel_note_unloaded(const void *kernel) {
     lock();
-    struct kernel *entry = entry_of(kernel);
-    tdelete(entry, &kernels, compare);
+    entry_of(kernel)->is_unloaded = true;
     unlock();
-    free(entry);
+}
+
+void acmock_kernel_note_handle(const void *kernel) {
+    lock();
+    entry_of(kernel)->has_handle = true;
+    unlock();
+}
+
+bool kernel_has_handle(const void *kernel) {
+    lock();
+    bool has_handle = entry_of(kernel)->has_handle;
+    unlock();
+    return has_handle;
 }
 
 void acmock_kernel_set_name(const void *kernel, const char *name) {
@@ -93,6 +105,10 @@ static enum status look_up(const void *kernel, struct kernel *copy, const char *
     lock();
     *copy = *entry_of(kernel);
     unlock();
+    if (copy->is_unloaded) {
+        acmock_refuse(where, "%s: the module of the kernel %s has been unloaded", feature, copy->name);
+        return STATUS_BAD_HANDLE;
+    }
     return STATUS_OK;
 }
 

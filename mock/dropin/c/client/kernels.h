@@ -27,8 +27,12 @@ enum status acmock_kernel_set_attribute(const void *kernel, int attribute, int v
 /* The name must outlast the kernel. One that has never been given a name has "". */
 void acmock_kernel_set_name(const void *kernel, const char *name);
 enum status acmock_kernel_name(const void *kernel, const char **name, const char *feature, site where);
-/* Forgets what has been set, before the address is used for something else. */
-HIDDEN void kernel_forget(const void *kernel);
+/* Makes each later use of the kernel a mistake. Its address must never be used for anything else. */
+HIDDEN void kernel_note_unloaded(const void *kernel);
+
+/* Notes that the program has been given a handle for the kernel. That may be a CUkernel, which runs in whichever context its stream has. */
+void acmock_kernel_note_handle(const void *kernel);
+HIDDEN bool kernel_has_handle(const void *kernel);
 
 /* Returns a CUdevice_attribute that is the same for all GPUs. */
 HIDDEN int limit_of(int attribute);

@@ -4,8 +4,10 @@
 
 #include "../include/allcheck/driver_attributes.h"
 #include "events.h"
+#include "gpus.h"
 #include "hardware.h"
 #include "hub.h"
+#include "ownership.h"
 #include "report.h"
 #include "streams.h"
 
@@ -90,6 +92,16 @@ static enum status check_launch(struct launch launch, int allowed_shared, site w
     return STATUS_OK;
 }
 
+static enum status check_stream_gpu(struct launch launch, site where) {
+    if (!launch.is_by_runtime) return STATUS_OK;
+    const struct context *owner = recorded_owner(launch.stream, acmock_stream_destroy);
+    int gpu = acmock_current_or_first();
+    if (owner == NULL || owner->gpu == gpu || kernel_has_handle(launch.kernel)) return STATUS_OK;
+    acmock_refuse(where, "a kernel is launched on a stream of device %d, while device %d is current",
+                  acmock_ordinal_of(owner->gpu), acmock_ordinal_of(gpu));
+    return STATUS_BAD_HANDLE;
+}
+
 enum status acmock_kernel_launch(struct launch launch, const char *feature, site where) {
     int allowed_shared;
     enum status status = acmock_kernel_attribute(launch.kernel, KERNEL_MAX_DYNAMIC_SHARED, &allowed_shared, feature, where);
@@ -98,6 +110,7 @@ enum status acmock_kernel_launch(struct launch launch, const char *feature, site
     for (unsigned i = 0; i < launch.attribute_count; i++)
         if (launch.attributes[i].id == LAUNCH_COOPERATIVE) launch.is_cooperative = launch.attributes[i].value.number != 0;
     status = check_launch(launch, allowed_shared, where);
+    if (status == STATUS_OK) status = check_stream_gpu(launch, where);
     if (status != STATUS_OK) return status;
     status = handle_status(ASK(launch_kernel, where, .stream = stream_handle(launch.stream)).status);
     for (unsigned i = 0; i < launch.attribute_count && status == STATUS_OK; i++) {

@@ -25,11 +25,14 @@ struct launch {
     /* As in streams.h. */
     void *stream;
     bool is_cooperative;
+    /* The runtime launches a stub on the current GPU, whose stream this must then be. */
+    bool is_by_runtime;
     const struct launch_attribute *attributes;
     unsigned attribute_count;
 };
 
-/* Returns STATUS_BAD_LAUNCH for a grid or a block that no GPU takes, and STATUS_BAD_KERNEL for NULL. */
+/* Returns STATUS_BAD_LAUNCH for a grid or a block that no GPU takes, STATUS_BAD_KERNEL for NULL,
+ * and STATUS_BAD_HANDLE for an unloaded kernel or a stream of the wrong GPU. */
 enum status acmock_kernel_launch(struct launch launch, const char *feature, site where);
 
 /* Gives how many blocks of a kernel run at once on one multiprocessor. */

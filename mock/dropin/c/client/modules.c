@@ -6,7 +6,7 @@
 
 #include "report.h"
 
-/* A kernel's address is that of its entry. */
+/* A kernel's address is that of its entry. That is never freed, so that a late use is known for one. */
 struct named_kernel {
     struct named_kernel *next;
     char name[];
@@ -66,12 +66,7 @@ enum status acmock_module_unload(void *module, site where) {
     if (unloaded != NULL) *link = unloaded->next;
     unlock();
     if (unloaded == NULL) return refuse_module(where);
-    while (unloaded->kernels != NULL) {
-        struct named_kernel *kernel = unloaded->kernels;
-        unloaded->kernels = kernel->next;
-        kernel_forget(kernel);
-        free(kernel);
-    }
+    for (const struct named_kernel *kernel = unloaded->kernels; kernel != NULL; kernel = kernel->next) kernel_note_unloaded(kernel);
     free(unloaded);
     return STATUS_OK;
 }
@@ -95,6 +90,7 @@ enum status acmock_module_kernel(void **kernel, void *module, const char *name, 
     unlock();
     if (found == NULL) return refuse_module(where);
     acmock_kernel_set_name(found, found->name);
+    acmock_kernel_note_handle(found);
     *kernel = found;
     return STATUS_OK;
 }

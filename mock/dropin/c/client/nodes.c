@@ -57,7 +57,7 @@ static enum status draft_calls(struct node_spec spec, void *draft, site where) {
     case NODE_KERNEL: spec.kernel.stream = draft; return acmock_kernel_launch(spec.kernel, "a kernel node", where);
     case NODE_COPY: return draft_copy(spec.copy, draft, where);
     case NODE_FILL: return draft_fill(spec.fill, draft, where);
-    case NODE_HOST: return spec.host.function != NULL ? acmock_host_function(draft, spec.host.function, spec.host.argument, where) : STATUS_INVALID;
+    case NODE_HOST: return acmock_host_function(draft, spec.host.function, spec.host.argument, where);
     case NODE_WAIT_EVENT: return acmock_stream_wait_event(draft, spec.event, EVENT_EXTERNAL, where);
     case NODE_RECORD_EVENT: return acmock_event_record(spec.event, draft, EVENT_EXTERNAL, where);
     case NODE_CHILD:

@@ -111,26 +111,26 @@ CUresult cuStreamWaitEvent_ptsz(CUstream stream, CUevent event, unsigned flags) 
 }
 
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *argument) {
-    return ON_STREAM(stream, function != NULL, acmock_host_function(stream, function, argument, CALLER));
+    return ON_STREAM(stream, true, acmock_host_function(stream, function, argument, CALLER));
 }
 
 CUresult cuLaunchHostFunc_ptsz(CUstream stream, CUhostFn function, void *argument) {
-    return ON_STREAM(stream, function != NULL, acmock_host_function(own_if_null(stream), function, argument, CALLER));
+    return ON_STREAM(stream, true, acmock_host_function(own_if_null(stream), function, argument, CALLER));
 }
 
 /* The mode says only how the thread waits: asleep or spinning. */
 CUresult cuLaunchHostFunc_v2(CUstream stream, CUhostFn function, void *argument, unsigned mode) {
-    return ON_STREAM(stream, function != NULL && mode <= 1, acmock_host_function(stream, function, argument, CALLER));
+    return ON_STREAM(stream, mode <= 1, acmock_host_function(stream, function, argument, CALLER));
 }
 
 CUresult cuLaunchHostFunc_v2_ptsz(CUstream stream, CUhostFn function, void *argument, unsigned mode) {
-    return ON_STREAM(stream, function != NULL && mode <= 1, acmock_host_function(own_if_null(stream), function, argument, CALLER));
+    return ON_STREAM(stream, mode <= 1, acmock_host_function(own_if_null(stream), function, argument, CALLER));
 }
 
 CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void *argument, unsigned flags) {
-    return ON_STREAM(stream, callback != NULL && flags == 0, acmock_host_callback(stream, stream, (void *)callback, argument, CALLER));
+    return ON_STREAM(stream, flags == 0, acmock_host_callback(stream, stream, (void *)callback, argument, CALLER));
 }
 
 CUresult cuStreamAddCallback_ptsz(CUstream stream, CUstreamCallback callback, void *argument, unsigned flags) {
-    return ON_STREAM(stream, callback != NULL && flags == 0, acmock_host_callback(own_if_null(stream), stream, (void *)callback, argument, CALLER));
+    return ON_STREAM(stream, flags == 0, acmock_host_callback(own_if_null(stream), stream, (void *)callback, argument, CALLER));
 }

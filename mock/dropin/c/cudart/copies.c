@@ -21,7 +21,10 @@ static bool fits_kind(const void *to, const void *from, enum cudaMemcpyKind kind
 static cudaError_t copy(struct copied_rows rows, enum cudaMemcpyKind kind, cudaStream_t stream, enum synchrony synchrony, site where) {
     cudaError_t error = check_runtime();
     if (error != cudaSuccess) return error;
-    if ((unsigned)kind > cudaMemcpyDefault) return runtime_error(cudaErrorInvalidMemcpyDirection);
+    if ((unsigned)kind > cudaMemcpyDefault) {
+        acmock_refuse(where, "a copy has the kind %d, which is no cudaMemcpyKind", (int)kind);
+        return runtime_error(cudaErrorInvalidMemcpyDirection);
+    }
     if (rows.height > 1 && (rows.width > rows.to_pitch || rows.width > rows.from_pitch)) {
         acmock_refuse(where, "a copy's rows of %zu bytes are wider than its pitch", rows.width);
         return runtime_error(cudaErrorInvalidPitchValue);

@@ -12,7 +12,11 @@ static enum status give_handle(void *handle, const void *stub) {
 
 cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *stub) { return CHECKED(kernel != NULL, give_handle(kernel, stub)); }
 
-cudaError_t cudaGetKernel(cudaKernel_t *kernel, const void *stub) { return CHECKED(kernel != NULL, give_handle(kernel, stub)); }
+cudaError_t cudaGetKernel(cudaKernel_t *kernel, const void *stub) {
+    cudaError_t error = CHECKED(kernel != NULL, give_handle(kernel, stub));
+    if (error == cudaSuccess) acmock_kernel_note_handle(stub);
+    return error;
+}
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *stub) { return CHECKED(function != NULL, give_handle(function, stub)); }
 

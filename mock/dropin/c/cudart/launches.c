@@ -42,6 +42,7 @@ cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_b
 static struct launch launch_of(const void *kernel, dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
     return (struct launch){
         .kernel = kernel, .grid = {grid.x, grid.y, grid.z}, .block = {block.x, block.y, block.z}, .shared_bytes = shared_bytes, .stream = stream,
+        .is_by_runtime = true,
     };
 }
 

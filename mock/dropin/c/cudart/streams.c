@@ -84,26 +84,26 @@ cudaError_t cudaStreamWaitEvent_ptsz(cudaStream_t stream, cudaEvent_t event, uns
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *argument) {
-    return CHECKED(function != NULL, acmock_host_function(stream, function, argument, CALLER));
+    return CHECKED(true, acmock_host_function(stream, function, argument, CALLER));
 }
 
 cudaError_t cudaLaunchHostFunc_ptsz(cudaStream_t stream, cudaHostFn_t function, void *argument) {
-    return CHECKED(function != NULL, acmock_host_function(per_thread(stream), function, argument, CALLER));
+    return CHECKED(true, acmock_host_function(per_thread(stream), function, argument, CALLER));
 }
 
 /* The mode says only how the thread waits: asleep or spinning. */
 cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t function, void *argument, unsigned mode) {
-    return CHECKED(function != NULL && mode <= 1, acmock_host_function(stream, function, argument, CALLER));
+    return CHECKED(mode <= 1, acmock_host_function(stream, function, argument, CALLER));
 }
 
 cudaError_t cudaLaunchHostFunc_v2_ptsz(cudaStream_t stream, cudaHostFn_t function, void *argument, unsigned mode) {
-    return CHECKED(function != NULL && mode <= 1, acmock_host_function(per_thread(stream), function, argument, CALLER));
+    return CHECKED(mode <= 1, acmock_host_function(per_thread(stream), function, argument, CALLER));
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *argument, unsigned flags) {
-    return CHECKED(callback != NULL && flags == 0, acmock_host_callback(stream, stream, (void *)callback, argument, CALLER));
+    return CHECKED(flags == 0, acmock_host_callback(stream, stream, (void *)callback, argument, CALLER));
 }
 
 cudaError_t cudaStreamAddCallback_ptsz(cudaStream_t stream, cudaStreamCallback_t callback, void *argument, unsigned flags) {
-    return CHECKED(callback != NULL && flags == 0, acmock_host_callback(per_thread(stream), stream, (void *)callback, argument, CALLER));
+    return CHECKED(flags == 0, acmock_host_callback(per_thread(stream), stream, (void *)callback, argument, CALLER));
 }

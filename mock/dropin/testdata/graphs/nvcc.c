@@ -77,6 +77,24 @@ static void unloading(void) {
     OK(cudaGetSymbolSize(&size, table));
 }
 
+/* A library's kernel belongs to no context, and so runs on its stream's GPU. */
+static void library_kernels(cudaStream_t stream, int is_wrong) {
+    cudaLibrary_t library;
+    cudaKernel_t kernel;
+    const dim3 one = {1, 1, 1};
+    OK(cudaLibraryLoadData(&library, ".version 8.0", NULL, NULL, 0, NULL, NULL, 0));
+    OK(cudaLibraryGetKernel(&kernel, library, "shift"));
+    OK(cudaSetDevice(1));
+    OK(cudaLaunchKernel(kernel, one, one, NULL, 0, stream));
+    OK(SCALE(1, 1, 0, NULL));
+    if (is_wrong) GIVES(cudaErrorInvalidResourceHandle, SCALE(1, 1, 0, stream));
+    OK(cudaDeviceSynchronize());
+    OK(cudaSetDevice(0));
+    OK(cudaStreamSynchronize(stream));
+    OK(cudaLibraryUnload(library));
+    if (is_wrong) GIVES(cudaErrorInvalidResourceHandle, cudaLaunchKernel(kernel, one, one, NULL, 0, stream));
+}
+
 static void mistakes(cudaStream_t stream) {
     GIVES(cudaErrorInvalidConfiguration, SCALE(0, 256, 0, stream));
     GIVES(cudaErrorInvalidConfiguration, SCALE(1, 2048, 0, stream));
@@ -99,6 +117,7 @@ int main(int argc, char **argv) {
     launches(stream);
     variables(code);
     unloading();
+    library_kernels(stream, argc > 1);
     if (argc > 1) mistakes(stream);
     OK(cudaStreamDestroy(stream));
     return 0;
