@@ -1,12 +1,11 @@
 #define _GNU_SOURCE
 #include "briefing.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <unwind.h>
 
+#include "callers.h"
 #include "environment.h"
 #include "processes.h"
 #include "tests.h"
@@ -76,24 +75,6 @@ void brief_of_exit(hub_teller *tell) {
     tell_test(&test, tell);
 }
 
-/* The stack holds this library's frames, then those of the library that the program has called, and then the program's. */
-struct query_search {
-    const void *own_library, *called_library;
-    const char *function;
-};
-
-static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *state) {
-    struct query_search *search = state;
-    Dl_info frame;
-    if (dladdr((const char *)_Unwind_GetIP(context) - 1, &frame) == 0) return _URC_END_OF_STACK;
-    if (search->own_library == NULL) search->own_library = frame.dli_fbase;
-    if (frame.dli_fbase == search->own_library) return _URC_NO_REASON;
-    if (search->called_library == NULL) search->called_library = frame.dli_fbase;
-    if (frame.dli_fbase != search->called_library) return _URC_END_OF_STACK;
-    search->function = frame.dli_sname;
-    return _URC_NO_REASON;
-}
-
 /* Returns whether the function was not yet in the list, and there was room for it. */
 static bool add_query(const char *function) {
     for (int i = 0; i < MAX_QUERIES_NAMED; i++) {
@@ -108,7 +89,6 @@ void brief_of_query(hub_teller *tell) {
     if (__atomic_load_n(&queries_looked_at, __ATOMIC_RELAXED) >= MAX_QUERIES_LOOKED_AT || is_supervised()) return;
     __atomic_add_fetch(&queries_looked_at, 1, __ATOMIC_RELAXED);
     introduce_once(tell);
-    struct query_search search = {.function = NULL};
-    _Unwind_Backtrace(take_frame, &search);
-    if (search.function != NULL && add_query(search.function)) tell(note_query_request(&(struct note_query_request){.function = search.function}));
+    const char *function = find_program_call().function;
+    if (function != NULL && add_query(function)) tell(note_query_request(&(struct note_query_request){.function = function}));
 }

@@ -5,6 +5,7 @@
 #include <link.h>
 #include <stdbool.h>
 #include <string.h>
+#include <unwind.h>
 
 #include "elf_file.h"
 #include "symbols.h"
@@ -54,4 +55,34 @@ enum language language_of(struct module module) {
     if (module.name == NULL) return LANGUAGE_OTHER;
     if (is_python(module)) return LANGUAGE_PYTHON;
     return section_has(module, ".comment", "rustc version") ? LANGUAGE_RUST : LANGUAGE_OTHER;
+}
+
+/* The stack holds this library's frames, then those of the library that the program has called, and then the program's. */
+struct call_search {
+    const void *own_library, *called_library;
+    struct program_call call;
+};
+
+/* A callback of _Unwind_Backtrace, which stops at the program's first frame. */
+static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *state) {
+    struct call_search *search = state;
+    const char *return_address = (const char *)_Unwind_GetIP(context);
+    Dl_info frame;
+    if (dladdr(return_address - 1, &frame) != 0) {
+        if (search->own_library == NULL) search->own_library = frame.dli_fbase;
+        if (frame.dli_fbase == search->own_library) return _URC_NO_REASON;
+        if (search->called_library == NULL) search->called_library = frame.dli_fbase;
+        if (frame.dli_fbase == search->called_library) {
+            search->call.function = frame.dli_sname;
+            return _URC_NO_REASON;
+        }
+    }
+    search->call.return_address = return_address;
+    return _URC_END_OF_STACK;
+}
+
+struct program_call find_program_call(void) {
+    struct call_search search = {.own_library = NULL};
+    _Unwind_Backtrace(take_frame, &search);
+    return search.call;
 }

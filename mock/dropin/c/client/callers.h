@@ -33,4 +33,13 @@ enum language {
 /* It may read the module's file. */
 HIDDEN enum language language_of(struct module module);
 
+/* The call by which the program has entered one of the mock's libraries. Either field is NULL if it is unknown. */
+struct program_call {
+    const char *function;
+    const void *return_address;
+};
+
+/* Finds that call on this thread's stack, which is slow. */
+HIDDEN struct program_call find_program_call(void);
+
 #endif

@@ -20,21 +20,19 @@ static bool map_file(struct elf_file *file, const char *path) {
     return true;
 }
 
-/* Returns NULL unless the bytes lie within the file. */
-static const char *bytes_at(const struct elf_file *file, size_t offset, size_t size) {
+const char *elf_bytes(const struct elf_file *file, size_t offset, size_t size) {
     return offset <= file->size && size <= file->size - offset ? file->bytes + offset : NULL;
 }
 
-/* The same, for what must also be aligned. */
-static const void *table_at(const struct elf_file *file, size_t offset, size_t size) {
-    return offset % sizeof(void *) == 0 ? bytes_at(file, offset, size) : NULL;
+const void *elf_table(const struct elf_file *file, size_t offset, size_t size) {
+    return offset % sizeof(void *) == 0 ? elf_bytes(file, offset, size) : NULL;
 }
 
 static bool find_segments(struct elf_file *file) {
-    const ElfW(Ehdr) *header = table_at(file, 0, sizeof *header);
+    const ElfW(Ehdr) *header = elf_table(file, 0, sizeof *header);
     if (header == NULL || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != NATIVE_CLASS) return false;
     file->segment_count = header->e_phnum;
-    file->segments = table_at(file, header->e_phoff, file->segment_count * sizeof *file->segments);
+    file->segments = elf_table(file, header->e_phoff, file->segment_count * sizeof *file->segments);
     return file->segments != NULL;
 }
 
@@ -42,7 +40,7 @@ static bool find_entries(struct elf_file *file) {
     for (size_t i = 0; i < file->segment_count; i++) {
         const ElfW(Phdr) *segment = &file->segments[i];
         if (segment->p_type != PT_DYNAMIC) continue;
-        file->entries = table_at(file, segment->p_offset, segment->p_filesz);
+        file->entries = elf_table(file, segment->p_offset, segment->p_filesz);
         file->entry_count = segment->p_filesz / sizeof *file->entries;
     }
     return file->entries != NULL;
@@ -89,12 +87,12 @@ const char *elf_text(const struct elf_file *file, long tag, size_t index) {
 }
 
 static const ElfW(Shdr) *find_section(const struct elf_file *file, const char *wanted) {
-    const ElfW(Ehdr) *header = table_at(file, 0, sizeof *header);
-    const ElfW(Shdr) *sections = table_at(file, header->e_shoff, header->e_shnum * sizeof *sections);
+    const ElfW(Ehdr) *header = elf_table(file, 0, sizeof *header);
+    const ElfW(Shdr) *sections = elf_table(file, header->e_shoff, header->e_shnum * sizeof *sections);
     if (sections == NULL || header->e_shstrndx >= header->e_shnum) return NULL;
     size_t size = strlen(wanted) + 1;
     for (size_t i = 0; i < header->e_shnum; i++) {
-        const char *name = bytes_at(file, sections[header->e_shstrndx].sh_offset + sections[i].sh_name, size);
+        const char *name = elf_bytes(file, sections[header->e_shstrndx].sh_offset + sections[i].sh_name, size);
         if (name != NULL && memcmp(name, wanted, size) == 0) return &sections[i];
     }
     return NULL;
@@ -102,7 +100,7 @@ static const ElfW(Shdr) *find_section(const struct elf_file *file, const char *w
 
 bool elf_section_has(const struct elf_file *file, const char *section, const char *text) {
     const ElfW(Shdr) *found = find_section(file, section);
-    const char *content = found != NULL ? bytes_at(file, found->sh_offset, found->sh_size) : NULL;
+    const char *content = found != NULL ? elf_bytes(file, found->sh_offset, found->sh_size) : NULL;
     return content != NULL && memmem(content, found->sh_size, text, strlen(text)) != NULL;
 }
 

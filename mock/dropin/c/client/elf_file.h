@@ -26,6 +26,11 @@ struct elf_file {
 HIDDEN bool elf_open(struct elf_file *file, const char *path);
 HIDDEN void elf_close(struct elf_file *file);
 
+/* Returns NULL unless the bytes lie within the file. */
+HIDDEN const char *elf_bytes(const struct elf_file *file, size_t offset, size_t size);
+/* The same, for what must also be aligned. */
+HIDDEN const void *elf_table(const struct elf_file *file, size_t offset, size_t size);
+
 /* Returns the text of an entry such as DT_SONAME, or NULL. The index counts the entries with that tag. The text lasts until the file is closed. */
 HIDDEN const char *elf_text(const struct elf_file *file, long tag, size_t index);
 

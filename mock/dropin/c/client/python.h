@@ -1,4 +1,4 @@
-/* The line of a Python program that calls through ctypes or cffi. */
+/* The line of a Python program that calls through ctypes, cffi or an extension that Cython made. */
 #ifndef ALLCHECK_PYTHON_H
 #define ALLCHECK_PYTHON_H
 

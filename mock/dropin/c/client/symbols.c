@@ -20,17 +20,11 @@ struct visit {
     void *state;
 };
 
-static bool is_within(const struct elf_file *file, size_t offset, size_t size) { return offset <= file->size && size <= file->size - offset; }
-
 /* Returns whether the visitor has ended the visit. */
 static bool visit_table(const struct visit *visit, const ElfW(Shdr) *table, const ElfW(Shdr) *names) {
-    const struct elf_file *file = visit->file;
-    if (!is_within(file, table->sh_offset, table->sh_size) || table->sh_offset % sizeof(void *) != 0) return false;
-    if (!is_within(file, names->sh_offset, names->sh_size) || names->sh_size == 0) return false;
-    const char *text = file->bytes + names->sh_offset;
-    if (text[names->sh_size - 1] != 0) return false;
-
-    const ElfW(Sym) *symbols = (const void *)(file->bytes + table->sh_offset);
+    const ElfW(Sym) *symbols = elf_table(visit->file, table->sh_offset, table->sh_size);
+    const char *text = elf_bytes(visit->file, names->sh_offset, names->sh_size);
+    if (symbols == NULL || text == NULL || names->sh_size == 0 || text[names->sh_size - 1] != 0) return false;
     for (size_t i = 0; i < table->sh_size / sizeof *symbols; i++) {
         const ElfW(Sym) *symbol = &symbols[i];
         bool is_defined = ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF && symbol->st_name < names->sh_size;
@@ -41,8 +35,8 @@ static bool visit_table(const struct visit *visit, const ElfW(Shdr) *table, cons
 
 static void visit_tables(const struct visit *visit) {
     const ElfW(Ehdr) *header = (const void *)visit->file->bytes;
-    if (!is_within(visit->file, header->e_shoff, header->e_shnum * sizeof(ElfW(Shdr))) || header->e_shoff % sizeof(void *) != 0) return;
-    const ElfW(Shdr) *sections = (const void *)(visit->file->bytes + header->e_shoff);
+    const ElfW(Shdr) *sections = elf_table(visit->file, header->e_shoff, header->e_shnum * sizeof *sections);
+    if (sections == NULL) return;
     for (size_t i = 0; i < header->e_shnum; i++) {
         bool is_table = (sections[i].sh_type == SHT_SYMTAB || sections[i].sh_type == SHT_DYNSYM) && sections[i].sh_link < header->e_shnum;
         if (is_table && visit_table(visit, &sections[i], &sections[sections[i].sh_link])) return;

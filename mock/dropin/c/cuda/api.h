@@ -22,4 +22,7 @@ static inline CUresult driver_error(int result) { return (CUresult)acmock_note_r
 /* Returns the result that stands for a reply's status. */
 static inline CUresult driver_result(enum status status) { return driver_error(acmock_gpu_result(status)); }
 
+/* Returns the stream that a twin with the suffix _ptsz means. */
+static inline CUstream own_if_null(CUstream stream) { return stream != NULL ? stream : CU_STREAM_PER_THREAD; }
+
 #endif

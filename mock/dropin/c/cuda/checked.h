@@ -18,7 +18,4 @@
 /* For a call on a stream, which is the context's if it is a default stream. */
 #define ON_STREAM(stream, are_valid, call) AFTER(check_stream(stream, are_valid), call)
 
-/* Returns the stream that a twin with the suffix _ptsz means. */
-static inline CUstream own_if_null(CUstream stream) { return stream != NULL ? stream : CU_STREAM_PER_THREAD; }
-
 #endif

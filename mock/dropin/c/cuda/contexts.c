@@ -15,8 +15,6 @@ CUresult find_active_context(CUcontext handle, bool arguments_are_valid, struct 
     return driver_error(CUDA_ERROR_CONTEXT_IS_DESTROYED);
 }
 
-CUcontext primary_context_of(int gpu) { return (CUcontext)acmock_primary_context(gpu); }
-
 int gpu_of_context(CUcontext handle) {
     struct context *context = acmock_find_context(handle);
     return context != NULL && context->is_active ? context->gpu : -1;

@@ -17,8 +17,6 @@ HIDDEN CUresult find_context(CUcontext handle, bool arguments_are_valid, struct 
 /* The same, if the context is active too. It reports one that has ended. */
 HIDDEN CUresult find_active_context(CUcontext handle, bool arguments_are_valid, struct context **context);
 
-/* Returns the GPU's primary context, active or not. */
-HIDDEN CUcontext primary_context_of(int gpu);
 /* Returns -1 for anything but an active context. */
 HIDDEN int gpu_of_context(CUcontext handle);
 

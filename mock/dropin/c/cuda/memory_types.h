@@ -12,7 +12,4 @@ static inline void *pointer_to(CUdeviceptr address) { return (void *)(uintptr_t)
 
 static inline struct place place_of(CUmemLocation location) { return (struct place){.type = (int)location.type, .id = location.id}; }
 
-/* Returns the stream that a twin with the suffix _ptsz means. */
-static inline CUstream own_if_null(CUstream stream) { return stream != NULL ? stream : CU_STREAM_PER_THREAD; }
-
 #endif

@@ -6,6 +6,10 @@
 #elif !defined(ALLCHECK_CUDA_FP8_H)
 #define ALLCHECK_CUDA_FP8_H
 
+/* Programs count on these, which NVIDIA's header includes too. */
+#include <assert.h>
+#include <string.h>
+
 #include "cuda_bf16.h"
 #include "cuda_fp16.h"
 
