@@ -105,6 +105,13 @@ static bool fits_pitch(size_t width, size_t height, size_t pitch, site where) {
     return false;
 }
 
+static enum status sync_both(int to_gpu, int from_gpu, site where) {
+    enum status status = acmock_device_sync(from_gpu, where);
+    return status != STATUS_OK ? status : acmock_device_sync(to_gpu, where);
+}
+
+static bool is_legacy(const void *stream) { return stream == NULL || (uintptr_t)stream == LEGACY_STREAM; }
+
 enum status acmock_copy_rows(struct copied_rows rows, void *stream, enum synchrony synchrony, site where) {
     if (!fits_pitch(rows.width, rows.height, rows.to_pitch, where)) return STATUS_INVALID;
     if (!fits_pitch(rows.width, rows.height, rows.from_pitch, where)) return STATUS_INVALID;
@@ -112,20 +119,23 @@ enum status acmock_copy_rows(struct copied_rows rows, void *stream, enum synchro
     if (rows.to_pitch == rows.width && rows.from_pitch == rows.width && !__builtin_mul_overflow(rows.width, rows.height, &size))
         rows = one_row(rows.to, rows.from, size);
 
-    enum status status = STATUS_OK;
+    int to_gpu = acmock_location(rows.to);
+    int from_gpu = acmock_location(rows.from);
+    bool touches_host = to_gpu < 0 || from_gpu < 0;
+    bool is_peer_copy = !touches_host && to_gpu != from_gpu && synchrony == SYNCHRONOUS && is_legacy(stream);
+    enum status status = is_peer_copy ? sync_both(to_gpu, from_gpu, where) : STATUS_OK;
     for (size_t row = 0; row < rows.height && status == STATUS_OK; row++) {
         void *to = (void *)((uintptr_t)rows.to + row * rows.to_pitch);
         const void *from = (const void *)((uintptr_t)rows.from + row * rows.from_pitch);
         status = (synchrony == ASYNCHRONOUS ? copy_async : acmock_copy)(to, from, rows.width, stream, where);
     }
-    bool touches_host = !is_on_gpu(rows.to) || !is_on_gpu(rows.from);
-    if (status == STATUS_OK && synchrony == SYNCHRONOUS && touches_host) status = acmock_stream_sync(stream, where);
+    if (status == STATUS_OK && synchrony == SYNCHRONOUS && (touches_host || is_peer_copy)) status = acmock_stream_sync(stream, where);
     return status;
 }
 
 enum status acmock_copy_batch(void *const *to, const void *const *from, const size_t *sizes, size_t count, void *stream, site where) {
     if (to == NULL || from == NULL || sizes == NULL || count == 0) return STATUS_INVALID;
-    if (stream == NULL || (uintptr_t)stream == LEGACY_STREAM) {
+    if (is_legacy(stream)) {
         acmock_refuse(where, "a batch of copies on the legacy default stream, which CUDA does not allow");
         return STATUS_INVALID;
     }
@@ -135,9 +145,7 @@ enum status acmock_copy_batch(void *const *to, const void *const *from, const si
 }
 
 enum status acmock_copy_between(void *to, int to_gpu, const void *from, int from_gpu, size_t size, site where) {
-    enum status status = acmock_device_sync(from_gpu, where);
-    if (status != STATUS_OK) return status;
-    status = acmock_device_sync(to_gpu, where);
+    enum status status = sync_both(to_gpu, from_gpu, where);
     if (status != STATUS_OK) return status;
     return acmock_copy_and_wait(to, from, size, where);
 }

@@ -34,7 +34,8 @@ enum status acmock_copy(void *to, const void *from, size_t size, void *stream, s
 /* Copies on the default stream, and waits for that. */
 enum status acmock_copy_and_wait(void *to, const void *from, size_t size, site where);
 
-/* Copies as CUDA does. So an asynchronous copy of a small row from pageable memory to a GPU takes the bytes at once, and does not wait. */
+/* Copies as CUDA does. So an asynchronous copy of a small row from pageable memory to a GPU takes the bytes at once, and does not wait.
+ * A synchronous copy between two GPUs on the legacy stream is ordered as acmock_copy_between's is. */
 enum status acmock_copy_rows(struct copied_rows rows, void *stream, enum synchrony synchrony, site where);
 /* The same, for asynchronous copies of one row each. */
 enum status acmock_copy_batch(void *const *to, const void *const *from, const size_t *sizes, size_t count, void *stream, site where);

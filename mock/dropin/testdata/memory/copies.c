@@ -25,6 +25,19 @@ CASE(a_small_upload_is_no_sync) {
     CHECK(cudaStreamDestroy(side));
 }
 
+/* want: ^rank 1: copy.* at @2: fill.* at @1 writes its .* on another stream */
+CASE(a_plain_copy_between_gpus_is_ordered_on_both) {
+    int *far, value;
+    CHECK(cudaSetDevice(RANKS) || cudaMalloc((void **)&far, BYTES));
+    CHECK(cudaMemsetAsync(far, 1, BYTES, NULL)); /* @1 */
+    CHECK(cudaSetDevice(r->number));
+    CHECK(r->odd ? cudaMemcpyAsync(r->recv, far, BYTES, cudaMemcpyDefault, r->stream) : cudaMemcpy(r->recv, far, BYTES, cudaMemcpyDefault)); /* @2 */
+    expect(r, r->recv, 0x01010101, 0);
+    CHECK(cuMemcpyDtoD(address_of(far), address_of(r->send), BYTES) || cudaSetDevice(RANKS));
+    CHECK(cudaMemcpy(&value, far, sizeof value, cudaMemcpyDeviceToHost) || value != r->number);
+    CHECK(cudaFree(far) || cudaSetDevice(r->number));
+}
+
 /* want: ^rank 1: all-reduce.* at @1: the send buffer is not device or pinned memory */
 CASE(registered_memory_stays_in_place) {
     int stack[2 * COUNT + 2], *terms = stack + 1, *sum = terms + COUNT;
