@@ -240,6 +240,16 @@ enum host_call_kind {
     HOST_COPY = 3,
 };
 
+/* CopyFault is the side of a copy whose pageable memory the process cannot use. */
+enum copy_fault {
+    /* FaultNone is neither. */
+    FAULT_NONE = 0,
+    /* FaultInSource is a source that cannot be read. */
+    FAULT_IN_SOURCE = 1,
+    /* FaultInTarget is a destination that cannot be written. */
+    FAULT_IN_TARGET = 2,
+};
+
 /* Granularity is that of physical memory and its mappings, and of what a pool reserves. It is an H100's. */
 #define GRANULARITY 2097152
 
@@ -2328,8 +2338,11 @@ static inline struct request enqueue_host_call_request(const struct enqueue_host
 /* NextHostCall comes from the one thread of a client's that makes its host calls. It ends the call that was given before.
  * When a stream has reached another, it is answered with Result.HostCall, and with that stream's Status in Result.Number. */
 struct next_host_call_request {
+    /* Fault is why the call before, a HostCopy, was not made. */
+    int64_t fault; /* enum copy_fault */
 };
-_Static_assert(sizeof(struct next_host_call_request) == 0, "the size of NextHostCall");
+_Static_assert(sizeof(struct next_host_call_request) == 8, "the size of NextHostCall");
+_Static_assert(offsetof(struct next_host_call_request, fault) == 0, "the place of Fault");
 
 static inline void put_next_host_call_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct next_host_call_request)); }
 

@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 
+	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
@@ -46,6 +47,19 @@ func (h *hostCall) finish(err error) {
 	}
 }
 
+var badHostMemory = mistake{kind: ccl.ErrMisuse, title: "bad host pointer in"}
+
+// failCopy ends a copy that the library could not make with a finding.
+func (h *hostCall) failCopy(fault wire.CopyFault) {
+	c := h.call.client()
+	c.subject = h.call.stream.device
+	side, access := "source", "readable"
+	if fault == wire.FaultInTarget {
+		side, access = "destination", "writable"
+	}
+	h.finish(c.record(c.misuse(badHostMemory, action{call: h.call}, "its %s of %d bytes is not all %s memory", side, h.Size, access)))
+}
+
 func (c *client) enqueueHostCall(request wire.EnqueueHostCall, site string) error {
 	h := &hostCall{HostCall: request.Call, site: site}
 	next := &call{task: h, site: site}
@@ -87,12 +101,15 @@ func (t *hostThread) add(h *hostCall) {
 	}
 }
 
-func (conn *connection) nextHostCall() Reply {
+func (conn *connection) nextHostCall(request wire.NextHostCall) Reply {
 	t := &conn.client.captures.host
 	if t.idle != nil {
 		return replyWith(fmt.Errorf("%w: another request waits for a host call", wire.ErrBadRequest))
 	}
 	t.thread = conn.thread
+	if h := t.running; h != nil && h.call != nil && request.Fault != wire.FaultNone {
+		h.failCopy(request.Fault)
+	}
 	t.finishRunning()
 	switch {
 	case len(t.due) > 0:

@@ -49,7 +49,7 @@ func (conn *connection) handleTasks(r *request) Reply {
 	case wire.EnqueueHostCall:
 		return c.wakingHost(replyWith(c.enqueueHostCall(request, site)))
 	case wire.NextHostCall:
-		return conn.nextHostCall()
+		return conn.nextHostCall(request)
 	case wire.NeedKernels:
 		return replyWith(c.needKernels(request, site))
 	case wire.LaunchKernel:

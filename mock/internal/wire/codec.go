@@ -137,6 +137,7 @@ const (
 	lastPoolAttribute = PoolUsedHigh
 	lastStreamKind    = StreamOfThread
 	lastHostCallKind  = HostCopy
+	lastCopyFault     = FaultInTarget
 	lastStatus        = StatusNoHub
 	lastSensor        = SensorBusy
 )
@@ -2341,11 +2342,13 @@ func (NextHostCall) Title() string { return "" }
 
 func (NextHostCall) op() op { return opNextHostCall }
 
-func (NextHostCall) appendFields(frame []byte) []byte {
+func (v NextHostCall) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Fault)
 	return frame
 }
 
-func readNextHostCall(*fieldReader) (v NextHostCall) {
+func readNextHostCall(r *fieldReader) (v NextHostCall) {
+	v.Fault = readEnum(r, "NextHostCall.Fault", lastCopyFault)
 	return v
 }
 

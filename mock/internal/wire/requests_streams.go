@@ -188,7 +188,22 @@ type EnqueueHostCall struct {
 // When a stream has reached another, it is answered with [Result.HostCall], and with that stream's [Status] in [Result.Number].
 //
 //wire:request
-type NextHostCall struct{}
+type NextHostCall struct {
+	// Fault is why the call before, a [HostCopy], was not made.
+	Fault CopyFault
+}
+
+// CopyFault is the side of a copy whose pageable memory the process cannot use.
+type CopyFault int
+
+const (
+	// FaultNone is neither.
+	FaultNone CopyFault = iota
+	// FaultInSource is a source that cannot be read.
+	FaultInSource
+	// FaultInTarget is a destination that cannot be written.
+	FaultInTarget
+)
 
 // NeedKernels fails as unsupported unless the hub skips kernels.
 //

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -51,6 +52,7 @@ static bool is_peer_stopped(int connection) {
  * A nap counts once however long this process was stopped in it, and not at all if the hub is stopped. */
 static bool should_retry(int connection, long *silent_naps) {
     if (errno == EINTR) return true;
+    if (errno == EFAULT) raise(SIGSEGV); /* the payload is the program's bad pointer, on which a memcpy would have crashed too */
     if (errno != EAGAIN) return false;
     if (is_patient) return true;
     if (!is_peer_stopped(connection)) ++*silent_naps;

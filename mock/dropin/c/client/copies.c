@@ -6,6 +6,7 @@
 #include "host_calls.h"
 #include "hub.h"
 #include "memory.h"
+#include "pageable.h"
 #include "regions.h"
 #include "report.h"
 #include "streams.h"
@@ -16,6 +17,16 @@
 #define LEGACY_STREAM 1
 
 static bool is_on_gpu(const void *pointer) { return acmock_location(pointer) >= 0; }
+
+/* Reports pageable memory that the copy cannot use. An overrun of a buffer is left to the hub, which can say more. */
+static bool can_reach_host(void *to, const void *from, size_t size, site where) {
+    if (size > (size_t)acmock_locate(to).size || size > (size_t)acmock_locate(from).size) return true;
+    enum copy_fault fault = find_copy_fault(to, from, size);
+    if (fault == FAULT_NONE) return true;
+    acmock_report(where, "the %s of a copy of %zu bytes is not all %s memory", fault == FAULT_IN_SOURCE ? "source" : "destination", size,
+                  fault == FAULT_IN_SOURCE ? "readable" : "writable");
+    return false;
+}
 
 /* If the buffer is mapped, the hub checks the access and the client copies. Otherwise the bytes go over the socket. */
 static enum status copy_from_pageable(void *to, const void *from, size_t size, site where) {
@@ -69,6 +80,7 @@ enum status acmock_copy(void *to, const void *from, size_t size, void *stream, s
     if (acmock_is_capturing(stream)) return acmock_host_copy(to, from, size, stream, where);
     enum status status = acmock_stream_sync(stream, where);
     if (status != STATUS_OK) return status;
+    if (!can_reach_host(to, from, size, where)) return STATUS_INVALID;
     if (target.buffer != 0) return copy_from_pageable(to, from, size, where);
     if (source.buffer != 0) return copy_to_pageable(to, from, size, where);
     memmove(to, from, size);
@@ -82,6 +94,7 @@ enum status acmock_copy_and_wait(void *to, const void *from, size_t size, site w
 }
 
 static enum status copy_staged(void *to, const void *from, size_t size, void *stream, site where) {
+    if (!can_reach_host(to, from, size, where)) return STATUS_INVALID;
     size_t words = (size + sizeof(struct staged_word) - 1) / sizeof(struct staged_word);
     struct staged_word *data = calloc(words, sizeof *data);
     if (data == NULL) return STATUS_NO_MEMORY;

@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "memory.h"
+#include "pageable.h"
 #include "results.h"
 
 /* The mutex guards the two flags. */
@@ -25,7 +26,9 @@ static void reset_in_child(void) {
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, reset_in_child); }
 
 /* Only a GPU's memory is reached through the hub. That knows which bytes of a buffer the copy is about, so the request need only say how many. */
-static void copy(void *to, const void *from, size_t size) {
+static enum copy_fault copy(void *to, const void *from, size_t size) {
+    enum copy_fault fault = find_copy_fault(to, from, size);
+    if (fault != FAULT_NONE) return fault;
     if (acmock_location(to) >= 0) {
         struct write_request request = {.target.size = (int64_t)size};
         acmock_ask_with(write_request(&request), NULL, (struct payload){.outgoing = from, .size = size});
@@ -35,24 +38,27 @@ static void copy(void *to, const void *from, size_t size) {
     } else {
         memmove(to, from, size);
     }
+    return FAULT_NONE;
 }
 
-static void make_call(struct host_call call, enum status of_stream) {
+static enum copy_fault make_call(struct host_call call, enum status of_stream) {
     void *argument = (void *)(uintptr_t)call.argument;
     switch (call.kind) {
     case HOST_FUNCTION: ((void (*)(void *))(uintptr_t)call.function)(argument); break;
     case HOST_CALLBACK:
         ((void (*)(void *, int, void *))(uintptr_t)call.function)((void *)(uintptr_t)call.stream, acmock_gpu_result(of_stream), argument);
         break;
-    case HOST_COPY: copy((void *)(uintptr_t)call.target, argument, (size_t)call.size); break;
+    case HOST_COPY: return copy((void *)(uintptr_t)call.target, argument, (size_t)call.size);
     }
+    return FAULT_NONE;
 }
 
 static void make_all_calls(void) {
+    enum copy_fault fault = FAULT_NONE;
     for (;;) {
-        struct reply reply = ASK(next_host_call, NULL);
+        struct reply reply = ASK(next_host_call, NULL, .fault = fault);
         if (reply.status != STATUS_OK || reply.result.host_call.kind == HOST_NOTHING) return;
-        make_call(reply.result.host_call, (enum status)reply.result.number);
+        fault = make_call(reply.result.host_call, (enum status)reply.result.number);
     }
 }
 

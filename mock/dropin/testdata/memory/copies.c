@@ -38,6 +38,43 @@ CASE(a_plain_copy_between_gpus_is_ordered_on_both) {
     CHECK(cudaFree(far) || cudaSetDevice(r->number));
 }
 
+/* Returns BYTES of pageable memory, of which only the last byte is in the page that *last_page is set to. */
+static char *across_pages(char **last_page) {
+    size_t page = (size_t)getpagesize();
+    char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *last_page = pages + page;
+    return *last_page + 1 - BYTES;
+}
+
+/* want: ^rank 1.*the destination of a copy of 4000 bytes is not all writable memory.*@1 */
+/* result: 1 */
+CASE(a_download_needs_writable_memory) {
+    char *last_page, *host = across_pages(&last_page);
+    CHECK(mprotect(last_page, 1, PROT_READ) || cudaMemcpy(r->recv, host, BYTES, cudaMemcpyHostToDevice));
+    CHECK(cudaMemcpy(host, r->send, r->odd ? BYTES : BYTES - 1, cudaMemcpyDeviceToHost)); /* @1 */
+}
+
+/* want: ^rank 1.*the source of a copy of 4000 bytes is not all readable memory.*@1 */
+/* result: 1 */
+CASE(an_upload_needs_readable_memory) {
+    char *last_page, *host = across_pages(&last_page);
+    CHECK(mprotect(last_page, 1, PROT_NONE));
+    CHECK(cudaMemcpyAsync(r->recv, host, r->odd ? BYTES : BYTES - 1, cudaMemcpyHostToDevice, r->stream)); /* @1 */
+}
+
+/* want: ^rank 1: copy with pageable memory at @1 \(launched at @2\): its source of 4000 bytes is not all readable memory */
+/* result: 719 */
+CASE(a_graph_needs_its_pageable_memory_at_each_launch) {
+    char *last_page, *host = across_pages(&last_page);
+    begin_capture(r);
+    CHECK(cudaMemcpyAsync(r->recv, host, BYTES, cudaMemcpyHostToDevice, r->stream)); /* @1 */
+    cudaGraphExec_t exec = end_capture(r);
+    if (r->odd) CHECK(mprotect(last_page, 1, PROT_NONE));
+    CHECK(cudaGraphLaunch(exec, r->stream)); /* @2 */
+    CHECK(cudaStreamSynchronize(r->stream));
+    CHECK(cudaGraphExecDestroy(exec));
+}
+
 /* want: ^rank 1: all-reduce.* at @1: the send buffer is not device or pinned memory */
 CASE(registered_memory_stays_in_place) {
     int stack[2 * COUNT + 2], *terms = stack + 1, *sum = terms + COUNT;

@@ -1,5 +1,6 @@
 /* What the cases about memory have in common. */
 #include <cuda.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "../calls/cases.h"
@@ -15,6 +16,15 @@ static inline void follow(cudaStream_t later, cudaStream_t earlier) {
     CHECK(cudaEventRecord(event, earlier));
     CHECK(cudaStreamWaitEvent(later, event, 0));
     CHECK(cudaEventDestroy(event));
+}
+
+static inline void begin_capture(const struct rank *r) { CHECK(cudaStreamBeginCapture(r->stream, cudaStreamCaptureModeThreadLocal)); }
+
+static inline cudaGraphExec_t end_capture(const struct rank *r) {
+    cudaGraph_t graph;
+    cudaGraphExec_t exec;
+    CHECK(cudaStreamEndCapture(r->stream, &graph) || cudaGraphInstantiate(&exec, graph, 0) || cudaGraphDestroy(graph));
+    return exec;
 }
 
 static inline void barrier(const struct rank *r) {
