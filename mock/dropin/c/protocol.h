@@ -1260,12 +1260,15 @@ static inline struct request begin_capture_request(const struct begin_capture_re
     return (struct request){.op = OP_BEGIN_CAPTURE, .fields = fields, .put_fields = put_begin_capture_request};
 }
 
-/* EndCapture is answered with the graph in Result.Handle. */
+/* EndCapture is answered with the graph in Result.Handle. If it has ended a capture, even by failing, Result.Capture has that one's ID. */
 struct end_capture_request {
     int64_t stream;
+    /* DropsGraph says that the program has given no place for the graph. */
+    int64_t drops_graph; /* bool */
 };
-_Static_assert(sizeof(struct end_capture_request) == 8, "the size of EndCapture");
+_Static_assert(sizeof(struct end_capture_request) == 16, "the size of EndCapture");
 _Static_assert(offsetof(struct end_capture_request, stream) == 0, "the place of Stream");
+_Static_assert(offsetof(struct end_capture_request, drops_graph) == 8, "the place of DropsGraph");
 
 static inline void put_end_capture_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct end_capture_request)); }
 

@@ -127,32 +127,37 @@ func (capturing *capture) include(s *stream) {
 	capturing.streams = append(capturing.streams, s)
 }
 
-func (conn *connection) endCapture(request wire.EndCapture, site string) (uint64, error) {
+func (conn *connection) endCapture(request wire.EndCapture, site string) Reply {
 	c := conn.client
 	act := action{name: "end of a capture", site: site}
 	s, err := find[*stream](c, request.Stream, "stream", act)
 	if err != nil {
-		return 0, err
+		return replyWith(err)
 	}
 	ending := s.capture
 	switch {
 	case ending == nil:
-		return 0, c.refusal(notCapturing, act, "the stream is not capturing")
+		return replyWith(c.refusal(notCapturing, act, "the stream is not capturing"))
 	case ending.origin != s:
-		return 0, ending.spoil(unmatchedCapture, act, "the stream has only been drawn into the capture begun%s, on another", at(ending.site))
+		return replyWith(ending.spoil(unmatchedCapture, act, "the stream has only been drawn into the capture begun%s, on another", at(ending.site)))
 	case ending.mode != wire.CaptureRelaxed && ending.thread != conn.thread:
 		err = ending.spoil(captureElsewhere, act, "another thread began the capture%s, and not in the relaxed mode", at(ending.site))
 	case ending.invalidation != nil:
 		err = ending.invalidation
+	case request.DropsGraph && ending.ownsGraph:
+		err = c.misuse(invalidArgument, act, "the pointer for the graph is NULL")
 	default:
 		err = cmp.Or(ending.checkLaunched(act), ending.checkJoined(act))
 	}
+	reply := replyWith(err)
+	reply.Result.Capture.ID = ending.id
 	if err != nil {
 		ending.discard()
-		return 0, err
+		return reply
 	}
 	ending.stop()
-	return ending.graph.handle, nil
+	reply.Result.Handle = ending.graph.handle
+	return reply
 }
 
 // checkJoined returns a finding if one of the streams has work that the origin does not wait for.

@@ -11,7 +11,7 @@ func (conn *connection) handleGraphs(r *request) Reply {
 	case wire.BeginCapture:
 		return replyWith(conn.beginCapture(request, site))
 	case wire.EndCapture:
-		return handleReply(conn.endCapture(request, site))
+		return conn.endCapture(request, site)
 	case wire.DescribeCapture:
 		return c.describeCapture(request, site)
 	case wire.ChangeFrontier:

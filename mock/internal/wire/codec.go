@@ -1172,11 +1172,13 @@ func (EndCapture) op() op { return opEndCapture }
 
 func (v EndCapture) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Stream)
+	frame = appendBool(frame, v.DropsGraph)
 	return frame
 }
 
 func readEndCapture(r *fieldReader) (v EndCapture) {
 	v.Stream = readWord[uint64](r, "EndCapture.Stream")
+	v.DropsGraph = r.bool("EndCapture.DropsGraph")
 	return v
 }
 

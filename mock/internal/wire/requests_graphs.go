@@ -49,11 +49,13 @@ type BeginCapture struct {
 	After []NodeRef
 }
 
-// EndCapture is answered with the graph in [Result.Handle].
+// EndCapture is answered with the graph in [Result.Handle]. If it has ended a capture, even by failing, [Result.Capture] has that one's ID.
 //
 //wire:request "end capture"
 type EndCapture struct {
 	Stream uint64
+	// DropsGraph says that the program has given no place for the graph.
+	DropsGraph bool
 }
 
 // DescribeCapture is answered with [Result.Capture].

@@ -15,7 +15,8 @@ struct capture_outputs {
     int *state;
     void *id;
     void **graph;
-    /* The nodes that the next one would come after, and their edges' data. The lists last until this thread next asks for them. */
+    /* The nodes that the next one would come after, and their edges' data.
+     * The lists last until the stream's are next asked for, or its capture ends. */
     const void **frontier;
     const void **edge_data;
     size_t *count;

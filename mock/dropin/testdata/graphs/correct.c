@@ -119,7 +119,7 @@ static void an_event_of_another_process(void) {
 static void fork_and_join(void) {
     enum cudaStreamCaptureStatus state;
     unsigned long long id, side_id;
-    const cudaGraphNode_t *frontier;
+    const cudaGraphNode_t *frontier, *side_frontier;
     cudaGraph_t graph, capturing;
     size_t count;
     int pageable = 0;
@@ -130,9 +130,10 @@ static void fork_and_join(void) {
     OK(cudaMemcpyAsync(pinned, device, sizeof pageable, cudaMemcpyDeviceToHost, side));
     OK(cudaLaunchHostFunc(side, add_one, pinned));
     order(side, stream);
-    OK(cudaStreamGetCaptureInfo(side, &state, &side_id, NULL, NULL, NO_EDGE_DATA NULL));
+    OK(cudaStreamGetCaptureInfo(side, &state, &side_id, NULL, &side_frontier, NO_EDGE_DATA &count));
     OK(cudaStreamGetCaptureInfo(stream, &state, &id, &capturing, &frontier, NO_EDGE_DATA &count));
     EXPECT(state == cudaStreamCaptureStatusActive && id == side_id && count == 2 && frontier[0] != frontier[1]);
+    EXPECT(side_frontier[0] == frontier[1]); /* each stream has a list of its own */
     OK(cudaMemcpyAsync(&pageable, pinned, sizeof pageable, cudaMemcpyHostToHost, stream));
     graph = end();
     EXPECT(graph == capturing && cudaStreamIsCapturing(side, &state) == cudaSuccess && state == cudaStreamCaptureStatusNone);

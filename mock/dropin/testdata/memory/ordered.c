@@ -167,3 +167,14 @@ CASE(host_memory_from_a_pool_lasts_until_its_free_runs) {
     CHECK(cudaLaunchHostFunc(r->stream, check_sum, sum));
     CHECK(cudaFreeAsync(sum, r->stream));
 }
+
+/* want: ^rank 1: end of a capture at @1: the pointer for the graph is NULL */
+/* result: 1 */
+CASE(only_a_capture_into_a_graph_needs_no_place_for_one) {
+    cudaGraph_t graph;
+    CHECK(cudaGraphCreate(&graph, 0));
+    if (r->odd) begin_capture(r);
+    else CHECK(cudaStreamBeginCaptureToGraph(r->stream, graph, NULL, NULL, 0, cudaStreamCaptureModeThreadLocal));
+    CHECK(cudaStreamEndCapture(r->stream, NULL)); /* @1 */
+    CHECK(cudaGraphDestroy(graph));
+}
