@@ -33,6 +33,8 @@ type capture struct {
 	site      string
 	mode      wire.CaptureMode
 	thread    *thread
+	// test is the one that began it.
+	test string
 	// streams are the origin, on which it began and must end, and those that events have drawn in.
 	origin  *stream
 	streams []*stream
@@ -115,6 +117,7 @@ func (conn *connection) beginCapture(request wire.BeginCapture, site string) err
 
 func (conn *connection) startCapture(s *stream, g *graph, mode wire.CaptureMode, site string) *capture {
 	begun := &capture{id: conn.model.newHandle(), graph: g, site: site, mode: mode, thread: conn.thread, origin: s, lastCalls: map[*member]*node{}}
+	begun.test = conn.client.tests.current
 	begun.include(s)
 	g.isUnfinished = true
 	state := &conn.client.captures
@@ -198,6 +201,26 @@ func (capturing *capture) abandon() {
 	capturing.stop()
 	if capturing.ownsGraph {
 		capturing.graph.isUnfinished = true
+	}
+}
+
+var captureLeftOpen = mistake{kind: ccl.ErrMisuse, title: "no end for the"}
+
+// endCapturesOf discards those that a test has left open, which would refuse the calls of every later test.
+// Each is a finding, unless a mistake may have cut the test short.
+func (c *client) endCapturesOf(test string) {
+	isExcused := c.model.findings.hasErred[test]
+	for _, open := range slices.Clone(c.captures.active) {
+		if test == "" || open.test != test || open.isDraft {
+			continue
+		}
+		if !isExcused {
+			c.subject = open.origin.device
+			act := action{name: "start of a capture", site: open.site}
+			_ = c.model.recordAgainst([]*client{c}, test, c.misuse(captureLeftOpen, act, "the test ended with the capture still open"))
+			c.subject = nil
+		}
+		open.discard()
 	}
 }
 

@@ -145,6 +145,16 @@ func TestMistakesWithGraphs(t *testing.T) {
 			p.releaseJob()
 			p.exit()
 		})},
+		{name: "a test leaves a capture open", kind: ccl.ErrMisuse, atFault: rank1, play: alone(func(p *process, wrong bool) {
+			p.enter("first")
+			p.create(wire.BeginCapture{Stream: p.streams[0]})
+			if !wrong {
+				p.create(wire.DestroyGraph{Graph: p.create(wire.EndCapture{Stream: p.streams[0]})})
+			}
+			p.enter("second")
+			p.create(wire.Free{Buffer: p.alloc(bufferSize).Buffer})
+			p.create(wire.DestroyExec{Exec: p.captureCalls()})
+		})},
 		{name: "an executable graph is never destroyed", kind: ccl.ErrLeak, atFault: rank1, play: alone(func(p *process, wrong bool) {
 			exec := p.captureCalls()
 			if !wrong {

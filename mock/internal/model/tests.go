@@ -159,6 +159,7 @@ func (c *client) leaveTest(test string) {
 		}
 	}
 	tests.current = test
+	c.endCapturesOf(test)
 	c.reportOwnMismatches()
 }
 
