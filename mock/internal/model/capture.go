@@ -16,6 +16,9 @@ type captures struct {
 	modes map[*thread]wire.CaptureMode
 	// counts has, for each communicator with a captured call, how many there have been on each channel.
 	counts map[*member]map[capturedChannel]int
+	// finalizes and aborts are those that wait for a graph to be destroyed.
+	finalizes map[*member]polledFinalize
+	aborts    []*blockedAbort
 	// memory holds, by their handles, the buffers that graphs allocate.
 	memory map[uint64]*graphMemory
 	// isReplaying is set while a graph is being launched. graphOf then gives [call.graph] for each call on a communicator, in order.
@@ -59,7 +62,9 @@ func (conn *connection) handleCapture(r *request) Reply {
 		return conn.handleInHostCall(r)
 	}
 	if len(state.counts) > 0 {
-		conn.checkGraphsAreGone(r)
+		if reply := conn.handleCommEnd(r); !isUnhandled(reply) {
+			return reply
+		}
 	}
 	if len(state.active) == 0 {
 		return conn.client.handleGraphMemory(r)

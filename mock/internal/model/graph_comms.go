@@ -14,16 +14,20 @@ import (
 func (conn *connection) checkGraphsAreGone(r *request) {
 	ending, name := conn.client.endingMembers(r.Request)
 	for _, m := range ending {
-		holder := conn.graphThatHolds(m)
+		holder := conn.client.graphThatHolds(m, conn.thread)
 		delete(conn.client.captures.counts, m)
 		if holder.What == "" || m.failure() != nil && conn.client.mayGiveUp() {
 			continue
 		}
-		act := action{name: name, site: r.Site}
-		rest := ccl.Errorf(ccl.ErrDeadlock, ": %s: NCCL would wait for ever for the %s created%s to be destroyed, "+
-			"since that has captured a call on the communicator", act, holder.What, at(holder.Site))
-		_ = conn.client.record(finding.Of([]int{m.label}, rest).Titled("a graph outlives its communicator in " + act.brief())) // the mock need not wait
+		_ = conn.client.record(outlivedBy(holder, m, action{name: name, site: r.Site}, "would wait for ever")) // the mock need not wait
 	}
+}
+
+// outlivedBy returns the finding for a graph that holds up the end of the member. The wait is as in "would wait for ever".
+func outlivedBy(holder trace.Resource, m *member, act action, wait string) error {
+	rest := ccl.Errorf(ccl.ErrDeadlock, ": %s: NCCL %s for the %s created%s to be destroyed, "+
+		"since that has captured a call on the communicator", act, wait, holder.What, at(holder.Site))
+	return finding.Of([]int{m.label}, rest).Titled("a graph outlives its communicator in " + act.brief())
 }
 
 // endingMembers returns the members for whose graphs the request would wait, and the request's name.
@@ -49,15 +53,18 @@ func (c *client) endingMembers(request wire.Request) (ending []*member, name str
 	return slices.DeleteFunc(slices.Clone(m.comm.members), func(other *member) bool { return c.captures.counts[other] == nil }), name
 }
 
-// graphThatHolds describes the oldest of the thread's graphs, executable or not, that has a call of the member's. It may be none.
-func (conn *connection) graphThatHolds(m *member) trace.Resource {
-	c := conn.client
+// graphThatHolds describes the oldest graph, executable or not, that has a call of the member's. It may be none.
+// Unless the maker is nil, only that thread's graphs count.
+func (c *client) graphThatHolds(m *member, maker *thread) trace.Resource {
 	for _, handle := range c.handles() {
 		g, _ := c.objects[handle].(*graph)
 		if e, ok := c.objects[handle].(*executable); ok {
 			g = e.graph
 		}
-		if g != nil && !g.isEmbedded && g.thread == conn.thread && g.anyRequest(func(work captured) bool { return slices.Contains(work.members, m) }) {
+		if g == nil || g.isEmbedded || maker != nil && g.thread != maker {
+			continue
+		}
+		if g.anyRequest(func(work captured) bool { return slices.Contains(work.members, m) }) {
 			return c.objects[handle].resource()
 		}
 	}

@@ -102,6 +102,29 @@ func TestMistakesWithGraphs(t *testing.T) {
 			}
 			p.create(wire.DestroyComm{Comm: p.comms[0]})
 		})},
+		{name: "a graph outlives a non-blocking finalize", kind: ccl.ErrDeadlock, atFault: rank1, play: alone(func(p *process, wrong bool) {
+			exec := p.captureCalls(p.call(ccl.AllReduce))
+			poll := wire.FinalizeComm{Comm: p.comms[0], Mode: wire.ModePoll}
+			for range choose(wrong, 5, 2) { // each long time away counts as a quarter of the timeout
+				NewWithT(p.machine.t).Expect(p.do(poll).Err).To(MatchError(wire.ErrNotReady))
+				p.machine.pass(testTimeout)
+			}
+			if !wrong {
+				p.create(wire.DestroyExec{Exec: exec})
+			}
+			p.create(poll)
+			p.create(wire.DestroyComm{Comm: p.comms[0]})
+		})},
+		{name: "a graph outlives an abort by another thread", kind: ccl.ErrDeadlock, atFault: rank1, play: alone(func(p *process, wrong bool) {
+			exec, watchdog := p.captureCalls(p.call(ccl.AllReduce)), p.newThread()
+			watchdog.send(wire.AbortComm{Comm: p.comms[0]})
+			if wrong {
+				p.machine.step(Stalled{Since: p.machine.model.Pulse()})
+			} else {
+				p.create(wire.DestroyExec{Exec: exec})
+			}
+			NewWithT(p.machine.t).Expect(watchdog.takeReply().Err).To(Succeed())
+		})},
 		{name: "two branches of a graph race", kind: ccl.ErrMisuse, atFault: rank1, play: alone(func(p *process, wrong bool) {
 			buffer, spare := p.alloc(bufferSize), p.alloc(bufferSize)
 			_ = p.launch(p.capture(func() {
@@ -175,6 +198,21 @@ func TestMistakesWithGraphs(t *testing.T) {
 			host.create(wire.NextHostCall{})
 		}},
 	})
+}
+
+func TestAnAbortThatWaitsOutTheTimeoutForAGraphIsOnlyARemark(t *testing.T) {
+	g := NewWithT(t)
+	m := newJob(t, 2, Config{Timeout: testTimeout})
+	defer m.shutDown()
+	p := m.ranks[0]
+	p.captureCalls(p.call(ccl.AllReduce))
+	watchdog := p.newThread()
+	watchdog.send(wire.AbortComm{Comm: p.comms[0]})
+	g.Expect(watchdog.hasReply()).To(BeFalse())
+	m.pass(testTimeout)
+	g.Expect(watchdog.takeReply().Err).To(Succeed())
+	g.Expect(m.model.Findings()).To(BeEmpty())
+	g.Expect(m.model.Notes().Remarks).To(HaveLen(1))
 }
 
 func TestPeersMayHaveCapturedDifferentNumbersOfGraphs(t *testing.T) {

@@ -25,8 +25,9 @@ func (m *Model) idleHostThreads() []Thread {
 	return idle
 }
 
-// failBlockedHostCall is for a program whose threads are all blocked. It fails a running host function that one of them waits for.
-func (m *Model) failBlockedHostCall() {
+// failBlockedHostCall is for a program whose threads are all blocked. It fails a running host function that one of them waits for,
+// and reports whether there was one.
+func (m *Model) failBlockedHostCall() bool {
 	for _, c := range m.sortedClients() {
 		h := c.captures.host.running
 		if h == nil || h.call == nil {
@@ -35,10 +36,11 @@ func (m *Model) failBlockedHostCall() {
 		for _, t := range m.waitingThreads() {
 			if w := t.waiting; w.operation.dependsOn(h.call.operation, false) {
 				h.fail(ccl.Errorf(ccl.ErrDeadlock, "deadlock: every thread of the program is blocked, and a %s cannot end", w.action), "deadlock in ")
-				return
+				return true
 			}
 		}
 	}
+	return false
 }
 
 // watchRunning fails the running function once it has kept another rank waiting for the whole timeout. Its own rank may wait for any time.

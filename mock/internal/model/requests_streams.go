@@ -36,6 +36,7 @@ func (conn *connection) handleStreams(r *request) Reply {
 		return handleReply(c.openEvent(request, site))
 	case wire.ResetDevice:
 		c.resetDevice(request.GPU, site)
+		c.endAbortsWithoutGraphs()
 		return Reply{}
 	default:
 		return conn.handleTasks(r)
@@ -55,6 +56,8 @@ func (conn *connection) handleTasks(r *request) Reply {
 	case wire.LaunchKernel:
 		return replyWith(c.launchKernel(request, site))
 	default:
-		return c.wakingHost(conn.handleGraphs(r))
+		reply := conn.handleGraphs(r)
+		c.endAbortsWithoutGraphs()
+		return c.wakingHost(reply)
 	}
 }

@@ -85,5 +85,7 @@ func (m *Model) breakStall(since Pulse) {
 		stuck.fail(ccl.ErrDeadlock, headline, "deadlock in "+stuck.subject(w))
 		return
 	}
-	m.failBlockedHostCall()
+	if !m.failBlockedHostCall() {
+		m.failBlockedAborts()
+	}
 }

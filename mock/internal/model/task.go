@@ -20,6 +20,9 @@ func (c *client) endTasks() {
 	c.endGraphMemory()
 	c.captures.host.end()
 	c.captures.active = nil
+	for _, abort := range c.captures.aborts {
+		c.model.stopTimer(abort.timer)
+	}
 }
 
 // skippedKernel takes its place in a stream, and does nothing there.
