@@ -416,48 +416,49 @@ enum op {
     OP_DESTROY_NODE = 70,
     OP_CHANGE_EDGE = 71,
     OP_ALLOC_ASYNC = 72,
-    OP_FREE_ASYNC = 73,
-    OP_NEW_POOL = 74,
-    OP_DESTROY_POOL = 75,
-    OP_FIND_POOL = 76,
-    OP_SET_CURRENT_POOL = 77,
-    OP_GET_POOL_ATTRIBUTE = 78,
-    OP_SET_POOL_ATTRIBUTE = 79,
-    OP_TRIM_POOL = 80,
-    OP_SET_POOL_ACCESS = 81,
-    OP_GET_POOL_ACCESS = 82,
-    OP_EXPORT_POOL = 83,
-    OP_IMPORT_POOL = 84,
-    OP_NEW_STREAM = 85,
-    OP_DESCRIBE_STREAM = 86,
-    OP_SET_STREAM_PRIORITY = 87,
-    OP_SYNC_STREAM = 88,
-    OP_SYNC_DEVICE = 89,
-    OP_DESTROY_STREAM = 90,
-    OP_RESET_DEVICE = 91,
-    OP_NEW_EVENT = 92,
-    OP_EXPORT_EVENT = 93,
-    OP_OPEN_EVENT = 94,
-    OP_TIME_EVENTS = 95,
-    OP_RECORD_EVENT = 96,
-    OP_WAIT_EVENT = 97,
-    OP_SYNC_EVENT = 98,
-    OP_DESTROY_EVENT = 99,
-    OP_ENQUEUE_HOST_CALL = 100,
-    OP_NEXT_HOST_CALL = 101,
-    OP_NEED_KERNELS = 102,
-    OP_LAUNCH_KERNEL = 103,
-    OP_RESERVE_ADDRESSES = 104,
-    OP_NEW_PHYSICAL = 105,
-    OP_RELEASE_PHYSICAL = 106,
-    OP_DESCRIBE_PHYSICAL = 107,
-    OP_EXPORT_PHYSICAL = 108,
-    OP_IMPORT_PHYSICAL = 109,
-    OP_MAP_PHYSICAL = 110,
-    OP_UNMAP_PHYSICAL = 111,
-    OP_SET_ACCESS = 112,
-    OP_FIND_MAPPING = 113,
-    OP_GET_ACCESS = 114,
+    OP_NEXT_ENDED_BUFFER = 73,
+    OP_FREE_ASYNC = 74,
+    OP_NEW_POOL = 75,
+    OP_DESTROY_POOL = 76,
+    OP_FIND_POOL = 77,
+    OP_SET_CURRENT_POOL = 78,
+    OP_GET_POOL_ATTRIBUTE = 79,
+    OP_SET_POOL_ATTRIBUTE = 80,
+    OP_TRIM_POOL = 81,
+    OP_SET_POOL_ACCESS = 82,
+    OP_GET_POOL_ACCESS = 83,
+    OP_EXPORT_POOL = 84,
+    OP_IMPORT_POOL = 85,
+    OP_NEW_STREAM = 86,
+    OP_DESCRIBE_STREAM = 87,
+    OP_SET_STREAM_PRIORITY = 88,
+    OP_SYNC_STREAM = 89,
+    OP_SYNC_DEVICE = 90,
+    OP_DESTROY_STREAM = 91,
+    OP_RESET_DEVICE = 92,
+    OP_NEW_EVENT = 93,
+    OP_EXPORT_EVENT = 94,
+    OP_OPEN_EVENT = 95,
+    OP_TIME_EVENTS = 96,
+    OP_RECORD_EVENT = 97,
+    OP_WAIT_EVENT = 98,
+    OP_SYNC_EVENT = 99,
+    OP_DESTROY_EVENT = 100,
+    OP_ENQUEUE_HOST_CALL = 101,
+    OP_NEXT_HOST_CALL = 102,
+    OP_NEED_KERNELS = 103,
+    OP_LAUNCH_KERNEL = 104,
+    OP_RESERVE_ADDRESSES = 105,
+    OP_NEW_PHYSICAL = 106,
+    OP_RELEASE_PHYSICAL = 107,
+    OP_DESCRIBE_PHYSICAL = 108,
+    OP_EXPORT_PHYSICAL = 109,
+    OP_IMPORT_PHYSICAL = 110,
+    OP_MAP_PHYSICAL = 111,
+    OP_UNMAP_PHYSICAL = 112,
+    OP_SET_ACCESS = 113,
+    OP_FIND_MAPPING = 114,
+    OP_GET_ACCESS = 115,
 };
 
 /* A frame that is being written. What does not fit its room is counted in its size, and left out. */
@@ -1887,6 +1888,18 @@ static inline void put_alloc_async_request(struct frame *frame, const void *fiel
 
 static inline struct request alloc_async_request(const struct alloc_async_request *fields) {
     return (struct request){.op = OP_ALLOC_ASYNC, .fields = fields, .put_fields = put_alloc_async_request};
+}
+
+/* NextEndedBuffer is answered, in Result.Handle, with a buffer whose addresses a free has told the client to keep, and which
+ * nothing can use any more. Each is given once, and 0 says that there is none. */
+struct next_ended_buffer_request {
+};
+_Static_assert(sizeof(struct next_ended_buffer_request) == 0, "the size of NextEndedBuffer");
+
+static inline void put_next_ended_buffer_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct next_ended_buffer_request)); }
+
+static inline struct request next_ended_buffer_request(const struct next_ended_buffer_request *fields) {
+    return (struct request){.op = OP_NEXT_ENDED_BUFFER, .fields = fields, .put_fields = put_next_ended_buffer_request};
 }
 
 /* FreeAsync enqueues the release of a buffer. No later request may use it. It is answered as Free is. */

@@ -21,6 +21,8 @@ type captures struct {
 	aborts    []*blockedAbort
 	// memory holds, by their handles, the buffers that graphs allocate.
 	memory map[uint64]*graphMemory
+	// ending holds the stream-ordered buffers whose addresses the library has yet to give up.
+	ending []endingBuffer
 	// isReplaying is set while a graph is being launched. graphOf then gives [call.graph] for each call on a communicator, in order.
 	isReplaying bool
 	graphOf     func(*call) int

@@ -18,9 +18,6 @@ type graphMemory struct {
 	isAllocated bool
 }
 
-// keptByGraph answers a free of a graph's memory: the library must keep the addresses.
-var keptByGraph = numberReply(1)
-
 func (conn *connection) recordAlloc(request wire.AllocAsync, site string) Reply {
 	c := conn.client
 	act := action{name: "alloc", site: site}
@@ -67,7 +64,7 @@ func (c *client) recordFree(request wire.FreeAsync, site string) Reply {
 	if !memory.isAllocated && slices.Contains(s.capture.graph.memory, memory) {
 		c.release(memory.handle, "freed in its graph", site)
 	}
-	return keptByGraph
+	return keepAddresses
 }
 
 // allocateAgain is the launch of the node that allocates the memory. With freesFirst, it may be allocated still.
@@ -113,7 +110,7 @@ func (c *client) freeGraphMemory(request wire.Free, s *stream, act action) Reply
 	}
 	memory.isAllocated = false
 	c.release(memory.handle, "freed", act.site)
-	return keptByGraph
+	return keepAddresses
 }
 
 // drop is called for each graph that goes. After the last, memory that is allocated is an ordinary buffer, and any other is gone.
@@ -127,6 +124,7 @@ func (memory *graphMemory) drop() {
 	if !memory.isAllocated {
 		memory.allocation.free()
 		c.release(memory.handle, "gone with its graph", "")
+		c.endLater(memory.handle, memory.allocation)
 	}
 }
 

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
@@ -65,18 +67,18 @@ func (c *client) poolToAllocateFrom(request wire.AllocAsync, s *stream, act acti
 	return p, nil
 }
 
-func (c *client) freeAsync(request wire.FreeAsync, site string) error {
+func (c *client) freeAsync(request wire.FreeAsync, site string) Reply {
 	act := action{name: "stream-ordered free", site: site}
 	s, err := find[*stream](c, request.Stream, "stream", act)
 	if err != nil {
-		return err
+		return replyWith(err)
 	}
 	a, err := c.findToRelease(wire.Free{Buffer: request.Buffer, Offset: request.Offset}, act)
 	if err != nil {
-		return err
+		return replyWith(err)
 	}
 	if rival := a.findRace(access{end: a.size, mode: writing}, s); rival != nil {
-		return c.misuse(syncMissing, act, "%s this buffer on another stream, which the free's stream does not wait for", rival)
+		return replyWith(c.misuse(syncMissing, act, "%s this buffer on another stream, which the free's stream does not wait for", rival))
 	}
 	c.reportIfRegistered(a, act)
 	task := a.issueWrite(s, instantTask(act.name), site)
@@ -85,5 +87,34 @@ func (c *client) freeAsync(request wire.FreeAsync, site string) error {
 	}
 	a.checkClosedInTime(act)
 	c.endBuffer(request.Buffer, a, act)
-	return nil
+	if a.pool == nil || a.gpu.location != ccl.Host {
+		return Reply{}
+	}
+	c.endLater(request.Buffer, a) // until the stream gets to the free, a host function may touch it
+	return keepAddresses
+}
+
+// keepAddresses answers a free after which the library must keep the buffer's addresses, until [wire.NextEndedBuffer] gives it.
+var keepAddresses = numberReply(1)
+
+// endingBuffer has no handle any more, and the library still has its addresses.
+type endingBuffer struct {
+	handle     uint64
+	allocation *allocation
+}
+
+func (c *client) endLater(handle uint64, a *allocation) {
+	c.captures.ending = append(c.captures.ending, endingBuffer{handle: handle, allocation: a})
+}
+
+// nextEndedBuffer forgets an ending buffer whose last call is over, and returns its handle, or 0.
+func (c *client) nextEndedBuffer() uint64 {
+	state := &c.captures
+	i := slices.IndexFunc(state.ending, func(b endingBuffer) bool { return b.allocation.holders == 0 })
+	if i < 0 {
+		return 0
+	}
+	handle := state.ending[i].handle
+	state.ending = slices.Delete(state.ending, i, i+1)
+	return handle
 }

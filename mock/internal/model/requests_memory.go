@@ -37,7 +37,9 @@ func (conn *connection) handlePools(r *request) Reply {
 	case wire.AllocAsync:
 		return conn.allocAsync(request, site)
 	case wire.FreeAsync:
-		return replyWith(c.freeAsync(request, site))
+		return c.freeAsync(request, site)
+	case wire.NextEndedBuffer:
+		return handleReply(c.nextEndedBuffer(), nil)
 	case wire.NewPool:
 		return handleReply(c.newPool(request, site).handle, nil)
 	case wire.DestroyPool:

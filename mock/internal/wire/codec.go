@@ -78,6 +78,7 @@ const (
 	opDestroyNode
 	opChangeEdge
 	opAllocAsync
+	opNextEndedBuffer
 	opFreeAsync
 	opNewPool
 	opDestroyPool
@@ -290,6 +291,8 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readChangeEdge(r)
 	case opAllocAsync:
 		return readAllocAsync(r)
+	case opNextEndedBuffer:
+		return readNextEndedBuffer(r)
 	case opFreeAsync:
 		return readFreeAsync(r)
 	case opNewPool:
@@ -1838,6 +1841,19 @@ func readAllocAsync(r *fieldReader) (v AllocAsync) {
 	v.Stream = readWord[uint64](r, "AllocAsync.Stream")
 	v.Pool = readWord[uint64](r, "AllocAsync.Pool")
 	v.Size = readWord[int](r, "AllocAsync.Size")
+	return v
+}
+
+// Title implements [Request].
+func (NextEndedBuffer) Title() string { return "" }
+
+func (NextEndedBuffer) op() op { return opNextEndedBuffer }
+
+func (NextEndedBuffer) appendFields(frame []byte) []byte {
+	return frame
+}
+
+func readNextEndedBuffer(*fieldReader) (v NextEndedBuffer) {
 	return v
 }
 

@@ -54,6 +54,12 @@ type AllocAsync struct {
 	Size int
 }
 
+// NextEndedBuffer is answered, in [Result.Handle], with a buffer whose addresses a free has told the client to keep, and which
+// nothing can use any more. Each is given once, and 0 says that there is none.
+//
+//wire:request
+type NextEndedBuffer struct{}
+
 // FreeAsync enqueues the release of a buffer. No later request may use it. It is answered as [Free] is.
 //
 //wire:request "enqueue free"

@@ -4,6 +4,7 @@
 
 #include "gpus.h"
 #include "host_thread.h"
+#include "memory.h"
 #include "report.h"
 #include "streams.h"
 
@@ -33,9 +34,16 @@ enum status acmock_graph_find_in_clone(void **copy, void *node, void *clone, sit
     return take(copy, ASK(find_in_clone, where, .node = handle_of(node), .clone = handle_of(clone)));
 }
 
-enum status acmock_graph_destroy(void *graph, site where) { return waking_host(ASK(destroy_graph, where, .graph = handle_of(graph))).status; }
+/* Takes the reply to a request that may have ended a graph, and with it that graph's user objects and memory. */
+static struct reply after_graph_end(struct reply reply) {
+    reply = waking_host(reply);
+    if (reply.status == STATUS_OK) retire_ended_buffers();
+    return reply;
+}
 
-enum status acmock_exec_destroy(void *exec, site where) { return waking_host(ASK(destroy_exec, where, .exec = handle_of(exec))).status; }
+enum status acmock_graph_destroy(void *graph, site where) { return after_graph_end(ASK(destroy_graph, where, .graph = handle_of(graph))).status; }
+
+enum status acmock_exec_destroy(void *exec, site where) { return after_graph_end(ASK(destroy_exec, where, .exec = handle_of(exec))).status; }
 
 enum status acmock_graph_instantiate(void **exec, void *graph, unsigned long long flags, site where) {
     if (flags > ALL_FLAGS || ((flags & DEVICE_LAUNCH) && (flags & AUTO_FREE_ON_LAUNCH))) {
@@ -55,7 +63,7 @@ enum status acmock_graph_instantiate_with(void **exec, void *graph, struct insta
 }
 
 enum status acmock_exec_update(void *exec, void *graph, struct update_result *result, site where) {
-    struct reply reply = waking_host(ASK(update_exec, where, .exec = handle_of(exec), .graph = handle_of(graph)));
+    struct reply reply = after_graph_end(ASK(update_exec, where, .exec = handle_of(exec), .graph = handle_of(graph)));
     struct update_info info = reply.result.update;
     if (reply.status != STATUS_OK && info.outcome == UPDATE_DONE) info.outcome = UPDATE_INVALID;
     *result = (struct update_result){.outcome = (int)info.outcome, .node = object_of(info.node), .from = object_of(info.from)};

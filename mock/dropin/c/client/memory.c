@@ -74,7 +74,7 @@ static struct region find_to_release(void *pointer, site where) {
     return region;
 }
 
-/* Takes the reply to a free. The addresses stay while the buffer is open again, or while a graph can allocate it again. */
+/* Takes the reply to a free. The addresses stay while the buffer is open again, or until the hub says that it has ended. */
 static bool is_released(const struct region *region, const struct reply *reply) {
     return reply->status == STATUS_OK && reply->result.number == 0 && region->owner != NO_OWNER;
 }
@@ -111,12 +111,22 @@ enum status acmock_free_pinned(void *pointer, site where) {
     return STATUS_INVALID;
 }
 
+void retire_ended_buffers(void) {
+    for (;;) {
+        int64_t buffer = ASK(next_ended_buffer, NULL).result.handle;
+        if (buffer == 0) return;
+        struct region region = regions_find(regions_start_of(buffer));
+        if (region.buffer == buffer && region.owner != NO_OWNER) retire_buffer(region);
+    }
+}
+
 enum status acmock_free_async(void *pointer, void *stream, site where) {
     if (pointer == NULL) return STATUS_OK;
     struct region region = find_to_release(pointer, where);
     if (region.buffer == 0) return STATUS_INVALID;
     int64_t offset = (char *)pointer - region.start;
     struct reply reply = ASK(free_async, where, .stream = stream_handle(stream), .buffer = region.buffer, .offset = offset);
+    if (reply.status == STATUS_OK && is_host_accessible(region.location)) retire_ended_buffers();
     if (!is_released(&region, &reply)) return reply.status;
     acmock_disown(pointer, release_with_context);
     /* Until the stream gets to the free, a host function may still touch host memory. */

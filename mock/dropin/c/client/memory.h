@@ -33,6 +33,9 @@ enum status acmock_free_async(void *pointer, void *stream, site where);
 enum status acmock_free_device(void *pointer, site where);
 enum status acmock_free_pinned(void *pointer, site where);
 
+/* Gives up the addresses of the buffers that have ended since: those of graphs that are gone, and a pool's host memory whose free has run. */
+HIDDEN void retire_ended_buffers(void);
+
 /* Makes a new buffer the current context's, which then releases it if it is destroyed. */
 HIDDEN void own_memory(void *pointer);
 /* Returns the context of the buffer with that start, which is on that GPU. */

@@ -253,6 +253,38 @@ static void memory_of_a_graph(void) {
     OK(cudaGraphExecDestroy(exec));
 }
 
+static int shared_mappings(void) {
+    char line[512];
+    int count = 0;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    while (fgets(line, sizeof line, maps) != NULL) count += strstr(line, " rw-s ") != NULL;
+    fclose(maps);
+    return count;
+}
+
+/* The latest buffer of each kind may still be mapped. */
+static void ended_buffers_are_unmapped(void) {
+    enum { ROUNDS = 8, LARGE = 2 << 20 };
+    struct cudaMemPoolProps on_host = {.allocType = cudaMemAllocationTypePinned, .location = {.type = cudaMemLocationTypeHostNuma}};
+    cudaMemPool_t pool;
+    void *buffer;
+    int before = shared_mappings();
+    OK(cudaMemPoolCreate(&pool, &on_host));
+    for (int i = 0; i < ROUNDS; i++) {
+        OK(cudaMallocFromPoolAsync(&buffer, BYTES, pool, stream));
+        OK(cudaFreeAsync(buffer, stream));
+        begin();
+        OK(cudaMallocAsync(&buffer, LARGE, stream));
+        OK(cudaFreeAsync(buffer, stream));
+        cudaGraphExec_t exec = instantiate(end(), 0);
+        OK(cudaGraphLaunch(exec, stream));
+        OK(cudaGraphExecDestroy(exec));
+        OK(cudaStreamSynchronize(stream));
+    }
+    EXPECT(shared_mappings() <= before + 2);
+    OK(cudaMemPoolDestroy(pool));
+}
+
 static void *allocate_and_free(void *unused) {
     void *buffer;
     OK(cudaMalloc(&buffer, BYTES));
@@ -329,6 +361,7 @@ int main(void) {
     explicit_nodes();
     a_user_object();
     memory_of_a_graph();
+    ended_buffers_are_unmapped();
     modes_that_allow_unsafe_calls();
     events_of_a_graph();
     syncs_after_an_abort();
