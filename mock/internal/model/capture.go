@@ -191,6 +191,9 @@ func (capturing *capture) stop() {
 	state := &capturing.origin.device.client.captures
 	state.active = without(state.active, capturing)
 	capturing.graph.isUnfinished = slices.ContainsFunc(state.active, func(other *capture) bool { return other.graph == capturing.graph })
+	if !capturing.graph.isUnfinished {
+		capturing.graph.hideMemory()
+	}
 }
 
 // discard stops the capture, and destroys a graph that the program was yet to be given.

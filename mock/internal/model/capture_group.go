@@ -57,7 +57,13 @@ func (c *client) recordGroup(request wire.Enqueue, effects []faults.Effect) Repl
 
 // splitGroup returns the parts of a group, if nothing is wrong with it.
 func (c *client) splitGroup(request wire.Enqueue, effects []faults.Effect) ([]*groupPart, error) {
+	var buffers []uint64
+	for _, requested := range request.Calls {
+		buffers = append(buffers, requested.Send.Buffer, requested.Recv.Buffer, requested.Scalar.Memory.Buffer)
+	}
+	hide := c.showGraphMemory(buffers...)
 	calls, err := c.checkCalls(request)
+	hide()
 	if err != nil {
 		return nil, err
 	}

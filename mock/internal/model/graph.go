@@ -21,6 +21,8 @@ type graph struct {
 	references map[*userObject]int
 	// memory is what its nodes allocate.
 	memory []*graphMemory
+	// instance is the handle of the executable graph that was last instantiated from it, or 0.
+	instance uint64
 	// isEmbedded is set for a node's child, which goes with the node. isUnfinished is set until its capture has been ended.
 	isEmbedded, isUnfinished bool
 }
@@ -194,9 +196,13 @@ func withNew[T comparable](list, others []T) []T {
 }
 
 func (conn *connection) cloneGraph(request wire.CloneGraph, site string) (uint64, error) {
-	g, err := find[*graph](conn.client, request.Graph, "graph", action{name: "clone", site: site})
+	act := action{name: "clone", site: site}
+	g, err := find[*graph](conn.client, request.Graph, "graph", act)
 	if err != nil {
 		return 0, err
+	}
+	if n := g.memoryNode(); n != nil {
+		return 0, conn.client.refusal(invalidArgument, act, "a graph that allocates or frees cannot be cloned, and this has the %s", n)
 	}
 	copied := g.clone()
 	copied.site, copied.thread, copied.isEmbedded = site, conn.thread, false

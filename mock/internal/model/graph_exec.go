@@ -12,6 +12,8 @@ import (
 type executable struct {
 	graph *graph
 	flags uint64
+	// source is the handle of the graph that it was instantiated from, or last updated from.
+	source uint64
 	// plan is nil from a change until the next launch.
 	plan *plan
 	// lastLaunch is the end of its latest launch, after which the next one runs.
@@ -34,9 +36,14 @@ func (conn *connection) instantiate(request wire.Instantiate, site string) (uint
 	if n := g.nodeInCycle(); n != nil {
 		return 0, c.refusal(invalidArgument, act, "the %s depends on itself", n)
 	}
-	e := &executable{graph: g.clone(), flags: request.Flags}
+	if other, ok := c.objects[g.instance].(*executable); ok && other.source == g.handle && g.memoryNode() != nil {
+		return 0, c.refusal(invalidArgument, act, "the graph has the %s, and so may have only one executable graph: that created%s is not destroyed",
+			g.memoryNode(), at(other.graph.site))
+	}
+	e := &executable{graph: g.clone(), flags: request.Flags, source: g.handle}
 	e.graph.site, e.graph.thread, e.graph.isEmbedded = site, conn.thread, false
-	return c.add(e), nil
+	g.instance = c.add(e)
+	return g.instance, nil
 }
 
 func (c *client) execFlags(request wire.ExecFlags, site string) Reply {
@@ -68,7 +75,7 @@ func (conn *connection) updateExec(request wire.UpdateExec, site string) Reply {
 	updated := g.clone()
 	updated.takeIdentity(e.graph)
 	e.disposeAfterLaunches()
-	e.graph, e.plan = updated, nil
+	e.graph, e.plan, e.source = updated, nil, g.handle
 	return Reply{}
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // graphMemory is a buffer whose stream-ordered allocation was captured. It keeps its address and its bytes while any graph has that
-// node. Each launch allocates it, and a free, in a graph or not, only hides its handle until the next.
+// node. Each launch allocates it. From the end of the capture or a free, in a graph or not, its handle is hidden until the next.
 type graphMemory struct {
 	allocation *allocation
 	handle     uint64
@@ -16,6 +16,8 @@ type graphMemory struct {
 	graphs int
 	// isAllocated is set from a launch until the free.
 	isAllocated bool
+	// isFreedByItsGraph is set if the free was captured too, so that no other graph may use it.
+	isFreedByItsGraph bool
 }
 
 func (conn *connection) recordAlloc(request wire.AllocAsync, site string) Reply {
@@ -52,7 +54,9 @@ func (c *client) recordFree(request wire.FreeAsync, site string) Reply {
 	if s == nil {
 		return reply
 	}
+	hide := c.showGraphMemory(request.Buffer)
 	a, err := c.findToRelease(wire.Free{Buffer: request.Buffer, Offset: request.Offset}, act)
+	hide()
 	if err != nil {
 		return replyWith(err)
 	}
@@ -62,9 +66,46 @@ func (c *client) recordFree(request wire.FreeAsync, site string) Reply {
 	}
 	appendNode([]*stream{s}, wire.NodeFree, captured{request: request, site: site})
 	if !memory.isAllocated && slices.Contains(s.capture.graph.memory, memory) {
+		memory.isFreedByItsGraph = true
 		c.release(memory.handle, "freed in its graph", site)
 	}
 	return keepAddresses
+}
+
+// showGraphMemory lets a capture name those of the buffers that a launch is yet to allocate, until hide is called.
+// Each launch of that capture's graph checks that they are allocated by then.
+func (c *client) showGraphMemory(buffers ...uint64) (hide func()) {
+	var shown []uint64
+	for _, handle := range buffers {
+		if memory := c.captures.memory[handle]; memory != nil && !memory.isFreedByItsGraph && c.objects[handle] == nil {
+			c.objects[handle] = memory.allocation
+			shown = append(shown, handle)
+		}
+	}
+	return func() {
+		for _, handle := range shown {
+			delete(c.objects, handle)
+		}
+	}
+}
+
+// hideMemory is called at the end of the graph's capture.
+func (g *graph) hideMemory() {
+	for _, memory := range g.memory {
+		if !memory.isAllocated {
+			g.device.client.release(memory.handle, "set aside for a graph, and no launch has run its alloc", memory.allocation.site)
+		}
+	}
+}
+
+// memoryNode returns a node of the graph's that allocates or frees, or nil.
+func (g *graph) memoryNode() *node {
+	for _, n := range g.nodes {
+		if n.kind == wire.NodeAlloc || n.kind == wire.NodeFree {
+			return n
+		}
+	}
+	return nil
 }
 
 // allocateAgain is the launch of the node that allocates the memory. With freesFirst, it may be allocated still.

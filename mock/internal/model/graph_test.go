@@ -12,11 +12,16 @@ import (
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
-// capture returns an executable graph of what record enqueues, from the first stream.
-func (p *process) capture(record func()) uint64 {
+// captureGraph returns a graph of what record enqueues, from the first stream.
+func (p *process) captureGraph(record func()) uint64 {
 	p.create(wire.BeginCapture{Stream: p.streams[0]})
 	record()
-	graph := p.create(wire.EndCapture{Stream: p.streams[0]})
+	return p.create(wire.EndCapture{Stream: p.streams[0]})
+}
+
+// capture returns an executable copy of that.
+func (p *process) capture(record func()) uint64 {
+	graph := p.captureGraph(record)
 	exec := p.create(wire.Instantiate{Graph: graph})
 	p.create(wire.DestroyGraph{Graph: graph})
 	return exec
@@ -124,6 +129,18 @@ func TestMistakesWithGraphs(t *testing.T) {
 				p.create(wire.DestroyExec{Exec: exec})
 			}
 			NewWithT(p.machine.t).Expect(watchdog.takeReply().Err).To(Succeed())
+		})},
+		{name: "a graph with memory is instantiated twice", kind: ccl.ErrInvalidArgument, atFault: rank1, play: alone(func(p *process, wrong bool) {
+			graph := p.captureGraph(func() { p.create(wire.AllocAsync{Stream: p.streams[0], Size: bufferSize}) })
+			exec := p.create(wire.Instantiate{Graph: graph})
+			if !wrong {
+				p.create(wire.DestroyExec{Exec: exec})
+			}
+			p.do(wire.Instantiate{Graph: graph})
+		})},
+		{name: "a graph with memory is cloned", kind: ccl.ErrInvalidArgument, atFault: rank1, play: alone(func(p *process, wrong bool) {
+			alloc, fill := wire.AllocAsync{Stream: p.streams[0], Size: bufferSize}, wire.Fill{Stream: p.streams[0], Target: p.alloc(bufferSize)}
+			p.do(wire.CloneGraph{Graph: p.captureGraph(func() { p.create(choose[wire.Request](wrong, alloc, fill)) })})
 		})},
 		{name: "two branches of a graph race", kind: ccl.ErrMisuse, atFault: rank1, play: alone(func(p *process, wrong bool) {
 			buffer, spare := p.alloc(bufferSize), p.alloc(bufferSize)

@@ -178,3 +178,33 @@ CASE(only_a_capture_into_a_graph_needs_no_place_for_one) {
     CHECK(cudaStreamEndCapture(r->stream, NULL)); /* @1 */
     CHECK(cudaGraphDestroy(graph));
 }
+
+/* want: ^rank 1: all-reduce.* at @2: the recv buffer was already set aside for a graph, and no launch has run its alloc at @1 */
+CASE(a_graphs_memory_needs_a_launch) {
+    int *sum;
+    begin_capture(r);
+    CHECK(cudaMallocAsync((void **)&sum, BYTES, r->stream)); /* @1 */
+    cudaGraphExec_t exec = end_capture(r);
+    if (!r->odd) CHECK(cudaGraphLaunch(exec, r->stream));
+    CHECK(ncclAllReduce(r->send, sum, COUNT, ncclInt, ncclSum, r->comm, r->stream)); /* @2 */
+    expect_sum(r, sum);
+    CHECK(cudaFreeAsync(sum, r->stream) || cudaGraphExecDestroy(exec));
+}
+
+/* want: ^rank 1: copy.* at @2 \(launched at @3\): the .*buffer was already freed at @1 */
+CASE(a_second_graph_uses_what_the_first_allocates) {
+    int *sum;
+    begin_capture(r);
+    CHECK(cudaMallocAsync((void **)&sum, BYTES, r->stream) || cudaMemsetAsync(sum, 1, BYTES, r->stream));
+    cudaGraphExec_t first = end_capture(r);
+    CHECK(cudaGraphLaunch(first, r->stream));
+    CHECK(cudaFreeAsync(sum, r->stream)); /* @1 */
+    begin_capture(r);
+    CHECK(cudaMemcpyAsync(r->recv, sum, BYTES, cudaMemcpyDeviceToDevice, r->stream)); /* @2 */
+    CHECK(cudaFreeAsync(sum, r->stream));
+    cudaGraphExec_t second = end_capture(r);
+    if (!r->odd) CHECK(cudaGraphLaunch(first, r->stream));
+    CHECK(cudaGraphLaunch(second, r->stream)); /* @3 */
+    expect(r, r->recv, 0x01010101, 0);
+    CHECK(cudaGraphExecDestroy(first) || cudaGraphExecDestroy(second));
+}
