@@ -1,6 +1,8 @@
 /* Whole graphs, executable graphs, and the user objects that they keep alive. */
+#include "../client/graph_dot.h"
 #include "../client/graphs.h"
 #include "checked.h"
+#include "devices.h"
 
 SAME_SIZE(char[EDGE_DATA_BYTES], CUgraphEdgeData);
 SAME_SIZE(struct instantiation, CUDA_GRAPH_INSTANTIATE_PARAMS);
@@ -11,6 +13,14 @@ CUresult cuGraphCreate(CUgraph *graph, unsigned flags) { return CHECKED(graph !=
 CUresult cuGraphClone(CUgraph *clone, CUgraph graph) { return CHECKED(clone != NULL, acmock_graph_clone((void **)clone, graph, CALLER)); }
 
 CUresult cuGraphDestroy(CUgraph graph) { return CHECKED(true, acmock_graph_destroy(graph, CALLER)); }
+
+CUresult cuGraphDebugDotPrint(CUgraph graph, const char *path, unsigned flags UNUSED) {
+    CUresult result = CHECKED(path != NULL, acmock_graph_write_dot(graph, path, CALLER));
+    return result == CUDA_ERROR_FILE_NOT_FOUND ? CUDA_ERROR_OPERATING_SYSTEM : result;
+}
+
+/* A graph's memory goes back with the graph, so none is cached. */
+CUresult cuDeviceGraphMemTrim(CUdevice device) { return check_device(device, true); }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long flags) {
     return CHECKED(exec != NULL, acmock_graph_instantiate((void **)exec, graph, flags, CALLER));

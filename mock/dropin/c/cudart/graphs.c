@@ -1,4 +1,5 @@
 /* Whole graphs, executable graphs, and the user objects that they keep alive. */
+#include "../client/graph_dot.h"
 #include "../client/graphs.h"
 #include "checked.h"
 
@@ -15,6 +16,14 @@ cudaError_t cudaGraphClone(cudaGraph_t *clone, cudaGraph_t graph) {
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return CHECKED(true, acmock_graph_destroy(graph, CALLER)); }
+
+cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned flags UNUSED) {
+    cudaError_t error = CHECKED(path != NULL, acmock_graph_write_dot(graph, path, CALLER));
+    return error == cudaErrorFileNotFound ? runtime_error(cudaErrorOperatingSystem) : error;
+}
+
+/* A graph's memory goes back with the graph, so none is cached. */
+cudaError_t cudaDeviceGraphMemTrim(int device) { return check_device(device, true); }
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *exec, cudaGraph_t graph, unsigned long long flags) {
     return CHECKED(exec != NULL, acmock_graph_instantiate((void **)exec, graph, flags, CALLER));

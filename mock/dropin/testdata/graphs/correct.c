@@ -156,6 +156,22 @@ static cudaGraph_t fills(int byte, int count) {
     return end();
 }
 
+static void a_graph_in_dot(void) {
+    char path[32], text[256] = {0};
+    int ends[2], first, second, from, to;
+    OK(pipe(ends));
+    snprintf(path, sizeof path, "/proc/self/fd/%d", ends[1]);
+    cudaGraph_t graph = fills(0, 2);
+    OK(cudaGraphDebugDotPrint(graph, path, 0));
+    close(ends[1]);
+    EXPECT(read(ends[0], text, sizeof text - 1) > 0);
+    const char *format = "digraph dot { node%d [label=\"MEMSET\"]; node%d [label=\"MEMSET\"]; node%d -> node%d; }";
+    EXPECT(sscanf(text, format, &first, &second, &from, &to) == 4 && from == first && to == second);
+    GIVES(cudaErrorOperatingSystem, cudaGraphDebugDotPrint(graph, "/", 0));
+    GIVES(cudaErrorOperatingSystem, cudaGetLastError());
+    OK(cudaGraphDestroy(graph));
+}
+
 static void updates(void) {
     cudaGraphExecUpdateResultInfo info;
     cudaGraphExec_t exec = instantiate(fills(1, 1), 0);
@@ -251,6 +267,7 @@ static void memory_of_a_graph(void) {
     OK(cudaGraphLaunch(exec, stream));
     OK(cudaFreeAsync(result, stream));
     OK(cudaGraphExecDestroy(exec));
+    OK(cudaDeviceGraphMemTrim(0));
 }
 
 static int shared_mappings(void) {
@@ -357,6 +374,7 @@ int main(void) {
     host_functions();
     an_event_of_another_process();
     fork_and_join();
+    a_graph_in_dot();
     updates();
     explicit_nodes();
     a_user_object();

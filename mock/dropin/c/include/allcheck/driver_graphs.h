@@ -116,6 +116,8 @@ CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *nodes, 
 CUresult cuGraphCreate(CUgraph *graph, unsigned flags);
 CUresult cuGraphClone(CUgraph *clone, CUgraph graph);
 CUresult cuGraphDestroy(CUgraph graph);
+CUresult cuGraphDebugDotPrint(CUgraph graph, const char *path, unsigned flags);
+CUresult cuDeviceGraphMemTrim(CUdevice device);
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long flags);
 CUresult cuGraphInstantiateWithParams(CUgraphExec *exec, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS *parameters);
 CUresult cuGraphExecGetFlags(CUgraphExec exec, cuuint64_t *flags);
