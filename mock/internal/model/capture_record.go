@@ -152,6 +152,32 @@ func appendNode(streams []*stream, kind wire.NodeKind, work captured) {
 	capturing.graph.add(n)
 }
 
+// joinRows moves the requests of the later rows into the first one's node.
+func (c *client) joinRows(request wire.JoinRows) error {
+	s, ok := c.objects[request.Stream].(*stream)
+	if !ok || s.capture == nil || len(s.frontier) != 1 {
+		return wire.ErrBadRequest
+	}
+	first := s.frontier[0]
+	var later []*node
+	for len(later)+1 < request.Rows {
+		if first.graph == nil || len(first.before) != 1 || first.before[0].kind != first.kind {
+			return wire.ErrBadRequest
+		}
+		later = append(later, first)
+		first = first.before[0]
+	}
+	first.requests = slices.Clone(first.requests)
+	for _, n := range slices.Backward(later) {
+		first.requests = append(first.requests, n.requests...)
+		n.dispose()
+	}
+	g := s.capture.graph
+	g.nodes = slices.DeleteFunc(g.nodes, func(n *node) bool { return n.graph == nil })
+	s.frontier = []*node{first}
+	return nil
+}
+
 func (c *client) recordHostCall(request wire.EnqueueHostCall, envelope wire.Envelope) Reply {
 	if request.Call.Kind == wire.HostCopy {
 		return c.recordOn(request.Stream, wire.NodeCopy, envelope)

@@ -16,6 +16,8 @@ func (conn *connection) handleGraphs(r *request) Reply {
 		return c.describeCapture(request, site)
 	case wire.ChangeFrontier:
 		return replyWith(c.changeFrontier(request, site))
+	case wire.JoinRows:
+		return replyWith(c.joinRows(request))
 	case wire.ExchangeCaptureMode:
 		return resultReply(wire.Result{Number: int64(conn.exchangeCaptureMode(request.Mode))})
 	case wire.NewGraph:

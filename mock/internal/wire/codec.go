@@ -46,6 +46,7 @@ const (
 	opEndCapture
 	opDescribeCapture
 	opChangeFrontier
+	opJoinRows
 	opExchangeCaptureMode
 	opNewGraph
 	opCloneGraph
@@ -227,6 +228,8 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readDescribeCapture(r)
 	case opChangeFrontier:
 		return readChangeFrontier(r)
+	case opJoinRows:
+		return readJoinRows(r)
 	case opExchangeCaptureMode:
 		return readExchangeCaptureMode(r)
 	case opNewGraph:
@@ -1219,6 +1222,23 @@ func readChangeFrontier(r *fieldReader) (v ChangeFrontier) {
 	v.Stream = readWord[uint64](r, "ChangeFrontier.Stream")
 	v.Nodes = readSlice(r, "ChangeFrontier.Nodes", 8, readNodeRef)
 	v.Replace = r.bool("ChangeFrontier.Replace")
+	return v
+}
+
+// Title implements [Request].
+func (JoinRows) Title() string { return "" }
+
+func (JoinRows) op() op { return opJoinRows }
+
+func (v JoinRows) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	frame = appendWord(frame, v.Rows)
+	return frame
+}
+
+func readJoinRows(r *fieldReader) (v JoinRows) {
+	v.Stream = readWord[uint64](r, "JoinRows.Stream")
+	v.Rows = readWord[int](r, "JoinRows.Rows")
 	return v
 }
 

@@ -74,6 +74,14 @@ type ChangeFrontier struct {
 	Replace bool
 }
 
+// JoinRows makes one node of the latest that a capturing stream has recorded, which are the rows of one copy or fill.
+//
+//wire:request
+type JoinRows struct {
+	Stream uint64
+	Rows   int
+}
+
 // ExchangeCaptureMode sets the thread's mode, and is answered with the one before in [Result.Number].
 //
 //wire:request

@@ -118,6 +118,12 @@ static bool fits_pitch(size_t width, size_t height, size_t pitch, site where) {
     return false;
 }
 
+/* In a capture, each row has become a node, where CUDA makes one of them all. */
+static enum status join_rows(size_t width, size_t height, void *stream, site where) {
+    if (width == 0 || height <= 1 || !acmock_is_capturing(stream)) return STATUS_OK;
+    return ASK(join_rows, where, .stream = stream_handle(stream), .rows = (int64_t)height).status;
+}
+
 static enum status sync_both(int to_gpu, int from_gpu, site where) {
     enum status status = acmock_device_sync(from_gpu, where);
     return status != STATUS_OK ? status : acmock_device_sync(to_gpu, where);
@@ -142,6 +148,7 @@ enum status acmock_copy_rows(struct copied_rows rows, void *stream, enum synchro
         const void *from = (const void *)((uintptr_t)rows.from + row * rows.from_pitch);
         status = (synchrony == ASYNCHRONOUS ? copy_async : acmock_copy)(to, from, rows.width, stream, where);
     }
+    if (status == STATUS_OK) status = join_rows(rows.width, rows.height, stream, where);
     if (status == STATUS_OK && synchrony == SYNCHRONOUS && (touches_host || is_peer_copy)) status = acmock_stream_sync(stream, where);
     return status;
 }
@@ -183,6 +190,7 @@ enum status acmock_fill_rows(struct filled_rows rows, void *stream, enum synchro
                      .pattern = rows.pattern, .pattern_size = (int64_t)rows.pattern_size)
                      .status;
     }
+    if (status == STATUS_OK) status = join_rows(width, rows.height, stream, where);
     if (status == STATUS_OK && synchrony == SYNCHRONOUS && !is_on_gpu(rows.to)) status = acmock_stream_sync(stream, where);
     return status;
 }

@@ -156,6 +156,21 @@ static cudaGraph_t fills(int byte, int count) {
     return end();
 }
 
+static void rows_are_one_node(void) {
+    enum { WIDTH = sizeof(int), ROWS = 3 };
+    size_t count;
+    begin();
+    OK(cudaMemset2DAsync(device, 2 * WIDTH, 6, WIDTH, ROWS, stream));
+    OK(cudaMemcpy2DAsync(other, WIDTH, device, 2 * WIDTH, WIDTH, ROWS, cudaMemcpyDeviceToDevice, stream));
+    cudaGraph_t graph = end();
+    EXPECT(cudaGraphGetNodes(graph, NULL, &count) == cudaSuccess && count == 2);
+    EXPECT(cudaGraphGetEdges(graph, NULL, NULL, NO_EDGE_DATA &count) == cudaSuccess && count == 1);
+    cudaGraphExec_t exec = instantiate(graph, 0);
+    OK(cudaGraphLaunch(exec, stream));
+    for (int row = 0; row < ROWS; row++) EXPECT(first_of(other + row) == 0x06060606);
+    OK(cudaGraphExecDestroy(exec));
+}
+
 static void a_graph_in_dot(void) {
     char path[32], text[256] = {0};
     int ends[2], first, second, from, to;
@@ -374,6 +389,7 @@ int main(void) {
     host_functions();
     an_event_of_another_process();
     fork_and_join();
+    rows_are_one_node();
     a_graph_in_dot();
     updates();
     explicit_nodes();
