@@ -60,3 +60,19 @@ func TestKernelsAreSkippedOnlyOnRequest(t *testing.T) {
 	g.Expect(output).To(BeEmpty())
 	expectGoldenFindings(t, "wrong-launches", err)
 }
+
+func TestWhatGraphUsageModeForbidsIsNamedUnlessTheVariableOverridesIt(t *testing.T) {
+	t.Parallel()
+	const path = "testdata/calls/graph_usage.c"
+	g := NewWithT(t)
+	strict, flags := sanitizedIfPossible(t)
+	program := compile(t, path, flags...)
+	g.Expect(strict.run(t, program, "threads", "all")).To(MatchRegexp(allRanksAreRight))
+	for _, c := range callCasesIn(t, path) {
+		t.Run(c.name, func(t *testing.T) { c.expectNamed(t, strict, program, "threads") })
+	}
+	program = compile(t, path)
+	_, err := run(t, nil, "env", "NCCL_GRAPH_MIXING_SUPPORT=0", program, "threads", "mode_1_needs_a_sync_after_a_graph")
+	expectOneFinding(t, err, []string{`^rank 2: .* has turned mixing off`})
+	g.Expect(run(t, nil, "env", "NCCL_GRAPH_MIXING_SUPPORT=1", program, "threads", "all", "wrong")).To(MatchRegexp(allRanksAreRight))
+}

@@ -93,6 +93,16 @@ enum one_sided_kind {
     ONE_SIDED_WAIT = 3,
 };
 
+/* GraphUsage is what a communicator's config and NCCL's variables let a program do with graphs. */
+enum graph_usage {
+    /* GraphsMixed is NCCL's default, which allows anything. */
+    GRAPHS_MIXED = 0,
+    /* GraphsUnmixed allows no other call beside a graph's. */
+    GRAPHS_UNMIXED = 1,
+    /* GraphsForbidden allows no capture. */
+    GRAPHS_FORBIDDEN = 2,
+};
+
 /* The variables by which a drop-in library knows the running test. */
 /* TestVariable holds its name. Any framework may set it. */
 #define TEST_VARIABLE "ALLCHECK_CURRENT_TEST"
@@ -913,13 +923,15 @@ struct connect_request {
     int64_t gpu;
     /* IDHash is a hash of the ids that follow the first in a scalable init, or 0 if there are none. */
     int64_t id_hash;
+    int64_t graphs; /* enum graph_usage */
 };
-_Static_assert(sizeof(struct connect_request) == 40, "the size of Connect");
+_Static_assert(sizeof(struct connect_request) == 48, "the size of Connect");
 _Static_assert(offsetof(struct connect_request, id) == 0, "the place of ID");
 _Static_assert(offsetof(struct connect_request, rank) == 8, "the place of Rank");
 _Static_assert(offsetof(struct connect_request, size) == 16, "the place of Size");
 _Static_assert(offsetof(struct connect_request, gpu) == 24, "the place of GPU");
 _Static_assert(offsetof(struct connect_request, id_hash) == 32, "the place of IDHash");
+_Static_assert(offsetof(struct connect_request, graphs) == 40, "the place of Graphs");
 
 static inline void put_connect_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct connect_request)); }
 

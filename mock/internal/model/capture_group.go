@@ -125,6 +125,7 @@ func (c *client) recordPart(part *groupPart, isInProgress bool) {
 	for _, next := range part.calls {
 		if next.member != nil {
 			kind = wire.NodeKernel
+			reportForbiddenCapture(next)
 			work.numbers = append(work.numbers, c.captures.count(next))
 			work.members = withNew(work.members, []*member{next.member})
 			work.registrations = withNew(work.registrations, next.registrations())

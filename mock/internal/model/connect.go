@@ -55,6 +55,7 @@ func (conn *connection) connect(request wire.Connect, site string) Reply {
 		conn.thread.joined = append(conn.thread.joined, device)
 	}
 	m := device.newMember(g.formed, site)
+	m.extras.graphUsage = request.Graphs
 	g.addMember(m, request.Rank)
 	if g.joined == len(g.members) {
 		conn.model.spend(request.ID)

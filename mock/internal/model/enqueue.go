@@ -22,6 +22,7 @@ func (c *client) issueGroup(request wire.Enqueue, effects []faults.Effect) ([]*c
 	if err := c.checkRaces(calls); err != nil {
 		return nil, err
 	}
+	reportMixing(calls)
 	c.model.issue(calls)
 	return calls, nil
 }

@@ -22,6 +22,8 @@ type memberExtras struct {
 	overlapTitles map[string]bool
 	// signals holds those that other ranks raise for it.
 	signals map[channel]*signal
+	// graphUsage is known only for a member that an init has made.
+	graphUsage wire.GraphUsage
 }
 
 // issue puts a group's checked calls in their streams and their matches, and fails any deadlock that this makes.

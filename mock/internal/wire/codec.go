@@ -130,6 +130,7 @@ const (
 	lastMode          = ModePoll
 	lastScalarKind    = ScalarInMemory
 	lastOneSidedKind  = OneSidedWait
+	lastGraphUsage    = GraphsForbidden
 	lastCaptureMode   = CaptureRelaxed
 	lastCaptureState  = CaptureInvalidated
 	lastUpdateOutcome = UpdateParametersChanged
@@ -810,6 +811,7 @@ func (v Connect) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Size)
 	frame = appendWord(frame, v.GPU)
 	frame = appendWord(frame, v.IDHash)
+	frame = appendWord(frame, v.Graphs)
 	return frame
 }
 
@@ -819,6 +821,7 @@ func readConnect(r *fieldReader) (v Connect) {
 	v.Size = readWord[int](r, "Connect.Size")
 	v.GPU = readWord[ccl.Location](r, "Connect.GPU")
 	v.IDHash = readWord[int64](r, "Connect.IDHash")
+	v.Graphs = readEnum(r, "Connect.Graphs", lastGraphUsage)
 	return v
 }
 

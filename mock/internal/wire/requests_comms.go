@@ -29,7 +29,20 @@ type Connect struct {
 	GPU  ccl.Location
 	// IDHash is a hash of the ids that follow the first in a scalable init, or 0 if there are none.
 	IDHash int64
+	Graphs GraphUsage
 }
+
+// GraphUsage is what a communicator's config and NCCL's variables let a program do with graphs.
+type GraphUsage int
+
+const (
+	// GraphsMixed is NCCL's default, which allows anything.
+	GraphsMixed GraphUsage = iota
+	// GraphsUnmixed allows no other call beside a graph's.
+	GraphsUnmixed
+	// GraphsForbidden allows no capture.
+	GraphsForbidden
+)
 
 // Split starts a split of a communicator without waiting for its other ranks.
 // It is answered with the new communicator in [Result.Handle], which is ready once [AwaitComm] has succeeded.

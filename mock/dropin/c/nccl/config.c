@@ -1,5 +1,8 @@
 #include "config.h"
 
+#include <pthread.h>
+#include <stdlib.h>
+
 /* FIELD(name, the first version of a config in which NCCL reads it, least value, greatest value) */
 #define FIELDS(FIELD) \
     FIELD(blocking, 21400, 0, 1) \
@@ -57,6 +60,11 @@ static void report_out_of_range(const struct field *field, int value, site where
 
 static int or_default(int value, int fallback) { return value != NCCL_CONFIG_UNDEF_INT ? value : fallback; }
 
+static enum graph_usage usage_of_mode(int mode) {
+    if (mode == 0) return GRAPHS_FORBIDDEN;
+    return mode == 1 ? GRAPHS_UNMIXED : GRAPHS_MIXED;
+}
+
 bool config_read(const ncclConfig_t *given, struct settings *settings, site where) {
     if (given == NULL) return true;
     ncclConfig_t config = complete(given);
@@ -81,5 +89,23 @@ bool config_read(const ncclConfig_t *given, struct settings *settings, site wher
     settings->rma.contexts = or_default(config.numRmaCtx, defaults.rma.contexts);
     settings->rma.signals = or_default(config.numRmaSig, defaults.rma.signals);
     settings->rma.is_eager = or_default(config.rmaEagerInit, defaults.rma.is_eager);
+    settings->graphs = usage_of_mode(config.graphUsageMode);
     return true;
+}
+
+static long mixing_support = -1;
+
+static void read_mixing_support(void) {
+    const char *text = getenv("NCCL_GRAPH_MIXING_SUPPORT");
+    if (text == NULL) return;
+    char *end;
+    long value = strtol(text, &end, 0);
+    if (end != text) mixing_support = value;
+}
+
+enum graph_usage config_graph_usage(struct settings settings) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_mixing_support);
+    if (mixing_support == 0) return GRAPHS_UNMIXED;
+    return mixing_support == 1 ? GRAPHS_MIXED : settings.graphs;
 }

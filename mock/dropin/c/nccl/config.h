@@ -14,11 +14,15 @@ struct rma {
 struct settings {
     bool blocking, shares_in_split, shares_in_shrink;
     struct rma rma;
+    enum graph_usage graphs;
 };
 
 #define DEFAULT_SETTINGS ((struct settings){.blocking = true, .rma = {.contexts = 1, .signals = 1}})
 
 /* Returns whether NCCL would take the config, and reports it otherwise. On success it replaces *settings, unless the config is NULL. */
 HIDDEN bool config_read(const ncclConfig_t *config, struct settings *settings, site where);
+
+/* NCCL_GRAPH_MIXING_SUPPORT overrides the settings. As in NCCL, it is read only once. */
+HIDDEN enum graph_usage config_graph_usage(struct settings settings);
 
 #endif

@@ -50,6 +50,7 @@ static ncclResult_t init(ncclComm_t *output, struct init given, site where) {
 
     struct ncclComm *comm = comm_new((int)request->gpu, given.settings);
     comm->init.request = *request;
+    comm->init.request.graphs = config_graph_usage(given.settings);
     comm->init.where = where;
     comm->init.output = output;
     comm->queued = FORMING;
