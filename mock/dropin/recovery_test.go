@@ -76,6 +76,7 @@ func TestAProgramCanRecoverAndIsNamedIfItDoesNot(t *testing.T) {
 		{name: "injected_error", fault: "kill:rank=2,at=2", survivors: 2, mistake: `a sync at @ cannot end: rank 2 exited or was killed, so call 2`},
 		{name: "injected_error", fault: "cut-off:rank=2,at=2", mistake: `a sync at @ cannot end: rank 2 was cut off by --mock-fault, so call 2`},
 		{name: "injected_stall", fault: "stall:rank=2,at=2", mistake: `a sync at @ cannot end: rank 2 was stalled by --mock-fault, so call 2`},
+		{name: "injected_into_graph", fault: "kill:rank=2,at=2", survivors: 2},
 		{name: "injected_pause", fault: "stall:rank=2,at=2,delay=100ms"},
 	})
 }

@@ -249,6 +249,39 @@ static void injected_stall(void) {
     start_afresh(RANKS);
 }
 
+static void *abort_on_error(void *comm) {
+    while (settle(comm) == ncclSuccess) nap();
+    CHECK(ncclCommAbort(comm));
+    return NULL;
+}
+
+/* The second call is the graph's second launch. Later launches follow the async error and the watchdog's abort, which waits for the graph. */
+static void injected_into_graph(void) {
+    ncclComm_t comm = join(0, RANKS);
+    cudaGraph_t graph;
+    cudaGraphExec_t step;
+    pthread_t thread;
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+    start_sum(comm);
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    CHECK(cudaGraphInstantiate(&step, graph, 0));
+    CHECK(cudaGraphLaunch(step, stream));
+    CHECK(cudaStreamSynchronize(stream));
+    meet(RANKS);
+    CHECK(cudaGraphLaunch(step, stream));
+    if (rank == 0) {
+        EXPECT(poll_stream(comm), ncclRemoteError);
+        CHECK(cudaGraphLaunch(step, stream));
+    }
+    CHECK(pthread_create(&thread, NULL, abort_on_error, comm));
+    CHECK(cudaStreamSynchronize(stream));
+    CHECK(cudaGraphLaunch(step, stream));
+    CHECK(cudaStreamSynchronize(stream));
+    CHECK(cudaGraphExecDestroy(step));
+    CHECK(cudaGraphDestroy(graph));
+    CHECK(pthread_join(thread, NULL));
+}
+
 static void injected_pause(void) {
     ncclComm_t comm = join(0, RANKS);
     for (int step = 0; step < 3; step++) expect_sum(comm, 07);
@@ -260,4 +293,5 @@ SCENARIOS(SCENARIO(killed_rank), SCENARIO(sync_on_killed_rank), SCENARIO(destroy
           SCENARIO(shrink_around_straggler), SCENARIO(watchdog_aborts), SCENARIO(watchdog_revokes), SCENARIO(call_after_revoke),
           SCENARIO(finalize_after_revoke), SCENARIO(abort_an_init), SCENARIO(abort_a_split), SCENARIO(differ_then_abort),
           SCENARIO(skip_then_abort), SCENARIO(leak_then_vanish), {"restarted_job", restarted_job, run_twice},
-          SCENARIO(shrink_before_straggler), SCENARIO(injected_error), SCENARIO(injected_stall), SCENARIO(injected_pause))
+          SCENARIO(shrink_before_straggler), SCENARIO(injected_error), SCENARIO(injected_stall), SCENARIO(injected_pause),
+          SCENARIO(injected_into_graph))

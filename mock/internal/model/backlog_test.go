@@ -1,11 +1,13 @@
 package model
 
 import (
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 func TestAProgramThatRunsFarAheadWaitsForTheOtherRanks(t *testing.T) {
@@ -25,4 +27,14 @@ func TestAProgramThatRunsFarAheadWaitsForTheOtherRanks(t *testing.T) {
 		g.Expect(behind.enqueue(second)).To(Succeed())
 	}
 	g.Expect(ahead.takeReply().Err).To(Succeed())
+}
+
+// Its own host function might be what the graph's first calls wait for, and only the reply starts that.
+func TestALaunchOfAVeryLargeGraphIsAnswered(t *testing.T) {
+	m := newJob(t, 2, Config{})
+	defer m.shutDown()
+	p := m.ranks[0]
+	m.model.clients[p.hello.Token].isProgram = true
+	exec := p.captureCalls(slices.Repeat([]wire.Call{p.call(ccl.AllReduce)}, 2*backlogStep+1)...)
+	NewWithT(t).Expect(p.launch(exec)).To(Succeed())
 }

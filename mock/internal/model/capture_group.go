@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/mock/internal/faults"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
@@ -24,12 +23,11 @@ type groupPart struct {
 	device  *deviceContext
 	streams []*stream
 	request wire.Enqueue
-	effects []faults.Effect
 	calls   []*call
 }
 
 // recordGroup makes a node of a group's calls for each capture and GPU, and issues any others.
-func (c *client) recordGroup(request wire.Enqueue, effects []faults.Effect) Reply {
+func (c *client) recordGroup(request wire.Enqueue) Reply {
 	isCaptured := false
 	for _, requested := range request.Calls {
 		s, reply := c.capturingStream(requested.Stream, action{name: requested.Kind.String(), site: requested.Site})
@@ -41,14 +39,14 @@ func (c *client) recordGroup(request wire.Enqueue, effects []faults.Effect) Repl
 	if !isCaptured {
 		return unhandled
 	}
-	parts, err := c.splitGroup(request, effects)
+	parts, err := c.splitGroup(request)
 	if err != nil {
 		return replyWith(err)
 	}
 	for _, part := range parts {
 		if part.capture != nil {
 			c.recordPart(part, request.InProgress)
-		} else if err := c.enqueue(part.request, part.effects); err != nil {
+		} else if err := c.enqueue(part.request, nil); err != nil {
 			return replyWith(err)
 		}
 	}
@@ -56,7 +54,7 @@ func (c *client) recordGroup(request wire.Enqueue, effects []faults.Effect) Repl
 }
 
 // splitGroup returns the parts of a group, if nothing is wrong with it.
-func (c *client) splitGroup(request wire.Enqueue, effects []faults.Effect) ([]*groupPart, error) {
+func (c *client) splitGroup(request wire.Enqueue) ([]*groupPart, error) {
 	var buffers []uint64
 	for _, requested := range request.Calls {
 		buffers = append(buffers, requested.Send.Buffer, requested.Recv.Buffer, requested.Scalar.Memory.Buffer)
@@ -79,14 +77,11 @@ func (c *client) splitGroup(request wire.Enqueue, effects []faults.Effect) ([]*g
 		}
 		return parts[i]
 	}
-	for i, requested := range request.Calls {
+	for _, requested := range request.Calls {
 		s, _ := c.objects[requested.Stream].(*stream) // it has been checked
 		part := partOf(s)
 		part.streams = withNew(part.streams, []*stream{s})
 		part.request.Calls = append(part.request.Calls, requested)
-		if effects != nil {
-			part.effects = append(part.effects, effects[i])
-		}
 	}
 	for _, next := range calls {
 		part := partOf(next.stream)
@@ -120,7 +115,7 @@ func (c *client) recordPart(part *groupPart, isInProgress bool) {
 	if len(part.calls) == 0 {
 		return
 	}
-	work := captured{request: part.request, site: part.calls[0].site, effects: part.effects}
+	work := captured{request: part.request, site: part.calls[0].site}
 	kind := wire.NodeCopy
 	for _, next := range part.calls {
 		if next.member != nil {

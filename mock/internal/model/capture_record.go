@@ -3,7 +3,6 @@ package model
 import (
 	"slices"
 
-	"github.com/allcheck/allcheck/mock/internal/faults"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
@@ -14,7 +13,6 @@ type captured struct {
 	// memory is what it allocates, if it is a stream-ordered allocation.
 	memory *graphMemory
 	// The rest is for a group of calls. numbers has [call.graph] for each that is on a communicator, and not empty.
-	effects []faults.Effect
 	numbers []int
 	members []*member
 	// registrations are those that its buffers lay in, on which NCCL's captured work relies.
@@ -38,7 +36,7 @@ func (conn *connection) recordRequest(r *request) Reply {
 	c := conn.client
 	switch request := r.Request.(type) {
 	case wire.Enqueue:
-		return c.recordGroup(request, r.fault.effects)
+		return c.recordGroup(request)
 	case wire.AsyncError:
 		c.seeCapturedLaunch(request.Comm)
 		return unhandled

@@ -130,7 +130,7 @@ func (c *client) findReadyMember(handle uint64, act action) (*member, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case m.toldErr != nil:
+	case m.toldErr != nil && !c.captures.isReplaying: // CUDA launches a graph whatever NCCL knows
 		return nil, m.toldErr
 	case m.suspendedAt != nil:
 		return nil, c.misuse(suspendedComm, act, "the communicator was suspended%s, and has not been resumed", at(*m.suspendedAt))

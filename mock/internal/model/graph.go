@@ -153,7 +153,7 @@ func (g *graph) dispose() {
 // dispose leaves no note of the node's handle, since a graph may have very many.
 func (n *node) dispose() {
 	c := n.graph.device.client
-	delete(c.objects, n.handle)
+	c.forget(n.handle)
 	n.disposeChild()
 	n.graph = nil
 }
@@ -161,7 +161,7 @@ func (n *node) dispose() {
 func (work nodeWork) disposeChild() {
 	if g := work.child; g != nil {
 		g.dispose()
-		delete(g.device.client.objects, g.handle)
+		g.device.client.forget(g.handle)
 	}
 }
 

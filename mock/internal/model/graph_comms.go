@@ -16,12 +16,16 @@ func (conn *connection) checkGraphsAreGone(r *request) {
 	for _, m := range ending {
 		holder := conn.client.graphThatHolds(m, conn.thread)
 		delete(conn.client.captures.counts, m)
-		if holder.What == "" || m.failure() != nil && conn.client.mayGiveUp() {
+		if holder.What == "" || !m.isKeptByGraphs() || m.failure() != nil && conn.client.mayGiveUp() {
 			continue
 		}
 		_ = conn.client.record(outlivedBy(holder, m, action{name: name, site: r.Site}, "would wait for ever")) // the mock need not wait
 	}
 }
+
+// isKeptByGraphs reports whether NCCL would wait for a graph that has captured one of the member's calls.
+// With one rank it only copies or scales (taskAppend in its enqueue.cc), and keeps nothing in the graph.
+func (m *member) isKeptByGraphs() bool { return m.comm != nil && len(m.comm.members) > 1 }
 
 // outlivedBy returns the finding for a graph that holds up the end of the member. The wait is as in "would wait for ever".
 func outlivedBy(holder trace.Resource, m *member, act action, wait string) error {

@@ -27,7 +27,7 @@ func (c *client) takeWork(given wire.NodeWork, act action) (nodeWork, error) {
 		work.requests = append(work.requests, n.requests...)
 	}
 	s.capture.stop()
-	delete(c.objects, s.handle)
+	c.forget(s.handle)
 	if given.Kind != wire.NodeChild {
 		return work, nil
 	}

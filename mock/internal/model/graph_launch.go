@@ -145,6 +145,10 @@ func (conn *connection) replay(work *captured, lane *stream, freesFirst bool) er
 	if !isGroup {
 		return conn.handle(&request{Envelope: wire.Envelope{Request: work.request, Site: work.site}}).Err
 	}
+	// NCCL's abort waits for the graph, whose kernels find the flag and return. A launch cannot help racing with a watchdog.
+	if slices.ContainsFunc(work.members, (*member).isAborted) {
+		return nil
+	}
 	for _, handle := range work.registrations {
 		act := action{name: group.Calls[0].Kind.String(), site: work.site}
 		if _, err := find[object](c, handle, "registration of its buffer", act); err != nil {
@@ -160,7 +164,7 @@ func (conn *connection) replay(work *captured, lane *stream, freesFirst bool) er
 		numbers = numbers[1:]
 		return number
 	}
-	return c.enqueue(group, work.effects)
+	return c.enqueueUnderFault(group)
 }
 
 // remarkOnSeveralRanks passes on the warning of NCCL's guide, if the one thread of a process launches calls for one of several ranks.

@@ -41,9 +41,9 @@ func (conn *connection) handleCommEnd(r *request) Reply {
 	return unhandled
 }
 
-// graphThatDelays describes a graph of any thread's for which NCCL would wait. With one rank it copies, and keeps nothing in a graph.
+// graphThatDelays describes a graph of any thread's for which NCCL would wait.
 func (c *client) graphThatDelays(m *member) trace.Resource {
-	if m.comm == nil || len(m.comm.members) == 1 {
+	if !m.isKeptByGraphs() {
 		return trace.Resource{}
 	}
 	return c.graphThatHolds(m, nil)

@@ -21,29 +21,58 @@ type injection struct {
 }
 
 // inject lets the fault at the calls of a request, whose arguments it may change. It spares any that will be refused.
+// Calls that are being captured meet it at each launch of their graph instead.
 func (c *client) inject(r *request) {
-	enqueue, ok := r.Request.(wire.Enqueue)
-	if !ok || c.model.config.Fault == nil {
+	if c.model.config.Fault == nil {
 		return
 	}
+	if enqueue, ok := r.Request.(wire.Enqueue); ok && !slices.ContainsFunc(enqueue.Calls, c.isForCapture) {
+		r.Request, r.fault = c.injectInto(enqueue)
+	}
+}
+
+func (c *client) isForCapture(requested wire.Call) bool {
+	s, ok := c.objects[requested.Stream].(*stream)
+	return ok && s.capture != nil
+}
+
+// enqueueUnderFault issues a group of a graph's. The rank crashes or hangs at the launch if the fault says so, but is not delayed.
+func (c *client) enqueueUnderFault(group wire.Enqueue) error {
+	if c.model.config.Fault == nil {
+		return c.enqueue(group, nil)
+	}
+	struck, fault := c.injectInto(group)
+	switch {
+	case fault.crash:
+		return wire.ErrCrash
+	case fault.hang:
+		return errReplyLater
+	default:
+		return c.enqueue(struck, fault.effects)
+	}
+}
+
+// injectInto returns the group as the fault leaves it, and what else the fault does.
+func (c *client) injectInto(enqueue wire.Enqueue) (wire.Enqueue, injection) {
+	var fault injection
 	group := make([]ccl.Call, len(enqueue.Calls))
 	for i, requested := range enqueue.Calls {
 		group[i] = requested.ToCCL()
 	}
 	enqueue.Calls = slices.Clone(enqueue.Calls)
-	r.fault.effects = make([]faults.Effect, len(group))
+	fault.effects = make([]faults.Effect, len(group))
 	for i := range group {
 		struck, effect := c.strike(group, i)
 		enqueue.Calls[i] = enqueue.Calls[i].With(struck)
-		r.fault.effects[i] = effect
-		r.fault.delay = max(r.fault.delay, effect.Delay)
-		r.fault.hang = r.fault.hang || effect.Hang
-		r.fault.crash = r.fault.crash || effect.Crash
+		fault.effects[i] = effect
+		fault.delay = max(fault.delay, effect.Delay)
+		fault.hang = fault.hang || effect.Hang
+		fault.crash = fault.crash || effect.Crash
 		if effect.Outage != faults.NoOutage {
 			c.noteOutage(effect, action{call: &call{Call: struck, site: enqueue.Calls[i].Site}})
 		}
 	}
-	r.Request = enqueue
+	return enqueue, fault
 }
 
 // strike returns one call of a group as the fault leaves it, and what else the fault does to it.

@@ -41,6 +41,7 @@ var (
 // describeLoss is as in "rank 1 aborted the communicator at train.c:88".
 func (m *member) describeLoss() string { return m.name() + " " + m.loss.how + at(m.loss.site) }
 
+func (m *member) isAborted() bool { return m.loss != nil && m.loss.kind == byAbort }
 func (m *member) isRevoked() bool { return m.loss != nil && m.loss.kind == byRevoke }
 
 // lose strands the calls that need the member, now or later.

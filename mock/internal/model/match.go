@@ -117,7 +117,9 @@ func (g *comm) join(c *call) (isAwaited bool) {
 		c.finish(g.err)
 		return false
 	}
-	c.client().backlog.count(c.operation)
+	if owner := c.client(); !owner.captures.isReplaying { // a graph's launches have a limit of their own
+		owner.backlog.count(c.operation)
+	}
 	c.member.sufferFault(c)
 	key, slot := c.member.nextSlot(c)
 	m, isAwaited := g.open[key]

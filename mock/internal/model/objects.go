@@ -48,6 +48,11 @@ func (c *client) release(handle uint64, how, site string) {
 		clear(c.released)
 	}
 	c.released[handle] = releaseNote{how: how, site: site, context: o.context(c)}
+	c.forget(handle)
+}
+
+// forget ends the handle, and keeps no note of it.
+func (c *client) forget(handle uint64) {
 	delete(c.objects, handle)
 	delete(c.tests.ofObject, handle)
 }

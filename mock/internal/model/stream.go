@@ -62,7 +62,7 @@ func (c *client) destroyStream(request wire.DestroyStream, site string) error {
 // retire lets go of what a stream holds as its handle ends. A capture that began on it can then never be ended.
 func (s *stream) retire() {
 	for _, lane := range s.lanes {
-		delete(s.device.client.objects, lane.handle)
+		s.device.client.forget(lane.handle)
 	}
 	if s.capture != nil && s.capture.origin == s {
 		s.capture.abandon()

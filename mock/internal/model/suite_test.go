@@ -23,10 +23,10 @@ func (m *machine) newSuiteProcess(test string, ancestors ...*process) *process {
 }
 
 // newSuiteRanks returns such processes, each with a stream and a communicator of them all.
-func (m *machine) newSuiteRanks(size int, test string, ancestors ...*process) []*process {
+func (m *machine) newSuiteRanks(size int, test string) []*process {
 	var ranks []*process
 	for rank := range size {
-		p := m.newSuiteProcess(test, ancestors...)
+		p := m.newSuiteProcess(test)
 		p.rank = rank
 		p.gpu = ccl.Location(rank)
 		p.streams[0] = p.create(wire.NewStream{GPU: p.gpu})

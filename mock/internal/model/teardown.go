@@ -16,7 +16,7 @@ func (g *comm) warnOfUnmatchedCall() {
 	if !g.hasLoss || g.err != nil || g.model.hasInjectedLoss {
 		return
 	}
-	hasNotAborted := func(m *member) bool { return m.loss == nil || m.loss.kind != byAbort }
+	hasNotAborted := func(m *member) bool { return !m.isAborted() }
 	if slices.ContainsFunc(g.members, hasNotAborted) {
 		return
 	}

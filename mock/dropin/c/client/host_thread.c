@@ -2,11 +2,11 @@
 #include "host_thread.h"
 
 #include <pthread.h>
-#include <signal.h>
 
 #include "memory.h"
 #include "pageable.h"
 #include "results.h"
+#include "threads.h"
 
 /* The mutex guards the two flags. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -75,24 +75,10 @@ static void *serve(void *unused UNUSED) {
     return NULL;
 }
 
-/* The thread takes none of the signals that are sent to the process. */
-static bool start(void) {
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    pthread_t thread;
-    bool has_started = pthread_create(&thread, NULL, serve, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (has_started) pthread_detach(thread);
-    return has_started;
-}
-
 struct reply waking_host(struct reply reply) {
     if (!reply.result.wakes_host) return reply;
     lock();
-    if (!is_started) is_started = start();
+    if (!is_started) is_started = acmock_start_thread(serve, NULL);
     if (!is_started) reply.status = STATUS_NO_MEMORY;
     should_ask = true;
     pthread_cond_signal(&woken);

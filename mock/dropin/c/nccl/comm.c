@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "child.h"
 #include "errors.h"
 #include "exit.h"
 
@@ -155,10 +154,26 @@ static enum status finish_forming(struct ncclComm *comm, enum mode mode, site wh
     return status;
 }
 
+void comm_store_child(struct ncclComm *parent) {
+    struct ncclComm *child = parent->split.child;
+    parent->split.is_stored = true;
+    __atomic_store_n(parent->split.output, child->size > 0 ? child : NULL, __ATOMIC_RELEASE);
+}
+
+static enum status finish_splitting(struct ncclComm *parent, enum mode mode, site where) {
+    if (parent->split.is_stored) return STATUS_OK; /* the program may have destroyed it since */
+    struct ncclComm *child = parent->split.child;
+    enum status status = comm_await(child, mode, where);
+    if (status == STATUS_NOT_READY) return status;
+    if (status != STATUS_OK && !__atomic_load_n(&parent->is_aborted, __ATOMIC_ACQUIRE)) ASK(abort_comm, where, .comm = child->handle);
+    comm_store_child(parent);
+    return status;
+}
+
 static enum status finish_activity(struct ncclComm *comm, enum mode mode, site where) {
     switch (comm->activity) {
     case FORMING: return finish_forming(comm, mode, where);
-    case SPLITTING: return child_finish(comm, mode, where);
+    case SPLITTING: return finish_splitting(comm, mode, where);
     case FINALIZING: return ASK(finalize_comm, where, .comm = comm->handle, .mode = mode).status;
     case REVOKING: return STATUS_OK;
     case LAUNCHING: return ASK(await_launch, where, .comm = comm->handle, .mode = mode).status;

@@ -94,6 +94,9 @@ HIDDEN ncclResult_t comm_finish(struct ncclComm *comm, enum mode mode, site wher
 /* Asks the hub whether the communicator has formed and is still sound. The first success sets its rank and size. */
 HIDDEN enum status comm_await(struct ncclComm *comm, enum mode mode, site where);
 
+/* Puts the child of a split or a shrink that is over, or NULL if there is none, where the caller wants it. */
+HIDDEN void comm_store_child(struct ncclComm *parent);
+
 /* Returns a hash of the bytes, which is 0 if there are none. */
 HIDDEN int64_t hash_of(const void *bytes, size_t size);
 

@@ -28,6 +28,7 @@ CASE(a_small_upload_is_no_sync) {
 /* want: ^rank 1: copy.* at @2: fill.* at @1 writes its .* on another stream */
 CASE(a_plain_copy_between_gpus_is_ordered_on_both) {
     int *far, value;
+    if (r->number != 1) return; /* threads share a GPU's default stream, so another rank's sync would hide the mistake */
     CHECK(cudaSetDevice(RANKS) || cudaMalloc((void **)&far, BYTES));
     CHECK(cudaMemsetAsync(far, 1, BYTES, NULL)); /* @1 */
     CHECK(cudaSetDevice(r->number));
