@@ -30,7 +30,7 @@ func TestTheReportsNameWhatNCCLChoseAndTheUserKeepsTheirLog(t *testing.T) {
 		folder := t.TempDir()
 		env := "NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=GRAPH NCCL_DEBUG_FILE=" + folder + "/nccl.%p"
 		result := onMock(t, "", env, "run --ranks 2 --focus ops:.reduce.sum --report-dir "+folder+onRig)
-		shown := `release ` + release + `\.3\S+; network Socket; transport P2P/\w+; algorithm (Ring|Tree)/LL`
+		shown := `release ` + release + `\.\d+\S+; network Socket; transport P2P/\w+; algorithm (Ring|Tree)/LL`
 		g.Expect(result).To(ends(0, `its log shows: `+shown))
 		g.Expect(reportIn(t, folder).Specs[0].Choices).To(And(HaveField("Networks", ConsistOf("Socket")), HaveField("Algorithms", HaveLen(1))))
 		g.Expect(fileText(t, folder, "junit.xml")).To(MatchRegexp(shown))

@@ -5,6 +5,7 @@ package gputest
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -43,7 +44,9 @@ func TestTheScriptOnTheRig(t *testing.T) {
 			passed("nccl-2/hardware_tests"), passed("nccl-2/suite"), `NCCL 2\.32\.\d+ from `+newest, `NCCL 2\.22\.\d+ from `+oldest,
 			`(?m)^No real GPU was tested\.\nPASSED`))
 		g.Expect(result).To(lacks(`skipped|shared_gpu|one GPU|(?i)real GPUs were`))
-		g.Expect(os.ReadFile(filepath.Join(out, "summary.txt"))).To(BeEquivalentTo(result.Output))
+		ofScript, ofMock, _ := strings.Cut(result.Output, "allcheck: warnings, which do not fail the run\n")
+		g.Expect(os.ReadFile(filepath.Join(out, "summary.txt"))).To(BeEquivalentTo(ofScript))
+		g.Expect(ofMock).To(MatchRegexp(`^(rank 1 never matched .* which was aborted: .*\n){2}$`), "the test of an abort does that, on each NCCL")
 		g.Expect(os.ReadFile(filepath.Join(out, "nccl-1/hardware_tests/output.log"))).To(MatchRegexp(`(?m)^--- PASS: TestHardwareEndsAWait`))
 		for _, check := range []string{"bench", "suite"} {
 			folder := filepath.Join(out, "nccl-1", check)

@@ -237,7 +237,7 @@ func TestTheComparisonCatchesAPlantedDifference(t *testing.T) {
 	}
 	for name, tc := range map[string]struct{ file, right, wrong string }{
 		"a wrong result":         {"nccl/group.c", "group\");\n        return ncclInvalidUsage", "group\");\n        return ncclInvalidArgument"},
-		"a wrong async state":    {"nccl/group.c", "if (!comm->blocking) comm->error = result;", "(void)comm;"},
+		"a wrong async state":    {"nccl/launch.c", "comm->error = result;", "comm->activity = IDLE;"},
 		"a needless in progress": {"nccl/group_rules.h", "comm->size > 1)", "comm->size > 0)"},
 	} {
 		t.Run(name, func(t *testing.T) {

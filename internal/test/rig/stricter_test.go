@@ -39,8 +39,6 @@ var stricterScripts = []script{
 	written("a PreMulSum of no known dtype, with its scalar on the GPU", 1, initBlocking, "ncclRedOpCreatePreMulSum scalar=device type=12"),
 	written("a registration that runs past its allocation", 1, initBlocking, allocate, "ncclCommRegister buffer=pool size=4000000"),
 	written("a wait for a negative number of signal descriptors", 1, initBlocking, allocate, registerWindow, "ncclWaitSignal count=-1"),
-	written("a shrink that excludes a rank which does not exist", 2, initBlocking, "ncclCommShrink into=1 exclude=5 on=0"),
-	written("a shrink that excludes a rank twice", 3, initBlocking, "ncclCommShrink into=1 exclude=2,2 on=0"),
 	written("a second `ncclCommGetUniqueId` before the grow", 1, initBlocking, "ncclCommGetUniqueId", "ncclCommGetUniqueId"),
 	written("a call on a suspended communicator", 2, initBlocking, "ncclAllReduce", "ncclCommSuspend", "ncclAllReduce"),
 	written("an init and calls in one group", 1, initBlocking, groupStart, initBlocking+" into=1", "ncclSend", "ncclRecv", groupEnd),

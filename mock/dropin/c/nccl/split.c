@@ -44,18 +44,26 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *outp
     return success_if_in_progress(group_add(comm, NULL, where));
 }
 
-/* The checks that NCCL makes of the list. The hub makes the rest. */
+static bool may_exclude_one(const struct ncclComm *comm, const int *ranks, int index, site where) {
+    int rank = ranks[index];
+    bool is_repeated = false;
+    for (int i = 0; i < index; i++) is_repeated = is_repeated || ranks[i] == rank;
+    if (rank < 0 || rank >= comm->size) acmock_refuse(where, "ncclCommShrink: it excludes rank %d, and the communicator's last rank is %d", rank, comm->size - 1);
+    else if (rank == comm->rank) acmock_refuse(where, "ncclCommShrink: a rank that is excluded must not call it");
+    else if (is_repeated) acmock_refuse(where, "ncclCommShrink: it excludes rank %d twice", rank);
+    else return true;
+    return false;
+}
+
+/* The checks that NCCL makes of the list. */
 static bool may_exclude(const struct ncclComm *comm, const int *ranks, int count, site where) {
     if (!is_given(ranks, "the list of ranks to exclude", "ncclCommShrink", where)) return false;
     if (count <= 0) {
         acmock_refuse(where, "ncclCommShrink: it excludes %d ranks, want at least 1", count);
         return false;
     }
-    for (int i = 0; i < count; i++) {
-        if (ranks[i] != comm->rank) continue;
-        acmock_refuse(where, "ncclCommShrink: a rank that is excluded must not call it");
-        return false;
-    }
+    for (int i = 0; i < count; i++)
+        if (!may_exclude_one(comm, ranks, i, where)) return false;
     return true;
 }
 
