@@ -45,21 +45,18 @@ func (c *client) unblock(w *wait) {
 	}
 }
 
-// breakDeadlock fails the communicators of a cycle that can be reached from the operation, if there is one.
+// breakDeadlock fails the communicators of each cycle that can be reached from the operation. One wait may close several.
 func (m *Model) breakDeadlock(from *operation) {
-	if m.inversions == 0 {
-		return
+	for m.inversions > 0 {
+		cycle := m.findCycle(from)
+		if cycle == nil {
+			return
+		}
+		// A mismatch is the better explanation, and may be the cause.
+		if !m.reportMismatches() {
+			m.failCycle(cycle)
+		}
 	}
-	cycle := m.findCycle(from)
-	if cycle == nil {
-		return
-	}
-	// A mismatch is the better explanation, and may be the cause.
-	if m.reportMismatches() {
-		m.breakDeadlock(from)
-		return
-	}
-	m.failCycle(cycle)
 }
 
 func (m *Model) failCycle(cycle []hop) {

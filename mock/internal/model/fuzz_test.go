@@ -125,6 +125,7 @@ func anyCycle(m *Model) []hop {
 // FuzzPrograms is [TestProgramsEndAsTheReferenceSays] for any seed.
 func FuzzPrograms(f *testing.F) {
 	f.Add(uint64(programSeeds))
+	f.Add(uint64(3335)) // one sync closes a cycle on each communicator
 	f.Fuzz(func(t *testing.T, seed uint64) {
 		if _, err := checkProgram(t, seed, nil); err != nil {
 			t.Fatal(err)
