@@ -34,7 +34,7 @@ func TestALaunchOfAVeryLargeGraphIsAnswered(t *testing.T) {
 	m := newJob(t, 2, Config{})
 	defer m.shutDown()
 	p := m.ranks[0]
-	m.model.clients[p.hello.Token].isProgram = true
+	m.makePrograms()
 	exec := p.captureCalls(slices.Repeat([]wire.Call{p.call(ccl.AllReduce)}, 2*backlogStep+1)...)
 	NewWithT(t).Expect(p.launch(exec)).To(Succeed())
 }

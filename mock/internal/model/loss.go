@@ -55,7 +55,7 @@ func (m *member) drop(why *loss) {
 	m.lose(why)
 	for _, open := range m.comm.openMatches() {
 		for _, c := range open.calls {
-			if c != nil && c.member == m && !c.over {
+			if m.isAwaiting(c) {
 				c.finish(ccl.Errorf(ccl.ErrAborted, "%s was cut short: %s", c, m.describeLoss()))
 				m.client().ending.hasCutCallShort = true
 			}
@@ -64,9 +64,11 @@ func (m *member) drop(why *loss) {
 	m.checkOwedMatches()
 }
 
+// isAwaiting reports whether a match's call, which may be nil, is the member's and has not ended.
+func (m *member) isAwaiting(c *call) bool { return c != nil && c.member == m && !c.over }
+
 func (m *member) hasPendingCall() bool {
-	isPending := func(c *call) bool { return c != nil && c.member == m && !c.over }
-	return slices.ContainsFunc(m.comm.openMatches(), func(open *match) bool { return slices.ContainsFunc(open.calls, isPending) })
+	return slices.ContainsFunc(m.comm.openMatches(), func(open *match) bool { return slices.ContainsFunc(open.calls, m.isAwaiting) })
 }
 
 // hasLost reports whether the member, which has a slot in the match, is lost to it.
@@ -131,7 +133,7 @@ func (m *member) strandedCalls() []*call {
 	}
 	var stranded []*call
 	for _, open := range m.comm.openMatches() {
-		i := slices.IndexFunc(open.calls, func(c *call) bool { return c != nil && c.member == m && !c.over && c.match == open })
+		i := slices.IndexFunc(open.calls, func(c *call) bool { return m.isAwaiting(c) && c.match == open })
 		if i >= 0 && open.lostMember() != nil {
 			stranded = append(stranded, open.calls[i])
 		}

@@ -183,6 +183,13 @@ func (m *machine) newProcess(rank int) *process {
 	return p
 }
 
+// makePrograms has the clients so far count as processes that call through the drop-in.
+func (m *machine) makePrograms() {
+	for _, c := range m.model.clients {
+		c.isProgram = true
+	}
+}
+
 // newThread returns another connection of the same client.
 func (p *process) newThread() *process {
 	other := *p

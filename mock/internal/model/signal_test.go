@@ -118,9 +118,7 @@ func TestAnAbortEndsAWaitAndTheSignalsBehindIt(t *testing.T) {
 	m := newJob(t, 2, Config{})
 	defer m.shutDown()
 	aborter, other := m.ranks[0], m.ranks[1]
-	for _, c := range m.model.clients {
-		c.isProgram = true
-	}
+	m.makePrograms()
 	g.Expect(aborter.enqueue(aborter.waitFor(1, 1))).To(Succeed())
 	g.Expect(aborter.enqueue(aborter.signalTo(1))).To(Succeed())
 	g.Expect(other.enqueue(other.waitFor(0, 1))).To(Succeed())
@@ -139,9 +137,7 @@ func TestASignalThatIsQueuedForALostRankIsNotItselfStranded(t *testing.T) {
 	m := newJob(t, 2, Config{})
 	defer m.shutDown()
 	survivor, lost := m.ranks[0], m.ranks[1]
-	for _, c := range m.model.clients {
-		c.isProgram = true
-	}
+	m.makePrograms()
 	g.Expect(lost.enqueue(lost.waitFor(0, 1))).To(Succeed())
 	g.Expect(survivor.enqueue(survivor.waitFor(1, 1))).To(Succeed())
 	g.Expect(survivor.enqueue(survivor.signalTo(1))).To(Succeed())

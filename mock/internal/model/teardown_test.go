@@ -11,9 +11,7 @@ import (
 
 func (m *machine) newProgramRanks() []*process {
 	ranks := m.newSuiteRanks(2, "")
-	for _, c := range m.model.clients {
-		c.isProgram = true
-	}
+	m.makePrograms()
 	return ranks
 }
 
