@@ -78,7 +78,8 @@ func TestTheSuitesCatchABackendThatCorruptsResults(t *testing.T) {
 	const withNoResultToCheck = "the op checker|the group set|a second destroy|counts that differ|" +
 		"health:|host to device|refuses memory|dies midway"
 	env := []string{shortGraces, "PLANTED_SUITES=1", "ALLCHECK_BACKENDS=corrupt", "ALLCHECK_RANKS=2"}
-	args := []string{"-ginkgo.skip", withNoResultToCheck}
+	// A spec that lets the seed choose a rank chooses rank 0 with this one, and so must still check rank 1.
+	args := []string{"-ginkgo.skip", withNoResultToCheck, "-ginkgo.seed", "2"}
 	least := 40
 	if !testenv.Thorough() {
 		args = append(args, "-ginkgo.focus", "ops:|groups:|copy:|all-reduce is right throughout")

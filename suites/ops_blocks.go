@@ -14,17 +14,18 @@ var int32Sum = ccl.Reduction{DType: ccl.Int32, Op: ccl.Sum}
 
 func rootedSpecs(w *World) {
 	It("a sum and a gather to a root leave their results on that rank alone", w.OnRanks(func(r *Rank) {
-		root := seededRank(r)
 		input := ownTensor(r, ccl.Int32, 2, 3)
-		sum, err := ops.ReduceTo(r, input, ops.Sum, root)
-		Expect(err).NotTo(HaveOccurred())
-		gathered, err := ops.GatherTo(r, input, root)
-		Expect(err).NotTo(HaveOccurred())
-		if r.ID() == root {
-			Expect(sum).To(And(HaveShape(2, 3), HaveValues(sumOfValues(r, 6))), "the sum on root %d", root)
-			Expect(gathered).To(And(HaveShape(2*r.Size(), 3), HaveValues(allValues(r, 6))), "the tensor gathered on root %d", root)
-		} else if sum != nil || gathered != nil {
-			r.Fail("a rank that is not the root got a result, want none")
+		for root := range r.Size() {
+			sum, err := ops.ReduceTo(r, input, ops.Sum, root)
+			Expect(err).NotTo(HaveOccurred())
+			gathered, err := ops.GatherTo(r, input, root)
+			Expect(err).NotTo(HaveOccurred())
+			if r.ID() == root {
+				Expect(sum).To(And(HaveShape(2, 3), HaveValues(sumOfValues(r, 6))), "the sum on root %d", root)
+				Expect(gathered).To(And(HaveShape(2*r.Size(), 3), HaveValues(allValues(r, 6))), "the tensor gathered on root %d", root)
+			} else if sum != nil || gathered != nil {
+				r.Fail("a rank that is not the root got a result, want none")
+			}
 		}
 		Expect(input).To(HaveValues(valuesOf(r, r.ID(), 6)), unchangedInput)
 	}, Needs(ccl.Reduce, ccl.Gather, int32Sum)))
