@@ -21,7 +21,7 @@ import (
 )
 
 // mockKeys are the settings that the mock command has flags for, and records in its report.
-var mockKeys = []string{"timeout", "seed", "report-dir", "mock.devices", "mock.fault", "skip-kernels", "allow-overlap", "allow-queries-only"}
+var mockKeys = []string{"timeout", "seed", "report-dir", "mock.devices", "mock.fault", "skip-kernels", "allow-overlap", "allow-queries-only", "plain-torch"}
 
 func (p Program) mockCommand() *cobra.Command {
 	var allowLeaks, printPrefix bool

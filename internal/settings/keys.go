@@ -126,6 +126,9 @@ func (s *Settings) keys() []Key {
 		Name: "allow-overlap", Default: "false", IsForPrograms: true, value: onOff(&s.Mock.AllowOverlap),
 		Help: "list buffers that overlap within a call or a group, but do not fail for them",
 	}, {
+		Name: "plain-torch", Default: "false", IsForPrograms: true, value: onOff(&s.Mock.PlainTorch),
+		Help: "leave PyTorch as it is, so that its CUDA build calls the mock's CUDA and NCCL, and computes nothing",
+	}, {
 		Name: "allow-queries-only", Default: "false", IsForPrograms: true, value: onOff(&s.Mock.AllowQueriesOnly),
 		Help: "pass a program that means to do no more than ask about versions and devices",
 	}, {

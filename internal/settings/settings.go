@@ -133,6 +133,7 @@ type Mock struct {
 	SkipKernels      bool
 	AllowOverlap     bool
 	AllowQueriesOnly bool
+	PlainTorch       bool
 }
 
 // Values with a meaning of their own.

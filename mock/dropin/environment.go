@@ -10,10 +10,18 @@ import (
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
+// torchVariable, unless it is empty, has sitecustomize.py give PyTorch the mock's GPUs.
+const torchVariable = "_ALLCHECK_MOCK_TORCH"
+
 // environment returns what tells the libraries of the machine.
 func (m *machine) environment() []string {
 	silence := m.settings.Timeout + m.timing.HubGrace
+	supportsTorch := "1"
+	if m.settings.Mock.PlainTorch {
+		supportsTorch = ""
+	}
 	return []string{
+		torchVariable + "=" + supportsTorch,
 		faults.Variable + "=" + m.settings.Mock.Fault,
 		wire.GPUsVariable + "=" + strconv.Itoa(m.settings.Mock.Devices),
 		wire.SilenceVariable + "=" + strconv.Itoa(int(silence.Seconds())),

@@ -21,7 +21,7 @@ import (
 
 // Run runs a program on mock GPUs, as the settings mock.devices, mock.fault and timeout describe them, and waits for it.
 // With a seed, that chooses the order in which its ranks and streams advance. With a report-dir, timeline.json is written there.
-// The settings skip-kernels, allow-overlap and allow-queries-only are the flags of "allcheck mock".
+// The settings skip-kernels, allow-overlap, allow-queries-only and plain-torch are the flags of "allcheck mock".
 //
 // It returns what the mock found, joined as by [errors.Join]: each a [ccl.ErrMisuse], or a [ccl.ErrUnsupported] for a call that
 // the mock lacks. Failing that it returns a [ccl.ErrUnavailable] if the program could not start, if no call of its reached the mock,
@@ -87,6 +87,7 @@ func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) erro
 	program := &runningProgram{cmd: cmd, mark: mark, timing: m.timing}
 	w := newWatcher(hub, program, m.settings.Timeout, m.timing)
 	knots := &knotFinder{hub: hub, threads: &program.threads}
+	computing := &computeMeter{hub: hub, program: program, interval: m.settings.Timeout / readingsPerTimeout}
 	hasRaised := false
 	w.alsoAtEachLook = func() {
 		if !hasRaised && hub.Shortage().Err == nil {
@@ -98,6 +99,7 @@ func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) erro
 			return
 		}
 		knots.look()
+		computing.look()
 	}
 	waitErr := w.watch(ctx)
 	hub.stop() // only then has every client's exit been judged

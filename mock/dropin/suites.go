@@ -21,12 +21,14 @@ func installPython(libraries string) error {
 
 // pythonModules returns their paths within that folder, and all their text.
 func pythonModules() (paths []string, text []byte) {
-	names, _ := fs.Glob(python.Files, "*.py") // the pattern is valid
-	for _, name := range names {
-		content, _ := python.Files.ReadFile(name) // it is embedded
-		paths = append(paths, filepath.Join(pythonFolder, name))
-		text = append(text, content...)
-	}
+	_ = fs.WalkDir(python.Files, ".", func(name string, entry fs.DirEntry, _ error) error { // they are embedded, so nothing fails
+		if !entry.IsDir() {
+			content, _ := python.Files.ReadFile(name)
+			paths = append(paths, filepath.Join(pythonFolder, name))
+			text = append(text, content...)
+		}
+		return nil
+	})
 	return paths, text
 }
 

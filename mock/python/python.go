@@ -5,5 +5,5 @@ import "embed"
 
 // Files are the modules. Package dropin installs them beside its libraries, and puts them first on PYTHONPATH.
 //
-//go:embed *.py
+//go:embed *.py allcheck_pytorch/*.py allcheck_pytorch/native/*.cpp allcheck_pytorch/native/*.h
 var Files embed.FS

@@ -1,4 +1,5 @@
-"""Python runs this at its start under "allcheck mock". It has unittest say which test is running, if that is ever imported.
+"""Python runs this at its start under "allcheck mock". It acts only if unittest or torch is ever imported:
+it has the first say which test is running, and gives the second the mock's GPUs.
 
 It hides any other module of this name, and so runs that too.
 """
@@ -55,6 +56,15 @@ class UnittestFinder:
         return spec
 
 
+class TorchFinder:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name != "torch" or not os.environ.get("_ALLCHECK_MOCK_TORCH"):
+            return None
+        from allcheck_pytorch import loader
+
+        return loader.find_torch(path)
+
+
 def run_hidden_namesake() -> None:
     """Looks only past this module's folder, since the namesake may be that of an outer run, which does the same."""
     folder = os.path.dirname(os.path.abspath(__file__))
@@ -73,4 +83,5 @@ if "unittest.case" in sys.modules:
     name_tests(sys.modules["unittest.case"])
 else:
     sys.meta_path.insert(0, UnittestFinder())
+sys.meta_path.insert(0, TorchFinder())
 run_hidden_namesake()

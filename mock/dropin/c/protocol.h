@@ -407,69 +407,74 @@ enum op {
     OP_DESTROY_EXEC = 51,
     OP_NEW_USER_OBJECT = 52,
     OP_CHANGE_REFERENCES = 53,
-    OP_ALLOC = 54,
-    OP_FREE = 55,
-    OP_WRITE = 56,
-    OP_READ = 57,
-    OP_FILL = 58,
-    OP_STAGED_COPY = 59,
-    OP_PREFETCH = 60,
-    OP_REGISTER_HOST = 61,
-    OP_EXPORT_BUFFER = 62,
-    OP_IMPORT_BUFFER = 63,
-    OP_LIST_NODES = 64,
-    OP_DESCRIBE_NODE = 65,
-    OP_FIND_IN_CLONE = 66,
-    OP_NEW_DRAFT = 67,
-    OP_ADD_NODE = 68,
-    OP_SET_NODE = 69,
-    OP_ENABLE_NODE = 70,
-    OP_DESTROY_NODE = 71,
-    OP_CHANGE_EDGE = 72,
-    OP_ALLOC_ASYNC = 73,
-    OP_NEXT_ENDED_BUFFER = 74,
-    OP_FREE_ASYNC = 75,
-    OP_NEW_POOL = 76,
-    OP_DESTROY_POOL = 77,
-    OP_FIND_POOL = 78,
-    OP_SET_CURRENT_POOL = 79,
-    OP_GET_POOL_ATTRIBUTE = 80,
-    OP_SET_POOL_ATTRIBUTE = 81,
-    OP_TRIM_POOL = 82,
-    OP_SET_POOL_ACCESS = 83,
-    OP_GET_POOL_ACCESS = 84,
-    OP_EXPORT_POOL = 85,
-    OP_IMPORT_POOL = 86,
-    OP_NEW_STREAM = 87,
-    OP_DESCRIBE_STREAM = 88,
-    OP_SET_STREAM_PRIORITY = 89,
-    OP_SYNC_STREAM = 90,
-    OP_SYNC_DEVICE = 91,
-    OP_DESTROY_STREAM = 92,
-    OP_RESET_DEVICE = 93,
-    OP_NEW_EVENT = 94,
-    OP_EXPORT_EVENT = 95,
-    OP_OPEN_EVENT = 96,
-    OP_TIME_EVENTS = 97,
-    OP_RECORD_EVENT = 98,
-    OP_WAIT_EVENT = 99,
-    OP_SYNC_EVENT = 100,
-    OP_DESTROY_EVENT = 101,
-    OP_ENQUEUE_HOST_CALL = 102,
-    OP_NEXT_HOST_CALL = 103,
-    OP_NEED_KERNELS = 104,
-    OP_LAUNCH_KERNEL = 105,
-    OP_RESERVE_ADDRESSES = 106,
-    OP_NEW_PHYSICAL = 107,
-    OP_RELEASE_PHYSICAL = 108,
-    OP_DESCRIBE_PHYSICAL = 109,
-    OP_EXPORT_PHYSICAL = 110,
-    OP_IMPORT_PHYSICAL = 111,
-    OP_MAP_PHYSICAL = 112,
-    OP_UNMAP_PHYSICAL = 113,
-    OP_SET_ACCESS = 114,
-    OP_FIND_MAPPING = 115,
-    OP_GET_ACCESS = 116,
+    OP_JOIN_GROUP = 54,
+    OP_NEW_SUBGROUP = 55,
+    OP_ANNOUNCE_GROUP = 56,
+    OP_USE_GPU = 57,
+    OP_NOTE_KERNELS = 58,
+    OP_ALLOC = 59,
+    OP_FREE = 60,
+    OP_WRITE = 61,
+    OP_READ = 62,
+    OP_FILL = 63,
+    OP_STAGED_COPY = 64,
+    OP_PREFETCH = 65,
+    OP_REGISTER_HOST = 66,
+    OP_EXPORT_BUFFER = 67,
+    OP_IMPORT_BUFFER = 68,
+    OP_LIST_NODES = 69,
+    OP_DESCRIBE_NODE = 70,
+    OP_FIND_IN_CLONE = 71,
+    OP_NEW_DRAFT = 72,
+    OP_ADD_NODE = 73,
+    OP_SET_NODE = 74,
+    OP_ENABLE_NODE = 75,
+    OP_DESTROY_NODE = 76,
+    OP_CHANGE_EDGE = 77,
+    OP_ALLOC_ASYNC = 78,
+    OP_NEXT_ENDED_BUFFER = 79,
+    OP_FREE_ASYNC = 80,
+    OP_NEW_POOL = 81,
+    OP_DESTROY_POOL = 82,
+    OP_FIND_POOL = 83,
+    OP_SET_CURRENT_POOL = 84,
+    OP_GET_POOL_ATTRIBUTE = 85,
+    OP_SET_POOL_ATTRIBUTE = 86,
+    OP_TRIM_POOL = 87,
+    OP_SET_POOL_ACCESS = 88,
+    OP_GET_POOL_ACCESS = 89,
+    OP_EXPORT_POOL = 90,
+    OP_IMPORT_POOL = 91,
+    OP_NEW_STREAM = 92,
+    OP_DESCRIBE_STREAM = 93,
+    OP_SET_STREAM_PRIORITY = 94,
+    OP_SYNC_STREAM = 95,
+    OP_SYNC_DEVICE = 96,
+    OP_DESTROY_STREAM = 97,
+    OP_RESET_DEVICE = 98,
+    OP_NEW_EVENT = 99,
+    OP_EXPORT_EVENT = 100,
+    OP_OPEN_EVENT = 101,
+    OP_TIME_EVENTS = 102,
+    OP_RECORD_EVENT = 103,
+    OP_WAIT_EVENT = 104,
+    OP_SYNC_EVENT = 105,
+    OP_DESTROY_EVENT = 106,
+    OP_ENQUEUE_HOST_CALL = 107,
+    OP_NEXT_HOST_CALL = 108,
+    OP_NEED_KERNELS = 109,
+    OP_LAUNCH_KERNEL = 110,
+    OP_RESERVE_ADDRESSES = 111,
+    OP_NEW_PHYSICAL = 112,
+    OP_RELEASE_PHYSICAL = 113,
+    OP_DESCRIBE_PHYSICAL = 114,
+    OP_EXPORT_PHYSICAL = 115,
+    OP_IMPORT_PHYSICAL = 116,
+    OP_MAP_PHYSICAL = 117,
+    OP_UNMAP_PHYSICAL = 118,
+    OP_SET_ACCESS = 119,
+    OP_FIND_MAPPING = 120,
+    OP_GET_ACCESS = 121,
 };
 
 /* A frame that is being written. What does not fit its room is counted in its size, and left out. */
@@ -694,6 +699,24 @@ static inline void put_call_config(struct frame *frame, const void *fields) {
     put_word(frame, value->needs_window);
 }
 
+/* Words describe a call as a framework's user has made it. The zero Words leave it to be described as NCCL's. */
+struct words {
+    /* Name is as in "all_reduce", and Text as in "all_reduce(SUM, float322, 3)". */
+    const char *name;
+    const char *text;
+    /* The ranks must agree on DType and Shape. In a transfer, an empty Shape agrees with any. */
+    const char *dtype;
+    const char *shape;
+};
+
+static inline void put_words(struct frame *frame, const void *fields) {
+    const struct words *value = fields;
+    put_text(frame, value->name);
+    put_text(frame, value->text);
+    put_text(frame, value->dtype);
+    put_text(frame, value->shape);
+}
+
 /* Call is one collective, transfer or copy. Its fields mean what those of ccl.Call do. */
 struct call {
     int64_t kind;
@@ -711,6 +734,7 @@ struct call {
     /* OneSided makes a put or a signal of a send, and a wait for signals of a recv. */
     struct one_sided one_sided;
     struct call_config config;
+    struct words words;
     /* Site is where this call was made, which need not be where its group ended. */
     const char *site;
 };
@@ -730,8 +754,18 @@ static inline void put_call(struct frame *frame, const void *fields) {
     put_scalar(frame, &value->scalar);
     put_one_sided(frame, &value->one_sided);
     put_call_config(frame, &value->config);
+    put_words(frame, &value->words);
     put_text(frame, value->site);
 }
+
+/* EarlierStream is a stream whose operations so far must be done before the calls of an Enqueue start. */
+struct earlier_stream {
+    int64_t stream;
+};
+_Static_assert(sizeof(struct earlier_stream) == 8, "the size of EarlierStream");
+_Static_assert(offsetof(struct earlier_stream, stream) == 0, "the place of Stream");
+
+static inline void put_earlier_stream(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct earlier_stream)); }
 
 /* Enqueue issues a group of calls: all of them, or none if any is wrong. */
 struct enqueue_request {
@@ -743,6 +777,11 @@ struct enqueue_request {
     int64_t in_progress; /* bool */
     const struct call *calls;
     size_t calls_length;
+    /* After orders the calls, which must then all be in one stream, after other streams. */
+    const struct earlier_stream *after;
+    size_t after_length;
+    /* IsConcurrent lets the calls run beside the GPU's other launches. Otherwise those run one at a time, in the order of their issue. */
+    int64_t is_concurrent; /* bool */
 };
 
 static inline void put_enqueue_request(struct frame *frame, const void *fields) {
@@ -752,6 +791,9 @@ static inline void put_enqueue_request(struct frame *frame, const void *fields) 
     put_word(frame, value->in_progress);
     put_word(frame, (int64_t)value->calls_length);
     for (size_t i = 0; i < value->calls_length; i++) put_call(frame, &value->calls[i]);
+    put_word(frame, (int64_t)value->after_length);
+    for (size_t i = 0; i < value->after_length; i++) put_earlier_stream(frame, &value->after[i]);
+    put_word(frame, value->is_concurrent);
 }
 
 static inline struct request enqueue_request(const struct enqueue_request *fields) {
@@ -1531,6 +1573,139 @@ static inline void put_change_references_request(struct frame *frame, const void
 
 static inline struct request change_references_request(const struct change_references_request *fields) {
     return (struct request){.op = OP_CHANGE_REFERENCES, .fields = fields, .put_fields = put_change_references_request};
+}
+
+/* ProcessGroup is what its ranks say of a process group. */
+struct process_group {
+    /* Name is what messages call it. */
+    const char *name;
+    /* Timeout, in nanoseconds, is how long a wait on it may last while the program is computing. */
+    int64_t timeout;
+};
+
+static inline void put_process_group(struct frame *frame, const void *fields) {
+    const struct process_group *value = fields;
+    put_text(frame, value->name);
+    put_word(frame, value->timeout);
+}
+
+/* JoinGroup joins a process group without waiting for its other ranks. It is answered as Connect is. */
+struct join_group_request {
+    /* Address is the same for all its ranks. It serves for one group after another. */
+    const char *address;
+    struct process_group group;
+    int64_t rank;
+    int64_t size;
+    /* JobRank is the client's rank in its job. */
+    int64_t job_rank;
+    /* GPU is where the client has the streams for its groups' calls. It need not be the one of UseGPU. */
+    int64_t gpu;
+};
+
+static inline void put_join_group_request(struct frame *frame, const void *fields) {
+    const struct join_group_request *value = fields;
+    put_text(frame, value->address);
+    put_process_group(frame, &value->group);
+    put_word(frame, value->rank);
+    put_word(frame, value->size);
+    put_word(frame, value->job_rank);
+    put_word(frame, value->gpu);
+}
+
+static inline struct request join_group_request(const struct join_group_request *fields) {
+    return (struct request){.op = OP_JOIN_GROUP, .fields = fields, .put_fields = put_join_group_request};
+}
+
+/* GroupRank is a rank of a process group. */
+struct group_rank {
+    int64_t rank;
+};
+_Static_assert(sizeof(struct group_rank) == 8, "the size of GroupRank");
+_Static_assert(offsetof(struct group_rank, rank) == 0, "the place of Rank");
+
+static inline void put_group_rank(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct group_rank)); }
+
+/* NewSubgroup starts to make a process group of some of the parent's ranks. Only those take part. It is answered as Split is. */
+struct new_subgroup_request {
+    int64_t comm;
+    struct process_group group;
+    /* Ranks are the parent's, in their new order. */
+    const struct group_rank *ranks;
+    size_t ranks_length;
+    struct words words;
+};
+
+static inline void put_new_subgroup_request(struct frame *frame, const void *fields) {
+    const struct new_subgroup_request *value = fields;
+    put_word(frame, value->comm);
+    put_process_group(frame, &value->group);
+    put_word(frame, (int64_t)value->ranks_length);
+    for (size_t i = 0; i < value->ranks_length; i++) put_group_rank(frame, &value->ranks[i]);
+    put_words(frame, &value->words);
+}
+
+static inline struct request new_subgroup_request(const struct new_subgroup_request *fields) {
+    return (struct request){.op = OP_NEW_SUBGROUP, .fields = fields, .put_fields = put_new_subgroup_request};
+}
+
+/* AnnounceGroup tells all the ranks of a process group that the client is creating another, of which it need not be a member.
+ * They must announce the same groups, in the same order. */
+struct announce_group_request {
+    int64_t comm;
+    /* Terms is what the ranks must agree on. */
+    const char *terms;
+    struct words words;
+    /* Waits has the request wait for all the ranks, as a split does. Otherwise it waits for none. */
+    int64_t waits; /* bool */
+    int64_t mode; /* enum mode */
+};
+
+static inline void put_announce_group_request(struct frame *frame, const void *fields) {
+    const struct announce_group_request *value = fields;
+    put_word(frame, value->comm);
+    put_text(frame, value->terms);
+    put_words(frame, &value->words);
+    put_word(frame, value->waits);
+    put_word(frame, value->mode);
+}
+
+static inline struct request announce_group_request(const struct announce_group_request *fields) {
+    return (struct request){.op = OP_ANNOUNCE_GROUP, .fields = fields, .put_fields = put_announce_group_request};
+}
+
+/* UseGPU stands for the making of NCCL's communicator: it waits until the other ranks have chosen their GPUs, which must differ. */
+struct use_gpu_request {
+    int64_t comm;
+    int64_t gpu;
+    /* Peer is the only other rank that takes part, or -1 for all. */
+    int64_t peer;
+    /* Words are those of the call that needs the communicator. */
+    struct words words;
+    int64_t mode; /* enum mode */
+};
+
+static inline void put_use_gpu_request(struct frame *frame, const void *fields) {
+    const struct use_gpu_request *value = fields;
+    put_word(frame, value->comm);
+    put_word(frame, value->gpu);
+    put_word(frame, value->peer);
+    put_words(frame, &value->words);
+    put_word(frame, value->mode);
+}
+
+static inline struct request use_gpu_request(const struct use_gpu_request *fields) {
+    return (struct request){.op = OP_USE_GPU, .fields = fields, .put_fields = put_use_gpu_request};
+}
+
+/* NoteKernels says that a framework has begun to compute on a mock GPU, and so that the program does more than make queries. */
+struct note_kernels_request {
+};
+_Static_assert(sizeof(struct note_kernels_request) == 0, "the size of NoteKernels");
+
+static inline void put_note_kernels_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct note_kernels_request)); }
+
+static inline struct request note_kernels_request(const struct note_kernels_request *fields) {
+    return (struct request){.op = OP_NOTE_KERNELS, .fields = fields, .put_fields = put_note_kernels_request};
 }
 
 /* Alloc is answered with the buffer in Result.Handle. */

@@ -4,7 +4,10 @@ import "github.com/allcheck/allcheck/harness/trace"
 
 // agree is quick for identical calls, and leaves all others to the rules that the op checker shares.
 func agree(a, b *call) bool {
-	if a.graph != b.graph || a.isPreMulSum != b.isPreMulSum || a.config != b.config {
+	if a.meeting != nil && b.meeting != nil {
+		return a.meeting.terms == b.meeting.terms
+	}
+	if a.graph != b.graph || a.isPreMulSum != b.isPreMulSum || a.config != b.config || !agreeInWords(a, b) {
 		return false
 	}
 	if a.window != nil && b.window != nil {

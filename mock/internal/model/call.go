@@ -7,6 +7,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/mock/internal/faults"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 // call is one of five things:
@@ -35,6 +36,8 @@ type call struct {
 	// config is [wire.CallConfig.Terms].
 	config   string
 	oneSided *oneSided
+	// words is nil unless a framework has made the call.
+	words *wire.Words
 	// effect is what an injected fault does around it, or nil.
 	effect *faults.Effect
 
@@ -48,10 +51,14 @@ type call struct {
 	child    *member
 	// window is what a call on the host registers.
 	window *registration
+	// meeting is set for a call on the host that is one.
+	meeting *meeting
 
 	// launch tells its group from others, and mayBlock says that NCCL may hold the caller up until the other ranks launch theirs.
 	launch   int
 	mayBlock bool
+	// isConcurrent is [wire.Enqueue.IsConcurrent].
+	isConcurrent bool
 	// inProgress is its group, from when that has returned ncclInProgress until the program has heard that it is launched.
 	inProgress *groupInProgress
 	// match is nil for a copy, and once the call is over.
@@ -89,6 +96,8 @@ func (c *call) String() string { return c.describe().Text + at(c.site) }
 // brief is as in "all-reduce at train.c:88".
 func (c *call) brief() string {
 	switch {
+	case c.words != nil:
+		return c.words.Name + at(c.site)
 	case c.hostCall != "":
 		return c.hostCall + at(c.site)
 	case c.task != nil:
@@ -105,6 +114,10 @@ func (c *call) brief() string {
 // describe returns the call in the terms on which ranks must agree.
 func (c *call) describe() trace.Call {
 	switch {
+	case c.meeting != nil:
+		return c.describeMeeting()
+	case c.words != nil:
+		return c.inWords(c.describeCollectiveOrTransfer())
 	case c.window != nil && c.window.isSymmetric:
 		terms := []trace.Term{{Name: "call", Value: c.hostCall}, {Name: "flag", Value: "symmetric"}}
 		return trace.Call{Text: c.hostCall + "(symmetric)", Site: c.site, Terms: terms}

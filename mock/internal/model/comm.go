@@ -10,6 +10,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/ranklist"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
 // comm is a communicator. Once it has failed, every call on it gets the same error.
@@ -49,6 +50,8 @@ type member struct {
 	handle uint64
 	site   string
 	rank   int
+	// group is nil unless the communicator is a process group.
+	group *wire.ProcessGroup
 	// label is its rank in messages: that in the job, where those of all members are known and distinct.
 	label int
 	// ready is done when the member can be used, or when its split has failed with err.
@@ -109,7 +112,13 @@ func (d *deviceContext) newMember(ready *operation, site string) *member {
 	return m
 }
 
-func (m *member) resource() trace.Resource       { return trace.Resource{What: "communicator", Site: m.site} }
+func (m *member) resource() trace.Resource {
+	if m.group != nil {
+		return trace.Resource{What: fmt.Sprintf("process group %q", m.group.Name), Site: m.site}
+	}
+	return trace.Resource{What: "communicator", Site: m.site}
+}
+
 func (m *member) context(*client) *deviceContext { return m.device }
 func (m *member) client() *client                { return m.device.client }
 func (m *member) name() string                   { return ranklist.Format(m.label) }

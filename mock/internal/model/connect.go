@@ -44,8 +44,8 @@ func (m *Model) spend(id uint64) {
 	}
 }
 
-// connect adds a rank to the communicator that the id names. The last rank forms it.
-func (conn *connection) connect(request wire.Connect, site string) Reply {
+// connect adds a rank to the communicator that the id names. The last rank forms it. The group may be nil.
+func (conn *connection) connect(request wire.Connect, group *wire.ProcessGroup, site string) Reply {
 	g, err := conn.client.commToJoin(request, site)
 	if err != nil {
 		return replyWith(err)
@@ -55,6 +55,7 @@ func (conn *connection) connect(request wire.Connect, site string) Reply {
 		conn.thread.joined = append(conn.thread.joined, device)
 	}
 	m := device.newMember(g.formed, site)
+	m.group = group
 	m.extras.graphUsage = request.Graphs
 	g.addMember(m, request.Rank)
 	if g.joined == len(g.members) {
@@ -159,15 +160,22 @@ func (g *comm) form() {
 	}
 	g.model.commsFormed++
 	g.serial = g.model.commsFormed
-	g.name = "world"
-	if g.model.commsFormed > 1 {
+	switch group := g.processGroup(); {
+	case group != nil:
+		g.name = group.Name
+	case g.model.commsFormed == 1:
+		g.name = "world"
+	default:
 		g.name = fmt.Sprintf("#%d of %s", g.model.commsFormed, ranklist.Format(slices.Collect(maps.Keys(jobRanks))...))
 	}
 	g.model.finishPart(g.formed)
 }
 
-// findSharedGPU returns a finding if two members use one GPU, as NCCL would see it.
+// findSharedGPU returns a finding if two members use one GPU, as NCCL would see it. A process group's have yet to choose theirs.
 func (g *comm) findSharedGPU() error {
+	if g.processGroup() != nil {
+		return nil
+	}
 	users := make(map[gpu]*member, len(g.members))
 	for _, m := range g.members {
 		used := gpu{host: m.client().host + m.client().claimedHost, location: m.device.location}
@@ -191,6 +199,9 @@ func (conn *connection) awaitComm(request wire.AwaitComm, site string) Reply {
 	}
 	if m.comm == nil {
 		act.name = "split"
+	}
+	if m.group != nil {
+		act.name = "wait for the other ranks"
 	}
 	awaited, forming := m.ready, m.comm
 	if !m.transition.isDone() {

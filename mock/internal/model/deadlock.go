@@ -171,6 +171,10 @@ func (s *cycleSearch) cycleThrough(node any) []hop {
 // maxHops is how much of a cycle a finding lists.
 const maxHops = 6
 
+// sendsFirstAdvice follows a cycle that has only a framework's sends.
+const sendsFirstAdvice = "\n  Hardware often gets by while the tensors are small, and hangs once they are not. " +
+	"Have one rank receive first, or use batch_isend_irecv"
+
 // describeCycle returns the finding. It starts from the lowest rank, so that it does not depend on who came last.
 func describeCycle(cycle []hop) error {
 	lowest := 0
@@ -188,6 +192,9 @@ func describeCycle(cycle []hop) error {
 			break
 		}
 		fmt.Fprintf(&lines, "\n  %s", step)
+	}
+	if !slices.ContainsFunc(cycle, func(step hop) bool { return step.call.words == nil || step.call.Kind != ccl.Send }) {
+		lines.WriteString(sendsFirstAdvice)
 	}
 	err := ccl.Errorf(ccl.ErrDeadlock, "deadlock: none of these calls can complete%s", &lines)
 	return finding.Among(err, ranks, nil).Titled("deadlock in " + cycle[lowest].call.brief())

@@ -57,10 +57,10 @@ func (c *client) isCasualty() bool {
 	return isStranded && c.ending.wasWaiting
 }
 
-// die releases everything that the client holds, and strands the calls that need it.
-func (c *client) die() {
+// die releases everything that the client holds, and strands the calls that need it. The verdict may be nil.
+func (c *client) die(verdict error) {
 	m := c.model
-	d := &death{client: c, verdict: c.leftUndone("exited")}
+	d := &death{client: c, verdict: verdict}
 	for _, left := range c.members {
 		if left.comm != nil {
 			d.comms = append(d.comms, left.comm)

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
@@ -32,7 +34,7 @@ func (conn *connection) destroyComm(request wire.DestroyComm, site string) Reply
 	return conn.afterLastCall(m, request.Mode, act, func() {
 		m.warnOfDestroyOrder(site)
 		c.release(m.handle, "destroyed", site)
-		m.depart(departure{how: "destroyed the communicator", site: site, kind: ccl.ErrMismatch, loss: m.lossAtDestroy})
+		m.depart(departure{how: "destroyed the " + m.noun(), site: site, kind: ccl.ErrMismatch, loss: m.lossAtDestroy})
 	})
 }
 
@@ -41,6 +43,9 @@ func (conn *connection) afterLastCall(m *member, mode wire.Mode, act action, pro
 	var last *operation
 	if m.lastCall != nil {
 		last = m.lastCall.operation
+	}
+	if len(m.extras.meetings) > 0 {
+		last = afterAll(append(slices.Clone(m.extras.meetings), last))
 	}
 	finish := func() Reply {
 		if err := m.failure(); err != nil {
@@ -61,7 +66,7 @@ func (c *client) abortComm(request wire.AbortComm, site string) error {
 	}
 	c.release(m.handle, "aborted", site)
 	c.model.pardonDeathsIn(m.comm)
-	why := departure{how: "aborted the communicator", site: site, kind: ccl.ErrRemote}
+	why := departure{how: "aborted the " + m.noun(), site: site, kind: ccl.ErrRemote}
 	if c.isProgram {
 		why.loss = &loss{how: why.how, site: site, kind: byAbort}
 	}

@@ -19,12 +19,31 @@ func (c *client) issueGroup(request wire.Enqueue, effects []faults.Effect) ([]*c
 	if err != nil {
 		return nil, err
 	}
+	if err := c.followEarlierStreams(calls, request.After); err != nil {
+		return nil, err
+	}
 	if err := c.checkRaces(calls); err != nil {
 		return nil, err
 	}
 	reportMixing(calls)
 	c.model.issue(calls)
 	return calls, nil
+}
+
+// followEarlierStreams has the stream of the calls wait for what is in the others now.
+func (c *client) followEarlierStreams(calls []*call, earlier []wire.EarlierStream) error {
+	if len(calls) == 0 {
+		return nil
+	}
+	for _, listed := range earlier {
+		other, err := find[*stream](c, listed.Stream, "stream", action{call: calls[0]})
+		if err != nil {
+			return err
+		}
+		calls[0].stream.pushMarker(other.last)
+		calls[0].stream.orderAfter(other.end())
+	}
+	return nil
 }
 
 // checkCalls returns those of a group's calls that are not empty, unless something is wrong with the group whenever it may run.
@@ -39,6 +58,10 @@ func (c *client) resolveGroup(request wire.Enqueue, effects []faults.Effect) ([]
 	for i := range request.Calls {
 		requested := &request.Calls[i]
 		next := &call{Call: requested.ToCCL(), site: requested.Site, config: requested.Config.Terms, launch: c.model.progress, mayBlock: request.MayBlock}
+		next.isConcurrent = request.IsConcurrent
+		if requested.Words.Name != "" {
+			next.words = new(requested.Words)
+		}
 		if effects != nil {
 			next.effect = &effects[i]
 		}

@@ -43,8 +43,10 @@ func (c *client) exit() {
 	case c.mayGiveUp():
 		// After a mistake, ranks give up or their launcher kills them. Neither is a further one.
 		c.giveUp("exited after an error")
+	case c.hasFailedInProcessGroup():
+		c.die(nil)
 	case c.mayHaveDied():
-		c.die()
+		c.die(c.leftUndone("exited"))
 	default:
 		_ = c.record(c.depart("exited")) // nobody is left to tell
 	}

@@ -26,7 +26,7 @@ type holdup struct {
 func (w *wait) holdup() holdup {
 	if w.forming != nil {
 		absent := w.forming.absentRanks()
-		why := fmt.Sprintf("%s never joined the communicator", ranklist.Format(absent...))
+		why := fmt.Sprintf("%s never joined the %s", ranklist.Format(absent...), w.forming.anyMember().noun())
 		return holdup{why: why, comm: w.forming, absent: absent}
 	}
 	stuck := w.firstUnmatched()
@@ -100,6 +100,10 @@ func (h holdup) subject(w *wait) string {
 // fail fails the communicator with a finding against the absent ranks.
 // One that is itself waiting for others is not at fault, and the first of those has its wait shown.
 func (h holdup) fail(kind error, headline, title string) {
+	if h.lost != nil && h.lost.group != nil {
+		h.failAsWatchdog()
+		return
+	}
 	ranks, atFault, aside := h.absent, h.absent, ""
 	if h.unmatched != nil {
 		ranks = append(slices.Clone(h.absent), h.unmatched.member.label)

@@ -24,6 +24,9 @@ type memberExtras struct {
 	signals map[channel]*signal
 	// graphUsage is known only for a member that an init has made.
 	graphUsage wire.GraphUsage
+	// attended counts its meetings by topic, and meetings holds those that may not be over.
+	attended map[string]int
+	meetings []*operation
 }
 
 // issue puts a group's checked calls in their streams and their matches, and fails any deadlock that this makes.
@@ -85,7 +88,7 @@ func launch(calls []*call) []*operation {
 		}
 		op := operations[i]
 		op.addCall(c)
-		if c.member != nil {
+		if c.member != nil && !c.isConcurrent {
 			op.follow(device.lastLaunch)
 			device.lastLaunch = op
 		}
@@ -106,7 +109,7 @@ func launch(calls []*call) []*operation {
 
 // followLastLaunch orders the call's stream after the last launch of its communicator, as NCCL does.
 func (c *call) followLastLaunch() {
-	if !c.isLaunched() {
+	if !c.isLaunched() || c.words != nil { // a framework says for itself what its calls run after
 		return
 	}
 	last := c.member.extras.launched

@@ -13,6 +13,8 @@ type channel struct {
 	from, to int
 	// signal is 0, or numbers one of the signals from one rank to another, for which a one-sided call may wait.
 	signal int
+	// topic is that of some meetings.
+	topic string
 }
 
 var (
@@ -66,6 +68,8 @@ func (m *match) String() string {
 // memberAt returns the member whose call belongs in the slot.
 func (m *match) memberAt(slot int) *member {
 	switch {
+	case m.first.meeting != nil && m.first.meeting.ranks != nil:
+		return m.comm.members[m.first.meeting.ranks[slot]]
 	case m.key.isCollective():
 		return m.comm.members[slot]
 	case slot == sendSlot:
@@ -88,6 +92,14 @@ func (m *match) absentRanks() []int {
 
 // nextSlot counts the call among the member's, and returns where it belongs.
 func (m *member) nextSlot(c *call) (key matchKey, slot int) {
+	if c.meeting != nil {
+		if m.extras.attended == nil {
+			m.extras.attended = map[string]int{}
+		}
+		key = matchKey{channel: c.meeting.channel(), index: m.extras.attended[c.meeting.topic]}
+		m.extras.attended[c.meeting.topic]++
+		return key, c.meeting.slotOf(m.rank)
+	}
 	if c.hostCall != "" && m.isRevoked() {
 		key = matchKey{channel: recoveryChannel, index: m.recoveries}
 		m.recoveries++
@@ -148,6 +160,9 @@ func (g *comm) openMatch(key matchKey, first *call) *match {
 	if key.isCollective() {
 		slots = len(g.members)
 	}
+	if first.meeting != nil && first.meeting.ranks != nil {
+		slots = len(first.meeting.ranks)
+	}
 	m := &match{comm: g, key: key, serial: g.model.newHandle(), epoch: first.client().epoch, calls: make([]*call, slots), first: first}
 	g.open[key] = m
 	for slot := range slots {
@@ -188,6 +203,10 @@ func (m *match) start() {
 // run makes work of the match, unless it has failed or can never complete. From then on nothing can fail it.
 func (m *match) run() {
 	if m.mismatched || m.comm.open[m.key] != m || m.lostMember() != nil {
+		return
+	}
+	if err := m.findSharedGPU(); err != nil {
+		m.fail(err)
 		return
 	}
 	m.close()

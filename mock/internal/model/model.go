@@ -37,7 +37,9 @@ type Model struct {
 	config Config
 	// start is the time of the first step, and now that of the current one.
 	start, now time.Time
-	output     Output
+	// lastComputed is the time of the last [Computing].
+	lastComputed time.Time
+	output       Output
 	// progress rises with every request, reply and exit, and with each piece of work that is done.
 	progress int
 

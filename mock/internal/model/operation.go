@@ -104,3 +104,15 @@ func (m *Model) finishPart(op *operation) {
 		w.resume()
 	}
 }
+
+// afterAll returns an operation that is done when all the others are, or nil if that is so already. Any of those may be nil.
+func afterAll(earlier []*operation) *operation {
+	if !slices.ContainsFunc(earlier, func(op *operation) bool { return !op.isDone() }) {
+		return nil
+	}
+	all := newOperation()
+	for _, op := range earlier {
+		all.follow(op)
+	}
+	return all
+}

@@ -44,8 +44,8 @@ type placedCall struct {
 	isDone     bool
 }
 
-// meeting is the calls that belong together, of which there should be so many.
-type meeting struct {
+// rendezvous is the calls that belong together, of which there should be so many.
+type rendezvous struct {
 	calls  []*placedCall
 	wanted int
 }
@@ -89,15 +89,15 @@ func predict(p program, initial memory) prediction {
 			progressed = true
 		}
 	}
-	if slices.ContainsFunc(meetings, func(m *meeting) bool { return !m.calls[0].isDone }) {
+	if slices.ContainsFunc(meetings, func(m *rendezvous) bool { return !m.calls[0].isDone }) {
 		result.mayDeadlock = true
 	}
 	return result
 }
 
 // pairCalls puts together the nth collectives of a communicator, and the nth send and recv between two of its ranks.
-func pairCalls(p program) (meetings []*meeting, byStep [][][]*placedCall) {
-	byName := map[string]*meeting{}
+func pairCalls(p program) (meetings []*rendezvous, byStep [][][]*placedCall) {
+	byName := map[string]*rendezvous{}
 	for rank, steps := range p {
 		byStep = append(byStep, make([][]*placedCall, len(steps)))
 		seen := map[string]int{}
@@ -113,7 +113,7 @@ func pairCalls(p program) (meetings []*meeting, byStep [][][]*placedCall) {
 				name := fmt.Sprint(sequence, "#", seen[sequence+role])
 				seen[sequence+role]++
 				if byName[name] == nil {
-					byName[name] = &meeting{wanted: wanted}
+					byName[name] = &rendezvous{wanted: wanted}
 					meetings = append(meetings, byName[name])
 				}
 				placed := &placedCall{programCall: c, rank: rank, step: step}
@@ -125,7 +125,7 @@ func pairCalls(p program) (meetings []*meeting, byStep [][][]*placedCall) {
 	return meetings, byStep
 }
 
-func (m *meeting) agrees() bool {
+func (m *rendezvous) agrees() bool {
 	first := m.calls[0]
 	for _, c := range m.calls {
 		isTransfer := c.kind == ccl.Send || c.kind == ccl.Recv
@@ -137,7 +137,7 @@ func (m *meeting) agrees() bool {
 }
 
 // moveData works out each element of each output by itself. The calls of a collective are in the order of their ranks.
-func (m *meeting) moveData(buffers memory) {
+func (m *rendezvous) moveData(buffers memory) {
 	input := func(c *placedCall) []int32 { return buffers[c.rank][c.input] }
 	sum := func(index int) (total int32) {
 		for _, c := range m.calls {

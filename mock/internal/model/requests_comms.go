@@ -12,7 +12,18 @@ func (conn *connection) handleComms(r *request) Reply {
 	case wire.NewID:
 		return handleReply(c.model.uniqueIDFor(request.Address), nil)
 	case wire.Connect:
-		return conn.connect(request, site)
+		return conn.connect(request, nil, site)
+	case wire.JoinGroup:
+		return conn.joinGroup(request, site)
+	case wire.NewSubgroup:
+		return handleReply(c.newSubgroup(request, site))
+	case wire.AnnounceGroup:
+		return conn.announceGroup(request, site)
+	case wire.UseGPU:
+		return conn.useGPU(request, site)
+	case wire.NoteKernels:
+		c.model.findings.isUsed = true
+		return Reply{}
 	case wire.Split:
 		return handleReply(c.split(request, site))
 	case wire.Shrink:

@@ -78,7 +78,7 @@ func (m *Model) breakStall(since Pulse) {
 		if stuck.comm == nil {
 			continue
 		}
-		if w.forming != nil && w.forming.parents == nil {
+		if w.forming != nil && w.forming.parents == nil && w.forming.processGroup() == nil {
 			stuck.why += " (a thread that joins as several ranks must do so between ncclGroupStart and ncclGroupEnd)"
 		}
 		headline := fmt.Sprintf("deadlock: every thread of the program is blocked, and a %s cannot end", w.action)

@@ -54,6 +54,9 @@ type Abandoned struct {
 	Mistake string
 }
 
+// Computing says that the program's processes have just been using the processor.
+type Computing struct{}
+
 // NextTurn lets the seed choose one thing to happen: a request is served, a reply is sent, or a stream starts its next operation.
 // With a [Config.Seed], none of those happens otherwise. For a run to be reproducible, the caller must wait before each
 // NextTurn until the model is not [Model.Busy], and every thread of the program has got as far as it can.
@@ -74,6 +77,7 @@ func (TimerFired) apply(m *Model)      { m.fireTimers() }
 func (in Stalled) apply(m *Model)      { m.breakStall(in.Since) }
 func (in Blocked) apply(m *Model)      { m.breakKnot(in.Processes, in.Since) }
 func (in Abandoned) apply(m *Model)    { m.abandon(in.Mistake) }
+func (Computing) apply(m *Model)       { m.lastComputed = m.now }
 func (NextTurn) apply(m *Model)        { m.takeTurn() }
 func (EndOrder) apply(m *Model)        { m.endOrder() }
 

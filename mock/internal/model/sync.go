@@ -51,15 +51,8 @@ func lastOfAll(streams []*stream, mode wire.Mode) *operation {
 			pending = append(pending, s.last)
 		}
 	}
-	if len(pending) == 0 {
-		return nil
-	}
-	if len(pending) == 1 || mode == wire.ModePoll {
+	if len(pending) > 0 && (len(pending) == 1 || mode == wire.ModePoll) {
 		return pending[0]
 	}
-	all := newOperation()
-	for _, op := range pending {
-		all.follow(op)
-	}
-	return all
+	return afterAll(pending)
 }

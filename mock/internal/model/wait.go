@@ -17,6 +17,7 @@ type wait struct {
 
 	operation  *operation
 	connection *connection
+	began      time.Time
 	// timer is for the model's own timeout, and cancelTimer for the client's.
 	timer, cancelTimer *timer
 	// inverted is set if an open match needed the client when it blocked.
@@ -31,6 +32,7 @@ func (conn *connection) await(op *operation, mode wire.Mode, pending wait) Reply
 	w := new(pending)
 	w.operation = op
 	w.connection = conn
+	w.began = conn.model.now
 	if mode == wire.ModePoll {
 		w.poll()
 		return replyWith(wire.ErrNotReady)
@@ -65,7 +67,7 @@ func (w *wait) poll() {
 	case away > 0:
 		op.firstPolled = op.firstPolled.Add(away)
 	}
-	if w.isTimed() && m.now.Sub(op.firstPolled) > m.config.Timeout {
+	if w.isTimed() && m.now.Sub(op.firstPolled) > m.config.Timeout && !w.isExcusedBySlowness(op.firstPolled) {
 		m.failHoldup(w)
 	}
 }
@@ -73,7 +75,7 @@ func (w *wait) poll() {
 // timeOut fails whatever holds the wait up, which may be the calls of several communicators.
 func (w *wait) timeOut() {
 	conn, m := w.connection, w.connection.model
-	for conn.waiting == w && m.failHoldup(w) {
+	for conn.waiting == w && !w.isExcusedBySlowness(w.began) && m.failHoldup(w) {
 		m.startRunnable()
 	}
 	// If it still waits, then not for a rank but for work or for a turn. A rank may be missing behind those.

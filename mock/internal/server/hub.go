@@ -116,6 +116,9 @@ func (h *Hub) BreakKnot(pids []int, since model.Pulse) {
 // Abandon is a step with [model.Abandoned].
 func (h *Hub) Abandon(mistake string) { h.step(model.Abandoned{Mistake: mistake}) }
 
+// NoteComputing is a step with [model.Computing].
+func (h *Hub) NoteComputing() { h.step(model.Computing{}) }
+
 // open starts a connection from the process, whose replies go to the endpoint.
 func (h *Hub) open(end endpoint, pid int) model.ConnectionID {
 	h.mu.Lock()

@@ -59,6 +59,11 @@ const (
 	opDestroyExec
 	opNewUserObject
 	opChangeReferences
+	opJoinGroup
+	opNewSubgroup
+	opAnnounceGroup
+	opUseGPU
+	opNoteKernels
 	opAlloc
 	opFree
 	opWrite
@@ -255,6 +260,16 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readNewUserObject(r)
 	case opChangeReferences:
 		return readChangeReferences(r)
+	case opJoinGroup:
+		return readJoinGroup(r)
+	case opNewSubgroup:
+		return readNewSubgroup(r)
+	case opAnnounceGroup:
+		return readAnnounceGroup(r)
+	case opUseGPU:
+		return readUseGPU(r)
+	case opNoteKernels:
+		return readNoteKernels(r)
 	case opAlloc:
 		return readAlloc(r)
 	case opFree:
@@ -571,6 +586,22 @@ func readCallConfig(r *fieldReader) (v CallConfig) {
 	return v
 }
 
+func (v Words) appendFields(frame []byte) []byte {
+	frame = appendText(frame, v.Name)
+	frame = appendText(frame, v.Text)
+	frame = appendText(frame, v.DType)
+	frame = appendText(frame, v.Shape)
+	return frame
+}
+
+func readWords(r *fieldReader) (v Words) {
+	v.Name = r.text("Words.Name")
+	v.Text = r.text("Words.Text")
+	v.DType = r.text("Words.DType")
+	v.Shape = r.text("Words.Shape")
+	return v
+}
+
 func (v Call) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Kind)
 	frame = appendWord(frame, v.Comm)
@@ -585,6 +616,7 @@ func (v Call) appendFields(frame []byte) []byte {
 	frame = v.Scalar.appendFields(frame)
 	frame = v.OneSided.appendFields(frame)
 	frame = v.Config.appendFields(frame)
+	frame = v.Words.appendFields(frame)
 	frame = appendText(frame, v.Site)
 	return frame
 }
@@ -603,7 +635,18 @@ func readCall(r *fieldReader) (v Call) {
 	v.Scalar = readScalar(r)
 	v.OneSided = readOneSided(r)
 	v.Config = readCallConfig(r)
+	v.Words = readWords(r)
 	v.Site = r.text("Call.Site")
+	return v
+}
+
+func (v EarlierStream) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Stream)
+	return frame
+}
+
+func readEarlierStream(r *fieldReader) (v EarlierStream) {
+	v.Stream = readWord[uint64](r, "EarlierStream.Stream")
 	return v
 }
 
@@ -620,6 +663,11 @@ func (v Enqueue) appendFields(frame []byte) []byte {
 	for i := range v.Calls {
 		frame = v.Calls[i].appendFields(frame)
 	}
+	frame = appendWord(frame, len(v.After))
+	for i := range v.After {
+		frame = v.After[i].appendFields(frame)
+	}
+	frame = appendBool(frame, v.IsConcurrent)
 	return frame
 }
 
@@ -627,7 +675,9 @@ func readEnqueue(r *fieldReader) (v Enqueue) {
 	v.MayBlock = r.bool("Enqueue.MayBlock")
 	v.DeferReply = r.bool("Enqueue.DeferReply")
 	v.InProgress = r.bool("Enqueue.InProgress")
-	v.Calls = readSlice(r, "Enqueue.Calls", 224, readCall)
+	v.Calls = readSlice(r, "Enqueue.Calls", 256, readCall)
+	v.After = readSlice(r, "Enqueue.After", 8, readEarlierStream)
+	v.IsConcurrent = r.bool("Enqueue.IsConcurrent")
 	return v
 }
 
@@ -677,7 +727,7 @@ func (v HoldCalls) appendFields(frame []byte) []byte {
 }
 
 func readHoldCalls(r *fieldReader) (v HoldCalls) {
-	v.Calls = readSlice(r, "HoldCalls.Calls", 224, readCall)
+	v.Calls = readSlice(r, "HoldCalls.Calls", 256, readCall)
 	return v
 }
 
@@ -1460,6 +1510,136 @@ func readChangeReferences(r *fieldReader) (v ChangeReferences) {
 	v.Graph = readWord[uint64](r, "ChangeReferences.Graph")
 	v.Change = readWord[int](r, "ChangeReferences.Change")
 	v.Move = r.bool("ChangeReferences.Move")
+	return v
+}
+
+func (v ProcessGroup) appendFields(frame []byte) []byte {
+	frame = appendText(frame, v.Name)
+	frame = appendWord(frame, v.Timeout)
+	return frame
+}
+
+func readProcessGroup(r *fieldReader) (v ProcessGroup) {
+	v.Name = r.text("ProcessGroup.Name")
+	v.Timeout = readWord[int64](r, "ProcessGroup.Timeout")
+	return v
+}
+
+// Title implements [Request].
+func (JoinGroup) Title() string { return "join process group" }
+
+func (JoinGroup) op() op { return opJoinGroup }
+
+func (v JoinGroup) appendFields(frame []byte) []byte {
+	frame = appendText(frame, v.Address)
+	frame = v.Group.appendFields(frame)
+	frame = appendWord(frame, v.Rank)
+	frame = appendWord(frame, v.Size)
+	frame = appendWord(frame, v.JobRank)
+	frame = appendWord(frame, v.GPU)
+	return frame
+}
+
+func readJoinGroup(r *fieldReader) (v JoinGroup) {
+	v.Address = r.text("JoinGroup.Address")
+	v.Group = readProcessGroup(r)
+	v.Rank = readWord[int](r, "JoinGroup.Rank")
+	v.Size = readWord[int](r, "JoinGroup.Size")
+	v.JobRank = readWord[int](r, "JoinGroup.JobRank")
+	v.GPU = readWord[ccl.Location](r, "JoinGroup.GPU")
+	return v
+}
+
+func (v GroupRank) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Rank)
+	return frame
+}
+
+func readGroupRank(r *fieldReader) (v GroupRank) {
+	v.Rank = readWord[int](r, "GroupRank.Rank")
+	return v
+}
+
+// Title implements [Request].
+func (NewSubgroup) Title() string { return "create process group" }
+
+func (NewSubgroup) op() op { return opNewSubgroup }
+
+func (v NewSubgroup) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = v.Group.appendFields(frame)
+	frame = appendWord(frame, len(v.Ranks))
+	for i := range v.Ranks {
+		frame = v.Ranks[i].appendFields(frame)
+	}
+	frame = v.Words.appendFields(frame)
+	return frame
+}
+
+func readNewSubgroup(r *fieldReader) (v NewSubgroup) {
+	v.Comm = readWord[uint64](r, "NewSubgroup.Comm")
+	v.Group = readProcessGroup(r)
+	v.Ranks = readSlice(r, "NewSubgroup.Ranks", 8, readGroupRank)
+	v.Words = readWords(r)
+	return v
+}
+
+// Title implements [Request].
+func (AnnounceGroup) Title() string { return "announce process group" }
+
+func (AnnounceGroup) op() op { return opAnnounceGroup }
+
+func (v AnnounceGroup) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = appendText(frame, v.Terms)
+	frame = v.Words.appendFields(frame)
+	frame = appendBool(frame, v.Waits)
+	frame = appendWord(frame, v.Mode)
+	return frame
+}
+
+func readAnnounceGroup(r *fieldReader) (v AnnounceGroup) {
+	v.Comm = readWord[uint64](r, "AnnounceGroup.Comm")
+	v.Terms = r.text("AnnounceGroup.Terms")
+	v.Words = readWords(r)
+	v.Waits = r.bool("AnnounceGroup.Waits")
+	v.Mode = readEnum(r, "AnnounceGroup.Mode", lastMode)
+	return v
+}
+
+// Title implements [Request].
+func (UseGPU) Title() string { return "connect" }
+
+func (UseGPU) op() op { return opUseGPU }
+
+func (v UseGPU) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Comm)
+	frame = appendWord(frame, v.GPU)
+	frame = appendWord(frame, v.Peer)
+	frame = v.Words.appendFields(frame)
+	frame = appendWord(frame, v.Mode)
+	return frame
+}
+
+func readUseGPU(r *fieldReader) (v UseGPU) {
+	v.Comm = readWord[uint64](r, "UseGPU.Comm")
+	v.GPU = readWord[ccl.Location](r, "UseGPU.GPU")
+	v.Peer = readWord[int](r, "UseGPU.Peer")
+	v.Words = readWords(r)
+	v.Mode = readEnum(r, "UseGPU.Mode", lastMode)
+	return v
+}
+
+// Title implements [Request].
+func (NoteKernels) Title() string { return "" }
+
+func (NoteKernels) op() op { return opNoteKernels }
+
+func (NoteKernels) appendFields(frame []byte) []byte {
+	return frame
+}
+
+func readNoteKernels(*fieldReader) (v NoteKernels) {
 	return v
 }
 

@@ -35,6 +35,7 @@ func (c Call) With(arguments ccl.Call) Call {
 	changed.Scalar = c.Scalar
 	changed.OneSided = c.OneSided
 	changed.Config = c.Config
+	changed.Words = c.Words
 	return changed
 }
 

@@ -19,6 +19,7 @@ type Call struct {
 	// OneSided makes a put or a signal of a send, and a wait for signals of a recv.
 	OneSided OneSided
 	Config   CallConfig
+	Words    Words
 	// Site is where this call was made, which need not be where its group ended.
 	Site string
 }
@@ -89,6 +90,10 @@ type Enqueue struct {
 	// InProgress says that the program must take the calls as not yet on their streams, until an [AwaitLaunch].
 	InProgress bool
 	Calls      []Call
+	// After orders the calls, which must then all be in one stream, after other streams.
+	After []EarlierStream
+	// IsConcurrent lets the calls run beside the GPU's other launches. Otherwise those run one at a time, in the order of their issue.
+	IsConcurrent bool
 }
 
 // AwaitLaunch waits until the windows that a communicator is registering are there.

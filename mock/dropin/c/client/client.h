@@ -10,6 +10,7 @@
 #include "../attributes.h"
 #include "copies.h"
 #include "events.h"
+#include "exit_status.h"
 #include "gpus.h"
 #include "hub.h"
 #include "last_error.h"

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "errors.h"
-#include "exit.h"
 
 /* "allcheck" in ASCII. */
 #define COMM_MAGIC 0x616c6c636865636bu
@@ -16,7 +15,7 @@ struct ncclComm *comm_new(int gpu, struct settings settings) {
     *comm = (struct ncclComm){.magic = COMM_MAGIC, .gpu = gpu, .blocking = settings.blocking, .settings = settings, .owner = comm, .users = 1};
     pthread_mutex_init(&comm->poll_mutex, NULL);
     comm->previous = __atomic_exchange_n(&latest, comm, __ATOMIC_RELAXED);
-    announce_exit();
+    acmock_announce_exit();
     return comm;
 }
 

@@ -1,10 +1,10 @@
-#include "exit.h"
+#include "exit_status.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "../client/hub.h"
+#include "hub.h"
 
 /* Only glibc has this. Elsewhere each exit is judged as an _exit is. */
 extern int on_exit(void (*handler)(int status, void *argument), void *argument) __attribute__((weak));
@@ -20,7 +20,7 @@ static void add_handler(void) {
     if (on_exit != NULL) on_exit(tell_hub, NULL);
 }
 
-void announce_exit(void) {
+void acmock_announce_exit(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     __atomic_store_n(&announcer, getpid(), __ATOMIC_RELAXED);
     pthread_once(&once, add_handler);

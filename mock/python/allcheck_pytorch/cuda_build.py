@@ -1,0 +1,39 @@
+"""Makes a torch that has been imported look like one that was built for CUDA, and without cuDNN."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from .cuda import CUDA_VERSION
+
+
+def _resize_storage(storage: Any, size: int) -> Any:
+    if storage.device.type != "cuda":
+        return torch._C.StorageBase.resize_(storage, size)
+    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+        holder = torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage, 0, (0,))
+        torch.ops.inductor.resize_storage_bytes_(holder, size)
+    return storage
+
+
+def _new_storage(cls: type, *arguments: Any, **options: Any) -> Any:
+    device = options.get("device")
+    if device is None or torch.device(device).type != "cuda":
+        return torch._C.StorageBase.__new__(cls, *arguments, **options)
+    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+        if arguments and not isinstance(arguments[0], int):
+            return torch.tensor(list(arguments[0]), dtype=torch.uint8, device=device).untyped_storage()
+        return torch.empty(arguments or 0, dtype=torch.uint8, device=device).untyped_storage()
+
+
+def install() -> None:
+    if torch.version.cuda is None:
+        torch.version.cuda = f"{CUDA_VERSION // 1000}.{CUDA_VERSION % 1000 // 10}"
+    torch._C._has_cudnn = False
+    # torch's own code for these two calls CUDA, or is left out of the CPU build.
+    torch.UntypedStorage.resize_ = _resize_storage
+    torch.UntypedStorage.__new__ = staticmethod(_new_storage)
+    # A backward pass then runs on the thread that has asked for it, so its collectives have that line.
+    torch._C._set_multithreading_enabled(False)

@@ -1,0 +1,112 @@
+#include "registration.h"
+
+#include <ATen/EmptyTensor.h>
+#include <c10/core/DeviceGuard.h>
+#include <torch/library.h>
+
+#include "device.h"
+#include "kernel.h"
+#include "memory.h"
+#include "python.h"
+
+namespace allcheck {
+
+struct RuledKernel final : c10::OperatorKernel {
+    explicit RuledKernel(OpRule rule) : rule(std::move(rule)) {}
+    void operator()(const c10::OperatorHandle &op, c10::DispatchKeySet, torch::jit::Stack *stack) const { run_op(op, rule, stack); }
+    OpRule rule;
+};
+
+// Serves an op that is defined later, such as an extension's, and has no kernel for CUDA.
+static void run_unknown_op(const c10::OperatorHandle &op, torch::jit::Stack *stack) { run_op(op, OpRule(op), stack); }
+
+static void refuse_layout(const c10::OperatorHandle &op, torch::jit::Stack *) {
+    refuse((op.schema().name() + " on a sparse, nested or quantized tensor").c_str());
+}
+
+static const c10::DispatchKeySet cuda_keys(c10::DispatchKey::CUDA);
+
+static at::Tensor empty(c10::IntArrayRef size, std::optional<c10::ScalarType> dtype, std::optional<c10::Layout>, std::optional<c10::Device> device,
+                        std::optional<bool> pin_memory, std::optional<c10::MemoryFormat> format) {
+    TORCH_CHECK(!pin_memory.value_or(false), "Only dense CPU tensors can be pinned");
+    c10::DeviceGuard on_device(device.value_or(c10::kCUDA));
+    return at::detail::empty_generic(size, device_allocator(), cuda_keys, c10::dtype_or_default(dtype), format);
+}
+
+static at::Tensor empty_strided(c10::IntArrayRef size, c10::IntArrayRef stride, std::optional<c10::ScalarType> dtype, std::optional<c10::Layout>,
+                                std::optional<c10::Device> device, std::optional<bool> pin_memory) {
+    TORCH_CHECK(!pin_memory.value_or(false), "Only dense CPU tensors can be pinned");
+    c10::DeviceGuard on_device(device.value_or(c10::kCUDA));
+    return at::detail::empty_strided_generic(size, stride, device_allocator(), cuda_keys, c10::dtype_or_default(dtype));
+}
+
+static void record_tensor_stream(at::Tensor &tensor, c10::Stream stream) { record_stream(tensor.storage().data_ptr(), stream); }
+
+// UntypedStorage.resize_, whose own code calls CUDA. It keeps the bytes that fit.
+static void resize_storage(const at::Tensor &tensor, int64_t size) {
+    const c10::Storage &storage = tensor.storage();
+    TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
+    TORCH_CHECK(size >= 0, "a storage cannot have ", size, " bytes");
+    c10::DeviceGuard on_device(storage.device());
+    c10::DataPtr bytes = device_allocator()->allocate(size);
+    c10::Storage resized(c10::Storage::use_byte_size_t(), size, std::move(bytes), device_allocator(), true);
+    if (int64_t kept = std::min<int64_t>(size, storage.nbytes())) {
+        auto first_bytes = [&](const c10::Storage &whole) {
+            at::Tensor part = at::detail::make_tensor<c10::TensorImpl>(c10::Storage(whole), cuda_keys, c10::scalarTypeToTypeMeta(c10::kByte));
+            part.unsafeGetTensorImpl()->set_sizes_contiguous({kept});
+            return part;
+        };
+        at::Tensor to = first_bytes(resized);
+        copy(to, first_bytes(storage), false);
+    }
+    storage.set_data_ptr_noswap(resized.set_data_ptr(c10::DataPtr(nullptr, storage.device())));
+    storage.set_nbytes(size);
+}
+
+struct SilentHandler final : c10::WarningHandler {
+    void process(const c10::Warning &) override {}
+};
+
+// The registration lasts as long as the process.
+static void keep(c10::RegistrationHandleRAII registration) { new c10::RegistrationHandleRAII(std::move(registration)); }
+
+static void install_for_every_op() {
+    const c10::DispatchKey other_layouts[] = {c10::DispatchKey::SparseCUDA, c10::DispatchKey::SparseCsrCUDA, c10::DispatchKey::QuantizedCUDA,
+                                              c10::DispatchKey::NestedTensorCUDA};
+    c10::Dispatcher &dispatcher = c10::Dispatcher::singleton();
+    auto put = [&](const c10::OperatorName &name, c10::DispatchKey key, c10::KernelFunction kernel) {
+        keep(dispatcher.registerImpl(name, key, std::move(kernel), std::nullopt, nullptr, "allcheck"));
+    };
+    for (const c10::OperatorName &name : dispatcher.getAllOpNames()) {
+        std::optional<c10::OperatorHandle> op = dispatcher.findSchema(name);
+        bool is_collective = name.name.starts_with("c10d::") || name.name.starts_with("_c10d_functional") || name.name.starts_with("_dtensor::");
+        if (!op || is_collective) continue;
+        OpRule rule(*op);
+        if (rule.treatment != Treatment::LEAVE)
+            put(name, c10::DispatchKey::CUDA, c10::KernelFunction::makeFromBoxedKernel(c10::BoxedKernel::makeFromFunctor(std::make_unique<RuledKernel>(rule))));
+        for (c10::DispatchKey key : other_layouts)
+            if (op->hasKernelForDispatchKey(key)) put(name, key, c10::KernelFunction::makeFromBoxedFunction<&refuse_layout>());
+    }
+    keep(dispatcher.registerFallback(c10::DispatchKey::CUDA, c10::KernelFunction::makeFromBoxedFunction<&run_unknown_op>(), "allcheck"));
+    for (c10::DispatchKey key : other_layouts)
+        keep(dispatcher.registerFallback(key, c10::KernelFunction::makeFromBoxedFunction<&refuse_layout>(), "allcheck"));
+}
+
+static torch::Library &new_library(const char *name_space) {
+    return *new torch::Library(torch::Library::IMPL, name_space, c10::DispatchKey::CUDA, __FILE__, __LINE__);
+}
+
+void install_kernels() {
+    SilentHandler silent; // torch warns of a kernel that is put over another
+    c10::WarningUtils::WarningHandlerGuard quiet(&silent);
+    install_for_every_op();
+
+    torch::Library &aten = new_library("aten");
+    aten.impl("empty.memory_format", TORCH_FN(empty));
+    aten.impl("empty_strided", TORCH_FN(empty_strided));
+    aten.impl("copy_", TORCH_FN(copy));
+    aten.impl("record_stream", TORCH_FN(record_tensor_stream));
+    new_library("inductor").impl("resize_storage_bytes_", TORCH_FN(resize_storage));
+}
+
+} // namespace allcheck
