@@ -1596,7 +1596,7 @@ struct join_group_request {
     struct process_group group;
     int64_t rank;
     int64_t size;
-    /* JobRank is the client's rank in its job. */
+    /* JobRank is the client's rank in its job. It is heeded unless the client is in a process group already. */
     int64_t job_rank;
     /* GPU is where the client has the streams for its groups' calls. It need not be the one of UseGPU. */
     int64_t gpu;

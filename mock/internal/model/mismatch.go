@@ -55,7 +55,7 @@ func (m *match) noteMismatch() {
 		m.mismatched = true
 		model.mismatches = append(model.mismatches, m)
 		if model.graceTimer == nil {
-			model.graceTimer = model.after(model.config.MismatchGrace, func() { model.reportMismatches() })
+			model.graceTimer = model.after(m.comm.mismatchGrace(), func() { model.reportMismatches() })
 		}
 	}
 	// Ranks tend to come in order, so the last slots are the likeliest to be empty.

@@ -14,8 +14,9 @@ import (
 
 // joinGroup serves [wire.JoinGroup].
 func (conn *connection) joinGroup(request wire.JoinGroup, site string) Reply {
-	device := conn.client.contextOn(request.GPU)
-	if device.rank != request.JobRank {
+	c := conn.client
+	device := c.contextOn(request.GPU)
+	if c.jobRank == noRank && !c.isInProcessGroup() && device.rank != request.JobRank {
 		device.rank = noRank // a process may be in one job after another
 		device.learnRank(request.JobRank)
 	}
@@ -37,7 +38,22 @@ func (m *member) noun() string {
 // hasFailedInProcessGroup reports whether a client that has just gone was in a process group, and did not succeed.
 // An exception, or the launcher's answer to one, skips a program's teardown. To name that as a leak would bury the cause.
 func (c *client) hasFailedInProcessGroup() bool {
-	return !c.ending.isSuccess() && slices.ContainsFunc(c.members, func(m *member) bool { return m.group != nil })
+	return !c.ending.isSuccess() && c.isInProcessGroup()
+}
+
+func (c *client) isInProcessGroup() bool {
+	return slices.ContainsFunc(c.members, func(m *member) bool { return m.group != nil })
+}
+
+// A framework's ranks compute on the CPU between their calls, and so come further apart than others.
+const processGroupGraces = 25
+
+// mismatchGrace is how long a mismatch on the communicator waits for the remaining ranks' calls.
+func (g *comm) mismatchGrace() time.Duration {
+	if g.processGroup() != nil {
+		return processGroupGraces * g.model.config.MismatchGrace
+	}
+	return g.model.config.MismatchGrace
 }
 
 // isExcusedBySlowness reports whether a wait that has lasted for the timeout may go on, since the rank that it needs may only be slow.

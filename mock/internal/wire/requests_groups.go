@@ -32,7 +32,7 @@ type JoinGroup struct {
 	Group   ProcessGroup
 	Rank    int
 	Size    int
-	// JobRank is the client's rank in its job.
+	// JobRank is the client's rank in its job. It is heeded unless the client is in a process group already.
 	JobRank int
 	// GPU is where the client has the streams for its groups' calls. It need not be the one of [UseGPU].
 	GPU ccl.Location

@@ -68,11 +68,8 @@ class ProcessGroupNCCL(Collectives):
             self._options.split_from.take_part_in_split()
         if now.world is not None:
             return now.world.new_subgroup(name, self._options._timeout, self._job_ranks, now.words)
-        # Whichever rank comes first chooses it.
-        self._address = store.compare_set(_ADDRESS_KEY, "", uuid.uuid4().hex).decode()
-        is_in_job = not self._job_ranks and torch.distributed.is_initialized()
-        job_rank = torch.distributed.get_rank() if is_in_job else self.job_rank(self.rank())
-        return Group.join(name, self._options._timeout, self._address, self.rank(), self.size(), job_rank)
+        self._address = _agree_on_address(store, self.rank())
+        return Group.join(name, self._options._timeout, self._address, self.rank(), self.size(), self.job_rank(self.rank()))
 
     def job_rank(self, rank: int) -> int:
         return self._job_ranks[rank] if self._job_ranks else rank
@@ -258,6 +255,17 @@ class ProcessGroupNCCLLazy(ProcessGroupNCCL2):
 
     def _has_pair_communicators(self) -> bool:
         return True
+
+
+def _agree_on_address(store: Any, rank: int) -> str:
+    """Whichever rank comes first chooses it. One that an earlier group has left in the store serves as well."""
+    address = uuid.uuid4().hex
+    try:
+        return str(store.compare_set(_ADDRESS_KEY, "", address).decode())
+    except RuntimeError:  # ProcessGroupNCCL needs only set and get, so a store that is written in Python may have no more
+        if rank == 0:
+            store.set(_ADDRESS_KEY, address)
+        return str(store.get(_ADDRESS_KEY).decode())
 
 
 def job_address() -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -11,6 +12,9 @@ from torch._C import _distributed_c10d as c10d
 from .calls import Call, Tensor, reduction
 from .hub import Kind
 from .work import Work
+
+# What every kind of c10d's options has by default.
+_DEFAULTS = SimpleNamespace(asyncOp=True, rootRank=0, reduceOp=c10d.ReduceOp.SUM, device_ids=())
 
 
 def _only(tensors: Sequence[Any]) -> Any:
@@ -78,10 +82,10 @@ class Collectives(c10d.Backend):
         inputs, outputs, role = ([tensor], [], "dst") if kind == Kind.SEND else ([], [tensor], "src")
         return Call(kind, name, f"{role}={self.job_rank(peer)}", tensor, inputs, outputs, root_or_peer=peer, compares_shape=name in ("send", "recv"))
 
-    def allreduce(self, tensors: list[Tensor], opts: Any = None) -> Work | None:
-        return self.allreduce_coalesced([_only(tensors)], opts or c10d.AllreduceOptions())
+    def allreduce(self, tensors: list[Tensor], opts: Any = _DEFAULTS) -> Work | None:
+        return self.allreduce_coalesced([_only(tensors)], opts)
 
-    def allreduce_coalesced(self, tensors: list[Tensor], opts: Any) -> Work | None:
+    def allreduce_coalesced(self, tensors: list[Tensor], opts: Any = _DEFAULTS) -> Work | None:
         calls = [
             Call(Kind.ALL_REDUCE, "all_reduce", "", tensor, [tensor], [tensor], is_in_place=True, reduction=reduction(opts.reduceOp, tensor.dtype))
             for tensor in tensors
@@ -91,17 +95,17 @@ class Collectives(c10d.Backend):
     def allreduce_sparse(self, tensors: list[Tensor], opts: Any) -> Work | None:
         raise RuntimeError("NCCL does not support all_reduce with sparse tensors. Please use dense tensors instead.")
 
-    def broadcast(self, tensors: list[Tensor], opts: Any) -> Work | None:
+    def broadcast(self, tensors: list[Tensor], opts: Any = _DEFAULTS) -> Work | None:
         return self.submit([self._broadcast("broadcast", _only(tensors), self._root(opts))], tensors, opts.asyncOp)
 
-    def reduce(self, tensors: list[Tensor], opts: Any) -> Work | None:
+    def reduce(self, tensors: list[Tensor], opts: Any = _DEFAULTS) -> Work | None:
         tensor, root = _only(tensors), self._root(opts)
         outputs = tensors if root == self.rank() else []
         how = reduction(opts.reduceOp, tensor.dtype)
         call = Call(Kind.REDUCE, "reduce", f"dst={self.job_rank(root)}", tensor, tensors, outputs, is_in_place=True, reduction=how, root_or_peer=root)
         return self.submit([call], tensors, opts.asyncOp)
 
-    def allgather(self, output_lists: list[list[Tensor]], inputs: list[Tensor], opts: Any = None) -> Work | None:
+    def allgather(self, output_lists: list[list[Tensor]], inputs: list[Tensor], opts: Any = _DEFAULTS) -> Work | None:
         outputs, tensor = _only(output_lists), _only(inputs)
         _check_like(tensor, outputs, self.size())
         if outputs[self.rank()].numel() != tensor.numel():
@@ -121,19 +125,19 @@ class Collectives(c10d.Backend):
                 )
                 for root, output in enumerate(outputs)
             ]
-        return self.submit(calls, outputs, opts is None or opts.asyncOp)
+        return self.submit(calls, outputs, opts.asyncOp)
 
-    def all_gather_single(self, output: Tensor, tensor: Tensor, opts: Any) -> Work | None:
+    def all_gather_single(self, output: Tensor, tensor: Tensor, opts: Any = _DEFAULTS) -> Work | None:
         return self.all_gather_single_coalesced([output], [tensor], opts)
 
-    def all_gather_single_coalesced(self, outputs: list[Tensor], inputs: list[Tensor], opts: Any) -> Work | None:
+    def all_gather_single_coalesced(self, outputs: list[Tensor], inputs: list[Tensor], opts: Any = _DEFAULTS) -> Work | None:
         calls = []
         for output, tensor in zip(outputs, inputs):
             _check_whole(tensor, output, self.size(), "input", "output")
             calls.append(Call(Kind.ALL_GATHER, "all_gather_into_tensor", "", tensor, [tensor], [output]))
         return self.submit(calls, outputs, opts.asyncOp)
 
-    def reduce_scatter(self, outputs: list[Tensor], input_lists: list[list[Tensor]], opts: Any) -> Work | None:
+    def reduce_scatter(self, outputs: list[Tensor], input_lists: list[list[Tensor]], opts: Any = _DEFAULTS) -> Work | None:
         output, inputs = _only(outputs), _only(input_lists)
         _check_like(output, inputs, self.size())
         if inputs[self.rank()].numel() != output.numel():
@@ -157,10 +161,10 @@ class Collectives(c10d.Backend):
             ]
         return self.submit(calls, outputs, opts.asyncOp)
 
-    def reduce_scatter_single(self, output: Tensor, tensor: Tensor, opts: Any) -> Work | None:
+    def reduce_scatter_single(self, output: Tensor, tensor: Tensor, opts: Any = _DEFAULTS) -> Work | None:
         return self.reduce_scatter_single_coalesced([output], [tensor], opts)
 
-    def reduce_scatter_single_coalesced(self, outputs: list[Tensor], inputs: list[Tensor], opts: Any) -> Work | None:
+    def reduce_scatter_single_coalesced(self, outputs: list[Tensor], inputs: list[Tensor], opts: Any = _DEFAULTS) -> Work | None:
         calls = []
         for output, tensor in zip(outputs, inputs):
             _check_whole(output, tensor, self.size(), "output", "input")
@@ -174,12 +178,12 @@ class Collectives(c10d.Backend):
             [Call(Kind.GATHER, name, f"dst={self.job_rank(root)}", tensor, [tensor], outputs, root_or_peer=root)], outputs, opts.asyncOp
         )
 
-    def gather(self, output_lists: list[list[Tensor]], inputs: list[Tensor], opts: Any) -> Work | None:
+    def gather(self, output_lists: list[list[Tensor]], inputs: list[Tensor], opts: Any = _DEFAULTS) -> Work | None:
         tensor = _only(inputs)
         outputs = self._list_of_root(output_lists, tensor, opts)
         return self._gather("gather", outputs, tensor, opts)
 
-    def gather_single(self, output: Tensor, tensor: Tensor, opts: Any) -> Work | None:
+    def gather_single(self, output: Tensor, tensor: Tensor, opts: Any = _DEFAULTS) -> Work | None:
         is_root = self._root(opts) == self.rank()
         if is_root:
             _check_whole(tensor, output, self.size(), "input", "output")
@@ -187,7 +191,7 @@ class Collectives(c10d.Backend):
 
     gather_into_tensor = gather_single
 
-    def scatter(self, outputs: list[Tensor], input_lists: list[list[Tensor]], opts: Any) -> Work | None:
+    def scatter(self, outputs: list[Tensor], input_lists: list[list[Tensor]], opts: Any = _DEFAULTS) -> Work | None:
         tensor, root = _only(outputs), self._root(opts)
         inputs = self._list_of_root(input_lists, tensor, opts)
         call = Call(Kind.SCATTER, "scatter", f"src={self.job_rank(root)}", tensor, inputs, outputs, root_or_peer=root)
@@ -210,10 +214,10 @@ class Collectives(c10d.Backend):
         sends = [self._transfer(Kind.SEND, name, tensor, peer) for peer, tensor in enumerate(inputs)]
         return sends + [self._transfer(Kind.RECV, name, tensor, peer) for peer, tensor in enumerate(outputs)]
 
-    def alltoall(self, outputs: list[Tensor], inputs: list[Tensor], opts: Any) -> Work | None:
+    def alltoall(self, outputs: list[Tensor], inputs: list[Tensor], opts: Any = _DEFAULTS) -> Work | None:
         return self.submit(self._all_to_all("all_to_all", outputs, inputs), outputs, opts.asyncOp)
 
-    def all_to_all_single(self, output: Tensor, tensor: Tensor, output_sizes: list[int], input_sizes: list[int], opts: Any) -> Work | None:
+    def all_to_all_single(self, output: Tensor, tensor: Tensor, output_sizes: list[int], input_sizes: list[int], opts: Any = _DEFAULTS) -> Work | None:
         if not output.is_contiguous() or not tensor.is_contiguous():
             raise ValueError("Tensors must be contiguous")
         calls = self._all_to_all("all_to_all_single", _split(output, output_sizes, self.size()), _split(tensor, input_sizes, self.size()))
@@ -228,7 +232,6 @@ class Collectives(c10d.Backend):
     def recv_anysource(self, tensors: list[Tensor], tag: int) -> Work | None:
         raise NotImplementedError("ProcessGroupNCCL does not support recvAnysource")
 
-    def barrier(self, opts: Any = None) -> Work | None:
-        opts = opts or c10d.BarrierOptions()
+    def barrier(self, opts: Any = _DEFAULTS) -> Work | None:
         nothing = torch.empty(0, dtype=torch.float32, device=torch.device("cuda", self.barrier_device(opts)))
         return self.submit([Call(Kind.BARRIER, "barrier", "", nothing)], [], opts.asyncOp)

@@ -33,7 +33,7 @@ class Creation:
     def group_name(self, torch_name: str, job_ranks: Sequence[int]) -> str:
         """Returns what messages call it, as in "mesh_tp of ranks 0-1". The default group lists no ranks."""
         if not job_ranks:
-            return "default_pg"
+            return "default_pg" if torch_name in ("", "0") else torch_name
         name = self.description if self.description not in (None, "", "undefined") else f"#{torch_name[:_HASH_DIGITS]}"
         if len(job_ranks) == 1:
             return f"{name} of rank {job_ranks[0]}"
