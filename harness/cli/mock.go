@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,9 @@ import (
 
 // mockKeys are the settings that the mock command has flags for, and records in its report.
 var mockKeys = []string{"timeout", "seed", "report-dir", "mock.devices", "mock.fault", "skip-kernels", "allow-overlap", "allow-queries-only", "plain-torch"}
+
+// allowLeaksVariable tells the pytest plug-in whether a leak fails its test.
+const allowLeaksVariable = "_ALLCHECK_ALLOW_LEAKS"
 
 func (p Program) mockCommand() *cobra.Command {
 	var allowLeaks, printPrefix bool
@@ -96,7 +100,7 @@ func (p Program) runOnMock(ctx context.Context, flags map[string]string, args []
 		return p.refuse(s.RefusalOf(err))
 	}
 
-	result := judgeMockRun(p.runProgram(alarm.NewContext(ctx, record.noteMistake), s, args), allowLeaks)
+	result := judgeMockRun(p.runProgram(alarm.NewContext(ctx, record.noteMistake), s, args, allowLeaks), allowLeaks)
 	result.addAdvice(s.Seed)
 	for _, paragraph := range result.summary() {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", p.Name, paragraph)
@@ -112,8 +116,9 @@ func (p Program) runOnMock(ctx context.Context, flags map[string]string, args []
 }
 
 // runProgram gives the program this process's input and output, and ends it when ctx ends or this process dies.
-func (p Program) runProgram(ctx context.Context, s *settings.Settings, args []string) mockRun {
+func (p Program) runProgram(ctx context.Context, s *settings.Settings, args []string, allowLeaks bool) mockRun {
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Env = append(os.Environ(), allowLeaksVariable+"="+strconv.FormatBool(allowLeaks))
 	cmd.Stdin = os.Stdin
 	cmd.Stdout = os.Stdout
 	cmd.Stderr = os.Stderr

@@ -46,6 +46,9 @@ func judgeMockRun(run mockRun, allowLeaks bool) mockResult {
 		result.allowedLeaks, result.findings = partLeaks(result.findings)
 		err = errors.Join(result.findings...)
 	}
+	if notShown := finding.NotShown(result.findings); run.programFailed() && len(notShown) < len(result.findings) {
+		err = errors.Join(notShown...) // the program's test runner has failed for the others
+	}
 	switch {
 	case errors.Is(err, ccl.ErrUnavailable):
 		result.status = verdict.NoRun

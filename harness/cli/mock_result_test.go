@@ -24,6 +24,7 @@ import (
 func TestWhatARunOnTheMockAmountsTo(t *testing.T) {
 	found := func(kind error, text string) error { return errors.Join(ccl.Errorf(kind, "%s", text)) }
 	leak := found(ccl.ErrLeak, "A LEAK")
+	shown := &finding.Error{Err: ccl.Errorf(ccl.ErrMismatch, "A SHOWN MISMATCH"), IsShown: true}
 	succeeded := &proc.Exit{}
 	failed := &proc.Exit{Code: 7}
 	segfaulted := &proc.Exit{Code: -1, Signal: syscall.SIGSEGV}
@@ -40,6 +41,9 @@ func TestWhatARunOnTheMockAmountsTo(t *testing.T) {
 		{name: "allowed leaks", run: mockRun{err: leak, programExit: succeeded}, allowLeaks: true, want: verdict.Pass},
 		{name: "allowed leaks of a failed program", run: mockRun{err: leak, programExit: failed}, allowLeaks: true, want: 7},
 		{name: "the program's own failure", run: mockRun{err: errors.New("exit status 7"), programExit: failed}, want: 7},
+		{name: "a mistake that its runner has failed for", run: mockRun{err: errors.Join(shown), programExit: failed}, want: 7},
+		{name: "a mistake that its runner has passed", run: mockRun{err: errors.Join(shown), programExit: succeeded}, want: verdict.Fail},
+		{name: "a leak after its runner's last test", run: mockRun{err: errors.Join(shown, leak), programExit: failed}, want: verdict.Fail},
 		{name: "a leak", run: mockRun{err: leak, programExit: succeeded}, want: verdict.Fail},
 		{name: "a leak of a failed program", run: mockRun{err: leak, programExit: failed}, want: verdict.Fail},
 		{name: "a leak after a segfault", run: mockRun{err: leak, programExit: segfaulted}, want: verdict.Fail},

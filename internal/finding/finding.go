@@ -26,6 +26,8 @@ type Error struct {
 	IsRefusal bool
 	// IsRecorded says that the mock has judged it. It is no new mistake when it reaches further ranks or calls.
 	IsRecorded bool
+	// IsShown says that the program's test runner has taken it, to show as the failure of a test.
+	IsShown bool
 }
 
 // Among returns a finding that concerns the ranks, and singles out those in atFault. Its message is that of err.
@@ -97,10 +99,11 @@ func Fold(mistakes []error) []error {
 		text := found.afterTest(found.Err.Error())
 		merged := byText[text]
 		if merged == nil {
-			merged = &Error{Err: found.Err, Title: found.Title, OpensWithRanks: true, Test: found.Test}
+			merged = &Error{Err: found.Err, Title: found.Title, OpensWithRanks: true, Test: found.Test, IsShown: true}
 			byText[text] = merged
 			folded = append(folded, merged)
 		}
+		merged.IsShown = merged.IsShown && found.IsShown
 		merged.Ranks = append(merged.Ranks, found.Ranks...)
 		merged.AtFault = append(merged.AtFault, found.AtFault...)
 	}
@@ -127,4 +130,12 @@ func Test(err error) string {
 		return found.Test
 	}
 	return ""
+}
+
+// NotShown returns the errors without those findings that a test runner has shown. The argument is not changed.
+func NotShown(errs []error) []error {
+	return slices.DeleteFunc(slices.Clone(errs), func(err error) bool {
+		found, ok := errors.AsType[*Error](err)
+		return ok && found.IsShown
+	})
 }

@@ -121,7 +121,10 @@ func (w *watcher) look() {
 	earlier := w.pulse
 	w.pulse = w.hub.Pulse()
 	mistakes := withoutLeaks(w.hub.Findings())
-	w.tell(mistakes)
+	suite := w.hub.Suite()
+	if !suite.HasRunner {
+		w.tell(mistakes)
+	}
 	if w.pulse.Progress != earlier.Progress {
 		w.quietSince = now
 		w.blocked = nil
@@ -131,7 +134,6 @@ func (w *watcher) look() {
 
 	hasErred := len(mistakes) > 0
 	isWaiting := len(w.pulse.Waiting) > 0
-	suite := w.hub.Suite()
 	isStuck := w.checkStuck(isWaiting || hasErred || suite.HasExpectedMistake, suite.IsSuite && !isWaiting)
 	if !hasErred {
 		w.excuseSlowRanks(now)
@@ -146,6 +148,8 @@ func (w *watcher) look() {
 		if !hasErred {
 			w.finalFindings = append(w.finalFindings, stuckAfterExpectedMistake())
 		}
+	case isSilent && suite.HasRunner && !w.hasExited:
+		w.tellBeforeRunner(finding.NotShown(mistakes))
 	case isSilent && hasErred && suite.IsSuite && !w.hasExited:
 		w.tellOfSilence()
 	case isSilent && hasErred:
@@ -177,6 +181,17 @@ func (w *watcher) tellOfSilence() {
 		w.program.say(fmt.Sprintf("the suite has made no call for %s since a mistake, and is left to run: a test may be slow", w.timeout))
 	}
 	w.hasToldOfSilence = true
+}
+
+// tellBeforeRunner prints, once, mistakes that a runner would show only when their test ends, since that may never be.
+func (w *watcher) tellBeforeRunner(mistakes []error) {
+	if w.hasToldOfSilence || len(mistakes) == 0 {
+		return
+	}
+	for _, mistake := range finding.Fold(mistakes) {
+		w.program.say(mistake.Error())
+	}
+	w.tellOfSilence()
 }
 
 func stuckAfterExpectedMistake() error {

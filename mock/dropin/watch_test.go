@@ -189,6 +189,25 @@ func TestASuiteIsEndedOnlyIfItCannotGoOn(t *testing.T) {
 	g.Expect(lasted).To(BeNumerically("<", time.Second))
 }
 
+func TestARunnerIsLeftToShowAMistakeUnlessItsTestFallsSilent(t *testing.T) {
+	shown := &finding.Error{Err: errMistake, IsShown: true}
+	for name, tc := range map[string]struct {
+		found   error
+		runsFor time.Duration
+		said    int
+	}{
+		"not yet shown": {errMistake, fakeTimeout / 2, 0},
+		"never shown":   {errMistake, 3 * fakeTimeout, 2},
+		"shown":         {shown, 3 * fakeTimeout, 0},
+	} {
+		s := &fakeRun{findings: []error{tc.found}, suite: model.Suite{IsSuite: true, HasRunner: true}, runsFor: tc.runsFor}
+		findings, lasted := s.watch(t)
+		NewWithT(t).Expect(findings).To(ConsistOf(tc.found), name)
+		NewWithT(t).Expect(lasted).To(Equal(tc.runsFor), name)
+		NewWithT(t).Expect(s.said).To(HaveLen(tc.said), name)
+	}
+}
+
 func TestARankThatOutlivesTheProgramMayCompute(t *testing.T) {
 	g := NewWithT(t)
 	computing := &fakeRun{isOrphan: true, isComputing: true, runsFor: 3 * fakeTimeout}

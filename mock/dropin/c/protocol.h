@@ -390,91 +390,96 @@ enum op {
     OP_NOTE_QUERY = 34,
     OP_EXPECT_MISUSE = 35,
     OP_END_EXPECTATION = 36,
-    OP_BEGIN_CAPTURE = 37,
-    OP_END_CAPTURE = 38,
-    OP_DESCRIBE_CAPTURE = 39,
-    OP_CHANGE_FRONTIER = 40,
-    OP_JOIN_ROWS = 41,
-    OP_EXCHANGE_CAPTURE_MODE = 42,
-    OP_NEW_GRAPH = 43,
-    OP_CLONE_GRAPH = 44,
-    OP_DESTROY_GRAPH = 45,
-    OP_INSTANTIATE = 46,
-    OP_EXEC_FLAGS = 47,
-    OP_UPDATE_EXEC = 48,
-    OP_UPLOAD_GRAPH = 49,
-    OP_LAUNCH_GRAPH = 50,
-    OP_DESTROY_EXEC = 51,
-    OP_NEW_USER_OBJECT = 52,
-    OP_CHANGE_REFERENCES = 53,
-    OP_JOIN_GROUP = 54,
-    OP_NEW_SUBGROUP = 55,
-    OP_ANNOUNCE_GROUP = 56,
-    OP_USE_GPU = 57,
-    OP_NOTE_KERNELS = 58,
-    OP_ALLOC = 59,
-    OP_FREE = 60,
-    OP_WRITE = 61,
-    OP_READ = 62,
-    OP_FILL = 63,
-    OP_STAGED_COPY = 64,
-    OP_PREFETCH = 65,
-    OP_REGISTER_HOST = 66,
-    OP_EXPORT_BUFFER = 67,
-    OP_IMPORT_BUFFER = 68,
-    OP_LIST_NODES = 69,
-    OP_DESCRIBE_NODE = 70,
-    OP_FIND_IN_CLONE = 71,
-    OP_NEW_DRAFT = 72,
-    OP_ADD_NODE = 73,
-    OP_SET_NODE = 74,
-    OP_ENABLE_NODE = 75,
-    OP_DESTROY_NODE = 76,
-    OP_CHANGE_EDGE = 77,
-    OP_ALLOC_ASYNC = 78,
-    OP_NEXT_ENDED_BUFFER = 79,
-    OP_FREE_ASYNC = 80,
-    OP_NEW_POOL = 81,
-    OP_DESTROY_POOL = 82,
-    OP_FIND_POOL = 83,
-    OP_SET_CURRENT_POOL = 84,
-    OP_GET_POOL_ATTRIBUTE = 85,
-    OP_SET_POOL_ATTRIBUTE = 86,
-    OP_TRIM_POOL = 87,
-    OP_SET_POOL_ACCESS = 88,
-    OP_GET_POOL_ACCESS = 89,
-    OP_EXPORT_POOL = 90,
-    OP_IMPORT_POOL = 91,
-    OP_NEW_STREAM = 92,
-    OP_DESCRIBE_STREAM = 93,
-    OP_SET_STREAM_PRIORITY = 94,
-    OP_SYNC_STREAM = 95,
-    OP_SYNC_DEVICE = 96,
-    OP_DESTROY_STREAM = 97,
-    OP_RESET_DEVICE = 98,
-    OP_NEW_EVENT = 99,
-    OP_EXPORT_EVENT = 100,
-    OP_OPEN_EVENT = 101,
-    OP_TIME_EVENTS = 102,
-    OP_RECORD_EVENT = 103,
-    OP_WAIT_EVENT = 104,
-    OP_SYNC_EVENT = 105,
-    OP_DESTROY_EVENT = 106,
-    OP_ENQUEUE_HOST_CALL = 107,
-    OP_NEXT_HOST_CALL = 108,
-    OP_NEED_KERNELS = 109,
-    OP_LAUNCH_KERNEL = 110,
-    OP_RESERVE_ADDRESSES = 111,
-    OP_NEW_PHYSICAL = 112,
-    OP_RELEASE_PHYSICAL = 113,
-    OP_DESCRIBE_PHYSICAL = 114,
-    OP_EXPORT_PHYSICAL = 115,
-    OP_IMPORT_PHYSICAL = 116,
-    OP_MAP_PHYSICAL = 117,
-    OP_UNMAP_PHYSICAL = 118,
-    OP_SET_ACCESS = 119,
-    OP_FIND_MAPPING = 120,
-    OP_GET_ACCESS = 121,
+    OP_BEGIN_TEST = 37,
+    OP_FIND_PROCESS = 38,
+    OP_TAKE_FINDING = 39,
+    OP_GIVE_UP_TEST = 40,
+    OP_JUDGE_LEAKS = 41,
+    OP_BEGIN_CAPTURE = 42,
+    OP_END_CAPTURE = 43,
+    OP_DESCRIBE_CAPTURE = 44,
+    OP_CHANGE_FRONTIER = 45,
+    OP_JOIN_ROWS = 46,
+    OP_EXCHANGE_CAPTURE_MODE = 47,
+    OP_NEW_GRAPH = 48,
+    OP_CLONE_GRAPH = 49,
+    OP_DESTROY_GRAPH = 50,
+    OP_INSTANTIATE = 51,
+    OP_EXEC_FLAGS = 52,
+    OP_UPDATE_EXEC = 53,
+    OP_UPLOAD_GRAPH = 54,
+    OP_LAUNCH_GRAPH = 55,
+    OP_DESTROY_EXEC = 56,
+    OP_NEW_USER_OBJECT = 57,
+    OP_CHANGE_REFERENCES = 58,
+    OP_JOIN_GROUP = 59,
+    OP_NEW_SUBGROUP = 60,
+    OP_ANNOUNCE_GROUP = 61,
+    OP_USE_GPU = 62,
+    OP_NOTE_KERNELS = 63,
+    OP_ALLOC = 64,
+    OP_FREE = 65,
+    OP_WRITE = 66,
+    OP_READ = 67,
+    OP_FILL = 68,
+    OP_STAGED_COPY = 69,
+    OP_PREFETCH = 70,
+    OP_REGISTER_HOST = 71,
+    OP_EXPORT_BUFFER = 72,
+    OP_IMPORT_BUFFER = 73,
+    OP_LIST_NODES = 74,
+    OP_DESCRIBE_NODE = 75,
+    OP_FIND_IN_CLONE = 76,
+    OP_NEW_DRAFT = 77,
+    OP_ADD_NODE = 78,
+    OP_SET_NODE = 79,
+    OP_ENABLE_NODE = 80,
+    OP_DESTROY_NODE = 81,
+    OP_CHANGE_EDGE = 82,
+    OP_ALLOC_ASYNC = 83,
+    OP_NEXT_ENDED_BUFFER = 84,
+    OP_FREE_ASYNC = 85,
+    OP_NEW_POOL = 86,
+    OP_DESTROY_POOL = 87,
+    OP_FIND_POOL = 88,
+    OP_SET_CURRENT_POOL = 89,
+    OP_GET_POOL_ATTRIBUTE = 90,
+    OP_SET_POOL_ATTRIBUTE = 91,
+    OP_TRIM_POOL = 92,
+    OP_SET_POOL_ACCESS = 93,
+    OP_GET_POOL_ACCESS = 94,
+    OP_EXPORT_POOL = 95,
+    OP_IMPORT_POOL = 96,
+    OP_NEW_STREAM = 97,
+    OP_DESCRIBE_STREAM = 98,
+    OP_SET_STREAM_PRIORITY = 99,
+    OP_SYNC_STREAM = 100,
+    OP_SYNC_DEVICE = 101,
+    OP_DESTROY_STREAM = 102,
+    OP_RESET_DEVICE = 103,
+    OP_NEW_EVENT = 104,
+    OP_EXPORT_EVENT = 105,
+    OP_OPEN_EVENT = 106,
+    OP_TIME_EVENTS = 107,
+    OP_RECORD_EVENT = 108,
+    OP_WAIT_EVENT = 109,
+    OP_SYNC_EVENT = 110,
+    OP_DESTROY_EVENT = 111,
+    OP_ENQUEUE_HOST_CALL = 112,
+    OP_NEXT_HOST_CALL = 113,
+    OP_NEED_KERNELS = 114,
+    OP_LAUNCH_KERNEL = 115,
+    OP_RESERVE_ADDRESSES = 116,
+    OP_NEW_PHYSICAL = 117,
+    OP_RELEASE_PHYSICAL = 118,
+    OP_DESCRIBE_PHYSICAL = 119,
+    OP_EXPORT_PHYSICAL = 120,
+    OP_IMPORT_PHYSICAL = 121,
+    OP_MAP_PHYSICAL = 122,
+    OP_UNMAP_PHYSICAL = 123,
+    OP_SET_ACCESS = 124,
+    OP_FIND_MAPPING = 125,
+    OP_GET_ACCESS = 126,
 };
 
 /* A frame that is being written. What does not fit its room is counted in its size, and left out. */
@@ -1282,6 +1287,75 @@ static inline void put_end_expectation_request(struct frame *frame, const void *
 
 static inline struct request end_expectation_request(const struct end_expectation_request *fields) {
     return (struct request){.op = OP_END_EXPECTATION, .fields = fields, .put_fields = put_end_expectation_request};
+}
+
+/* BeginTest says that the process is a runner, and begins its test. Outside any test it says only the first. */
+struct begin_test_request {
+};
+_Static_assert(sizeof(struct begin_test_request) == 0, "the size of BeginTest");
+
+static inline void put_begin_test_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct begin_test_request)); }
+
+static inline struct request begin_test_request(const struct begin_test_request *fields) {
+    return (struct request){.op = OP_BEGIN_TEST, .fields = fields, .put_fields = put_begin_test_request};
+}
+
+/* FindProcess gives, as Result.Number, the id of another process that is connected, and is in the test or descends from this one.
+ * It gives 0 past the last. If such a process has ended, the findings of its exit are still to come. */
+struct find_process_request {
+    int64_t index;
+};
+_Static_assert(sizeof(struct find_process_request) == 8, "the size of FindProcess");
+_Static_assert(offsetof(struct find_process_request, index) == 0, "the place of Index");
+
+static inline void put_find_process_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct find_process_request)); }
+
+static inline struct request find_process_request(const struct find_process_request *fields) {
+    return (struct request){.op = OP_FIND_PROCESS, .fields = fields, .put_fields = put_find_process_request};
+}
+
+/* TakeFinding gives a finding of the test that no runner has taken. Outside any test it gives one of any test that is not running.
+ * The reply's error is the name of the finding's test followed by its message, and Result.Number is the name's length in bytes.
+ * There is no error if there is no such finding. */
+struct take_finding_request {
+    int64_t with_leaks; /* bool */
+};
+_Static_assert(sizeof(struct take_finding_request) == 8, "the size of TakeFinding");
+_Static_assert(offsetof(struct take_finding_request, with_leaks) == 0, "the place of WithLeaks");
+
+static inline void put_take_finding_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct take_finding_request)); }
+
+static inline struct request take_finding_request(const struct take_finding_request *fields) {
+    return (struct request){.op = OP_TAKE_FINDING, .fields = fields, .put_fields = put_take_finding_request};
+}
+
+/* GiveUpTest says that the test has ended early. Its leaks that no runner has taken, and whatever it does from now on, are no findings. */
+struct give_up_test_request {
+    /* IsExpected says that the test was expected to fail. Its findings so far become remarks. */
+    int64_t is_expected; /* bool */
+};
+_Static_assert(sizeof(struct give_up_test_request) == 8, "the size of GiveUpTest");
+_Static_assert(offsetof(struct give_up_test_request, is_expected) == 0, "the place of IsExpected");
+
+static inline void put_give_up_test_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct give_up_test_request)); }
+
+static inline struct request give_up_test_request(const struct give_up_test_request *fields) {
+    return (struct request){.op = OP_GIVE_UP_TEST, .fields = fields, .put_fields = put_give_up_test_request};
+}
+
+/* JudgeLeaks makes findings of what the process's tests have made and not released, without waiting for its exit.
+ * It gives their number as Result.Number. */
+struct judge_leaks_request {
+    /* OnlyCount records nothing. */
+    int64_t only_count; /* bool */
+};
+_Static_assert(sizeof(struct judge_leaks_request) == 8, "the size of JudgeLeaks");
+_Static_assert(offsetof(struct judge_leaks_request, only_count) == 0, "the place of OnlyCount");
+
+static inline void put_judge_leaks_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct judge_leaks_request)); }
+
+static inline struct request judge_leaks_request(const struct judge_leaks_request *fields) {
+    return (struct request){.op = OP_JUDGE_LEAKS, .fields = fields, .put_fields = put_judge_leaks_request};
 }
 
 /* NodeRef names a node. */

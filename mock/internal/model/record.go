@@ -28,6 +28,9 @@ type findings struct {
 	hasErred     map[string]bool
 	expectations []*expectation
 	isSuite      bool
+	hasRunner    bool
+	// isGivenUp holds the tests that a runner has given up.
+	isGivenUp map[string]bool
 
 	// isUsed says that a program has done more than ask about versions and devices, and queries names the functions that it began with.
 	isUsed  bool
@@ -94,6 +97,7 @@ func (m *Model) recordAgainst(clients []*client, test string, err error) error {
 		if found.Test != "" {
 			m.findings.markErred(found.Test)
 		}
+	case m.findings.isGivenUp[found.Test]:
 	case found.IsRefusal && found.Test != "":
 		m.addRemark(fmt.Errorf("%w (the real library refuses this too)", found))
 	default:

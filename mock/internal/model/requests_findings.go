@@ -23,6 +23,18 @@ func (conn *connection) handleFindings(r *request) Reply {
 		return handleReply(c.expectMisuse(request, site), nil)
 	case wire.EndExpectation:
 		return conn.endExpectation(request, site)
+	case wire.BeginTest:
+		c.beginTest()
+		return Reply{}
+	case wire.FindProcess:
+		return resultReply(wire.Result{Number: int64(c.findProcess(request.Index))})
+	case wire.TakeFinding:
+		return c.takeFinding(request)
+	case wire.GiveUpTest:
+		c.giveUpTest(request)
+		return Reply{}
+	case wire.JudgeLeaks:
+		return resultReply(wire.Result{Number: int64(c.judgeLeaks(request))})
 	default:
 		return unhandled
 	}

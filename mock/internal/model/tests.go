@@ -30,6 +30,9 @@ type clientTests struct {
 	// ofObject holds, by handle, the test that made each object, unless none did.
 	ofObject  map[uint64]string
 	leftovers []leftover
+	// begun is the test that it has begun as a runner, and taken the findings that it has taken and has yet to be sent.
+	begun string
+	taken []error
 }
 
 // leftover is a match that still lacked a rank's call when the test that had made one of its calls ended.
@@ -59,11 +62,17 @@ type Suite struct {
 	IsSuite bool
 	// HasExpectedMistake says that there has been a mistake which a test had declared, and which is therefore no finding.
 	HasExpectedMistake bool
+	// HasRunner says that some process shows the tests' findings itself.
+	HasRunner bool
 }
 
 // Suite looks at the program's tests now.
 func (m *Model) Suite() Suite {
-	return Suite{IsSuite: m.findings.isSuite, HasExpectedMistake: slices.ContainsFunc(m.findings.expectations, (*expectation).isMet)}
+	return Suite{
+		IsSuite:            m.findings.isSuite,
+		HasExpectedMistake: slices.ContainsFunc(m.findings.expectations, (*expectation).isMet),
+		HasRunner:          m.findings.hasRunner,
+	}
 }
 
 func (c *client) introduce(request wire.Introduce) {

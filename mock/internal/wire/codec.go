@@ -42,6 +42,11 @@ const (
 	opNoteQuery
 	opExpectMisuse
 	opEndExpectation
+	opBeginTest
+	opFindProcess
+	opTakeFinding
+	opGiveUpTest
+	opJudgeLeaks
 	opBeginCapture
 	opEndCapture
 	opDescribeCapture
@@ -226,6 +231,16 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readExpectMisuse(r)
 	case opEndExpectation:
 		return readEndExpectation(r)
+	case opBeginTest:
+		return readBeginTest(r)
+	case opFindProcess:
+		return readFindProcess(r)
+	case opTakeFinding:
+		return readTakeFinding(r)
+	case opGiveUpTest:
+		return readGiveUpTest(r)
+	case opJudgeLeaks:
+		return readJudgeLeaks(r)
 	case opBeginCapture:
 		return readBeginCapture(r)
 	case opEndCapture:
@@ -1187,6 +1202,79 @@ func (v EndExpectation) appendFields(frame []byte) []byte {
 
 func readEndExpectation(r *fieldReader) (v EndExpectation) {
 	v.Expectation = readWord[uint64](r, "EndExpectation.Expectation")
+	return v
+}
+
+// Title implements [Request].
+func (BeginTest) Title() string { return "" }
+
+func (BeginTest) op() op { return opBeginTest }
+
+func (BeginTest) appendFields(frame []byte) []byte {
+	return frame
+}
+
+func readBeginTest(*fieldReader) (v BeginTest) {
+	return v
+}
+
+// Title implements [Request].
+func (FindProcess) Title() string { return "" }
+
+func (FindProcess) op() op { return opFindProcess }
+
+func (v FindProcess) appendFields(frame []byte) []byte {
+	frame = appendWord(frame, v.Index)
+	return frame
+}
+
+func readFindProcess(r *fieldReader) (v FindProcess) {
+	v.Index = readWord[int](r, "FindProcess.Index")
+	return v
+}
+
+// Title implements [Request].
+func (TakeFinding) Title() string { return "" }
+
+func (TakeFinding) op() op { return opTakeFinding }
+
+func (v TakeFinding) appendFields(frame []byte) []byte {
+	frame = appendBool(frame, v.WithLeaks)
+	return frame
+}
+
+func readTakeFinding(r *fieldReader) (v TakeFinding) {
+	v.WithLeaks = r.bool("TakeFinding.WithLeaks")
+	return v
+}
+
+// Title implements [Request].
+func (GiveUpTest) Title() string { return "" }
+
+func (GiveUpTest) op() op { return opGiveUpTest }
+
+func (v GiveUpTest) appendFields(frame []byte) []byte {
+	frame = appendBool(frame, v.IsExpected)
+	return frame
+}
+
+func readGiveUpTest(r *fieldReader) (v GiveUpTest) {
+	v.IsExpected = r.bool("GiveUpTest.IsExpected")
+	return v
+}
+
+// Title implements [Request].
+func (JudgeLeaks) Title() string { return "" }
+
+func (JudgeLeaks) op() op { return opJudgeLeaks }
+
+func (v JudgeLeaks) appendFields(frame []byte) []byte {
+	frame = appendBool(frame, v.OnlyCount)
+	return frame
+}
+
+func readJudgeLeaks(r *fieldReader) (v JudgeLeaks) {
+	v.OnlyCount = r.bool("JudgeLeaks.OnlyCount")
 	return v
 }
 

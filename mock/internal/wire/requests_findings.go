@@ -83,3 +83,40 @@ type ExpectMisuse struct {
 //
 //wire:request "end of expected misuse"
 type EndExpectation struct{ Expectation uint64 }
+
+// The requests below are those of a runner: a test framework that shows each test's findings itself. Their test is the thread's.
+
+// BeginTest says that the process is a runner, and begins its test. Outside any test it says only the first.
+//
+//wire:request
+type BeginTest struct{}
+
+// FindProcess gives, as [Result.Number], the id of another process that is connected, and is in the test or descends from this one.
+// It gives 0 past the last. If such a process has ended, the findings of its exit are still to come.
+//
+//wire:request
+type FindProcess struct{ Index int }
+
+// TakeFinding gives a finding of the test that no runner has taken. Outside any test it gives one of any test that is not running.
+// The reply's error is the name of the finding's test followed by its message, and [Result.Number] is the name's length in bytes.
+// There is no error if there is no such finding.
+//
+//wire:request
+type TakeFinding struct{ WithLeaks bool }
+
+// GiveUpTest says that the test has ended early. Its leaks that no runner has taken, and whatever it does from now on, are no findings.
+//
+//wire:request
+type GiveUpTest struct {
+	// IsExpected says that the test was expected to fail. Its findings so far become remarks.
+	IsExpected bool
+}
+
+// JudgeLeaks makes findings of what the process's tests have made and not released, without waiting for its exit.
+// It gives their number as [Result.Number].
+//
+//wire:request
+type JudgeLeaks struct {
+	// OnlyCount records nothing.
+	OnlyCount bool
+}

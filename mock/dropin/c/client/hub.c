@@ -161,7 +161,9 @@ bool acmock_has_hub(void) {
 
 void acmock_before_next_request(void (*announce)(void)) { before_next_request = announce; }
 
-struct reply acmock_ask_with(struct request request, site where, struct payload payload) {
+/* The caller frees the message, which is NULL if the reply has none. */
+static struct reply ask(struct request request, site where, struct payload payload, char **message) {
+    *message = NULL;
     void (*announce)(void) = before_next_request;
     before_next_request = NULL;
     if (announce != NULL) announce();
@@ -171,13 +173,21 @@ struct reply acmock_ask_with(struct request request, site where, struct payload 
     if (borrowed == NULL) return no_hub();
     struct envelope envelope = {.request = request, .thread = this_thread(), .site = where, .payload = payload};
     struct reply reply;
-    char *message;
-    if (!connection_exchange(borrowed->connection, &envelope, &reply, &message)) {
-        free(message);
+    if (!connection_exchange(borrowed->connection, &envelope, &reply, message)) {
+        free(*message);
+        *message = NULL;
         return no_hub(); /* the connection is out of step, so it stays busy for ever */
     }
     give_back(borrowed);
     if (reply.status == STATUS_CRASH) raise(SIGKILL);
+    return reply;
+}
+
+struct reply ask_for_text(struct request request, char **text) { return ask(request, NULL, (struct payload){.size = 0}, text); }
+
+struct reply acmock_ask_with(struct request request, site where, struct payload payload) {
+    char *message;
+    struct reply reply = ask(request, where, payload, &message);
     if (message != NULL && reply.status != STATUS_NOT_READY) acmock_set_last_error(message);
     free(message);
     return reply;

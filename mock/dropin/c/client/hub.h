@@ -18,6 +18,8 @@
 struct reply acmock_ask(struct request request, site where);
 /* The same, for a request that has raw bytes. */
 HIDDEN struct reply acmock_ask_with(struct request request, site where, struct payload payload);
+/* The same, but it gives the reply's whole message, or NULL, and leaves the last error alone. The caller frees the text. */
+HIDDEN struct reply ask_for_text(struct request request, char **text);
 
 /* Has this thread call the function once, just before its next request. The function may make requests itself. NULL cancels it. */
 void acmock_before_next_request(void (*announce)(void));
