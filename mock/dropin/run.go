@@ -80,9 +80,15 @@ func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) erro
 	mark := wire.AddressVariable + "=" + hub.address()
 	inherited := cmd.Environ()
 	cmd.Env = slices.Concat(inherited, loaderEnvironment(inherited, libraries), suiteEnvironment(inherited, libraries), m.environment(), []string{mark})
+	if standsInForPytest() {
+		separateUnlessOnTerminal(cmd)
+	}
 	if err := cmd.Start(); err != nil {
 		hub.stop()
 		return ccl.Errorf(ccl.ErrUnavailable, "cannot run the program: %w", rawio.ExplainShortage(err))
+	}
+	if standsInForPytest() {
+		defer leaveInterruptsTo(cmd)()
 	}
 	program := &runningProgram{cmd: cmd, mark: mark, timing: m.timing}
 	w := newWatcher(hub, program, m.settings.Timeout, m.timing)
@@ -90,7 +96,7 @@ func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) erro
 	computing := &computeMeter{hub: hub, program: program, interval: m.settings.Timeout / readingsPerTimeout}
 	hasRaised := false
 	w.alsoAtEachLook = func() {
-		if !hasRaised && hub.Shortage().Err == nil {
+		if !hasRaised && hub.Shortage().Err == nil && !hub.Suite().HasRunner { // a runner may yet excuse it
 			hasRaised = raiseFirstMistake(ctx, hub.Findings())
 		}
 		if hub.Shortage().LostClient {
@@ -120,7 +126,7 @@ func (m *machine) run(ctx context.Context, libraries string, cmd *exec.Cmd) erro
 		return errors.Join(findings...)
 	case shortage != nil:
 		return shortage
-	case !wasReached:
+	case !wasReached && !standsInForPytest():
 		return notReached(proc.ExitOf(cmd.ProcessState))
 	case timelineErr != nil:
 		return ccl.Errorf(ccl.ErrUnavailable, "%w", timelineErr)
