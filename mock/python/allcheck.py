@@ -1,6 +1,7 @@
 """Lets a test tell "allcheck mock" that it expects a misuse, and which test it is.
 
 The module needs no installation under "allcheck mock". It stands alone, so a suite that also runs on real GPUs may keep a copy.
+PYTEST_DONT_REWRITE: it may be imported before pytest is.
 """
 
 from __future__ import annotations
