@@ -15,6 +15,10 @@ builds:
     env:
       - CGO_ENABLED=1
       - CC={{ if eq .Arch "arm64" }}aarch64{{ else }}x86_64{{ end }}-conda-linux-gnu-gcc
+    hooks:
+      post:
+        - cmd: .ci/wheel "{{ .Path }}" {{ .Arch }} {{ .Version }} dist
+          env: ["SOURCE_DATE_EPOCH={{ .CommitTimestamp }}"]
 
 archives:
   - name_template: "allcheck_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
@@ -23,6 +27,12 @@ archives:
 
 checksum:
   name_template: checksums.txt
+  extra_files:
+    - glob: dist/*.whl
+
+release:
+  extra_files:
+    - glob: dist/*.whl
 
 changelog:
   disable: true
