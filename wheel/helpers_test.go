@@ -45,7 +45,7 @@ echo "$tools"/lib/python3.*/site-packages >"$(echo "$scratch"/venv/lib/python3.*
 "$scratch/venv/bin/python" -m pip install -q --no-index "$scratch"/*.whl
 sed "1c#!$scratch/venv/bin/python" "$tools/bin/pytest" >"$scratch/venv/bin/pytest"
 chmod +x "$scratch/venv/bin/pytest"
-cp -r testdata/suite "$scratch"`
+cp -r testdata/suite testdata/torch "$scratch"`
 
 var installation struct {
 	sync.Once

@@ -37,6 +37,7 @@ SETTINGS = (
     Setting("allow-leaks", "--allow-leaks", None, "list what was never released, but fail no test for it"),
     Setting("allow-overlap", "--allow-overlap", None, "warn of overlapping buffers, and run the call"),
     Setting("skip-kernels", "--skip-kernels", None, "accept kernel launches without running them"),
+    Setting("plain-torch", "--plain-torch", None, "leave PyTorch as it is, so that it computes nothing on the mock GPUs"),
 )
 
 
