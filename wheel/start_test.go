@@ -39,6 +39,14 @@ func TestOptionsOutrankIniKeysAndReachTheMock(t *testing.T) {
 	g.Expect(pytest(t, "--allcheck", "--allcheck-allow-leaks", "test_findings.py", "-k", "wrong_leak")).To(ends(0, `= 2 passed`, `buffer of 24 bytes`, `buffer of 48 bytes`))
 }
 
+func TestTheMocksReportsHaveWhatPytestHasShown(t *testing.T) {
+	t.Parallel()
+	g, dir := NewWithT(t), t.TempDir()
+	const wrong = "test_findings.py::Case::test_wrong"
+	g.Expect(pytest(t, "--allcheck", "--allcheck-report-dir", dir, wrong)).To(ends(1, `configfile: pytest.ini`))
+	g.Expect(run(t, "cat", dir+"/report.json")).To(ends(0, `"verdict": "fail"`, `"test": "`+wrong+`"`))
+}
+
 func TestExitStatusesArePytests(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)

@@ -98,9 +98,20 @@ def _run(*command: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
 
 
+def _with_report_dir_joined(arguments: list[str]) -> list[str]:
+    """pytest chooses its rootdir and ini file before it knows our options, and would take a folder that exists for one of tests."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined[-1:] == ["--allcheck-report-dir"]:
+            joined[-1] += "=" + argument
+        else:
+            joined.append(argument)
+    return joined
+
+
 def _restart(command: str, flags: list[str]) -> NoReturn:
     sys.stdout.flush()
     sys.stderr.flush()
-    pytest_command = [sys.executable, *sys.orig_argv[1:]]
+    pytest_command = [sys.executable, *_with_report_dir_joined(sys.orig_argv[1:])]
     environment = {**os.environ, _PID_VARIABLE: str(os.getpid())}
     os.execve(command, [command, "mock", "--allow-queries-only", *flags, "--", *pytest_command], environment)
