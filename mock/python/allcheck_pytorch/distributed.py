@@ -32,14 +32,19 @@ _OP_NAMES = {
 }
 
 
-def _group_of(process_group: Any) -> Group | None:
+def _backend_of(process_group: Any) -> backends.ProcessGroupNCCL | None:
     """Returns None if the process group has no backend of the mock's."""
     cuda = torch.device("cuda")
     if not isinstance(process_group, c10d.ProcessGroup) or cuda not in process_group._device_types:
         return None
     backend = process_group._get_backend(cuda)
     backend = getattr(backend, "wrapped_pg", backend)
-    return backend.group if isinstance(backend, backends.ProcessGroupNCCL) else None
+    return backend if isinstance(backend, backends.ProcessGroupNCCL) else None
+
+
+def _group_of(process_group: Any) -> Group | None:
+    backend = _backend_of(process_group)
+    return backend.group if backend is not None else None
 
 
 def report_cpu_tensor(op: str, group_name: str) -> None:
@@ -87,7 +92,12 @@ def _describing_helper(create: Function) -> Function:
 def _describing_split(split_group: Function) -> Function:
     def wrapper(self: Any, ranks: list[int], *arguments: Any, **options: Any) -> Any:
         with creation.during(creation.Creation("split_group", list(ranks), options.get("group_desc"))):
-            return split_group(self, ranks, *arguments, **options)
+            backend = _backend_of(self)
+            if backend is None or self.rank() in ranks:
+                return split_group(self, ranks, *arguments, **options)
+            # Before torch 2.16, c10d crashes when a Python backend's split leaves the rank out.
+            backend.take_part_in_split()
+            return None
 
     return wrapper
 

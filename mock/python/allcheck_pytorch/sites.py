@@ -26,10 +26,11 @@ def _is_installed(path: str) -> bool:
 
 @functools.cache
 def _is_machinery(path: str) -> bool:
-    """Whether the file is torch's, the mock's or Python's own, or is code that one of those has generated."""
+    """Whether the file is torch's, pytest's, the mock's or Python's own, or is code that one of those has generated."""
     is_generated = path.startswith("<") and not path.startswith(("<string>", "<stdin>", "<ipython"))
     is_standard = path.startswith(_STANDARD_LIBRARY) and not _is_installed(path)
-    return is_generated or is_standard or path.startswith((_MOCK, _torch_folder()))
+    is_pytest = "/_pytest/" in path or "/pluggy/" in path
+    return is_generated or is_standard or is_pytest or path.startswith((_MOCK, _torch_folder()))
 
 
 def _frames() -> Iterator[FrameType]:

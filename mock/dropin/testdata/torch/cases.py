@@ -52,7 +52,7 @@ def _run_rank(name, rank, arguments):
         status = 1
     # The interpreter's own end takes longer than most cases.
     atexit._run_exitfuncs()
-    ctypes.CDLL(None).exit(status)
+    ctypes.PyDLL(None).exit(status)
 
 
 def _run_case(name, arguments):

@@ -214,14 +214,17 @@ def splits_and_meshes(rank, size):
     dist.destroy_process_group()
 
 
-@case(ranks=3)
+@case(ranks=3, starts=False)
 def shrinking(rank, size):
+    torch.cuda.set_device(rank)
+    init(device_id=torch.device("cuda", rank))
     dist.barrier()
     if rank != 1:
         dist.shrink_group([1])
         x = ones(1) * (rank + 1)
         dist.all_reduce(x)
         assert x.item() == 4
+    dist.destroy_process_group()
 
 
 @case(starts=False)
