@@ -114,7 +114,7 @@ static void run_on_host(const c10::OperatorHandle &op, const OpRule &rule, const
     {
         PlainDispatch plain;
         if (rule.is_random) run_random_kernel(op, device, arguments, stack);
-        else op.redispatchBoxed(cpu_keys, stack);
+        else rule.host_kernel(op, cpu_keys, stack);
     }
     view.write_back();
     for (c10::IValue &result : std::span(*stack).last(op.schema().returns().size()))

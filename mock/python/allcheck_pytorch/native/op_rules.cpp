@@ -58,7 +58,7 @@ static Treatment treatment_of(const c10::OperatorHandle &op, std::string_view na
     return has_composite ? Treatment::PASS_THROUGH : Treatment::REFUSE;
 }
 
-OpRule::OpRule(const c10::OperatorHandle &op) : name(lasting_name(op.schema().name())), treatment(treatment_of(op, name)) {
+OpRule::OpRule(const c10::OperatorHandle &op) : name(lasting_name(op.schema().name())), treatment(treatment_of(op, name)), host_kernel(host_kernel_of(name)) {
     for (const c10::Argument &argument : op.schema().arguments()) {
         bool is_written = argument.alias_info() != nullptr && argument.alias_info()->isWrite();
         arguments.push_back({is_written, arguments_allowed_on_cpu.contains({name, argument.name()})});

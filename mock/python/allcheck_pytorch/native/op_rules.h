@@ -3,6 +3,8 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
+#include "host_kernels.h"
+
 namespace allcheck {
 
 enum class Treatment {
@@ -28,6 +30,7 @@ struct OpRule {
     // As in "add_". It lasts as long as the process.
     const char *name;
     Treatment treatment;
+    HostKernel host_kernel;
     std::vector<ArgumentRule> arguments;
     // Whether its kernel is made of other ops, which can see to tensors on several devices.
     bool is_composite;
