@@ -1937,11 +1937,14 @@ struct register_host_request {
     int64_t address;
     int64_t size;
     int64_t read_only; /* bool */
+    /* IsLent says that it is a framework's tensor, which the program has not registered, and need not release. */
+    int64_t is_lent; /* bool */
 };
-_Static_assert(sizeof(struct register_host_request) == 24, "the size of RegisterHost");
+_Static_assert(sizeof(struct register_host_request) == 32, "the size of RegisterHost");
 _Static_assert(offsetof(struct register_host_request, address) == 0, "the place of Address");
 _Static_assert(offsetof(struct register_host_request, size) == 8, "the place of Size");
 _Static_assert(offsetof(struct register_host_request, read_only) == 16, "the place of ReadOnly");
+_Static_assert(offsetof(struct register_host_request, is_lent) == 24, "the place of IsLent");
 
 static inline void put_register_host_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct register_host_request)); }
 
@@ -2382,11 +2385,14 @@ struct new_stream_request {
     int64_t kind; /* enum stream_kind */
     /* Priority is only kept for DescribeStream. */
     int64_t priority;
+    /* IsOfFramework says that it is not the program's own. Nobody destroys it, and a SyncDevice does not wait for it. */
+    int64_t is_of_framework; /* bool */
 };
-_Static_assert(sizeof(struct new_stream_request) == 24, "the size of NewStream");
+_Static_assert(sizeof(struct new_stream_request) == 32, "the size of NewStream");
 _Static_assert(offsetof(struct new_stream_request, gpu) == 0, "the place of GPU");
 _Static_assert(offsetof(struct new_stream_request, kind) == 8, "the place of Kind");
 _Static_assert(offsetof(struct new_stream_request, priority) == 16, "the place of Priority");
+_Static_assert(offsetof(struct new_stream_request, is_of_framework) == 24, "the place of IsOfFramework");
 
 static inline void put_new_stream_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct new_stream_request)); }
 

@@ -53,7 +53,7 @@ type allocation struct {
 }
 
 func (a *allocation) resource() trace.Resource {
-	if a.kind == wire.MemoryStatic {
+	if a.kind == wire.MemoryStatic || a.registered != nil && a.registered.isLent {
 		return trace.Resource{}
 	}
 	return trace.Resource{What: fmt.Sprintf("%s of %d bytes", memoryKinds[a.kind].noun, a.size), Site: a.site}

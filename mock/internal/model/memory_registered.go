@@ -21,13 +21,14 @@ type ProcessMemory interface {
 type registeredMemory struct {
 	address    uint64
 	isReadOnly bool
+	isLent     bool
 }
 
 func (conn *connection) registerHost(request wire.RegisterHost, site string) Reply {
 	c := conn.client
 	a := c.newAllocation(ccl.Host, request.Size, site)
 	a.kind = wire.MemoryRegistered
-	a.registered = &registeredMemory{address: request.Address, isReadOnly: request.ReadOnly}
+	a.registered = &registeredMemory{address: request.Address, isReadOnly: request.ReadOnly, isLent: request.IsLent}
 	report := wire.ReportUnsupported{Feature: "cudaHostRegister on this host", Advice: "the hub may not read the program's memory: use cudaHostAlloc"}
 	unreachable := c.reportUnsupported(report, site)
 	get := func(allocator Allocator) (Memory, error) {

@@ -31,6 +31,8 @@ type stream struct {
 	lanes    []*stream
 	launches []*operation
 	isLane   bool
+	// isOfFramework is [wire.NewStream.IsOfFramework].
+	isOfFramework bool
 }
 
 // vectorClock holds, for each of some streams, the number of an operation. It stands for that one and all before it.
@@ -44,7 +46,7 @@ type point struct {
 }
 
 func (c *client) newStream(request wire.NewStream, site string) uint64 {
-	s := &stream{device: c.contextOn(request.GPU), kind: request.Kind, site: site, priority: request.Priority}
+	s := &stream{device: c.contextOn(request.GPU), kind: request.Kind, site: site, priority: request.Priority, isOfFramework: request.IsOfFramework}
 	s.handle = c.add(s)
 	return s.handle
 }
@@ -109,9 +111,9 @@ func (s *stream) resource() trace.Resource {
 
 func (s *stream) context(*client) *deviceContext { return s.device }
 
-// isImplicit reports whether this is a default stream or a lane, which the program neither creates nor destroys.
+// isImplicit reports whether this is a default stream, a lane or a framework's, which the program neither creates nor destroys.
 func (s *stream) isImplicit() bool {
-	return s.kind == wire.StreamDefault || s.kind == wire.StreamOfThread || s.isLane
+	return s.kind == wire.StreamDefault || s.kind == wire.StreamOfThread || s.isLane || s.isOfFramework
 }
 
 // end returns the point after the stream's last operation.

@@ -17,7 +17,7 @@ func (conn *connection) syncStream(request wire.SyncStream, site string) Reply {
 func (conn *connection) syncDevice(request wire.SyncDevice, site string) Reply {
 	var streams []*stream
 	for _, s := range conn.client.unsynced {
-		if s.device.location == request.GPU {
+		if s.device.location == request.GPU && !s.isOfFramework {
 			streams = append(streams, s)
 		}
 	}

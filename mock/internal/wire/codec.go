@@ -1892,6 +1892,7 @@ func (v RegisterHost) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Address)
 	frame = appendWord(frame, v.Size)
 	frame = appendBool(frame, v.ReadOnly)
+	frame = appendBool(frame, v.IsLent)
 	return frame
 }
 
@@ -1899,6 +1900,7 @@ func readRegisterHost(r *fieldReader) (v RegisterHost) {
 	v.Address = readWord[uint64](r, "RegisterHost.Address")
 	v.Size = readWord[int](r, "RegisterHost.Size")
 	v.ReadOnly = r.bool("RegisterHost.ReadOnly")
+	v.IsLent = r.bool("RegisterHost.IsLent")
 	return v
 }
 
@@ -2377,6 +2379,7 @@ func (v NewStream) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.GPU)
 	frame = appendWord(frame, v.Kind)
 	frame = appendWord(frame, v.Priority)
+	frame = appendBool(frame, v.IsOfFramework)
 	return frame
 }
 
@@ -2384,6 +2387,7 @@ func readNewStream(r *fieldReader) (v NewStream) {
 	v.GPU = readWord[ccl.Location](r, "NewStream.GPU")
 	v.Kind = readEnum(r, "NewStream.Kind", lastStreamKind)
 	v.Priority = readWord[int](r, "NewStream.Priority")
+	v.IsOfFramework = r.bool("NewStream.IsOfFramework")
 	return v
 }
 

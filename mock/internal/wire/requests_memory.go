@@ -120,6 +120,8 @@ type RegisterHost struct {
 	Address  uint64
 	Size     int
 	ReadOnly bool
+	// IsLent says that it is a framework's tensor, which the program has not registered, and need not release.
+	IsLent bool
 }
 
 // ExportBuffer lets other clients import the buffer, which they know by this client's handle.

@@ -24,6 +24,8 @@ type NewStream struct {
 	Kind StreamKind
 	// Priority is only kept for [DescribeStream].
 	Priority int
+	// IsOfFramework says that it is not the program's own. Nobody destroys it, and a [SyncDevice] does not wait for it.
+	IsOfFramework bool
 }
 
 // StreamInfo is what a stream was created with.

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 import torch
 
-from . import cuda_memory, cuda_streams, hub
+from . import cuda_memory, cuda_streams, direct_calls, hub
 from .native import functions as native
 
 CUDA_VERSION = 13020
@@ -113,6 +113,7 @@ def _set_device(device: int) -> None:
     if not 0 <= device < device_count():
         raise torch.AcceleratorError("CUDA error: invalid device ordinal")
     native.set_device(device)
+    direct_calls.set_device(device)
 
 
 def _get_device() -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from . import hub, races
+from . import direct_calls, hub, races
 
 # From enum Outcome.
 FAILED, PENDING, FINISHED = -1, 0, 1
@@ -93,6 +93,7 @@ def load(path: Path) -> None:
             setattr(functions, name, hub.declare(library, f"allcheck_{name}", *types))
     functions.set_python(ctypes.byref(_python))
     functions.install()
+    direct_calls.install(ctypes.CDLL(str(path)))
     # Handlers run last first, so this comes after any of the program's.
     atexit.register(_stop_callbacks)
 

@@ -2,6 +2,7 @@
 
 #include "gpus.h"
 #include "hub.h"
+#include "lent_memory.h"
 #include "ownership.h"
 #include "placement.h"
 #include "report.h"
@@ -151,6 +152,7 @@ int acmock_location(const void *pointer) {
 }
 
 struct range acmock_locate(const void *pointer) {
+    borrow_memory(pointer);
     struct region region = regions_find(pointer);
     if (region.buffer == 0) return (struct range){.size = INT64_MAX};
     int64_t offset = (const char *)pointer - region.start;

@@ -53,7 +53,7 @@ enum status acmock_group_abort(int64_t comm, site where) { return ASK(abort_comm
 enum status acmock_group_buffer(size_t size, void **pointer) { return acmock_alloc_static(LOCATION_HOST, size, pointer, NULL); }
 
 enum status acmock_group_stream(int ordinal, int64_t *stream) {
-    return take_handle(ASK(new_stream, NULL, .gpu = acmock_gpu_of(ordinal), .kind = STREAM_OF_THREAD), stream);
+    return take_handle(ASK(new_stream, NULL, .gpu = acmock_gpu_of(ordinal), .is_of_framework = true), stream);
 }
 
 enum group_progress { GROUP_PENDING, GROUP_COMPLETE, GROUP_ABORTED };

@@ -10,6 +10,8 @@
 /* CUDA gives meanings to the streams 0, 1 and 2, so a stream is the hub's handle shifted past them. */
 #define HANDLE_SHIFT 4
 #define PER_THREAD_STREAM 2
+/* PyTorch's streams are numbered from here, to twice this. They hold no work, so a call that is given one goes in the default stream. */
+#define FIRST_STREAM_OF_TORCH (1ULL << 40)
 
 /* The hub's handles by GPU, each 0 until its first use. */
 static int64_t default_streams[MAX_GPUS];
@@ -55,10 +57,12 @@ static int64_t implicit_stream(int64_t *known, int gpu, enum stream_kind kind) {
     return is_first ? made : handle;
 }
 
-bool acmock_is_default_stream(const void *stream) { return (uintptr_t)stream >> HANDLE_SHIFT == 0; }
+static bool is_of_torch(const void *stream) { return (uintptr_t)stream / FIRST_STREAM_OF_TORCH == 1; }
+
+bool acmock_is_default_stream(const void *stream) { return (uintptr_t)stream >> HANDLE_SHIFT == 0 || is_of_torch(stream); }
 
 int64_t acmock_stream(void *stream, int gpu) {
-    int64_t handle = (int64_t)((uintptr_t)stream >> HANDLE_SHIFT);
+    int64_t handle = is_of_torch(stream) ? 0 : (int64_t)((uintptr_t)stream >> HANDLE_SHIFT);
     if (handle != 0 || gpu < 0) return handle;
     if ((uintptr_t)stream == PER_THREAD_STREAM) return implicit_stream(&thread_streams[gpu], gpu, STREAM_OF_THREAD);
     return implicit_stream(&default_streams[gpu], gpu, STREAM_DEFAULT);

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "direct_calls.h"
 #include "python.h"
 
 namespace allcheck {
@@ -60,7 +61,9 @@ static void check_room(size_t size, c10::DeviceIndex device) {
 
 static void release(void *context) {
     auto block = c10::intrusive_ptr<Block>::reclaim(static_cast<Block *>(context));
+    if (block->history.is_lent) take_back(*block);
     std::lock_guard hold(state_lock());
+    unlist_block(*block);
     count(accounts[block->owner->stream.device_index()].stats, *block, &c10::CachingAllocator::Stat::decrease);
     block->history.end(block->owner, block->size);
 }
@@ -75,6 +78,7 @@ c10::DataPtr adopt(c10::DataPtr bytes, size_t size, c10::DeviceIndex device) {
     std::lock_guard hold(state_lock());
     check_room(size, device);
     block->owner = &state_of(current_stream(device));
+    list_block(*block);
     block->history.begin(block->owner, block->size);
     DeviceStats &stats = accounts[device].stats;
     count(stats, *block, &c10::CachingAllocator::Stat::increase);

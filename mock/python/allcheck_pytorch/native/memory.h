@@ -17,6 +17,8 @@ struct Block : c10::intrusive_ptr_target {
     // The stream that was current when it was made.
     StreamState *owner = nullptr;
     History history;
+    // Its neighbours in the list of all blocks.
+    Block *older = nullptr, *newer = nullptr;
 };
 
 c10::Allocator *device_allocator();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "direct_calls.h"
 #include "python.h"
 
 namespace allcheck {
@@ -39,9 +40,11 @@ void Conflicts::resolve() const {
         python.report_race(&earlier, &later, race_->first.is_of_freed_block);
     }
     for (int64_t id : needed_) finish_collective(id, true);
+    if (needs_direct_calls_) await_direct_calls();
 }
 
 void History::add(Use use, Conflicts &conflicts) {
+    conflicts.needs_direct_calls_ |= is_lent;
     auto is_outdated = [&](const Use &earlier) {
         bool is_same_collective = use.collective && use.collective == earlier.collective;
         if (is_same_collective) return false;

@@ -41,6 +41,7 @@ class Conflicts {
     friend class History;
     std::optional<std::pair<Use, Use>> race_;
     c10::SmallVector<int64_t, 2> needed_;
+    bool needs_direct_calls_ = false;
 };
 
 // The uses of one block of memory that a later one could race with. Its methods need the lock.
@@ -55,6 +56,9 @@ class History {
     // These stand for the caching allocator, which hands a freed block to the stream that owned it without waiting for any other.
     void begin(StreamState *owner, size_t size);
     void end(StreamState *owner, size_t size);
+
+    // Whether the program has given the block to NCCL itself.
+    bool is_lent = false;
 
   private:
     c10::SmallVector<Use, 2> uses_;

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <unordered_map>
 
+#include "direct_calls.h"
 #include "python.h"
 
 namespace allcheck {
@@ -73,7 +74,8 @@ c10::Stream current_stream(c10::DeviceIndex device) { return c10::Stream(c10::St
 void set_current_stream(c10::Stream stream) { current_streams[stream.device_index()] = stream.id(); }
 
 c10::Stream new_stream(c10::DeviceIndex device) {
-    static std::atomic<c10::StreamId> last_id;
+    // The drop-in knows a stream of torch's by its range, whose first ids are those of the global pool.
+    static std::atomic<c10::StreamId> last_id = (1LL << 40) + (1 << 16);
     return c10::Stream(c10::Stream::UNSAFE, {c10::kCUDA, device}, ++last_id);
 }
 
@@ -102,6 +104,7 @@ void make_stream_wait(c10::Stream stream, const Clock &clock) {
 }
 
 static bool finish_all_in(const Clock &clock, bool waits) {
+    await_direct_calls();
     std::vector<int64_t> ids;
     {
         std::lock_guard hold(state_lock());
