@@ -65,6 +65,8 @@ type Activity struct {
 	OnSocket bool
 	// CPU is the time that the thread has run for, or 0 if the kernel does not keep it.
 	CPU time.Duration
+	// Queued is, likewise, the time for which it has waited for a core.
+	Queued time.Duration
 }
 
 // Activity looks at the thread now.
@@ -77,6 +79,7 @@ func (t Thread) Activity() Activity {
 	activity := Activity{Running: now == running || now == waitsOnDisk}
 	if times, err := entry.Schedstat(); err == nil {
 		activity.CPU = time.Duration(times.RunningNanoseconds)
+		activity.Queued = time.Duration(times.WaitingNanoseconds)
 	}
 	if now == sleeping {
 		kernelFunction, _ := entry.Wchan()

@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	// readingsPerTimeout is how often a computeMeter reads the program's time on the processor.
+	// readingsPerTimeout is how often a computeMeter looks at the program.
 	readingsPerTimeout = 8
-	// A program that runs for this share of the time, or more, is computing. A launcher and a store that poll run for far less.
-	computingShare = 10
+	// A program that is busy for this share of the time, or more, is computing. A launcher and a store that poll are so for far less.
+	computingShare = 4
 )
 
 // computeMeter tells the hub when the program is computing, so that a rank which is only slow is not taken for one that hangs.
@@ -19,9 +19,9 @@ type computeMeter struct {
 	program  *runningProgram
 	interval time.Duration
 	clock    awake.Clock
-	// cpuTime is the program's at readAt.
+	// busyTime is the program's at readAt.
 	readAt  time.Time
-	cpuTime time.Duration
+	busyTime time.Duration
 }
 
 func (m *computeMeter) look() {
@@ -30,10 +30,10 @@ func (m *computeMeter) look() {
 	if elapsed < m.interval {
 		return
 	}
-	earlier := m.cpuTime
+	earlier := m.busyTime
 	m.readAt = now
-	m.cpuTime = m.program.cpuTime()
-	if (m.cpuTime - earlier).Abs() >= elapsed/computingShare { // it falls when a thread ends
+	m.busyTime = m.program.busyTime()
+	if (m.busyTime - earlier).Abs() >= elapsed/computingShare { // it falls when a thread ends
 		m.hub.NoteComputing()
 	}
 }

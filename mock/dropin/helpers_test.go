@@ -76,6 +76,8 @@ type setup struct {
 	settings  ccl.Settings
 	libraries string
 	stdin     []byte
+	// patience multiplies the time that the program is given.
+	patience int
 }
 
 // run gives the program a minute. It looks at it more often than the product does, so that a stall is found sooner.
@@ -90,7 +92,7 @@ func (s setup) run(t testing.TB, program string, args ...string) (output string,
 		s.libraries = prefix(t)
 	}
 
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Duration(max(s.patience, 1))*time.Minute)
 	defer cancel()
 	var printed bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)

@@ -49,10 +49,19 @@ func (p *runningProgram) say(text string) {
 }
 
 func (p *runningProgram) cpuTime() time.Duration {
+	return p.totalOf(func(a proc.Activity) time.Duration { return a.CPU })
+}
+
+// busyTime is how long the threads that the program now has have run, or wanted to. Other load on the host does not lessen it.
+func (p *runningProgram) busyTime() time.Duration {
+	return p.totalOf(func(a proc.Activity) time.Duration { return a.CPU + a.Queued })
+}
+
+func (p *runningProgram) totalOf(timeOf func(proc.Activity) time.Duration) time.Duration {
 	var total time.Duration
 	for _, pid := range proc.Family(p.root(), p.mark) {
 		for _, t := range proc.Threads(pid) {
-			total += t.Activity().CPU
+			total += timeOf(t.Activity())
 		}
 	}
 	return total
@@ -60,9 +69,10 @@ func (p *runningProgram) cpuTime() time.Duration {
 
 // blockedThreads passes over service threads and idle launchers.
 func (p *runningProgram) blockedThreads(pulse model.Pulse, heedsSignals bool) sleepCounts {
-	// The clients go first, since finding the whole family takes longer.
+	// The clients go first, since finding the whole family takes longer. A launcher that has asked about the GPUs is one too.
 	canGoOn := func(pid int) bool { return !p.threads.mayBeBlocked(pid, pulse) }
-	if len(pulse.Processes) == 0 || slices.ContainsFunc(pulse.Processes, canGoOn) {
+	clients := slices.DeleteFunc(slices.Clone(pulse.Processes), isIdleLauncher)
+	if len(clients) == 0 || slices.ContainsFunc(clients, canGoOn) {
 		return nil
 	}
 	family := proc.Family(p.root(), p.mark)
@@ -74,7 +84,7 @@ func (p *runningProgram) blockedThreads(pulse model.Pulse, heedsSignals bool) sl
 	}
 
 	counts := sleepCounts{}
-	processes := slices.Concat(pulse.Processes, others)
+	processes := slices.Concat(clients, others)
 	hasPassedOver, mayBeSignalled := len(processes) < len(family), false
 	for _, pid := range processes {
 		b, isBlocked := p.threads.blocked(pid, pulse)

@@ -44,6 +44,14 @@ func FuzzRequests(f *testing.F) {
 	f.Add(encodeRequests(start,
 		wire.Read{Source: wire.Range{Buffer: 6, Size: 8}}, wire.SyncDevice{GPU: 1}, wire.Free{Buffer: 6}, wire.Fill{Stream: 5, Target: memory, Size: 8},
 		wire.Checkpoint{}, wire.FinalizeComm{Comm: 3}, wire.Goodbye{}, wire.GiveUp{}))
+	group := wire.ProcessGroup{Name: "group", Timeout: 1}
+	pair := []wire.GroupRank{{Rank: 1}, {Rank: 0}}
+	f.Add(encodeRequests(start,
+		wire.JoinGroup{Address: "job", Group: group, Size: 2}, wire.JoinGroup{Address: "job", Group: group, Rank: 1, Size: 2}, // 12 and 13
+		wire.AnnounceGroup{Comm: 12, Terms: "pair"}, wire.AnnounceGroup{Comm: 13, Terms: "pair", Waits: true},
+		wire.NewSubgroup{Comm: 12, Ranks: pair}, wire.NewSubgroup{Comm: 13, Ranks: pair},
+		wire.UseGPU{Comm: 12, Peer: 1}, wire.UseGPU{Comm: 13, GPU: 1},
+		wire.Enqueue{Calls: []wire.Call{reduction(12, 4, 6)}, After: []wire.EarlierStream{{Stream: 4}}, IsConcurrent: true}, wire.DestroyComm{Comm: 13}))
 
 	f.Fuzz(func(t *testing.T, script []byte) {
 		m := newMachine(t, Config{Timeout: testTimeout, Expand: new(source.Resolver).Expand, Timeline: true})

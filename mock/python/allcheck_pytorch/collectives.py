@@ -217,7 +217,9 @@ class Collectives(c10d.Backend):
     def alltoall(self, outputs: list[Tensor], inputs: list[Tensor], opts: Any = _DEFAULTS) -> Work | None:
         return self.submit(self._all_to_all("all_to_all", outputs, inputs), outputs, opts.asyncOp)
 
-    def all_to_all_single(self, output: Tensor, tensor: Tensor, output_sizes: list[int], input_sizes: list[int], opts: Any = _DEFAULTS) -> Work | None:
+    def all_to_all_single(
+        self, output: Tensor, tensor: Tensor, output_sizes: list[int], input_sizes: list[int], opts: Any = _DEFAULTS
+    ) -> Work | None:
         if not output.is_contiguous() or not tensor.is_contiguous():
             raise ValueError("Tensors must be contiguous")
         calls = self._all_to_all("all_to_all_single", _split(output, output_sizes, self.size()), _split(tensor, input_sizes, self.size()))

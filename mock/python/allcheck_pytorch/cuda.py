@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import os
 import sys
 import uuid
@@ -85,9 +86,16 @@ def device_count() -> int:
     return int(hub.library.acmock_visible_count())
 
 
+@functools.cache
+def _cuda_runtime() -> ctypes.CDLL:
+    return ctypes.CDLL("libcudart.so.13")
+
+
 def _query_device_count() -> int:
-    hub.library.acmock_has_hub()  # so that a run which does no more is known to have asked
-    return device_count()
+    """Goes through the mock's CUDA, so that a run which does no more is known to have asked."""
+    count = ctypes.c_int()
+    _cuda_runtime().cudaGetDeviceCount(ctypes.byref(count))
+    return count.value
 
 
 def _start() -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from . import direct_calls, hub, races
+from . import direct_calls, exits, hub, races
 
 # From enum Outcome.
 FAILED, PENDING, FINISHED = -1, 0, 1
@@ -96,12 +96,11 @@ def load(path: Path) -> None:
     direct_calls.install(ctypes.CDLL(str(path)))
     # Handlers run last first, so this comes after any of the program's.
     atexit.register(_stop_callbacks)
+    exits.install()
 
 
 def _stop_callbacks() -> None:
-    work = sys.modules.get(f"{__package__}.work")
-    if work is not None:
-        work.finish_all()
+    exits.finish_collectives()
     functions.set_python(ctypes.byref(_Python(_device_count)))
 
 
