@@ -80,6 +80,6 @@ func TestADeadlockIsProvedUnderMPI(t *testing.T) {
 func TestADeadlockIsProvedUnderTorchrun(t *testing.T) {
 	t.Parallel()
 	const arguments = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --no-python --nproc-per-node"
-	torchrun := launcher{command: append([]string{testenv.Python(t, "torch")}, strings.Fields(arguments)...), program: compile(t, "testdata/launched.c")}
+	torchrun := launcher{command: append([]string{pythonWithTorch(t)}, strings.Fields(arguments)...), program: compile(t, "testdata/launched.c")}
 	torchrun.expectProved(t, "2", "connects")
 }

@@ -19,6 +19,7 @@ no-blame: true
 skip-kernels: true
 allow-overlap: true
 allow-queries-only: true
+plain-torch: true
 
 launcher: none
 coordinator: node1:29700
