@@ -63,7 +63,8 @@ static std::string backend_name(c10d::ProcessGroup &group, c10::DeviceType type)
 
 // Gloo copies a CUDA tensor to the host after the current stream's work, so the host waits for that here.
 static void run_on_gloo(const c10::OperatorHandle &op, c10::DeviceIndex device, c10::DispatchKeySet keys, torch::jit::Stack *stack) {
-    make_host_wait(end_of(current_stream(device)));
+    bool is_barrier = op.schema().name() == "c10d::barrier" || op.schema().name() == "c10d::monitored_barrier_";
+    if (!is_barrier) make_host_wait(end_of(current_stream(device))); // a barrier's tensor only chooses the backend
     auto view = std::make_shared<HostView>(device);
     for (c10::IValue &argument : std::span(*stack).last(op.schema().arguments().size())) {
         replace_tensors(argument, [&](const at::Tensor &tensor) {
