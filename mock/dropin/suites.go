@@ -36,6 +36,7 @@ func pythonModules() (paths []string, text []byte) {
 func suiteEnvironment(inherited []string, libraries string) []string {
 	return []string{
 		"PYTHONPATH=" + joinList(filepath.Join(libraries, pythonFolder), valueOf(inherited, "PYTHONPATH")),
+		wire.PythonVariable + "=" + filepath.Join(libraries, pythonFolder),
 		wire.TestVariable + "=",
 		wire.OuterTestVariable + "=" + valueOf(inherited, wire.PytestVariable),
 	}

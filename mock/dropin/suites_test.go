@@ -119,6 +119,10 @@ func TestPythonKeepsItsOwnSiteCustomizationAndSkipsAnExpectationWithoutTheMock(t
 	g.Expect(os.WriteFile(filepath.Join(own, "sitecustomize.py"), []byte("mark = 'its own'\n"), 0o600)).To(Succeed())
 	result := testenv.Run(t, []string{"PYTHONPATH=" + own}, allcheck(t), "mock", "--", python, "-c", "import sitecustomize; print(sitecustomize.mark)")
 	g.Expect(result).To(ends(3, `^its own\n`))
+	for _, path := range []string{own, own + ":$PYTHONPATH"} {
+		script := `PYTHONPATH=` + path + ` "$0" -c "import allcheck, sitecustomize, sys; print(sitecustomize.mark, 'TorchFinder' in str(sys.meta_path))"`
+		g.Expect(testenv.Run(t, nil, allcheck(t), "mock", "--", "bash", "-c", script, python)).To(ends(3, `^its own True\n`))
+	}
 
 	const expects = "import allcheck\nwith allcheck.expect_misuse(): print('ran')"
 	g.Expect(testenv.Run(t, []string{"PYTHONPATH=../python"}, python, "-B", "-c", expects)).To(ends(1, `SkipTest`))

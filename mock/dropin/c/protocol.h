@@ -35,6 +35,8 @@ enum kind {
 #define ADDRESS_VARIABLE "_ALLCHECK_MOCK_HUB"
 /* GPUsVariable holds the number of mock GPUs. */
 #define GPUS_VARIABLE "_ALLCHECK_MOCK_GPUS"
+/* PythonVariable holds the folder of the mock's Python modules. */
+#define PYTHON_VARIABLE "_ALLCHECK_MOCK_PYTHON"
 /* SilenceVariable holds the seconds for which the hub may be silent before a client takes it for dead. */
 #define SILENCE_VARIABLE "_ALLCHECK_MOCK_SECONDS"
 /* JobRankVariable holds Hello.JobRank. The harness's own ranks set it, since they may be rerun in a subgroup. */

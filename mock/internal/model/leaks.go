@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/allcheck/allcheck/harness/trace"
 	"github.com/allcheck/allcheck/internal/finding"
@@ -65,5 +66,9 @@ func (c *client) describeLeak(how string, objects []object) *finding.Error {
 	if len(leaked) > 1 {
 		title += fmt.Sprintf(", and %d more", len(leaked)-1)
 	}
-	return finding.Of(c.ranksOf(owners), fmt.Errorf(" %s, and %w", how, trace.Leaked(leaked))).Titled(title)
+	advice := ""
+	if slices.ContainsFunc(objects, isProcessGroup) {
+		advice = "\n  Each rank must call destroy_process_group() before it exits"
+	}
+	return finding.Of(c.ranksOf(owners), fmt.Errorf(" %s, and %w%s", how, trace.Leaked(leaked), advice)).Titled(title)
 }

@@ -27,6 +27,11 @@ func (conn *connection) joinGroup(request wire.JoinGroup, site string) Reply {
 // processGroup returns nil for a communicator of NCCL's own. It needs one that some rank has joined.
 func (g *comm) processGroup() *wire.ProcessGroup { return g.anyMember().group }
 
+func isProcessGroup(o object) bool {
+	m, isMember := o.(*member)
+	return isMember && m.group != nil
+}
+
 // noun is what messages call the member's communicator.
 func (m *member) noun() string {
 	if m.group != nil {

@@ -6,6 +6,8 @@ const (
 	AddressVariable = "_ALLCHECK_MOCK_HUB"
 	// GPUsVariable holds the number of mock GPUs.
 	GPUsVariable = "_ALLCHECK_MOCK_GPUS"
+	// PythonVariable holds the folder of the mock's Python modules.
+	PythonVariable = "_ALLCHECK_MOCK_PYTHON"
 	// SilenceVariable holds the seconds for which the hub may be silent before a client takes it for dead.
 	SilenceVariable = "_ALLCHECK_MOCK_SECONDS"
 	// JobRankVariable holds [Hello.JobRank]. The harness's own ranks set it, since they may be rerun in a subgroup.
