@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from . import direct_calls, exits, hub, races
+from . import direct_calls, exits, host_copies, hub, races
 
 # From enum Outcome.
 FAILED, PENDING, FINISHED = -1, 0, 1
@@ -21,6 +21,7 @@ functions = SimpleNamespace()
 # Each has its result, and then its arguments. The first ones are quick, and keep Python's lock.
 _QUICK: dict[str, tuple[Any, ...]] = {
     "install": (None,),
+    "install_quick_attention": (None,),
     "set_python": (None, c_void_p),
     "set_failure": (None, c_char_p),
     "last_error": (c_char_p,),
@@ -34,6 +35,8 @@ _QUICK: dict[str, tuple[Any, ...]] = {
     "set_default_generator": (None, c_int, c_void_p),
     "pin": (None, c_void_p, c_size_t),
     "unpin": (c_bool, c_void_p),
+    "map_storage": (c_bool, c_void_p, c_void_p),
+    "can_attend": (c_bool, c_int, c_void_p, c_void_p, c_void_p, c_bool, c_bool, c_bool),
     "begin_collective": (c_void_p, c_int64, c_char_p, c_int, c_int64),
     "earlier_collectives": (c_size_t, c_void_p, POINTER(c_int64), c_size_t),
     "note_launch": (None, c_void_p),
@@ -52,6 +55,7 @@ _FinishCollective = CFUNCTYPE(c_int, c_int64, c_bool)
 _ReportRace = CFUNCTYPE(None, POINTER(races.Use), POINTER(races.Use), c_bool)
 _ReportUnsupported = CFUNCTYPE(None, c_char_p)
 _ReportCPUTensor = CFUNCTYPE(None, c_char_p, c_char_p)
+_ReportEarlyUse = CFUNCTYPE(None, c_char_p)
 
 
 class _Python(ctypes.Structure):
@@ -61,6 +65,7 @@ class _Python(ctypes.Structure):
         ("report_race", _ReportRace),
         ("report_unsupported", _ReportUnsupported),
         ("report_cpu_tensor", _ReportCPUTensor),
+        ("report_early_use", _ReportEarlyUse),
     )
 
 
@@ -83,6 +88,7 @@ _python = _Python(
     _ReportRace(lambda earlier, later, is_reuse: races.report(earlier.contents, later.contents, is_reuse)),
     _ReportUnsupported(lambda feature: hub.report_unsupported(feature.decode())),
     _ReportCPUTensor(_report_cpu_tensor),
+    _ReportEarlyUse(lambda op: host_copies.report_early_use(op.decode())),
 )
 
 

@@ -35,6 +35,7 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     void setDevice(c10::Device device) const override { current_device() = checked_index(device); }
     void uncheckedSetDevice(c10::Device device) const noexcept override { current_device() = index_or_current(device.index()); }
     c10::Device exchangeDevice(c10::Device device) const override { return {c10::kCUDA, std::exchange(current_device(), checked_index(device))}; }
+    c10::DeviceCapability getDeviceCapability(c10::Device) const override { return {}; }
     void synchronizeDevice(c10::DeviceIndex index) const override { make_host_wait(end_of_device(index_or_current(index))); }
 
     c10::Stream getStream(c10::Device device) const override { return current_stream(checked_index(device)); }
@@ -103,6 +104,7 @@ struct Hooks final : at::CUDAHooksInterface {
     bool isPinnedPtr(const void *pointer) const override { return is_pinned(pointer); }
     c10::Allocator *getPinnedMemoryAllocator() const override { return pinned_allocator(); }
     c10::Allocator *getCUDADeviceAllocator() const override { return device_allocator(); }
+    c10::Device getDeviceFromPtr(void *) const override { refuse("a tensor that is made from a pointer, as by __cuda_array_interface__"); }
     std::string showConfig() const override { return "  - CUDA: allcheck's mock GPUs\n"; }
 };
 

@@ -4,6 +4,8 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/ivalue.h>
 
+#include "positions.h"
+
 namespace allcheck {
 
 // Serves one call of a kernel.
@@ -21,7 +23,7 @@ class HostView {
     // Returns the tensor that a result is the view of, or else a new one on the device. It is called after write_back.
     at::Tensor to_device(const at::Tensor &result);
 
-    // The tensors that have been viewed, and the results that have new storages.
+    // The dense tensors that have been viewed, and those among the results that have new storages. Members of others count too.
     struct Viewed {
         at::Tensor given, host;
         bool is_written;
@@ -34,11 +36,21 @@ class HostView {
         c10::Storage device, host;
     };
 
+    at::Tensor compound_to_host(const at::Tensor &tensor, bool is_written);
+    at::Tensor compound_to_device(const at::Tensor &result);
+    at::Tensor move_to_device(const at::Tensor &result);
     c10::Storage to_device(const c10::Storage &host);
+    void add(SharedBytes bytes);
 
     c10::DeviceIndex device_;
     c10::SmallVector<Viewed, 6> tensors_;
+    // The sparse and nested CUDA tensors that have been viewed.
+    std::vector<Viewed> compounds_;
     c10::SmallVector<SharedBytes, 6> storages_;
+    // The places in tensors_ and in storages_, by the address of either side's implementation.
+    Positions tensor_positions_, storage_positions_;
+    // Those of the arguments that are on the CPU.
+    c10::SmallVector<const c10::StorageImpl *, 2> cpu_storages_;
     size_t given_storages_ = 0;
     c10::SmallVector<at::Tensor, 2> created_;
 };

@@ -2,12 +2,16 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/LegacyTypeDispatch.h>
+#include <ATen/record_function.h>
+#include <c10/core/DeviceGuard.h>
 #include <c10/util/ScopeExit.h>
 
+#include <cstring>
 #include <span>
 
 #include "device.h"
 #include "generator.h"
+#include "host_copies.h"
 #include "host_view.h"
 #include "memory.h"
 #include "pinned.h"
@@ -16,8 +20,6 @@
 namespace allcheck {
 
 using Arguments = std::span<c10::IValue>;
-
-static const c10::DispatchKeySet cpu_keys(c10::DispatchKey::CPU);
 
 // While one exists, the ops that a CPU kernel calls are neither recorded by autograd nor cast.
 struct PlainDispatch {
@@ -47,7 +49,7 @@ static Placement place(const OpRule &rule, Arguments arguments) {
         if (argument.isStorage()) placement.add(argument.toStorage().device());
         for_each_tensor(argument, [&](const at::Tensor &tensor) {
             const ArgumentRule &allowed = rule.arguments[i];
-            bool is_scalar = tensor.dim() == 0 && !allowed.is_written;
+            bool is_scalar = argument.isTensor() && !allowed.is_written && tensor.dim() == 0;
             if (!tensor.is_cpu() || !(is_scalar || allowed.may_be_on_cpu)) placement.add(tensor.device());
             if (allowed.may_be_on_cpu && (tensor.is_cpu() || tensor.scalar_type() == c10::kBool)) placement.has_index_that_syncs = true;
         });
@@ -56,13 +58,13 @@ static Placement place(const OpRule &rule, Arguments arguments) {
 }
 
 // Has the CPU's kernel draw from the CUDA generator that the call names, or else from the device's own.
-static void run_random_kernel(const c10::OperatorHandle &op, c10::DeviceIndex device, Arguments arguments, torch::jit::Stack *stack) {
+static void run_random_kernel(const c10::OperatorHandle &op, const OpRule &rule, c10::DeviceIndex device, Arguments arguments, torch::jit::Stack *stack) {
     std::optional<int> position = op.schema().argumentIndexWithName("generator");
     if (position) {
         c10::IValue &given = arguments[*position];
         bool is_given = given.isGenerator() && given.toGenerator().defined();
         given = at::detail::createCPUGenerator(take_seed(is_given ? given.toGenerator() : default_generator(device)));
-        op.redispatchBoxed(cpu_keys, stack);
+        rule.host_kernel(op, rule.host_keys, stack);
         return;
     }
     static auto &lock = *new std::recursive_mutex;
@@ -70,11 +72,18 @@ static void run_random_kernel(const c10::OperatorHandle &op, c10::DeviceIndex de
     at::Generator borrowed = at::detail::getDefaultCPUGenerator();
     auto give_back = c10::make_scope_exit([&, state = borrowed.get_state()] { borrowed.set_state(state); });
     borrowed.set_current_seed(take_seed(default_generator(device)));
-    op.redispatchBoxed(cpu_keys, stack);
+    rule.host_kernel(op, rule.host_keys, stack);
+}
+
+// A GPU would fault on a tensor whose storage has been resized to nothing, as FSDP's are between their uses.
+static void check_has_bytes(const at::Tensor &tensor, const char *op) {
+    bool is_freed = tensor.is_cuda() && tensor.numel() > 0 && tensor.storage().nbytes() == 0 && !tensor._is_zerotensor();
+    TORCH_CHECK(!is_freed, "CUDA error: an illegal memory access was encountered: ", op, " was given a tensor whose storage has been freed");
 }
 
 // Notes the kernel's uses of the tensors that it is given, reports a race, and waits for the collectives that it needs.
 static void use_arguments(const OpRule &rule, const HostView &view, c10::Stream stream) {
+    for (const HostView::Viewed &viewed : view.viewed()) check_has_bytes(viewed.given, rule.name);
     Conflicts conflicts;
     {
         std::lock_guard hold(state_lock());
@@ -108,13 +117,13 @@ static void run_on_host(const c10::OperatorHandle &op, const OpRule &rule, const
         else replace_tensors(argument, [&](const at::Tensor &tensor) { return view.to_host(tensor, rule.arguments[i].is_written); });
     }
     if (rule.touches_data) use_arguments(rule, view, stream);
-    if (std::string_view(rule.name) == "resize_") await_results(*view.viewed()[0].given.storage().unsafeGetStorageImpl());
+    if (!rule.touches_data && std::string_view(rule.name) == "resize_") await_results(*view.viewed()[0].given.storage().unsafeGetStorageImpl());
     if (rule.syncs_host || placement.has_index_that_syncs) make_host_wait(end_of(stream));
 
     {
         PlainDispatch plain;
-        if (rule.is_random) run_random_kernel(op, device, arguments, stack);
-        else rule.host_kernel(op, cpu_keys, stack);
+        if (rule.is_random) run_random_kernel(op, rule, device, arguments, stack);
+        else rule.host_kernel(op, rule.host_keys, stack);
     }
     view.write_back();
     for (c10::IValue &result : std::span(*stack).last(op.schema().returns().size()))
@@ -124,13 +133,37 @@ static void run_on_host(const c10::OperatorHandle &op, const OpRule &rule, const
 }
 
 void run_op(const c10::OperatorHandle &op, const OpRule &rule, torch::jit::Stack *stack) {
-    if (rule.treatment == Treatment::PASS_THROUGH) return op.redispatchBoxed(cpu_keys, stack);
-    if (rule.treatment != Treatment::ON_HOST) refuse((op.schema().name() + ", which has no kernel for the CPU").c_str());
+    if (rule.treatment == Treatment::LEAVE || rule.treatment == Treatment::REFUSE) refuse((op.schema().name() + ", which has no kernel for the CPU").c_str());
     Placement placement = place(rule, std::span(*stack).last(rule.arguments.size()));
+    if (rule.treatment == Treatment::PASS_THROUGH) {
+        c10::OptionalDeviceGuard on_device(placement.device); // torch makes a sparse tensor on the current device
+        return op.redispatchBoxed(rule.host_keys, stack);
+    }
     if (!placement.other) return run_on_host(op, rule, placement, stack);
+    TORCH_CHECK(placement.device || !rule.is_random, "Expected a '", placement.other->type(), "' device type for generator but found 'cuda'");
     TORCH_CHECK(rule.is_composite, "Expected all tensors to be on the same device, but found at least two devices, ",
                 placement.device.value_or(c10::Device(c10::kCUDA)), " and ", *placement.other, "! (in ", op.schema().name(), ")");
-    op.redispatchBoxed(cpu_keys, stack);
+    op.redispatchBoxed(rule.host_keys, stack);
+}
+
+static bool is_plain(const at::Tensor &tensor) {
+    return tensor.has_storage() && tensor.is_contiguous() && !tensor.is_conj() && !tensor.is_neg() && !tensor._is_zerotensor();
+}
+
+static void copy_on_host(const at::Tensor &to, const at::Tensor &from, c10::DeviceIndex device) {
+    check_has_bytes(to, "copy_");
+    check_has_bytes(from, "copy_");
+    bool is_alike = to.dtype() == from.dtype() && to.sizes() == from.sizes() && is_plain(to) && is_plain(from);
+    if (is_alike && to.numel() > 0 && !from.is_meta() && to.storage().data() != from.storage().data()) {
+        std::memmove(to.mutable_data_ptr(), from.const_data_ptr(), to.nbytes());
+        return;
+    }
+    HostView view(device);
+    PlainDispatch plain;
+    // This is the stream's work, and no use of a pinned tensor by the host.
+    std::optional<at::DisableRecordFunctionGuard> unwatched;
+    if (to.is_cpu() || from.is_cpu()) unwatched.emplace();
+    view.to_host(to, true).copy_(view.to_host(from, false));
 }
 
 // As in torch's CUDA kernel, a copy between GPUs runs on the source's stream, and the two current streams wait for each other.
@@ -141,21 +174,21 @@ at::Tensor &copy(at::Tensor &to, const at::Tensor &from, bool non_blocking) {
     if (is_between_gpus) make_stream_wait(stream, end_of(current_stream(to.device().index())));
 
     Conflicts conflicts;
+    Point point;
     {
         std::lock_guard hold(state_lock());
-        Point point = state_of(stream).issue();
+        point = state_of(stream).issue();
         if (from.is_cuda()) note_use(*from.unsafeGetTensorImpl(), point, false, to.is_cuda() ? "copy_" : "a copy to the CPU", conflicts);
         if (to.is_cuda()) note_use(*to.unsafeGetTensorImpl(), point, true, "copy_", conflicts);
     }
     conflicts.resolve();
     if (is_between_gpus) make_stream_wait(current_stream(to.device().index()), end_of(stream));
-    // CUDA waits for a copy to pageable memory, whatever it is asked.
-    bool is_to_pageable = to.is_cpu() && !is_pinned(to.const_data_ptr());
+    // CUDA waits for a copy to pageable memory, whatever it is asked. One to a tensor with gaps goes by way of such memory.
+    bool is_to_pageable = to.is_cpu() && !(to.is_non_overlapping_and_dense() && is_pinned(to.const_data_ptr()));
     if ((!non_blocking && to.is_cuda() != from.is_cuda()) || is_to_pageable) make_host_wait(end_of(stream));
+    else if (to.is_cpu()) note_copy_to_host(to, point);
 
-    HostView view(stream.device_index());
-    PlainDispatch plain;
-    view.to_host(to, true).copy_(view.to_host(from, false));
+    copy_on_host(to, from, stream.device_index());
     return to;
 }
 

@@ -25,11 +25,13 @@ struct ArgumentRule {
 };
 
 struct OpRule {
-    explicit OpRule(const c10::OperatorHandle &op);
+    // The key is the CPU's for a layout, such as SparseCPU, and the rule is for CUDA tensors of that layout.
+    OpRule(const c10::OperatorHandle &op, c10::DispatchKey host_key);
 
     // As in "add_". It lasts as long as the process.
     const char *name;
     Treatment treatment;
+    c10::DispatchKeySet host_keys;
     HostKernel host_kernel;
     std::vector<ArgumentRule> arguments;
     // Whether its kernel is made of other ops, which can see to tensors on several devices.
@@ -39,5 +41,8 @@ struct OpRule {
     bool syncs_host;
     bool is_random;
 };
+
+// Returns CUDA for CPU, SparseCUDA for SparseCPU, and so on.
+c10::DispatchKey cuda_key_like(c10::DispatchKey host_key);
 
 } // namespace allcheck

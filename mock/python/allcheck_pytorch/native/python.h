@@ -22,6 +22,8 @@ struct Python {
     void (*report_race)(const RacingUse *earlier, const RacingUse *later, bool is_reuse);
     void (*report_unsupported)(const char *feature);
     void (*report_cpu_tensor)(const char *op, const char *group);
+    // The op has used a pinned tensor that a non-blocking copy may still be filling.
+    void (*report_early_use)(const char *op);
 };
 
 enum Outcome { FAILED = -1, PENDING = 0, FINISHED = 1 };

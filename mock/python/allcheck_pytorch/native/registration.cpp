@@ -1,9 +1,13 @@
 #include "registration.h"
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/ops/_reshape_alias_cpu_dispatch.h>
+#include <ATen/ops/as_strided_cpu_dispatch.h>
+#include <ATen/ops/view_cpu_dispatch.h>
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
+#include "attention.h"
 #include "device.h"
 #include "kernel.h"
 #include "memory.h"
@@ -18,11 +22,9 @@ struct RuledKernel final : c10::OperatorKernel {
 };
 
 // Serves an op that is defined later, such as an extension's, and has no kernel for CUDA.
-static void run_unknown_op(const c10::OperatorHandle &op, torch::jit::Stack *stack) { run_op(op, OpRule(op), stack); }
+static void run_unknown_op(const c10::OperatorHandle &op, torch::jit::Stack *stack) { run_op(op, OpRule(op, c10::DispatchKey::CPU), stack); }
 
-static void refuse_layout(const c10::OperatorHandle &op, torch::jit::Stack *) {
-    refuse((op.schema().name() + " on a sparse, nested or quantized tensor").c_str());
-}
+static void refuse_quantized(const c10::OperatorHandle &op, torch::jit::Stack *) { refuse((op.schema().name() + " on a quantized tensor").c_str()); }
 
 static const c10::DispatchKeySet cuda_keys(c10::DispatchKey::CUDA);
 
@@ -71,8 +73,7 @@ struct SilentHandler final : c10::WarningHandler {
 static void keep(c10::RegistrationHandleRAII registration) { new c10::RegistrationHandleRAII(std::move(registration)); }
 
 static void install_for_every_op() {
-    const c10::DispatchKey other_layouts[] = {c10::DispatchKey::SparseCUDA, c10::DispatchKey::SparseCsrCUDA, c10::DispatchKey::QuantizedCUDA,
-                                              c10::DispatchKey::NestedTensorCUDA};
+    using c10::DispatchKey;
     c10::Dispatcher &dispatcher = c10::Dispatcher::singleton();
     auto put = [&](const c10::OperatorName &name, c10::DispatchKey key, c10::KernelFunction kernel) {
         keep(dispatcher.registerImpl(name, key, std::move(kernel), std::nullopt, nullptr, "allcheck"));
@@ -81,15 +82,18 @@ static void install_for_every_op() {
         std::optional<c10::OperatorHandle> op = dispatcher.findSchema(name);
         bool is_collective = name.name.starts_with("c10d::") || name.name.starts_with("_c10d_functional") || name.name.starts_with("_dtensor::");
         if (!op || is_collective) continue;
-        OpRule rule(*op);
-        if (rule.treatment != Treatment::LEAVE)
-            put(name, c10::DispatchKey::CUDA, c10::KernelFunction::makeFromBoxedKernel(c10::BoxedKernel::makeFromFunctor(std::make_unique<RuledKernel>(rule))));
-        for (c10::DispatchKey key : other_layouts)
-            if (op->hasKernelForDispatchKey(key)) put(name, key, c10::KernelFunction::makeFromBoxedFunction<&refuse_layout>());
+        for (DispatchKey host_key : {DispatchKey::CPU, DispatchKey::SparseCPU, DispatchKey::SparseCsrCPU, DispatchKey::NestedTensorCPU}) {
+            DispatchKey key = cuda_key_like(host_key);
+            if (host_key != DispatchKey::CPU && !op->hasKernelForDispatchKey(host_key) && !op->hasKernelForDispatchKey(key)) continue;
+            auto kernel = std::make_unique<RuledKernel>(OpRule(*op, host_key));
+            if (kernel->rule.treatment != Treatment::LEAVE)
+                put(name, key, c10::KernelFunction::makeFromBoxedKernel(c10::BoxedKernel::makeFromFunctor(std::move(kernel))));
+        }
+        if (op->hasKernelForDispatchKey(DispatchKey::QuantizedCUDA))
+            put(name, DispatchKey::QuantizedCUDA, c10::KernelFunction::makeFromBoxedFunction<&refuse_quantized>());
     }
-    keep(dispatcher.registerFallback(c10::DispatchKey::CUDA, c10::KernelFunction::makeFromBoxedFunction<&run_unknown_op>(), "allcheck"));
-    for (c10::DispatchKey key : other_layouts)
-        keep(dispatcher.registerFallback(key, c10::KernelFunction::makeFromBoxedFunction<&refuse_layout>(), "allcheck"));
+    keep(dispatcher.registerFallback(DispatchKey::CUDA, c10::KernelFunction::makeFromBoxedFunction<&run_unknown_op>(), "allcheck"));
+    keep(dispatcher.registerFallback(DispatchKey::QuantizedCUDA, c10::KernelFunction::makeFromBoxedFunction<&refuse_quantized>(), "allcheck"));
 }
 
 static torch::Library &new_library(const char *name_space) {
@@ -100,11 +104,16 @@ void install_kernels() {
     SilentHandler silent; // torch warns of a kernel that is put over another
     c10::WarningUtils::WarningHandlerGuard quiet(&silent);
     install_for_every_op();
+    install_attention();
 
     torch::Library &aten = new_library("aten");
     aten.impl("empty.memory_format", TORCH_FN(empty));
     aten.impl("empty_strided", TORCH_FN(empty_strided));
     aten.impl("copy_", TORCH_FN(copy));
+    // These pass through as the other views do, but are called so often that they are spared the boxing.
+    aten.impl("view", TORCH_FN(at::cpu::view_symint));
+    aten.impl("as_strided", TORCH_FN(at::cpu::as_strided_symint));
+    aten.impl("_reshape_alias", TORCH_FN(at::cpu::_reshape_alias_symint));
     aten.impl("record_stream", TORCH_FN(record_tensor_stream));
     new_library("inductor").impl("resize_storage_bytes_", TORCH_FN(resize_storage));
 }
