@@ -18,6 +18,7 @@ from .calls import Call, Tensor
 from .collectives import Collectives
 from .group import Group
 from .options import DEFAULT_TIMEOUT, NCCLConfig, Options
+from .refusals import refusing
 from .work import Work
 
 _ADDRESS_KEY = "allcheck/address"
@@ -225,8 +226,8 @@ class ProcessGroupNCCL(Collectives):
         return cuda.NCCL_VERSION
 
     get_build_nccl_version = get_runtime_nccl_version
-    _comm_ptr = cuda.refusing("the communicator of a process group, for direct calls of NCCL")
-    register_mem_pool = deregister_mem_pool = cuda.refusing("a memory pool of PyTorch's")
+    _comm_ptr = refusing("the communicator of a process group, for direct calls of NCCL")
+    register_mem_pool = deregister_mem_pool = refusing("a memory pool of PyTorch's")
 
 
 class ProcessGroupNCCL2(ProcessGroupNCCL):

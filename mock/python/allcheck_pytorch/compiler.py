@@ -16,10 +16,11 @@ def _compile(graph: Any, inputs: Any, *_: object, **__: object) -> Any:
     return lookup_backend("aot_eager")(graph, inputs)
 
 
-def _replace_backend(_: ModuleType) -> None:
+def _replace_backend(module: ModuleType) -> None:
+    """The module has registered a backend of its own name."""
     from torch._dynamo.backends import registry
 
-    registry._COMPILER_FNS["inductor"] = _compile
+    registry._COMPILER_FNS[module.__name__.rpartition(".")[2]] = _compile
 
 
 def _hide_triton(module: Any) -> None:
@@ -29,4 +30,5 @@ def _hide_triton(module: Any) -> None:
 def install() -> None:
     torch._TorchCompileInductorWrapper.__call__ = lambda self, graph, inputs, **_: _compile(graph, inputs)
     imports.after("torch._dynamo.backends.inductor", _replace_backend)
+    imports.after("torch._dynamo.backends.cudagraphs", _replace_backend)
     imports.after("torch.utils._triton", _hide_triton)

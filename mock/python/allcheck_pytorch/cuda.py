@@ -9,13 +9,14 @@ import sys
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import ModuleType, SimpleNamespace
-from typing import Any, NoReturn
+from types import ModuleType
+from typing import Any
 
 import torch
 
 from . import cuda_memory, cuda_streams, direct_calls, hub
 from .native import functions as native
+from .refusals import refuse_cuda_functions, refusing
 
 CUDA_VERSION = 13020
 NCCL_VERSION = (2, 32, 7)
@@ -141,13 +142,6 @@ def _ignore(answer: object = None) -> Callable[..., Any]:
     return lambda *_, **__: answer
 
 
-def refusing(feature: str) -> Callable[..., NoReturn]:
-    def refuse(*_: object, **__: object) -> NoReturn:
-        raise NotImplementedError(hub.report_unsupported(feature))
-
-    return refuse
-
-
 def _submodule(name: str, **members: object) -> ModuleType:
     module = ModuleType(f"torch._C.{name}")
     vars(module).update(members)
@@ -158,7 +152,7 @@ def _submodule(name: str, **members: object) -> ModuleType:
 def _runtime() -> ModuleType:
     return _submodule(
         "_cudart",
-        cudaError=SimpleNamespace(success=0),
+        cudaError=type("cudaError", (int,), {"success": 0}),
         cudaGetErrorString=_ignore("an error of the mock's"),
         cudaProfilerStart=_ignore(0),
         cudaProfilerStop=_ignore(0),
@@ -192,19 +186,21 @@ def _device_functions() -> dict[str, Callable[..., Any]]:
         "_nccl_version": _ignore(major << 32 | minor << 16 | patch),
         "_nccl_version_suffix": _ignore(b""),
         **{f"_cuda_{name}": _ignore() for name in ("sleep", "set_sync_debug_mode", "set_cudnn_benchmark_limit", "clearCublasWorkspaces")},
-        **{f"_cuda_{name}": refusing("cuBLAS or cuSOLVER") for name in ("getCurrentBlasHandle", "getCurrentSolverHandle")},
-        "_cuda_jiterator_compile_and_launch_kernel": refusing("a kernel of torch.cuda.jiterator"),
+        **{f"_cuda_{verb}{library}WorkspaceSize": _ignore() for verb in ("set", "reset") for library in ("Cublas", "CublasLt")},
+        **{f"_cuda_get{library}WorkspaceSize": _ignore(0) for library in ("Cublas", "CublasLt")},
     }
 
 
 def install() -> None:
     """It is called before torch.cuda is imported."""
+    refuse_cuda_functions()
     for name, function in {**_device_functions(), **cuda_streams.FUNCTIONS, **cuda_memory.FUNCTIONS}.items():
         setattr(torch._C, name, function)
     torch._C._has_cuda = True
     torch._C._CudaDeviceProperties = DeviceProperties
     torch._C._CudaStreamBase = cuda_streams.StreamBase
     torch._C._CudaEventBase = cuda_streams.EventBase
+    torch._C._MemPool = torch._C._HostMemPool = cuda_memory.Pool
     torch._C._CUDAGraph = type("_CUDAGraph", (), {"__new__": refusing("a CUDA graph of PyTorch's")})
     torch._C._graph_pool_handle = lambda: (0, 1)
     torch._C._cudart = _runtime()

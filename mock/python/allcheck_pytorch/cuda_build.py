@@ -6,7 +6,9 @@ from typing import Any
 
 import torch
 
+from . import cuda_comm, cuda_profiler, cuda_sharing, cuda_types
 from .cuda import CUDA_VERSION
+from .refusals import refuse_module, refusing
 
 
 def _resize_storage(storage: Any, size: int) -> Any:
@@ -31,7 +33,20 @@ def _new_storage(cls: type, *arguments: Any, **options: Any) -> Any:
 def install() -> None:
     if torch.version.cuda is None:
         torch.version.cuda = f"{CUDA_VERSION // 1000}.{CUDA_VERSION % 1000 // 10}"
+        cuda_types.install()
     torch._C._has_cudnn = False
+    # torch's own would warn of each RNN that cuDNN is missing.
+    torch.backends.cudnn.m.is_acceptable = lambda tensor: False
+    torch._cufft_get_plan_cache_size = lambda device: 0
+    torch._cufft_get_plan_cache_max_size = lambda device: 0
+    torch._cufft_set_plan_cache_max_size = lambda device, size: None
+    torch._cufft_clear_plan_cache = lambda device: None
+    torch.accelerator.Graph.__new__ = refusing("a CUDA graph of PyTorch's")
+    refuse_module(torch.cuda.gds)
+    refuse_module(torch.cuda.tunable)
+    vars(torch._C).update(cuda_comm.FUNCTIONS)
+    cuda_profiler.install()
+    cuda_sharing.install()
     # torch's own code for these two calls CUDA, or is left out of the CPU build.
     torch.UntypedStorage.resize_ = _resize_storage
     torch.UntypedStorage.__new__ = staticmethod(_new_storage)

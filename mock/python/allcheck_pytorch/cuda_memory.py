@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,27 @@ from .native import functions as native
 _NOT_REGISTERED = 713
 
 _fractions: dict[int, float] = {}
+_pool_ids = itertools.count(1)
+# The memory that a program has asked for by address, and has yet to free.
+_raw_blocks: dict[int, torch.Tensor] = {}
+
+
+class Pool:
+    """torch._C._MemPool. Nothing is cached, so a pool is only a name, and its allocator is never called."""
+
+    def __init__(self, allocator: object = None, *_: object, **__: object) -> None:
+        self._id = (0, next(_pool_ids))
+
+    @property
+    def id(self) -> tuple[int, int]:
+        return self._id
+
+    @property
+    def allocator_device(self) -> None:
+        return None
+
+    def use_count(self) -> int:
+        return 1
 
 
 @functools.cache
@@ -44,6 +66,17 @@ def unregister_host(pointer: int) -> int:
     return 0 if native.unpin(pointer) else _NOT_REGISTERED
 
 
+def _allocate_raw(size: int, stream: int) -> int:
+    block = torch.empty(size, dtype=torch.uint8, device="cuda")
+    _raw_blocks[block.data_ptr()] = block
+    return int(block.data_ptr())
+
+
+def _free_raw(pointer: int) -> None:
+    if _raw_blocks.pop(pointer, None) is None and pointer != 0:
+        raise RuntimeError(f"invalid device pointer: {pointer:#x}")
+
+
 def _stats(device: int) -> dict[str, Any]:
     """Adds, as zeros, those that only CUDA's allocator has."""
     stats: dict[str, Any] = torch._C._accelerator_getDeviceStats(device)
@@ -67,6 +100,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "_cuda_getAllocatorBackend": lambda: "native",
     "_cuda_cudaCachingAllocator_is_enabled": lambda: True,
     "_cuda_cudaCachingAllocator_enable": lambda is_enabled: None,
+    "_cuda_cudaCachingAllocator_raw_alloc": _allocate_raw,
+    "_cuda_cudaCachingAllocator_raw_delete": _free_raw,
+    **{f"_cuda_{name}": lambda *_: None for name in ("beginAllocateToPool", "beginAllocateCurrentThreadToPool", "endAllocateToPool", "releasePool")},
+    **{f"_host_{verb}AllocateCurrentThreadToPool": lambda *_: None for verb in ("begin", "end")},
     "_cuda_ipc_collect": lambda: None,
     "_cuda_hostMemoryStats": lambda: {},
     "_cuda_resetPeakHostMemoryStats": lambda: None,
@@ -74,6 +111,11 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "_host_emptyCache": lambda: None,
     # No history is kept, so a snapshot is empty.
     "_cuda_isHistoryEnabled": lambda: False,
+    "_cuda_memoryMetadataSupported": lambda: False,
+    "_cuda_getMemoryMetadata": lambda: "",
+    "_cuda_setMemoryMetadata": lambda metadata: None,
+    "_cuda_annotateMemory": lambda *_: None,
+    "_cuda_allocationTraceback": lambda *_: None,
     "_cuda_record_memory_history": lambda *_, **__: None,
     "_cuda_record_memory_history_legacy": lambda *_, **__: None,
     "_cuda_attach_out_of_memory_observer": lambda observer: None,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -45,10 +46,28 @@ class StreamBase(torch._C.Stream):
 
 
 class EventBase(torch._C.Event):
-    """torch._C._CudaEventBase."""
+    """torch._C._CudaEventBase. It keeps its own time, since torch's elapsed_time takes no subclass."""
+
+    _is_timed: bool
+    _recorded_at: float | None = None
 
     def __new__(cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False, external: bool = False) -> Any:
-        return super().__new__(cls, torch.device("cuda"), enable_timing=enable_timing)
+        event = super().__new__(cls, torch.device("cuda"), enable_timing=enable_timing)
+        event._is_timed = enable_timing
+        return event
+
+    def record(self, stream: Any = None) -> None:
+        super().record(stream)
+        self._recorded_at = time.perf_counter()
+
+    def elapsed_time(self, end: EventBase) -> float:
+        if not (self._is_timed and end._is_timed):
+            raise ValueError("Both events must be created with argument 'enable_timing=True'.")
+        if self._recorded_at is None or end._recorded_at is None:
+            raise ValueError("Both events must be recorded before calculating elapsed time.")
+        if not (self.query() and end.query()):
+            raise RuntimeError("Both events must be completed before calculating elapsed time.")
+        return (end._recorded_at - self._recorded_at) * 1000
 
     @property
     def cuda_event(self) -> int:
