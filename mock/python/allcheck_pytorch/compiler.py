@@ -28,6 +28,8 @@ def _hide_triton(module: Any) -> None:
 
 
 def install() -> None:
+    # TorchScript would fuse ops into kernels of CUDA C++.
+    torch._C._jit_override_can_fuse_on_gpu(False)
     torch._TorchCompileInductorWrapper.__call__ = lambda self, graph, inputs, **_: _compile(graph, inputs)
     imports.after("torch._dynamo.backends.inductor", _replace_backend)
     imports.after("torch._dynamo.backends.cudagraphs", _replace_backend)

@@ -54,8 +54,9 @@ struct Attention {
 static int64_t choose_attention(const at::Tensor &query, const at::Tensor &key, const at::Tensor &value, const std::optional<at::Tensor> &mask,
                                 double dropout, bool is_causal, std::optional<double>, bool has_groups) {
     Attention attention{query, key, value, mask && mask->defined(), is_causal, has_groups};
-    // The CPU has no fused kernel with dropout, so a backward pass would have to compute the weights again.
-    if (dropout > 0 && attention.can_use(at::SDPBackend::math)) return int64_t(at::SDPBackend::math);
+    // Where the CPU has no fused kernel, this is quicker, and rounds as the CPU does.
+    bool is_unfused_on_cpu = dropout > 0 || (attention.has_mask && mask->requires_grad());
+    if (is_unfused_on_cpu && attention.can_use(at::SDPBackend::math)) return int64_t(at::SDPBackend::math);
     for (at::SDPBackend backend : at::globalContext().sDPPriorityOrder())
         if (attention.can_use(backend)) return int64_t(backend);
     TORCH_CHECK(false, "No available kernel. Aborting execution.");
