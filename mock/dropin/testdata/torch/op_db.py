@@ -16,6 +16,7 @@ import itertools
 import sys
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -39,6 +40,15 @@ class Outcome(enum.Enum):
     RAISES = "raise"
     # The CPU computes no sample of it.
     UNCOMPARED = "cannot be compared"
+
+
+@dataclass
+class Passes:
+    """Counts the samples' passes, forward and backward."""
+
+    compared: int = 0
+    # Those in which the CPU itself raises an error.
+    without_reference: int = 0
 
 
 class Mismatch(Exception):
@@ -106,12 +116,12 @@ def check_devices(sample: Any, results: Any) -> None:
             raise Mismatch(f"a result is on {tensor.device}")
 
 
-def judge(entry: Any, dtype: torch.dtype, most: int | None) -> tuple[Outcome, str, int]:
-    """Also returns what is amiss, and how many passes, forward or backward, were compared."""
+def judge(entry: Any, dtype: torch.dtype, most: int | None, passes: Passes) -> tuple[Outcome, str]:
+    """Also returns what is amiss."""
     if entry.name.startswith("jiterator"):
-        return Outcome.UNCOMPARED, "it is a kernel in CUDA C++, which the mock refuses", 0
+        return Outcome.UNCOMPARED, "it is a kernel in CUDA C++, which the mock refuses"
     is_differentiable = entry.supports_autograd and dtype in entry.supported_backward_dtypes("cuda")
-    compared, why = 0, "it has no samples"
+    earlier, why = passes.compared, "it has no samples"
     for sample in itertools.islice(entry.sample_inputs("cpu", dtype, requires_grad=is_differentiable), most):
         on_cpu, on_gpu = evaluate(entry, sample, torch.device("cpu")), evaluate(entry, sample, GPU)
         for direction in ("forward", "backward"):
@@ -119,6 +129,7 @@ def judge(entry: Any, dtype: torch.dtype, most: int | None) -> tuple[Outcome, st
                 wanted = next(on_cpu)
             except Exception as error:
                 why = f"the CPU raises {type(error).__name__}: {str(error).partition('. ')[0]}"
+                passes.without_reference += 1
                 break
             try:
                 found = next(on_gpu)
@@ -126,11 +137,11 @@ def judge(entry: Any, dtype: torch.dtype, most: int | None) -> tuple[Outcome, st
                     check_devices(sample, found)
                 compare(entry, found, wanted)
             except Mismatch as mismatch:
-                return Outcome.WRONG, f"{direction}: {mismatch}", compared
+                return Outcome.WRONG, f"{direction}: {mismatch}"
             except Exception as error:
-                return Outcome.RAISES, f"{direction}: {error!r}", compared
-            compared += direction == "forward" or len(wanted) > 0
-    return (Outcome.RIGHT, "", compared) if compared else (Outcome.UNCOMPARED, why, 0)
+                return Outcome.RAISES, f"{direction}: {error!r}"
+            passes.compared += direction == "forward" or len(wanted) > 0
+    return (Outcome.RIGHT, "") if passes.compared > earlier else (Outcome.UNCOMPARED, why)
 
 
 def plant_fault() -> None:
@@ -156,17 +167,17 @@ def main() -> int:
     entries = [entry for entry in op_db if dtype in entry.supported_dtypes("cuda")]
     chosen = [entry for entry in entries if not options.names or entry.name in options.names][:: options.every]
     counts: collections.Counter[Outcome] = collections.Counter()
-    passes = 0
+    passes = Passes()
     for entry in chosen:
         if options.verbose:
             print(entry.full_name, flush=True)
-        outcome, why, compared = judge(entry, dtype, options.samples)
+        outcome, why = judge(entry, dtype, options.samples, passes)
         counts[outcome] += 1
-        passes += compared
         if outcome != Outcome.RIGHT:
             print(f"{outcome.name} {entry.full_name}: {why[:250]}", flush=True)
     summary = ", ".join(f"{counts[outcome]} {outcome.value}" for outcome in Outcome)
-    print(f"torch {torch.__version__}: of {len(chosen)} entries ({len(entries)} have {options.dtype}), {summary}; {passes} passes compared")
+    print(f"torch {torch.__version__}: of {len(chosen)} entries ({len(entries)} have {options.dtype}), {summary}")
+    print(f"{passes.compared} passes were compared, and in {passes.without_reference} more the CPU raises an error")
     return int(counts[Outcome.WRONG] > 0 or counts[Outcome.RIGHT] < max(1, MIN_SHARE * len(chosen)))
 
 
