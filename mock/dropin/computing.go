@@ -20,7 +20,7 @@ type computeMeter struct {
 	interval time.Duration
 	clock    awake.Clock
 	// busyTime is the program's at readAt.
-	readAt  time.Time
+	readAt   time.Time
 	busyTime time.Duration
 }
 

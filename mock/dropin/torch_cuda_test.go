@@ -19,8 +19,8 @@ func runWithTorch(t *testing.T, modules []string, program string, args ...string
 	if testenv.Race {
 		t.Skip("the race detector adds nothing to this")
 	}
-	python := testenv.Python(t, append([]string{"torch"}, modules...)...)
-	return run(t, nil, "env", append([]string{"OMP_NUM_THREADS=1", python, "-B", "testdata/torch/" + program}, args...)...)
+	testenv.Python(t, modules...)
+	return slowly.run(t, "env", append([]string{"OMP_NUM_THREADS=1", pythonWithTorch(t), "-B", torchPrograms + program}, args...)...)
 }
 
 func TestTorchsCUDAWorksInOneProcess(t *testing.T) {
