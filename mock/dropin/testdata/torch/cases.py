@@ -36,6 +36,8 @@ def ones(*shape, **options):
 def _run_rank(name, rank, arguments):
     function, size, starts = _cases[name]
     os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(size))
+    # Set before the fork, it leaves a pool that autograd's threads race to replace, and torch may abort.
+    torch.set_num_threads(1)
     status = 0
     try:
         if starts:
@@ -81,7 +83,6 @@ def main():
     """The arguments are "wrong", which each case of a mistake is told of, and the names of the cases to run in place of all."""
     is_wrong = "wrong" in sys.argv
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    torch.set_num_threads(1)
     names = [name for name in sys.argv[1:] if name != "wrong"] or list(_cases)
     failed = [name for name in names if not _run_case(name, [is_wrong])]
     print(f"{len(names) - len(failed)} of {len(names)} ended well", *failed)
