@@ -6,6 +6,7 @@ import copy
 import datetime
 import threading
 import uuid
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 import torch
 from torch._C import _distributed_c10d as c10d
 
-from . import creation, cuda, hub, sites
+from . import creation, cuda, hub, profiling, sites
 from .calls import Call, Tensor
 from .collectives import Collectives
 from .group import Group
@@ -94,6 +95,7 @@ class ProcessGroupNCCL(Collectives):
         for call in calls:
             call.site = site
             self._check_tensors(call, first.tensor.device)
+        profiling.record(calls, self.rank())
         if self._batch is not None:
             self._batch.calls += calls
             self._batch.is_async = is_async
@@ -282,11 +284,17 @@ def _check_dense(tensor: Tensor, is_transfer: bool) -> None:
         raise ValueError("Tensors must be contiguous")
 
 
+def _hash_tensors(tensors: Sequence[Tensor]) -> int:
+    """torch logs this of each object that it sends, under TORCH_DISTRIBUTED_DEBUG=DETAIL. Its own would call the CUDA runtime."""
+    return zlib.crc32(b"".join(bytes(tensor.cpu().flatten().view(torch.uint8).tolist()) for tensor in tensors))
+
+
 def install() -> None:
     """It is called before torch.distributed looks for these."""
     has_only_the_second = torch.__version__ >= "2.16"
     c10d.ProcessGroupNCCL = ProcessGroupNCCL2 if has_only_the_second else ProcessGroupNCCL
     c10d.ProcessGroupNCCL2 = ProcessGroupNCCL2
     c10d.ProcessGroupNCCLLazy = ProcessGroupNCCLLazy
+    c10d._hash_tensors = _hash_tensors
     c10d._DEFAULT_PG_NCCL_TIMEOUT = DEFAULT_TIMEOUT
     c10d._is_nccl_symmem_available = c10d._is_nvshmem_available = lambda: False

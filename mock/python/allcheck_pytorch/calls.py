@@ -84,6 +84,8 @@ class Call:
     reduction: Reduction = NO_REDUCTION
     root_or_peer: int = 0
     site: str = ""
+    # The program's input, if the tensor is only a part of that.
+    whole: Tensor = None
 
     def __post_init__(self) -> None:
         dtype = self.tensor.dtype

@@ -31,12 +31,20 @@ def _check_like(model: Tensor, tensors: Sequence[Tensor], size: int) -> None:
         raise TypeError("all tensors must have the same type")
 
 
-def _check_whole(block: Tensor, whole: Tensor, size: int, block_role: str, whole_role: str) -> None:
-    """Checks a tensor that has a block for each rank."""
-    if block.dtype != whole.dtype:
-        raise TypeError(f"{whole_role} tensor must have the same type as {block_role} tensor")
-    if whole.numel() != block.numel() * size:
-        raise ValueError(f"{whole_role} tensor size must be equal to world_size times {block_role} tensor size")
+def _check_gathered(output: Tensor, tensor: Tensor, size: int) -> None:
+    """Checks an output that has a block for each rank."""
+    if output.dtype != tensor.dtype:
+        raise TypeError("output tensor must have the same type as input tensor")
+    if output.numel() != tensor.numel() * size:
+        raise ValueError("output tensor size must be equal to world_size times input tensor size")
+
+
+def _check_scattered(output: Tensor, tensor: Tensor, size: int) -> None:
+    """Checks an input that has a block for each rank."""
+    if output.dtype != tensor.dtype:
+        raise TypeError("input tensor must be the same type as the output tensor.")
+    if tensor.numel() != output.numel() * size:
+        raise ValueError("input tensor must be the same size as output size times world size")
 
 
 def _are_even(tensors: Sequence[Tensor]) -> bool:
@@ -133,7 +141,7 @@ class Collectives(c10d.Backend):
     def all_gather_single_coalesced(self, outputs: list[Tensor], inputs: list[Tensor], opts: Any = _DEFAULTS) -> Work | None:
         calls = []
         for output, tensor in zip(outputs, inputs):
-            _check_whole(tensor, output, self.size(), "input", "output")
+            _check_gathered(output, tensor, self.size())
             calls.append(Call(Kind.ALL_GATHER, "all_gather_into_tensor", "", tensor, [tensor], [output]))
         return self.submit(calls, outputs, opts.asyncOp)
 
@@ -167,7 +175,7 @@ class Collectives(c10d.Backend):
     def reduce_scatter_single_coalesced(self, outputs: list[Tensor], inputs: list[Tensor], opts: Any = _DEFAULTS) -> Work | None:
         calls = []
         for output, tensor in zip(outputs, inputs):
-            _check_whole(output, tensor, self.size(), "output", "input")
+            _check_scattered(output, tensor, self.size())
             how = reduction(opts.reduceOp, output.dtype)
             calls.append(Call(Kind.REDUCE_SCATTER, "reduce_scatter_tensor", "", output, [tensor], [output], reduction=how))
         return self.submit(calls, outputs, opts.asyncOp)
@@ -186,7 +194,7 @@ class Collectives(c10d.Backend):
     def gather_single(self, output: Tensor, tensor: Tensor, opts: Any = _DEFAULTS) -> Work | None:
         is_root = self._root(opts) == self.rank()
         if is_root:
-            _check_whole(tensor, output, self.size(), "input", "output")
+            _check_gathered(output, tensor, self.size())
         return self._gather("gather_single", [output] if is_root else [], tensor, opts)
 
     gather_into_tensor = gather_single
@@ -223,6 +231,7 @@ class Collectives(c10d.Backend):
         if not output.is_contiguous() or not tensor.is_contiguous():
             raise ValueError("Tensors must be contiguous")
         calls = self._all_to_all("all_to_all_single", _split(output, output_sizes, self.size()), _split(tensor, input_sizes, self.size()))
+        calls[0].whole = tensor
         return self.submit(calls, [output], opts.asyncOp)
 
     def send(self, tensors: list[Tensor], peer: int, tag: int) -> Work | None:

@@ -13,6 +13,7 @@ from torch._C import _distributed_c10d as c10d
 
 from . import backends, creation, hub
 from .group import Group
+from .work import Work
 
 Function = Callable[..., Any]
 
@@ -115,12 +116,23 @@ def _returning_own_work(launch: Function) -> Function:
     return wrapper
 
 
+def _keeping_work(keep: Function) -> Function:
+    """For a function of C++ that keeps its second argument, a work. Once Python has let go of a Work, a wait for it from C++ never ends."""
+
+    def wrapper(first: Any, work: Any, *arguments: Any) -> Any:
+        return keep(first, c10d._create_work_from_future(work.get_future()) if isinstance(work, Work) else work, *arguments)
+
+    return wrapper
+
+
 def install() -> None:
     """It is called once distributed_c10d has been imported."""
     module: Any = sys.modules["torch.distributed.distributed_c10d"]
     module._new_group_with_tag = _announcing(module._new_group_with_tag)
     module._new_process_group_helper = _describing_helper(module._new_process_group_helper)
     c10d.ProcessGroup.split_group = _describing_split(c10d.ProcessGroup.split_group)
+    c10d.Reducer._set_forward_pass_work_handle = _keeping_work(c10d.Reducer._set_forward_pass_work_handle)
+    c10d._register_work = _keeping_work(c10d._register_work)
     for name in _LAUNCHERS:
         if hasattr(c10d.ProcessGroup, name):
             setattr(c10d.ProcessGroup, name, _returning_own_work(getattr(c10d.ProcessGroup, name)))

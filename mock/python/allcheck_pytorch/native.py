@@ -46,6 +46,7 @@ _QUICK: dict[str, tuple[Any, ...]] = {
 }
 _SLOW: dict[str, tuple[Any, ...]] = {
     "stage": (c_int, c_void_p, c_void_p, c_void_p, c_bool, c_bool, c_bool),
+    "record_event": (None, c_char_p, POINTER(c_void_p), c_size_t),
     "deliver": (c_int, c_void_p, c_bool),
     "make_host_wait": (c_int, c_void_p, c_bool),
 }

@@ -170,7 +170,7 @@ class Work(c10d.Work):
         while not self.make_host_wait(waits=False):
             if time.monotonic() > deadline:
                 self.group.abort()
-                raise backend_error(f"{self._text} timed out in blocking wait")
+                raise backend_error(f"caught collective operation timeout: {self._text} timed out in blocking wait")
             time.sleep(_POLL_SECONDS)
 
     def synchronize(self) -> None:
@@ -196,14 +196,12 @@ class Work(c10d.Work):
 
     def get_future(self) -> Any:
         """As ProcessGroupNCCL's, it is complete at once. To wait for it, or to add a callback, has a stream wait for the work."""
-        future = torch.futures.Future(devices=[torch.device("cuda", self._device)])
         earlier = native.functions.get_stream(self._device)
         native.functions.set_stream(self._device, native.functions.stream_after(self._native))
         try:
-            future.set_result(self._result)
+            return torch.ops.allcheck.completed_future(self._result, torch.device("cuda", self._device))
         finally:
             native.functions.set_stream(self._device, earlier)
-        return future
 
     def get_future_result(self) -> Any:
         """Unlike ProcessGroupNCCL's, this waits for the work."""

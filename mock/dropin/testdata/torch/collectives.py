@@ -85,6 +85,7 @@ def ops_and_dtypes(rank, size):
     raises(TypeError, "not supported for NCCL", dist.all_reduce, own(1, dtype=torch.int16))
     raises(ValueError, "must be contiguous", dist.all_reduce, own(2, 3).t())
     raises(ValueError, "world_size times", dist.all_gather_into_tensor, own(3), own(2))
+    raises(ValueError, "the same size as output size times world size", dist.reduce_scatter_tensor, own(2), own(3))
 
 
 @case
@@ -109,6 +110,32 @@ def objects(rank, size):
     listed = [rank]
     (dist.send_object_list if rank == 0 else dist.recv_object_list)(listed, 1 - rank)
     assert listed == [0]
+
+
+@case
+def objects_are_hashed_for_debugging(rank, size):
+    dist.set_debug_level(dist.DebugLevel.DETAIL)
+    listed = [rank]
+    dist.broadcast_object_list(listed, 1)
+    assert listed == [1]
+
+
+@case
+def the_profiler_sees_each_call(rank, size):
+    with torch.autograd.profiler.profile(record_shapes=True) as profile:
+        dist.all_reduce(own(2, 3))
+        dist.all_to_all_single(own(4), own(4))
+        (dist.recv if rank else dist.send)(own(5), 1 - rank)
+    events = [(event.name, event.input_shapes) for event in profile.function_events if event.name.startswith("nccl:") and event.is_async]
+    assert events == [("nccl:all_reduce", [[2, 3]]), ("nccl:all_to_all", [[4]]), ("nccl:recv 1<-0" if rank else "nccl:send 0->1", [[5]])], events
+
+
+@case
+def a_registered_work_outlives_its_object(rank, size):
+    x = own(1)
+    torch._C._distributed_c10d._register_work(x, dist.all_reduce(x, async_op=True))
+    torch.cuda.synchronize()
+    assert functional.wait_tensor(x).item() == 3
 
 
 @case
@@ -281,7 +308,8 @@ def a_wait_that_times_out_aborts(rank, size):
     gloo = dist.new_group(backend="gloo")
     dist.barrier()
     if rank == 0:
-        raises(dist.DistBackendError, "timed out", dist.all_reduce(own(1), async_op=True).wait, datetime.timedelta(milliseconds=50))
+        work = dist.all_reduce(own(1), async_op=True)
+        raises(dist.DistBackendError, "caught collective operation timeout", work.wait, datetime.timedelta(milliseconds=50))
     dist.barrier(gloo)
     dist.distributed_c10d._abort_process_group()
 

@@ -71,6 +71,25 @@ def ddp_with_a_hook_and_a_sharded_optimizer(rank, size):
 
 
 @case
+def ddp_with_a_built_in_hook(rank, size):
+    data, wanted = batches(rank, size)
+    model = DistributedDataParallel(new_model().cuda())
+    model._register_builtin_comm_hook(dist.BuiltinCommHookType.FP16_COMPRESS)
+    train(model, data)
+    expect(model.parameters(), wanted, atol=1e-3, rtol=0)
+
+
+@case
+def ddp_with_a_rank_that_runs_out_of_batches(rank, size):
+    alone, data = new_model(), torch.randn(size, 4, 8)
+    train(alone, [data.flatten(0, 1), data[1]])
+    model = DistributedDataParallel(new_model().cuda())
+    with model.join(divide_by_initial_world_size=False):
+        train(model, [data[rank].cuda()] * (rank + 1))
+    expect(model.parameters(), alone.parameters())
+
+
+@case
 def ddp_compiled(rank, size):
     data, wanted = batches(rank, size)
     model = DistributedDataParallel(new_model().cuda())

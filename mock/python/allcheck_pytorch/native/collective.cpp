@@ -1,6 +1,7 @@
 // A collective's side of the streams and the tensors. work.py has the rest, and describes these functions.
 #include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/ops/from_blob.h>
+#include <ATen/record_function.h>
 
 #include <cstring>
 
@@ -42,6 +43,10 @@ struct Collective {
 
 static c10::Stream stream_of(int device, int64_t id) { return c10::Stream(c10::Stream::UNSAFE, c10::Device(c10::kCUDA, device), id); }
 
+static at::Tensor tensor_of(c10::TensorImpl *given) {
+    return at::Tensor(c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::reclaim_copy(given));
+}
+
 // No exception may reach ctypes. This returns an Outcome, and leaves the message of a failure for allcheck_last_error.
 static thread_local std::string last_error;
 
@@ -75,7 +80,7 @@ EXPORT Collective *allcheck_begin_collective(int64_t id, const char *text, int d
 
 EXPORT int allcheck_stage(Collective *collective, c10::TensorImpl *given, void *staging, bool reads, bool writes, bool is_raw) {
     return outcome_of([&] {
-        at::Tensor tensor(c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::reclaim_copy(given));
+        at::Tensor tensor = tensor_of(given);
         if (tensor.numel() == 0) return true;
         TORCH_CHECK(tensor.storage().data() != nullptr, "a collective was given a tensor whose storage has been freed");
         Block *block = block_of(*tensor.storage().unsafeGetStorageImpl());
@@ -149,5 +154,16 @@ EXPORT int64_t allcheck_stream_after(Collective *collective) {
 }
 
 EXPORT void allcheck_free_collective(Collective *collective) { delete collective; }
+
+// Gives the profiler an event that is marked as async, which Python cannot do.
+EXPORT void allcheck_record_event(const char *title, c10::TensorImpl **tensors, size_t count) {
+    at::RecordFunction event(at::RecordScope::USER_SCOPE);
+    if (!event.isActive()) return;
+    std::vector<c10::IValue> inputs;
+    for (size_t i = 0; i < count; i++) inputs.emplace_back(tensor_of(tensors[i]));
+    event._setAsync();
+    event.before(std::string(title), c10::ArrayRef<const c10::IValue>(inputs.data(), inputs.size()));
+    event.end();
+}
 
 } // namespace allcheck
