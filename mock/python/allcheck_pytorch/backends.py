@@ -61,6 +61,7 @@ class ProcessGroupNCCL(Collectives):
         self._splits = 0
         self._address = ""
         self.group = group or self._create_group(store)
+        self.uid = len(_all_backends)
         _all_backends.append(self)
 
     def _create_group(self, store: Any) -> Group:

@@ -14,7 +14,7 @@ from .hub import Kind
 from .work import Work
 
 # What every kind of c10d's options has by default.
-_DEFAULTS = SimpleNamespace(asyncOp=True, rootRank=0, reduceOp=c10d.ReduceOp.SUM, device_ids=())
+_DEFAULTS = SimpleNamespace(asyncOp=True, rootRank=0, reduceOp=c10d.ReduceOp(c10d.ReduceOp.SUM), device_ids=())
 
 
 def _only(tensors: Sequence[Any]) -> Any:

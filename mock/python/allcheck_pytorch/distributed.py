@@ -24,6 +24,9 @@ _LAUNCHERS = (
     *("reduce_scatter", "reduce_scatter_single", "_reduce_scatter_base", "reduce_scatter_single_coalesced", "reduce_scatter_tensor_coalesced"),
     *("alltoall", "all_to_all_single", "alltoall_base", "send", "recv", "_end_coalescing"),
 )
+# The methods of a backend that also have a short form, as in allreduce(tensor, op), with a tensor in place of a list or an op in place of options.
+_WITH_SHORT_FORMS = ("allreduce", "broadcast", "reduce", "allgather", "gather", "scatter", "reduce_scatter")
+_OF_SHORT_FORMS = (torch.Tensor, c10d.ReduceOp, c10d.ReduceOp.RedOpType)
 # torch.distributed's names for c10d's ops, by how those start.
 _OP_NAMES = {
     "allreduce": "all_reduce",
@@ -116,6 +119,18 @@ def _returning_own_work(launch: Function) -> Function:
     return wrapper
 
 
+def _with_short_forms(name: str) -> Function:
+    """Returns a method for a program that calls a backend itself. c10d.Backend's own turns a short form into the full one."""
+    in_full = getattr(backends.ProcessGroupNCCL, name)
+    in_short = _returning_own_work(getattr(c10d.Backend, name))
+
+    def wrapper(*arguments: Any, **options: Any) -> Any:
+        is_short = any(isinstance(argument, _OF_SHORT_FORMS) for argument in (*arguments, *options.values()))
+        return (in_short if is_short else in_full)(*arguments, **options)
+
+    return wrapper
+
+
 def _keeping_work(keep: Function) -> Function:
     """For a function of C++ that keeps its second argument, a work. Once Python has let go of a Work, a wait for it from C++ never ends."""
 
@@ -133,6 +148,8 @@ def install() -> None:
     c10d.ProcessGroup.split_group = _describing_split(c10d.ProcessGroup.split_group)
     c10d.Reducer._set_forward_pass_work_handle = _keeping_work(c10d.Reducer._set_forward_pass_work_handle)
     c10d._register_work = _keeping_work(c10d._register_work)
+    for name in _WITH_SHORT_FORMS:
+        setattr(backends.ProcessGroupNCCL, name, _with_short_forms(name))
     for name in _LAUNCHERS:
         if hasattr(c10d.ProcessGroup, name):
             setattr(c10d.ProcessGroup, name, _returning_own_work(getattr(c10d.ProcessGroup, name)))

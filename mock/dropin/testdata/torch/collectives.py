@@ -269,6 +269,21 @@ def one_job_after_another(rank, size):
         dist.destroy_process_group()
 
 
+@case(starts=False)
+def a_backend_is_called_directly(rank, size):
+    torch.cuda.set_device(rank)
+    backend = dist.ProcessGroupNCCL(dist.FileStore(os.environ["STORE"], size), rank, size)
+    x, y, z, *gathered = ones(5, 2) * (rank + 1)
+    backend.allreduce([x]).wait()
+    backend.allreduce(x).wait()
+    backend.allreduce([x], dist.ReduceOp.MAX).wait()
+    backend.broadcast(y, 1).wait()
+    backend.allgather(gathered, z).wait()
+    assert torch.cat([x, y, *gathered]).tolist() == [6, 6, 2, 2, 1, 1, 2, 2]
+    assert backend.uid == 0
+    backend.shutdown()
+
+
 @case
 def gloo_takes_cuda_tensors(rank, size):
     gloo, x, gathered = dist.new_group(backend="gloo"), own(2), [own(2), own(2)]
