@@ -68,7 +68,7 @@ class Group:
         key = (first.tensor.device.index, peer)
         self.connect(*key, first.name, first.text)
         self.sequence_number += 1
-        launched = work.Work(self, calls, self._streams[key] if is_async else 0, result)
+        launched = work.Work(self, calls, self._streams[key], is_async, result)
         is_concurrent = all(call.name in ("send", "recv") for call in calls)
         with self._asking():
             launched.launch(self._last_launches.get(key), is_concurrent)

@@ -37,7 +37,7 @@ _QUICK: dict[str, tuple[Any, ...]] = {
     "unpin": (c_bool, c_void_p),
     "map_storage": (c_bool, c_void_p, c_void_p),
     "can_attend": (c_bool, c_int, c_void_p, c_void_p, c_void_p, c_bool, c_bool, c_bool),
-    "begin_collective": (c_void_p, c_int64, c_char_p, c_int, c_int64),
+    "begin_collective": (c_void_p, c_int64, c_char_p, c_int, c_int64, c_bool),
     "earlier_collectives": (c_size_t, c_void_p, POINTER(c_int64), c_size_t),
     "note_launch": (None, c_void_p),
     "make_stream_wait": (None, c_void_p),

@@ -51,8 +51,8 @@ def backend_error(failure: object) -> Exception:
 class Work(c10d.Work):
     """c10d's Work for a launch. It raises DistBackendError, once, from whatever first needs results that have failed."""
 
-    def __init__(self, group: Group, calls: Sequence[Call], stream: int, result: list[Tensor]) -> None:
-        """Makes a work that has yet to be launched. The stream is one of the group's own, or 0 for the current one."""
+    def __init__(self, group: Group, calls: Sequence[Call], stream: int, is_async: bool, result: list[Tensor]) -> None:
+        """Makes a work that has yet to be launched. An async one runs on the stream, its communicator's, and any other on the current one."""
         super().__init__()
         self.group = group
         self.id = next(_ids)
@@ -68,7 +68,7 @@ class Work(c10d.Work):
         self._was_polled = False
         self._launched_at = self._finished_at = time.monotonic()
         self._free = native.functions.free_collective
-        self._native = native.functions.begin_collective(self.id, hub.encode(self._text), self._device, stream)
+        self._native = native.functions.begin_collective(self.id, hub.encode(self._text), self._device, stream, is_async)
 
     def __del__(self) -> None:
         self._free(self._native)

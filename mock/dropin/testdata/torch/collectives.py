@@ -167,6 +167,18 @@ def wait_does_not_block_the_host(rank, size):
 
 
 @case
+def calls_on_one_communicator_are_in_order(rank, size):
+    x = own(1)
+    dist.all_reduce(x, async_op=True)
+    dist.all_reduce(x)
+    assert x.item() == 6
+    with torch.cuda.stream(torch.cuda.Stream()):
+        dist.all_reduce(x)
+    dist.all_reduce(x, async_op=True).wait()
+    assert x.item() == 24
+
+
+@case
 def coalescing(rank, size):
     for device in (None, torch.device("cuda", rank)):
         xs, wholes = [own(1), own(2)], [own(size), own(2 * size)]

@@ -68,14 +68,13 @@ struct PrivateDispatch {
 
 EXPORT const char *allcheck_last_error() { return last_error.c_str(); }
 
-EXPORT Collective *allcheck_begin_collective(int64_t id, const char *text, int device, int64_t own_stream) {
-    bool is_async = own_stream != 0;
+EXPORT Collective *allcheck_begin_collective(int64_t id, const char *text, int device, int64_t own_stream, bool is_async) {
     std::lock_guard hold(state_lock());
     StreamState &current = state_of(current_stream(device));
     StreamState &stream = is_async ? state_of(stream_of(device, own_stream)) : current;
     if (is_async) stream.after.add(current.end());
     Point point = stream.issue();
-    return new Collective{std::make_shared<CollectiveInfo>(CollectiveInfo{id, text, is_async}), point, stream.end(), {}};
+    return new Collective{std::make_shared<CollectiveInfo>(CollectiveInfo{id, text, own_stream, is_async}), point, stream.end(), {}};
 }
 
 EXPORT int allcheck_stage(Collective *collective, c10::TensorImpl *given, void *staging, bool reads, bool writes, bool is_raw) {
@@ -88,6 +87,7 @@ EXPORT int allcheck_stage(Collective *collective, c10::TensorImpl *given, void *
         if (block != nullptr) {
             std::lock_guard hold(state_lock());
             block->history.add({collective->point, Extent(*given), writes, nullptr, collective->info}, conflicts);
+            collective->clock.add(collective->point.stream->after); // the history may have added to it
         }
         conflicts.resolve();
 

@@ -23,6 +23,11 @@ static auto &freed_blocks = *new std::deque<FreedBlock>;
 
 static bool has_pending_result(const Use &use) { return use.writes && use.collective && use.collective->is_pending; }
 
+// NCCL runs a communicator's calls in order, whatever their streams (ncclLaunchPrepare, in its enqueue.cc).
+static bool share_communicator(const Use &a, const Use &b) {
+    return a.collective && b.collective && a.collective->communicator == b.collective->communicator;
+}
+
 static RacingUse describe(const Use &use) {
     const CollectiveInfo *collective = use.collective.get();
     return {
@@ -48,8 +53,10 @@ void History::add(Use use, Conflicts &conflicts) {
     auto is_outdated = [&](const Use &earlier) {
         bool is_same_collective = use.collective && use.collective == earlier.collective;
         if (is_same_collective) return false;
-        bool is_ordered = use.point.stream->runs_after(earlier.point);
         bool may_conflict = (earlier.writes || use.writes) && earlier.extent.may_overlap(use.extent);
+        // A call on other tensors does not stand in for work.wait(), which torch demands.
+        if (may_conflict && share_communicator(earlier, use)) use.point.stream->after.add(earlier.point);
+        bool is_ordered = use.point.stream->runs_after(earlier.point);
         bool is_race = may_conflict && !is_ordered && earlier.extent.overlaps(use.extent);
         if (is_race && !conflicts.race_) conflicts.race_.emplace(earlier, use);
         if (has_pending_result(earlier)) {

@@ -13,7 +13,9 @@ struct CollectiveInfo {
     int64_t id;
     // As in "all_reduce(SUM, float32[8]) at train.py:12".
     std::string text;
-    // Whether it runs on a stream of its group's, and not on the program's.
+    // The id of its communicator's own stream, which stands for the communicator.
+    int64_t communicator;
+    // Whether it runs on that stream, and not on the program's.
     bool is_async;
     // It is pending from its launch until its results are delivered.
     bool is_pending = false;
