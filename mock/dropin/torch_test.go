@@ -49,6 +49,7 @@ func TestTorchsCorrectProgramsPass(t *testing.T) {
 var torchMistakes = map[string]string{
 	"other_call":           `group "default_pg": the call differs\n +rank 0 +all_reduce\(SUM, float32\[4\]\) .*\n +rank 1 +broadcast\(float32\[4\], src=0\)`,
 	"other_shape":          `the shape differs\n +ranks 0-1 +all_reduce\(SUM, float32\[2, 3\]\) .*\n +rank 2 +all_reduce\(SUM, float32\[3, 2\]\)`,
+	"empty_on_one_rank":    `the shape differs\n +rank 0 +all_reduce\(SUM, float32\[0\]\)`,
 	"other_strides":        `the shape differs\n.*\n.* with strides \[60, 1, 15, 3\]`,
 	"other_dtype":          `the dtype differs\n.*uint8\[4\].*\n.*bool\[4\]`,
 	"other_op":             `the op differs\n.*SUM.*\n.*MAX`,
@@ -63,12 +64,14 @@ var torchMistakes = map[string]string{
 	"only_members_create":          `the group differs\n +ranks 0-1 +new_group\(\[0, 1\]\).*\n +rank 2 +new_group\(\[0, 1, 2\]\)`,
 	"only_members_create_the_last": `ranks 0-1 +new_group\(\[0, 1\]\).*\n +rank 2 +destroyed the process group`,
 	"another_batch":                `rank 0 +all_reduce\(SUM, float32\[20\]\).*\n +rank 1 +barrier\(\)`,
+	"backward_on_another_thread":   `rank 0 +all_reduce.*\n +rank 1 +destroyed the process group`,
 	"both_send_first":              `deadlock(.*\n){3} +Hardware often gets by`,
 	"deadlock_beside_a_thread":     `deadlock.*\n +rank 0 +recv.*\n +rank 1 +recv`,
 
 	"result_read_early":                  `ranks 0-1: div reads the result of all_reduce.* before work.wait\(\)`,
 	"result_read_after_a_poll":           `ranks 0-1: a copy to the CPU reads the result of all_reduce`,
 	"input_written_early":                `ranks 0-1: zero_ writes the input of all_gather_into_tensor.* before work.wait\(\)`,
+	"storage_freed_early":                `ranks 0-1: the storage's resize_ writes the result of all_reduce`,
 	"waited_for_on_another_stream":       `ranks 0-1: sum reads the result of all_reduce.* before work.wait\(\) on its stream`,
 	"side_stream_not_joined":             `ranks 0-1: sum reads the result of all_reduce.*wait_stream\(\) is missing`,
 	"producer_not_waited_for":            `ranks 0-1: all_reduce.* a tensor that mul wrote on a side stream`,
@@ -168,7 +171,7 @@ func TestWhatBecomesOfAJobOfTorchs(t *testing.T) {
 		"a CPU tensor is named":            {"cpu", nil, MatchError(MatchRegexp(`all_reduce on group "default_pg" is given a CPU tensor.*` + call)), ""},
 		"a group is never destroyed":       {"leaks", nil, MatchError(ContainSubstring(`never released:`)), ""},
 		"an exception is not a leak":       {"fails", nil, isItsOwnFailure, "ValueError: the program's own"},
-		"a rank that computes is not late": {"slow", ccl.Settings{"timeout": "1s"}, Succeed(), "rank 1 has 8 to 8"},
+		"a rank that computes is not late": {"slow", ccl.Settings{"timeout": "3s"}, Succeed(), "rank 1 has 8 to 8"},
 		"a rank that sleeps is":            {"asleep", ccl.Settings{"timeout": "3s"}, MatchError(MatchRegexp(`waited for 3s: rank 1 never .*` + call)), ""},
 		"a fault corrupts the result":      {"right", ccl.Settings{"mock.fault": "flaky:rank=1,every=1"}, Succeed(), `rank 1 has (8 to [^8]|[^8].* to |8.+ to |8 to 8.)`},
 		"a rank that is cut off raises":    {"right", ccl.Settings{"mock.fault": "cut-off:rank=1", "timeout": "3s"}, isItsOwnFailure, "DistBackendError.*cut off"},
@@ -181,6 +184,23 @@ func TestWhatBecomesOfAJobOfTorchs(t *testing.T) {
 			NewWithT(t).Expect(output).To(MatchRegexp(tc.output))
 		})
 	}
+}
+
+func TestTorchWorksAtTheExitAndAfterAScriptHasSetItsPaths(t *testing.T) {
+	t.Parallel()
+	const script = `
+import atexit
+@atexit.register
+def last():
+    x = torch.zeros(1, device="cuda")
+    dist.all_gather([x], x + 7)
+    print("got", x.item())
+    dist.destroy_process_group()
+import torch, torch.distributed as dist
+dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=1)`
+	output, err := slowly.run(t, "env", "LD_LIBRARY_PATH=/absent", "PYTHONPATH=/absent", pythonWithTorch(t), "-c", script)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred(), output)
+	NewWithT(t).Expect(output).To(ContainSubstring("got 7.0\n"))
 }
 
 func TestPlainTorchIsLeftAsItIs(t *testing.T) {

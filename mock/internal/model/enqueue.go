@@ -72,7 +72,7 @@ func (c *client) resolveGroup(request wire.Enqueue, effects []faults.Effect) ([]
 		if graphOf := c.captures.graphOf; graphOf != nil && next.member != nil {
 			next.graph = graphOf(next)
 		}
-		if !next.IsEmpty() {
+		if !next.IsEmpty() || next.words != nil { // NCCL would pair the other ranks' calls with this one's next
 			calls = append(calls, next)
 		}
 		overlaps = overlaps || next.staged != nil

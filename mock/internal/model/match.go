@@ -23,6 +23,9 @@ var (
 	recoveryChannel = channel{from: -2, to: -2}
 )
 
+// meetingChannel has the meetings on a topic.
+func meetingChannel(topic string) channel { return channel{from: -3, to: -3, topic: topic} }
+
 // isCollective reports whether each rank has a slot in the channel's matches.
 func (c channel) isCollective() bool { return c.from < 0 }
 
@@ -96,7 +99,7 @@ func (m *member) nextSlot(c *call) (key matchKey, slot int) {
 		if m.extras.attended == nil {
 			m.extras.attended = map[string]int{}
 		}
-		key = matchKey{channel: c.meeting.channel(), index: m.extras.attended[c.meeting.topic]}
+		key = matchKey{channel: meetingChannel(c.meeting.topic), index: m.extras.attended[c.meeting.topic]}
 		m.extras.attended[c.meeting.topic]++
 		return key, c.meeting.slotOf(m.rank)
 	}

@@ -23,8 +23,6 @@ type meeting struct {
 	usedGPU *ccl.Location
 }
 
-func (t *meeting) channel() channel { return channel{from: -3, to: -3, topic: t.topic} }
-
 func (t *meeting) slotOf(rank int) int {
 	if t.ranks == nil {
 		return rank

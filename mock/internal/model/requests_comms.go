@@ -21,6 +21,8 @@ func (conn *connection) handleComms(r *request) Reply {
 		return conn.announceGroup(request, site)
 	case wire.UseGPU:
 		return conn.useGPU(request, site)
+	case wire.SyncFramework:
+		return conn.syncFramework()
 	case wire.NoteKernels:
 		c.model.findings.isUsed = true
 		return Reply{}

@@ -1,6 +1,10 @@
 package model
 
-import "github.com/allcheck/allcheck/mock/internal/wire"
+import (
+	"slices"
+
+	"github.com/allcheck/allcheck/mock/internal/wire"
+)
 
 func (conn *connection) syncStream(request wire.SyncStream, site string) Reply {
 	act := action{name: "sync", site: site}
@@ -22,6 +26,11 @@ func (conn *connection) syncDevice(request wire.SyncDevice, site string) Reply {
 		}
 	}
 	return conn.syncStreams(streams, request.Mode, action{name: "sync", site: site})
+}
+
+func (conn *connection) syncFramework() Reply {
+	streams := slices.DeleteFunc(slices.Clone(conn.client.unsynced), func(s *stream) bool { return !s.isOfFramework })
+	return conn.syncStreams(streams, wire.ModeBlockAlone, action{name: "wait at its exit"})
 }
 
 // syncStreams waits for what is in the streams now. It answers with the gravest of their failures, and clears them all.

@@ -69,6 +69,7 @@ const (
 	opAnnounceGroup
 	opUseGPU
 	opNoteKernels
+	opSyncFramework
 	opAlloc
 	opFree
 	opWrite
@@ -285,6 +286,8 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readUseGPU(r)
 	case opNoteKernels:
 		return readNoteKernels(r)
+	case opSyncFramework:
+		return readSyncFramework(r)
 	case opAlloc:
 		return readAlloc(r)
 	case opFree:
@@ -1728,6 +1731,19 @@ func (NoteKernels) appendFields(frame []byte) []byte {
 }
 
 func readNoteKernels(*fieldReader) (v NoteKernels) {
+	return v
+}
+
+// Title implements [Request].
+func (SyncFramework) Title() string { return "" }
+
+func (SyncFramework) op() op { return opSyncFramework }
+
+func (SyncFramework) appendFields(frame []byte) []byte {
+	return frame
+}
+
+func readSyncFramework(*fieldReader) (v SyncFramework) {
 	return v
 }
 

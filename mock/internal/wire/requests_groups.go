@@ -90,3 +90,8 @@ type EarlierStream struct {
 //
 //wire:request
 type NoteKernels struct{}
+
+// SyncFramework is [SyncStream] for all the streams of [NewStream.IsOfFramework]. A process makes it as it exits, and so no other call.
+//
+//wire:request
+type SyncFramework struct{}

@@ -40,8 +40,6 @@ class ProcessGroupNCCL(Collectives):
     """torch's first backend for NCCL. It makes a communicator for each device when a call first needs that, unless it is bound
     to a device, and until then one for each pair of ranks that sends outside a batch."""
 
-    Options = Options
-    NCCLConfig = NCCLConfig
     NCCL_CTA_POLICY_DEFAULT, NCCL_CTA_POLICY_EFFICIENCY, NCCL_CTA_POLICY_ZERO = range(3)
     supports_coalescing = supports_splitting = supports_shrinking = True
 
@@ -53,7 +51,7 @@ class ProcessGroupNCCL(Collectives):
             timeout = options if isinstance(options, datetime.timedelta) else timeout
             options = Options()
             options._timeout = timeout
-        self._options = options
+        self._options: Options = options
         # The program may give the same options to its next group.
         self._job_ranks = list(options.global_ranks_in_group)
         self._eager_device: int | None = None
@@ -292,6 +290,8 @@ def _hash_tensors(tensors: Sequence[Tensor]) -> int:
 
 def install() -> None:
     """It is called before torch.distributed looks for these."""
+    ProcessGroupNCCL.Options = Options
+    ProcessGroupNCCL.NCCLConfig = NCCLConfig
     has_only_the_second = torch.__version__ >= "2.16"
     c10d.ProcessGroupNCCL = ProcessGroupNCCL2 if has_only_the_second else ProcessGroupNCCL
     c10d.ProcessGroupNCCL2 = ProcessGroupNCCL2

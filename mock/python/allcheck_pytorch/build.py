@@ -52,7 +52,7 @@ def native_library(torch: ModuleType) -> Path:
     version = runpy.run_path(str(folder / "version.py"))
     name = f"PyTorch {version['__version__']}"
     if ".".join(version["__version__"].split(".")[:2]) not in RELEASES:
-        raise Unavailable(name, f"the releases that it supports are {', '.join(RELEASES)}")
+        raise Unavailable(name, f"the releases that it supports are {', '.join(RELEASES)}. --plain-torch leaves any other as it is")
     if version.get("hip") or version.get("xpu"):
         raise Unavailable(name, "it supports the builds for the CPU and for CUDA")
     try:

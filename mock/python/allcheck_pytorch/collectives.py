@@ -48,7 +48,7 @@ def _check_scattered(output: Tensor, tensor: Tensor, size: int) -> None:
 
 
 def _are_even(tensors: Sequence[Tensor]) -> bool:
-    return all(tensor.numel() == tensors[0].numel() for tensor in tensors)
+    return all(tensor.shape == tensors[0].shape for tensor in tensors)
 
 
 def _split(tensor: Tensor, sizes: Sequence[int], ranks: int) -> Sequence[Tensor]:

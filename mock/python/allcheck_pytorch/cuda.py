@@ -89,7 +89,7 @@ def device_count() -> int:
 
 @functools.cache
 def _cuda_runtime() -> ctypes.CDLL:
-    return ctypes.CDLL("libcudart.so.13")
+    return ctypes.CDLL(str(hub.LIBRARIES / "libcudart.so.13"))
 
 
 def _query_device_count() -> int:

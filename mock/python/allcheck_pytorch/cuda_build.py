@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import Any
 
 import torch
@@ -30,6 +31,18 @@ def _new_storage(cls: type, *arguments: Any, **options: Any) -> Any:
         return torch.empty(arguments or 0, dtype=torch.uint8, device=device).untyped_storage()
 
 
+def _keep_backward_on_its_thread() -> None:
+    """The collectives of a backward pass then have the line that has asked for it. The setting is each thread's own."""
+    torch._C._set_multithreading_enabled(False)
+    run_thread = threading.Thread._bootstrap_inner  # type: ignore[attr-defined]
+
+    def run(thread: threading.Thread) -> None:
+        torch._C._set_multithreading_enabled(False)
+        run_thread(thread)
+
+    threading.Thread._bootstrap_inner = run  # type: ignore[attr-defined]
+
+
 def install() -> None:
     if torch.version.cuda is None:
         torch.version.cuda = f"{CUDA_VERSION // 1000}.{CUDA_VERSION % 1000 // 10}"
@@ -50,5 +63,4 @@ def install() -> None:
     # torch's own code for these two calls CUDA, or is left out of the CPU build.
     torch.UntypedStorage.resize_ = _resize_storage
     torch.UntypedStorage.__new__ = staticmethod(_new_storage)
-    # A backward pass then runs on the thread that has asked for it, so its collectives have that line.
-    torch._C._set_multithreading_enabled(False)
+    _keep_backward_on_its_thread()

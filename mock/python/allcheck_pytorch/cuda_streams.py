@@ -16,7 +16,7 @@ CUDA = 1
 # An H100's, from the least to the greatest.
 _PRIORITY_RANGE = (0, -5)
 
-# Those that are not 0, by the stream's id. A priority is only told back.
+# By the stream's id. A priority is only told back.
 _priorities: dict[int, int] = {}
 
 
@@ -28,8 +28,7 @@ class StreamBase(torch._C.Stream):
         if not device_type:
             device_index = native.get_device()
             stream_id = native.new_stream(device_index) if stream_ptr is None else stream_ptr
-        if priority < 0:
-            _priorities[stream_id] = max(priority, _PRIORITY_RANGE[1])
+            _priorities[stream_id] = min(max(priority, _PRIORITY_RANGE[1]), _PRIORITY_RANGE[0])
         return super().__new__(cls, stream_id=stream_id, device_index=device_index, device_type=CUDA)
 
     @property

@@ -1,17 +1,11 @@
-"""What a process does as it ends. A child of multiprocessing's fork ends by os._exit, which runs no handler and would look like a kill."""
+"""A child of multiprocessing's fork ends by os._exit, which runs no handler and would look to the hub like a kill."""
 
 from __future__ import annotations
 
 import os
-import sys
 from typing import NoReturn
 
 from . import hub
-
-
-def finish_collectives() -> None:
-    if os.getpid() in hub.joiners:
-        sys.modules[f"{__package__}.work"].finish_all()
 
 
 def install() -> None:
@@ -19,10 +13,7 @@ def install() -> None:
 
     def tell_and_exit(status: int) -> NoReturn:
         try:
-            if status == 0:
-                finish_collectives()
-            if os.getpid() in hub.joiners:
-                hub.library.acmock_note_exit(status)
+            hub.library.acmock_tell_of_exit(status)
         finally:
             exit_at_once(status)
 

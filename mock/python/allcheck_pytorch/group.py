@@ -56,7 +56,7 @@ class Group:
             return
         with self._asking():
             hub.use_gpu(self.comm, device, peer, words(name, f"{text} on cuda:{device}"))
-        self._streams[device, peer] = native.functions.new_stream(device)
+        self._streams[device, peer] = native.functions.private_stream(device)
 
     def launch(self, calls: Sequence[Call], result: list[Tensor], is_async: bool, peer: int | None = None) -> work.Work:
         """Launches the calls together. With a peer, they use that pair's own communicator.

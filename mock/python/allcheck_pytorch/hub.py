@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import ctypes
 import enum
-import os
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from pathlib import Path
 from typing import Any
 
 from . import sites, threads
 
-library = ctypes.CDLL("liballcheck-mock.so")
-# The processes that have joined a group. A child of fork inherits it, and is not among them.
-joiners: set[int] = set()
+# This package is in the folder "python" of the libraries. A script may have set LD_LIBRARY_PATH afresh.
+LIBRARIES = Path(__file__).parents[2]
+library = ctypes.CDLL(str(LIBRARIES / "liballcheck-mock.so"))
 
 
 class Kind(enum.IntEnum):
@@ -135,7 +135,6 @@ def note_kernels() -> None:
 
 def join_group(address: str, group: ProcessGroup, rank: int, size: int, job_rank: int, device: int) -> int:
     comm = c_int64()
-    joiners.add(os.getpid())
     _check(_join(encode(address), group, rank, size, job_rank, device, _site(), comm))
     return comm.value
 

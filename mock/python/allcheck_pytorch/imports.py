@@ -6,8 +6,10 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-Hook = Callable[[ModuleType], None]
+if TYPE_CHECKING:  # a Python that is too old for this must still get to the refusal of its torch
+    Hook = Callable[[ModuleType], None]
 
 _before: dict[str, list[Hook]] = {}
 _after: dict[str, list[Hook]] = {}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import ctypes
 import sys
 from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
@@ -10,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from . import direct_calls, exits, host_copies, hub, races
+from . import direct_calls, exits, host_copies, hub, interrupts, races
 
 # From enum Outcome.
 FAILED, PENDING, FINISHED = -1, 0, 1
@@ -30,6 +29,7 @@ _QUICK: dict[str, tuple[Any, ...]] = {
     "set_device": (None, c_int),
     "get_stream": (c_int64, c_int),
     "new_stream": (c_int64, c_int),
+    "private_stream": (c_int64, c_int),
     "set_stream": (None, c_int, c_int64),
     "set_memory": (None, c_int, c_int64, c_int64),
     "set_default_generator": (None, c_int, c_void_p),
@@ -74,7 +74,7 @@ def _finish_collective(collective: int, waits: bool) -> int:
     try:
         return FINISHED if sys.modules[f"{__package__}.work"].finish(collective, waits) else PENDING
     except BaseException as error:  # ctypes would print it, and go on
-        functions.set_failure(hub.encode(str(error) or repr(error)))
+        functions.set_failure(hub.encode(interrupts.message_for(error)))
         return FAILED
 
 
@@ -101,14 +101,10 @@ def load(path: Path) -> None:
     functions.set_python(ctypes.byref(_python))
     functions.install()
     direct_calls.install(ctypes.CDLL(str(path)))
-    # Handlers run last first, so this comes after any of the program's.
-    atexit.register(_stop_callbacks)
     exits.install()
-
-
-def _stop_callbacks() -> None:
-    exits.finish_collectives()
-    functions.set_python(ctypes.byref(_Python(_device_count)))
+    interrupts.install()
+    # A kernel may run while the interpreter is ending, after this module has been cleared.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(_python))
 
 
 def check(outcome: int) -> bool:

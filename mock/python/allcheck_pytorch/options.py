@@ -33,7 +33,9 @@ class Options(c10d.Backend.Options):
 
     def __copy__(self) -> Options:
         other = Options()
-        vars(other).update(vars(self), config=copy.copy(self.config))
+        for name, value in vars(self).items():
+            setattr(other, name, value)
+        other.config = copy.copy(self.config)
         for name in _BASE_FIELDS:
             if hasattr(self, name):
                 setattr(other, name, getattr(self, name))

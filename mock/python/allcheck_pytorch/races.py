@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import ctypes
-import os
 
-from . import hub, sites
-
-# Each race is reported once in each test, however often its line runs.
-_reported: set[tuple[str | None, ...]] = set()
+from . import findings, sites
 
 
 class Use(ctypes.Structure):
@@ -55,8 +51,4 @@ def report(earlier: Use, later: Use, is_reuse: bool) -> None:
     """Leaves out a race of two kernels that torch's own FSDP or the like has launched, since the program could not cure it."""
     if not earlier.is_collective and not later.is_collective and sites.is_in_torch_distributed():
         return
-    problem = _describe(earlier, later, is_reuse)
-    key = (problem, sites.site(), os.environ.get("PYTEST_CURRENT_TEST"), os.environ.get("ALLCHECK_CURRENT_TEST"))
-    if key not in _reported:
-        _reported.add(key)
-        hub.report_misuse(problem)
+    findings.report_once(_describe(earlier, later, is_reuse), kind="race")

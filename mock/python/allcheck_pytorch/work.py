@@ -11,7 +11,6 @@ import ctypes
 import datetime
 import itertools
 import os
-import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -29,8 +28,6 @@ if TYPE_CHECKING:
 # From so many pending launches on, a new one first takes the results of any that are complete. At the limit it waits for the oldest.
 _COLLECT_FROM = 32
 _MAX_PENDING = 1024
-# A work says that it is not complete the first time that it is asked, if that is so soon. A race is then not hidden by luck.
-_YOUNG_SECONDS = 0.1
 _POLL_SECONDS = 0.001
 # The most streams that a launch is told to run after.
 _MAX_EARLIER = 64
@@ -144,10 +141,10 @@ class Work(c10d.Work):
         native.check(outcome)
 
     def poll(self) -> bool:
-        """Is finish, for a program that asks."""
-        is_young = not self._was_polled and time.monotonic() - self._launched_at < _YOUNG_SECONDS
+        """Is finish, for a program that asks. Its first answer is no, so that luck does not hide a race from a program that ignores it."""
+        is_first = not self._was_polled
         self._was_polled = True
-        return not (is_young and self._staging is not None) and self.finish(waits=False)
+        return not (is_first and self._staging is not None) and self.finish(waits=False)
 
     def make_host_wait(self, waits: bool = True) -> bool:
         try:
@@ -243,12 +240,3 @@ def finish(work_id: int, waits: bool) -> bool:
 
 def pending_in(group: Group) -> list[Work]:
     return [work for work in list(_pending.values()) if work.group is group]
-
-
-def finish_all() -> None:
-    """Waits, as a process that exits does for its GPU. One that has failed does not, since its peers may never come."""
-    if hasattr(sys, "last_value"):
-        return
-    for work in list(_pending.values()):
-        with contextlib.suppress(BackendError):  # the hub has recorded it
-            work.finish(waits=True)

@@ -12,9 +12,14 @@ extern int on_exit(void (*handler)(int status, void *argument), void *argument) 
 /* The process that has asked for the announcement. A child inherits the handler, and may never have used the mock. */
 static pid_t announcer;
 
-static void tell_hub(int status, void *argument UNUSED) {
-    if (__atomic_load_n(&announcer, __ATOMIC_RELAXED) == getpid()) ASK(exiting, NULL, .status = status & 0xff);
+void acmock_tell_of_exit(int status) {
+    if (__atomic_load_n(&announcer, __ATOMIC_RELAXED) != getpid()) return;
+    /* One that has failed does not wait, since its peers may never come. */
+    if ((status & 0xff) == 0) ASK(sync_framework, NULL);
+    ASK(exiting, NULL, .status = status & 0xff);
 }
+
+static void tell_hub(int status, void *argument UNUSED) { acmock_tell_of_exit(status); }
 
 static void add_handler(void) {
     if (on_exit != NULL) on_exit(tell_hub, NULL);

@@ -5,4 +5,7 @@
 /* Sees that the hub gets the status when this process, though not a child of it, calls exit. It may be called any number of times. */
 void acmock_announce_exit(void);
 
+/* Does now what that has arranged, for a process that is about to call _exit. */
+void acmock_tell_of_exit(int status);
+
 #endif

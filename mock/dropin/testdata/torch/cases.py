@@ -50,7 +50,6 @@ def _run_rank(name, rank, arguments):
         os.write(1, f"{name}: rank {rank} raised {type(error).__name__}: {error}\n".encode())
         if not arguments[0]:
             traceback.print_exc()
-        sys.last_value = error
         status = 1
     # The interpreter's own end takes longer than most cases.
     atexit._run_exitfuncs()

@@ -2,6 +2,8 @@
 
 import datetime
 import os
+import signal
+import sys
 import threading
 import time
 
@@ -93,6 +95,32 @@ def strided_lists(rank, size):
     columns = torch.zeros(3, size, device="cuda")
     dist.all_gather(list(columns.unbind(1)), own(3))
     assert columns.tolist() == [[1, 2]] * 3
+
+
+@case
+def parts_of_one_size_may_differ_in_shape(rank, size):
+    parts = [own(2, 3), own(3, 2)]
+    dist.all_gather(parts, own(*parts[rank].shape))
+    assert [part.mean().item() for part in parts] == [1, 2]
+
+
+@case
+def a_signals_exception_passes_through_a_wait(rank, size):
+    dist.barrier()
+    x = own(1)
+    if rank == 1:
+        time.sleep(0.5)
+    dist.all_reduce(x)
+
+    def read_until_the_alarm():
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        x.item()
+        time.sleep(10)
+
+    if rank == 0:
+        signal.signal(signal.SIGALRM, lambda *_: sys.exit("the handler's own"))
+        raises(SystemExit, "the handler's own", read_until_the_alarm)
+    assert x.item() == 3
 
 
 @case

@@ -13,9 +13,12 @@ def work(rank, size, mode, store=None):
     torch.cuda.set_device(rank)
     dist.init_process_group("nccl", store, rank=rank, world_size=size)
     x = torch.ones(64) if mode == "cpu" else torch.ones(64, device="cuda")
+    if mode == "fails":
+        dist.barrier()
     if mode == "fails" and rank == 1:
+        dist.batch_isend_irecv([dist.P2POp(dist.irecv, x, 0)])  # its exit must not wait for this
         raise ValueError("the program's own")
-    busy_until = time.monotonic() + 2.5 * (mode == "slow" and rank == 1)
+    busy_until = time.monotonic() + 5 * (mode == "slow" and rank == 1)
     while time.monotonic() < busy_until:
         pass
     if mode == "asleep" and rank == 1:

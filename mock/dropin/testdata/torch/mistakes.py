@@ -1,5 +1,6 @@
 """Mistakes, each beside its correct twin. A finding must name every line that is marked "named"."""
 
+import concurrent.futures
 import contextlib
 import threading
 
@@ -24,6 +25,12 @@ def other_call(rank, size, wrong):
 @case(ranks=3)
 def other_shape(rank, size, wrong):
     dist.all_reduce(ones(3, 2) if wrong and rank == 2 else ones(2, 3))  # named
+
+
+@case
+def empty_on_one_rank(rank, size, wrong):
+    dist.all_reduce(ones(0))
+    dist.all_reduce(ones(0 if wrong and rank == 0 else 2))  # named
 
 
 @case
@@ -171,6 +178,29 @@ def input_written_early(rank, size, wrong):
         work.wait()
     x.zero_()  # named
     work.wait()
+
+
+@case
+def storage_freed_early(rank, size, wrong):
+    x = ones(8)
+    work = dist.all_reduce(x, async_op=True)  # named
+    if not wrong:
+        work.wait()
+    x.untyped_storage().resize_(0)  # named
+    work.wait()
+
+
+@case
+def backward_on_another_thread(rank, size, wrong):
+    model = DistributedDataParallel(torch.nn.Linear(4, 4).cuda())
+
+    def step():
+        torch.cuda.set_device(rank)
+        model(ones(2, 4)).sum().backward()  # named
+
+    if rank == 0 or not wrong:
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            pool.submit(step).result()
 
 
 @case

@@ -147,7 +147,7 @@ EXPORT int allcheck_make_host_wait(Collective *collective, bool waits) {
 
 // Returns a stream that waits for the collective and nothing else, until the thread next calls this.
 EXPORT int64_t allcheck_stream_after(Collective *collective) {
-    static thread_local c10::StreamId id = new_stream(0).id();
+    static thread_local c10::StreamId id = private_stream(0).id();
     std::lock_guard hold(state_lock());
     state_of(stream_of(collective->point.stream->stream.device_index(), id)).after = collective->clock;
     return id;

@@ -13,7 +13,7 @@
 
 namespace allcheck {
 
-static c10::DeviceIndex device_count() { return python.device_count != nullptr ? python.device_count() : 0; }
+static c10::DeviceIndex device_count() { return python.device_count(); }
 
 static c10::DeviceIndex index_or_current(c10::DeviceIndex index) { return index >= 0 ? index : current_device(); }
 
@@ -41,18 +41,12 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     c10::Stream getStream(c10::Device device) const override { return current_stream(checked_index(device)); }
     c10::Stream getDefaultStream(c10::Device device) const override { return c10::Stream(c10::Stream::DEFAULT, {c10::kCUDA, checked_index(device)}); }
     c10::Stream getNewStream(c10::Device device, int) const override { return new_stream(checked_index(device)); }
+    c10::Stream getStreamFromGlobalPool(c10::Device device, bool) const override { return pooled_stream(checked_index(device)); }
     void *getStreamNativeHandle(c10::Stream stream) const override { return reinterpret_cast<void *>(stream.id()); }
     bool isStreamCapturing(const c10::Stream &) const override { return false; }
     bool queryStream(const c10::Stream &stream) const override { return query(end_of(stream)); }
     void synchronizeStream(const c10::Stream &stream) const override { make_host_wait(end_of(stream)); }
     void recordDataPtrOnStream(const c10::DataPtr &pointer, const c10::Stream &stream) const override { record_stream(pointer, stream); }
-
-    // Each callback of a future takes one, so these do come from a pool, of CUDA's size.
-    c10::Stream getStreamFromGlobalPool(c10::Device device, bool) const override {
-        constexpr c10::StreamId FIRST_ID = 1LL << 40, POOL_SIZE = 32;
-        static std::atomic<c10::StreamId> taken;
-        return c10::Stream(c10::Stream::UNSAFE, {c10::kCUDA, checked_index(device)}, FIRST_ID + taken++ % POOL_SIZE);
-    }
 
     c10::Stream exchangeStream(c10::Stream stream) const override {
         c10::Stream earlier = getStream(stream.device());
@@ -135,6 +129,7 @@ EXPORT int allcheck_get_device() { return current_device(); }
 EXPORT void allcheck_set_device(int device) { current_device() = device; }
 EXPORT int64_t allcheck_get_stream(int device) { return current_stream(device).id(); }
 EXPORT int64_t allcheck_new_stream(int device) { return new_stream(device).id(); }
+EXPORT int64_t allcheck_private_stream(int device) { return private_stream(device).id(); }
 EXPORT void allcheck_set_stream(int device, int64_t id) { set_current_stream(c10::Stream(c10::Stream::UNSAFE, c10::Device(c10::kCUDA, device), id)); }
 
 } // namespace allcheck

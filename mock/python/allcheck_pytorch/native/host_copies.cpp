@@ -64,7 +64,7 @@ static std::unique_ptr<at::ObserverContext> watch(const at::RecordFunction &call
         });
     }
     const char *op = is_early && !is_on_stream ? name_as_user_of_data(call) : nullptr;
-    if (op != nullptr && python.report_early_use != nullptr) python.report_early_use(op);
+    if (op != nullptr) python.report_early_use(op);
     return nullptr;
 }
 

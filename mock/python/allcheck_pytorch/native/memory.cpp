@@ -104,6 +104,15 @@ void await_results(const c10::StorageImpl &storage) {
     conflicts.resolve();
 }
 
+void check_resize(const c10::StorageImpl &storage) {
+    Conflicts conflicts;
+    if (Block *block = block_of(storage)) {
+        std::lock_guard hold(state_lock());
+        block->history.add_resize(state_of(current_stream(storage.device().index())).issue(), conflicts);
+    }
+    conflicts.resolve();
+}
+
 void record_stream(const c10::DataPtr &pointer, c10::Stream stream) {
     std::lock_guard hold(state_lock());
     if (Block *block = block_of(pointer)) block->history.record_stream(&state_of(stream));

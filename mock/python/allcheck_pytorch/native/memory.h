@@ -35,6 +35,9 @@ void note_use(const c10::TensorImpl &tensor, Point point, bool writes, const cha
 // Waits for the collectives that are to write to the storage.
 void await_results(const c10::StorageImpl &storage);
 
+// Reports a collective that may still be using the storage, which is about to give up its bytes.
+void check_resize(const c10::StorageImpl &storage);
+
 void record_stream(const c10::DataPtr &pointer, c10::Stream stream);
 
 } // namespace allcheck

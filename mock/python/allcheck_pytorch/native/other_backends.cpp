@@ -99,7 +99,7 @@ static void route_collective(const c10::OperatorHandle &op, c10::DispatchKeySet 
 
     bool is_on_cpu = group && !device && keys.has_backend(c10::BackendComponent::CPUBit) && !keys.has_backend(c10::BackendComponent::MetaBit);
     bool has_only_nccl = is_on_cpu && !group->hasBackendForDeviceType(c10::kCPU) && backend_name(*group, c10::kCUDA) == "nccl";
-    if (has_only_nccl && python.report_cpu_tensor != nullptr) python.report_cpu_tensor(op.schema().name().c_str(), group->getGroupName().c_str());
+    if (has_only_nccl) python.report_cpu_tensor(op.schema().name().c_str(), group->getGroupName().c_str());
     op.redispatchBoxed(keys, stack);
 }
 

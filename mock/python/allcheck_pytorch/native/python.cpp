@@ -11,14 +11,13 @@ Python python;
 static thread_local std::string collective_failure;
 
 bool finish_collective(int64_t id, bool waits) {
-    if (python.finish_collective == nullptr) return true;
     int outcome = python.finish_collective(id, waits);
     TORCH_CHECK_WITH(DistBackendError, outcome != FAILED, collective_failure);
     return outcome == FINISHED;
 }
 
 void refuse(const char *feature) {
-    if (python.report_unsupported != nullptr) python.report_unsupported(feature);
+    python.report_unsupported(feature);
     C10_THROW_ERROR(NotImplementedError, std::string("allcheck's mock GPUs do not support ") + feature);
 }
 

@@ -13,7 +13,7 @@ struct RacingUse {
     bool is_collective, is_async, writes;
 };
 
-// Each may take Python's lock, so none is called with the state's. After the interpreter has begun to exit, all are null.
+// Each may take Python's lock, so none is called with the state's.
 struct Python {
     int (*device_count)();
     // Delivers the collective's results, if they are there or if it is to wait for them. Returns an Outcome.

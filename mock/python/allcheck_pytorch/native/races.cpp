@@ -40,7 +40,7 @@ static RacingUse describe(const Use &use) {
 }
 
 void Conflicts::resolve() const {
-    if (race_ && python.report_race != nullptr) {
+    if (race_) {
         RacingUse earlier = describe(race_->first), later = describe(race_->second);
         python.report_race(&earlier, &later, race_->first.is_of_freed_block);
     }
@@ -78,6 +78,12 @@ void History::add(Use use, Conflicts &conflicts) {
 void History::need_all(Conflicts &conflicts) const {
     for (const Use &use : uses_)
         if (has_pending_result(use)) conflicts.needed_.push_back(use.collective->id);
+}
+
+void History::add_resize(Point point, Conflicts &conflicts) const {
+    auto is_running = [&](const Use &use) { return use.collective && use.collective->is_async && !point.stream->runs_after(use.point); };
+    auto running = std::find_if(uses_.begin(), uses_.end(), is_running);
+    if (running != uses_.end() && recorded_.empty()) conflicts.race_.emplace(*running, Use{point, Extent(), true, "the storage's resize_", nullptr});
 }
 
 void History::record_stream(StreamState *stream) {

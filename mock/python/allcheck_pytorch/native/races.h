@@ -52,6 +52,8 @@ class History {
     void add(Use use, Conflicts &conflicts);
     // Notes that every pending result is needed, with no use that could race.
     void need_all(Conflicts &conflicts) const;
+    // Notes that the storage gives the block up, which races with an async collective: ProcessGroupNCCL keeps a tensor, but not its bytes.
+    void add_resize(Point point, Conflicts &conflicts) const;
     // Tensor.record_stream: the allocator keeps the block until the stream is done with it.
     void record_stream(StreamState *stream);
 

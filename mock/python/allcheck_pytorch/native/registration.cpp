@@ -1,8 +1,10 @@
 #include "registration.h"
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/ops/_reshape_alias_cpu_dispatch.h>
 #include <ATen/ops/as_strided_cpu_dispatch.h>
+#include <ATen/ops/empty_like.h>
 #include <ATen/ops/view_cpu_dispatch.h>
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
@@ -42,6 +44,23 @@ static at::Tensor empty_strided(c10::IntArrayRef size, c10::IntArrayRef stride, 
     return at::detail::empty_strided_generic(size, stride, device_allocator(), cuda_keys, c10::dtype_or_default(dtype));
 }
 
+// The CPU's kernel takes no generator, and so would draw from the one that the CPU's own ops share among threads.
+static std::tuple<at::Tensor, at::Tensor> native_dropout(const at::Tensor &input, double p, std::optional<bool> train) {
+    at::AutoDispatchBelowADInplaceOrView below_autograd;
+    at::Tensor mask = at::empty_like(input, input.options().dtype(c10::kBool));
+    if (!train.value_or(true)) return {input.clone(), mask.fill_(true)};
+    mask.bernoulli_(1 - p);
+    return {input.mul(mask).mul_(p == 1 ? 0 : 1 / (1 - p)), mask};
+}
+
+// As on a GPU, the value may be on any device.
+static at::Tensor &fill_with_tensor(at::Tensor &tensor, const at::Tensor &value) {
+    TORCH_CHECK(value.dim() == 0, "fill_ only supports 0-dimension value tensor but got tensor with ", value.dim(), " dimensions.");
+    at::AutoDispatchBelowADInplaceOrView below_autograd;
+    if (tensor.device() != value.device()) return tensor.fill_(value.item());
+    return copy(tensor, value.is_alias_of(tensor) ? value.clone() : value, false);
+}
+
 static void record_tensor_stream(at::Tensor &tensor, c10::Stream stream) { record_stream(tensor.storage().data_ptr(), stream); }
 
 // UntypedStorage.resize_, whose own code calls CUDA. It keeps the bytes that fit.
@@ -49,6 +68,7 @@ static void resize_storage(const at::Tensor &tensor, int64_t size) {
     const c10::Storage &storage = tensor.storage();
     TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
     TORCH_CHECK(size >= 0, "a storage cannot have ", size, " bytes");
+    check_resize(*storage.unsafeGetStorageImpl());
     c10::DeviceGuard on_device(storage.device());
     c10::DataPtr bytes = device_allocator()->allocate(size);
     c10::Storage resized(c10::Storage::use_byte_size_t(), size, std::move(bytes), device_allocator(), true);
@@ -114,6 +134,8 @@ void install_kernels() {
     aten.impl("view", TORCH_FN(at::cpu::view_symint));
     aten.impl("as_strided", TORCH_FN(at::cpu::as_strided_symint));
     aten.impl("_reshape_alias", TORCH_FN(at::cpu::_reshape_alias_symint));
+    aten.impl("native_dropout", TORCH_FN(native_dropout));
+    aten.impl("fill_.Tensor", TORCH_FN(fill_with_tensor));
     aten.impl("record_stream", TORCH_FN(record_tensor_stream));
     new_library("inductor").impl("resize_storage_bytes_", TORCH_FN(resize_storage));
 }

@@ -10,6 +10,11 @@
 
 namespace allcheck {
 
+// The drop-in knows a stream of torch's by its range, which starts here: see its FIRST_STREAM_OF_TORCH.
+constexpr c10::StreamId FIRST_STREAM = 1LL << 40;
+// CUDA's pool has the first number. The second bounds what a program costs that makes a stream in each step.
+constexpr c10::StreamId POOLED_STREAMS = 32, OWN_STREAMS = 4096;
+
 // Nothing here is destroyed at exit, since tensors may be freed later still.
 static auto &all_streams = *new std::unordered_map<c10::Stream, StreamState>;
 static Time now;
@@ -31,24 +36,28 @@ std::vector<Pending> &pending_collectives() {
 
 static bool is_synced(Point point) { return point.time <= point.stream->synced; }
 
+static bool is_of_earlier_stream(Point a, Point b) { return std::less<>()(a.stream, b.stream); }
+
 void Clock::add(Point point) {
-    points_.erase(std::remove_if(points_.begin(), points_.end(), is_synced), points_.end());
-    if (is_synced(point)) return;
-    for (Point &own : points_) {
-        if (own.stream != point.stream) continue;
-        own.time = std::max(own.time, point.time);
-        return;
-    }
-    points_.push_back(point);
+    Clock single;
+    single.points_.push_back(point);
+    add(single);
 }
 
 void Clock::add(const Clock &other) {
-    for (Point point : other.points_) add(point);
+    c10::SmallVector<Point, 4> merged;
+    std::merge(points_.begin(), points_.end(), other.points_.begin(), other.points_.end(), std::back_inserter(merged), is_of_earlier_stream);
+    points_.clear();
+    for (Point point : merged) {
+        if (is_synced(point)) continue;
+        if (points_.empty() || points_.back().stream != point.stream) points_.push_back(point);
+        points_.back().time = std::max(points_.back().time, point.time);
+    }
 }
 
 bool Clock::covers(Point point) const {
-    auto includes = [&](Point own) { return own.stream == point.stream && own.time >= point.time; };
-    return is_synced(point) || std::any_of(points_.begin(), points_.end(), includes);
+    auto own = std::lower_bound(points_.begin(), points_.end(), point, is_of_earlier_stream);
+    return is_synced(point) || (own != points_.end() && own->stream == point.stream && own->time >= point.time);
 }
 
 Point StreamState::issue() {
@@ -74,9 +83,18 @@ c10::Stream current_stream(c10::DeviceIndex device) { return c10::Stream(c10::St
 void set_current_stream(c10::Stream stream) { current_streams[stream.device_index()] = stream.id(); }
 
 c10::Stream new_stream(c10::DeviceIndex device) {
-    // The drop-in knows a stream of torch's by its range, whose first ids are those of the global pool.
-    static std::atomic<c10::StreamId> last_id = (1LL << 40) + (1 << 16);
-    return c10::Stream(c10::Stream::UNSAFE, {c10::kCUDA, device}, ++last_id);
+    static std::atomic<c10::StreamId> taken;
+    return c10::Stream(c10::Stream::UNSAFE, {c10::kCUDA, device}, FIRST_STREAM + POOLED_STREAMS + taken++ % OWN_STREAMS);
+}
+
+c10::Stream pooled_stream(c10::DeviceIndex device) {
+    static std::atomic<c10::StreamId> taken;
+    return c10::Stream(c10::Stream::UNSAFE, {c10::kCUDA, device}, FIRST_STREAM + taken++ % POOLED_STREAMS);
+}
+
+c10::Stream private_stream(c10::DeviceIndex device) {
+    static std::atomic<c10::StreamId> taken;
+    return c10::Stream(c10::Stream::UNSAFE, {c10::kCUDA, device}, FIRST_STREAM + POOLED_STREAMS + OWN_STREAMS + taken++);
 }
 
 StreamState &state_of(c10::Stream stream) {

@@ -25,7 +25,7 @@ struct Point {
     Time time;
 };
 
-// A set of points, with at most one for each stream. Its methods need the lock.
+// A set of points, with at most one for each stream, in the order of their addresses. Its methods need the lock.
 class Clock {
   public:
     // Leaves out what the host has already waited for.
@@ -60,8 +60,11 @@ c10::DeviceIndex &current_device();
 c10::Stream current_stream(c10::DeviceIndex device);
 void set_current_stream(c10::Stream stream);
 
-// CUDA's streams come from a pool, and so may be ordered by luck. These never are.
+// A program's streams come from a far larger pool than on CUDA, so that two are not one by luck. A future's callbacks take the second kind.
 c10::Stream new_stream(c10::DeviceIndex device);
+c10::Stream pooled_stream(c10::DeviceIndex device);
+// Returns one that is in neither pool, and so is never handed out again.
+c10::Stream private_stream(c10::DeviceIndex device);
 // Needs the lock.
 StreamState &state_of(c10::Stream stream);
 
