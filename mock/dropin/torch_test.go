@@ -56,7 +56,7 @@ var torchMistakes = map[string]string{
 	"other_root":           `the root differs\n.*src=0.*\n.*src=1`,
 	"other_shape_received": `the shape differs\n.*send\(float32\[2, 3\], dst=1\).*\n.*recv\(float32\[3, 2\], src=0\)`,
 	"other_splits":         `the count differs\n.*all_to_all_single\(float32\[\d\], `,
-	"other_object_call":    `the call differs\n.*all_gather.*\n.*broadcast`,
+	"other_object_call":    `the call differs\n.*all_gather_object's all_gather.*\n.*broadcast_object_list's broadcast`,
 	"other_group":          `deadlock.*\n.*"(default_pg|second of ranks 0-1)"`,
 	"other_order":          `deadlock.*\n.*"#1 of ranks 0-1".*\n.*"#2 of ranks 0-1"`,
 
@@ -80,9 +80,11 @@ var torchMistakes = map[string]string{
 	"kernels_race":                       `mul_ writes a tensor that add_ wrote on the default stream`,
 	"stream_not_recorded":                `a freed tensor that sum may still be using.*record_stream\(\)`,
 
-	"never_destroyed": `ranks 0-1 exited, and never released:\n +1 x process group "default_pg"`,
-	"one_gpu_for_all": `raised DistBackendError: .*ranks 0-1 of group "default_pg" use one GPU`,
-	"wrong_device":    `raised DistBackendError: .*wrong device: cuda:0, and not cuda:1`,
+	"all_to_all_in_place":  `overlap`,
+	"batch_not_waited_for": `copy_ reads a tensor that mul wrote on a side stream`,
+	"never_destroyed":      `ranks 0-1 exited, and never released:\n +1 x process group "default_pg"`,
+	"one_gpu_for_all":      `raised DistBackendError: .*ranks 0-1 of group "default_pg" use one GPU`,
+	"wrong_device":         `raised DistBackendError: .*wrong device: cuda:0, and not cuda:1`,
 }
 
 // markedLines returns, for each function of a Python file, the "NAME:LINE" of each line that ends with the comment "named".

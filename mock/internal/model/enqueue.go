@@ -59,9 +59,7 @@ func (c *client) resolveGroup(request wire.Enqueue, effects []faults.Effect) ([]
 		requested := &request.Calls[i]
 		next := &call{Call: requested.ToCCL(), site: requested.Site, config: requested.Config.Terms, launch: c.model.progress, mayBlock: request.MayBlock}
 		next.isConcurrent = request.IsConcurrent
-		if requested.Words.Name != "" {
-			next.words = new(requested.Words)
-		}
+		next.words = wordsIn(requested)
 		if effects != nil {
 			next.effect = &effects[i]
 		}

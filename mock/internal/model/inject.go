@@ -69,7 +69,7 @@ func (c *client) injectInto(enqueue wire.Enqueue) (wire.Enqueue, injection) {
 		fault.hang = fault.hang || effect.Hang
 		fault.crash = fault.crash || effect.Crash
 		if effect.Outage != faults.NoOutage {
-			c.noteOutage(effect, action{call: &call{Call: struck, site: enqueue.Calls[i].Site}})
+			c.noteOutage(effect, action{call: &call{Call: struck, site: enqueue.Calls[i].Site, words: wordsIn(&enqueue.Calls[i])}})
 		}
 	}
 	return enqueue, fault

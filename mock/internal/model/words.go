@@ -4,7 +4,16 @@ import (
 	"slices"
 
 	"github.com/allcheck/allcheck/harness/trace"
+	"github.com/allcheck/allcheck/mock/internal/wire"
 )
+
+// wordsIn returns nil for a call that no framework has made.
+func wordsIn(requested *wire.Call) *wire.Words {
+	if requested.Words.Name == "" {
+		return nil
+	}
+	return new(requested.Words)
+}
 
 // inWords returns NCCL's description of a call as its framework has it.
 func (c *call) inWords(described trace.Call) trace.Call {

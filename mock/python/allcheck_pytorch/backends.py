@@ -93,6 +93,7 @@ class ProcessGroupNCCL(Collectives):
         first = self._batch.calls[0] if self._batch and self._batch.calls else calls[0]
         for call in calls:
             call.site = site
+            call.name_object_collective()
             self._check_tensors(call, first.tensor.device)
         profiling.record(calls, self.rank())
         if self._batch is not None:
@@ -121,7 +122,7 @@ class ProcessGroupNCCL(Collectives):
             elif not tensor.is_contiguous():
                 _check_dense(tensor, is_transfer=call.name in ("send", "recv"))
             if tensor.device != device or expected not in (None, tensor.device.index):
-                wanted = device if tensor.device != device else f"cuda:{expected}"
+                wanted = device if tensor.device != device else f"cuda:{expected}, to which device_id or LOCAL_RANK has bound the group"
                 problem = f'{call.text} on group "{self.group.name}" is given a tensor on the wrong device: {tensor.device}, and not {wanted}'
                 raise torch._C._DistBackendError(hub.report_misuse(problem, is_refusal=True))
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch._C._distributed_c10d import ReduceOp
 
-from . import hub
+from . import hub, sites
 
 Tensor = Any
 
@@ -96,6 +96,12 @@ class Call:
         self.count = self.tensor.numel() * (2 if dtype.is_complex else 1)
         strides = self.tensor.stride() if self.is_raw and not self.tensor.is_contiguous() else None
         self.words = _words(self.kind, self.name, self.reduction.name, self.arguments, dtype, self.tensor.shape, strides, self.compares_shape)
+
+    def name_object_collective(self) -> None:
+        """Has the words say so if the call moves the sizes, or the pickles, of one such as all_gather_object."""
+        outer = sites.object_collective() if self.tensor.dtype in (torch.int64, torch.uint8) else None
+        if outer is not None:
+            self.words = hub.Words(outer.encode(), f"{outer}'s {self.text}".encode(), self.words.dtype, self.words.shape)
 
     @property
     def text(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from . import hub
+from . import hub, races, sites
 from .native import functions as native
 
 # c10::DeviceType::CUDA.
@@ -28,6 +28,8 @@ class StreamBase(torch._C.Stream):
         if not device_type:
             device_index = native.get_device()
             stream_id = native.new_stream(device_index) if stream_ptr is None else stream_ptr
+            note_maker = races.own_streams.discard if sites.is_in_torch_distributed() else races.own_streams.add
+            note_maker(stream_id)
             _priorities[stream_id] = min(max(priority, _PRIORITY_RANGE[1]), _PRIORITY_RANGE[0])
         return super().__new__(cls, stream_id=stream_id, device_index=device_index, device_type=CUDA)
 

@@ -54,8 +54,11 @@ class Group:
         """Waits for the other ranks as the making of a communicator does, unless it has that one. The words are those of what needs it."""
         if (device, peer) in self._streams:
             return
+        text += f" on cuda:{device}"
+        if self.devices and device not in self.devices:
+            text += f" (the wrong device? Its earlier calls on the group were on cuda:{self.devices[0]})"
         with self._asking():
-            hub.use_gpu(self.comm, device, peer, words(name, f"{text} on cuda:{device}"))
+            hub.use_gpu(self.comm, device, peer, words(name, text))
         self._streams[device, peer] = native.functions.private_stream(device)
 
     def launch(self, calls: Sequence[Call], result: list[Tensor], is_async: bool, peer: int | None = None) -> work.Work:

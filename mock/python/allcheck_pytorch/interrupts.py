@@ -5,7 +5,10 @@ A signal's handler runs in the first Python code after a wait for the hub, and t
 
 from __future__ import annotations
 
+import sys
 import threading
+from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 import torch
@@ -26,5 +29,15 @@ def _new_error(cls: type[RuntimeError], *arguments: object) -> Any:
     return carried if carried is not None else RuntimeError.__new__(cls, *arguments)
 
 
-def install() -> None:
+def install(callback: CodeType, fail: Callable[[BaseException], None]) -> None:
+    """An exception that is raised as the callback begins, before it can catch any, is given to fail."""
+    earlier_hook = sys.unraisablehook
+
+    def hook(dropped: sys.UnraisableHookArgs) -> None:
+        if dropped.exc_value is not None and dropped.exc_traceback is not None and dropped.exc_traceback.tb_frame.f_code is callback:
+            fail(dropped.exc_value)
+        else:
+            earlier_hook(dropped)
+
+    sys.unraisablehook = hook
     torch._C._DistBackendError.__new__ = staticmethod(_new_error)

@@ -22,7 +22,7 @@ _QUICK: dict[str, tuple[Any, ...]] = {
     "install": (None,),
     "install_quick_attention": (None,),
     "set_python": (None, c_void_p),
-    "set_failure": (None, c_char_p),
+    "set_outcome": (None, c_int, c_char_p),
     "last_error": (c_char_p,),
     "note_bad_fork": (None,),
     "get_device": (c_int,),
@@ -52,7 +52,7 @@ _SLOW: dict[str, tuple[Any, ...]] = {
 }
 
 _DeviceCount = CFUNCTYPE(c_int)
-_FinishCollective = CFUNCTYPE(c_int, c_int64, c_bool)
+_FinishCollective = CFUNCTYPE(None, c_int64, c_bool)
 _ReportRace = CFUNCTYPE(None, POINTER(races.Use), POINTER(races.Use), c_bool)
 _ReportUnsupported = CFUNCTYPE(None, c_char_p)
 _ReportCPUTensor = CFUNCTYPE(None, c_char_p, c_char_p)
@@ -70,12 +70,16 @@ class _Python(ctypes.Structure):
     )
 
 
-def _finish_collective(collective: int, waits: bool) -> int:
+def _finish_collective(collective: int, waits: bool) -> None:
     try:
-        return FINISHED if sys.modules[f"{__package__}.work"].finish(collective, waits) else PENDING
+        is_finished = sys.modules[f"{__package__}.work"].finish(collective, waits)
+        functions.set_outcome(FINISHED if is_finished else PENDING, b"")
     except BaseException as error:  # ctypes would print it, and go on
-        functions.set_failure(hub.encode(interrupts.message_for(error)))
-        return FAILED
+        _fail_collective(error)
+
+
+def _fail_collective(error: BaseException) -> None:
+    functions.set_outcome(FAILED, hub.encode(interrupts.message_for(error)))
 
 
 def _report_cpu_tensor(op: bytes, group: bytes) -> None:
@@ -102,7 +106,7 @@ def load(path: Path) -> None:
     functions.install()
     direct_calls.install(ctypes.CDLL(str(path)))
     exits.install()
-    interrupts.install()
+    interrupts.install(_finish_collective.__code__, _fail_collective)
     # A kernel may run while the interpreter is ending, after this module has been cleared.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(_python))
 

@@ -6,6 +6,9 @@ import ctypes
 
 from . import findings, sites
 
+# The ids of the streams that the program has made, and not torch.
+own_streams: set[int] = set()
+
 
 class Use(ctypes.Structure):
     """struct RacingUse."""
@@ -48,7 +51,8 @@ def _describe(earlier: Use, later: Use, is_reuse: bool) -> str:
 
 
 def report(earlier: Use, later: Use, is_reuse: bool) -> None:
-    """Leaves out a race of two kernels that torch's own FSDP or the like has launched, since the program could not cure it."""
-    if not earlier.is_collective and not later.is_collective and sites.is_in_torch_distributed():
+    """Leaves out a race of two kernels within torch's own FSDP or the like, on no stream of the program's, since that could not cure it."""
+    is_of_kernels = not earlier.is_collective and not later.is_collective
+    if is_of_kernels and own_streams.isdisjoint((earlier.stream, later.stream)) and sites.is_in_torch_distributed():
         return
     findings.report_once(_describe(earlier, later, is_reuse), kind="race")

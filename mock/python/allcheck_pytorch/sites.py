@@ -83,3 +83,14 @@ def is_in_torch_distributed() -> bool:
         if not _is_machinery(path):
             return False
     return False
+
+
+def object_collective() -> str | None:
+    """Returns the name of the function of torch.distributed's for objects that the call has come through, if there is one."""
+    for frame in _frames():
+        code = frame.f_code
+        if not _is_machinery(code.co_filename):
+            break
+        if code.co_filename.endswith("distributed_c10d.py") and code.co_name.endswith(("_object", "_object_list")):
+            return code.co_name
+    return None

@@ -8,8 +8,6 @@ import os
 
 from . import hub
 
-# Each tensor, or run of tensors, starts at a multiple of this.
-_ALIGNMENT = 64
 _SMALLEST_BUFFER = 1 << 12
 
 _idle_buffers: dict[int, list[int]] = collections.defaultdict(list)
@@ -21,10 +19,6 @@ def home_device() -> int:
     """Returns where the hub has this process's groups and streams. It only labels them, and is the usual GPU of the rank."""
     local_rank = os.environ.get("LOCAL_RANK", "")
     return int(local_rank) % int(hub.library.acmock_visible_count()) if local_rank.isdecimal() else 0
-
-
-def aligned(size: int) -> int:
-    return -(-size // _ALIGNMENT) * _ALIGNMENT
 
 
 class Staging:

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch._C import _distributed_c10d as c10d
 
-from . import hub, native, staging
+from . import hub, layout, native, staging
 from .calls import Call, Tensor
 
 if TYPE_CHECKING:
@@ -73,12 +73,11 @@ class Work(c10d.Work):
     def launch(self, after: int | None, is_concurrent: bool) -> None:
         """Runs after whatever its stream does, and after the work with that id. Raises hub.Failure."""
         _collect()
-        memory = staging.Staging(sum(_room_for(call) for call in self._calls))
+        offsets, size = layout.lay_out(self._calls)
+        memory = staging.Staging(size)
         calls = (hub.Call * len(self._calls))()
-        address = memory.address
-        for call, sent in zip(self._calls, calls):
-            self._stage(call, sent, address)
-            address += _room_for(call)
+        for call, sent, own_offsets in zip(self._calls, calls, offsets):
+            self._stage(call, sent, memory.address, own_offsets)
 
         ids = (ctypes.c_int64 * _MAX_EARLIER)()
         count = native.functions.earlier_collectives(self._native, ids, _MAX_EARLIER)
@@ -88,21 +87,19 @@ class Work(c10d.Work):
         _pending[self.id] = self
         native.functions.note_launch(self._native)
 
-    def _stage(self, call: Call, sent: hub.Call, address: int) -> None:
+    def _stage(self, call: Call, sent: hub.Call, address: int, offsets: layout.Offsets) -> None:
         sent.kind, sent.count, sent.dtype, sent.op = call.kind, call.count, call.dtype, call.reduction.op
         sent.root_or_peer, sent.words, sent.site = call.root_or_peer, call.words, hub.encode(call.site)
+        sent.send, sent.recv = address + offsets.send, address + offsets.recv
         if call.reduction.factor is not None:
-            sent.scalar = address
-            self._stage_tensors([torch.as_tensor(call.reduction.factor, dtype=call.tensor.dtype)], address, True, False, True)
-            address += staging.aligned(1)
-        sent.send = address
+            sent.scalar = address + offsets.factor
+            factor = torch.as_tensor(call.reduction.factor, dtype=call.tensor.dtype)
+            self._stage_tensors([factor], sent.scalar, reads=True, writes=False, is_raw=True)
         if call.is_in_place:
-            sent.recv = address
-            self._stage_tensors([call.tensor], address, bool(call.inputs), bool(call.outputs), call.is_raw)
-            return
-        sent.recv = address + _size_of(call.inputs)
-        self._stage_tensors(call.inputs, sent.send, True, False, call.is_raw)
-        self._stage_tensors(call.outputs, sent.recv, False, True, call.is_raw)
+            self._stage_tensors([call.tensor], sent.send, reads=bool(call.inputs), writes=bool(call.outputs), is_raw=call.is_raw)
+        else:
+            self._stage_tensors(call.inputs, sent.send, reads=True, writes=False, is_raw=call.is_raw)
+            self._stage_tensors(call.outputs, sent.recv, reads=False, writes=True, is_raw=call.is_raw)
 
     def _stage_tensors(self, tensors: Sequence[Tensor], address: int, reads: bool, writes: bool, is_raw: bool) -> None:
         for tensor in tensors:
@@ -213,15 +210,6 @@ class Work(c10d.Work):
 
     def _get_sequence_number(self) -> int:
         return self._sequence_number
-
-
-def _size_of(tensors: Sequence[Tensor]) -> int:
-    return staging.aligned(sum(tensor.nbytes for tensor in tensors))
-
-
-def _room_for(call: Call) -> int:
-    for_factor = staging.aligned(1) if call.reduction.factor is not None else 0
-    return for_factor + (_size_of([call.tensor]) if call.is_in_place else _size_of(call.inputs) + _size_of(call.outputs))
 
 
 def _collect() -> None:

@@ -9,6 +9,7 @@ import torch._dynamo  # DDP imports it, which takes seconds
 import torch.distributed as dist
 import torch.distributed._functional_collectives as functional
 from cases import case, init, main, ones
+from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
 from torch.nn.parallel import DistributedDataParallel
 
 
@@ -278,6 +279,23 @@ def stream_not_recorded(rank, size, wrong):
         x.record_stream(side)
     del x
     torch.zeros(1024, device="cuda")  # named
+    torch.cuda.synchronize()
+
+
+@case(ranks=1)
+def all_to_all_in_place(rank, size, wrong):
+    x = ones(4)
+    dist.all_to_all_single(x[1:] if wrong else ones(3), x[:3])  # named
+
+
+@case(ranks=1)
+def batch_not_waited_for(rank, size, wrong):
+    model, side = fully_shard(torch.nn.Linear(4, 4), mp_policy=MixedPrecisionPolicy(torch.bfloat16)), torch.cuda.Stream()
+    with torch.cuda.stream(side):
+        batch = ones(2, 4) * 2
+    if not wrong:
+        torch.cuda.current_stream().wait_stream(side)
+    model(batch)  # named
     torch.cuda.synchronize()
 
 

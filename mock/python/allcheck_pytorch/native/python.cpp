@@ -2,16 +2,21 @@
 
 #include <c10/util/Exception.h>
 
+#include <optional>
 #include <string>
+#include <utility>
 
 namespace allcheck {
 
 Python python;
 
+// ctypes drops an exception that a signal's handler raises as a callback begins. That callback then gives no outcome.
+static thread_local std::optional<int> last_outcome;
 static thread_local std::string collective_failure;
 
 bool finish_collective(int64_t id, bool waits) {
-    int outcome = python.finish_collective(id, waits);
+    while (!last_outcome) python.finish_collective(id, waits);
+    int outcome = *std::exchange(last_outcome, std::nullopt);
     TORCH_CHECK_WITH(DistBackendError, outcome != FAILED, collective_failure);
     return outcome == FINISHED;
 }
@@ -23,7 +28,10 @@ void refuse(const char *feature) {
 
 EXPORT void allcheck_set_python(const Python *functions) { python = *functions; }
 
-// Gives the message for a finish_collective that is about to return FAILED on this thread.
-EXPORT void allcheck_set_failure(const char *message) { collective_failure = message; }
+// The message is for FAILED.
+EXPORT void allcheck_set_outcome(int outcome, const char *message) {
+    last_outcome = outcome;
+    collective_failure = message;
+}
 
 } // namespace allcheck

@@ -16,8 +16,8 @@ struct RacingUse {
 // Each may take Python's lock, so none is called with the state's.
 struct Python {
     int (*device_count)();
-    // Delivers the collective's results, if they are there or if it is to wait for them. Returns an Outcome.
-    int (*finish_collective)(int64_t id, bool waits);
+    // Delivers the collective's results, if they are there or if it is to wait for them. It answers by allcheck_set_outcome.
+    void (*finish_collective)(int64_t id, bool waits);
     // If is_reuse is set, the earlier use was of a tensor that has been freed, and whose memory the later one has been given.
     void (*report_race)(const RacingUse *earlier, const RacingUse *later, bool is_reuse);
     void (*report_unsupported)(const char *feature);
