@@ -72,7 +72,9 @@ def _announcing(new_group: Function) -> Function:
         listed = [int(rank) for rank in ranks]
         now = creation.Creation("new_group", listed, given.get("group_desc"), _group_of(world), bool(given.get("use_local_synchronization")))
         if now.world is not None and not now.is_local and not now.world.has_failed:
-            now.world.announce(str(sorted(listed)), now.words, waits=False)
+            # A group of one reads nothing from the store, so such groups may share a name. torch's new_subgroups(1, group) relies on that.
+            terms = "one rank" if len(listed) == 1 else str(sorted(listed))
+            now.world.announce(terms, now.words, waits=False)
         with creation.during(now):
             return new_group(*arguments, **options)
 

@@ -264,6 +264,18 @@ def subgroups(rank, size):
     dist.broadcast(x, rank // 2 * 2, local)
 
 
+@case(starts=False)
+def each_rank_makes_a_group_of_itself(rank, size):
+    torch.cuda.set_device(rank)
+    for options in ({}, {"device_id": torch.device("cuda", rank)}):
+        os.environ["STORE"] += "+"
+        init(**options)
+        x = own(1)
+        dist.all_reduce(x, group=dist.new_group([rank]))
+        assert x.item() == rank + 1
+        dist.destroy_process_group()
+
+
 @case(ranks=4, starts=False)
 def splits_and_meshes(rank, size):
     torch.cuda.set_device(rank)
