@@ -47,7 +47,7 @@ func TestASampleOfTorchsOpsGivesTheCPUsResults(t *testing.T) {
 	g.Expect(output).To(And(ContainSubstring("WRONG tanh: backward"), ContainSubstring(" 1 right, 1 wrong,")))
 }
 
-func TestAUseOfANonBlockingCopyBeforeItIsWaitedForIsNamed(t *testing.T) {
+func TestAUseOfTorchsNonBlockingCopyBeforeItIsWaitedForIsNamed(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
 	output, err := runWithTorch(t, nil, "host_copies.py")

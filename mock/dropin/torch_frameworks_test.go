@@ -69,21 +69,12 @@ func TestTheFrameworkTransformersEndsWithTheWeightsOfOneProcess(t *testing.T) {
 }
 
 func TestTheFrameworkLightningEndsWithTheWeightsOfOneProcess(t *testing.T) {
-	const program = torchPrograms + "with_lightning.py"
-	g, python := NewWithT(t), pythonWithFrameworks(t)
-	output, err := runFramework(t, python, program, "fsdp", t.TempDir())
-	g.Expect(err).NotTo(HaveOccurred(), output)
-	g.Expect(output).To(ContainSubstring("FSDPStrategy" + hasTheWeightsOfOneProcess))
-
-	output, err = runFramework(t, python, program, "ddp", t.TempDir(), "synchronized")
-	g.Expect(err).NotTo(HaveOccurred(), output)
-	g.Expect(output).To(ContainSubstring("DDPStrategy" + hasTheWeightsOfOneProcess))
-}
-
-// Synchronize, in the program, describes the race.
-func TestTheFrameworkLightningHasARaceInItsDDP(t *testing.T) {
-	g := NewWithT(t)
-	output, err := runFramework(t, pythonWithFrameworks(t), torchPrograms+"with_lightning.py", "ddp", t.TempDir())
-	g.Expect(output).To(ContainSubstring("DDPStrategy" + hasTheWeightsOfOneProcess))
-	g.Expect(err).To(And(MatchError(ccl.ErrMisuse), MatchError(ContainSubstring("addmm reads a tensor that copy_ wrote on a side stream"))))
+	python := pythonWithFrameworks(t)
+	for strategy, name := range map[string]string{"ddp": "DDPStrategy", "fsdp": "FSDPStrategy"} {
+		t.Run(strategy, func(t *testing.T) {
+			output, err := runFramework(t, python, torchPrograms+"with_lightning.py", strategy, t.TempDir())
+			NewWithT(t).Expect(err).NotTo(HaveOccurred(), output)
+			NewWithT(t).Expect(output).To(ContainSubstring(name + hasTheWeightsOfOneProcess))
+		})
+	}
 }

@@ -126,7 +126,7 @@ func TestTorchsMistakesAreNamedWithTheProgramsLines(t *testing.T) {
 	}
 }
 
-func TestADirectCallOfNCCLOnATensorIsCheckedToo(t *testing.T) {
+func TestADirectCallOfNCCLOnATensorOfTorchsIsCheckedToo(t *testing.T) {
 	t.Parallel()
 	_, err := slowly.run(t, pythonWithTorch(t), "-B", torchPrograms+"direct_nccl.py", "wrong")
 	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("the count differs")))
@@ -137,7 +137,7 @@ func underTorchrun(python string, arguments ...string) []string {
 	return append(launcher, arguments...)
 }
 
-func TestTheExampleOfDDPTrainsAndItsMistakeIsNamed(t *testing.T) {
+func TestTheExampleOfTorchsDDPTrainsAndItsMistakeIsNamed(t *testing.T) {
 	t.Parallel()
 	const program = "../../examples/python/train.py"
 	g, python := NewWithT(t), pythonWithTorch(t)
@@ -153,7 +153,7 @@ func TestTheExampleOfDDPTrainsAndItsMistakeIsNamed(t *testing.T) {
 
 const launchedProgram = torchPrograms + "launched.py"
 
-func TestRanksMayBeSpawned(t *testing.T) {
+func TestTorchsRanksMayBeSpawned(t *testing.T) {
 	t.Parallel()
 	output, err := slowly.run(t, pythonWithTorch(t), launchedProgram, "right", "spawn")
 	NewWithT(t).Expect(err).NotTo(HaveOccurred(), output)
@@ -203,6 +203,20 @@ dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=1)`
 	output, err := slowly.run(t, "env", "LD_LIBRARY_PATH=/absent", "PYTHONPATH=/absent", pythonWithTorch(t), "-c", script)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred(), output)
 	NewWithT(t).Expect(output).To(ContainSubstring("got 7.0\n"))
+}
+
+func TestARaceOfTorchsKernelsIsOnlyAWarningOnALibrarysStream(t *testing.T) {
+	t.Parallel()
+	const script = `
+import sys, torch
+exec(compile("side = torch.cuda.Stream()", sys.argv[1], "exec"))
+with torch.cuda.stream(side):
+    x = torch.ones(1, device="cuda")
+x.sum()`
+	for maker, status := range map[string]int{"/lib/site-packages/trainer.py": 0, "/src/trainer.py": 1} {
+		result := testenv.Run(t, nil, allcheck(t), "mock", "--", pythonWithTorch(t), "-c", script, maker)
+		NewWithT(t).Expect(result).To(ends(status, `sum reads a tensor that fill_ wrote on a side stream`))
+	}
 }
 
 func TestPlainTorchIsLeftAsItIs(t *testing.T) {

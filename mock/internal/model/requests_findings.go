@@ -1,6 +1,9 @@
 package model
 
-import "github.com/allcheck/allcheck/mock/internal/wire"
+import (
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/mock/internal/wire"
+)
 
 // handleFindings serves the requests about a program's tests, and what it has done wrong.
 func (conn *connection) handleFindings(r *request) Reply {
@@ -8,6 +11,9 @@ func (conn *connection) handleFindings(r *request) Reply {
 	switch request := r.Request.(type) {
 	case wire.ReportMisuse:
 		return replyWith(c.reportMisuse(request, site))
+	case wire.ReportWarning:
+		c.model.remark(c.reportMisuse(wire.ReportMisuse{GPU: ccl.Host, Problem: request.Problem}, site))
+		return Reply{}
 	case wire.ReportUnsupported:
 		return replyWith(c.reportUnsupported(request, site))
 	case wire.Introduce:

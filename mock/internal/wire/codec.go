@@ -70,6 +70,7 @@ const (
 	opUseGPU
 	opNoteKernels
 	opSyncFramework
+	opReportWarning
 	opAlloc
 	opFree
 	opWrite
@@ -288,6 +289,8 @@ func readRequest(r *fieldReader, kind op) Request {
 		return readNoteKernels(r)
 	case opSyncFramework:
 		return readSyncFramework(r)
+	case opReportWarning:
+		return readReportWarning(r)
 	case opAlloc:
 		return readAlloc(r)
 	case opFree:
@@ -1744,6 +1747,21 @@ func (SyncFramework) appendFields(frame []byte) []byte {
 }
 
 func readSyncFramework(*fieldReader) (v SyncFramework) {
+	return v
+}
+
+// Title implements [Request].
+func (ReportWarning) Title() string { return "" }
+
+func (ReportWarning) op() op { return opReportWarning }
+
+func (v ReportWarning) appendFields(frame []byte) []byte {
+	frame = appendText(frame, v.Problem)
+	return frame
+}
+
+func readReportWarning(r *fieldReader) (v ReportWarning) {
+	v.Problem = r.text("ReportWarning.Problem")
 	return v
 }
 

@@ -95,3 +95,10 @@ type NoteKernels struct{}
 //
 //wire:request
 type SyncFramework struct{}
+
+// ReportWarning is [ReportMisuse] for what is to be listed, and is not to fail the run.
+//
+//wire:request
+type ReportWarning struct {
+	Problem string
+}

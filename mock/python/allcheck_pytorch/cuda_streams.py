@@ -28,8 +28,7 @@ class StreamBase(torch._C.Stream):
         if not device_type:
             device_index = native.get_device()
             stream_id = native.new_stream(device_index) if stream_ptr is None else stream_ptr
-            note_maker = races.own_streams.discard if sites.is_in_torch_distributed() else races.own_streams.add
-            note_maker(stream_id)
+            races.stream_makers[stream_id] = sites.caller()
             _priorities[stream_id] = min(max(priority, _PRIORITY_RANGE[1]), _PRIORITY_RANGE[0])
         return super().__new__(cls, stream_id=stream_id, device_index=device_index, device_type=CUDA)
 

@@ -120,6 +120,11 @@ def report_misuse(problem: str, is_refusal: bool = False) -> str:
     return last_error()
 
 
+def report_warning(problem: str) -> None:
+    """Has a problem at the program's line listed. It does not fail the run."""
+    library.acmock_warn(encode(problem), _site())
+
+
 def report_unsupported(feature: str, advice: str = "") -> str:
     """Records that the program needs what the mock lacks, and returns the text of that."""
     library.acmock_unsupported(_site(), encode(feature), encode(advice))

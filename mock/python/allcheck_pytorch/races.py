@@ -6,8 +6,8 @@ import ctypes
 
 from . import findings, sites
 
-# The ids of the streams that the program has made, and not torch.
-own_streams: set[int] = set()
+# Who has made each of the streams from torch.cuda.Stream, by its id.
+stream_makers: dict[int, sites.Caller] = {}
 
 
 class Use(ctypes.Structure):
@@ -51,8 +51,17 @@ def _describe(earlier: Use, later: Use, is_reuse: bool) -> str:
 
 
 def report(earlier: Use, later: Use, is_reuse: bool) -> None:
-    """Leaves out a race of two kernels within torch's own FSDP or the like, on no stream of the program's, since that could not cure it."""
-    is_of_kernels = not earlier.is_collective and not later.is_collective
-    if is_of_kernels and own_streams.isdisjoint((earlier.stream, later.stream)) and sites.is_in_torch_distributed():
+    """The program could not cure a race of two kernels that is on no stream of its own.
+
+    So that is left out if it is within torch's FSDP or the like, and is a warning if an installed library has made the streams.
+    """
+    problem = _describe(earlier, later, is_reuse)
+    makers = {stream_makers.get(use.stream) for use in (earlier, later) if use.stream != 0}
+    if earlier.is_collective or later.is_collective or sites.Caller.PROGRAM in makers:
+        findings.report_once(problem, kind="race")
+    elif sites.caller() == sites.Caller.TORCH_DISTRIBUTED:
         return
-    findings.report_once(_describe(earlier, later, is_reuse), kind="race")
+    elif makers == {sites.Caller.LIBRARY}:
+        findings.report_once(f"{problem} in the library that made the stream", kind="race", is_warning=True)
+    else:
+        findings.report_once(problem, kind="race")

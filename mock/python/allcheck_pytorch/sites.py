@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import os
 import sys
@@ -72,17 +73,24 @@ def _is_launch_script(path: str) -> bool:
     return os.path.dirname(path) == os.path.dirname(sys.executable) or (path == "<string>" and "multiprocessing.spawn" in sys.modules)
 
 
-def is_in_torch_distributed() -> bool:
-    """Whether the innermost frame outside the mock is one of torch's own schemes for running ranks and streams, or is called by one."""
+class Caller(enum.Enum):
+    # One of torch's own schemes for running ranks and streams, such as FSDP or DDP.
+    TORCH_DISTRIBUTED = enum.auto()
+    LIBRARY = enum.auto()
+    PROGRAM = enum.auto()
+
+
+def caller() -> Caller:
+    """Returns whose code has made the call. It passes over the rest of torch."""
     torch = _torch_folder()
     schemes = (os.path.join(torch, "distributed", ""), os.path.join(torch, "nn", "parallel", ""))
     for frame in _frames():
         path = frame.f_code.co_filename
         if path.startswith(schemes):
-            return True
+            return Caller.TORCH_DISTRIBUTED
         if not _is_machinery(path):
-            return False
-    return False
+            return Caller.LIBRARY if _is_installed(path) else Caller.PROGRAM
+    return Caller.PROGRAM
 
 
 def object_collective() -> str | None:

@@ -25,6 +25,8 @@ static enum status take_handle(struct reply reply, int64_t *handle) {
 
 enum status acmock_note_kernels(void) { return ASK(note_kernels, NULL).status; }
 
+enum status acmock_warn(const char *problem, site where) { return ASK(report_warning, where, .problem = problem).status; }
+
 enum status acmock_group_join(const char *address, const struct process_group *group, int rank, int size, int job_rank, int ordinal,
                               site where, int64_t *comm) {
     acmock_announce_exit();

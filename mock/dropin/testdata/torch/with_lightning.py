@@ -1,6 +1,6 @@
 """Trains a small model with Lightning, which starts the other rank. Its checkpoint must hold what one process gets on the CPU.
 
-The arguments are one of Lightning's strategies, such as "ddp" or "fsdp", a folder for the checkpoint, and optionally "synchronized".
+The arguments are one of Lightning's strategies, such as "ddp" or "fsdp", and a folder for the checkpoint.
 """
 
 import sys
@@ -31,13 +31,6 @@ class Model(lightning.LightningModule):
         return torch.optim.SGD(self.parameters(), 0.1, momentum=0.9)
 
 
-class Synchronize(lightning.Callback):
-    """Lightning wraps the model in DDP on a side stream, where DDP copies rank 0's weights into it, and nothing waits for that stream."""
-
-    def on_fit_start(self, trainer: lightning.Trainer, model: lightning.LightningModule) -> None:
-        torch.cuda.synchronize()
-
-
 def train_alone(data: torch.Tensor) -> dict[str, torch.Tensor]:
     model = Model()
     optimizer = model.configure_optimizers()
@@ -48,14 +41,13 @@ def train_alone(data: torch.Tensor) -> dict[str, torch.Tensor]:
     return model.state_dict()
 
 
-def main(strategy: str, folder: str, *options: str) -> None:
+def main(strategy: str, folder: str) -> None:
     torch.manual_seed(1)
     data = torch.randn(STEPS * RANKS * BATCH, 8)
     trainer = lightning.Trainer(
         accelerator="cuda",
         devices=RANKS,
         strategy=strategy,
-        callbacks=[Synchronize()] if "synchronized" in options else [],
         max_epochs=1,
         # Lightning's own sampler would shuffle.
         use_distributed_sampler=False,
