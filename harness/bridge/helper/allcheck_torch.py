@@ -150,7 +150,9 @@ class Torch(Library):
     def make(self, store: Any, key: str, rank: int, size: int) -> Comm:
         # torch's public calls make only the one default group and its subsets, each on every rank of the job.
         c10d = self.dist.distributed_c10d
-        owner, _ = c10d._new_process_group_helper(size, rank, [], self.dist.Backend(self.name), store, key, timeout=self.timeout)
+        # From torch 2.15, nccl binds a group that is given no device to the GPU of its rank in that group.
+        binding = {"device_id": self.memory.device} if hasattr(c10d, "_nccl2_device") and self.name.startswith("nccl") else {}
+        owner, _ = c10d._new_process_group_helper(size, rank, [], self.dist.Backend(self.name), store, key, timeout=self.timeout, **binding)
         c10d._world.pg_group_ranks[owner] = {member: member for member in range(size)}
         group = owner._get_backend(self.memory.device) if type(owner) is self.dist.ProcessGroup else owner
         if (group.rank(), group.size()) != (rank, size):
