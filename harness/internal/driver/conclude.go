@@ -33,6 +33,9 @@ func (d *driver) conclude(err error) Result {
 // handOver ends a process that has no verdict to give. It leaves what it has found in the checkpoint, for the first of Ginkgo's processes.
 func (d *driver) handOver() Result {
 	err := d.recorder.checkpoints.Close()
+	if d.recorder.leave != nil {
+		d.recorder.leave()
+	}
 	status := d.recorder.StatusOfFindings()
 	if status == verdict.Pass && (err != nil || d.ginkgoFailed) {
 		status = verdict.NoRun
@@ -41,7 +44,7 @@ func (d *driver) handOver() Result {
 }
 
 func (d *driver) finishReports() Result {
-	d.recorder.adoptOthersFindings()
+	d.recorder.adoptOthersFindings(d.ctx)
 	if d.ginkgoFailed && d.recorder.Status() == verdict.Pass {
 		d.recorder.Fail(verdict.NoRun, "Ginkgo failed the suite for a reason of its own, such as its timeout or a pending spec")
 	}

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -27,6 +28,8 @@ type recorder struct {
 	keepsJSON bool
 	// isParallel means that the specs are spread over several of Ginkgo's processes.
 	isParallel bool
+	// leave, if set, lets the first of those processes finish the reports.
+	leave func()
 	// libraries are what the specs ran on.
 	libraries []report.Library
 }
@@ -61,7 +64,10 @@ func (r *recorder) begin(s *settings.Settings, config types.SuiteConfig, version
 	}
 	r.folder = s.ReportDir
 	r.checkpoints = checkpoints
-	return nil
+	if config.ParallelProcess > 1 {
+		r.leave, err = report.Attend(r.folder)
+	}
+	return err
 }
 
 // found records a failure of a spec that is still running, and has it on disk before it returns.
@@ -130,11 +136,12 @@ func (r *recorder) endShutdown(message string) {
 }
 
 // adoptOthersFindings takes what Ginkgo's other processes have found outside their specs, and left in the checkpoint.
-// Those processes have all exited by now.
-func (r *recorder) adoptOthersFindings() {
+// Ginkgo has waited only for their specs, so this waits while they shut their ranks down.
+func (r *recorder) adoptOthersFindings(ctx context.Context) {
 	if !r.isParallel || r.checkpoints == nil {
 		return
 	}
+	report.AwaitOthers(ctx, r.folder)
 	saved, err := report.Read(r.folder)
 	if err != nil || saved.Ledger == nil {
 		return

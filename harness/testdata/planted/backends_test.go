@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/mock"
@@ -84,4 +85,8 @@ func (o older) Info() ccl.Info {
 
 type unclosable struct{ ccl.Device }
 
-func (unclosable) Close() error { return errors.New("the device is wedged") }
+// Close takes its time, so that a process with no ranks to shut down is the first to end.
+func (unclosable) Close() error {
+	time.Sleep(300 * time.Millisecond)
+	return errors.New("the device is wedged")
+}
