@@ -9,22 +9,27 @@
 #include <stdint.h>
 
 #ifndef VENDOR_HEADERS
-typedef int ncclResult_t, ncclDataType_t, ncclRedOp_t;
+typedef int ncclResult_t, ncclDataType_t, ncclRedOp_t, ncclScalarResidence_t;
 typedef struct ncclComm *ncclComm_t;
 typedef struct CUstream_st *cudaStream_t;
 typedef struct { char internal[128]; } ncclUniqueId;
 typedef struct nccl_config ncclConfig_t;
+typedef struct ncclWindow *ncclWindow_t;
 
-typedef int CUresult, CUdevice, CUdevice_attribute;
+typedef int CUresult, CUdevice, CUdevice_attribute, CUstreamCaptureMode;
 typedef unsigned long long CUdeviceptr;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUstream_st *CUstream;
 typedef struct CUevent_st *CUevent;
+typedef struct CUgraph_st *CUgraph;
+typedef struct CUgraphExec_st *CUgraphExec;
 typedef struct { char bytes[16]; } CUuuid;
 
-typedef int hipError_t, hipDevice_t, hipMemcpyKind;
+typedef int hipError_t, hipDevice_t, hipMemcpyKind, hipStreamCaptureMode;
 typedef struct CUstream_st *hipStream_t;
 typedef struct CUevent_st *hipEvent_t;
+typedef CUgraph hipGraph_t;
+typedef CUgraphExec hipGraphExec_t;
 typedef CUuuid hipUUID;
 #endif
 
@@ -46,6 +51,9 @@ struct nccl_config {
     CONSTANT(AC_NCCL_REMOTE_ERROR, 6, ncclRemoteError) \
     CONSTANT(AC_NCCL_IN_PROGRESS, 7, ncclInProgress) \
     CONSTANT(AC_NCCL_TIMEOUT, 8, ncclTimeout) \
+    CONSTANT(AC_SCALAR_ON_DEVICE, 0, ncclScalarDevice) \
+    CONSTANT(AC_SCALAR_ON_HOST, 1, ncclScalarHostImmediate) \
+    CONSTANT(AC_WINDOW_SYMMETRIC, 1, NCCL_WIN_COLL_SYMMETRIC) \
     CONSTANT(AC_NCCL_UNSET, (-2147483647 - 1), NCCL_CONFIG_UNDEF_INT)
 #define AC_NCCL_MAGIC 0xcafebeefu
 
@@ -55,6 +63,10 @@ struct nccl_config {
     CONSTANT(AC_NO_DEVICE, 100, CUDA_ERROR_NO_DEVICE, hipErrorNoDevice) \
     CONSTANT(AC_NOT_READY, 600, CUDA_ERROR_NOT_READY, hipErrorNotReady) \
     CONSTANT(AC_PEER_ALREADY_ENABLED, 704, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, hipErrorPeerAccessAlreadyEnabled) \
+    CONSTANT(AC_NOT_SUPPORTED, 801, CUDA_ERROR_NOT_SUPPORTED, hipErrorNotSupported) \
+    CONSTANT(AC_CAPTURE_THREAD_LOCAL, 1, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, hipStreamCaptureModeThreadLocal) \
+    CONSTANT(AC_ATTACH_GLOBAL, 1, CU_MEM_ATTACH_GLOBAL, hipMemAttachGlobal) \
+    CONSTANT(AC_THREAD_STREAM, 2, (uintptr_t)CU_STREAM_PER_THREAD, (uintptr_t)hipStreamPerThread) \
     CONSTANT(AC_STREAM_NON_BLOCKING, 1, CU_STREAM_NON_BLOCKING, hipStreamNonBlocking) \
     CONSTANT(AC_HOST_PORTABLE, 1, CU_MEMHOSTALLOC_PORTABLE, hipHostMallocPortable)
 
@@ -68,6 +80,8 @@ struct nccl_config {
 #define NCCL_REDUCTION (const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream)
 #define NCCL_UNROOTED (const void *send, void *recv, size_t count, ncclDataType_t type, ncclComm_t comm, cudaStream_t stream)
 #define NCCL_ROOTED (const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream)
+#define NCCL_SHRINK (ncclComm_t comm, int *excluded, int count, ncclComm_t *child, ncclConfig_t *config, int flags)
+#define NCCL_WINDOW_REGISTER (ncclComm_t comm, void *buffer, size_t size, ncclWindow_t *window, int flags)
 
 #define NCCL_FUNCTIONS(FUNCTION) \
     FUNCTION(ncclResult_t, ncclGetVersion, (int *version), (version)) \
@@ -79,12 +93,23 @@ struct nccl_config {
              (comm, size, id, rank, config)) \
     FUNCTION(ncclResult_t, ncclCommSplit, (ncclComm_t comm, int color, int key, ncclComm_t *child, ncclConfig_t *config), \
              (comm, color, key, child, config)) \
+    FUNCTION(ncclResult_t, ncclCommShrink, NCCL_SHRINK, (comm, excluded, count, child, config, flags)) \
     FUNCTION(ncclResult_t, ncclCommFinalize, (ncclComm_t comm), (comm)) \
     FUNCTION(ncclResult_t, ncclCommDestroy, (ncclComm_t comm), (comm)) \
     FUNCTION(ncclResult_t, ncclCommAbort, (ncclComm_t comm), (comm)) \
     FUNCTION(ncclResult_t, ncclCommGetAsyncError, (ncclComm_t comm, ncclResult_t *state), (comm, state)) \
     FUNCTION(ncclResult_t, ncclCommCount, (const ncclComm_t comm, int *size), (comm, size)) \
     FUNCTION(ncclResult_t, ncclCommUserRank, (const ncclComm_t comm, int *rank), (comm, rank)) \
+    FUNCTION(ncclResult_t, ncclMemAlloc, (void **address, size_t size), (address, size)) \
+    FUNCTION(ncclResult_t, ncclMemFree, (void *address), (address)) \
+    FUNCTION(ncclResult_t, ncclCommRegister, (const ncclComm_t comm, void *buffer, size_t size, void **handle), (comm, buffer, size, handle)) \
+    FUNCTION(ncclResult_t, ncclCommDeregister, (const ncclComm_t comm, void *handle), (comm, handle)) \
+    FUNCTION(ncclResult_t, ncclCommWindowRegister, NCCL_WINDOW_REGISTER, (comm, buffer, size, window, flags)) \
+    FUNCTION(ncclResult_t, ncclCommWindowDeregister, (ncclComm_t comm, ncclWindow_t window), (comm, window)) \
+    FUNCTION(ncclResult_t, ncclRedOpCreatePreMulSum, \
+             (ncclRedOp_t *op, void *scalar, ncclDataType_t type, ncclScalarResidence_t residence, ncclComm_t comm), \
+             (op, scalar, type, residence, comm)) \
+    FUNCTION(ncclResult_t, ncclRedOpDestroy, (ncclRedOp_t op, ncclComm_t comm), (op, comm)) \
     FUNCTION(ncclResult_t, ncclGroupStart, (void), ()) \
     FUNCTION(ncclResult_t, ncclGroupEnd, (void), ()) \
     FUNCTION(ncclResult_t, ncclAllReduce, NCCL_REDUCTION, (send, recv, count, type, op, comm, stream)) \
@@ -115,6 +140,8 @@ struct nccl_config {
     FUNCTION(can_access_peer, cuDeviceCanAccessPeer, (int *can, CUdevice device, CUdevice peer), hipDeviceCanAccessPeer, (int *, int, int), \
              (can, device, peer)) \
     FUNCTION(alloc, cuMemAlloc_v2, (CUdeviceptr *address, size_t size), hipMalloc, (void **, size_t), (address, size)) \
+    FUNCTION(managed_alloc, cuMemAllocManaged, (CUdeviceptr *address, size_t size, unsigned flags), hipMallocManaged, (void **, size_t, unsigned), \
+             (address, size, flags)) \
     FUNCTION(free, cuMemFree_v2, (CUdeviceptr address), hipFree, (void *), (address)) \
     FUNCTION(host_alloc, cuMemHostAlloc, (void **address, size_t size, unsigned flags), hipHostMalloc, (void **, size_t, unsigned), \
              (address, size, flags)) \
@@ -130,7 +157,15 @@ struct nccl_config {
     FUNCTION(event_query, cuEventQuery, (CUevent event), hipEventQuery, (hipEvent_t), (event)) \
     FUNCTION(event_elapsed, cuEventElapsedTime, (float *ms, CUevent from, CUevent to), hipEventElapsedTime, (float *, hipEvent_t, hipEvent_t), \
              (ms, from, to)) \
-    FUNCTION(event_destroy, cuEventDestroy_v2, (CUevent event), hipEventDestroy, (hipEvent_t), (event))
+    FUNCTION(event_destroy, cuEventDestroy_v2, (CUevent event), hipEventDestroy, (hipEvent_t), (event)) \
+    FUNCTION(capture_begin, cuStreamBeginCapture_v2, (CUstream stream, CUstreamCaptureMode mode), hipStreamBeginCapture, \
+             (hipStream_t, hipStreamCaptureMode), (stream, mode)) \
+    FUNCTION(capture_end, cuStreamEndCapture, (CUstream stream, CUgraph *graph), hipStreamEndCapture, (hipStream_t, hipGraph_t *), (stream, graph)) \
+    FUNCTION(graph_instantiate, cuGraphInstantiateWithFlags, (CUgraphExec *exec, CUgraph graph, unsigned long long flags), \
+             hipGraphInstantiateWithFlags, (hipGraphExec_t *, hipGraph_t, unsigned long long), (exec, graph, flags)) \
+    FUNCTION(graph_launch, cuGraphLaunch, (CUgraphExec exec, CUstream stream), hipGraphLaunch, (hipGraphExec_t, hipStream_t), (exec, stream)) \
+    FUNCTION(graph_destroy, cuGraphDestroy, (CUgraph graph), hipGraphDestroy, (hipGraph_t), (graph)) \
+    FUNCTION(exec_destroy, cuGraphExecDestroy, (CUgraphExec exec), hipGraphExecDestroy, (hipGraphExec_t), (exec))
 
 #define CUDA_FUNCTIONS(FUNCTION) \
     FUNCTION(CUresult, cuGetErrorString, (CUresult error, const char **text), (error, text)) \

@@ -96,6 +96,32 @@ CUresult ac_host_alloc(uintptr_t *address, size_t size) { return call_host_alloc
 
 CUresult ac_host_free(uintptr_t address) { return call_host_free((void *)address); }
 
+ncclResult_t ac_library_alloc(uintptr_t *address, size_t size) { return call_ncclMemAlloc((void **)address, size); }
+
+ncclResult_t ac_library_free(uintptr_t address) { return call_ncclMemFree((void *)address); }
+
+ncclResult_t ac_register(ncclComm_t comm, uintptr_t address, size_t size, uintptr_t *handle) {
+    return call_ncclCommRegister(comm, (void *)address, size, (void **)handle);
+}
+
+ncclResult_t ac_deregister(ncclComm_t comm, uintptr_t handle) { return call_ncclCommDeregister(comm, (void *)handle); }
+
+ncclResult_t ac_register_window(ncclComm_t comm, uintptr_t address, size_t size, uintptr_t *window) {
+    return call_ncclCommWindowRegister(comm, (void *)address, size, (ncclWindow_t *)window, AC_WINDOW_SYMMETRIC);
+}
+
+ncclResult_t ac_deregister_window(ncclComm_t comm, uintptr_t window) { return call_ncclCommWindowDeregister(comm, (ncclWindow_t)window); }
+
+/* The host's scalar is spoiled as soon as the call returns, which shows up a library that reads it later. */
+ncclResult_t ac_create_premul(ncclRedOp_t *op, uint64_t scalar, int type, int residence, ncclComm_t comm) {
+    if (residence == AC_SCALAR_ON_DEVICE) return call_ncclRedOpCreatePreMulSum(op, (void *)(uintptr_t)scalar, type, residence, comm);
+    static __thread uint64_t on_host;
+    on_host = scalar;
+    ncclResult_t result = call_ncclRedOpCreatePreMulSum(op, &on_host, type, residence, comm);
+    on_host = ~scalar;
+    return result;
+}
+
 void *ac_open(const char *name, const char **error) {
     /* A library may log to stdout, where a rank that is killed would leave its last lines unwritten. */
     setvbuf(stdout, NULL, _IOLBF, 0);

@@ -56,6 +56,21 @@ CUresult ac_transfer(uintptr_t device, void *host, size_t size, bool to_device, 
 CUresult ac_host_alloc(uintptr_t *address, size_t size);
 CUresult ac_host_free(uintptr_t address);
 
+/* ncclMemAlloc and ncclMemFree. */
+ncclResult_t ac_library_alloc(uintptr_t *address, size_t size);
+ncclResult_t ac_library_free(uintptr_t address);
+
+/* The registering of a buffer and of a symmetric window. Their handles are integers to Go too. */
+ncclResult_t ac_register(ncclComm_t comm, uintptr_t address, size_t size, uintptr_t *handle);
+ncclResult_t ac_deregister(ncclComm_t comm, uintptr_t handle);
+ncclResult_t ac_register_window(ncclComm_t comm, uintptr_t address, size_t size, uintptr_t *window);
+ncclResult_t ac_deregister_window(ncclComm_t comm, uintptr_t window);
+
+/* ncclRedOpCreatePreMulSum, given the bits of a scalar on the host, or else the address of one on the device. */
+ncclResult_t ac_create_premul(ncclRedOp_t *op, uint64_t scalar, int type, int residence, ncclComm_t comm);
+
+static inline CUstream ac_thread_stream(void) { return (CUstream)AC_THREAD_STREAM; }
+
 /* dlopen, which on failure returns NULL and sets an error for the caller to free.
  * dlerror belongs to the thread, so it is read in the same call. */
 void *ac_open(const char *name, const char **error);

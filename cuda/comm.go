@@ -11,12 +11,14 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
-// comm is a communicator. Unless the device's communicators block, its calls return "in progress" and are polled.
+// comm is a communicator. Unless it blocks, its calls return "in progress" and are polled.
 type comm struct {
-	// native is nil once an abort has been started, and abort is set until that has been seen to end.
+	// native is nil once it is destroyed or an abort has been started, and abort is set until that has been seen to end.
 	native C.ncclComm_t
 	abort  *pendingAbort
 
+	gpu        *gpu
+	isBlocking bool
 	rank, size int
 	// busyOn is the stream of its last call, until that is synced.
 	busyOn    *stream
@@ -53,6 +55,14 @@ func (d *device) finish(ctx context.Context, c *comm, what string, result C.nccl
 		return d.abortAfterFailure(err, c)
 	}
 	return nil
+}
+
+// inProgressIfSuccess is for the functions that return success while they are still in progress: only the communicator's state tells.
+func inProgressIfSuccess(result C.ncclResult_t) C.ncclResult_t {
+	if result == success {
+		return C.AC_NCCL_IN_PROGRESS
+	}
+	return result
 }
 
 func (d *device) awaitProgress(ctx context.Context, c *comm, what string) error {
@@ -98,7 +108,7 @@ func (d *device) finalize(ctx context.Context, handle ccl.Comm) error {
 		return ccl.Errorf(ccl.ErrInvalidArgument, "the communicator was already finalized")
 	}
 	// A blocking finalize has no deadline. On one rank, NCCL puts a call on the stream and keeps no record of it.
-	if d.blocking || c.size == 1 {
+	if c.isBlocking || c.size == 1 {
 		if err := d.drain(ctx, c); err != nil {
 			return err
 		}
@@ -137,6 +147,7 @@ func (d *device) Destroy(ctx context.Context, handle ccl.Comm) error {
 	if err := d.ncclError("ncclCommDestroy", C.call_ncclCommDestroy(c.native)); err != nil {
 		return err
 	}
+	c.native = nil
 	delete(d.comms, handle.Handle)
 	d.notePendingCalls()
 	return nil

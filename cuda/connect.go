@@ -2,16 +2,12 @@
 
 package cuda
 
-/*
-#include <stdlib.h>
-#include "calls.h"
-*/
+// #include "calls.h"
 import "C"
 
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -30,19 +26,28 @@ func (d *device) NewID() (ccl.UniqueID, error) {
 
 // Connect implements [ccl.Device]. If it fails, it aborts whatever the library had made.
 func (d *device) Connect(ctx context.Context, id ccl.UniqueID, rank, size int) (ccl.Comm, error) {
+	return d.connect(ctx, id, rank, size, ccl.CommConfig{})
+}
+
+func checkRank(rank, size int) error {
 	if rank < 0 || rank >= size || size > maxRanks {
-		return ccl.Comm{}, ccl.Errorf(ccl.ErrInvalidArgument, "connect: there is no rank %d of %d", rank, size)
+		return ccl.Errorf(ccl.ErrInvalidArgument, "connect: there is no rank %d of %d", rank, size)
+	}
+	return nil
+}
+
+func (d *device) connect(ctx context.Context, id ccl.UniqueID, rank, size int, config ccl.CommConfig) (ccl.Comm, error) {
+	if err := checkRank(rank, size); err != nil {
+		return ccl.Comm{}, err
 	}
 	if err := d.checkThread(); err != nil {
 		return ccl.Comm{}, err
 	}
-	return d.connect(ctx, id, rank, size, d.blocking)
-}
-
-func (d *device) connect(ctx context.Context, id ccl.UniqueID, rank, size int, blocking bool) (ccl.Comm, error) {
+	config.Blocking = config.Blocking || d.blocking
+	var native C.ncclComm_t // NCCL 2.22 dereferences it on failure, unless it starts as nil
 	d.beginCall()
-	native, result := initRank(id, rank, size, blocking)
-	c := &comm{native: native}
+	result := initRank(&native, id, rank, size, config)
+	c := &comm{native: native, gpu: d.own, isBlocking: config.Blocking}
 	err := d.finish(ctx, c, "ncclCommInitRank", result)
 	if result == C.AC_NCCL_CUDA_ERROR && native == nil {
 		C.call_ncclGroupEnd() // that early failure leaves a group open on the thread
@@ -54,14 +59,16 @@ func (d *device) connect(ctx context.Context, id ccl.UniqueID, rank, size int, b
 }
 
 // initRank calls ncclCommInitRankConfig, or ncclCommInitRank, which always blocks, where the library lacks that.
-func initRank(id ccl.UniqueID, rank, size int, blocking bool) (C.ncclComm_t, C.ncclResult_t) {
-	var native C.ncclComm_t // NCCL 2.22 dereferences it on failure, unless it starts as nil
+func initRank(output *C.ncclComm_t, id ccl.UniqueID, rank, size int, config ccl.CommConfig) C.ncclResult_t {
 	nativeID := *(*C.ncclUniqueId)(unsafe.Pointer(&id))
 	if !has(C.slot_ncclCommInitRankConfig) {
-		result := C.call_ncclCommInitRank(&native, C.int(size), nativeID, C.int(rank))
-		return native, result
+		return C.call_ncclCommInitRank(output, C.int(size), nativeID, C.int(rank))
 	}
-	config := C.ncclConfig_t{
+	return C.call_ncclCommInitRankConfig(output, C.int(size), nativeID, C.int(rank), nativeConfig(config))
+}
+
+func nativeConfig(config ccl.CommConfig) *C.ncclConfig_t {
+	native := &C.ncclConfig_t{
 		size:           C.sizeof_ncclConfig_t,
 		magic:          C.AC_NCCL_MAGIC,
 		version:        oldestVersion,
@@ -70,11 +77,17 @@ func initRank(id ccl.UniqueID, rank, size int, blocking bool) (C.ncclComm_t, C.n
 		maxCTAs:        C.AC_NCCL_UNSET,
 		splitShare:     C.AC_NCCL_UNSET,
 	}
-	if blocking {
-		config.blocking = 1
+	if config.Blocking {
+		native.blocking = 1
 	}
-	result := C.call_ncclCommInitRankConfig(&native, C.int(size), nativeID, C.int(rank), &config)
-	return native, result
+	if config.SharesWithSplits {
+		native.splitShare = 1
+	}
+	if config.CTAs != 0 { // NCCL refuses a least that comes without a most (NVIDIA/nccl#2256)
+		native.minCTAs = C.int(config.CTAs)
+		native.maxCTAs = C.int(config.CTAs)
+	}
+	return native
 }
 
 // addComm gives a new communicator its handle. It takes the rank and size from the library, not from what was asked for.
@@ -93,44 +106,20 @@ func (d *device) addComm(c *comm) (ccl.Comm, error) {
 	return ccl.Comm{Handle: handle, Rank: c.rank, Size: c.size}, nil
 }
 
-// Split implements [ccl.Device].
-func (d *device) Split(ctx context.Context, handle ccl.Comm, color, key int) (ccl.Comm, error) {
-	parent, findErr := d.liveComm(handle)
-	if err := errors.Join(findErr, d.info.Require(ccl.Split)); err != nil {
+// comms implements [ccl.Comms].
+type comms struct{ device *device }
+
+func (c comms) Connect(ctx context.Context, id ccl.UniqueID, rank, size int, config ccl.CommConfig) (ccl.Comm, error) {
+	if err := c.device.info.Require(ccl.CommConfigs); err != nil {
 		return ccl.Comm{}, err
 	}
-	// One of NCCL's threads writes the child later, so it goes in C's memory, which after a failure is never safe to free.
-	output := (*C.ncclComm_t)(C.calloc(1, C.sizeof_ncclComm_t))
-	d.beginCall()
-	result := C.call_ncclCommSplit(parent.native, C.int(color), C.int(key), output, nil)
-	// Unlike the other calls, it returns success while it is still in progress: only the parent's state tells.
-	if result == success {
-		result = C.AC_NCCL_IN_PROGRESS
-	}
-	if err := d.finish(ctx, parent, "ncclCommSplit", result); err != nil {
-		return ccl.Comm{}, err
-	}
-	if color == ccl.NoColor {
-		C.free(unsafe.Pointer(output))
-		return ccl.Comm{}, nil
-	}
-	child, err := d.awaitChild(ctx, output)
-	if err != nil {
-		return ccl.Comm{}, err
-	}
-	C.free(unsafe.Pointer(output))
-	return d.addComm(child)
+	return c.device.connect(ctx, id, rank, size, config)
 }
 
-// awaitChild waits until the library has written the child of a split to output, and the child is ready.
-func (d *device) awaitChild(ctx context.Context, output *C.ncclComm_t) (*comm, error) {
-	child := &comm{}
-	err := d.poll(ctx, func() (done bool, err error) {
-		child.native = C.ncclComm_t(atomic.LoadPointer((*unsafe.Pointer)(unsafe.Pointer(output))))
-		return child.isLive(), nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return child, d.finish(ctx, child, "ncclCommSplit", C.AC_NCCL_IN_PROGRESS)
+func (c comms) Split(ctx context.Context, parent ccl.Comm, color, key int, config ccl.CommConfig) (ccl.Comm, error) {
+	return c.device.split(ctx, parent, color, key, config)
+}
+
+func (c comms) Shrink(ctx context.Context, parent ccl.Comm, excluded []int) (ccl.Comm, error) {
+	return c.device.shrink(ctx, parent, excluded)
 }

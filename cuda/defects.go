@@ -47,11 +47,27 @@ var knownDefects = []knownDefect{
 		},
 	},
 	{
+		what:   "an fp8 PreMulSum on a communicator of one rank is refused as an invalid argument",
+		source: "NCCL's src/device/onerank.cu tests __CUDA_ARCH__ in host code",
+		first:  fp8Version,
+		isTrigger: func(call ccl.Call) bool {
+			return isPreMulSumOnOneRank(call) && call.DType.IsFloat() && call.DType.Size() == 1
+		},
+	},
+	{
 		what:      "a float avg on a communicator of one rank leaves its last elements unwritten",
 		source:    "NVIDIA/nccl#1950",
 		first:     21901,
 		fixedIn:   22907,
 		isTrigger: isFloatAvgOnOneRank,
+		unwritten: tailOfOneRankKernel,
+	},
+	{
+		what:      "a PreMulSum on a communicator of one rank leaves its last elements unwritten",
+		source:    "NVIDIA/nccl#1950",
+		first:     21901,
+		fixedIn:   22907,
+		isTrigger: isPreMulSumOnOneRank,
 		unwritten: tailOfOneRankKernel,
 	},
 	{
@@ -72,6 +88,11 @@ func isIPCSocket(descriptor int) bool {
 
 func isFloatAvgOnOneRank(call ccl.Call) bool {
 	return call.Comm.Size == 1 && call.Kind.Reduces() && call.Op == ccl.Avg && call.DType.IsFloat() && call.Count > 0
+}
+
+// isPreMulSumOnOneRank is true of the other calls that NCCL gives to the kernel of a float avg.
+func isPreMulSumOnOneRank(call ccl.Call) bool {
+	return call.Comm.Size == 1 && call.Kind.Reduces() && call.PreMul != ccl.PreMul{} && call.Count > 0
 }
 
 // tailOfOneRankKernel counts the elements that no block of the kernel takes. There is a block for each 16 KiB,

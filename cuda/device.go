@@ -53,6 +53,12 @@ type device struct {
 	events     map[uint64]C.CUevent
 	comms      map[uint64]*comm
 
+	graphs        map[uint64]*graph
+	registrations map[uint64]registration
+	preMuls       map[uint64]preMul
+	// capturing is the graph that calls go to, in place of their streams, or nil.
+	capturing *graph
+
 	// staging carries Read and Write, and scratch holds the barriers' operands.
 	staging ccl.Stream
 	scratch ccl.Buffer
@@ -114,5 +120,6 @@ func (d *device) Extras() ccl.Extras {
 	if d.sensors != nil {
 		extras.Health = func() ccl.Health { return d.sensors.read(d.own.uuid) }
 	}
+	d.addModes(&extras)
 	return extras
 }

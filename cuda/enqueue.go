@@ -8,6 +8,7 @@ import "C"
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 )
@@ -64,7 +65,7 @@ func (d *device) isInTimedRun() bool { return d.timed && d.hasPendingCalls }
 
 // beginLaunch comes before a group is issued. It orders the group after the calls of other communicators, and marks the log.
 func (d *device) beginLaunch(group []resolvedCall) error {
-	if !d.hasImplicitOrder {
+	if !d.hasImplicitOrder && d.capturing == nil { // a graph is ordered as it is launched
 		if err := d.orderByEvents(group); err != nil {
 			return err
 		}
@@ -83,10 +84,7 @@ func (d *device) issueGroup(group []resolvedCall) outcome {
 // endLaunch waits until a group that has been issued is on its streams. If it fails, its communicators are aborted.
 // The calls are what the group was resolved from.
 func (d *device) endLaunch(ctx context.Context, group []resolvedCall, calls []ccl.Call, issued outcome) error {
-	d.hasPendingCalls = true
-	for i := range group {
-		group[i].comm.busyOn = group[i].stream
-	}
+	d.noteLaunch(group)
 	if issued.result == success {
 		return nil
 	}
@@ -103,6 +101,20 @@ func (d *device) endLaunch(ctx context.Context, group []resolvedCall, calls []cc
 		comms[i] = group[i].comm
 	}
 	return d.abortAfterFailure(err, comms...)
+}
+
+// noteLaunch records that the group's communicators have calls pending, or else in the graph that is being captured.
+func (d *device) noteLaunch(group []resolvedCall) {
+	for i := range group {
+		c := group[i].comm
+		switch {
+		case d.capturing == nil:
+			c.busyOn = group[i].stream
+			d.hasPendingCalls = true
+		case !slices.Contains(d.capturing.comms, c):
+			d.capturing.comms = append(d.capturing.comms, c)
+		}
+	}
 }
 
 // finishGroup is [device.finish] for the communicator of each call, up to the first failure.

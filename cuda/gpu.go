@@ -137,14 +137,6 @@ func (g *gpu) info(lib library) ccl.Info {
 	}
 }
 
-// featureOfSlot has the features that need a function which a library may lack.
-var featureOfSlot = map[int]ccl.Feature{
-	C.slot_ncclCommSplit:    ccl.Split,
-	C.slot_ncclCommFinalize: ccl.Finalize,
-	// Abort is safe only on a communicator that was configured not to block.
-	C.slot_ncclCommInitRankConfig: ccl.Abort,
-}
-
 // hopper is the first compute capability that can reduce fp8.
 const hopper = 9
 
@@ -152,7 +144,7 @@ func (g *gpu) capabilities(version int) ccl.Capabilities {
 	dtypes := ccl.DTypes()
 	usual, fp8 := dtypes[:ccl.Float8E4M3], dtypes[ccl.Float8E4M3:]
 	capabilities := ccl.Declare(ccl.Kinds(), usual, ccl.Ops())
-	capabilities.Add(ccl.HostMemory, ccl.PeerMemory, ccl.StreamEvents, ccl.Tuning)
+	capabilities.Add(ccl.HostMemory, ccl.PeerMemory, ccl.StreamEvents, ccl.Tuning, ccl.ThreadsAndDefaultStreams)
 	capabilities.Add(ccl.EqualOnAllRanks, ccl.Repeatable, ccl.Saturating, ccl.UnchangedInputs)
 	// RCCL's fp8 has another encoding on some GPUs, so it is not declared there.
 	if version >= fp8Version && !isHIP() {
@@ -162,10 +154,6 @@ func (g *gpu) capabilities(version int) ccl.Capabilities {
 		}
 		maps.Copy(capabilities, ccl.Declare(nil, fp8, ops))
 	}
-	for slot, feature := range featureOfSlot {
-		if has(slot) {
-			capabilities.Add(feature)
-		}
-	}
+	addFeatures(capabilities)
 	return capabilities
 }

@@ -18,35 +18,64 @@ type allocation struct {
 	address  C.uintptr_t
 	size     int
 	location ccl.Location
+	// isFromLibrary marks memory from ncclMemAlloc.
+	isFromLibrary bool
 }
 
-// allocate gets memory at the location, whose GPU must be current.
-func allocate(at ccl.Location, size int) (allocation, error) {
+// allocate gets memory of the kind that [device.Alloc] was asked for, at the location, whose GPU must be current.
+func (d *device) allocate(kind, at ccl.Location, size int) (allocation, error) {
 	what := fmt.Sprintf("allocating %d bytes on %s", size, at)
 	bytes := C.size_t(max(size, 1)) // CUDA refuses 0
-	memory := allocation{size: size, location: at}
-	var result C.CUresult
-	if at == ccl.Host {
-		result = C.ac_host_alloc(&memory.address, bytes)
-	} else {
-		var address C.CUdeviceptr
-		result = C.call_alloc(&address, bytes)
-		memory.address = C.uintptr_t(address)
+	var address C.uintptr_t
+	var onGPU C.CUdeviceptr
+	var err error
+	switch kind {
+	case ccl.InLibrary:
+		d.beginCall()
+		err = d.ncclError(what+" with ncclMemAlloc", C.ac_library_alloc(&address, bytes))
+	case ccl.Host:
+		err = gpuError(what, C.ac_host_alloc(&address, bytes))
+	case ccl.Managed:
+		err = managedError(what, C.call_managed_alloc(&onGPU, bytes, C.AC_ATTACH_GLOBAL))
+		address = C.uintptr_t(onGPU)
+	default:
+		err = gpuError(what, C.call_alloc(&onGPU, bytes))
+		address = C.uintptr_t(onGPU)
 	}
-	return memory, gpuError(what, result)
+	return allocation{address: address, size: size, location: at, isFromLibrary: kind == ccl.InLibrary}, err
+}
+
+func managedError(what string, result C.CUresult) error {
+	if result == C.AC_NOT_SUPPORTED {
+		return ccl.Errorf(ccl.ErrUnsupported, "%s: it has no managed memory", what)
+	}
+	return gpuError(what, result)
 }
 
 // free gives the memory back. Its GPU must be current.
-func (a allocation) free() error {
-	if a.location == ccl.Host {
-		return gpuError("freeing pinned memory", C.ac_host_free(a.address))
+func (d *device) free(memory allocation) error {
+	switch {
+	case memory.isFromLibrary:
+		d.beginCall()
+		return d.ncclError("ncclMemFree", C.ac_library_free(memory.address))
+	case memory.location == ccl.Host:
+		return gpuError("freeing pinned memory", C.ac_host_free(memory.address))
+	default:
+		return gpuError("freeing device memory", C.call_free(C.CUdeviceptr(memory.address)))
 	}
-	return gpuError("freeing device memory", C.call_free(C.CUdeviceptr(a.address)))
 }
 
+// featureOfMemory has the kinds of memory that a library may lack.
+var featureOfMemory = map[ccl.Location]ccl.Feature{ccl.InLibrary: ccl.LibraryMemory, ccl.Managed: ccl.ManagedMemory}
+
 // Alloc implements [ccl.Device]. It takes the host, and any GPU that is visible.
-func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
-	if at == ccl.Local {
+func (d *device) Alloc(kind ccl.Location, size int) (ccl.Buffer, error) {
+	feature, isOptional := featureOfMemory[kind]
+	if isOptional && !d.info.Capabilities.Has(feature) {
+		return ccl.Buffer{}, d.info.Require(feature)
+	}
+	at := kind
+	if kind == ccl.Local || isOptional {
 		at = d.info.Location
 	}
 	if size < 0 || at < ccl.Host || int(at) >= len(d.gpus) {
@@ -54,7 +83,7 @@ func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
 	}
 	var memory allocation
 	err := d.withCurrentGPU(at, func() (err error) {
-		memory, err = allocate(at, size)
+		memory, err = d.allocate(kind, at, size)
 		return err
 	})
 	if err != nil {
@@ -65,7 +94,7 @@ func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
 	return ccl.Buffer{Handle: handle, Size: size, Location: at}, nil
 }
 
-// Free implements [ccl.Device]. With the last buffer on another GPU, it gives up the context there.
+// Free implements [ccl.Device].
 func (d *device) Free(buffer ccl.Buffer) error {
 	memory, err := find(d, d.buffers, buffer.Handle, "buffer")
 	if err != nil {
@@ -75,45 +104,12 @@ func (d *device) Free(buffer ccl.Buffer) error {
 		return ccl.Errorf(ccl.ErrInvalidArgument, "free: this is %d bytes into its buffer", buffer.Offset)
 	}
 	delete(d.buffers, buffer.Handle)
-	freeErr := d.withCurrentGPU(memory.location, memory.free)
-	if !d.isPeer(memory.location) || d.hasBufferOn(memory.location) {
+	freeErr := d.withCurrentGPU(memory.location, func() error { return d.free(memory) })
+	if memory.location == ccl.Host {
 		return freeErr
 	}
-	releaseErr := d.gpus[memory.location].releaseContext()
+	releaseErr := d.releaseIfUnused(d.gpus[memory.location])
 	return errors.Join(freeErr, releaseErr)
-}
-
-// isPeer reports whether the location is a GPU, and not the device's own.
-func (d *device) isPeer(at ccl.Location) bool { return at != ccl.Host && at != d.info.Location }
-
-func (d *device) hasBufferOn(at ccl.Location) bool {
-	for _, memory := range d.buffers {
-		if memory.location == at {
-			return true
-		}
-	}
-	return false
-}
-
-// withCurrentGPU runs do while the location's GPU is current. For a peer's,
-// it then makes the device's own current again, and lets that reach the peer's memory.
-func (d *device) withCurrentGPU(at ccl.Location, do func() error) error {
-	if err := d.checkThread(); err != nil {
-		return err
-	}
-	if !d.isPeer(at) {
-		return do()
-	}
-	peer := d.gpus[at]
-	peerErr := peer.makeCurrent()
-	if peerErr == nil {
-		peerErr = do()
-	}
-	ownErr := d.own.makeCurrent()
-	if err := errors.Join(peerErr, ownErr); err != nil {
-		return err
-	}
-	return d.own.enablePeerAccess(peer)
 }
 
 // address returns that of the buffer, having checked that its first size bytes are in a live allocation, which the library

@@ -71,6 +71,10 @@ func (b binding) newDevice(lib library, gpus []*gpu, seat ccl.Seat) *device {
 		streams:  map[uint64]*stream{},
 		events:   map[uint64]C.CUevent{},
 		comms:    map[uint64]*comm{},
+
+		graphs:        map[uint64]*graph{},
+		registrations: map[uint64]registration{},
+		preMuls:       map[uint64]preMul{},
 	}
 }
 

@@ -19,7 +19,7 @@ type resolvedCall struct {
 	send, recv C.uintptr_t
 	count      int
 	dtype      ccl.DType
-	op         ccl.Op
+	op         C.ncclRedOp_t
 	// rank is the root or the peer.
 	rank int
 	// comm is nil for a copy.
@@ -29,10 +29,10 @@ type resolvedCall struct {
 	position int
 }
 
-// resolve checks a call, and turns its handles into the library's pointers. Unless it fails,
+// resolve checks a call, and turns its handles into the library's pointers. Unless it fails or has a PreMul,
 // it neither allocates nor calls C, since every call that is enqueued comes through it.
 func (d *device) resolve(call ccl.Call) (resolved resolvedCall, err error) {
-	resolved = resolvedCall{kind: call.Kind, count: call.Count, dtype: call.DType, op: call.Op, rank: call.Root}
+	resolved = resolvedCall{kind: call.Kind, count: call.Count, dtype: call.DType, op: C.ncclRedOp_t(call.Op), rank: call.Root}
 	// The find methods ask C for the thread, so here they only supply the errors.
 	resolved.stream = d.streams[call.Stream.Handle]
 	if resolved.stream == nil {
@@ -62,6 +62,12 @@ func (d *device) resolve(call ccl.Call) (resolved resolvedCall, err error) {
 	if call.Kind.HasPeer() {
 		resolved.rank = call.Peer
 	}
+	if call.PreMul != (ccl.PreMul{}) && call.Kind.Reduces() {
+		resolved.op, err = d.opOf(&call, resolved.comm)
+		if err != nil {
+			return resolved, err
+		}
+	}
 	sendSize, recvSize := call.Bytes()
 	resolved.send, err = d.address(call.Send, sendSize)
 	if err != nil {
@@ -78,7 +84,7 @@ func (d *device) resolveBarrier(barrier *resolvedCall, on ccl.Stream) error {
 	barrier.kind = ccl.AllReduce
 	barrier.count = 1
 	barrier.dtype = ccl.Int32
-	barrier.op = ccl.Max
+	barrier.op = C.ncclRedOp_t(ccl.Max)
 	barrier.send = address
 	barrier.recv = address
 	return err

@@ -15,7 +15,6 @@ import (
 	"errors"
 	"iter"
 	"path/filepath"
-	"slices"
 	"unsafe"
 )
 
@@ -40,12 +39,6 @@ var (
 		{symbols: &C.ac_hip_symbols, first: C.end_of_cuda + 1, end: C.end_of_hip},
 	}
 )
-
-// optionalSlots are those that a library may lack. Each has a fallback, or gates a capability.
-var optionalSlots = []int{
-	C.slot_ncclGetLastError, C.slot_ncclCommInitRankConfig, C.slot_ncclCommSplit, C.slot_ncclCommFinalize,
-	C.slot_ncclAlltoAll, C.slot_ncclGather, C.slot_ncclScatter,
-}
 
 // has reports whether the loaded libraries have the slot's function.
 func has(slot int) bool { return C.ac_slots[slot] != nil }
@@ -87,7 +80,7 @@ func (o sharedObject) fillSlots(ranges []slotRange) (missing []string) {
 	for _, slots := range ranges {
 		for slot := slots.first; slot < slots.end; slot++ {
 			C.ac_slots[slot] = C.dlsym(o.handle, slots.symbols[slot])
-			if !has(slot) && !slices.Contains(optionalSlots, slot) {
+			if !has(slot) && !isOptional(slot) {
 				missing = append(missing, C.GoString(slots.symbols[slot]))
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/callsite"
@@ -15,7 +16,12 @@ import (
 
 var capabilities = ccl.Declare(ccl.Kinds(), ccl.DTypes(), ccl.Ops()).
 	Add(ccl.Split, ccl.Abort, ccl.HostMemory, ccl.PeerMemory, ccl.Strict, ccl.StreamEvents, ccl.Finalize).
+	Add(ccl.GraphCapture, ccl.LibraryMemory, ccl.ManagedMemory, ccl.RegisteredBuffers, ccl.SymmetricWindows, ccl.PreMulSum).
+	Add(ccl.ThreadsAndDefaultStreams, ccl.CommConfigs, ccl.Shrink, ccl.SeveralRanksInProcess).
 	Add(ccl.EqualOnAllRanks, ccl.Repeatable, ccl.Saturating, ccl.UnchangedInputs)
+
+// uuidFormat gives a GPU's UUID from its host and its ordinal there.
+const uuidFormat = "MOCK-%d-%d"
 
 // placement is the mock host and GPU of a rank.
 type placement struct{ rank, host, gpu int }
@@ -36,19 +42,28 @@ type device struct {
 	info ccl.Info
 	// waitMode is [wire.ModeBlock] where several goroutines may use the device, so that one's wait does not stop the others' calls.
 	waitMode wire.Mode
+	at       placement
+
+	// fromLibrary holds the buffers from [ccl.InLibrary], and registered the request that ends each registration.
+	fromLibrary table[struct{}]
+	registered  table[wire.Deregister]
+	preMuls     table[preMul]
+	lastPreMul  atomic.Uint64
+	// implicitStreams holds the default streams that have been asked for, by their [wire.StreamKind].
+	implicitStreams table[ccl.Stream]
 }
 
 // newDevice returns a device for one goroutine.
 func newDevice(hub client.Client, at placement) *device {
 	info := ccl.Info{
 		Name:         "allcheck mock GPU",
-		UUID:         fmt.Sprintf("MOCK-%d-%d", at.host, at.gpu),
+		UUID:         fmt.Sprintf(uuidFormat, at.host, at.gpu),
 		Location:     ccl.Location(at.gpu),
 		Library:      "allcheck mock",
 		Transport:    "mock",
 		Capabilities: capabilities,
 	}
-	return &device{hub: hub, info: info, waitMode: wire.ModeBlockAlone}
+	return &device{hub: hub, info: info, waitMode: wire.ModeBlockAlone, at: at}
 }
 
 // do makes a request that has no result, and waits for no other rank.
@@ -69,24 +84,53 @@ func (d *device) create(request wire.Request) (uint64, error) {
 func (d *device) Info() ccl.Info { return d.info }
 
 func (d *device) Extras() ccl.Extras {
-	return ccl.Extras{Checkpoint: d.checkpoint, Events: events{device: d}, Finalize: d.finalize, AsyncError: d.asyncError}
+	return ccl.Extras{
+		Checkpoint:    d.checkpoint,
+		Events:        events{device: d},
+		Finalize:      d.finalize,
+		AsyncError:    d.asyncError,
+		Graphs:        graphs{device: d},
+		Registrations: registrations{device: d},
+		PreMuls:       preMuls{device: d},
+		Threads:       threads{device: d},
+		Comms:         comms{device: d},
+		LocalRanks:    localRanks{device: d},
+	}
 }
 
 func (d *device) checkpoint() error { return d.do(wire.Checkpoint{}) }
 
 func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
-	if at == ccl.Local {
-		at = d.info.Location
+	request := wire.Alloc{Location: at, Size: size}
+	switch at {
+	case ccl.Local:
+		request.Location = d.info.Location
+	case ccl.InLibrary:
+		request.Location = d.info.Location
+		request.Kind = wire.MemoryOfNCCL
+	case ccl.Managed: // which the host and every GPU reach, as they do pinned memory
+		request.Location = ccl.Host
 	}
-	handle, err := d.create(wire.Alloc{Location: at, Size: size})
+	handle, err := d.create(request)
 	if err != nil {
 		return ccl.Buffer{}, err
 	}
-	return ccl.Buffer{Handle: handle, Size: size, Location: at}, nil
+	if at == ccl.InLibrary {
+		d.fromLibrary.put(handle, struct{}{})
+	}
+	return ccl.Buffer{Handle: handle, Size: size, Location: request.Location}, nil
 }
 
 func (d *device) Free(buffer ccl.Buffer) error {
-	return d.do(wire.Free{Buffer: buffer.Handle, Offset: buffer.Offset})
+	request := wire.Free{Buffer: buffer.Handle, Offset: buffer.Offset}
+	if _, isFromLibrary := d.fromLibrary.get(buffer.Handle); isFromLibrary {
+		request.Kind = wire.MemoryOfNCCL
+	}
+	if err := d.do(request); err != nil {
+		return err
+	}
+	d.fromLibrary.remove(buffer.Handle)
+	return nil
 }
 
 func (d *device) Write(dst ccl.Buffer, data []byte) error {
@@ -109,7 +153,11 @@ func (d *device) View(buffer ccl.Buffer, writes bool) ([]byte, error) {
 }
 
 func (d *device) NewStream() (ccl.Stream, error) {
-	handle, err := d.create(wire.NewStream{GPU: d.info.Location, Kind: wire.StreamIndependent})
+	return d.newStream(d.info.Location, wire.StreamIndependent)
+}
+
+func (d *device) newStream(gpu ccl.Location, kind wire.StreamKind) (ccl.Stream, error) {
+	handle, err := d.create(wire.NewStream{GPU: gpu, Kind: kind})
 	return ccl.Stream{Handle: handle}, err
 }
 
@@ -170,8 +218,13 @@ func (d *device) Abort(comm ccl.Comm) error { return d.do(wire.AbortComm{Comm: c
 func (d *device) Enqueue(_ context.Context, calls ...ccl.Call) error {
 	site := callsite.Here()
 	request := wire.Enqueue{Calls: make([]wire.Call, len(calls))}
-	for i, call := range calls {
-		request.Calls[i] = wire.CallOf(call, site)
+	for i := range calls {
+		scalar, err := d.scalarOf(&calls[i])
+		if err != nil {
+			return err
+		}
+		request.Calls[i] = wire.CallOf(calls[i], site)
+		request.Calls[i].Scalar = scalar
 	}
 	return d.do(request)
 }

@@ -16,7 +16,7 @@ func matrixSpecs(w *World, given *settings.Settings) {
 	for _, kind := range verify.Kinds() {
 		It(nameOf(kind)+" is right throughout the matrix", w.OnRanks(sweeping(given, func(s *sweeper) {
 			if matrix == nil {
-				matrix = matrixFor(s.rank, s.plan)
+				matrix = withinBlockLimit(s.rank, s.plan, s.plan.Matrix())
 			}
 			s.run(eachAlone(matrix, func(step *verify.Step) bool { return step.Kind == kind })...)
 		}), Needs(kind)))
@@ -27,9 +27,8 @@ func matrixSpecs(w *World, given *settings.Settings) {
 	}
 }
 
-// matrixFor returns the plan's matrix. At level quick, ranks that have host memory in place of a GPU's keep to [hostmem.BlockLimit].
-func matrixFor(r *Rank, plan verify.Plan) []verify.Step {
-	matrix := plan.Matrix()
+// withinBlockLimit returns the plan's matrix, cut down to [hostmem.BlockLimit] for ranks that at level quick have host memory in place of a GPU's.
+func withinBlockLimit(r *Rank, plan verify.Plan, matrix []verify.Step) []verify.Step {
 	info := r.Device().Info()
 	isOnGPU := info.Hardware && !verdict.IsMock(info.Name)
 	if plan.Full || isOnGPU {

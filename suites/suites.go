@@ -57,6 +57,7 @@ func Register() bool {
 			transferSpecs(w)
 			asyncSpecs(w)
 		})
+		Describe("modes:", Label("area:modes"), func() { modeSpecs(w, given) })
 		// Anything that ran beside these would be in their times.
 		Describe("bandwidth:", Label("area:bandwidth"), Serial, Ordered, ContinueOnFailure, func() { bandwidthSpecs(w, given, times) })
 	})

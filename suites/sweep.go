@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	. "github.com/onsi/gomega"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/allcheck/allcheck/harness/verify"
 	"github.com/allcheck/allcheck/internal/alarm"
 	"github.com/allcheck/allcheck/internal/hostmem"
+	"github.com/allcheck/allcheck/internal/judge"
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
@@ -21,8 +23,12 @@ type sweeper struct {
 	plan   verify.Plan
 	// callsKey is the setting by which a failure's replay makes only the calls that the failure shrank to.
 	callsKey string
+	// mode names the way in which the programs call the library. It is empty unless that is what the spec is about.
+	mode string
 	// checked counts the programs that were judged, and tooLarge those that did not fit in memory.
 	checked, tooLarge int
+	// declined holds the reasons for which the machine could not be called in the mode of others.
+	declined []string
 }
 
 // newRunner returns a runner that reports to the spec, and shares the communicators that the rank keeps.
@@ -50,6 +56,11 @@ const sweepGCPercent = 800
 // sweeping makes a body in which choose gives programs to [sweeper.run], unless the calls setting gives one in their place.
 // The body passes only if some program was checked.
 func sweeping(given *settings.Settings, choose func(*sweeper)) func(*Rank) {
+	return sweepingInMode(given, "", choose)
+}
+
+// sweepingInMode is [sweeping] for a mode. Each call is then first made plainly, so that even a hang can say whether that is right.
+func sweepingInMode(given *settings.Settings, mode string, choose func(*sweeper)) func(*Rank) {
 	return func(r *Rank) {
 		usualGCPercent := debug.SetGCPercent(hostmem.GCPercent(sweepGCPercent, r.Size()))
 		defer debug.SetGCPercent(usualGCPercent)
@@ -58,6 +69,7 @@ func sweeping(given *settings.Settings, choose func(*sweeper)) func(*Rank) {
 			rank:     r,
 			plan:     verify.Plan{Ranks: r.Size(), Full: given.Level == settings.Full, Seed: r.Seed(), Supports: r.Supports},
 			callsKey: given.KeyOf(&given.Calls).Name,
+			mode:     mode,
 		}
 		if given.Calls != "" {
 			s.replay(given.Calls)
@@ -66,6 +78,8 @@ func sweeping(given *settings.Settings, choose func(*sweeper)) func(*Rank) {
 		}
 		s.close()
 		switch {
+		case s.checked == 0 && s.declined != nil:
+			r.Declined(s.declined[0])
 		case s.checked == 0 && s.tooLarge > 0:
 			r.Skip("no case fits in memory")
 		case s.checked == 0:
@@ -85,9 +99,35 @@ func (s *sweeper) replay(calls string) {
 
 // run passes over programs that the device does not declare. It ends the body, on every rank, if one is wrong on any.
 func (s *sweeper) run(programs ...verify.Program) {
-	outcome, err := s.runner.Sweep(filtered(programs, s.isSupported)...)
+	programs = filtered(programs, s.isSupported)
+	if s.mode != "" {
+		s.runPlain(slices.Concat(programs...))
+	}
+	s.conclude(s.runner.Sweep(programs...))
+}
+
+// runPlain makes each of the calls by itself, with no mode. It ends the body as run does.
+func (s *sweeper) runPlain(calls verify.Program) {
+	outcome, err := s.runner.Sweep(calls.Plain()...)
 	if err != nil {
-		s.rank.Fail(err.Error())
+		s.rank.Fail(judge.PlainCallFailed(err, s.mode).Error())
+	}
+	if outcome.Wrong != nil {
+		outcome.Wrong = judge.PlainCallFailed(outcome.Wrong, s.mode)
+	}
+	outcome.Checked = 0 // the spec is about the mode
+	s.record(outcome)
+	s.rank.By(judge.EnteringMode(s.mode))
+}
+
+// conclude takes the result of a sweep of the spec's own programs.
+func (s *sweeper) conclude(outcome verify.Outcome, err error) {
+	if err != nil {
+		s.rank.Fail(judge.FailedInMode(err, s.mode, false).Error())
+	}
+	if outcome.Wrong != nil {
+		isPlain := len(outcome.Smallest) == 1 && outcome.Smallest[0].Mode == 0
+		outcome.Wrong = judge.FailedInMode(outcome.Wrong, s.mode, isPlain)
 	}
 	s.record(outcome)
 }
@@ -111,13 +151,23 @@ func (s *sweeper) record(outcome verify.Outcome) {
 	for _, text := range outcome.NotRun {
 		s.rank.NotRun(fmt.Sprintf("with %d ranks, %s", s.rank.Size(), text))
 	}
-	switch {
-	case outcome.Wrong != nil:
-		s.rank.FailReplayedBy(outcome.Wrong.Error(), map[string]string{s.callsKey: outcome.Smallest.String()})
-	case outcome.Smallest != nil:
-		s.close()
+	for _, reason := range outcome.Declined {
+		s.rank.NotRun(reason)
+	}
+	s.declined = append(s.declined, outcome.Declined...)
+	if outcome.Smallest == nil {
+		return
+	}
+	// Releasing a window or a communicator may wait for every rank, so those with a wrong result do it too.
+	closeErr := s.runner.Close()
+	if outcome.Wrong == nil {
+		Expect(closeErr).To(Succeed())
 		s.rank.Skip("a result is wrong on another rank")
 	}
+	if len(outcome.Smallest) > verify.LongProgram { // the spec's own calls replay it
+		s.rank.Fail(outcome.Wrong.Error())
+	}
+	s.rank.FailReplayedBy(outcome.Wrong.Error(), map[string]string{s.callsKey: outcome.Smallest.String()})
 }
 
 // chooser returns what draws the calls of one spec, or ends the body as unsupported if there are none to draw.

@@ -20,18 +20,23 @@
 #define CHECK_CONSTANTS(name, value, cuda, hip) EQUAL(hip, value)
 HIP_FUNCTIONS(CHECK_FUNCTION)
 HIP_CONSTANTS(CHECK_CONSTANT)
-IS_INT(hipError_t) IS_INT(hipDevice_t) IS_INT(hipMemcpyKind)
+IS_INT(hipError_t) IS_INT(hipDevice_t) IS_INT(hipMemcpyKind) IS_INT(hipStreamCaptureMode)
 EQUAL(sizeof(hipUUID), 16)
 #else
 #define CHECK_PAIR(name, cuda, parameters, hip, hip_parameters, arguments) HAS_TYPE(cuda, CUresult, parameters)
 #define CHECK_CONSTANTS(name, value, cuda, hip) EQUAL(cuda, value)
 CUDA_FUNCTIONS(CHECK_FUNCTION)
 CUDA_CONSTANTS(CHECK_CONSTANT)
-IS_INT(CUresult) IS_INT(CUdevice) IS_INT(CUdevice_attribute)
+IS_INT(CUresult) IS_INT(CUdevice) IS_INT(CUdevice_attribute) IS_INT(CUstreamCaptureMode)
 EQUAL(sizeof(CUuuid), 16)
 EQUAL(sizeof(CUdeviceptr), sizeof(void *))
 
 /* An older release lacks these, which the binding allows for. */
+#if NCCL_VERSION_CODE < 22700
+typedef struct ncclWindow *ncclWindow_t;
+ncclResult_t ncclCommShrink NCCL_SHRINK, ncclCommWindowRegister NCCL_WINDOW_REGISTER, ncclCommWindowDeregister(ncclComm_t, ncclWindow_t);
+#define NCCL_WIN_COLL_SYMMETRIC 1
+#endif
 #if NCCL_VERSION_CODE < 22800
 ncclResult_t ncclAlltoAll NCCL_UNROOTED, ncclGather NCCL_ROOTED, ncclScatter NCCL_ROOTED;
 #define ncclTimeout 8
@@ -41,7 +46,7 @@ EQUAL(NCCL_API_MAGIC, AC_NCCL_MAGIC)
 
 NCCL_FUNCTIONS(CHECK_FUNCTION)
 NCCL_CONSTANTS(CHECK_CONSTANT)
-IS_INT(ncclResult_t) IS_INT(ncclDataType_t) IS_INT(ncclRedOp_t)
+IS_INT(ncclResult_t) IS_INT(ncclDataType_t) IS_INT(ncclRedOp_t) IS_INT(ncclScalarResidence_t)
 EQUAL(sizeof(ncclUniqueId), 128)
 EQUAL(NCCL_VERSION(2, 18, 0), 21800)
 EQUAL(NCCL_VERSION(2, 8, 4), 2804)

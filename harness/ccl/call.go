@@ -61,6 +61,8 @@ type Call struct {
 	// Root and Peer are ranks of Comm.
 	Root int
 	Peer int
+	// PreMul, if it is set, scales the input of a reduction, whose Op must be Sum.
+	PreMul PreMul
 }
 
 // String describes c as in "reduce(sum, float32 x 1024, root 0)".
@@ -68,6 +70,9 @@ func (c Call) String() string {
 	data := fmt.Sprintf("%s x %d", c.DType, c.Count)
 	if c.Kind.Reduces() {
 		data = c.Op.String() + ", " + data
+		if c.PreMul != (PreMul{}) {
+			data = "premul" + data
+		}
 	}
 	switch {
 	case c.Kind == Barrier:

@@ -94,6 +94,14 @@ type Extras struct {
 	KnownDefect func(ctx context.Context, call Call) (Defect, error)
 	// KnownLeak counts the process's open descriptors of the kind that a known defect of the library's release leaks, and describes that.
 	KnownLeak func() (descriptors int, description string)
+
+	// The rest are the ways in which frameworks call a library.
+	Graphs        Graphs
+	Registrations Registrations
+	PreMuls       PreMuls
+	Threads       Threads
+	Comms         Comms
+	LocalRanks    LocalRanks
 }
 
 // Event is a point in a stream.

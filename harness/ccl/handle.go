@@ -10,15 +10,24 @@ const (
 	Host Location = -1
 	// Local asks [Device.Alloc] for the device's own memory, wherever that is.
 	Local Location = -2
+	// InLibrary asks it for such memory from the library's own allocator, as ncclMemAlloc gives. It needs [LibraryMemory].
+	InLibrary Location = -3
+	// Managed asks it for memory that moves between the host and the device on demand. It needs [ManagedMemory].
+	// The error is an [ErrUnsupported] if the GPU has none.
+	Managed Location = -4
 )
 
-// String gives "cpu", "local" or "gpu:3".
+// String gives "cpu", "local", "library", "managed" or "gpu:3".
 func (l Location) String() string {
 	switch l {
 	case Host:
 		return "cpu"
 	case Local:
 		return "local"
+	case InLibrary:
+		return "library"
+	case Managed:
+		return "managed"
 	default:
 		return fmt.Sprintf("gpu:%d", int(l))
 	}

@@ -30,6 +30,8 @@ func (c Call) mistake() string {
 		return "no such dtype"
 	case c.Kind.Reduces() && int(c.Op) >= len(opNames):
 		return "no such op"
+	case c.Kind.Reduces() && c.PreMul != (PreMul{}) && c.Op != Sum:
+		return "only a sum takes a scalar"
 	case c.Count < 0 || c.Count > math.MaxInt/c.DType.Size()/max(c.Comm.Size, 1):
 		return "the count is out of range"
 	}

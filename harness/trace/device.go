@@ -61,6 +61,7 @@ func (d recordedDevice) Extras() ccl.Extras {
 	if extras.Events != nil {
 		extras.Events = recordedEvents{events: extras.Events, recorder: d.recorder}
 	}
+	d.recordModes(&extras)
 	return extras
 }
 
@@ -151,17 +152,11 @@ func (d recordedDevice) NewID() (ccl.UniqueID, error) {
 }
 
 func (d recordedDevice) Connect(ctx context.Context, id ccl.UniqueID, rank, size int) (ccl.Comm, error) {
-	site := d.recorder.enter(step{name: "connect", isSetUp: true})
-	comm, err := d.Device.Connect(ctx, id, rank, size)
-	d.recorder.leaveCreating(commKey(comm), Resource{What: "communicator", Site: site}, err)
-	return comm, err
+	return d.recorder.form("connect", func() (ccl.Comm, error) { return d.Device.Connect(ctx, id, rank, size) })
 }
 
 func (d recordedDevice) Split(ctx context.Context, parent ccl.Comm, color, key int) (ccl.Comm, error) {
-	site := d.recorder.enter(step{name: "split", isSetUp: true})
-	comm, err := d.Device.Split(ctx, parent, color, key)
-	d.recorder.leaveCreating(commKey(comm), Resource{What: "communicator", Site: site}, err)
-	return comm, err
+	return d.recorder.form("split", func() (ccl.Comm, error) { return d.Device.Split(ctx, parent, color, key) })
 }
 
 func (d recordedDevice) Destroy(ctx context.Context, comm ccl.Comm) error {

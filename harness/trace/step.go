@@ -157,3 +157,19 @@ func (r *Recorder) noteSynced(stream ccl.Stream) {
 	defer r.mu.Unlock()
 	r.unsynced = slices.DeleteFunc(r.unsynced, func(other ccl.Stream) bool { return other == stream })
 }
+
+func (r *Recorder) noteUnsynced(stream ccl.Stream) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.Contains(r.unsynced, stream) {
+		r.unsynced = append(r.unsynced, stream)
+	}
+}
+
+// form records a step that makes a communicator.
+func (r *Recorder) form(name string, makeComm func() (ccl.Comm, error)) (ccl.Comm, error) {
+	site := r.enter(step{name: name, isSetUp: true})
+	comm, err := makeComm()
+	r.leaveCreating(commKey(comm), Resource{What: "communicator", Site: site}, err)
+	return comm, err
+}

@@ -7,10 +7,27 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
-// reserve makes the arena at least so large on every rank, or returns a [roomError] on every rank.
-// Any other error is this rank's device's or store's.
-func (r *Runner) reserve(size int) error {
-	if size <= r.arena.Size {
+// locationFor returns where a batch with that mode has its arena.
+func locationFor(mode Mode) ccl.Location {
+	switch {
+	case mode.has(InLibraryMemory | InWindow):
+		return ccl.InLibrary
+	case mode.has(InPinnedMemory):
+		return ccl.Host
+	case mode.has(InManagedMemory):
+		return ccl.Managed
+	default:
+		return ccl.Local
+	}
+}
+
+// reserve is [Runner.reserveAt] in the device's own memory.
+func (r *Runner) reserve(size int) error { return r.reserveAt(ccl.Local, size) }
+
+// reserveAt makes the arena at least so large on every rank, at the location. Or else every rank gets a [roomError],
+// or a [declinedError] if some rank has no such memory. Any other error is this rank's device's or store's.
+func (r *Runner) reserveAt(at ccl.Location, size int) error {
+	if size <= r.arena.Size && at == r.arenaAt {
 		return nil
 	}
 	if size >= r.tooLarge {
@@ -19,12 +36,20 @@ func (r *Runner) reserve(size int) error {
 	if err := r.freeArena(); err != nil {
 		return err
 	}
-	arena, err := r.device.Alloc(ccl.Local, size)
-	lacksRoom := errors.Is(err, ccl.ErrOutOfMemory)
-	if err != nil && !lacksRoom {
-		return err
-	}
+	arena, err := r.device.Alloc(at, size)
 	r.arena = arena
+	r.arenaAt = at
+	lacksRoom := errors.Is(err, ccl.ErrOutOfMemory)
+	if lacksRoom {
+		err = nil
+	}
+	if at != ccl.Local {
+		err = r.agreeOnDecline(err, fmt.Sprintf("a rank cannot have %s memory", at))
+	}
+	if err != nil {
+		return errors.Join(err, r.free(&r.arena))
+	}
+
 	anyLacksRoom, err := r.holdsOnAnyRank(lacksRoom)
 	if err != nil || !anyLacksRoom {
 		return err
@@ -36,13 +61,22 @@ func (r *Runner) reserve(size int) error {
 	return &roomError{size: size}
 }
 
+// freeArena must be called by every rank.
 func (r *Runner) freeArena() error {
-	arena := r.arena
-	r.arena = ccl.Buffer{}
-	if arena.Size == 0 {
+	if err := r.deregister(); err != nil {
+		return err
+	}
+	return r.free(&r.arena)
+}
+
+// free releases the buffer, if there is one, and leaves none in its place.
+func (r *Runner) free(buffer *ccl.Buffer) error {
+	held := *buffer
+	*buffer = ccl.Buffer{}
+	if held.Size == 0 {
 		return nil
 	}
-	return r.device.Free(arena)
+	return r.device.Free(held)
 }
 
 // roomError is a [ccl.ErrOutOfMemory] that all ranks get, so that they are still in step after it.

@@ -12,13 +12,19 @@ import (
 // placedCall is a step as one rank makes it, with its data and the places of its buffers.
 type placedCall struct {
 	Step
-	member membership
-	data   *oracle.Data
+	// index is its place in its batch. replay is that of [dataRound].
+	index, replay int
+	member        membership
+	data          *oracle.Data
 	// call has its buffers' offsets in the arena and their sizes, but no handles.
 	call ccl.Call
 	// outputRegion is where its output goes, and output is what that must hold. The latter is empty if this rank receives nothing.
 	outputRegion *region
 	output       image
+	// scalarOffset is where in the arena its scalar is, if it has one on the device.
+	scalarOffset int
+	// isAbsent means that this rank's process has no part in it. Its buffers must then stay as they are.
+	isAbsent bool
 	// isChained means that its input is an earlier call's output.
 	isChained bool
 	// overwritesInput means that its output replaces an earlier call's input.
@@ -63,9 +69,12 @@ func (c *placedCall) expectedBlock(from blockSource) *oracle.Tile {
 func (c *placedCall) inputBlocks() int  { return c.call.Send.Size / max(c.blockSize(), 1) }
 func (c *placedCall) outputBlocks() int { return c.call.Recv.Size / max(c.blockSize(), 1) }
 
+// isMade reports whether this rank gives the call to the device.
+func (c *placedCall) isMade() bool { return !c.isAbsent && !c.defect.Refused }
+
 // receives reports whether the call writes this rank's output.
 func (c *placedCall) receives() bool {
-	return !c.defect.Refused && (c.givesAllRanksOutput() || c.member.rank == c.call.Root)
+	return c.isMade() && (c.givesAllRanksOutput() || c.member.rank == c.call.Root)
 }
 
 // outputOffset returns the offset in the arena of the output's element with the index.
@@ -89,6 +98,12 @@ func (c *placedCall) String() string {
 	}
 	if c.Comm != World {
 		text += fmt.Sprintf(", communicator %q", c.Comm)
+	}
+	for _, w := range c.Mode.ways() {
+		text += ", " + w.phrase
+		if w.mode == InGraph {
+			text += fmt.Sprintf(" (replay %d)", c.replay)
+		}
 	}
 	return text
 }

@@ -16,11 +16,7 @@ type Chooser struct {
 // Chooser returns one whose draws follow from the plan's seed and the purpose, or nil if the device takes no step.
 // It draws only steps that can be judged, in any [Layout].
 func (p Plan) Chooser(purpose string) *Chooser {
-	sampler := cover.Plan(p).Sampler(purpose, func(c cover.Case) bool {
-		onWorld := Step{Comm: World}.withCase(c)
-		onHalves := Step{Comm: Halves}.withCase(c)
-		return Program{onWorld, onHalves}.checkJudgeable(p.Ranks) == nil
-	})
+	sampler := cover.Plan(p).Sampler(purpose, p.canJudge)
 	if sampler == nil {
 		return nil
 	}

@@ -13,7 +13,10 @@ func (r *Runner) defectOf(s Step) (ccl.Defect, error) {
 	if r.KnownDefect == nil || r.extras.KnownDefect == nil {
 		return ccl.Defect{}, nil
 	}
-	call := s.callAs(s.Comm.membershipOf(r.world.Rank, r.world.Size))
+	call := s.callAs(s.membershipOf(r.world.Rank, r.world.Size))
+	if s.Mode.has(scalarModes) {
+		call.PreMul = ccl.PreMul{Handle: 1} // no handle is looked at
+	}
 	defect, err := r.extras.KnownDefect(r.rank.Context(), call)
 	if err != nil {
 		return ccl.Defect{}, fmt.Errorf("%s: %w", call, err)

@@ -9,7 +9,7 @@ package verify
 
 // The way of one batch, which is the steps between two syncs:
 //
-//	runner.go     runs the stages below in turn
+//	batch.go      gets the communicators (comms.go) and memory (arena.go) of its mode, and runs the stages below in turn
 //	placement.go  lays the buffers out, as an image of memory before the calls and one after (image.go)
 //	memory.go     fills the device's memory from the first image, and checks it against the second
 //	issue.go      makes the calls between those two

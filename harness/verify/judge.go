@@ -26,13 +26,13 @@ func (r *Runner) judge(batch *placedBatch, found inspection) error {
 
 	regions := slices.SortedFunc(maps.Keys(found.damage), func(a, b *region) int {
 		return cmp.Or(
-			cmp.Compare(batch.indexOf(a.call), batch.indexOf(b.call)),
+			cmp.Compare(a.call.index, b.call.index),
 			cmp.Compare(a.role, b.role),
 			cmp.Compare(a.start, b.start),
 		)
 	})
 	first := regions[0].call
-	earlier := slices.Concat(r.recent, batch.calls[:batch.indexOf(first)])
+	earlier := slices.Concat(r.recent, batch.calls[:first.index])
 	var lines []string
 	for _, where := range regions {
 		if where.call == first {
@@ -91,8 +91,9 @@ func (r *Runner) tolerates(guarantee ccl.Feature, c *placedCall) bool {
 
 // checkSameBits makes the batch again, and returns an [ErrWrong] for the first thing that is wrong then. A result that
 // rounds may lie anywhere within its bound, but should have the same bits each time and on every rank. All ranks must call it.
-func (r *Runner) checkSameBits(batch *placedBatch, first inspection) error {
-	second, err := r.perform(batch)
+func (in *issuer) checkSameBits(batch *placedBatch, first inspection) error {
+	r := in.Runner
+	second, err := in.perform(batch)
 	if err != nil {
 		return err
 	}
@@ -102,7 +103,7 @@ func (r *Runner) checkSameBits(batch *placedBatch, first inspection) error {
 		wrong = append(wrong, r.judgeRepeat(batch, c, digest, second.digests[c.outputRegion]))
 
 		mayDiffer := c.rounds() || batch.isFromSwitch(c)
-		if !mayDiffer || c.Kind != ccl.AllReduce || c.Comm == Halves {
+		if !mayDiffer || c.Kind != ccl.AllReduce || c.Comm == Halves || c.Mode.has(Shrunk|InOneProcess) {
 			continue
 		}
 		usual, err := r.agree(int(digest), commonest)

@@ -15,6 +15,8 @@ const (
 	Reversed
 	// Halves is two communicators side by side, of the even and the odd ranks.
 	Halves
+	// shrunk is the world without [absentRank]. A step asks for it by its mode.
+	shrunk
 )
 
 var layoutNames = []string{World: "world", Twin: "twin", Rotated: "rotated", Reversed: "reversed", Halves: "halves"}
@@ -54,6 +56,11 @@ func (l Layout) membershipOf(worldRank, worldSize int) membership {
 		m.color = worldRank % 2
 		m.rank = worldRank / 2
 		m.size = (worldSize + 1 - m.color) / 2
+	case shrunk:
+		m.size = worldSize - 1
+		if worldRank >= absentRank {
+			m.rank = worldRank - 1
+		}
 	}
 	return m
 }
@@ -67,6 +74,11 @@ func (m membership) worldRank(rank int) int {
 		return m.size - 1 - rank
 	case Halves:
 		return 2*rank + m.color
+	case shrunk:
+		if rank < absentRank {
+			return rank
+		}
+		return rank + 1
 	default:
 		return rank
 	}

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -16,14 +15,12 @@ func (b *placedBatch) String() string {
 	return fmt.Sprintf("%d calls starting with %s", len(b.calls), b.calls[0])
 }
 
-func (b *placedBatch) indexOf(c *placedCall) int { return slices.Index(b.calls, c) }
-
 // nameOf gives the call, and its place among those that were in flight.
 func (b *placedBatch) nameOf(c *placedCall) string {
 	if len(b.calls) == 1 {
 		return c.String()
 	}
-	return fmt.Sprintf("%s, call %d of %d in flight", c, b.indexOf(c)+1, len(b.calls))
+	return fmt.Sprintf("%s, call %d of %d in flight", c, c.index+1, len(b.calls))
 }
 
 // failed wraps an error of the device's that belongs to no one call of the batch.
@@ -34,7 +31,7 @@ func (b *placedBatch) failedIn(group []*placedCall, err error) error {
 	if len(group) == 1 {
 		return fmt.Errorf("%s: %w", b.nameOf(group[0]), err)
 	}
-	first := b.indexOf(group[0]) + 1
+	first := group[0].index + 1
 	last := first + len(group) - 1
 	return fmt.Errorf("the group of calls %d to %d of %d in flight: %w", first, last, len(b.calls), err)
 }

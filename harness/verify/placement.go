@@ -18,6 +18,8 @@ type placedBatch struct {
 	before, after image
 	// wasInSwitch means that a switch may have made some of the calls.
 	wasInSwitch bool
+	// guest is the same batch for the second rank that this process holds, or nil.
+	guest *placedBatch
 }
 
 // placer is what one rank's placing of any batch depends on.
@@ -29,6 +31,9 @@ type placer struct {
 	guards *oracle.Tile
 	// hasSwitch means that some rank's library may reduce in a switch.
 	hasSwitch bool
+	round     dataRound
+	// isGuest means that the rank is held by another's process.
+	isGuest bool
 }
 
 // slotSize returns the room for a buffer of that size which starts offset bytes past an aligned address, guards included.
@@ -41,6 +46,9 @@ func slotSize(size, offset int) int {
 func (p Program) room(ranks int) int {
 	total := 0
 	for _, s := range p {
+		if s.Mode.has(DeviceScalar) {
+			total += slotSize(s.DType.Size(), s.SendOffset*s.DType.Size())
+		}
 		send, recv := s.bufferSizes(ranks)
 		if s.isInPlace() {
 			total += slotSize(max(send, recv), s.SendOffset*s.DType.Size())
@@ -108,14 +116,17 @@ func (b *placedBatch) withOtherRanks(calls int) []*placedBatch {
 func (b *placedBatch) addCall(steps Program, index int) error {
 	s := steps[index]
 	source, target := b.linkedCalls(steps, index)
-	member := s.Comm.membershipOf(b.rank, b.ranks)
+	member := s.membershipOf(b.rank, b.ranks)
 	data, err := b.dataFor(s, member)
 	if err != nil {
 		return err
 	}
 	c := &placedCall{
 		Step:            s,
+		index:           index,
+		replay:          b.round.replay,
 		member:          member,
+		isAbsent:        b.rank == absentRank && s.Mode.has(Shrunk|InOneProcess) && !b.isGuest,
 		data:            data,
 		call:            s.callAs(member),
 		isChained:       source != nil,
@@ -134,16 +145,32 @@ func (b *placedBatch) addCall(steps Program, index int) error {
 // dataFor returns the step's data, which differs between the halves of a world.
 func (p placer) dataFor(s Step, member membership) (*oracle.Data, error) {
 	seed := oracle.Mix(oracle.Mix(p.seed, s.ID), member.color)
-	if !s.Kind.Reduces() {
-		return oracle.NewMoved(s.DType, oracle.Values(s.Values), member.size, seed), nil
+	firstSeed := seed
+	if p.round.number > 0 {
+		seed = oracle.Mix(seed, p.round.number)
 	}
-	return oracle.New(s.DType, s.Op, oracle.Values(s.Values), member.size, seed)
+	switch {
+	case s.Mode.has(HostScalar): // a graph keeps the one that it was captured with
+		return oracle.NewPreMulSum(s.DType, member.size, seed, ^firstSeed), nil
+	case s.Mode.has(DeviceScalar):
+		return oracle.NewPreMulSum(s.DType, member.size, seed, ^seed), nil
+	case !s.Kind.Reduces():
+		return oracle.NewMoved(s.DType, oracle.Values(s.Values), member.size, seed), nil
+	default:
+		return oracle.New(s.DType, s.Op, oracle.Values(s.Values), member.size, seed)
+	}
 }
 
 // placeBuffers sets the call's buffers. Its input is the source's output, and its output the target's input, unless they are nil.
 func (b *placedBatch) placeBuffers(c, source, target *placedCall) {
 	send, recv := &c.call.Send, &c.call.Recv
 	send.Size, recv.Size = c.bufferSizes(c.member.size)
+	if c.Mode.has(Uneven) {
+		c.makeUneven()
+	}
+	if c.Mode.has(DeviceScalar) {
+		c.scalarOffset = b.addSlot(c, c.DType.Size(), c.SendOffset)
+	}
 
 	if c.isInPlace() {
 		var shared int
@@ -173,6 +200,16 @@ func (b *placedBatch) placeBuffers(c, source, target *placedCall) {
 	} else {
 		recv.Offset = b.addSlot(c, recv.Size, c.RecvOffset)
 	}
+}
+
+// makeUneven gives a transfer this rank's own amounts. Its count is then that of what it receives.
+func (c *placedCall) makeUneven() {
+	sent := c.countFrom(c.member.rank)
+	received := c.countFrom(c.sourceOf(0).rank)
+	c.Count = received
+	c.call.Count = received
+	c.call.Send.Size = sent * c.DType.Size()
+	c.call.Recv.Size = received * c.DType.Size()
 }
 
 // addSlot adds guards around room for a buffer that is misaligned by so many elements, and returns the buffer's offset.
@@ -218,6 +255,10 @@ func (b *placedBatch) addContent(c *placedCall, inputs [][]byte) {
 	if !c.isChained {
 		content := c.data.Inputs(c.member.rank, 0, send.Size/c.DType.Size())
 		b.keep(imageOf(&region{role: input, call: c, start: send.Offset, size: send.Size}, content))
+	}
+	if c.Mode.has(DeviceScalar) {
+		scalar := oracle.TileOf(c.DType, c.data.Scalar(c.member.rank))
+		b.keep(imageOf(&region{role: input, call: c, start: c.scalarOffset, size: c.DType.Size()}, scalar))
 	}
 	if c.receives() {
 		c.output = result

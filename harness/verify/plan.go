@@ -22,8 +22,28 @@ type Plan struct {
 // Matrix returns single calls that cover every supported pair of kind, dtype, op, values, root, placement, alignment and
 // size, and the larger combinations in which faults are likeliest. Each kind is called [Attempts] times in each size
 // class, as is each power of two. Equal plans give the same steps in the same order.
-func (p Plan) Matrix() []Step {
-	cases := cover.Plan(p).Matrix()
+func (p Plan) Matrix() []Step { return stepsOf(cover.Plan(p).Matrix()) }
+
+// ForMode returns plain single calls, to which the caller gives a [Mode]. Among them that mode meets every supported kind,
+// dtype, op, placement, alignment and size class, and each kind in each size class. With sumsOnly they are the sums that a
+// scalar suits. Their values are exact, and they differ with the purpose.
+func (p Plan) ForMode(purpose string, sumsOnly bool) []Step {
+	return stepsOf(cover.Plan(p).ForMode(purpose, func(c cover.Case) bool {
+		isSum := c.Kind.Reduces() && c.Op == ccl.Sum
+		return (isSum || !sumsOnly) && p.canJudge(c)
+	}))
+}
+
+// canJudge reports whether the case's result can be judged on any of a runner's communicators.
+func (p Plan) canJudge(c cover.Case) bool {
+	steps := Program{Step{Comm: World}.withCase(c), Step{Comm: Halves}.withCase(c)}
+	if p.Ranks > 1 {
+		steps = append(steps, Step{Mode: Shrunk}.withCase(c))
+	}
+	return steps.checkJudgeable(p.Ranks) == nil
+}
+
+func stepsOf(cases []cover.Case) []Step {
 	steps := make([]Step, len(cases))
 	for i, c := range cases {
 		steps[i] = Step{}.withCase(c)

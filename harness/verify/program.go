@@ -40,13 +40,16 @@ type Step struct {
 	// From is the ID of a step whose output is this one's input, and Onto of one whose input this one's output
 	// replaces, with no sync between. Either is ignored where the result would then be a race, or not exact.
 	From, Onto int
+
+	// Mode is how the library is called, if not plainly.
+	Mode Mode
 }
 
 // Kinds lists what a step can be.
 func Kinds() []ccl.Kind { return cover.Kinds() }
 
 // Needs returns what a device must declare to take the step.
-func (s Step) Needs() []ccl.Capability { return s.asCase().Needs() }
+func (s Step) Needs() []ccl.Capability { return append(s.asCase().Needs(), s.Mode.Needs()...) }
 
 // Blocks returns how many times Count the larger of a step's buffers holds, on so many ranks.
 func (s Step) Blocks(ranks int) int { return cover.Blocks(s.Kind, ranks) }
@@ -81,6 +84,23 @@ func (s Step) rounds() bool {
 // overflows reports whether the result is right only if the reduction saturates.
 func (s Step) overflows() bool {
 	return s.Kind.Reduces() && s.Values == Overflowing && oracle.Overflowing.Suits(s.DType, s.Op)
+}
+
+// membershipOf returns a rank's place in the step's communicator. A rank that a shrink leaves out is given that of the one before.
+func (s Step) membershipOf(worldRank, worldSize int) membership {
+	if s.Mode.has(Shrunk) {
+		return shrunk.membershipOf(worldRank, worldSize)
+	}
+	return s.Comm.membershipOf(worldRank, worldSize)
+}
+
+// countFrom returns how many elements a rank of the communicator sends in an uneven transfer. One in four sends none.
+func (s Step) countFrom(rank int) int {
+	random := oracle.Mix(oracle.Mix(uint64(s.ID), s.Count), rank)
+	if random%4 == 0 || s.Count == 0 {
+		return 0
+	}
+	return 1 + int(oracle.Below(uint64(s.Count), random))
 }
 
 // callAs returns the step's call as that member of its communicator makes it, with no buffers and no handles.
@@ -145,7 +165,7 @@ func (p Program) checkJudgeable(ranks int) error {
 			continue
 		}
 		for rank := range min(ranks, 2) { // one of each half
-			size := s.Comm.membershipOf(rank, ranks).size
+			size := s.membershipOf(rank, ranks).size
 			if _, err := oracle.New(s.DType, s.Op, oracle.Values(s.Values), size, 0); err != nil {
 				return err
 			}

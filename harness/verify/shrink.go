@@ -2,6 +2,9 @@ package verify
 
 import "slices"
 
+// LongProgram is the most steps that a failure is shrunk one step at a time, and spelt out. One that needs more is about their number.
+const LongProgram = 256
+
 // shrink returns the shortest program, with the plainest steps and the smallest counts, that it finds still to fail.
 // It leaves the given one, which must fail, as it is.
 func shrink(p Program, fails func(Program) bool) Program {
@@ -9,7 +12,11 @@ func shrink(p Program, fails func(Program) bool) Program {
 	for {
 		before := s.smallest
 		s.dropSteps()
+		if len(s.smallest) > LongProgram {
+			return s.smallest
+		}
 		for i := range s.smallest {
+			s.dropWays(i)
 			s.lowerCount(i)
 			for _, simplify := range simplifications {
 				s.tryChange(i, simplify)
@@ -59,15 +66,25 @@ func (s *shrinker) tryChange(index int, change func(*Step)) bool {
 	return candidate[index] != s.smallest[index] && s.try(candidate)
 }
 
-// dropSteps drops halves, then quarters, and so on down to single steps.
+// dropSteps drops halves, then quarters, and so on down to single steps. It stops at eighths while the program stays long.
 func (s *shrinker) dropSteps() {
 	for length := len(s.smallest) / 2; length > 0; length /= 2 {
+		if len(s.smallest) > LongProgram && length < len(s.smallest)/8 {
+			return
+		}
 		for start := 0; start < len(s.smallest) && len(s.smallest) > length; {
 			end := min(start+length, len(s.smallest))
 			if !s.try(slices.Concat(s.smallest[:start], s.smallest[end:])) {
 				start = end
 			}
 		}
+	}
+}
+
+// dropWays takes each way of its mode from one step.
+func (s *shrinker) dropWays(index int) {
+	for _, w := range s.smallest[index].Mode.ways() {
+		s.tryChange(index, func(step *Step) { step.Mode &^= w.mode })
 	}
 }
 

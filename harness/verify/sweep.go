@@ -16,6 +16,8 @@ type Outcome struct {
 	Checked int
 	// NotChecked and NotRun say why others were not: they cannot be judged, or do not fit in memory.
 	NotChecked, NotRun []string
+	// Declined says, once for each reason, why the machine could not be called in the mode of others.
+	Declined []string
 	// Smallest is set if any rank found a wrong result. It is the least that was found to fail like that.
 	Smallest Program
 	// Wrong describes the first failure, and what it shrinks to, on the ranks where it was.
@@ -30,7 +32,7 @@ const agreeEvery = 128
 func (r *Runner) Sweep(programs ...Program) (Outcome, error) {
 	var outcome Outcome
 	// One allocation serves them all. If there is no room for that, each batch tries for what it needs.
-	if err := r.reserve(largestRoom(programs, r.world.Size)); err != nil && !isRoomError(err) {
+	if err := r.reserveForAll(programs); err != nil && !isRoomError(err) && !isDeclined(err) {
 		return outcome, err
 	}
 	const none = math.MaxInt
@@ -46,19 +48,31 @@ func (r *Runner) Sweep(programs ...Program) (Outcome, error) {
 		if done := i + 1; done%agreeEvery != 0 && done != len(programs) {
 			continue
 		}
-		firstWrong, err := r.agree(ownFirstWrong, slices.Min)
+		agreedWrong, err := r.agree(ownFirstWrong, slices.Min)
 		if err != nil {
 			return outcome, errors.Join(outcome.Wrong, err)
 		}
-		if firstWrong == none {
+		if agreedWrong == none {
 			continue
 		}
-		if firstWrong != ownFirstWrong { // what came later here may only be a consequence
+		if agreedWrong != ownFirstWrong { // what came later here may only be a consequence
 			outcome.Wrong = nil
 		}
-		return r.explain(outcome, programs[firstWrong])
+		return r.explain(outcome, programs[agreedWrong])
 	}
 	return outcome, nil
+}
+
+// reserveForAll makes the arena large enough for any of the programs, in the memory that the first uses.
+func (r *Runner) reserveForAll(programs []Program) error {
+	if len(programs) == 0 {
+		return nil
+	}
+	modes := programs[0].modes()
+	if err := r.checkHas(modes); err != nil {
+		return err
+	}
+	return r.reserveAt(locationFor(legalMemory(modes)), largestRoom(programs, r.world.Size))
 }
 
 // largestRoom returns enough memory for any batch of any of the programs.
@@ -81,6 +95,10 @@ func (o *Outcome) record(p Program, err error) error {
 		o.NotChecked = append(o.NotChecked, err.Error())
 	case isRoomError(err):
 		o.NotRun = append(o.NotRun, fmt.Sprintf("%s: %v", p[0], err))
+	case isDeclined(err):
+		if !slices.Contains(o.Declined, err.Error()) {
+			o.Declined = append(o.Declined, err.Error())
+		}
 	case errors.Is(err, ErrWrong):
 		o.Checked++
 		if o.Wrong == nil {
@@ -107,7 +125,7 @@ func (r *Runner) explain(outcome Outcome, failed Program) (Outcome, error) {
 		notes = "\nit did not fail again by itself, so the calls before it may matter: leave out the calls setting to replay them"
 	}
 	if !slices.Equal(outcome.Smallest, failed) {
-		notes += "\nit shrinks to: " + outcome.Smallest.String()
+		notes += "\nit shrinks to: " + outcome.Smallest.brief()
 		if t.wrong != nil {
 			notes += "\n  " + t.wrong.Error()
 		}

@@ -76,6 +76,9 @@ func (s Step) String() string {
 	if s.Comm != World {
 		words = append(words, s.Comm.String())
 	}
+	if s.Mode != 0 {
+		words = append(words, s.Mode.String())
+	}
 	for _, option := range s.flagOptions() {
 		if *option.value {
 			words = append(words, option.name)
@@ -91,6 +94,14 @@ func (p Program) String() string {
 		steps[i] = step.String()
 	}
 	return strings.Join(steps, "; ")
+}
+
+// brief is [Program.String], or only the length of a program that is too long to read.
+func (p Program) brief() string {
+	if len(p) > LongProgram {
+		return counted(len(p), "call")
+	}
+	return p.String()
 }
 
 // ParseProgram reads steps that are separated by semicolons. Each starts with its kind, and its other words come in
@@ -140,6 +151,12 @@ func (s *Step) apply(word string) error {
 			return nil
 		}
 	}
+	for _, w := range ways {
+		if w.word == word {
+			s.Mode |= w.mode
+			return nil
+		}
+	}
 	name, value, _ := strings.Cut(word, "=")
 	if name == "delay" {
 		return s.setDelay(value)
@@ -149,7 +166,7 @@ func (s *Step) apply(word string) error {
 			return option.set(value)
 		}
 	}
-	return errors.New("it is no dtype, op or option")
+	return errors.New("it is no dtype, op, mode or option")
 }
 
 func (s *Step) setDelay(text string) error {

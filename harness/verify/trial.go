@@ -62,7 +62,7 @@ func (t *trial) attempt(p Program) (int, error) {
 	case errors.Is(err, ErrWrong):
 		own = attemptFailed
 		wrong = err
-	case err != nil && !errors.Is(err, ErrNotChecked) && !isRoomError(err):
+	case err != nil && !errors.Is(err, ErrNotChecked) && !isRoomError(err) && !isDeclined(err):
 		return attemptPassed, err
 	case time.Now().After(t.deadline):
 		own = attemptPassedTooLate

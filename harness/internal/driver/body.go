@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -138,7 +139,11 @@ func (a *attempt) skipIfCutShort() {
 
 func (a *attempt) skipIfLacking(identities []protocol.Identity) {
 	ginkgo.GinkgoHelper()
-	if lack := a.needs.Lack(a.world.Size(), identities); lack != "" {
+	lack := a.needs.Lack(a.world.Size(), identities)
+	if largest := a.driver.plan.Largest(a.world.world.Backend).Size; lack == "" && a.needs.Largest && a.world.Size() < largest {
+		lack = fmt.Sprintf("runs only in the largest world, of %d ranks", largest)
+	}
+	if lack != "" {
 		skipAs(verdict.Unsupported, protocol.Skip{Kind: protocol.Unsupported, Reason: lack}.String())
 	}
 }

@@ -42,6 +42,8 @@ func (c *remote) Do(ctx context.Context, request wire.Request) (wire.Result, err
 		return c.alloc(ctx, request)
 	case wire.Fill:
 		c.unsynced[request.Stream] = true
+	case wire.LaunchGraph:
+		c.unsynced[request.Stream] = true
 	case wire.Enqueue:
 		for i := range request.Calls {
 			c.unsynced[request.Calls[i].Stream] = true
@@ -59,6 +61,8 @@ func (c *remote) Do(ctx context.Context, request wire.Request) (wire.Result, err
 	switch request := request.(type) {
 	case wire.SyncStream:
 		delete(c.unsynced, request.Stream)
+	case wire.Checkpoint: // which fails if any call is unsynced. A stream that has only captured calls is never synced
+		clear(c.unsynced)
 	case wire.Free:
 		c.mappings.remove(request.Buffer)
 	}

@@ -45,12 +45,12 @@ func (c *combinations) indexOf(r *row) int {
 	return index
 }
 
-// newCoveringArray returns one with no rows.
-func newCoveringArray(p Plan) *coveringArray {
-	a := &coveringArray{shapes: p.shapes(), sizes: p.sizes(), random: rand.New(rand.NewPCG(uint64(p.Seed), 0))}
+// newCoveringArray returns one with no rows, which is to cover the sets with those shapes and the plan's sizes.
+func newCoveringArray(p Plan, shapes []row, sets [][]factor, seed uint64) *coveringArray {
+	a := &coveringArray{shapes: shapes, sizes: p.sizes(), random: rand.New(rand.NewPCG(seed, 0))}
 	shuffle(a.random, a.shapes)
 	levels := levelCounts(len(a.sizes))
-	for _, set := range p.factorSets() {
+	for _, set := range sets {
 		a.sets = append(a.sets, newCombinations(set, levels))
 	}
 	return a

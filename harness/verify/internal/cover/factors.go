@@ -39,6 +39,15 @@ const (
 // A row is a case, as a level of each factor.
 type row [factors]uint8
 
+// call returns a case that has only the row's kind, dtype and op.
+func (r row) call() Case {
+	c := Case{Kind: ccl.Kind(r[byKind]), DType: ccl.DType(r[byDType])}
+	if r[byOp] != noOp {
+		c.Op = ccl.Op(r[byOp])
+	}
+	return c
+}
+
 // alignments are offsets in elements: aligned, either buffer not, both alike, and both differently.
 var alignments = []struct{ send, recv int }{{0, 0}, {1, 0}, {0, 1}, {3, 3}, {2, 5}}
 

@@ -14,7 +14,7 @@ const Attempts = 25
 // and the larger combinations in which faults are likeliest. Each kind is called [Attempts] times in each size class.
 // So is an all-reduce, or else any kind, at each power of two.
 func (p Plan) Matrix() []Case {
-	array := newCoveringArray(p)
+	array := newCoveringArray(p, p.shapes(), p.factorSets(), uint64(p.Seed))
 	array.coverAll()
 	for _, kind := range Kinds() {
 		for class := range sizeClasses {
@@ -47,20 +47,14 @@ func (p Plan) casesOf(array *coveringArray) []Case {
 	roots := p.roots()
 	cases := make([]Case, len(array.rows))
 	for i, r := range array.rows {
-		c := Case{
-			Kind:       ccl.Kind(r[byKind]),
-			DType:      ccl.DType(r[byDType]),
-			Values:     oracle.Values(r[byValues]),
-			InPlace:    r[byPlacement] == inPlace,
-			SendOffset: alignments[r[byOffsets]].send,
-			RecvOffset: alignments[r[byOffsets]].recv,
-		}
+		c := r.call()
+		c.Values = oracle.Values(r[byValues])
+		c.InPlace = r[byPlacement] == inPlace
+		c.SendOffset = alignments[r[byOffsets]].send
+		c.RecvOffset = alignments[r[byOffsets]].recv
 		if c.InPlace { // there is only one buffer to misalign
 			c.SendOffset = max(c.SendOffset, c.RecvOffset)
 			c.RecvOffset = 0
-		}
-		if r[byOp] != noOp {
-			c.Op = ccl.Op(r[byOp])
 		}
 		if r[byRoot] != noRoot {
 			c.Root = roots[r[byRoot]]

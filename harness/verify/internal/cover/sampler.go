@@ -20,11 +20,7 @@ type Sampler struct {
 // Sampler returns one whose draws follow from the plan's seed and the purpose. It draws only those combinations of kind,
 // dtype and op that the plan supports and admits accepts, and is nil if there is none.
 func (p Plan) Sampler(purpose string, admits func(Case) bool) *Sampler {
-	seed := uint64(p.Seed)
-	for _, letter := range purpose {
-		seed = oracle.Mix(seed, int(letter))
-	}
-	s := &Sampler{random: rand.New(rand.NewPCG(seed, 0)), ranks: p.Ranks}
+	s := &Sampler{random: rand.New(rand.NewPCG(p.seedFor(purpose), 0)), ranks: p.Ranks}
 	for _, kind := range Kinds() {
 		if cases := p.casesOfKind(kind, admits); cases != nil {
 			s.byKind = append(s.byKind, cases)
@@ -34,6 +30,15 @@ func (p Plan) Sampler(purpose string, admits func(Case) bool) *Sampler {
 		return nil
 	}
 	return s
+}
+
+// seedFor returns a seed that follows from the plan's and from the purpose.
+func (p Plan) seedFor(purpose string) uint64 {
+	seed := uint64(p.Seed)
+	for _, letter := range purpose {
+		seed = oracle.Mix(seed, int(letter))
+	}
+	return seed
 }
 
 func (p Plan) casesOfKind(kind ccl.Kind, admits func(Case) bool) []Case {

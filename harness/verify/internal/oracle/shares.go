@@ -26,7 +26,7 @@ func (d *Data) WrongResultsAt(index int) []WrongResults {
 	c := d.columnAt(index)
 	inputs := make([]uint64, d.ranks)
 	for rank := range inputs {
-		inputs[rank] = d.recipe.input(c, rank) & f.mask()
+		inputs[rank] = d.share(c, rank) & f.mask()
 	}
 	if !f.isFloat() {
 		return reduction[uint64]{
@@ -49,6 +49,14 @@ func (d *Data) WrongResultsAt(index int) []WrongResults {
 			return f.around(total, f.float(right.High)-f.float(right.Low))
 		},
 	}.wrongResults(inputs)
+}
+
+// share returns what a rank puts into the reduction of a column: its input, times any scalar.
+func (d *Data) share(c column, rank int) uint64 {
+	if scaled, isScaled := d.recipe.(scaledRecipe); isScaled {
+		return scaled.product(c, rank)
+	}
+	return d.recipe.input(c, rank)
 }
 
 // reduction is an op's arithmetic on values of type T.

@@ -9,8 +9,8 @@
 #ifdef VENDOR_HEADERS
 #include <hip/hip_runtime_api.h>
 #else
-typedef int hipError_t, hipDevice_t, hipMemcpyKind;
-typedef void *hipStream_t, *hipEvent_t;
+typedef int hipError_t, hipDevice_t, hipMemcpyKind, hipStreamCaptureMode;
+typedef void *hipStream_t, *hipEvent_t, *hipGraph_t, *hipGraphExec_t;
 typedef struct { char bytes[UUID_BYTES]; } hipUUID;
 #endif
 

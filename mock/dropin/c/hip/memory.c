@@ -13,6 +13,12 @@ hipError_t hipHostMalloc(void **pointer, size_t size, unsigned flags UNUSED) {
     return hip_result(acmock_alloc_or_null(LOCATION_HOST, size, pointer, CALLER));
 }
 
+hipError_t hipMallocManaged(void **pointer, size_t size, unsigned flags UNUSED) {
+    hipError_t error = check_arguments(pointer != NULL);
+    if (error != hipSuccess) return error;
+    return hip_result(acmock_alloc_or_null(LOCATION_MANAGED, size, pointer, CALLER));
+}
+
 hipError_t hipFree(void *pointer) {
     hipError_t error = check_runtime();
     if (error != hipSuccess) return error;

@@ -1,0 +1,90 @@
+package suites
+
+import (
+	"iter"
+
+	. "github.com/onsi/ginkgo/v2"
+
+	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/timing"
+)
+
+const (
+	// queueDepth is past the 1,024 launches that CUDA queues before it holds the host up.
+	queueDepth = 1100
+	// enduranceCalls has more than 2^17 collectives among them, and more than 2^16 all-reduces.
+	enduranceCalls = 140 << 10
+	// enduranceBatch is how many of those are in flight at once.
+	enduranceBatch = 512
+	// tiny is the most bytes in a call of either.
+	tiny = 256
+)
+
+func (m modes) queueSpecs() {
+	m.declare(modeSpec{
+		name:     "a deep queue",
+		text:     "over a thousand calls may be queued with no sync",
+		programs: deepQueues,
+	})
+
+	// NCCL takes 20 times as long over a call that does not block. A library with no such choice may take minutes, so that is left to level full.
+	endurance := modeSpec{name: "endurance", needs: verify.Blocking}
+	if m.world.Full() {
+		endurance.needs = 0
+	}
+	It("over 2^17 small calls on one communicator are each right", m.world.OnRanks(m.inMode(endurance, endure), m.onceAtQuick()))
+}
+
+// tinyCalls returns so many of the kinds, dtypes and sizes that a long run is made of. Every second one is an all-reduce.
+func tinyCalls(c *verify.Chooser, count int) []verify.Step {
+	steps := make([]verify.Step, count)
+	for i := range steps {
+		kind := ccl.AllReduce
+		if others := verify.Kinds()[1:]; i%2 == 1 {
+			kind = others[i/2%len(others)]
+		}
+		steps[i] = c.Of(kind, tiny)
+	}
+	return steps
+}
+
+// cycle returns so many steps that go round the given ones, from the one with the number first. Each has data of its own.
+func cycle(steps []verify.Step, first, count int) verify.Program {
+	program := make(verify.Program, count)
+	for i := range program {
+		program[i] = steps[(first+i)%len(steps)]
+		program[i].ID = first + i + 1
+	}
+	return program
+}
+
+func deepQueues(c modeCalls) []verify.Program {
+	calls := tinyCalls(c.Chooser, 32)
+	// The last rank comes late, so that the others' queues fill before anything can run.
+	mixed := cycle(calls, 0, queueDepth)
+	mixed[0].LateRank = c.ranks() - 1
+	mixed[0].Delay = timing.Default().Suites.LateForLarge
+	alike := cycle(calls[:1], 0, queueDepth)
+	// Rank 0 waits for each call, and the others for none.
+	paced := in(verify.Paced, cycle(calls, 0, queueDepth/8)...)
+	return []verify.Program{mixed, alike, paced}
+}
+
+func endure(s *sweeper) {
+	calls := tinyCalls(s.chooser("endurance"), 128)
+	if s.rank.Supports(verify.Blocking.Needs()...) {
+		calls = in(verify.Blocking, calls...)
+	}
+	s.endure(calls, func(yield func(verify.Program) bool) {
+		for first := 0; first < enduranceCalls && yield(cycle(calls, first, enduranceBatch)); {
+			first += enduranceBatch
+		}
+	})
+}
+
+// endure is [sweeper.run] for a long run of programs, which are all made of those calls.
+func (s *sweeper) endure(calls verify.Program, programs iter.Seq[verify.Program]) {
+	s.runPlain(calls)
+	s.conclude(s.runner.Endure(programs))
+}
