@@ -29,9 +29,7 @@ func matrixSpecs(w *World, given *settings.Settings) {
 
 // withinBlockLimit returns the plan's matrix, cut down to [hostmem.BlockLimit] for ranks that at level quick have host memory in place of a GPU's.
 func withinBlockLimit(r *Rank, plan verify.Plan, matrix []verify.Step) []verify.Step {
-	info := r.Device().Info()
-	isOnGPU := info.Hardware && !verdict.IsMock(info.Name)
-	if plan.Full || isOnGPU {
+	if plan.Full || isOnGPU(r) {
 		return matrix
 	}
 	limit := hostmem.BlockLimit(plan.Ranks)
@@ -41,6 +39,11 @@ func withinBlockLimit(r *Rank, plan verify.Plan, matrix []verify.Step) []verify.
 		}
 	}
 	return matrix
+}
+
+func isOnGPU(r *Rank) bool {
+	info := r.Device().Info()
+	return info.Hardware && !verdict.IsMock(info.Name)
 }
 
 // nameOf is what a spec's text calls a kind of step.

@@ -1,12 +1,14 @@
 package suites
 
 import (
-	"iter"
+	"fmt"
 
 	. "github.com/onsi/ginkgo/v2"
 
+	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/timing"
 )
 
@@ -14,9 +16,12 @@ const (
 	// queueDepth is past the 1,024 launches that CUDA queues before it holds the host up.
 	queueDepth = 1100
 	// enduranceCalls has more than 2^17 collectives among them, and more than 2^16 all-reduces.
-	enduranceCalls = 140 << 10
-	// enduranceBatch is how many of those are in flight at once.
-	enduranceBatch = 512
+	enduranceCalls = 137 << 10
+	// enduranceBatch is how many of those are in flight at once. Their data comes round again after enduranceBatches of those.
+	// Both are odd, so that no slot of a library's ring buffer gets the same data twice running.
+	enduranceBatch, enduranceBatches = 1023, 3
+	// mostEnduringMocks bounds the time of that where one process serves all the ranks.
+	mostEnduringMocks = 8
 	// tiny is the most bytes in a call of either.
 	tiny = 256
 )
@@ -27,7 +32,10 @@ func (m modes) queueSpecs() {
 		text:     "over a thousand calls may be queued with no sync",
 		programs: deepQueues,
 	})
+}
 
+func enduranceSpec(w *World, given *settings.Settings) {
+	m := modes{world: w, given: given}
 	// NCCL takes 20 times as long over a call that does not block. A library with no such choice may take minutes, so that is left to level full.
 	endurance := modeSpec{name: "endurance", needs: verify.Blocking}
 	if m.world.Full() {
@@ -72,19 +80,17 @@ func deepQueues(c modeCalls) []verify.Program {
 }
 
 func endure(s *sweeper) {
+	if !s.plan.Full && !isOnGPU(s.rank) && s.rank.Size() > mostEnduringMocks {
+		s.rank.Declined(fmt.Sprintf("endurance on more than %d ranks that have no GPU is left to level full", mostEnduringMocks))
+	}
 	calls := tinyCalls(s.chooser("endurance"), 128)
 	if s.rank.Supports(verify.Blocking.Needs()...) {
 		calls = in(verify.Blocking, calls...)
 	}
-	s.endure(calls, func(yield func(verify.Program) bool) {
-		for first := 0; first < enduranceCalls && yield(cycle(calls, first, enduranceBatch)); {
-			first += enduranceBatch
-		}
-	})
-}
-
-// endure is [sweeper.run] for a long run of programs, which are all made of those calls.
-func (s *sweeper) endure(calls verify.Program, programs iter.Seq[verify.Program]) {
+	batches := make([]verify.Program, enduranceBatches)
+	for i := range batches {
+		batches[i] = cycle(calls, i*enduranceBatch, enduranceBatch)
+	}
 	s.runPlain(calls)
-	s.conclude(s.runner.Endure(programs))
+	s.conclude(s.runner.Endure(enduranceCalls, batches...))
 }

@@ -58,6 +58,8 @@ func Register() bool {
 			asyncSpecs(w)
 		})
 		Describe("modes:", Label("area:modes"), func() { modeSpecs(w, given) })
+		// This takes the longest, so it comes after the others that may fail.
+		Describe("modes:", Label("area:modes"), func() { enduranceSpec(w, given) })
 		// Anything that ran beside these would be in their times.
 		Describe("bandwidth:", Label("area:bandwidth"), Serial, Ordered, ContinueOnFailure, func() { bandwidthSpecs(w, given, times) })
 	})

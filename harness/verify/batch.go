@@ -149,12 +149,17 @@ type dataRound struct {
 	number, replay int
 }
 
-// runRound goes through every stage even if a result is wrong, since the other ranks do.
 func (r *Runner) runRound(in *issuer, steps Program, round dataRound) error {
 	batch, err := r.placeRound(steps, round)
 	if err != nil {
 		return err
 	}
+	return in.check(batch)
+}
+
+// check makes the batch and judges it. It goes through every stage even if a result is wrong, since the other ranks do.
+func (in *issuer) check(batch *placedBatch) error {
+	r := in.Runner
 	switchCallsBefore := r.switchCalls()
 	found, err := in.perform(batch)
 	if err != nil {
@@ -171,7 +176,7 @@ func (r *Runner) runRound(in *issuer, steps Program, round dataRound) error {
 			return err
 		}
 	}
-	if batch.wasInSwitch || slices.ContainsFunc(steps, Step.rounds) {
+	if batch.wasInSwitch || slices.ContainsFunc(batch.calls, (*placedCall).rounds) {
 		if err := wrong.keep(in.checkSameBits(batch, found)); err != nil {
 			return err
 		}

@@ -3,23 +3,28 @@ package verify
 import (
 	"errors"
 	"fmt"
-	"iter"
+	"slices"
 
 	"github.com/allcheck/allcheck/internal/alarm"
 )
 
-// Endure runs programs until one is wrong on any rank, as [Runner.Sweep] does. It takes them one at a time, so there may be any number.
-// It shrinks nothing, since what only a long run shows takes that run to show again: the outcome's Smallest is the whole
-// program that failed, and its Wrong says how many calls came before that.
-func (r *Runner) Endure(programs iter.Seq[Program]) (Outcome, error) {
-	var outcome Outcome
-	calls := 0
-	for p := range programs {
-		if err := outcome.record(p, r.Run(p)); err != nil {
-			return outcome, fmt.Errorf("after %s: %w", counted(calls, "call"), err)
+// Endure makes at least so many calls, by running the programs in turn over and over, until one is wrong on any rank. Each must be
+// one batch of exact calls, with no graph. It is laid out only once, since that costs more than a small call does.
+//
+// Endure shrinks nothing: what only a long run shows takes that run to show again. The outcome's Smallest is the whole program
+// that failed, and its Wrong says how many calls came before that. An error is as from [Runner.Sweep].
+func (r *Runner) Endure(calls int, programs ...Program) (outcome Outcome, err error) {
+	batches, err := r.placeAll(programs)
+	if err != nil {
+		err = outcome.record(programs[0], err)
+		return outcome, err
+	}
+	for made, turn := 0, 0; made < calls; turn = (turn + 1) % len(programs) {
+		if err := outcome.record(programs[turn], r.repeat(batches[turn])); err != nil {
+			return outcome, fmt.Errorf("after %s: %w", counted(made, "call"), err)
 		}
 		if outcome.Wrong != nil {
-			outcome.Wrong = fmt.Errorf("after %s that were right: %w", counted(calls, "call"), outcome.Wrong)
+			outcome.Wrong = fmt.Errorf("after %s: %w", counted(made, "right call"), outcome.Wrong)
 			alarm.Raise(r.rank.Context(), outcome.Wrong)
 		}
 		isWrong, err := r.holdsOnAnyRank(outcome.Wrong != nil)
@@ -27,10 +32,40 @@ func (r *Runner) Endure(programs iter.Seq[Program]) (Outcome, error) {
 			return outcome, errors.Join(outcome.Wrong, err)
 		}
 		if isWrong {
-			outcome.Smallest = p
+			outcome.Smallest = programs[turn]
 			return outcome, nil
 		}
-		calls += len(p)
+		made += len(programs[turn])
 	}
 	return outcome, nil
+}
+
+// placeAll prepares the runner for all the programs at once, and lays each out as one batch.
+func (r *Runner) placeAll(programs []Program) ([]*placedBatch, error) {
+	programs = slices.Clone(programs)
+	for i := range programs {
+		programs[i] = programs[i].legalOn(r.world.Size)
+		if err := r.prepare(programs[i]); err != nil {
+			return nil, err
+		}
+	}
+	batches := make([]*placedBatch, len(programs))
+	for i, p := range programs {
+		var err error
+		batches[i], err = r.place(p)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return batches, nil
+}
+
+// repeat makes and judges a batch that has been laid out before.
+func (r *Runner) repeat(batch *placedBatch) error {
+	in := &issuer{Runner: r}
+	wrong := in.check(batch)
+	if err := in.release(); err != nil {
+		return err
+	}
+	return wrong
 }

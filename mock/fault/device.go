@@ -27,6 +27,12 @@ type device struct {
 	// unsynced is as the rank sees it, without the syncs that are made here.
 	unsynced map[ccl.Stream]bool
 	pending  []pendingEffect
+
+	ways
+	graphs    map[uint64]*graph
+	lastGraph uint64
+	// capturing is the graph that calls go to, or nil.
+	capturing *graph
 }
 
 // pendingEffect is what is yet to be done to the result of a call that has been enqueued.
@@ -44,6 +50,8 @@ func newDevice(inner ccl.Device, seat ccl.Seat, faultText string, injector fault
 		comms:          map[uint64]*comm{},
 		allocationEnds: map[uint64]int{},
 		unsynced:       map[ccl.Stream]bool{},
+		ways:           newWays(),
+		graphs:         map[uint64]*graph{},
 	}
 }
 
@@ -58,6 +66,7 @@ func (d *device) Extras() ccl.Extras {
 	if extras.Events != nil {
 		extras.Events = events{Events: extras.Events, device: d}
 	}
+	d.wrapModes(&extras)
 	return extras
 }
 
@@ -67,15 +76,26 @@ func (d *device) Alloc(at ccl.Location, size int) (ccl.Buffer, error) {
 		return buffer, err
 	}
 	d.allocationEnds[buffer.Handle] = buffer.Offset + size
+	d.memory[buffer.Handle] = memoryKinds[at]
 	return buffer, nil
 }
 
 func (d *device) Free(buffer ccl.Buffer) error {
 	delete(d.allocationEnds, buffer.Handle)
+	delete(d.memory, buffer.Handle)
 	return d.Device.Free(buffer)
 }
 
 func (d *device) Enqueue(ctx context.Context, group ...ccl.Call) error {
+	if d.capturing != nil {
+		d.capturing.keep(group)
+		return nil
+	}
+	return d.enqueue(ctx, group, 0)
+}
+
+// enqueue issues a group under the fault. replay is [faults.Way.Replay].
+func (d *device) enqueue(ctx context.Context, group []ccl.Call, replay int) error {
 	if err := d.spoilPending(ctx); err != nil {
 		return err
 	}
@@ -83,7 +103,7 @@ func (d *device) Enqueue(ctx context.Context, group ...ccl.Call) error {
 	var delay time.Duration
 	var pending []pendingEffect
 	for i := range calls {
-		effect := d.effectOn(&calls[i], group, i)
+		effect := d.effectOn(&calls[i], group, i, replay)
 		if effect.Crash || effect.Hang {
 			neverReturn(effect)
 		}
@@ -117,9 +137,9 @@ func neverReturn(effect faults.Effect) {
 }
 
 // effectOn decides what becomes of a call at a position in its group. One that is wrong in itself is left for the device to refuse.
-func (d *device) effectOn(call *ccl.Call, group []ccl.Call, position int) faults.Effect {
+func (d *device) effectOn(call *ccl.Call, group []ccl.Call, position, replay int) faults.Effect {
 	c := d.comms[call.Comm.Handle]
-	if c == nil || call.Kind == ccl.Copy || call.Validate() != nil {
+	if d.injector == nil || c == nil || call.Kind == ccl.Copy || call.Validate() != nil {
 		return faults.Effect{}
 	}
 	isBehind := d.unsynced[call.Stream]
@@ -134,6 +154,7 @@ func (d *device) effectOn(call *ccl.Call, group []ccl.Call, position int) faults
 		Position: position,
 		Behind:   isBehind,
 		Beside:   otherBusyStreams > 0,
+		Way:      d.wayOf(call, c, replay),
 	})
 }
 
@@ -197,6 +218,7 @@ func (d *device) Sync(ctx context.Context, stream ccl.Stream) error {
 }
 
 func (d *device) DestroyStream(stream ccl.Stream) error {
+	d.destroyedStreams[stream.Handle] = true
 	delete(d.unsynced, stream)
 	d.pending = slices.DeleteFunc(d.pending, func(p pendingEffect) bool { return p.call.Stream == stream })
 	return d.Device.DestroyStream(stream)

@@ -138,6 +138,9 @@ func (r runner) arguments(t trial) []string {
 		"--python="+r.settings.python,
 		"--mock-fault="+t.text,
 	)
+	if t.IsOfMode { // which spares the time of the areas before it
+		arguments = append(arguments, "--label-filter=area:modes")
+	}
 	if r.dropIn {
 		return append([]string{"mock", "--mock-fault=" + t.text, "--", r.program}, arguments...)
 	}

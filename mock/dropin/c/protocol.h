@@ -782,6 +782,9 @@ struct enqueue_request {
     int64_t may_block; /* bool */
     /* DeferReply lets the hub keep the reply back and send it before the next one. The client does not wait for it. */
     int64_t defer_reply; /* bool */
+    /* IsQuiet asks for no reply. It is allowed from a reply with Result.MayGoQuiet until any other request. If the calls are
+     * refused, later quiet ones are dropped, and the next request that has a reply is answered with that error and not served. */
+    int64_t is_quiet; /* bool */
     /* InProgress says that the program must take the calls as not yet on their streams, until an AwaitLaunch. */
     int64_t in_progress; /* bool */
     const struct call *calls;
@@ -797,6 +800,7 @@ static inline void put_enqueue_request(struct frame *frame, const void *fields) 
     const struct enqueue_request *value = fields;
     put_word(frame, value->may_block);
     put_word(frame, value->defer_reply);
+    put_word(frame, value->is_quiet);
     put_word(frame, value->in_progress);
     put_word(frame, (int64_t)value->calls_length);
     for (size_t i = 0; i < value->calls_length; i++) put_call(frame, &value->calls[i]);
@@ -996,11 +1000,14 @@ struct split_request {
     int64_t comm;
     int64_t color;
     int64_t key;
+    /* Shares says that the child uses the parent's resources. That matters only to an injected fault. */
+    int64_t shares; /* bool */
 };
-_Static_assert(sizeof(struct split_request) == 24, "the size of Split");
+_Static_assert(sizeof(struct split_request) == 32, "the size of Split");
 _Static_assert(offsetof(struct split_request, comm) == 0, "the place of Comm");
 _Static_assert(offsetof(struct split_request, color) == 8, "the place of Color");
 _Static_assert(offsetof(struct split_request, key) == 16, "the place of Key");
+_Static_assert(offsetof(struct split_request, shares) == 24, "the place of Shares");
 
 static inline void put_split_request(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct split_request)); }
 
@@ -2988,10 +2995,12 @@ struct result {
     /* WakesHost says that a host call is to come, for which the client's host thread must ask.
      * It is set for EnqueueHostCall, and for the requests about graphs. */
     int64_t wakes_host; /* bool */
+    /* MayGoQuiet is set for an Enqueue after which the client may use Enqueue.IsQuiet. */
+    int64_t may_go_quiet; /* bool */
     /* Number is any other answer that is one integer. */
     int64_t number;
 };
-_Static_assert(sizeof(struct result) == 248, "the size of Result");
+_Static_assert(sizeof(struct result) == 256, "the size of Result");
 _Static_assert(offsetof(struct result, handle) == 0, "the place of Handle");
 _Static_assert(offsetof(struct result, comm) == 8, "the place of Comm");
 _Static_assert(offsetof(struct result, event_time) == 24, "the place of EventTime");
@@ -3003,7 +3012,8 @@ _Static_assert(offsetof(struct result, node) == 120, "the place of Node");
 _Static_assert(offsetof(struct result, update) == 160, "the place of Update");
 _Static_assert(offsetof(struct result, host_call) == 184, "the place of HostCall");
 _Static_assert(offsetof(struct result, wakes_host) == 232, "the place of WakesHost");
-_Static_assert(offsetof(struct result, number) == 240, "the place of Number");
+_Static_assert(offsetof(struct result, may_go_quiet) == 240, "the place of MayGoQuiet");
+_Static_assert(offsetof(struct result, number) == 248, "the place of Number");
 
 static inline void put_result(struct frame *frame, const void *fields) { put_bytes(frame, fields, sizeof(struct result)); }
 
@@ -3014,6 +3024,6 @@ struct reply_head {
     struct result result;
     int64_t message_length;
 };
-_Static_assert(sizeof(struct reply_head) == 3 * sizeof(int64_t) + 248, "the size of a reply's head");
+_Static_assert(sizeof(struct reply_head) == 3 * sizeof(int64_t) + 256, "the size of a reply's head");
 
 #endif

@@ -44,7 +44,7 @@ type connection struct {
 
 	// mu guards what follows, and the writing of the socket. The hold's timer and a cancel write from other goroutines.
 	mu sync.Mutex
-	// unsent holds a request that is being held, or the one that is being sent.
+	// unsent holds the requests that are being held, or the one that is being sent.
 	unsent      []byte
 	holdTimer   *time.Timer
 	isHoldTimed bool
@@ -87,15 +87,22 @@ func unreachable(err error) error {
 	return rawio.ExplainShortage(fmt.Errorf("cannot reach the mock's hub: %w", err))
 }
 
-// hold keeps a request back until the next exchange, or at most for the hold time. It must have asked for its reply to be deferred.
-func (c *connection) hold(envelope wire.Envelope) error {
+// mostHeld is how many bytes of requests are worth a write of their own.
+const mostHeld = 16 << 10
+
+// hold keeps a request back until the next exchange, or at most for the hold time. It must have asked for no reply, or for a deferred one.
+func (c *connection) hold(envelope wire.Envelope, hasReply bool) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.err != nil {
 		return c.err
 	}
 	c.unsent = wire.AppendRequest(c.unsent, envelope)
-	c.isReplyOwed = true
+	c.isReplyOwed = hasReply
+	if len(c.unsent) >= mostHeld {
+		_ = c.flush() // a broken socket fails the next exchange too
+		return nil
+	}
 	// A timer that an earlier hold has set is left to run, though it may then send this one early.
 	switch {
 	case c.holdTimer == nil:

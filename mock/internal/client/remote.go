@@ -27,13 +27,16 @@ func Dial(ctx context.Context, address string, hello wire.Hello, timeout time.Du
 	return c, nil
 }
 
-// remote saves round trips in two ways: it uses mapped buffers without asking while that is safe, and it sends a call with its sync.
+// remote saves round trips in three ways: it uses mapped buffers without asking while that is safe, it sends a call with its sync,
+// and in a long run of calls it waits for no replies.
 type remote struct {
 	conn     *connection
 	mappings *mappings
 	loop     callLoop
 	// unsynced holds the streams that may have calls pending. While there is none, the hub could object to no access.
 	unsynced map[uint64]bool
+	// mayGoQuiet is [wire.Result.MayGoQuiet] of the last reply.
+	mayGoQuiet bool
 }
 
 func (c *remote) Do(ctx context.Context, request wire.Request) (wire.Result, error) {
@@ -48,10 +51,14 @@ func (c *remote) Do(ctx context.Context, request wire.Request) (wire.Result, err
 		for i := range request.Calls {
 			c.unsynced[request.Calls[i].Stream] = true
 		}
+		if c.mayGoQuiet {
+			request.IsQuiet = true
+			return wire.Result{}, c.conn.hold(enclose(request), false)
+		}
 		if c.loop.mayHold(request) {
 			c.loop.noteHeld()
 			request.DeferReply = true
-			return wire.Result{}, c.conn.hold(enclose(request))
+			return wire.Result{}, c.conn.hold(enclose(request), true)
 		}
 	}
 	result, err := c.exchange(ctx, request, nil)
@@ -72,6 +79,7 @@ func (c *remote) Do(ctx context.Context, request wire.Request) (wire.Result, err
 // exchange makes a round trip. The payload is the bytes to write, or the room for those to read.
 func (c *remote) exchange(ctx context.Context, request wire.Request, payload []byte) (wire.Result, error) {
 	replies, err := c.conn.exchange(ctx, enclose(request), payload)
+	c.mayGoQuiet = replies.Result.MayGoQuiet
 	if err != nil {
 		c.loop = callLoop{}
 		return wire.Result{}, err

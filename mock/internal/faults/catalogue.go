@@ -14,6 +14,8 @@ type Fault struct {
 	Scope  Scope
 	// Needs is what a run must have for the fault to show, beyond four ranks at level quick.
 	Needs Need
+	// IsOfMode means that area:modes alone is enough to catch it.
+	IsOfMode bool
 	// every and delay are the defaults of those parameters, where they are not 0.
 	every int
 	delay time.Duration
@@ -53,7 +55,7 @@ const (
 )
 
 // Catalogue lists every fault that the specs must catch.
-var Catalogue = slices.Concat(reported, wrongData, wrongArithmetic, wrongInSequence, misbehaviour)
+var Catalogue = slices.Concat(reported, wrongData, wrongArithmetic, wrongInSequence, wrongInMode, misbehaviour)
 
 var known = slices.Concat(Catalogue, outages)
 

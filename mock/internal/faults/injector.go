@@ -23,6 +23,9 @@ type Call struct {
 	Position int
 	// Behind is true if its stream has earlier calls that the host has not waited for; Beside, if another stream has.
 	Behind, Beside bool
+	Way            Way
+	// past is set by the injector.
+	past *history
 }
 
 // Memory lets change edit as much of the buffer as lies within its allocation.
@@ -48,6 +51,8 @@ type Injector struct {
 	selected int
 	// kept is what a fault remembers from one call to the next.
 	kept []byte
+	// histories is by the handle of a communicator.
+	histories map[uint64]*history
 }
 
 // On returns the injector for a rank of the job, or nil if the fault spares that rank.
@@ -56,12 +61,19 @@ func (c Choice) On(rank int) *Injector {
 	if c.fault == nil || isSpared {
 		return nil
 	}
-	return &Injector{choice: c, random: rand.New(rand.NewPCG(uint64(rank), 1))}
+	return &Injector{choice: c, random: rand.New(rand.NewPCG(uint64(rank), 1)), histories: map[uint64]*history{}}
 }
 
 // Issue decides what becomes of a call, which must be valid. The same calls in the same order get the same effects.
 func (in *Injector) Issue(call Call) Effect {
-	if in == nil || in.choice.fault.strike == nil || !in.choice.selects(call) {
+	if in == nil || in.choice.fault.strike == nil {
+		return Effect{}
+	}
+	if in.choice.fault.IsOfMode {
+		call.past = in.historyOf(call.Comm.Handle)
+		defer in.remember(call)
+	}
+	if !in.choice.selects(call) {
 		return Effect{}
 	}
 	in.selected++

@@ -26,7 +26,9 @@ type captures struct {
 	// isReplaying is set while a graph is being launched. graphOf then gives [call.graph] for each call on a communicator, in order.
 	isReplaying bool
 	graphOf     func(*call) int
-	host        hostThread
+	// replay counts that graph's launches, from 1.
+	replay int
+	host   hostThread
 }
 
 // capture records the requests of some streams as the nodes of a graph.

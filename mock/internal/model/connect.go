@@ -57,6 +57,7 @@ func (conn *connection) connect(request wire.Connect, group *wire.ProcessGroup, 
 	m := device.newMember(g.formed, site)
 	m.group = group
 	m.extras.graphUsage = request.Graphs
+	m.extras.origin.thread = conn.thread.id
 	g.addMember(m, request.Rank)
 	if g.joined == len(g.members) {
 		conn.model.spend(request.ID)

@@ -26,6 +26,7 @@ type connection struct {
 	began   time.Time
 	// waiting is set while the current request waits for an operation.
 	waiting *wait
+	run     quietRun
 }
 
 // request is an envelope, and what has become of it on its way to being served.
@@ -92,10 +93,13 @@ func (conn *connection) serve(r request) {
 	hello, isHello := r.Request.(wire.Hello)
 	cancel, isCancel := r.Request.(wire.Cancel)
 	switch {
+	case conn.run.isHalted:
+		// The client would not have got this far.
 	case r.fault.crash:
+		conn.run.isHalted = isQuiet(r.Request)
 		conn.send(replyWith(wire.ErrCrash))
-	case r.fault.hang:
-		// It is never answered.
+	case r.fault.hang: // it is never answered
+		conn.run.isHalted = isQuiet(r.Request)
 	case isCancel:
 		conn.cancelWaitAfter(time.Duration(cancel.After))
 	case conn.waiting != nil:
@@ -118,6 +122,10 @@ func (conn *connection) serveClient(r request) {
 	conn.thread = conn.client.threadOf(r.Thread)
 	conn.resumeTest()
 	conn.began = conn.model.now
+	if conn.run.refusal != nil {
+		conn.answerRefusal()
+		return
+	}
 	reply := conn.handle(&conn.current)
 	if conn.client.backlog.due != nil {
 		reply = conn.holdBack(reply)
@@ -146,6 +154,9 @@ func (conn *connection) answer(reply Reply) {
 		reply.Transfer = refusedTransfer(conn.current.Request)
 	}
 	conn.addSpan(reply.Err)
+	if !conn.countInRun(&reply) {
+		return
+	}
 	if conn.client.isOrdered() {
 		conn.offerReply(reply)
 		return

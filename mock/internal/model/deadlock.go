@@ -45,10 +45,10 @@ func (c *client) unblock(w *wait) {
 	}
 }
 
-// breakDeadlock fails the communicators of each cycle that can be reached from the operation. One wait may close several.
-func (m *Model) breakDeadlock(from *operation) {
+// breakDeadlock fails the communicators of each cycle that can be reached from the operations. One wait may close several.
+func (m *Model) breakDeadlock(from ...*operation) {
 	for m.inversions > 0 {
-		cycle := m.findCycle(from)
+		cycle := m.findCycle(from...)
 		if cycle == nil {
 			return
 		}
@@ -89,26 +89,36 @@ func (h hop) String() string {
 type cycleSearch struct {
 	id   int
 	path []hop
-	// entered holds, for each operation and match that is being explored, the length of the path on entry.
-	entered map[any]int
+	// size counts the operations that it has gone through.
+	size int
 }
 
-func (m *Model) findCycle(from *operation) []hop {
+// searchMark is what the last search that came to an operation or a match has left there.
+type searchMark struct {
+	id int
+	// isOpen is set while that is being explored, and depth is the length of the path on entry.
+	isOpen bool
+	depth  int
+}
+
+func (m *Model) findCycle(from ...*operation) []hop {
 	m.searches++
-	search := cycleSearch{id: m.searches, entered: map[any]int{}}
-	return search.visitOperation(from)
+	search := cycleSearch{id: m.searches}
+	cycle := search.visitOperations(from)
+	m.putOff.lastSize = search.size
+	return cycle
 }
 
 func (s *cycleSearch) visitOperation(op *operation) []hop {
 	if op.isDone() {
 		return nil
 	}
-	if op.search == s.id {
-		return s.cycleThrough(op)
+	if op.search.id == s.id {
+		return s.cycleThrough(op.search)
 	}
-	op.search = s.id
-	s.entered[op] = len(s.path)
-	defer delete(s.entered, op)
+	s.size++
+	op.search = searchMark{id: s.id, isOpen: true, depth: len(s.path)}
+	defer func() { op.search.isOpen = false }()
 	if cycle := s.visitOperations(op.before); cycle != nil {
 		return cycle
 	}
@@ -134,12 +144,11 @@ func (s *cycleSearch) visitOperations(operations []*operation) []hop {
 
 func (s *cycleSearch) visitMatchOf(waiter *call) []hop {
 	m := waiter.match
-	if m.search == s.id {
-		return s.cycleThrough(m)
+	if m.search.id == s.id {
+		return s.cycleThrough(m.search)
 	}
-	m.search = s.id
-	s.entered[m] = len(s.path)
-	defer delete(s.entered, m)
+	m.search = searchMark{id: s.id, isOpen: true, depth: len(s.path)}
+	defer func() { m.search.isOpen = false }()
 	for slot, c := range m.calls {
 		needed := m.memberAt(slot)
 		if m.hasLost(needed) {
@@ -161,9 +170,9 @@ func (s *cycleSearch) visitMatchOf(waiter *call) []hop {
 }
 
 // cycleThrough is for a node that has been seen before. That closes a cycle only if it is still being explored.
-func (s *cycleSearch) cycleThrough(node any) []hop {
-	if start, isOnPath := s.entered[node]; isOnPath {
-		return s.path[start:]
+func (s *cycleSearch) cycleThrough(mark searchMark) []hop {
+	if mark.isOpen {
+		return s.path[mark.depth:]
 	}
 	return nil
 }

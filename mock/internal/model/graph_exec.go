@@ -18,6 +18,7 @@ type executable struct {
 	plan *plan
 	// lastLaunch is the end of its latest launch, after which the next one runs.
 	lastLaunch recording
+	launches   int
 }
 
 func (e *executable) resource() trace.Resource {

@@ -37,6 +37,8 @@ func (conn *connection) launchGraph(request wire.LaunchGraph, site string) Reply
 	if e.lastLaunch.point.stream != s {
 		s.waitFor(e.lastLaunch)
 	}
+	e.launches++
+	conn.client.captures.replay = e.launches
 	err = conn.runPlan(e.plan, s, site)
 	e.lastLaunch = s.record()
 	if err != nil {

@@ -27,7 +27,7 @@ func (c *client) inject(r *request) {
 		return
 	}
 	if enqueue, ok := r.Request.(wire.Enqueue); ok && !slices.ContainsFunc(enqueue.Calls, c.isForCapture) {
-		r.Request, r.fault = c.injectInto(enqueue)
+		r.Request, r.fault = c.injectInto(issuing{Enqueue: enqueue, thread: int(r.Thread)})
 	}
 }
 
@@ -41,7 +41,7 @@ func (c *client) enqueueUnderFault(group wire.Enqueue) error {
 	if c.model.config.Fault == nil {
 		return c.enqueue(group, nil)
 	}
-	struck, fault := c.injectInto(group)
+	struck, fault := c.injectInto(issuing{Enqueue: group, replay: c.captures.replay})
 	switch {
 	case fault.crash:
 		return wire.ErrCrash
@@ -53,7 +53,8 @@ func (c *client) enqueueUnderFault(group wire.Enqueue) error {
 }
 
 // injectInto returns the group as the fault leaves it, and what else the fault does.
-func (c *client) injectInto(enqueue wire.Enqueue) (wire.Enqueue, injection) {
+func (c *client) injectInto(issued issuing) (wire.Enqueue, injection) {
+	enqueue := issued.Enqueue
 	var fault injection
 	group := make([]ccl.Call, len(enqueue.Calls))
 	for i, requested := range enqueue.Calls {
@@ -62,7 +63,7 @@ func (c *client) injectInto(enqueue wire.Enqueue) (wire.Enqueue, injection) {
 	enqueue.Calls = slices.Clone(enqueue.Calls)
 	fault.effects = make([]faults.Effect, len(group))
 	for i := range group {
-		struck, effect := c.strike(group, i)
+		struck, effect := c.strike(issued, group, i)
 		enqueue.Calls[i] = enqueue.Calls[i].With(struck)
 		fault.effects[i] = effect
 		fault.delay = max(fault.delay, effect.Delay)
@@ -76,7 +77,7 @@ func (c *client) injectInto(enqueue wire.Enqueue) (wire.Enqueue, injection) {
 }
 
 // strike returns one call of a group as the fault leaves it, and what else the fault does to it.
-func (c *client) strike(group []ccl.Call, position int) (ccl.Call, faults.Effect) {
+func (c *client) strike(how issuing, group []ccl.Call, position int) (ccl.Call, faults.Effect) {
 	target := group[position]
 	m, ok := c.objects[target.Comm.Handle].(*member)
 	if !ok || !m.isReady() || m.failure() != nil || m.device.injector == nil {
@@ -86,7 +87,7 @@ func (c *client) strike(group []ccl.Call, position int) (ccl.Call, faults.Effect
 	if target.Validate() != nil {
 		return target, faults.Effect{}
 	}
-	issued := faults.Call{Call: &target, Group: group, Position: position}
+	issued := faults.Call{Call: &target, Group: group, Position: position, Way: m.wayOf(how, position, &target)}
 	for _, other := range m.comm.members {
 		issued.Members = append(issued.Members, other.label)
 	}

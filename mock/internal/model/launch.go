@@ -24,6 +24,7 @@ type memberExtras struct {
 	signals map[channel]*signal
 	// graphUsage is known only for a member that an init has made.
 	graphUsage wire.GraphUsage
+	origin     origin
 	// attended counts its meetings by topic, and meetings holds those that may not be over.
 	attended map[string]int
 	meetings []*operation
@@ -59,7 +60,7 @@ func (m *Model) issue(calls []*call) {
 		op.checkOrderOfComms()
 		m.submit(op)
 		if mayCloseCycle {
-			m.breakDeadlock(op)
+			m.searchSoon(op)
 		}
 	}
 }

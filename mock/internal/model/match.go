@@ -59,8 +59,8 @@ type match struct {
 	mismatched bool
 	// inverted is set if one of its calls is queued behind a newer match.
 	inverted bool
-	// search is the last search for a deadlock that has been here.
-	search int
+	// search is that of the last search for a deadlock that has been here.
+	search searchMark
 }
 
 // String is as in `call 3 on group "world"`.

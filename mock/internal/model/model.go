@@ -74,6 +74,7 @@ type Model struct {
 	inversions int
 	// searches counts the searches for a deadlock, and so gives each a number with which to mark what it has seen.
 	searches int
+	putOff   searchesPutOff
 
 	// skippedKernels counts the launches that [Config.SkipKernels] has let through.
 	skippedKernels int

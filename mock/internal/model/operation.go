@@ -26,8 +26,8 @@ type operation struct {
 
 	// newest is the highest serial of a match that it waits for, and newestBefore that of one that it is queued behind.
 	newest, newestBefore uint64
-	// search is the last search for a deadlock that has been here.
-	search int
+	// search is that of the last search for a deadlock that has been here.
+	search searchMark
 }
 
 func newOperation() *operation { return &operation{pending: 1} }

@@ -24,6 +24,9 @@ func (c *client) split(request wire.Split, site string) (uint64, error) {
 	child := parent.device.newMember(op, site)
 	child.color = request.Color
 	child.key = request.Key
+	if request.Shares {
+		child.extras.origin.sharesWith = parent
+	}
 	parent.callOnHost(op, &call{hostCall: "split", site: site, child: child})
 	return child.handle, nil
 }

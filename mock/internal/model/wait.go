@@ -26,6 +26,9 @@ type wait struct {
 
 // await answers the current request when the operation, which may be nil, is done. A handler returns what it does.
 func (conn *connection) await(op *operation, mode wire.Mode, pending wait) Reply {
+	if !op.isDone() {
+		conn.model.searchNow()
+	}
 	if op.isDone() {
 		return pending.finish()
 	}

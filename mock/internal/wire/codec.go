@@ -679,6 +679,7 @@ func (Enqueue) op() op { return opEnqueue }
 func (v Enqueue) appendFields(frame []byte) []byte {
 	frame = appendBool(frame, v.MayBlock)
 	frame = appendBool(frame, v.DeferReply)
+	frame = appendBool(frame, v.IsQuiet)
 	frame = appendBool(frame, v.InProgress)
 	frame = appendWord(frame, len(v.Calls))
 	for i := range v.Calls {
@@ -695,6 +696,7 @@ func (v Enqueue) appendFields(frame []byte) []byte {
 func readEnqueue(r *fieldReader) (v Enqueue) {
 	v.MayBlock = r.bool("Enqueue.MayBlock")
 	v.DeferReply = r.bool("Enqueue.DeferReply")
+	v.IsQuiet = r.bool("Enqueue.IsQuiet")
 	v.InProgress = r.bool("Enqueue.InProgress")
 	v.Calls = readSlice(r, "Enqueue.Calls", 256, readCall)
 	v.After = readSlice(r, "Enqueue.After", 8, readEarlierStream)
@@ -905,6 +907,7 @@ func (v Split) appendFields(frame []byte) []byte {
 	frame = appendWord(frame, v.Comm)
 	frame = appendWord(frame, v.Color)
 	frame = appendWord(frame, v.Key)
+	frame = appendBool(frame, v.Shares)
 	return frame
 }
 
@@ -912,6 +915,7 @@ func readSplit(r *fieldReader) (v Split) {
 	v.Comm = readWord[uint64](r, "Split.Comm")
 	v.Color = readWord[int](r, "Split.Color")
 	v.Key = readWord[int](r, "Split.Key")
+	v.Shares = r.bool("Split.Shares")
 	return v
 }
 
@@ -3026,6 +3030,7 @@ func (v Result) appendFields(frame []byte) []byte {
 	frame = v.Update.appendFields(frame)
 	frame = v.HostCall.appendFields(frame)
 	frame = appendBool(frame, v.WakesHost)
+	frame = appendBool(frame, v.MayGoQuiet)
 	frame = appendWord(frame, v.Number)
 	return frame
 }
@@ -3042,6 +3047,7 @@ func readResult(r *fieldReader) (v Result) {
 	v.Update = readUpdateInfo(r)
 	v.HostCall = readHostCall(r)
 	v.WakesHost = r.bool("Result.WakesHost")
+	v.MayGoQuiet = r.bool("Result.MayGoQuiet")
 	v.Number = readWord[int64](r, "Result.Number")
 	return v
 }

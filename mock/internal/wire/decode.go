@@ -19,9 +19,12 @@ type Decoder struct {
 	fields fieldReader
 }
 
+// readAhead is enough for one read to take the quiet calls that a client writes together.
+const readAhead = 16 << 10
+
 // NewDecoder returns a decoder of the frames that come from source.
 func NewDecoder(source io.Reader) *Decoder {
-	return &Decoder{source: bufio.NewReader(source)}
+	return &Decoder{source: bufio.NewReaderSize(source, readAhead)}
 }
 
 // Read reads the raw bytes that follow a frame.

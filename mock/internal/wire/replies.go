@@ -24,6 +24,8 @@ type Result struct {
 	// WakesHost says that a host call is to come, for which the client's host thread must ask.
 	// It is set for [EnqueueHostCall], and for the requests about graphs.
 	WakesHost bool
+	// MayGoQuiet is set for an [Enqueue] after which the client may use [Enqueue.IsQuiet].
+	MayGoQuiet bool
 	// Number is any other answer that is one integer.
 	Number int64
 }

@@ -87,6 +87,9 @@ type Enqueue struct {
 	MayBlock bool
 	// DeferReply lets the hub keep the reply back and send it before the next one. The client does not wait for it.
 	DeferReply bool
+	// IsQuiet asks for no reply. It is allowed from a reply with [Result.MayGoQuiet] until any other request. If the calls are
+	// refused, later quiet ones are dropped, and the next request that has a reply is answered with that error and not served.
+	IsQuiet bool
 	// InProgress says that the program must take the calls as not yet on their streams, until an [AwaitLaunch].
 	InProgress bool
 	Calls      []Call

@@ -52,6 +52,8 @@ type Split struct {
 	Comm  uint64
 	Color int
 	Key   int
+	// Shares says that the child uses the parent's resources. That matters only to an injected fault.
+	Shares bool
 }
 
 // Shrink starts to make a communicator of all the parent's ranks but some, which take no part. It is answered as [Split] is.

@@ -124,7 +124,7 @@ static bool receive_all(int connection, void *data, size_t size, struct reply *r
     return true;
 }
 
-static bool send_request(int connection, const struct envelope *envelope) {
+bool connection_send(int connection, const struct envelope *envelope) {
     char small[SMALL_FRAME];
     struct frame frame = {.bytes = small, .room = sizeof small};
     put_request(&frame, envelope->request, envelope->thread, envelope->site);
@@ -157,7 +157,7 @@ bool connection_exchange(int connection, const struct envelope *envelope, struct
     const struct payload *payload = &envelope->payload;
     *reply = (struct reply){.fd = -1};
     *message = NULL;
-    if (!send_request(connection, envelope)) return false;
+    if (!connection_send(connection, envelope)) return false;
     if (payload->outgoing != NULL && !send_all(connection, payload->outgoing, payload->size)) return false;
     if (!receive_reply(connection, reply, message)) return false;
     if (payload->incoming == NULL || reply->status != STATUS_OK) return true;

@@ -40,6 +40,9 @@ HIDDEN int connection_open(int *refusal);
 /* Lets the hub be silent for any time towards this thread. */
 HIDDEN void connection_be_patient(void);
 
+/* Sends a request that gets no reply. Returns false as connection_exchange does. */
+HIDDEN bool connection_send(int connection, const struct envelope *envelope);
+
 /* Sends a request and waits for its reply. If the reply has a message, *message is set to a copy that the caller frees.
  * Returns false if the hub is gone, is silent for too long or sends no valid reply. The connection is then of no more use. */
 HIDDEN bool connection_exchange(int connection, const struct envelope *envelope, struct reply *reply, char **message);

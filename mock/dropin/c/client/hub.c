@@ -22,10 +22,12 @@ struct pooled {
     bool busy;
 };
 
-/* The mutex guards the pool and the token. */
+/* The mutex guards the pool, the quiet connection and the token. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct pooled pool[MAX_CONNECTIONS];
 static int pool_size;
+/* The connection on which calls may be quiet, or NULL. The next request of any thread goes behind them, on the same one. */
+static struct pooled *quiet;
 /* Each is 0 until it is first needed. */
 static int64_t token;
 static __thread int64_t thread_id;
@@ -38,6 +40,7 @@ static void unlock(void) { pthread_mutex_unlock(&mutex); }
 static void reset_in_child(void) {
     for (int i = 0; i < pool_size; i++) close(pool[i].connection);
     pool_size = 0;
+    quiet = NULL;
     token = 0;
     thread_id = 0;
     before_next_request = NULL;
@@ -112,15 +115,17 @@ static struct pooled *idle_connection(void) {
 
 static struct pooled *borrow(void) {
     lock();
-    struct pooled *borrowed = idle_connection();
+    struct pooled *borrowed = quiet != NULL ? quiet : idle_connection();
+    quiet = NULL;
     if (borrowed != NULL) borrowed->busy = true;
     unlock();
     return borrowed;
 }
 
-static void give_back(struct pooled *borrowed) {
+static void give_back(struct pooled *borrowed, bool may_go_quiet) {
     lock();
     borrowed->busy = false;
+    if (may_go_quiet) quiet = borrowed;
     unlock();
 }
 
@@ -143,18 +148,19 @@ static void tell(struct request request) {
     char *message;
     bool is_answered = connection_exchange(borrowed->connection, &envelope, &reply, &message);
     free(message);
-    if (is_answered) give_back(borrowed);
+    if (is_answered) give_back(borrowed, false);
 }
 
 __attribute__((destructor)) static void tell_of_exit(void) { brief_of_exit(tell); }
 
 bool acmock_has_hub(void) {
-    struct pooled *borrowed = borrow();
-    if (borrowed == NULL) {
+    lock();
+    bool is_connected = idle_connection() != NULL;
+    unlock();
+    if (!is_connected) {
         no_hub();
         return false;
     }
-    give_back(borrowed);
     brief_of_query(tell);
     return true;
 }
@@ -178,7 +184,7 @@ static struct reply ask(struct request request, site where, struct payload paylo
         *message = NULL;
         return no_hub(); /* the connection is out of step, so it stays busy for ever */
     }
-    give_back(borrowed);
+    give_back(borrowed, reply.result.may_go_quiet);
     if (reply.status == STATUS_CRASH) raise(SIGKILL);
     return reply;
 }
@@ -194,6 +200,16 @@ struct reply acmock_ask_with(struct request request, site where, struct payload 
 }
 
 struct reply acmock_ask(struct request request, site where) { return acmock_ask_with(request, where, (struct payload){.size = 0}); }
+
+enum status acmock_enqueue(struct enqueue_request request) {
+    lock();
+    request.is_quiet = quiet != NULL && !request.in_progress && before_next_request == NULL;
+    struct envelope envelope = {.request = enqueue_request(&request), .thread = this_thread()};
+    bool is_sent = request.is_quiet && connection_send(quiet->connection, &envelope);
+    unlock();
+    if (!request.is_quiet) return acmock_ask(envelope.request, NULL).status;
+    return is_sent ? STATUS_OK : no_hub().status;
+}
 
 /* glibc has this from 2.32. */
 extern char __libc_single_threaded __attribute__((weak));

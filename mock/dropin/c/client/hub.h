@@ -21,6 +21,10 @@ HIDDEN struct reply acmock_ask_with(struct request request, site where, struct p
 /* The same, but it gives the reply's whole message, or NULL, and leaves the last error alone. The caller frees the text. */
 HIDDEN struct reply ask_for_text(struct request request, char **text);
 
+/* Issues a group of calls. In a long run of those the hub may let a rank of the harness send them with no reply: the status is
+ * then STATUS_OK, and a later request gets any failure. */
+enum status acmock_enqueue(struct enqueue_request request);
+
 /* Has this thread call the function once, just before its next request. The function may make requests itself. NULL cancels it. */
 void acmock_before_next_request(void (*announce)(void));
 

@@ -93,7 +93,7 @@ static enum status start_forming(struct ncclComm *comm) {
 }
 
 static enum status start_splitting(struct ncclComm *comm) {
-    struct split_request split = {.comm = comm->handle, .color = comm->split.color, .key = comm->split.key};
+    struct split_request split = {.comm = comm->handle, .color = comm->split.color, .key = comm->split.key, .shares = comm->settings.shares_in_split};
     struct shrink_request *shrink = &comm->split.shrink;
     struct reply reply = acmock_ask(shrink->excluded != NULL ? shrink_request(shrink) : split_request(&split), comm->split.where);
     free((void *)shrink->excluded);

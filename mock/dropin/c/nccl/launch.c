@@ -45,7 +45,7 @@ static ncclResult_t submit_group(const struct group *group, bool blocking) {
     result = record_launch_events(group);
     if (result != ncclSuccess) return result;
     struct enqueue_request enqueue = {.may_block = blocking, .in_progress = !blocking, .calls = group->calls, .calls_length = group->call_count};
-    return nccl_result(acmock_ask(enqueue_request(&enqueue), NULL).status);
+    return nccl_result(acmock_enqueue(enqueue));
 }
 
 /* Waits for the other ranks to register the group's windows. After a failure, it leaves the program none. */
