@@ -47,6 +47,13 @@ func connect(r *Rank, name string) ccl.Comm {
 	return comm
 }
 
+// spareComm returns a second communicator of all ranks, which the specs share since forming one takes seconds on GPUs.
+func spareComm(r *Rank) ccl.Comm {
+	comm, err := r.KeptComm("spare", r.ID(), r.Size())
+	ExpectWithOffset(1, err).NotTo(HaveOccurred())
+	return comm
+}
+
 // newStream returns a stream that is destroyed when the body ends.
 func newStream(r *Rank) ccl.Stream {
 	stream, err := r.Device().NewStream()

@@ -75,11 +75,8 @@ func processGroupSpecs(w *World) {
 
 	It("groups of the same ranks can be in use at once", w.OnRanks(func(r *Rank) {
 		registry := newRegistry(r)
-		links := []group.Link{worldLink(r)}
-		for range 2 {
-			twin := groupOf(registry, registry.World().Ranks(), group.ForceNew())
-			links = append(links, linkOf(r, twin))
-		}
+		twin := groupOf(registry, registry.World().Ranks(), group.ForceNew())
+		links := []group.Link{worldLink(r), spareLink(r), linkOf(r, twin)}
 		var operands []*tensor.Tensor
 		for i := range links {
 			operands = append(operands, ownTensor(r, ccl.Int32, 3+i))
@@ -96,8 +93,11 @@ func processGroupSpecs(w *World) {
 	}, instantiates, needsSums, MinRanks(2)))
 
 	It("a split gives the same communicator as a fresh init", w.OnRanks(func(r *Rank) {
-		colorOf := func(rank int) int { return []int{0, 0, 1}[rank%3] }
+		colorOf := func(rank int) int { return []int{0, 0, ccl.NoColor}[rank%3] }
 		split, members := splitBackward(r, colorOf)
+		if colorOf(r.ID()) == ccl.NoColor {
+			return
+		}
 		expectGroup(r, groupOf(newRegistry(r), members))
 		expectMembers(r, "the communicator from the split", split, members)
 		Expect(r.Device().Destroy(r.Context(), split)).To(Succeed())
@@ -163,6 +163,11 @@ func linkOf(r *Rank, g *group.Process) group.Link {
 // worldLink returns the rank's own communicator and stream, in the form that package group takes.
 func worldLink(r *Rank) group.Link {
 	return group.Link{Device: r.Device(), Comm: r.Comm(), Stream: r.Stream()}
+}
+
+// spareLink returns the [spareComm], with a stream of the body's own.
+func spareLink(r *Rank) group.Link {
+	return group.Link{Device: r.Device(), Comm: spareComm(r), Stream: newStream(r)}
 }
 
 // expectGroup checks that the group's communicator joins exactly its ranks, in their order.

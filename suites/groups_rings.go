@@ -34,7 +34,7 @@ func ringSpecs(w *World, times timing.Suites) {
 	}, needsSums))
 
 	It("parameters are broadcast over the rings in turn, and sharded ones are left alone", w.OnRanks(func(r *Rank) {
-		started := startRings(r, group.RingConfig{Rings: 1})
+		started := group.Rings{spareLink(r)}
 		log := r.Trace()
 		var parameters []group.Parameter
 		for i := range 7 {

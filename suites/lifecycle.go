@@ -25,12 +25,11 @@ func communicatorSpecs(w *World, times timing.Suites) {
 
 	It("destroy ends one communicator and leaves the others working", w.OnRanks(func(r *Rank) {
 		first := connect(r, "first")
-		second := connect(r, "second")
-		expectWorking(r, "the first of two new communicators", first)
+		spare := spareComm(r)
+		expectWorking(r, "a new communicator", first)
 		Expect(r.Device().Destroy(r.Context(), first)).To(Succeed())
-		expectWorking(r, "the second communicator, after the first was destroyed", second)
-		Expect(r.Device().Destroy(r.Context(), second)).To(Succeed())
-		expectWorking(r, "the world, after two other communicators were destroyed", r.Comm())
+		expectWorking(r, "another communicator, after the first was destroyed", spare)
+		expectWorking(r, "the world, after another communicator was destroyed", r.Comm())
 	}, needsSums))
 
 	It("finalize flushes a communicator's calls before it is destroyed", w.OnRanks(func(r *Rank) {

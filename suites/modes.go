@@ -11,6 +11,7 @@ import (
 )
 
 // modeSpecs call the library in the ways that frameworks do. docs/modes.md lists them.
+// Ginkgo orders specs by their lines, so each list of them is a helper, and takes its place from here: the simpler ones come first.
 func modeSpecs(w *World, given *settings.Settings) {
 	m := modes{world: w, given: given}
 	m.graphSpecs()

@@ -3,12 +3,15 @@ package suites
 import (
 	"slices"
 
+	. "github.com/onsi/ginkgo/v2"
+
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
 )
 
 func (m modes) communicatorSpecs() {
+	GinkgoHelper()
 	m.declare(modeSpec{
 		name:     "a blocking communicator",
 		text:     "a communicator may block, and then use the thread's default stream",
@@ -62,19 +65,22 @@ func blockingCalls(c modeCalls) []verify.Program {
 	return programs
 }
 
-// sharedSplits makes a parent and two children. A library sets up much only on first use, so the order of those matters:
-// one child, which has fewer CTAs, makes each call before the parent does, and the other after. They then outlive it.
+// sharedSplits makes a parent and splits it twice. A library sets up much only on first use, so the order of those matters:
+// one child, which has fewer CTAs, makes each call before the parent does, and the others after. They then outlive it.
 func sharedSplits(c modeCalls) []verify.Program {
-	const earlyChild, lateChild = verify.OnChild | verify.FewCTAs, verify.OnChild
-	matrix := c.matrix()
-	inTurn := func(first, second verify.Mode) []verify.Program {
-		return mapped(matrix, func(step verify.Step) verify.Program { return slices.Concat(synced(in(first, step)), in(second, step)) })
-	}
-	programs := inTurn(earlyChild, verify.OnParent)
+	const earlyChild = verify.OnChild | verify.FewCTAs
+	programs := mapped(c.matrix(), func(step verify.Step) verify.Program {
+		return slices.Concat(synced(in(earlyChild, step)), in(verify.OnParent, step))
+	})
+	var orphaned []verify.Program
 	for _, step := range c.ofEachKind(large / 4) {
 		parent := in(verify.OnParent, step)
-		child := in(lateChild, c.Vary(step, large/4))
-		programs = append(programs, slices.Concat(parent, child), slices.Concat(child, parent), grouped(slices.Concat(parent, child)...))
+		lateChild := in(verify.OnChild, c.Vary(step, large/4))
+		if c.ranks() >= 4 {
+			lateChild[0].Comm = verify.Halves
+		}
+		programs = append(programs, slices.Concat(parent, lateChild), slices.Concat(lateChild, parent), grouped(slices.Concat(parent, lateChild)...))
+		orphaned = append(orphaned, slices.Concat(in(verify.Orphaned, lateChild...), in(verify.Orphaned|earlyChild, step)))
 	}
-	return append(programs, eachIn(lateChild|verify.Orphaned, c.ofEachKind(large/4))...)
+	return append(programs, orphaned...)
 }

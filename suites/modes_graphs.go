@@ -3,11 +3,14 @@ package suites
 import (
 	"slices"
 
+	. "github.com/onsi/ginkgo/v2"
+
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
 )
 
 func (m modes) graphSpecs() {
+	GinkgoHelper()
 	m.declare(modeSpec{
 		name:     "graph",
 		text:     "a graph is captured once, and replayed on new data",

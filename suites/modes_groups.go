@@ -3,12 +3,15 @@ package suites
 import (
 	"slices"
 
+	. "github.com/onsi/ginkgo/v2"
+
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
 )
 
 func (m modes) groupSpecs() {
+	GinkgoHelper()
 	m.declare(modeSpec{
 		name:     "a group of transfers",
 		text:     "a group's transfers may be empty, uneven, or several to one peer",

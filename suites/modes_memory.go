@@ -3,11 +3,14 @@ package suites
 import (
 	"slices"
 
+	. "github.com/onsi/ginkgo/v2"
+
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
 )
 
 func (m modes) memorySpecs() {
+	GinkgoHelper()
 	m.declare(modeSpec{
 		name:     "the library's memory",
 		text:     "buffers may come from the library's allocator",

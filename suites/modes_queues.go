@@ -27,6 +27,7 @@ const (
 )
 
 func (m modes) queueSpecs() {
+	GinkgoHelper()
 	m.declare(modeSpec{
 		name:     "a deep queue",
 		text:     "over a thousand calls may be queued with no sync",

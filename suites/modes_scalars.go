@@ -1,11 +1,14 @@
 package suites
 
 import (
+	. "github.com/onsi/ginkgo/v2"
+
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
 )
 
 func (m modes) scalarSpecs() {
+	GinkgoHelper()
 	m.declare(modeSpec{
 		name:     "PreMulSum with a host scalar",
 		text:     "a PreMulSum scales each dtype by a scalar from the host",

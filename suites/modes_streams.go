@@ -3,10 +3,13 @@ package suites
 import (
 	"slices"
 
+	. "github.com/onsi/ginkgo/v2"
+
 	"github.com/allcheck/allcheck/harness/verify"
 )
 
 func (m modes) streamSpecs() {
+	GinkgoHelper()
 	m.declare(modeSpec{
 		name:  "the default stream",
 		text:  "calls may use the default stream, and change to and from it",

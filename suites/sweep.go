@@ -108,26 +108,24 @@ func (s *sweeper) run(programs ...verify.Program) {
 
 // runPlain makes each of the calls by itself, with no mode. It ends the body as run does.
 func (s *sweeper) runPlain(calls verify.Program) {
+	s.rank.By(judge.BeforeMode(s.mode))
 	outcome, err := s.runner.Sweep(calls.Plain()...)
 	if err != nil {
-		s.rank.Fail(judge.PlainCallFailed(err, s.mode).Error())
-	}
-	if outcome.Wrong != nil {
-		outcome.Wrong = judge.PlainCallFailed(outcome.Wrong, s.mode)
+		s.rank.Fail(err.Error())
 	}
 	outcome.Checked = 0 // the spec is about the mode
 	s.record(outcome)
-	s.rank.By(judge.EnteringMode(s.mode))
+	s.rank.By(judge.InMode(s.mode))
 }
 
 // conclude takes the result of a sweep of the spec's own programs.
 func (s *sweeper) conclude(outcome verify.Outcome, err error) {
 	if err != nil {
-		s.rank.Fail(judge.FailedInMode(err, s.mode, false).Error())
+		s.rank.Fail(err.Error())
 	}
-	if outcome.Wrong != nil {
-		isPlain := len(outcome.Smallest) == 1 && outcome.Smallest[0].Mode == 0
-		outcome.Wrong = judge.FailedInMode(outcome.Wrong, s.mode, isPlain)
+	hasShrunkToPlain := len(outcome.Smallest) == 1 && outcome.Smallest[0].Mode == 0
+	if s.mode != "" && hasShrunkToPlain {
+		s.rank.By(judge.BeyondMode(s.mode))
 	}
 	s.record(outcome)
 }

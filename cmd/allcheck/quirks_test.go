@@ -213,7 +213,7 @@ func TestTheDefaultRunPassesWithAtMost100Communicators(t *testing.T) {
 	var sample []string
 	if !testenv.Thorough() {
 		gpus = "2"
-		sample = []string{"--calls", onEveryCommunicator, "--label-filter", "!area:sequences && !area:bandwidth"}
+		sample = []string{"--calls", onEveryCommunicator, "--label-filter", "!area:sequences && !area:modes && !area:bandwidth"}
 	}
 	result := onMock(t, "--mock-devices "+gpus, "QUIRK_CENSUS="+census, "run"+withQuirks(t), sample...)
 	g.Expect(result).To(ends(0, `nccl: \d\d+ passed, 0 failed`, `no real GPU was tested`))

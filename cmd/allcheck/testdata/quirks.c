@@ -80,7 +80,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int size, ncclUniqueId id,
     return NEXT(ncclCommInitRankConfig)(comm, size, id, rank, config);
 }
 
-/* A split's children are known only later, so each is counted when its rank 0 is first asked for its rank. */
+/* The children of a split or a shrink are known only later, so each is counted when its rank 0 is first asked for its rank. */
 static bool is_splitting;
 static ncclComm_t led[MAX_COMMS];
 static int led_count;
@@ -88,6 +88,11 @@ static int led_count;
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *child, ncclConfig_t *config) {
     is_splitting = color >= 0;
     return NEXT(ncclCommSplit)(comm, color, key, child, config);
+}
+
+ncclResult_t ncclCommShrink NCCL_SHRINK {
+    is_splitting = true;
+    return NEXT(ncclCommShrink)(comm, excluded, count, child, config, flags);
 }
 
 ncclResult_t ncclCommUserRank(const ncclComm_t comm, int *rank) {
