@@ -35,12 +35,15 @@ type tourRank struct {
 	send, recv ccl.Buffer
 }
 
+// catch, when it is deferred, turns the panic of a failed step into an error.
+func catch(err *error) {
+	if failure := recover(); failure != nil {
+		*err = failure.(error)
+	}
+}
+
 func tour(ctx context.Context, backend ccl.Backend, store ccl.Store, rank, size int) (err error) {
-	defer func() {
-		if failure := recover(); failure != nil {
-			err = failure.(error)
-		}
-	}()
+	defer catch(&err)
 	r := tourRank{Device: must(backend.Open(ctx, seat(rank, size, nil))), ctx: ctx}
 	r.comm = must(ccl.Join(ctx, r.Device, store, "tour", rank, size))
 	r.stream = must(r.NewStream())
@@ -59,6 +62,7 @@ func tour(ctx context.Context, backend ccl.Backend, store ccl.Store, rank, size 
 	check(events.Destroy(end))
 	check(r.Extras().AsyncError(r.comm))
 
+	r.callInEveryMode(store)
 	if r.Info().Capabilities.Has(ccl.Split) {
 		must(r.Split(ctx, r.comm, ccl.NoColor, 0))
 		check(r.Abort(must(r.Split(ctx, r.comm, 0, 0))))

@@ -60,7 +60,7 @@ func (m modes) inMode(spec modeSpec, choose func(*sweeper)) func(*Rank) {
 	return func(r *Rank) {
 		for _, need := range spec.needs.Needs() {
 			if !r.Supports(need) {
-				r.Declined(r.Device().Info().Library + " has no " + need.String())
+				r.Declined("the library has no " + need.String())
 			}
 		}
 		sweep(r)

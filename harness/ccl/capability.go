@@ -45,7 +45,7 @@ const (
 	// GraphCapture means that [Extras.Graphs] is set.
 	GraphCapture Feature = "graphs"
 	// LibraryMemory means that [Device.Alloc] accepts [InLibrary].
-	LibraryMemory Feature = "memory from the library's allocator"
+	LibraryMemory Feature = "allocator of its own"
 	// ManagedMemory means that [Device.Alloc] accepts [Managed], and that any call may use such memory, or that of the [Host].
 	ManagedMemory Feature = "managed memory"
 	// RegisteredBuffers and SymmetricWindows each mean that [Extras.Registrations] is set, and has that kind.
@@ -54,12 +54,12 @@ const (
 	// PreMulSum means that [Extras.PreMuls] is set, for every dtype that the device can sum.
 	PreMulSum Feature = "PreMulSum"
 	// ThreadsAndDefaultStreams means that [Extras.Threads] is set.
-	ThreadsAndDefaultStreams Feature = "default streams and other threads"
+	ThreadsAndDefaultStreams Feature = "default streams"
 	// CommConfigs and Shrink each mean that [Extras.Comms] is set, and has those methods.
 	CommConfigs Feature = "configs of communicators"
 	Shrink      Feature = "shrink"
 	// SeveralRanksInProcess means that [Extras.LocalRanks] is set.
-	SeveralRanksInProcess Feature = "several ranks in one process"
+	SeveralRanksInProcess Feature = "second rank in a process"
 )
 
 // The guarantees. Breaking one fails a device that declares it, and is reported as a finding on any other.
