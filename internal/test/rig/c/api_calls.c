@@ -16,12 +16,18 @@ struct issued_call {
     cudaStream_t stream;
 };
 
+struct deferred_action {
+    ncclResult_t (*run)(void *);
+    void *argument;
+    struct deferred_action *next;
+};
+
 /* The drop-in gets a group's calls only once the real library has launched them, since that may still refuse them all. */
 static __thread struct {
     int depth;
     struct issued_call *calls;
     size_t count, capacity;
-    struct pair *splits;
+    struct deferred_action *actions;
 } group;
 
 /* Makes the call on one of the two libraries, with that library's communicator. */
@@ -45,6 +51,12 @@ static ncclResult_t call_on(const struct library *library, ncclComm_t comm, cons
     }
 }
 
+static ncclResult_t call_on_real(struct issued_call call) {
+    call.send = real_address(call.send);
+    call.recv = real_address(call.recv);
+    return from_real(call_on(&real, call.pair->real, &call));
+}
+
 static void keep_for_group_end(const struct issued_call *call) {
     if (group.count == group.capacity) {
         group.capacity = 2 * group.capacity + 16;
@@ -59,22 +71,33 @@ static void keep_for_group_end(const struct issued_call *call) {
 static ncclResult_t issue(struct issued_call call, ncclComm_t comm, cudaStream_t stream) {
     call.pair = pair_of(comm);
     call.stream = stream;
-    ncclResult_t result = from_real(call_on(&real, call.pair->real, &call));
+    ncclResult_t result = call_on_real(call);
     if (is_failure(result) || options.host_only) return result;
+    call.op = dropin_op(call.pair, call.op);
     if (group.depth == 0) return combine(result, call_on(&dropin, call.pair->dropin, &call));
     keep_for_group_end(&call);
     return result;
 }
 
-void poll_split_after_group(struct pair *parent) {
-    if (group.depth == 0) {
-        poll_split(parent);
-        return;
+ncclResult_t after_group(ncclResult_t (*action)(void *), void *argument) {
+    if (group.depth == 0) return action(argument);
+    struct deferred_action *deferred = allocate(sizeof *deferred);
+    *deferred = (struct deferred_action){.run = action, .argument = argument, .next = group.actions};
+    group.actions = deferred;
+    return ncclSuccess;
+}
+
+/* Runs them all, and returns the first failure. */
+static ncclResult_t run_deferred_actions(void) {
+    ncclResult_t first = ncclSuccess;
+    while (group.actions != NULL) {
+        struct deferred_action *action = group.actions;
+        group.actions = action->next;
+        ncclResult_t result = action->run(action->argument);
+        if (!is_failure(first)) first = result;
+        free(action);
     }
-    for (struct pair *other = group.splits; other != NULL; other = other->next_in_group)
-        if (other == parent) fatal("the program split one communicator twice in a group, which the rig cannot follow");
-    parent->next_in_group = group.splits;
-    group.splits = parent;
+    return first;
 }
 
 EXPORT ncclResult_t ncclGroupStart(void) {
@@ -94,7 +117,8 @@ EXPORT ncclResult_t ncclGroupEnd(void) {
         for (size_t i = 0; i < group.count; i++) call_on(&dropin, group.calls[i].pair->dropin, &group.calls[i]);
     }
     result = combine(result, dropin.ncclGroupEnd());
-    for (struct pair *parent = group.splits; parent != NULL; parent = parent->next_in_group) poll_split(parent);
+    ncclResult_t deferred = run_deferred_actions();
+    if (!is_failure(result) && is_failure(deferred)) result = deferred;
 
     free(group.calls);
     group = (__typeof__(group)){0};

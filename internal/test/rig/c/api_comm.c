@@ -79,43 +79,50 @@ EXPORT ncclResult_t ncclCommInitAll(ncclComm_t *outputs, int count, const int *o
     return result;
 }
 
-/* Gives the program the child of the parent's split, which both libraries have made. A rank with no color gets none. */
-static void publish_child(struct pair *parent) {
-    if (parent->child->real != NULL) __atomic_store_n(parent->output, (ncclComm_t)parent->child, __ATOMIC_RELEASE);
-    parent->child = NULL;
+/* The communicator that a split or a shrink is making, and where the program wants it. */
+struct child {
+    struct pair pair;
+    ncclComm_t *output;
+};
+
+static struct child *new_child(ncclComm_t *output) {
+    struct child *child = allocate(sizeof *child);
+    child->output = output;
+    if (output != NULL) *output = NULL;
+    return child;
 }
 
-EXPORT ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
-    struct pair *pair = pair_of(comm);
-    ncclResult_t result = from_real(real.ncclCommGetAsyncError(pair->real, state));
-    if (result != ncclSuccess) return result;
-
-    ncclResult_t dropin_state = ncclSuccess;
-    if (pair->dropin != NULL) result = from_dropin(dropin.ncclCommGetAsyncError(pair->dropin, &dropin_state));
-    *state = combine(*state, dropin_state);
-    if (*state == ncclSuccess && pair->child != NULL) publish_child(pair);
-    return result;
-}
-
-void poll_split(struct pair *parent) {
-    ncclResult_t state;
-    ncclCommGetAsyncError((ncclComm_t)parent, &state);
+/* A rank with no color gets none. */
+static void deliver_child(void *argument) {
+    struct child *child = argument;
+    if (child->pair.real != NULL) __atomic_store_n(child->output, (ncclComm_t)&child->pair, __ATOMIC_RELEASE);
 }
 
 EXPORT ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *output, ncclConfig_t *config) {
     struct pair *parent = pair_of(comm);
-    struct pair *child = allocate(sizeof *child);
-    ncclResult_t result = from_real(real.ncclCommSplit(parent->real, color, key, output != NULL ? &child->real : NULL, config));
-    if (output != NULL) *output = NULL;
+    struct child *child = new_child(output);
+    ncclResult_t result = from_real(real.ncclCommSplit(parent->real, color, key, output != NULL ? &child->pair.real : NULL, config));
     if (is_failure(result)) return result;
 
-    result = combine(result, dropin.ncclCommSplit(parent->dropin, color, key, &child->dropin, config));
-    if (is_failure(result)) return result;
-    parent->child = child;
-    parent->output = output;
-    poll_split_after_group(parent);
+    result = combine(result, dropin.ncclCommSplit(parent->dropin, color, key, &child->pair.dropin, config));
+    if (!is_failure(result)) deliver_when_idle(parent, deliver_child, child);
     return result;
 }
+
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 27, 0)
+
+EXPORT ncclResult_t ncclCommShrink(ncclComm_t comm, int *excluded, int count, ncclComm_t *output, ncclConfig_t *config, int flags) {
+    struct pair *parent = pair_of(comm);
+    struct child *child = new_child(output);
+    ncclResult_t result = from_real(real.ncclCommShrink(parent->real, excluded, count, output != NULL ? &child->pair.real : NULL, config, flags));
+    if (is_failure(result)) return result;
+
+    result = combine(result, dropin.ncclCommShrink(parent->dropin, excluded, count, &child->pair.dropin, config, flags));
+    if (!is_failure(result)) deliver_when_idle(parent, deliver_child, child);
+    return result;
+}
+
+#endif
 
 EXPORT ncclResult_t ncclCommFinalize(ncclComm_t comm) {
     struct pair *pair = pair_of(comm);

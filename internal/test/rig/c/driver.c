@@ -122,10 +122,10 @@ static CUresult fake_cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp 
     return CUDA_SUCCESS;
 }
 
-static CUresult fake_cuMemAddressReserve(CUdeviceptr *start, size_t size, size_t alignment UNUSED, CUdeviceptr hint UNUSED,
+static CUresult fake_cuMemAddressReserve(CUdeviceptr *start, size_t size, size_t alignment, CUdeviceptr hint UNUSED,
                                          unsigned long long flags UNUSED) {
     if (size == 0) return CUDA_ERROR_INVALID_VALUE;
-    *start = (uintptr_t)reserve_pages(size);
+    *start = (uintptr_t)reserve_aligned_pages(size, alignment > GRANULARITY ? alignment : GRANULARITY);
     return CUDA_SUCCESS;
 }
 
@@ -161,21 +161,22 @@ static CUresult fake_cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *h
 }
 
 static CUresult fake_cuMemGetAddressRange(CUdeviceptr *start, size_t *size, CUdeviceptr address) {
-    struct region region = find_region((void *)address);
-    if (region.start == NULL) return CUDA_ERROR_NOT_FOUND;
-    if (start != NULL) *start = (uintptr_t)region.start;
-    if (size != NULL) *size = region.size;
+    struct buffer buffer = find_buffer((void *)address);
+    if (buffer.start == NULL) return CUDA_ERROR_NOT_FOUND;
+    if (start != NULL) *start = (uintptr_t)buffer.start;
+    if (size != NULL) *size = buffer.size;
     return CUDA_SUCCESS;
 }
 
-/* Only memory from cudaMalloc has the older kind of IPC handle. */
 static CUresult fake_cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address) {
-    struct region region = find_region((void *)address);
-    if (region.start == NULL) return CUDA_ERROR_INVALID_VALUE;
+    struct buffer buffer = find_buffer((void *)address);
+    if (buffer.start == NULL) return CUDA_ERROR_INVALID_VALUE;
     switch (attribute) {
-    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: *(CUmemorytype *)value = CU_MEMORYTYPE_DEVICE; break;
-    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)value = current_ordinal(); break;
-    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE: *(int *)value = region.allocation == NULL; break;
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        *(CUmemorytype *)value = buffer.kind == BUFFER_PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+        break;
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)value = buffer.ordinal; break;
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE: *(int *)value = buffer.has_legacy_handle; break;
     default: fatal("NCCL asked for attribute %d of a pointer, which has no fake", (int)attribute);
     }
     return CUDA_SUCCESS;
@@ -206,6 +207,12 @@ static CUresult fake_cuMulticastGetGranularity(size_t *granularity, const CUmult
                                                CUmulticastGranularity_flags option UNUSED) {
     *granularity = GRANULARITY;
     return CUDA_SUCCESS;
+}
+
+/* Memory from cudaMalloc cannot be bound. */
+static CUresult fake_cuMulticastBindAddr(CUmemGenericAllocationHandle handle UNUSED, size_t offset UNUSED, CUdeviceptr address, size_t size UNUSED,
+                                         unsigned long long flags UNUSED) {
+    return find_region((void *)address).allocation != NULL ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 const struct fake driver_fakes[] = {
@@ -244,9 +251,9 @@ const struct fake driver_fakes[] = {
 
     FAKE(cuMulticastCreate),
     FAKE(cuMulticastGetGranularity),
+    FAKE(cuMulticastBindAddr),
     NO_OP(cuMulticastAddDevice),
     NO_OP(cuMulticastBindMem),
-    NO_OP(cuMulticastBindAddr),
     NO_OP(cuMulticastUnbind),
     {0},
 };

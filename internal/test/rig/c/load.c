@@ -11,6 +11,7 @@
 
 struct options options;
 struct gpus gpus;
+struct program program;
 struct library real, dropin;
 
 void fatal(const char *format, ...) {
@@ -69,11 +70,21 @@ static void bind_gpus(void *core) {
     gpus.uuid = find_symbol(core, "acmock_uuid");
 }
 
+static void bind_program(void *core) {
+    program.location = find_symbol(core, "acmock_location");
+    program.describe_pointer = find_symbol(core, "acmock_describe_pointer");
+    program.is_capturing = find_symbol(core, "acmock_is_capturing");
+    program.describe_capture = find_symbol(core, "acmock_capture_describe");
+    program.create_user_object = find_symbol(core, "acmock_user_object_create");
+    program.retain_user_object = find_symbol(core, "acmock_user_object_retain");
+}
+
 /* The name libnccl.so.2 now means the rig, so the drop-in is found by the library that lies beside it. */
 static void load_dropin(void) {
     void *core = dlopen("liballcheck-mock.so", RTLD_NOW | RTLD_LOCAL);
     if (core == NULL) fatal("start the program with \"allcheck mock -- PROGRAM\" (%s)", dlerror());
     bind_gpus(core);
+    bind_program(core);
 
     char path[PATH_MAX + sizeof "/libnccl.so.2"];
     if (dlinfo(core, RTLD_DI_ORIGIN, path) != 0) fatal("%s", dlerror());

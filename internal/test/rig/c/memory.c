@@ -22,6 +22,14 @@ void *reserve_pages(size_t size) {
 
 void release_pages(void *start, size_t size) { munmap(start, size); }
 
+void *reserve_aligned_pages(size_t size, size_t alignment) {
+    char *wider = reserve_pages(size + alignment);
+    size_t head = -(uintptr_t)wider % alignment;
+    if (head > 0) release_pages(wider, head);
+    release_pages(wider + head + size, alignment - head);
+    return wider + head;
+}
+
 /* Regions that overlap are equal, so one byte finds the region that holds it. */
 static int compare_regions(const void *left, const void *right) {
     const struct region *a = left, *b = right;

@@ -59,6 +59,11 @@ void *find_fake(const struct fake *table, const char *name) {
     return function != NULL ? function : new_refusal(name);
 }
 
+static void *find_runtime_fake(const char *name) {
+    void *function = look_up(capture_fakes, name);
+    return function != NULL ? function : find_fake(runtime_fakes, name);
+}
+
 static void make_writable(void *start, size_t size) {
     size_t into_page = (uintptr_t)start % PAGE_BYTES;
     if (mprotect((char *)start - into_page, into_page + size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
@@ -95,7 +100,7 @@ void patch_library(void *handle) {
     make_writable(refusals, MAX_REFUSALS * sizeof *refusals);
 
     for (size_t i = 0; i < sizeof runtime / sizeof *runtime; i++) {
-        struct jump jump = jump_to(find_fake(runtime_fakes, runtime[i].name));
+        struct jump jump = jump_to(find_runtime_fake(runtime[i].name));
         overwrite(base + runtime[i].offset, &jump, sizeof jump);
     }
     for (size_t i = 0; i < sizeof imports / sizeof *imports; i++) {

@@ -5,7 +5,12 @@
 #include <nccl.h>
 
 #include "attributes.h"
+#include "client/capture.h"
 #include "client/gpus.h"
+#include "client/graphs.h"
+#include "client/memory.h"
+#include "client/pointers.h"
+#include "client/streams.h"
 #include "protocol.h"
 #include "release.h"
 
@@ -43,14 +48,31 @@ extern struct gpus {
     __typeof__(acmock_uuid) *uuid;
 } gpus;
 
+/* The program's buffers, streams and graphs, which are the mock's. */
+extern struct program {
+    __typeof__(acmock_location) *location;
+    __typeof__(acmock_describe_pointer) *describe_pointer;
+    __typeof__(acmock_is_capturing) *is_capturing;
+    __typeof__(acmock_capture_describe) *describe_capture;
+    __typeof__(acmock_user_object_create) *create_user_object;
+    __typeof__(acmock_user_object_retain) *retain_user_object;
+} program;
+
 #define FUNCTIONS_OF_2_22(FUNCTION) \
     FUNCTION(ncclGetVersion) FUNCTION(ncclGetErrorString) FUNCTION(ncclGetLastError) FUNCTION(ncclGetUniqueId) \
     FUNCTION(ncclCommInitRank) FUNCTION(ncclCommInitRankConfig) FUNCTION(ncclCommInitAll) FUNCTION(ncclCommSplit) \
     FUNCTION(ncclCommFinalize) FUNCTION(ncclCommDestroy) FUNCTION(ncclCommAbort) FUNCTION(ncclCommGetAsyncError) \
     FUNCTION(ncclCommCount) FUNCTION(ncclCommUserRank) FUNCTION(ncclCommCuDevice) \
     FUNCTION(ncclMemAlloc) FUNCTION(ncclMemFree) FUNCTION(ncclCommRegister) FUNCTION(ncclCommDeregister) \
+    FUNCTION(ncclRedOpCreatePreMulSum) FUNCTION(ncclRedOpDestroy) \
     FUNCTION(ncclGroupStart) FUNCTION(ncclGroupEnd) FUNCTION(ncclAllReduce) FUNCTION(ncclReduceScatter) FUNCTION(ncclReduce) \
     FUNCTION(ncclBroadcast) FUNCTION(ncclAllGather) FUNCTION(ncclSend) FUNCTION(ncclRecv)
+
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 27, 0)
+#define FUNCTIONS_OF_2_27(FUNCTION) FUNCTION(ncclCommShrink) FUNCTION(ncclCommWindowRegister) FUNCTION(ncclCommWindowDeregister)
+#else
+#define FUNCTIONS_OF_2_27(FUNCTION)
+#endif
 
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
 #define FUNCTIONS_OF_2_28(FUNCTION) FUNCTION(ncclAlltoAll) FUNCTION(ncclGather) FUNCTION(ncclScatter)
@@ -59,7 +81,7 @@ extern struct gpus {
 #endif
 
 /* The functions that the rig calls, in NVIDIA's library and in the drop-in. */
-#define LIBRARY_FUNCTIONS(FUNCTION) FUNCTIONS_OF_2_22(FUNCTION) FUNCTIONS_OF_2_28(FUNCTION)
+#define LIBRARY_FUNCTIONS(FUNCTION) FUNCTIONS_OF_2_22(FUNCTION) FUNCTIONS_OF_2_27(FUNCTION) FUNCTIONS_OF_2_28(FUNCTION)
 #define DECLARE_POINTER(name) __typeof__(name) *name;
 extern struct library { LIBRARY_FUNCTIONS(DECLARE_POINTER) } real, dropin;
 
@@ -83,9 +105,13 @@ int succeed(void);
 /* Returns the table's function of that name. For any other name it returns one that, if called, ends the process and gives the name. */
 void *find_fake(const struct fake *table, const char *name);
 
-/* runtime.c, driver.c, nvml.c and libc.c */
+/* runtime.c, capture.c, driver.c, nvml.c and libc.c */
 
-extern const struct fake runtime_fakes[], driver_fakes[], nvml_fakes[], libc_fakes[];
+extern const struct fake runtime_fakes[], capture_fakes[], driver_fakes[], nvml_fakes[], libc_fakes[];
+
+/* Returns a handle for a stream, an event or the like of NCCL's own. It points at nothing, and differs from every other and from the program's. */
+void *new_handle(void);
+bool is_own_handle(const void *handle);
 
 /* devices.c. An ordinal counts only the visible GPUs, as in mock.h. */
 
@@ -113,6 +139,8 @@ struct region {
 
 /* Returns zeroed pages, which cost nothing until they are touched. */
 void *reserve_pages(size_t size);
+/* The same, at a multiple of the alignment, which is a power of two and at least a page. */
+void *reserve_aligned_pages(size_t size, size_t alignment);
 void release_pages(void *start, size_t size);
 void add_region(struct region region);
 /* Each returns the region that holds the address, or one whose start is NULL. */
@@ -120,6 +148,22 @@ struct region find_region(const void *address);
 struct region remove_region(const void *address);
 /* Like memset, but leaves whole pages of zeros untouched. */
 void fill_region(void *start, int byte, size_t size);
+
+/* pointers.c */
+
+/* What CUDA would tell of the buffer that holds an address. */
+struct buffer {
+    /* NULL for memory that CUDA does not know. */
+    char *start;
+    size_t size;
+    enum { BUFFER_ON_DEVICE, BUFFER_PINNED, BUFFER_MANAGED } kind;
+    int ordinal;
+    /* Only memory from cudaMalloc has the older kind of IPC handle. */
+    bool has_legacy_handle;
+};
+
+/* The buffer may be NCCL's or the program's. */
+struct buffer find_buffer(const void *address);
 
 /* kernel.c */
 

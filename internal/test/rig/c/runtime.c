@@ -117,10 +117,28 @@ static cudaError_t fake_cudaHostGetDevicePointer(void **device, void *host, unsi
 /* NCCL's own memory is the rig's, while the program's buffers are the drop-in's. */
 static bool belongs_to_nccl(const void *pointer) { return find_region(pointer).start != NULL; }
 
+static bool belongs_to_program(const void *pointer) { return program.location(pointer) != LOCATION_PAGEABLE; }
+
+static cudaError_t fake_cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *pointer) {
+    static const enum cudaMemoryType types[] = {
+        [BUFFER_ON_DEVICE] = cudaMemoryTypeDevice,
+        [BUFFER_PINNED] = cudaMemoryTypeHost,
+        [BUFFER_MANAGED] = cudaMemoryTypeManaged,
+    };
+    struct buffer buffer = find_buffer(pointer);
+    bool is_known = buffer.start != NULL;
+    attributes->type = is_known ? types[buffer.kind] : cudaMemoryTypeUnregistered;
+    attributes->device = is_known ? buffer.ordinal : cudaInvalidDeviceId;
+    attributes->devicePointer = is_known ? (void *)pointer : NULL;
+    attributes->hostPointer = attributes->type != cudaMemoryTypeDevice ? (void *)pointer : NULL;
+    return cudaSuccess;
+}
+
 /* On one rank, a collective is a copy between the program's buffers. That one is the drop-in's to make. */
 static cudaError_t fake_cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind UNUSED) {
     if (size == 0) return cudaSuccess;
     if (to == NULL || from == NULL) return cudaErrorInvalidValue;
+    if (belongs_to_program(to) || belongs_to_program(from)) return cudaSuccess;
     /* A suspend saves NCCL's buffers, and a resume restores them. The rig's keep their pages meanwhile. */
     if (size >= BULK_BYTES && belongs_to_nccl(to) && belongs_to_nccl(from)) return cudaSuccess;
     if (belongs_to_nccl(to) || belongs_to_nccl(from)) memcpy(to, from, size);
@@ -158,11 +176,15 @@ static cudaError_t fake_cudaIpcCloseMemHandle(void *pointer) { return fake_cudaF
 
 /* Streams, events and kernels */
 
-/* Returns a handle that differs from every other, and from the numbers of CUDA's default streams. It points at nothing. */
-static void *new_handle(void) {
-    static uintptr_t latest = PAGE_BYTES;
-    return (void *)__atomic_add_fetch(&latest, 1, __ATOMIC_RELAXED);
+/* No handle of the mock's is this high. */
+#define FIRST_OWN_HANDLE ((uintptr_t)1 << 62)
+
+void *new_handle(void) {
+    static uintptr_t next = FIRST_OWN_HANDLE;
+    return (void *)__atomic_fetch_add(&next, 1, __ATOMIC_RELAXED);
 }
+
+bool is_own_handle(const void *handle) { return (uintptr_t)handle >= FIRST_OWN_HANDLE; }
 
 static cudaError_t fake_cudaMemPoolCreate(cudaMemPool_t *pool, const struct cudaMemPoolProps *properties UNUSED) {
     *pool = new_handle();
@@ -183,20 +205,6 @@ static cudaError_t fake_cudaEventCreateWithFlags(cudaEvent_t *event, unsigned fl
 
 static cudaError_t fake_cudaStreamGetId(cudaStream_t stream, unsigned long long *id) {
     *id = (uintptr_t)stream;
-    return cudaSuccess;
-}
-
-/* It also serves as each version of cudaStreamGetCaptureInfo, whose other outputs are set only during a capture. */
-static cudaError_t fake_cudaStreamIsCapturing(cudaStream_t stream UNUSED, enum cudaStreamCaptureStatus *status) {
-    *status = cudaStreamCaptureStatusNone;
-    return cudaSuccess;
-}
-
-static cudaError_t fake_cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
-    static __thread enum cudaStreamCaptureMode current = cudaStreamCaptureModeGlobal;
-    enum cudaStreamCaptureMode previous = current;
-    current = *mode;
-    *mode = previous;
     return cudaSuccess;
 }
 
@@ -244,6 +252,7 @@ const struct fake runtime_fakes[] = {
     FAKE(cudaMallocFromPoolAsync),
     FAKE(cudaFreeAsync),
     FAKE(cudaHostGetDevicePointer),
+    FAKE(cudaPointerGetAttributes),
     FAKE(cudaMemcpy),
     FAKE(cudaMemcpyAsync),
     FAKE(cudaMemset),
@@ -259,11 +268,6 @@ const struct fake runtime_fakes[] = {
 
     FAKE(cudaStreamCreateWithFlags),
     FAKE(cudaStreamGetId),
-    FAKE(cudaStreamIsCapturing),
-    {"cudaStreamGetCaptureInfo", fake_cudaStreamIsCapturing},
-    {"cudaStreamGetCaptureInfo_v2", fake_cudaStreamIsCapturing},
-    {"cudaStreamGetCaptureInfo_v3", fake_cudaStreamIsCapturing},
-    FAKE(cudaThreadExchangeStreamCaptureMode),
     FAKE(cudaEventCreate),
     FAKE(cudaEventCreateWithFlags),
     NO_OP(cudaStreamWaitEvent),
