@@ -152,6 +152,26 @@ static CUresult fake_cuMemUnmap(CUdeviceptr start, size_t size) {
     return CUDA_SUCCESS;
 }
 
+ncclResult_t allocate_mapped(void **pointer, size_t size) {
+    if (pointer == NULL) return ncclUnhandledCudaError;
+    *pointer = NULL;
+    if (size == 0) return ncclSuccess;
+    size_t rounded = (size + GRANULARITY - 1) / GRANULARITY * GRANULARITY;
+    CUmemGenericAllocationHandle handle = 0;
+    create_on_current_device(&handle);
+    *pointer = reserve_aligned_pages(rounded, GRANULARITY);
+    add_region((struct region){.start = *pointer, .size = rounded, .allocation = allocation_of(handle)});
+    return ncclSuccess;
+}
+
+ncclResult_t free_mapped(void *pointer) {
+    if (pointer == NULL) return ncclSuccess;
+    struct region region = find_region(pointer);
+    if (region.start != pointer || fake_cuMemUnmap((uintptr_t)pointer, region.size) != CUDA_SUCCESS) return ncclUnhandledCudaError;
+    release_pages(region.start, region.size);
+    return ncclSuccess;
+}
+
 static CUresult fake_cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address) {
     struct allocation *allocation = find_region(address).allocation;
     if (allocation == NULL) return CUDA_ERROR_INVALID_VALUE;
@@ -168,6 +188,11 @@ static CUresult fake_cuMemGetAddressRange(CUdeviceptr *start, size_t *size, CUde
     return CUDA_SUCCESS;
 }
 
+static int handle_types_at(CUdeviceptr address) {
+    const struct allocation *allocation = find_region((void *)address).allocation;
+    return allocation != NULL ? allocation->properties.requestedHandleTypes : CU_MEM_HANDLE_TYPE_NONE;
+}
+
 static CUresult fake_cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address) {
     struct buffer buffer = find_buffer((void *)address);
     if (buffer.start == NULL) return CUDA_ERROR_INVALID_VALUE;
@@ -177,6 +202,7 @@ static CUresult fake_cuPointerGetAttribute(void *value, CUpointer_attribute attr
         break;
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)value = buffer.ordinal; break;
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE: *(int *)value = buffer.has_legacy_handle; break;
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES: *(int *)value = handle_types_at(address); break;
     default: fatal("NCCL asked for attribute %d of a pointer, which has no fake", (int)attribute);
     }
     return CUDA_SUCCESS;

@@ -98,6 +98,11 @@ static void load_real(void) {
     void *handle = open_library(REAL_LIBRARY, RTLD_DEEPBIND);
     patch_library(handle);
     bind_library(&real, handle);
+    /* Built with CUDA 11, ncclMemAlloc is only cudaMalloc, whose memory cannot be a window. */
+    if (RUNTIME_IS_CUDA_11 && NCCL_VERSION_CODE >= NCCL_VERSION(2, 27, 0)) {
+        real.ncclMemAlloc = allocate_mapped;
+        real.ncclMemFree = free_mapped;
+    }
 }
 
 __attribute__((constructor)) static void load(void) {

@@ -113,6 +113,10 @@ extern const struct fake runtime_fakes[], capture_fakes[], driver_fakes[], nvml_
 void *new_handle(void);
 bool is_own_handle(const void *handle);
 
+/* These are like ncclMemAlloc and ncclMemFree, with the fake driver's virtual memory. */
+ncclResult_t allocate_mapped(void **pointer, size_t size);
+ncclResult_t free_mapped(void *pointer);
+
 /* devices.c. An ordinal counts only the visible GPUs, as in mock.h. */
 
 #define DEVICE_NAME "allcheck mock GPU (rig)"
@@ -128,7 +132,7 @@ void format_bus_id(int gpu, char *text, size_t size);
 /* Returns -1 if there is none. */
 int gpu_with_bus_id(const char *text);
 
-/* memory.c. It keeps the memory that NCCL allocates for itself. The program's buffers are the drop-in's. */
+/* memory.c. It keeps the memory that the real library allocates. The program's buffers are the drop-in's. */
 
 struct region {
     char *start;
