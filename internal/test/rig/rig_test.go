@@ -130,7 +130,7 @@ func TestHostOnlyMovesNoData(t *testing.T) {
 func TestAFunctionWithNoFakeIsNamed(t *testing.T) {
 	output, err := runOnMock(t, 1, nil, linkToRig(t, "testdata/no_fake.c", "2.22"))
 	NewWithT(t).Expect(err).To(HaveOccurred())
-	NewWithT(t).Expect(output).To(ContainSubstring("NCCL called cudaPointerGetAttributes, which has no fake"))
+	NewWithT(t).Expect(output).To(ContainSubstring("NCCL called cuCtxCreate, which has no fake"))
 }
 
 func TestTheRigExportsWhatTheReleaseDoes(t *testing.T) {

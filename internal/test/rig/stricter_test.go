@@ -37,7 +37,7 @@ var stricterScripts = []script{
 	written("a query of a communicator whose init was in a group that failed", 1, groupStart, initBlocking, failingCall, groupEnd, "ncclCommCount"),
 	written("a second split of one communicator in a group", 1, initBlocking, groupStart, "ncclCommSplit into=1", "ncclCommSplit into=2"),
 	written("a PreMulSum of no known dtype, with its scalar on the GPU", 1, initBlocking, "ncclRedOpCreatePreMulSum scalar=device type=12"),
-	written("a registration that runs past its allocation", 1, initBlocking, allocate, "ncclCommRegister buffer=pool size=4000000"),
+	written("a registration that runs past its allocation", 1, initBlocking, "ncclCommRegister buffer=short size=2"),
 	written("a wait for a negative number of signal descriptors", 1, initBlocking, allocate, registerWindow, "ncclWaitSignal count=-1"),
 	written("a second `ncclCommGetUniqueId` before the grow", 1, initBlocking, "ncclCommGetUniqueId", "ncclCommGetUniqueId"),
 	written("a call on a suspended communicator", 2, initBlocking, "ncclAllReduce", "ncclCommSuspend", "ncclAllReduce"),

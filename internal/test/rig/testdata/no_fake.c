@@ -3,10 +3,9 @@
 #include <stdlib.h>
 
 int main(void) {
-    /* NCCL then asks cudaPointerGetAttributes about each buffer. */
-    setenv("NCCL_CHECK_POINTERS", "1", 1);
+    /* NCCL then makes a context for its proxy thread. */
+    setenv("NCCL_CREATE_THREAD_CONTEXT", "1", 1);
     ncclComm_t comm;
-    int value;
     if (ncclCommInitAll(&comm, 1, NULL) != ncclSuccess) return 1;
-    return ncclAllReduce(&value, &value, 1, ncclInt32, ncclSum, comm, NULL);
+    return ncclCommDestroy(comm);
 }

@@ -6,7 +6,7 @@ enum { POOL_BYTES = 2 << 20 };
 static void *pools[SLOTS], *registrations[SLOTS];
 static ncclWindow_t windows[SLOTS];
 
-/* "pool" is memory from ncclMemAlloc, at "offset" times "times" bytes. NCCL can register only that, since the rest is the drop-in's. */
+/* "pool" is memory from ncclMemAlloc, at "offset" times "times" bytes. Only that can be a window. */
 void *buffer(const char *key, int index) {
     static char host_memory[BUFFER_BYTES];
     char *own = device_memory + (2 * line_number + index) * BUFFER_BYTES;
