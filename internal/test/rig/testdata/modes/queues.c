@@ -27,7 +27,7 @@ static void queue_without_sync(void) {
     expect(memory, QUEUE, (float)ranks, "the queue");
 }
 
-/* It starts with a graph, after which the rig has to ask the mock about each stream. */
+/* It starts with a graph, since NCCL orders its streams in another way once it has been captured. */
 void streams(void) {
     comm = connect_all((ncclConfig_t)NCCL_CONFIG_INITIALIZER);
     CHECK(cudaMalloc((void **)&memory, bytes_for_calls() + QUEUE * sizeof *memory));
