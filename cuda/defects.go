@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -20,12 +21,14 @@ type knownDefect struct {
 	what, source string
 	// first is the first release that has it. fixedIn is the first that does not, and 0 if none is known.
 	first, fixedIn int
-	// isTrigger reports whether a call can meet it. It is nil for a leak.
+	// isTrigger reports whether a call can meet it. It is nil for a leak, and for a defect of groups.
 	isTrigger func(ccl.Call) bool
 	// unwritten counts the elements that it leaves at the end of the call's output. It is nil where the call is refused instead.
 	unwritten func(ccl.Call) int
 	// isLeaked reports whether a descriptor is of the kind that it leaks.
 	isLeaked func(descriptor int) bool
+	// isSymptom is set for one that fails a group of collectives, with a warning by which alone it can be known.
+	isSymptom func(warning string) bool
 }
 
 func (k knownDefect) strikes(call ccl.Call) bool { return k.isTrigger != nil && k.isTrigger(call) }
@@ -69,6 +72,13 @@ var knownDefects = []knownDefect{
 		fixedIn:   22907,
 		isTrigger: isPreMulSumOnOneRank,
 		unwritten: tailOfOneRankKernel,
+	},
+	{
+		what:      "a group of several collectives may be spread over one channel too many, and fail with an internal error",
+		source:    "scheduleCollTasksToPlan in NCCL's src/enqueue.cc skips a channel after it has counted them",
+		first:     22203,
+		fixedIn:   22304,
+		isSymptom: saysChannelIsUnconnected,
 	},
 	{
 		what:     "each buffer that another rank of the host maps leaks a socket",
@@ -183,6 +193,22 @@ func (d *device) noteDefect(err error, call ccl.Call) error {
 	for _, known := range d.defects {
 		if known.mayRefuse(call) && errors.Is(err, ccl.ErrInvalidArgument) {
 			return fmt.Errorf("%w\nthis is a known defect: %s", err, known.describe(d.version))
+		}
+	}
+	return err
+}
+
+// noteDefectOfGroup makes a [ccl.DefectError] of the failure of a group of several collectives, if a known defect's warning came with it.
+func (d *device) noteDefectOfGroup(err error, group []resolvedCall) error {
+	collectives := 0
+	for i := range group {
+		if !group[i].kind.HasPeer() && !isBuiltFromTransfers(group[i].kind) {
+			collectives++
+		}
+	}
+	for _, known := range d.defects {
+		if known.isSymptom != nil && collectives > 1 && slices.ContainsFunc(d.log.warningsAfter(d.callStart.warnings), known.isSymptom) {
+			return &ccl.DefectError{Description: known.describe(d.version), Err: err}
 		}
 	}
 	return err

@@ -95,6 +95,7 @@ func (d *device) endLaunch(ctx context.Context, group []resolvedCall, calls []cc
 	if issued.failed != wholeGroup {
 		err = d.noteDefect(err, calls[issued.failed])
 	}
+	err = d.noteDefectOfGroup(err, group)
 	// Part of a group that has failed may be running, and waiting for the rest.
 	comms := make([]*comm, len(group))
 	for i := range group {

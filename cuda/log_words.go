@@ -55,6 +55,11 @@ var (
 	noAlgorithmWarning = regexp.MustCompile(`(?i)no algorithm/protocol`)
 )
 
+// saysChannelIsUnconnected reports whether a warning is that NCCL has put a call on a channel which it never connected.
+func saysChannelIsUnconnected(warning string) bool {
+	return strings.Contains(warning, " has no transport for ")
+}
+
 // saysNoAlgorithmFits reports whether a warning is NCCL's refusal of a call that the forced algorithm and protocol cannot run.
 func saysNoAlgorithmFits(warning string) bool { return noAlgorithmWarning.MatchString(warning) }
 

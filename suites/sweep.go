@@ -2,6 +2,7 @@ package suites
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	. "github.com/allcheck/allcheck/harness"
+	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
 	"github.com/allcheck/allcheck/internal/alarm"
 	"github.com/allcheck/allcheck/internal/hostmem"
@@ -29,6 +31,8 @@ type sweeper struct {
 	checked, tooLarge int
 	// declined holds the reasons for which the machine could not be called in the mode of others.
 	declined []string
+	// isStopped means that a known defect of the library has ruined a communicator, so that nothing more can be run.
+	isStopped bool
 }
 
 // newRunner returns a runner that reports to the spec, and shares the communicators that the rank keeps.
@@ -78,6 +82,7 @@ func sweepingInMode(given *settings.Settings, mode string, choose func(*sweeper)
 		}
 		s.close()
 		switch {
+		case s.isStopped:
 		case s.checked == 0 && s.declined != nil:
 			r.Declined(s.declined[0])
 		case s.checked == 0 && s.tooLarge > 0:
@@ -99,6 +104,9 @@ func (s *sweeper) replay(calls string) {
 
 // run passes over programs that the device does not declare. It ends the body, on every rank, if one is wrong on any.
 func (s *sweeper) run(programs ...verify.Program) {
+	if s.isStopped {
+		return
+	}
 	programs = filtered(programs, s.isSupported)
 	if s.mode != "" {
 		s.runPlain(slices.Concat(programs...))
@@ -120,6 +128,12 @@ func (s *sweeper) runPlain(calls verify.Program) {
 
 // conclude takes the result of a sweep of the spec's own programs.
 func (s *sweeper) conclude(outcome verify.Outcome, err error) {
+	if defect, isKnown := errors.AsType[*ccl.DefectError](err); isKnown && !errors.Is(err, verify.ErrWrong) {
+		s.rank.KnownDefect(defect.Description)
+		s.rank.NotRun("the calls of a spec that come after one that met a known defect")
+		s.isStopped = true
+		return
+	}
 	if err != nil {
 		s.rank.Fail(err.Error())
 	}

@@ -28,3 +28,16 @@ type Defect struct {
 	// Unwritten is how many elements at the end of the output the library may leave as they were.
 	Unwritten int
 }
+
+// DefectError is the failure of a call for a known defect of the library's release, which could not be foreseen.
+// Every rank of the call gets one, and its communicator is of no more use.
+type DefectError struct {
+	// Description is as in [Defect].
+	Description string
+	Err         error
+}
+
+func (e *DefectError) Error() string {
+	return e.Err.Error() + "\nthis is a known defect: " + e.Description
+}
+func (e *DefectError) Unwrap() error { return e.Err }

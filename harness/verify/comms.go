@@ -160,7 +160,10 @@ func (r *Runner) destroyComm(key commKey) error {
 		return nil
 	case key.mode.has(InOneProcess):
 		return r.destroyWithGuest(comm)
-	default:
-		return r.device.Destroy(r.rank.Context(), comm)
 	}
+	err := r.device.Destroy(r.rank.Context(), comm)
+	if errors.Is(err, ccl.ErrAborted) { // after a call that failed, and only this gives its handle up
+		return r.device.Abort(comm)
+	}
+	return err
 }

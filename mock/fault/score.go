@@ -155,6 +155,8 @@ func (r runner) command(need faults.Need) []string {
 	case faults.Full:
 		// The rest of that level takes long, and more ranks take more memory than many hosts have.
 		return []string{"run", "--fail-fast", "--level=full", "--ranks=2", "--focus=right (from|past)"}
+	case faults.Endurance:
+		return []string{"run", "--level=quick", "--ranks=4", "--focus=small calls on one communicator"}
 	case faults.Timing:
 		return []string{"bench", "all-reduce", "--level=quick", "--ranks=4"}
 	case faults.Deadline:

@@ -40,6 +40,8 @@ const (
 	Timing
 	// Deadline is a short timeout, since nothing else ends the run.
 	Deadline
+	// Endurance is the spec of that name. Another may meet the fault by chance, but not again in the search for its rank.
+	Endurance
 )
 
 // Scope says where a fault strikes unless its parameters say otherwise.

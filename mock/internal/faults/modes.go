@@ -273,6 +273,7 @@ var ofLongRuns = []Fault{
 		What:   "one rank's all-reduce has a bit flipped one time in 5,000",
 		Report: "NVIDIA/nccl#133",
 		Scope:  OnOneRank,
+		Needs:  Endurance,
 		every:  5000,
 		strike: func(in *Injector, c Call) Effect {
 			if c.Kind != ccl.AllReduce {
@@ -282,8 +283,9 @@ var ofLongRuns = []Fault{
 		},
 	},
 	{
-		Name: "counter-wrap",
-		What: "the calls that follow the 2^17th on a communicator are stale, until its counter has settled",
+		Name:  "counter-wrap",
+		What:  "the calls that follow the 2^17th on a communicator are stale, until its counter has settled",
+		Needs: Endurance,
 		strike: func(_ *Injector, c Call) Effect {
 			const wrap, settling = 1 << 17, 8
 			return doesNothing(c, c.past.calls >= wrap && c.past.calls < wrap+settling)

@@ -17,6 +17,8 @@ ncclResult_t from_dropin(ncclResult_t result) {
 ncclResult_t combine(ncclResult_t real_result, ncclResult_t dropin_result) {
     if (is_failure(real_result)) return from_real(real_result);
     if (dropin_result == ncclSuccess) return real_result;
+    /* The peer may have aborted for a failure that the real library is about to report here too. The drop-in keeps its error. */
+    if (real_result == ncclInProgress && dropin_result == ncclRemoteError) return real_result;
     return from_dropin(dropin_result);
 }
 

@@ -61,6 +61,7 @@ enum status acmock_capture_begin(void *stream, unsigned mode, void *graph, const
 
 enum status acmock_capture_end(void *stream, void **graph, site where) {
     struct reply reply = waking_host(ASK(end_capture, where, .stream = stream_handle(stream), .drops_graph = graph == NULL));
+    if (reply.result.capture.id != 0) note_capture_end();
     free_frontiers(0, reply.result.capture.id);
     if (graph != NULL) *graph = (void *)(uintptr_t)reply.result.handle;
     return reply.status;

@@ -16,7 +16,8 @@
 /* The hub's handles by GPU, each 0 until its first use. */
 static int64_t default_streams[MAX_GPUS];
 static __thread int64_t thread_streams[MAX_GPUS];
-static bool has_captured;
+/* Never less than the captures that are open. */
+static int open_captures;
 
 static void forget_streams(void) {
     memset(default_streams, 0, sizeof default_streams);
@@ -121,10 +122,12 @@ enum status acmock_priority_range(int *least, int *greatest) {
     return STATUS_OK;
 }
 
-void note_capture(void) { __atomic_store_n(&has_captured, true, __ATOMIC_RELAXED); }
+void note_capture(void) { __atomic_add_fetch(&open_captures, 1, __ATOMIC_RELAXED); }
+
+void note_capture_end(void) { __atomic_sub_fetch(&open_captures, 1, __ATOMIC_RELAXED); }
 
 bool acmock_is_capturing(void *stream) {
-    if (!__atomic_load_n(&has_captured, __ATOMIC_RELAXED)) return false;
+    if (__atomic_load_n(&open_captures, __ATOMIC_RELAXED) == 0) return false;
     return ASK(describe_capture, NULL, .stream = stream_handle(stream)).result.capture.state != CAPTURE_NONE;
 }
 

@@ -42,9 +42,10 @@ enum status acmock_stream_set_priority(void *stream, int priority, site where);
 /* Either pointer may be NULL. */
 enum status acmock_priority_range(int *least, int *greatest);
 
-/* Whether the stream is in a capture. It asks the hub only in a process that has called note_capture. */
+/* Whether the stream is in a capture. It asks the hub only while some note_capture of the process lacks its note_capture_end. */
 bool acmock_is_capturing(void *stream);
 HIDDEN void note_capture(void);
+HIDDEN void note_capture_end(void);
 
 /* Each waits as a step of another call, such as a copy: for the stream, or for all of the process's streams on the GPU.
  * Operations that were aborted count as done. */

@@ -51,6 +51,7 @@ ncclResult_t ncclCommRegister(const ncclComm_t comm, void *buffer, size_t size, 
     *handle = NULL;
     if (is_turned_off("NCCL_LOCAL_REGISTER")) return ncclSuccess;
     if (!is_known_to_driver(buffer, __func__, where)) return ncclUnhandledCudaError;
+    if (acmock_location(buffer) == LOCATION_HOST) return ncclSuccess; /* NCCL skips pinned memory */
     struct reply reply = ASK(register, where, .comm = comm->handle, .memory = range_of(buffer, size));
     *handle = (void *)(uintptr_t)reply.result.handle;
     return nccl_result(reply.status);
