@@ -52,7 +52,8 @@ func scoreOf(t *testing.T, reports map[string]*report.Report, names ...string) (
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	var out strings.Builder
 	allCaught, err = score(&out, trials, false, runs{
-		trial: func(t trial) (*report.Report, error) { return reports[t.text], nil },
+		atOnce: 3,
+		trial:  func(t trial) (*report.Report, error) { return reports[t.text], nil },
 		replay: func(command string) (*report.Report, error) {
 			status, _ := strconv.Atoi(command) // any other command passes
 			return failedReport(verdict.Status(status)), nil

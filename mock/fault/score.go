@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -32,6 +33,7 @@ func Score(ctx context.Context, out io.Writer, settings ccl.Settings, dropIn boo
 	}
 	r := runner{program: program, settings: readSettings(settings), dropIn: dropIn, timing: timing.Default().Program}
 	return score(out, trials, r.settings.isLevelFull, runs{
+		atOnce: r.trialsAtOnce(),
 		trial:  func(t trial) (*report.Report, error) { return r.run(ctx, r.program, r.arguments(t)...) },
 		replay: func(command string) (*report.Report, error) { return r.replay(ctx, command) },
 	})
@@ -41,6 +43,8 @@ func Score(ctx context.Context, out io.Writer, settings ccl.Settings, dropIn boo
 type runs struct {
 	trial  func(trial) (*report.Report, error)
 	replay func(command string) (*report.Report, error)
+	// atOnce is how many trials may run side by side. 0 means one.
+	atOnce int
 }
 
 // score is [Score], given ways to run the program.
@@ -56,25 +60,15 @@ func score(out io.Writer, trials []trial, isLevelFull bool, run runs) (bool, err
 
 	fmt.Fprint(out, "| fault | what it does | first caught by | suspects |\n|---|---|---|---|\n")
 	var caught, tried int
-	for _, t := range trials {
-		if t.Needs == faults.Full && !isLevelFull {
-			printRow(out, t, outcome{caughtBy: "not tried: it needs level full"})
-			continue
+	for i, next := range run.startAll(trials, isLevelFull) {
+		if next.err != nil {
+			return false, next.err
 		}
-		written, err := run.trial(t)
-		if err != nil {
-			return false, err
+		printRow(out, trials[i], next.outcome)
+		if next.wasTried {
+			tried++
 		}
-		result := t.judge(written)
-		if result.isRight {
-			result, err = result.withReplay(written, run.replay)
-		}
-		if err != nil {
-			return false, err
-		}
-		printRow(out, t, result)
-		tried++
-		if result.isRight {
+		if next.isRight {
 			caught++
 		}
 	}
@@ -107,6 +101,15 @@ type runner struct {
 	settings userSettings
 	dropIn   bool
 	timing   timing.Program
+}
+
+// trialsAtOnce is more than one only on the mock, where a trial mostly waits, and shares no GPU with the others.
+func (r runner) trialsAtOnce() int {
+	const most = 8
+	if !r.dropIn && r.backends() != "mock" {
+		return 1
+	}
+	return min(runtime.GOMAXPROCS(0)+1, most)
 }
 
 // replay has a shell run the command, as a user would. The search for the culprit has been made already.
