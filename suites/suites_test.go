@@ -18,7 +18,7 @@ import (
 var _ = suites.Register()
 
 func TestSuites(t *testing.T) {
-	backends := []ccl.Backend{mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo(), bridge.NIXL(), bridge.Torch(), bridge.Paddle()}
+	backends := []ccl.Backend{mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo(), bridge.NIXL(), bridge.Torch(), bridge.Paddle(), bridge.XLA()}
 	for i := range backends {
 		backends[i] = fault.Wrap(backends[i])
 	}

@@ -19,7 +19,7 @@ var version string
 
 func main() {
 	suites.Register()
-	backends := []ccl.Backend{mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo(), bridge.NIXL(), bridge.Torch(), bridge.Paddle()}
+	backends := []ccl.Backend{mock.Backend(), cuda.NCCL(), cuda.RCCL(), bridge.Gloo(), bridge.NIXL(), bridge.Torch(), bridge.Paddle(), bridge.XLA()}
 	for i := range backends {
 		backends[i] = fault.Wrap(backends[i])
 	}

@@ -34,6 +34,15 @@ func Paddle() ccl.Backend { return backend("paddle:NAME", byName(paddleLibrary))
 // NIXL returns the backend "nixl", which has sends and recvs only. Its memory is on the host, or on the torch.device.
 func NIXL() ccl.Backend { return backend("nixl", byName(nixlLibrary)) }
 
+// XLA returns the backend "xla": XLA's collectives, through JAX, with one of JAX's default devices for each rank.
+// XLA compiles each shape, so calls are padded to a few sizes, unless the level is full or they are timed.
+// Opening a device waits until every rank of the job has opened its own.
+func XLA() ccl.Backend {
+	return backend("xla", func(seat ccl.Seat, s *settings.Settings) choice {
+		return choice{python: s.Python, library: xlaLibrary, exactShapes: seat.Timed || s.Level == settings.Full}
+	})
+}
+
 // choice is what a rank's helper is to run.
 type choice struct {
 	python  string
@@ -41,6 +50,8 @@ type choice struct {
 	// backend is the library's own name for one of its backends, if it has several.
 	backend string
 	torch   settings.Torch
+	// exactShapes is [openRequest.ExactShapes].
+	exactShapes bool
 }
 
 // chooser makes the choice for one rank.

@@ -33,7 +33,7 @@ func open(ctx context.Context, seat ccl.Seat, chosen choice, times timing.Bridge
 		}
 		return nil, err
 	}
-	return &device{helper: h, info: library.info(), memory: newHostMemory(seat)}, nil
+	return &device{helper: h, info: library.info(), memory: newHostMemory(seat, chosen.library)}, nil
 }
 
 func newOpenRequest(seat ccl.Seat, chosen choice, times timing.Bridge) *openRequest {
@@ -42,6 +42,7 @@ func newOpenRequest(seat ccl.Seat, chosen choice, times timing.Bridge) *openRequ
 		Backend:      chosen.backend,
 		TorchDevice:  chosen.torch.Device,
 		TorchImport:  chosen.torch.Import,
+		ExactShapes:  chosen.exactShapes,
 		Rank:         seat.Rank,
 		Size:         seat.Size,
 		LocalRank:    seat.LocalRank,

@@ -44,7 +44,7 @@ func newFakeDevice(t *testing.T) (*device, fakeHelper) {
 	}
 	h := newHelper(ours, &kv.Store{}, timeout, func() error { return errDied })
 	t.Cleanup(h.stop)
-	return &device{helper: h, info: library.info(), memory: newHostMemory(ccl.Seat{})}, fake
+	return &device{helper: h, info: library.info(), memory: newHostMemory(ccl.Seat{}, torchLibrary)}, fake
 }
 
 // replyWith answers the next request, in the background, with the fields of a reply and then the bytes.

@@ -16,6 +16,7 @@ func (d description) info() ccl.Info {
 		Transport:    d.Transport,
 		Capabilities: d.capabilities(),
 		Emulated:     append([]string{"copies", "a send to self"}, d.Emulated...),
+		Notes:        d.Notes,
 	}
 }
 

@@ -8,8 +8,13 @@ import (
 	"github.com/allcheck/allcheck/internal/hostmem"
 )
 
-// copiesPerBuffer allows for the copy that a library may make of a buffer during a call.
-const copiesPerBuffer = 2
+// copiesPerBuffer counts a buffer and the copies that the library may make of it during a call.
+func copiesPerBuffer(library libraryName) int {
+	if library == xlaLibrary {
+		return 5 // its input and its output, and each of those again inside the program
+	}
+	return 2
+}
 
 // hostMemory refuses what the kernel would grant the helper, and then kill some process for.
 type hostMemory struct {
@@ -19,8 +24,8 @@ type hostMemory struct {
 	sizes map[uint64]int
 }
 
-func newHostMemory(seat ccl.Seat) *hostMemory {
-	return &hostMemory{budget: hostmem.Budget{Shares: copiesPerBuffer * max(seat.LocalSize, 1)}, sizes: map[uint64]int{}}
+func newHostMemory(seat ccl.Seat, library libraryName) *hostMemory {
+	return &hostMemory{budget: hostmem.Budget{Shares: copiesPerBuffer(library) * max(seat.LocalSize, 1)}, sizes: map[uint64]int{}}
 }
 
 // take counts size bytes against the budget, and then calls alloc. It fails with a [ccl.ErrOutOfMemory] if they do not fit.

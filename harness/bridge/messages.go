@@ -32,6 +32,7 @@ const (
 	torchLibrary  libraryName = "torch"
 	paddleLibrary libraryName = "paddle"
 	nixlLibrary   libraryName = "nixl"
+	xlaLibrary    libraryName = "xla"
 )
 
 // openRequest is the first, and loads the library. Its result is a [description].
@@ -41,6 +42,8 @@ type openRequest struct {
 	Backend     string      `json:"backend"`
 	TorchDevice string      `json:"torch_device"`
 	TorchImport string      `json:"torch_import"`
+	// ExactShapes forbids a library that compiles each shape to pad calls to a few.
+	ExactShapes bool `json:"exact_shapes"`
 
 	Rank      int    `json:"rank"`
 	Size      int    `json:"size"`
@@ -181,6 +184,7 @@ type description struct {
 	Split      bool                `json:"split"`
 	HostMemory bool                `json:"host_memory"`
 	Emulated   []string            `json:"emulated"`
+	Notes      []string            `json:"notes"`
 }
 
 type created struct {

@@ -161,7 +161,7 @@ func TestWhatAHelperRefuses(t *testing.T) {
 	expectFailure(t, "no-device", openTorch("tiny", settings.Torch{Import: "tiny_backend", Device: "hpu"}), ccl.ErrUnavailable)
 
 	g.Expect(openTorch("gloo", settings.Torch{})).To(Succeed())
-	expectMistakesRefused(t, &device{helper: h, info: library.info(), memory: newHostMemory(seat)})
+	expectMistakesRefused(t, &device{helper: h, info: library.info(), memory: newHostMemory(seat, torchLibrary)})
 
 	// This comes last, since it leaves the probe's group behind.
 	err = openTorch("tiny", settings.Torch{Import: "tiny_backend"})

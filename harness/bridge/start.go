@@ -26,6 +26,9 @@ var modules = []string{
 	"allcheck_torch",
 	"allcheck_nixl",
 	"allcheck_paddle",
+	"allcheck_stablehlo",
+	"allcheck_jax",
+	"allcheck_xla",
 	"allcheck_server",
 }
 
@@ -70,6 +73,8 @@ func startPython(seat ccl.Seat, chosen choice, exitGrace time.Duration) (*exec.C
 // defaultVariables are those that a helper has unless the user has set them.
 func defaultVariables(seat ccl.Seat, torchDevice string) []string {
 	env := []string{"OMP_NUM_THREADS=1", "PYTHONUNBUFFERED=1", "PYTHONFAULTHANDLER=1", "GLOG_minloglevel=1", "NIXL_LOG_LEVEL=WARN"}
+	// JAX would take most of a GPU's memory at once, and have a TPU's runtime report its uptime.
+	env = append(env, "XLA_PYTHON_CLIENT_PREALLOCATE=false", "ENABLE_RUNTIME_UPTIME_TELEMETRY=0")
 	onOneHost := seat.Address == "" || net.ParseIP(seat.Address).IsLoopback()
 	switch {
 	case onOneHost:

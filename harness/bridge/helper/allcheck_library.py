@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import importlib
+import socket
 import sys
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -26,6 +28,7 @@ OPS = {"sum": "SUM", "prod": "PRODUCT", "max": "MAX", "min": "MIN", "avg": "AVG"
 # The barrier is tried first, and once: Gloo's waits for earlier calls, and may raise the error of one that was turned down.
 COLLECTIVES = ("barrier", "all-reduce", "reduce", "broadcast", "all-gather", "reduce-scatter", "all-to-all", "gather", "scatter")
 TRANSFERS = ("send", "recv")
+NO_COLOR = -1
 
 # A slice of what Memory.alloc returns: a memoryview, or a tensor of bytes.
 View = Any
@@ -161,6 +164,23 @@ class Probe:
             what = f"{kind} ({op}, {dtype}) failed when it was tried on a group of one"
             raise Refusal(kind_of(error), f"{what}: {type(error).__name__}: {error}") from error
         return True
+
+
+def in_blocking_order(calls: list[Call]) -> list[Call]:
+    """Order a group for a library whose calls block. Transfers go first, in an order that is the same on every rank, and then cannot deadlock."""
+    transfers = [call for call in calls if call.kind in TRANSFERS]
+    transfers.sort(key=lambda call: (call.comm.key, call.ends()))
+    collectives = [call for call in calls if call.kind not in TRANSFERS]
+    return transfers + collectives
+
+
+@contextlib.contextmanager
+def held_port(host: str) -> Iterator[int]:
+    """Hold a free port at an IP address, or at every one for "", for a server that cannot choose its own. That may bind it meanwhile."""
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind((host, 0))
+        yield holder.getsockname()[1]
 
 
 def load(module: str, advice: str) -> Any:

@@ -41,6 +41,7 @@ class OpenRequest(TypedDict):
     backend: str
     torch_device: str
     torch_import: str
+    exact_shapes: bool
     rank: int
     size: int
     local_rank: int
@@ -174,6 +175,7 @@ class Description(TypedDict):
     split: bool
     host_memory: bool
     emulated: list[str]
+    notes: list[str]
 
 
 class Created(TypedDict):

@@ -74,6 +74,7 @@ class Nixl(Library):
             "split": False,
             "host_memory": "DRAM_SEG" in self.agent.get_backend_mem_types("UCX"),
             "emulated": ["matching a send with its recv, through the job's store"],
+            "notes": [],
         }
 
     def connect(self, key: str, rank: int, size: int) -> Comm:

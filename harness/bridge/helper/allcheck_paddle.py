@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import socket
 import warnings
 import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from allcheck_library import OPS, TRANSFERS, Call, Comm, Library, Probe, View, install, load, pick_ordinal
+from allcheck_library import OPS, TRANSFERS, Call, Comm, Library, Probe, View, held_port, in_blocking_order, install, load, pick_ordinal
 from allcheck_messages import Description, OpenRequest
 from allcheck_wire import Refusal, Wire
 from allcheck_words import paddle_turned_down
@@ -70,11 +69,8 @@ class Paddle(Library):
         raise Refusal("unavailable", f"Paddle {self.paddle.__version__} has no backend {name} (this build supports: {has}): {advice}")
 
     def serve_store(self) -> tuple[Any, str]:
-        """Paddle meets only through its own TCP store, which cannot choose a port. Ours is held until that has bound it too."""
-        with socket.socket() as holder:
-            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            holder.bind(("", 0))
-            port = holder.getsockname()[1]
+        """Paddle meets only through its own TCP store, which listens on every interface."""
+        with held_port("") as port:
             return self.core.TCPStore(self.host, port, True, 0, self.timeout), f"{self.host}:{port}"
 
     def describe(self) -> Description:
@@ -91,6 +87,7 @@ class Paddle(Library):
             "split": False,
             "host_memory": True,
             "emulated": ["buffers, by a copy to and from each call's tensors", "a group, by one call after another"],
+            "notes": [],
         }
 
     def connect(self, key: str, rank: int, size: int) -> Comm:
@@ -110,12 +107,8 @@ class Paddle(Library):
         return Comm(group, key, rank, size)
 
     def run_group(self, calls: list[Call]) -> None:
-        """Its calls block, so transfers go in an order that is the same on every rank, and then cannot deadlock."""
         self.paddle.set_device(self.device)
-        transfers = [call for call in calls if call.kind in TRANSFERS]
-        transfers.sort(key=lambda call: (call.comm.key, call.ends()))
-        collectives = [call for call in calls if call.kind not in TRANSFERS]
-        for call in transfers + collectives:
+        for call in in_blocking_order(calls):
             self.run(call)
 
     def run(self, call: Call) -> None:

@@ -46,10 +46,13 @@ from allcheck_paddle import Paddle
 from allcheck_torch import Torch
 from allcheck_wire import Refusal, Wire
 from allcheck_words import kind_of
+from allcheck_xla import Xla
 
 T = TypeVar("T")
 
-LIBRARIES: dict[str, Callable[[Wire, OpenRequest], Library]] = {"torch": Torch, "paddle": Paddle, "nixl": Nixl}
+LIBRARIES: dict[str, Callable[[Wire, OpenRequest], Library]] = {"torch": Torch, "paddle": Paddle, "nixl": Nixl, "xla": Xla}
+# These wait for other ranks as they open, which the main thread may not do.
+OPENED_TOGETHER = ("xla",)
 
 
 @dataclass
@@ -128,8 +131,15 @@ class Server:
 
     def op_open(self, request: OpenRequest) -> None:
         threading.Thread(target=sweep_openmp_marker, args=(request["marker_sweep"],), daemon=True).start()
-        self.library = LIBRARIES[request["library"]](self.wire, request)
-        self.succeed(request, self.library.describe())
+
+        def open_library() -> None:
+            self.library = LIBRARIES[request["library"]](self.wire, request)
+            self.succeed(request, self.library.describe())
+
+        if request["library"] in OPENED_TOGETHER:
+            self.attempt_in_turn(request, open_library)
+        else:
+            open_library()
 
     def op_alloc(self, request: AllocRequest) -> None:
         buffer = self.library.memory.alloc(request["size"], request["on_host"])

@@ -7,12 +7,10 @@ import datetime
 from collections.abc import Callable
 from typing import Any
 
-from allcheck_library import ITEM_SIZES, OPS, TRANSFERS, Call, Comm, Library, Memory, Place, Probe, View, install, load, pick_ordinal
+from allcheck_library import ITEM_SIZES, NO_COLOR, OPS, TRANSFERS, Call, Comm, Library, Memory, Place, Probe, View, install, load, pick_ordinal
 from allcheck_messages import Description, OpenRequest
 from allcheck_wire import Refusal, Wire
 from allcheck_words import torch_group_has_no_name, torch_lacks_transfer, torch_turned_down
-
-NO_COLOR = -1
 
 
 class TorchMemory(Memory):
@@ -132,6 +130,7 @@ class Torch(Library):
             "split": can_split,
             "host_memory": False,
             "emulated": ["out-of-place calls, by a copy"],
+            "notes": [],
         }
 
     def has_transfer(self, group: Any, kind: str) -> bool:
