@@ -30,6 +30,7 @@ class Runtime:
                 port = until_joined.enter_context(held_port(host))
                 wire.store_set(COORDINATOR_KEY, address_of(host, port).encode())
             self.load_modules()
+            self.keep_every_bit()
             self.join(wire.store_get(COORDINATOR_KEY).decode(), request)
         self.bind_cpu_collectives(host)
         self.device = self.first_device()
@@ -45,10 +46,17 @@ class Runtime:
         self.numpy = load("numpy", install("numpy"))
         self.dtypes = {name: self.jax.numpy.dtype(name.replace("e4m3", "e4m3fn")) for name in ELEMENT_TYPES}
 
+    def keep_every_bit(self) -> None:
+        """By default JAX narrows 64-bit types, and XLA flushes subnormal floats to zero on the CPU. Older releases always flush."""
+        config = self.jax.config
+        config.update("jax_enable_x64", True)
+        self.keeps_subnormals = hasattr(config, "jax_cpu_flush_subnormals")
+        if self.keeps_subnormals:
+            config.update("jax_cpu_flush_subnormals", False)
+
     def join(self, coordinator: str, request: OpenRequest) -> None:
         """Meet the other ranks at the coordinator, which rank 0 starts at that address and no other."""
         config = self.jax.config
-        config.update("jax_enable_x64", True)
         # The service would take SIGTERM for itself.
         config.update("jax_enable_preemption_service", False)
         # gRPC would reach even loopback through a proxy that the environment names.
@@ -94,9 +102,9 @@ class Runtime:
         if self.device.platform == "cpu":
             overrides = {
                 "xla_cpu_collective_timeout_seconds": self.timeout,
+                # These halve the time to compile the conversions round a collective. The collective itself is not compiled code.
                 "xla_cpu_parallel_codegen_split_count": 1,
                 "xla_backend_optimization_level": 0,
-                "xla_cpu_ftz": False,
             }
         options = self.backends.get_compile_options(len(devices), 1, self.numpy.array(device_ids), overrides, detailed_logging=False)
         return self.device.client.compile_and_load(text_of(program), devices, options)

@@ -104,6 +104,8 @@ class Library(ABC):
     """A library, opened for one rank. Its constructor takes the Wire and the OpenRequest, and raises a Refusal if it cannot be used."""
 
     memory = Memory()
+    # True if connect makes a call, and so must wait for those before it.
+    connects_in_turn = False
 
     @abstractmethod
     def describe(self) -> Description:
@@ -111,7 +113,7 @@ class Library(ABC):
 
     @abstractmethod
     def connect(self, key: str, rank: int, size: int) -> Comm:
-        """Make a communicator with the other ranks that have the key. It may run beside any other method."""
+        """Make a communicator with the other ranks that have the key. It may run beside any other method, unless it connects_in_turn."""
 
     @abstractmethod
     def run_group(self, calls: list[Call]) -> None:

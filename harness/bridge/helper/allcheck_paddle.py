@@ -8,13 +8,15 @@ import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from allcheck_library import OPS, TRANSFERS, Call, Comm, Library, Probe, View, held_port, in_blocking_order, install, load, pick_ordinal
+from allcheck_library import HOST, OPS, TRANSFERS, Call, Comm, Library, Probe, View, held_port, in_blocking_order, install, load, pick_ordinal
 from allcheck_messages import Description, OpenRequest
 from allcheck_wire import Refusal, Wire
 from allcheck_words import paddle_turned_down
 
 # Paddle reads numpy's uint16 as bfloat16.
 DTYPES = {**{name: name for name in ("int8", "uint8", "int32", "int64", "float16", "float32", "float64")}, "bfloat16": "uint16"}
+# These make their communicator in a group's first call, which then needs every rank even if it is a send.
+CONNECTED_AT_FIRST_CALL = ("xccl", "bkcl")
 
 
 class Backend(NamedTuple):
@@ -40,9 +42,10 @@ class Paddle(Library):
         self.core = self.paddle.base.core
         backend = self.choose(request["backend"])
         self.name = backend.name
-        self.device = backend.kind
-        if backend.kind != "cpu":
-            self.device += f":{pick_ordinal(backend.kind, backend.count_devices(), request)}"
+        self.on_host = backend.kind == "cpu"
+        self.ordinal = HOST.ordinal if self.on_host else pick_ordinal(backend.kind, backend.count_devices(), request)
+        self.device = "cpu" if self.on_host else f"{backend.kind}:{self.ordinal}"
+        self.connects_in_turn = self.name in CONNECTED_AT_FIRST_CALL
         self.paddle.set_device(self.device)
 
     def backends(self) -> list[Backend]:
@@ -77,10 +80,12 @@ class Paddle(Library):
         store, _ = self.serve_store()
         probe = Probe(self, self.make(store, "probe", 0, 1), paddle_turned_down)
         collectives = probe.collectives()
+        # A custom device may be no hardware at all, as Paddle's own example, custom_cpu, is not.
+        is_cpu = "cpu" in self.device
         return {
             "name": f"{self.name} in Paddle {self.paddle.__version__}",
             "transport": "gloo" if self.name == "gloo" else f"paddle:{self.name}",
-            "device": "CPU" if self.device == "cpu" else self.device,
+            "device": "CPU" if is_cpu else self.device,
             "ordinal": self.memory.place.ordinal,
             "kinds": [*collectives, *TRANSFERS],
             "dtypes": probe.ops_by_dtype(collectives, list(DTYPES)),
@@ -98,7 +103,10 @@ class Paddle(Library):
         else:
             host, _, port = self.wire.store_get(key).decode().rpartition(":")
             store = self.core.TCPStore(host, int(port), False, 0, self.timeout)
-        return self.make(store, key, rank, size)
+        comm = self.make(store, key, rank, size)
+        if self.name in CONNECTED_AT_FIRST_CALL:
+            self.run_group([Call(kind="barrier", comm=comm, send=None, recv=None, count=0, dtype="float32", op="sum")])
+        return comm
 
     def make(self, store: Any, key: str, rank: int, size: int) -> Comm:
         # Paddle tells groups apart by a number that their ranks must share.
@@ -136,11 +144,14 @@ class Paddle(Library):
             "all-to-all": lambda: group.all_to_all_tensor(recv, send, True),
             "gather": lambda: group.gather(send, blocks, root, True),
             # It wants an input of the full size on every rank.
-            "scatter": lambda: group.scatter_tensor(recv, send if comm.rank == root else self.paddle.concat([recv] * comm.size), root, True),
+            "scatter": lambda: group.scatter_tensor(recv, send if comm.rank == root else tensor(bytes(len(call.recv or b"") * comm.size)), root, True),
             "send": lambda: group.send(send, call.peer, True),
             "recv": lambda: group.recv(recv, call.peer, True),
-            "barrier": lambda: group.barrier(),
+            "barrier": lambda: group.barrier(self.ordinal),
         }
         starters[call.kind]().wait()
+        if not self.on_host:
+            # Waiting for a call only orders the device's streams.
+            self.paddle.device.synchronize(self.device)
         if call.recv is not None and call.kind != "barrier":
             call.recv[:] = b"".join(part.numpy().tobytes() for part in blocks or [recv])

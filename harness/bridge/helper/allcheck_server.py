@@ -205,7 +205,10 @@ class Server:
             comm = self.library.connect(request["key"], request["rank"], request["size"])
             self.succeed(request, self.joined(comm))
 
-        threading.Thread(target=self.attempt, args=(request, connect), daemon=True).start()
+        if self.library.connects_in_turn:
+            self.attempt_in_turn(request, connect)
+        else:
+            threading.Thread(target=self.attempt, args=(request, connect), daemon=True).start()
 
     def op_split(self, request: SplitRequest) -> None:
         parent = self.comms.find(request["comm"])

@@ -39,4 +39,7 @@ def torch_group_has_no_name(error: Exception) -> bool:
 
 def paddle_turned_down(error: Exception) -> bool:
     """Whether Paddle says that its backend lacks a call, a dtype or an op."""
-    return bool(re.search(r"does not support|[Uu]nsupported|Unimplemented|not supported|Invalid scalar type", str(error)))
+    words = r"does not support|[Uu]nsupported|Unimplemented|not supported|Invalid scalar type|Invalid \w+ reduction"
+    # A custom device's plug-in can give only a status, and 3 is C_ERROR: an invalid argument.
+    from_plugin = r"CustomDevice error, the error code is : 3\."
+    return bool(re.search(f"{words}|{from_plugin}", str(error)))

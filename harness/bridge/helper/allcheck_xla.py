@@ -38,7 +38,9 @@ EMULATED = [
 # XLA compiles a program for each shape. Unless shapes are to be exact, a block is padded to the least of these sizes that holds it.
 PADDED_BYTES = (16 << 10, 256 << 10, 2 << 20)
 PADDING_NOTE = "to compile less, XLA was given blocks padded to a few sizes, and bytes where it does not reduce; level full gives it each call's own"
-SUBNORMALS_NOTE = "XLA was told to keep subnormal floats, which by default it flushes to zero on the CPU"
+
+SUBNORMALS_KEPT_NOTE = "XLA was told to keep subnormal floats, which by default it flushes to zero on the CPU"
+SUBNORMALS_FLUSHED_NOTE = "this XLA flushes subnormal floats to zero on the CPU, so its reductions of them fail; that of JAX 0.12.2 can keep them"
 
 # XLA's CPU runtime reduces these as Gloo's float16, whose assignment does nothing if the new value equals the old one's bits as an integer.
 REDUCED_AS_FLOAT16 = ("float16", "float8_e4m3", "float8_e5m2")
@@ -80,7 +82,7 @@ class Xla(Library):
         Probe(self, alone, lambda _: False).takes("all-reduce")
         notes = [] if self.exact_shapes else [PADDING_NOTE]
         if self.on_cpu:
-            notes.append(SUBNORMALS_NOTE)
+            notes.append(SUBNORMALS_KEPT_NOTE if self.runtime.keeps_subnormals else SUBNORMALS_FLUSHED_NOTE)
         dtypes = {dtype: list(OPS) for dtype in ITEM_SIZES}
         if self.has_float16_defect:
             notes.append(FLOAT16_NOTE)
