@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 	"time"
 
@@ -21,7 +20,7 @@ import (
 
 var (
 	pythonPath     = regexp.MustCompile(`/[^\s()]*/python[\d.]*`)
-	libraryVersion = regexp.MustCompile(`(torch|Paddle) \d+\.\d+\S*`)
+	libraryVersion = regexp.MustCompile(`(torch|Paddle|JAX) \d+\.\d+\S*`)
 	torchBackends  = regexp.MustCompile(`\(it has: gloo[^)]*\)`)
 	freeBytes      = regexp.MustCompile(`has \d+ free`)
 )
@@ -79,6 +78,7 @@ func TestAMissingPackageIsNamed(t *testing.T) {
 		"no-torch":  {backend: Gloo(), named: "gloo"},
 		"no-nixl":   {backend: NIXL(), named: "nixl"},
 		"no-paddle": {backend: Paddle(), named: "paddle:gloo"},
+		"no-jax":    {backend: XLA(), named: "xla"},
 	} {
 		_, err := tc.backend.Open(t.Context(), onlyRank(tc.named, python))
 		expectFailure(t, name, err, ccl.ErrUnavailable)
@@ -117,12 +117,7 @@ func TestABackendThatPaddleLacksIsNamed(t *testing.T) {
 	expectFailure(t, "paddle-lacks-backend", err, ccl.ErrUnavailable)
 }
 
-func useTinyBackend(t *testing.T, fault string) {
-	for _, entry := range withTinyBackend(fault) {
-		name, value, _ := strings.Cut(entry, "=")
-		t.Setenv(name, value)
-	}
-}
+func useTinyBackend(t *testing.T, fault string) { setenv(t, withTinyBackend(fault)) }
 
 func TestAHelperLearnsExactlyWhatABackendTakes(t *testing.T) {
 	g := NewWithT(t)

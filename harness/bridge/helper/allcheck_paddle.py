@@ -144,7 +144,9 @@ class Paddle(Library):
             "all-to-all": lambda: group.all_to_all_tensor(recv, send, True),
             "gather": lambda: group.gather(send, blocks, root, True),
             # It wants an input of the full size on every rank.
-            "scatter": lambda: group.scatter_tensor(recv, send if comm.rank == root else tensor(bytes(len(call.recv or b"") * comm.size)), root, True),
+            "scatter": lambda: group.scatter_tensor(
+                recv, send if comm.rank == root else tensor(bytes(len(call.recv or b"") * comm.size)), root, True
+            ),
             "send": lambda: group.send(send, call.peer, True),
             "recv": lambda: group.recv(recv, call.peer, True),
             "barrier": lambda: group.barrier(self.ordinal),

@@ -9,7 +9,7 @@ from allcheck_messages import ErrorKind
 KINDS: dict[ErrorKind, str] = {
     "remote": r"Connection (closed|reset) by peer|Broken pipe|REMOTE_DISCONNECT",
     "timeout": r"Timed out|Wait timeout",
-    "memory": r"^MemoryError|can't allocate memory|out of memory",
+    "memory": r"^MemoryError|can't allocate memory|[Oo]ut of memory",
 }
 
 

@@ -26,6 +26,8 @@ CARRIERS: dict[str, Collective] = {
     "recv": "collective_permute",
 }
 REDUCTIONS = ("all-reduce", "reduce", "reduce-scatter")
+# XLA on the CPU widens these even to move them, which changes the bits of a NaN.
+MOVED_AS_BYTES = ("bfloat16", "float8_e4m3", "float8_e5m2")
 EMULATED = [
     "buffers, by a copy to and from each call's arrays",
     "a group, by one call after another",
@@ -33,6 +35,7 @@ EMULATED = [
     "gather and split, by its all-gather",
     "scatter, by its all-to-all",
     "avg, by its sum and division",
+    "moving bfloat16 and fp8, as bytes",
 ]
 
 # XLA compiles a program for each shape. Unless shapes are to be exact, a block is padded to the least of these sizes that holds it.
@@ -124,14 +127,14 @@ class Xla(Library):
     def run(self, call: Call) -> None:
         device_ids = tuple(call.comm.group[rank] for rank in call.ends()) if call.kind in TRANSFERS else call.comm.group
         program = self.program_for(call, len(device_ids))
-        layout = Padding(call, program)
-        output = self.runtime.run(program, device_ids, self.input_of(call, program, layout))
+        padding = Padding(call, program)
+        output = self.runtime.run(program, device_ids, self.input_of(call, program, padding))
         if call.recv is None:
             return
         blocks = output.reshape(program.output_blocks(), -1)
         if call.kind == "scatter":
             blocks = blocks[call.root : call.root + 1]
-        layout.copy(self.blocks_of(call.recv, len(blocks)), blocks)
+        padding.copy(self.blocks_of(call.recv, len(blocks)), blocks)
 
     def program_for(self, call: Call, replicas: int) -> Program:
         collective = CARRIERS[call.kind]
@@ -139,7 +142,8 @@ class Xla(Library):
             return Program(collective, replicas, call.dtype, self.length_for(call.count, call.dtype), call.op)
         # A sum with the other ranks' zeros changes no byte, though it would change some floats.
         is_sum = collective == "all_reduce"
-        dtype = call.dtype if self.exact_shapes and not is_sum else "uint8"
+        as_bytes = is_sum or not self.exact_shapes or call.dtype in MOVED_AS_BYTES
+        dtype = "uint8" if as_bytes else call.dtype
         count = call.count * ITEM_SIZES[call.dtype] // ITEM_SIZES[dtype]
         return Program(collective, replicas, dtype, self.length_for(count, dtype), "sum" if is_sum else "")
 
@@ -151,13 +155,13 @@ class Xla(Library):
         lengths = (size // ITEM_SIZES[dtype] + 1 for size in PADDED_BYTES)
         return next((length for length in lengths if length >= count), count)
 
-    def input_of(self, call: Call, program: Program, layout: Padding) -> Any:
+    def input_of(self, call: Call, program: Program, padding: Padding) -> Any:
         blocks = program.input_blocks()
-        if call.send is not None and layout.block_bytes == layout.data_bytes:
+        if call.send is not None and padding.block_bytes == padding.data_bytes:
             return self.blocks_of(call.send, blocks)
-        padded = self.numpy.zeros((blocks, layout.block_bytes), "uint8")
+        padded = self.numpy.zeros((blocks, padding.block_bytes), "uint8")
         if call.send is not None:
-            layout.copy(padded, self.blocks_of(call.send, blocks))
+            padding.copy(padded, self.blocks_of(call.send, blocks))
         return padded
 
     def blocks_of(self, view: memoryview, blocks: int) -> Any:
