@@ -89,7 +89,10 @@ void add_streams(C_DeviceInterface& interface) {
   interface.create_event = create;
   interface.destroy_event = nothing;
   interface.record_event = nothing;
-  interface.query_event = wait;
+  interface.query_event = [](C_Device, C_Event) {
+    std::lock_guard<std::mutex> held(queue_lock);
+    return queue.empty() ? C_SUCCESS : C_FAILED;
+  };
   interface.synchronize_event = wait;
 }
 
