@@ -1,8 +1,8 @@
 // Package bridge has the backends whose library lives in Python. Each rank
 // starts one helper process, from source that is embedded in the executable.
 //
-// They run only when named, with the interpreter that the python setting gives. Each learns
-// its capabilities from the library, and lists what it emulates. None does any arithmetic.
+// They run only when named, with the interpreter that the python setting gives. Each declares
+// what its library takes, and lists what it emulates. None does any arithmetic.
 package bridge
 
 import (
