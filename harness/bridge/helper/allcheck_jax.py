@@ -16,6 +16,8 @@ OLDEST_RELEASE = (0, 10)
 COORDINATOR_KEY = "xla/coordinator"
 # The quick suite needs fewer than this. At level full nearly every call has a program of its own.
 EXECUTABLES_KEPT = 2048
+# From this size of input, optimizing a program saves more time than it takes.
+OPTIMIZED_ELEMENTS = 1 << 19
 
 
 class Runtime:
@@ -98,16 +100,16 @@ class Runtime:
 
     def compile(self, program: Program, device_ids: tuple[int, ...]) -> Any:
         devices = [self.devices[device_id] for device_id in device_ids]
-        overrides: dict[str, Any] = {}
-        if self.device.platform == "cpu":
-            overrides = {
-                "xla_cpu_collective_timeout_seconds": self.timeout,
-                # These halve the time to compile the conversions round a collective. The collective itself is not compiled code.
-                "xla_cpu_parallel_codegen_split_count": 1,
-                "xla_backend_optimization_level": 0,
-            }
+        overrides = self.cpu_options(program) if self.device.platform == "cpu" else {}
         options = self.backends.get_compile_options(len(devices), 1, self.numpy.array(device_ids), overrides, detailed_logging=False)
         return self.device.client.compile_and_load(text_of(program), devices, options)
+
+    def cpu_options(self, program: Program) -> dict[str, int]:
+        """The collective itself is in XLA's runtime. Only the copies and conversions round it are compiled, and short ones unoptimized."""
+        options = {"xla_cpu_collective_timeout_seconds": self.timeout, "xla_cpu_parallel_codegen_split_count": 1}
+        if program.input_blocks() * program.length < OPTIMIZED_ELEMENTS:
+            options["xla_backend_optimization_level"] = 0
+        return options
 
     def run(self, program: Program, device_ids: tuple[int, ...], data: Any) -> Any:
         """Run the program as this rank's replica, and return its output. The input and the output are numpy arrays of bytes.

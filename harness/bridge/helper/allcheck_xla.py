@@ -125,7 +125,7 @@ class Xla(Library):
             self.run(call)
 
     def run(self, call: Call) -> None:
-        device_ids = tuple(call.comm.group[rank] for rank in call.ends()) if call.kind in TRANSFERS else call.comm.group
+        device_ids = self.devices_for(call)
         program = self.program_for(call, len(device_ids))
         padding = Padding(call, program)
         output = self.runtime.run(program, device_ids, self.input_of(call, program, padding))
@@ -135,6 +135,16 @@ class Xla(Library):
         if call.kind == "scatter":
             blocks = blocks[call.root : call.root + 1]
         padding.copy(self.blocks_of(call.recv, len(blocks)), blocks)
+
+    def devices_for(self, call: Call) -> tuple[int, ...]:
+        """Return the ids of the devices that take part, in the order of the program's replicas."""
+        device_ids: tuple[int, ...] = call.comm.group
+        if call.kind in TRANSFERS:
+            return tuple(device_ids[rank] for rank in call.ends())
+        if CARRIERS[call.kind] == "all_reduce" and not self.exact_shapes:
+            # Any order gives the result, so communicators of the same ranks can share a program.
+            return tuple(sorted(device_ids))
+        return device_ids
 
     def program_for(self, call: Call, replicas: int) -> Program:
         collective = CARRIERS[call.kind]
