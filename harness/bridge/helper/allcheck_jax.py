@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 from allcheck_library import held_port, install, load
@@ -84,7 +86,9 @@ class Runtime:
         where = {"interface": interface} if interface else {"hostname": host}
 
         def make_client() -> Any:
-            collectives = private.lib._jax.make_gloo_tcp_collectives(private.distributed.global_state.client, **where)
+            # Gloo's thread spins if it has preempted the one that holds a socket's lock, as it does when ranks share cores.
+            with starting_patient_threads():
+                collectives = private.lib._jax.make_gloo_tcp_collectives(private.distributed.global_state.client, **where)
             return private.xla_bridge.make_cpu_client(collectives)
 
         self.backends.register_backend_factory("cpu", make_client, priority=0, fail_quietly=False)
@@ -120,6 +124,17 @@ class Runtime:
         operand = self.jax.device_put(data.reshape(-1).view(self.dtypes[program.dtype]), self.device)
         [[output]] = executable.execute_sharded([operand]).disassemble_into_single_device_arrays()
         return self.numpy.asarray(output).view("uint8")
+
+
+@contextlib.contextmanager
+def starting_patient_threads() -> Iterator[None]:
+    """Have the threads that this one starts meanwhile preempt no other as they wake. It does nothing unless Linux's default policy is in force."""
+    with contextlib.ExitStack() as afterwards:
+        with contextlib.suppress(OSError):
+            if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+                afterwards.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+        yield
 
 
 def address_of(host: str, port: int) -> str:
