@@ -102,6 +102,7 @@ linters:
           files:
             - "${base-path}/harness/internal/batch/*.go"
             - "${base-path}/harness/internal/mapped/*.go"
+            - "${base-path}/internal/kernels/*.go"
             - "${base-path}/mock/internal/wire/**"
             - "${base-path}/mock/internal/faults/*.go"
             - "!$test"
@@ -115,6 +116,7 @@ linters:
             - github.com/allcheck/allcheck/harness/internal/batch
             - github.com/allcheck/allcheck/harness/internal/mapped
             - github.com/allcheck/allcheck/internal/callsite
+            - github.com/allcheck/allcheck/internal/kernels
             - github.com/allcheck/allcheck/internal/minifloat
             - github.com/allcheck/allcheck/internal/ranklist
         ops-and-group:
@@ -139,6 +141,7 @@ linters:
             - github.com/allcheck/allcheck/harness/internal/mapped
             - github.com/allcheck/allcheck/harness/verify/internal
             - github.com/allcheck/allcheck/internal/alarm
+            - github.com/allcheck/allcheck/internal/kernels
             - github.com/allcheck/allcheck/internal/ranklist
             - github.com/allcheck/allcheck/internal/timing
         # Not minifloat: the oracle shares no arithmetic with the mock.
@@ -170,6 +173,7 @@ linters:
             - github.com/NVIDIA/go-nvml
             - github.com/allcheck/allcheck/harness/ccl
             - github.com/allcheck/allcheck/internal/awake
+            - github.com/allcheck/allcheck/internal/kernels
             - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/settings
             - github.com/allcheck/allcheck/internal/timing
@@ -258,6 +262,7 @@ linters:
             - github.com/allcheck/allcheck/internal/alarm
             - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/finding
+            - github.com/allcheck/allcheck/internal/kernels
             - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/settings
             - github.com/allcheck/allcheck/internal/timing
@@ -346,7 +351,7 @@ linters:
           files: ["${base-path}/internal/finding/*.go", "!$test"]
           allow: [$gostd, github.com/allcheck/allcheck/harness/ccl, github.com/allcheck/allcheck/internal/ranklist]
         internal:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/judge/*.go", "!${base-path}/internal/finding/*.go", "!${base-path}/internal/test/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/judge/*.go", "!${base-path}/internal/finding/*.go", "!${base-path}/internal/kernels/*.go", "!${base-path}/internal/test/**", "!$test"]
           deny:
             - { pkg: github.com/onsi, desc: judging is plain Go }
             - { pkg: github.com/allcheck/allcheck/harness, desc: judging is plain Go }
