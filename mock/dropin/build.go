@@ -11,11 +11,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/allcheck/allcheck/internal/awake"
+	"github.com/allcheck/allcheck/internal/kernels"
 	"github.com/allcheck/allcheck/internal/timing"
 )
 
@@ -23,6 +25,16 @@ var (
 	compileFlags = []string{"-std=gnu11", "-O1", "-fPIC", "-pthread"}
 	// -Bsymbolic keeps a library's calls to its own functions from reaching another that has the same names.
 	linkFlags = []string{"-shared", "-pthread", "-Wl,-Bsymbolic", "-Wl,-z,nodelete", "-Wl,-rpath,$ORIGIN"}
+)
+
+// kernelsFolder is where a build puts the source of allcheck's own kernels, beside the drop-in's.
+const kernelsFolder = "kernels"
+
+var (
+	// hostBuild is those kernels, which the hub's client runs in place of their PTX.
+	hostBuild = object{source: kernelsFolder + "/host.c"}
+	// hostBuildFlags optimize it further than the rest, since every byte that a run checks goes through it.
+	hostBuildFlags = []string{"-O2", "-include", "client/host_build.h", "-DPTX_TITLE=" + strconv.Quote(kernels.Title())}
 )
 
 // object is a source file, compiled in one way.
@@ -66,6 +78,9 @@ func build(ctx context.Context, cc, folder string, limits timing.Program) error 
 	if err := os.CopyFS(folder, sources); err != nil {
 		return err
 	}
+	if err := os.CopyFS(filepath.Join(folder, kernelsFolder), kernels.Source); err != nil {
+		return err
+	}
 	if err := installPython(folder); err != nil {
 		return err
 	}
@@ -73,7 +88,7 @@ func build(ctx context.Context, cc, folder string, limits timing.Program) error 
 	defer cancel()
 	b := builder{compiler: compiler, folder: folder, timing: limits}
 
-	var objects []object
+	objects := []object{hostBuild}
 	for _, lib := range allLibraries {
 		for _, o := range lib.objects() {
 			if !slices.Contains(objects, o) {
@@ -132,6 +147,9 @@ func (b builder) compile(ctx context.Context, o object) error {
 	if o.variant != "" {
 		arguments = append(arguments, "-D"+o.variant)
 	}
+	if o == hostBuild {
+		arguments = append(arguments, hostBuildFlags...)
+	}
 	return b.make(ctx, o.path(), arguments)
 }
 
@@ -141,7 +159,7 @@ func (b builder) link(ctx context.Context, lib library) error {
 		arguments = append(arguments, o.path())
 	}
 	if lib.name == hubClient.name {
-		arguments = append(arguments, "-ldl")
+		arguments = append(arguments, hostBuild.path(), "-ldl")
 	} else {
 		arguments = append(arguments, hubClient.name)
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/kernels"
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/timing"
 )
@@ -123,12 +124,14 @@ func install(ctx context.Context, cc, folder string) error {
 // fingerprint changes with anything that would change the libraries.
 func fingerprint(cc string) string {
 	hash := sha256.New()
-	_, _ = fmt.Fprint(hash, runtime.GOARCH, cc, compileFlags, linkFlags, preloadedArguments(), allLibraries)
-	_ = fs.WalkDir(sources, ".", func(path string, _ fs.DirEntry, _ error) error {
-		text, _ := fs.ReadFile(sources, path) // it fails only for a folder
-		hash.Write(text)
-		return nil
-	})
+	_, _ = fmt.Fprint(hash, runtime.GOARCH, cc, compileFlags, linkFlags, hostBuildFlags, preloadedArguments(), allLibraries)
+	for _, folder := range []fs.FS{sources, kernels.Source} {
+		_ = fs.WalkDir(folder, ".", func(path string, _ fs.DirEntry, _ error) error {
+			text, _ := fs.ReadFile(folder, path) // it fails only for a folder
+			hash.Write(text)
+			return nil
+		})
+	}
 	_, modules := pythonModules()
 	hash.Write(modules)
 	return fmt.Sprintf("%.8x", hash.Sum(nil))

@@ -18,6 +18,7 @@
 struct kernel {
     const void *address;
     const char *name;
+    enum own_kernel own;
     int attributes[KERNEL_ATTRIBUTES];
     bool has_handle, is_unloaded;
 };
@@ -88,6 +89,20 @@ bool kernel_has_handle(const void *kernel) {
     return has_handle;
 }
 
+void kernel_note_own(const void *kernel, enum own_kernel which) {
+    lock();
+    entry_of(kernel)->own = which;
+    unlock();
+}
+
+enum own_kernel kernel_as_own(const void *kernel) {
+    if (kernel == NULL) return NOT_OWN_KERNEL;
+    lock();
+    enum own_kernel which = entry_of(kernel)->own;
+    unlock();
+    return which;
+}
+
 void acmock_kernel_set_name(const void *kernel, const char *name) {
     lock();
     entry_of(kernel)->name = name;
@@ -96,7 +111,7 @@ void acmock_kernel_set_name(const void *kernel, const char *name) {
 
 /* Gives a copy of the kernel's entry. */
 static enum status look_up(const void *kernel, struct kernel *copy, const char *feature, site where) {
-    enum status status = acmock_need_kernels(feature, where);
+    enum status status = kernel_as_own(kernel) != NOT_OWN_KERNEL ? STATUS_OK : acmock_need_kernels(feature, where);
     if (status != STATUS_OK) return status;
     if (kernel == NULL) {
         acmock_refuse(where, "%s: the kernel is NULL", feature);

@@ -1,4 +1,4 @@
-/* Kernels, which the mock never runs. With --skip-kernels their launches are checked, and take their places in their streams.
+/* Kernels, which the mock never runs, but for those of own_kernels.h. With --skip-kernels their launches are checked, and take their places in their streams.
  * Otherwise each function here that takes a feature reports that as unsupported.
  *
  * A kernel is any address but NULL: that of its stub in the program, or one that modules.h has given. The mock reads no device
@@ -10,6 +10,7 @@
 
 #include "../attributes.h"
 #include "../protocol.h"
+#include "own_kernels.h"
 #include "site.h"
 
 /* Returns STATUS_OK if the hub skips kernels. The feature is as in "cudaLaunchKernel". */
@@ -29,6 +30,10 @@ void acmock_kernel_set_name(const void *kernel, const char *name);
 enum status acmock_kernel_name(const void *kernel, const char **name, const char *feature, site where);
 /* Makes each later use of the kernel a mistake. Its address must never be used for anything else. */
 HIDDEN void kernel_note_unloaded(const void *kernel);
+
+/* Notes that the kernel is one of allcheck's own, and tells which it is. */
+HIDDEN void kernel_note_own(const void *kernel, enum own_kernel which);
+HIDDEN enum own_kernel kernel_as_own(const void *kernel);
 
 /* Notes that the program has been given a handle for the kernel. That may be a CUkernel, which runs in whichever context its stream has. */
 void acmock_kernel_note_handle(const void *kernel);

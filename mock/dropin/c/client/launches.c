@@ -112,6 +112,8 @@ enum status acmock_kernel_launch(struct launch launch, const char *feature, site
     status = check_launch(launch, allowed_shared, where);
     if (status == STATUS_OK) status = check_stream_gpu(launch, where);
     if (status != STATUS_OK) return status;
+    enum own_kernel own = kernel_as_own(launch.kernel);
+    if (own != NOT_OWN_KERNEL) return run_own_kernel(own, launch.grid.x, launch.stream, launch.arguments, where);
     status = handle_status(ASK(launch_kernel, where, .stream = stream_handle(launch.stream)).status);
     for (unsigned i = 0; i < launch.attribute_count && status == STATUS_OK; i++) {
         const struct launch_attribute *attribute = &launch.attributes[i];

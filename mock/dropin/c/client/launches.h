@@ -29,6 +29,8 @@ struct launch {
     bool is_by_runtime;
     const struct launch_attribute *attributes;
     unsigned attribute_count;
+    /* Those of cuLaunchKernel, or NULL. Only the kernels of own_kernels.h read them. */
+    void **arguments;
 };
 
 /* Returns STATUS_BAD_LAUNCH for a grid or a block that no GPU takes, STATUS_BAD_KERNEL for NULL,

@@ -15,6 +15,7 @@ struct named_kernel {
 struct module {
     struct module *next;
     struct named_kernel *kernels;
+    bool is_own;
 };
 
 /* The mutex guards the list of modules, and their lists of kernels. */
@@ -27,11 +28,14 @@ static void unlock(void) { pthread_mutex_unlock(&mutex); }
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock, unlock, unlock); }
 
 enum status acmock_module_load(void **module, const void *code, const char *feature, site where) {
-    enum status status = acmock_need_kernels(feature, where);
+    enum authorship authorship = authorship_of(code);
+    if (authorship == CODE_OF_OTHER_RELEASE) return STATUS_UNSUPPORTED;
+    enum status status = authorship == CODE_OF_ALLCHECK ? STATUS_OK : acmock_need_kernels(feature, where);
     if (status != STATUS_OK) return status;
     if (module == NULL || code == NULL) return STATUS_INVALID;
     struct module *added = calloc(1, sizeof *added);
     if (added == NULL) return STATUS_NO_MEMORY;
+    added->is_own = authorship == CODE_OF_ALLCHECK;
     lock();
     added->next = modules;
     modules = added;
@@ -87,8 +91,11 @@ enum status acmock_module_kernel(void **kernel, void *module, const char *name, 
     if (kernel == NULL || name == NULL) return STATUS_INVALID;
     lock();
     struct named_kernel *found = *link_to(module) != NULL ? kernel_named(module, name) : NULL;
+    bool is_own = found != NULL && ((struct module *)module)->is_own;
     unlock();
     if (found == NULL) return refuse_module(where);
+    if (is_own && own_kernel_named(name) == NOT_OWN_KERNEL) return STATUS_INVALID;
+    if (is_own) kernel_note_own(found, own_kernel_named(name));
     acmock_kernel_set_name(found, found->name);
     acmock_kernel_note_handle(found);
     *kernel = found;

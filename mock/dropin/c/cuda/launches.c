@@ -1,4 +1,4 @@
-/* The launches of kernels, which the mock never runs: see client/kernels.h. */
+/* The launches of kernels, of which the mock runs only allcheck's own: see client/kernels.h. */
 #include "../client/launches.h"
 #include "checked.h"
 
@@ -10,7 +10,7 @@ static enum status in_driver_terms(enum status status) {
     return status == STATUS_BAD_LAUNCH ? STATUS_INVALID : status;
 }
 
-static CUresult launch(CUlaunchConfig config, CUfunction kernel, bool is_cooperative, const char *function, site where) {
+static CUresult launch(CUlaunchConfig config, CUfunction kernel, void **arguments, bool is_cooperative, const char *function, site where) {
     struct launch launch = {
         .kernel = kernel,
         .grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
@@ -20,44 +20,45 @@ static CUresult launch(CUlaunchConfig config, CUfunction kernel, bool is_coopera
         .is_cooperative = is_cooperative,
         .attributes = (const void *)config.attrs,
         .attribute_count = config.numAttrs,
+        .arguments = arguments,
     };
     return ON_STREAM(config.hStream, true, in_driver_terms(acmock_kernel_launch(launch, function, where)));
 }
 
 CUresult cuLaunchKernel(CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
-                        unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments UNUSED, void **extra UNUSED) {
+                        unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments, void **extra UNUSED) {
     CUlaunchConfig config = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, NULL, 0};
-    return launch(config, kernel, false, "cuLaunchKernel", CALLER);
+    return launch(config, kernel, arguments, false, "cuLaunchKernel", CALLER);
 }
 
 CUresult cuLaunchKernel_ptsz(CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
-                             unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments UNUSED, void **extra UNUSED) {
+                             unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments, void **extra UNUSED) {
     CUlaunchConfig config = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, own_if_null(stream), NULL, 0};
-    return launch(config, kernel, false, "cuLaunchKernel", CALLER);
+    return launch(config, kernel, arguments, false, "cuLaunchKernel", CALLER);
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
-                                   unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments UNUSED) {
+                                   unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments) {
     CUlaunchConfig config = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, NULL, 0};
-    return launch(config, kernel, true, "cuLaunchCooperativeKernel", CALLER);
+    return launch(config, kernel, arguments, true, "cuLaunchCooperativeKernel", CALLER);
 }
 
 CUresult cuLaunchCooperativeKernel_ptsz(CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments UNUSED) {
+                                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments) {
     CUlaunchConfig config = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, own_if_null(stream), NULL, 0};
-    return launch(config, kernel, true, "cuLaunchCooperativeKernel", CALLER);
+    return launch(config, kernel, arguments, true, "cuLaunchCooperativeKernel", CALLER);
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction kernel, void **arguments UNUSED, void **extra UNUSED) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction kernel, void **arguments, void **extra UNUSED) {
     if (config == NULL) return CUDA_ERROR_INVALID_VALUE;
-    return launch(*config, kernel, false, "cuLaunchKernelEx", CALLER);
+    return launch(*config, kernel, arguments, false, "cuLaunchKernelEx", CALLER);
 }
 
-CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction kernel, void **arguments UNUSED, void **extra UNUSED) {
+CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction kernel, void **arguments, void **extra UNUSED) {
     if (config == NULL) return CUDA_ERROR_INVALID_VALUE;
     CUlaunchConfig on_own_stream = *config;
     on_own_stream.hStream = own_if_null(config->hStream);
-    return launch(on_own_stream, kernel, false, "cuLaunchKernelEx", CALLER);
+    return launch(on_own_stream, kernel, arguments, false, "cuLaunchKernelEx", CALLER);
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction kernel, int block_size, size_t shared_bytes) {
