@@ -12,15 +12,15 @@ func (r *Runner) SetShrinkTime(limit time.Duration) { r.timing.ShrinkTime = limi
 // CheckOnDevice has the runner fill and check as a device's kernels would: they reach the memory without the
 // runner's device, and report no detail. Its falseAlarms are added to the count of wrong elements.
 func (r *Runner) CheckOnDevice(memory ccl.Device, falseAlarms int) {
-	r.memory = kernelChecker{memoryChecker: &hostChecker{device: memory}, falseAlarms: falseAlarms}
+	r.memory = countingChecker{memoryChecker: &hostChecker{device: memory}, falseAlarms: falseAlarms}
 }
 
-type kernelChecker struct {
+type countingChecker struct {
 	memoryChecker
 	falseAlarms int
 }
 
-func (k kernelChecker) check(buffer ccl.Buffer, want image) (inspection, error) {
+func (k countingChecker) check(buffer ccl.Buffer, want image) (inspection, error) {
 	found, err := k.memoryChecker.check(buffer, want)
 	return inspection{wrong: found.wrong + k.falseAlarms, firstWrong: found.firstWrong, digests: found.digests}, err
 }

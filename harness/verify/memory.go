@@ -2,10 +2,10 @@ package verify
 
 import (
 	"fmt"
-	"hash/crc32"
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify/internal/oracle"
+	"github.com/allcheck/allcheck/internal/kernels"
 )
 
 // A memoryChecker fills a device's memory and checks it. The runner touches that memory in no other way unless a check
@@ -26,8 +26,12 @@ type inspection struct {
 	wrong, firstWrong int
 	// digests has one for each region that needs it. Equal bits must give equal digests, on any rank.
 	digests map[*region]uint32
+	// sums are what the digests are taken from, and add up over a region's parts.
+	sums map[*region]kernels.Digest
 	// damage is the detail of the wrong elements. A checker may leave it nil, and the host then reads them back.
 	damage map[*region]*damage
+	// dispute, unless it is empty, says how the device's kernels have been caught disagreeing with the host. The rest is then the host's.
+	dispute string
 }
 
 // inspect checks the buffer, and makes sure that any wrong elements are known in detail.
@@ -36,16 +40,19 @@ func (r *Runner) inspect(buffer ccl.Buffer, want image) (inspection, error) {
 	if err != nil || found.wrong == 0 || found.damage != nil {
 		return found, err
 	}
-	readBack, err := r.host.checkFrom(buffer, want, found.firstWrong)
+	readBack, err := r.host.checkRange(buffer, want, found.firstWrong-found.firstWrong%chunkSize, want.size())
 	found.damage = readBack.damage
 	return found, err
 }
 
-// isUnconfirmed reports whether the checker found wrong elements, and the host then found none.
-// One of the two has misread the memory, which is a failure too.
-func (f inspection) isUnconfirmed() bool { return f.wrong > 0 && len(f.damage) == 0 }
+// isUnconfirmed reports whether the checker found wrong elements and the host then found none, or the two have disagreed in another way.
+// One of them has misread the memory, which is a failure too.
+func (f inspection) isUnconfirmed() bool { return f.wrong > 0 && len(f.damage) == 0 || f.dispute != "" }
 
 func (f inspection) describeUnconfirmed() string {
+	if f.dispute != "" {
+		return f.dispute
+	}
 	return fmt.Sprintf("the device found %s wrong, the first at byte %d of its allocation, but the host read back the right values",
 		counted(f.wrong, "element"), f.firstWrong)
 }
@@ -56,14 +63,20 @@ func (f *inspection) compare(memory []byte, offset int, want image) {
 	for p := range want.within(offset, offset+len(memory)) {
 		content := p.in(memory, offset)
 		p.tile.Compare(content, p.skip, func(wrong oracle.Mismatch) { f.add(p, wrong) })
-		if !p.region.needsDigest {
-			continue
+		if p.region.needsDigest {
+			f.addDigest(p.region, kernels.DigestOf(content, p.start-p.region.start))
 		}
-		if f.digests == nil {
-			f.digests = map[*region]uint32{}
-		}
-		f.digests[p.region] = crc32.Update(f.digests[p.region], crc32.IEEETable, content)
 	}
+}
+
+// addDigest adds that of a part of the region.
+func (f *inspection) addDigest(where *region, part kernels.Digest) {
+	if f.sums == nil {
+		f.sums = map[*region]kernels.Digest{}
+		f.digests = map[*region]uint32{}
+	}
+	f.sums[where] += part
+	f.digests[where] = f.sums[where].Checksum()
 }
 
 // add records a wrong element, whose index is that in the piece.

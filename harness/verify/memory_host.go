@@ -24,14 +24,14 @@ func (h *hostChecker) fill(buffer ccl.Buffer, content image) error {
 }
 
 func (h *hostChecker) check(buffer ccl.Buffer, want image) (inspection, error) {
-	return h.checkFrom(buffer, want, 0)
+	return h.checkRange(buffer, want, 0, want.size())
 }
 
-// checkFrom is check for only the chunk with the offset first in it, and those that follow.
-func (h *hostChecker) checkFrom(buffer ccl.Buffer, want image, first int) (inspection, error) {
+// checkRange is check for only the whole elements between two offsets.
+func (h *hostChecker) checkRange(buffer ccl.Buffer, want image, start, end int) (inspection, error) {
 	var found inspection
-	for offset := first - first%chunkSize; offset < want.size(); offset += chunkSize {
-		chunk := h.chunkFor(want.size() - offset)
+	for offset := start; offset < end; offset += chunkSize {
+		chunk := h.chunkFor(end - offset)
 		if err := h.device.Read(buffer.Slice(offset, len(chunk)), chunk); err != nil {
 			return inspection{}, err
 		}

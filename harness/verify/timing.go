@@ -202,7 +202,7 @@ func (t *timer) timeBatch(calls int, readings granularity) ([]time.Duration, err
 		return nil, batch.failed(err)
 	}
 
-	if found.isUnconfirmed() {
+	if len(found.damage) == 0 { // any that the device has counted are unconfirmed
 		t.wrongElements += found.wrong
 	}
 	keepFirst(&t.wrong, r.judge(batch, found))

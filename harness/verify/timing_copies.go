@@ -39,7 +39,7 @@ func (r *Runner) TimeCopy(from, to ccl.Location, size, calls int) (result Timing
 	}
 	result = Timing{Mean: mean(times, calls), Each: times}
 	found, err := r.inspect(target, repeated(content, size, calls, allCopies))
-	if err != nil || found.wrong == 0 {
+	if err != nil || found.wrong == 0 && !found.isUnconfirmed() {
 		return result, err
 	}
 	result.Wrong = found.wrong
