@@ -41,6 +41,9 @@ func (b binding) open(ctx context.Context, seat ccl.Seat) (ccl.Device, error) {
 		shareGPU(seat)
 		d.info.Notes = append(d.info.Notes, "ranks shared GPUs and talked over sockets, which says nothing about NVLink or PCIe")
 	}
+	if why := d.own.whyNoKernels(); why != "" {
+		d.info.Notes = append(d.info.Notes, "the host fills and checks the buffers: "+why)
+	}
 	if !b.isHIP {
 		d.sensors, _ = b.openSensors() // the survey has warned if they cannot be read
 	}
@@ -121,7 +124,7 @@ func (d *device) Close() error {
 		return err
 	}
 	defer runtime.UnlockOSThread()
-	var failures []error
+	failures := []error{d.unloadKernels()}
 	if d.scratch.Handle != 0 {
 		failures = append(failures, d.Free(d.scratch))
 	}
