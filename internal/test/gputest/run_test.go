@@ -42,12 +42,13 @@ func TestTheScriptOnTheRig(t *testing.T) {
 		result := onMockGPUs(t, bin, []string{"--mock-devices=2"}, bareMachine(t), "--out", out, newest, oldest)
 		g.Expect(result).To(ends(0, passed("nccl-1/doctor"), passed("nccl-1/hardware_tests"), passed("nccl-1/bench"), passed("nccl-1/suite"),
 			passed("nccl-2/hardware_tests"), passed("nccl-2/suite"), `NCCL 2\.32\.\d+ from `+newest, `NCCL 2\.22\.\d+ from `+oldest,
+			passed("nccl-1/kernels")+`\n +a copy reads and writes \d+ GB/s, in 8 MiB of allcheck mock GPU\n( +elements of \d B: fill [\d.]+.*, check [\d.]+.*\n){4}`,
 			`(?m)^No real GPU was tested\.\nPASSED`))
-		g.Expect(result).To(lacks(`skipped|shared_gpu|one GPU|(?i)real GPUs were`))
+		g.Expect(result).To(lacks(`skipped|shared_gpu|one GPU|the host fills|(?i)real GPUs were`))
 		ofScript, ofMock, _ := strings.Cut(result.Output, "allcheck: warnings, which do not fail the run\n")
 		g.Expect(os.ReadFile(filepath.Join(out, "summary.txt"))).To(BeEquivalentTo(ofScript))
 		g.Expect(ofMock).To(MatchRegexp(`^(rank 1 never matched .* which was aborted: .*\n){2}$`), "the test of an abort does that, on each NCCL")
-		g.Expect(os.ReadFile(filepath.Join(out, "nccl-1/hardware_tests/output.log"))).To(MatchRegexp(`(?m)^--- PASS: TestHardwareEndsAWait`))
+		g.Expect(os.ReadFile(filepath.Join(out, "nccl-1/hardware_tests/output.log"))).To(MatchRegexp(`(?ms)^--- PASS: TestHardwareRunsTheKernels.*^--- PASS: TestHardwareEndsAWait`))
 		for _, check := range []string{"bench", "suite"} {
 			folder := filepath.Join(out, "nccl-1", check)
 			g.Expect(report.Read(folder)).To(And(HaveField("Verdict", report.Pass), HaveField("Hardware", false)))
@@ -63,10 +64,10 @@ func TestTheScriptOnTheRig(t *testing.T) {
 		bad := write(t, filepath.Join(t.TempDir(), "libnccl.so.2"), "This is no library.")
 		result := onMockGPUs(t, bin, []string{"--mock-devices=1"}, bareMachine(t), "--out", t.TempDir(), bad, dropIn)
 		NewWithT(t).Expect(result).To(ends(1,
-			`FAILED .* nccl-1/doctor \(exit status 3\)\n(?s:.*)nccl.library cannot be loaded`, `FAILED .* nccl-1/hardware_tests`, `FAILED .* nccl-1/suite`,
+			`FAILED .* nccl-1/doctor \(exit status 3\)\n(?s:.*)nccl.library cannot be loaded`, `FAILED .* nccl-1/hardware_tests`, `FAILED .* nccl-1/kernels`, `FAILED .* nccl-1/suite`,
 			passed("nccl-2/doctor"), passed("nccl-2/hardware_tests"), passed("nccl-2/bench"), passed("nccl-2/suite"), passed("nccl-2/shared_gpu"),
 			`TestHardwareCopiesBetweenTwoGPUs was skipped: needs two GPUs`, `ranks shared GPUs`, `This machine has one GPU. These need two or more`,
-			`No real GPU was tested\.\nFAILED in \d+ s: 5 of the steps`))
+			`No real GPU was tested\.\nFAILED in \d+ s: 6 of the steps`))
 	})
 
 	t.Run("the tests that need hardware catch a bad GPU", func(t *testing.T) {
