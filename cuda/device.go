@@ -62,6 +62,8 @@ type device struct {
 	// staging carries Read and Write, and scratch holds the barriers' operands.
 	staging ccl.Stream
 	scratch ccl.Buffer
+	// kernels fill and check buffers, on the staging stream.
+	kernels kernelModule
 	// launches is used anew by each Enqueue, which then need not allocate.
 	launches launches
 }

@@ -11,7 +11,7 @@ package verify
 //
 //	batch.go      gets the communicators (comms.go) and memory (arena.go) of its mode, and runs the stages below in turn
 //	placement.go  lays the buffers out, as an image of memory before the calls and one after (image.go)
-//	memory.go     fills the device's memory from the first image, and checks it against the second
+//	memory.go     fills the device's memory from the first image, and checks it against the second, on the device if it can (memory_device.go)
 //	issue.go      makes the calls between those two
 //	judge.go      excuses what may be excused, and describes the rest (damage.go, pattern.go)
 //

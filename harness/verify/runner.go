@@ -69,19 +69,20 @@ func NewRunner(rank Rank, seed int64) *Runner {
 	host := &hostChecker{device: device}
 	// Guards differ by rank and position, so that one which is copied over another shows.
 	guards := oracle.NewMoved(ccl.Uint8, oracle.Exact, world.Size, uint64(seed)).Inputs(world.Rank, 0, math.MaxInt)
-	return &Runner{
+	r := &Runner{
 		rank:     rank,
 		device:   device,
 		extras:   device.Extras(),
 		world:    world,
 		timing:   timing.Default().Verify,
 		placer:   placer{rank: world.Rank, ranks: world.Size, seed: uint64(seed), guards: guards},
-		memory:   mappedChecker{device: device, fallback: host},
 		host:     host,
 		tooLarge: math.MaxInt,
 		comms:    map[commKey]ccl.Comm{},
 		streams:  map[int]ccl.Stream{},
 	}
+	r.memory = r.newMemoryChecker()
+	return r
 }
 
 // Close releases the memory, streams and communicators that the programs have needed, but for those that are kept.

@@ -31,12 +31,13 @@ const (
 	dwarfsAnEvent = 32 << 20
 )
 
-// Time times so many calls of the step, issued back to back behind warmUp others, on the rank's own communicator and stream.
+// Time times so many calls of the step, issued back to back behind warmUp others, on the rank's own communicator and stream, and in no mode.
 // Every call is checked, and filling and checking lie outside the times. Every rank must call it with the same arguments.
 // Its errors are those of [Runner.Run]; with an [ErrWrong], the timing is still whole.
 func (r *Runner) Time(s Step, warmUp, calls int) (Timing, error) {
 	s.Comm = World
 	s.Stream = 0
+	s.Mode = 0
 	t := timer{runner: r, step: s, room: Program{s}.room(r.world.Size), perBatch: 1}
 	if err := t.prepare(); err != nil {
 		return Timing{}, err
