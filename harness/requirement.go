@@ -14,9 +14,6 @@ type Requirement struct {
 // MinRanks requires a world of at least n ranks.
 func MinRanks(n int) Requirement { return Requirement{needs: plan.Needs{MinRanks: n}} }
 
-// LargestWorld runs the body only in its backend's largest world, for one that costs too much to repeat in the others.
-func LargestWorld() Requirement { return Requirement{needs: plan.Needs{Largest: true}} }
-
 // Needs requires that every rank's device declare the capabilities: kinds of call, dtypes, reductions or features.
 func Needs(capabilities ...ccl.Capability) Requirement {
 	return Requirement{needs: plan.Needs{Capabilities: capabilities}}

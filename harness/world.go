@@ -25,6 +25,9 @@ func EachWorld(declare func(w *World)) bool {
 // Size is the number of ranks.
 func (w *World) Size() int { return w.world.Size() }
 
+// Sizes returns those of all the run's worlds of this one's backend, in rising order. A costly spec can choose among them.
+func (w *World) Sizes() []int { return w.world.Sizes() }
+
 // Hosts is how many hosts the ranks are spread over.
 func (w *World) Hosts() int { return w.world.Hosts() }
 

@@ -6,7 +6,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 
 	. "github.com/allcheck/allcheck/harness"
+	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
+	"github.com/allcheck/allcheck/internal/ranklist"
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
@@ -35,6 +37,8 @@ type modeSpec struct {
 	name, text string
 	// needs are the ways without which the spec is not run. A program that needs more is only left out.
 	needs verify.Mode
+	// isCostly marks a spec that makes several communicators, which take seconds each on GPUs. Only a thorough world runs it.
+	isCostly bool
 	// programs returns what to run, in order.
 	programs func(modeCalls) []verify.Program
 }
@@ -44,14 +48,23 @@ type modeCalls struct {
 	*verify.Chooser
 	sweeper *sweeper
 	purpose string
+	// isThorough is [modes.isThorough].
+	isThorough bool
 }
 
 func (m modes) declare(spec modeSpec, requirements ...Requirement) {
 	GinkgoHelper()
 	sweep := func(s *sweeper) {
-		s.run(spec.programs(modeCalls{Chooser: s.chooser(spec.name), sweeper: s, purpose: spec.name})...)
+		calls := modeCalls{Chooser: s.chooser(spec.name), sweeper: s, purpose: spec.name, isThorough: m.isThorough()}
+		s.run(spec.programs(calls)...)
 	}
-	It(spec.text, m.world.OnRanks(m.inMode(spec, sweep), requirements...))
+	body := m.inMode(spec, sweep)
+	It(spec.text, m.world.OnRanks(func(r *Rank) {
+		if spec.isCostly {
+			m.onlyInWorldOf(r, m.largestSize())
+		}
+		body(r)
+	}, requirements...))
 }
 
 // inMode makes the body of a spec, which is not run on a device that lacks what it needs.
@@ -67,17 +80,30 @@ func (m modes) inMode(spec modeSpec, choose func(*sweeper)) func(*Rank) {
 	}
 }
 
-// onceAtQuick is the requirement of a spec that is slow, or makes several communicators, which take seconds each on GPUs.
-func (m modes) onceAtQuick() Requirement {
-	if m.world.Full() {
-		return Requirement{}
+func (m modes) largestSize() int { return slices.Max(m.world.Sizes()) }
+
+// isThorough reports whether this world has all of every spec. At level quick only a backend's largest has.
+func (m modes) isThorough() bool { return m.world.Full() || m.world.Size() == m.largestSize() }
+
+// onlyInWorldOf ends the body at level quick, unless this is the world of that size.
+func (m modes) onlyInWorldOf(r *Rank, size int) {
+	if !m.world.Full() && m.world.Size() != size {
+		r.Unsupported("at level quick it runs only with " + ranklist.Count(size))
 	}
-	return LargestWorld()
 }
 
-// matrix returns calls among which a mode meets every kind, dtype, op and size class.
+// matrix returns calls among which a mode meets every kind, dtype, op and size class. A world that is not thorough gets one of each kind.
 func (c modeCalls) matrix() []verify.Step {
-	return withinBlockLimit(c.sweeper.rank, c.sweeper.plan, c.sweeper.plan.ForMode(c.purpose, false))
+	steps := withinBlockLimit(c.sweeper.rank, c.sweeper.plan, c.sweeper.plan.ForMode(c.purpose, false))
+	if c.isThorough {
+		return steps
+	}
+	isMet := map[ccl.Kind]bool{}
+	return filtered(steps, func(step verify.Step) bool {
+		isFirst := !isMet[step.Kind]
+		isMet[step.Kind] = true
+		return isFirst
+	})
 }
 
 // ofEachKind returns a call of each kind, with up to so many bytes.

@@ -17,13 +17,15 @@ func (m modes) communicatorSpecs() {
 		text:     "a communicator may block, and then use the thread's default stream",
 		needs:    verify.Blocking,
 		programs: blockingCalls,
-	}, m.onceAtQuick())
+		isCostly: true,
+	})
 	m.declare(modeSpec{
 		name:     "splits that share resources",
 		text:     "splits may share their parent's resources, with either used first",
 		needs:    verify.OnChild,
 		programs: sharedSplits,
-	}, m.onceAtQuick())
+		isCostly: true,
+	})
 	m.declare(modeSpec{
 		name:  "a shrunk communicator",
 		text:  "a communicator may shrink, and its parent goes on working",
@@ -34,7 +36,8 @@ func (m modes) communicatorSpecs() {
 			})
 			return append(eachIn(verify.Shrunk, c.matrix()), inTurn...)
 		},
-	}, m.onceAtQuick(), MinRanks(2))
+		isCostly: true,
+	}, MinRanks(2))
 	m.declare(modeSpec{
 		name:  "several ranks in one process",
 		text:  "one process may hold several ranks of a communicator",

@@ -2,6 +2,7 @@ package suites
 
 import (
 	"fmt"
+	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 
@@ -42,7 +43,22 @@ func enduranceSpec(w *World, given *settings.Settings) {
 	if m.world.Full() {
 		endurance.needs = 0
 	}
-	It("over 2^17 small calls on one communicator are each right", m.world.OnRanks(m.inMode(endurance, endure), m.onceAtQuick()))
+	body := m.inMode(endurance, endure)
+	It("over 2^17 small calls on one communicator are each right", m.world.OnRanks(func(r *Rank) {
+		m.onlyInWorldOf(r, m.enduringSize(r))
+		body(r)
+	}))
+}
+
+// enduringSize is that of the one world that endures at level quick. On GPUs that is the largest, since any of them may be the flaky one.
+// Ranks with no GPU share a host's cores, and take as long as all their calls together, so there it is the smallest with several.
+func (m modes) enduringSize(r *Rank) int {
+	sizes := m.world.Sizes()
+	firstOfSeveral := slices.IndexFunc(sizes, func(size int) bool { return size > 1 })
+	if isOnGPU(r) || firstOfSeveral < 0 {
+		return m.largestSize()
+	}
+	return sizes[firstOfSeveral]
 }
 
 // tinyCalls returns so many of the kinds, dtypes and sizes that a long run is made of. Every second one is an all-reduce.

@@ -13,6 +13,11 @@ func DigestOf(part []byte, offset int) Digest {
 		offset++
 	}
 	index := uint32(offset / 4)
+	for ; len(part) >= 16; part = part[16:] { // four words at a time, for speed alone
+		sum += weighted(le.Uint32(part), index) + weighted(le.Uint32(part[4:]), index+1)
+		sum += weighted(le.Uint32(part[8:]), index+2) + weighted(le.Uint32(part[12:]), index+3)
+		index += 4
+	}
 	for ; len(part) >= 4; part = part[4:] {
 		sum += weighted(le.Uint32(part), index)
 		index++

@@ -3,7 +3,6 @@ package driver
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -139,11 +138,7 @@ func (a *attempt) skipIfCutShort() {
 
 func (a *attempt) skipIfLacking(identities []protocol.Identity) {
 	ginkgo.GinkgoHelper()
-	lack := a.needs.Lack(a.world.Size(), identities)
-	if largest := a.driver.plan.Largest(a.world.world.Backend).Size; lack == "" && a.needs.Largest && a.world.Size() < largest {
-		lack = fmt.Sprintf("runs only in the largest world, of %d ranks", largest)
-	}
-	if lack != "" {
+	if lack := a.needs.Lack(a.world.Size(), identities); lack != "" {
 		skipAs(verdict.Unsupported, protocol.Skip{Kind: protocol.Unsupported, Reason: lack}.String())
 	}
 }

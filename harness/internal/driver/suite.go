@@ -68,7 +68,9 @@ func (d *driver) runSpecs() (err error) {
 		}
 	}()
 	for _, world := range d.plan.Worlds {
-		specs.addWorld(newWorld(world, d.config(), d))
+		config := d.config()
+		config.Sizes = d.plan.Sizes(world.Backend)
+		specs.addWorld(newWorld(world, config, d))
 	}
 	reporterConfig := d.setUpDisplay()
 	if !d.suiteConfig.DryRun {

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/onsi/ginkgo/v2"
@@ -31,13 +32,16 @@ type World struct {
 func newWorld(world protocol.World, config protocol.Config, d *driver) *World {
 	w := &World{world: world, config: config, texts: sync.OnceValue(config.Settings.Map), driver: d}
 	w.request = sync.OnceValue(func() pool.Request {
-		return pool.Request{World: world, Places: d.plan.Places(world), Outline: specs.outline(w)}
+		return pool.Request{World: world, Places: d.plan.Places(world), Outline: specs.outline(w), Sizes: config.Sizes}
 	})
 	return w
 }
 
 // Size is the number of ranks.
 func (w *World) Size() int { return w.world.Size }
+
+// Sizes returns those of all the run's worlds of this one's backend, in rising order.
+func (w *World) Sizes() []int { return slices.Clone(w.config.Sizes) }
 
 // Hosts is how many hosts the ranks are spread over.
 func (w *World) Hosts() int { return w.world.Hosts }

@@ -17,8 +17,6 @@ type Needs struct {
 	Env []string
 	// Timed asks for [ccl.Seat.Timed].
 	Timed bool
-	// Largest is met only by the largest world of a backend, which the driver knows.
-	Largest bool
 }
 
 // And returns the needs of both.
@@ -28,7 +26,6 @@ func (n Needs) And(other Needs) Needs {
 		Capabilities: slices.Concat(n.Capabilities, other.Capabilities),
 		Env:          slices.Concat(n.Env, other.Env),
 		Timed:        n.Timed || other.Timed,
-		Largest:      n.Largest || other.Largest,
 	}
 }
 

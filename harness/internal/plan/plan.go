@@ -42,6 +42,18 @@ func (p Plan) Largest(backend string) protocol.World {
 	return largest
 }
 
+// Sizes returns those of the backend's worlds, in rising order.
+func (p Plan) Sizes(backend string) []int {
+	var sizes []int
+	for _, world := range p.Worlds {
+		if world.Backend == backend {
+			sizes = append(sizes, world.Size)
+		}
+	}
+	slices.Sort(sizes)
+	return sizes
+}
+
 // Narrowed returns the plan with less of what the settings left to "auto": of the backends
 // only those on GPUs, if there are any, and of each backend's sizes only the largest.
 func (p Plan) Narrowed(s *settings.Settings) Plan {

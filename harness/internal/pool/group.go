@@ -21,6 +21,8 @@ type Request struct {
 	Places []protocol.Place
 	// Outline is the driver's spec tree, which every rank must build alike. It is nil if no body will be run.
 	Outline []string
+	// Sizes is [protocol.Config.Sizes].
+	Sizes []int
 }
 
 // Invocation is a body, by its number among the world's, with its encoded input.
@@ -117,6 +119,7 @@ func (g *RankGroup) startCommands() func(rank int) []byte {
 		BackendTimeout: g.limits.Longer() + g.pool.options.Timing.BackendMargin,
 		Outline:        protocol.Digest(g.request.Outline),
 	}
+	start.Config.Sizes = g.request.Sizes
 	return func(rank int) []byte {
 		start.Place = g.places[rank]
 		return protocol.Encode(protocol.Command{Start: &start})

@@ -39,6 +39,8 @@ type Config struct {
 	Settings *settings.Settings
 	// Seed is that of the run, whether the settings give it or Ginkgo chose it.
 	Seed int64
+	// Sizes are those of the run's worlds of one backend, in rising order. They are set only where that backend's specs are declared.
+	Sizes []int
 }
 
 // Limits are how long a rank may make no progress.
