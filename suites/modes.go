@@ -6,7 +6,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 
 	. "github.com/allcheck/allcheck/harness"
-	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/verify"
 	"github.com/allcheck/allcheck/internal/ranklist"
 	"github.com/allcheck/allcheck/internal/settings"
@@ -15,7 +14,7 @@ import (
 // modeSpecs call the library in the ways that frameworks do. docs/modes.md lists them.
 // Ginkgo orders specs by their lines, so each list of them is a helper, and takes its place from here: the simpler ones come first.
 func modeSpecs(w *World, given *settings.Settings) {
-	m := modes{world: w, given: given}
+	m := newModes(w, given)
 	m.graphSpecs()
 	m.memorySpecs()
 	m.scalarSpecs()
@@ -29,7 +28,16 @@ func modeSpecs(w *World, given *settings.Settings) {
 type modes struct {
 	world *World
 	given *settings.Settings
+	// rightWhenPlain is [sweeper.rightWhenPlain]. It lasts as long as a rank's process.
+	rightWhenPlain map[verify.Step]bool
 }
+
+func newModes(w *World, given *settings.Settings) modes {
+	return modes{world: w, given: given, rightWhenPlain: map[verify.Step]bool{}}
+}
+
+// modesPurpose is that for which every mode's calls are drawn. So many are the same, and are made plainly only once.
+const modesPurpose = "modes"
 
 // modeSpec is one way of calling the library.
 type modeSpec struct {
@@ -37,7 +45,7 @@ type modeSpec struct {
 	name, text string
 	// needs are the ways without which the spec is not run. A program that needs more is only left out.
 	needs verify.Mode
-	// isCostly marks a spec that makes several communicators, which take seconds each on GPUs. Only a thorough world runs it.
+	// isCostly marks a spec that makes several communicators, which take seconds each on GPUs. At level quick only the largest world runs it.
 	isCostly bool
 	// programs returns what to run, in order.
 	programs func(modeCalls) []verify.Program
@@ -47,16 +55,13 @@ type modeSpec struct {
 type modeCalls struct {
 	*verify.Chooser
 	sweeper *sweeper
-	purpose string
-	// isThorough is [modes.isThorough].
-	isThorough bool
 }
 
 func (m modes) declare(spec modeSpec, requirements ...Requirement) {
 	GinkgoHelper()
 	sweep := func(s *sweeper) {
-		calls := modeCalls{Chooser: s.chooser(spec.name), sweeper: s, purpose: spec.name, isThorough: m.isThorough()}
-		s.run(spec.programs(calls)...)
+		programs := spec.programs(modeCalls{Chooser: s.chooser(modesPurpose), sweeper: s})
+		s.run(m.shareOf(filtered(programs, s.isSupported), s.rank.Seed())...)
 	}
 	body := m.inMode(spec, sweep)
 	It(spec.text, m.world.OnRanks(func(r *Rank) {
@@ -69,7 +74,7 @@ func (m modes) declare(spec modeSpec, requirements ...Requirement) {
 
 // inMode makes the body of a spec, which is not run on a device that lacks what it needs.
 func (m modes) inMode(spec modeSpec, choose func(*sweeper)) func(*Rank) {
-	sweep := sweepingInMode(m.given, spec.name, choose)
+	sweep := sweepingInMode(m.given, spec.name, m.rightWhenPlain, choose)
 	return func(r *Rank) {
 		for _, need := range spec.needs.Needs() {
 			if !r.Supports(need) {
@@ -82,8 +87,21 @@ func (m modes) inMode(spec modeSpec, choose func(*sweeper)) func(*Rank) {
 
 func (m modes) largestSize() int { return slices.Max(m.world.Sizes()) }
 
-// isThorough reports whether this world has all of every spec. At level quick only a backend's largest has.
-func (m modes) isThorough() bool { return m.world.Full() || m.world.Size() == m.largestSize() }
+// shareOf returns those of a spec's programs that this world runs. One rank alone and the largest world take other paths
+// through a library, so they run all. At level quick a world between them runs a quarter, and the seed says which.
+func (m modes) shareOf(programs []verify.Program, seed int64) []verify.Program {
+	size := m.world.Size()
+	if m.world.Full() || size == 1 || size == m.largestSize() || len(programs) == 0 {
+		return programs
+	}
+	const stride = 4
+	first := (uint64(seed) + uint64(size)) % uint64(min(stride, len(programs)))
+	var share []verify.Program
+	for i := int(first); i < len(programs); i += stride {
+		share = append(share, programs[i])
+	}
+	return share
+}
 
 // onlyInWorldOf ends the body at level quick, unless this is the world of that size.
 func (m modes) onlyInWorldOf(r *Rank, size int) {
@@ -92,18 +110,9 @@ func (m modes) onlyInWorldOf(r *Rank, size int) {
 	}
 }
 
-// matrix returns calls among which a mode meets every kind, dtype, op and size class. A world that is not thorough gets one of each kind.
+// matrix returns calls among which a mode meets every kind, dtype, op and size class.
 func (c modeCalls) matrix() []verify.Step {
-	steps := withinBlockLimit(c.sweeper.rank, c.sweeper.plan, c.sweeper.plan.ForMode(c.purpose, false))
-	if c.isThorough {
-		return steps
-	}
-	isMet := map[ccl.Kind]bool{}
-	return filtered(steps, func(step verify.Step) bool {
-		isFirst := !isMet[step.Kind]
-		isMet[step.Kind] = true
-		return isFirst
-	})
+	return withinBlockLimit(c.sweeper.rank, c.sweeper.plan, c.sweeper.plan.ForMode(modesPurpose, false))
 }
 
 // ofEachKind returns a call of each kind, with up to so many bytes.

@@ -51,16 +51,18 @@ func groupsOfTransfers(c modeCalls) []verify.Program {
 	all := c.distances()
 	var programs []verify.Program
 	for _, dtype := range ccl.DTypes() {
-		like := verify.Step{Kind: ccl.Send, DType: dtype}
-		programs = append(programs, in(verify.Uneven, exchangeLike(c, like, all, small)...), in(verify.Sparse, exchangeLike(c, like, all, small)...))
+		exchange := exchangeLike(c, verify.Step{Kind: ccl.Send, DType: dtype}, all, small)
+		programs = append(programs, in(verify.Uneven, exchange...), in(verify.Sparse, exchange...))
 	}
 	for _, bytes := range []int{small / 32, small, large / 8, large} {
 		bytes = min(bytes, 4*large/len(all))
 		like := c.Of(ccl.Send, bytes)
 		oneEach := exchangeLike(c, like, all, bytes)
-		programs = append(programs, oneEach, unevenExchange(c, verify.Uneven, bytes), unevenExchange(c, verify.Sparse, bytes))
-		if len(all) > 1 {
-			programs = append(programs, exchangeLike(c, like, all[1:], bytes))
+		programs = append(programs, oneEach, in(verify.Uneven, oneEach...), in(verify.Sparse, oneEach...))
+		if len(all) > 1 { // with nothing sent to the rank itself
+			toOthers := slices.Clone(oneEach[1:])
+			toOthers[0].Grouped = false
+			programs = append(programs, toOthers)
 		}
 		// Several to one peer: each pair of ranks has one for each of its experts.
 		toNext := exchangeLike(c, like, slices.Repeat([]int{1}, 5), bytes/4)

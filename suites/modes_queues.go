@@ -37,7 +37,7 @@ func (m modes) queueSpecs() {
 }
 
 func enduranceSpec(w *World, given *settings.Settings) {
-	m := modes{world: w, given: given}
+	m := newModes(w, given)
 	// NCCL takes 20 times as long over a call that does not block. A library with no such choice may take minutes, so that is left to level full.
 	endurance := modeSpec{name: "endurance", needs: verify.Blocking}
 	if m.world.Full() {

@@ -24,7 +24,7 @@ func (m modes) scalarSpecs() {
 }
 
 func scaledSums(c modeCalls, mode verify.Mode) []verify.Program {
-	programs := eachIn(mode, c.sweeper.plan.ForMode(c.purpose, true))
+	programs := eachIn(mode, c.sweeper.plan.ForMode(modesPurpose, true))
 	for _, dtype := range ccl.DTypes() {
 		sum := func(kind ccl.Kind) verify.Step { return c.Vary(verify.Step{Kind: kind, DType: dtype}, small) }
 		// Sums that are alike may be fused, though each has a scalar of its own, or none.

@@ -27,6 +27,8 @@ type sweeper struct {
 	callsKey string
 	// mode names the way in which the programs call the library. It is empty unless that is what the spec is about.
 	mode string
+	// rightWhenPlain holds the calls that every rank has got right with no mode, in this body or an earlier one.
+	rightWhenPlain map[verify.Step]bool
 	// checked counts the programs that were judged, and tooLarge those that did not fit in memory.
 	checked, tooLarge int
 	// declined holds the reasons for which the machine could not be called in the mode of others.
@@ -60,20 +62,21 @@ const sweepGCPercent = 800
 // sweeping makes a body in which choose gives programs to [sweeper.run], unless the calls setting gives one in their place.
 // The body passes only if some program was checked.
 func sweeping(given *settings.Settings, choose func(*sweeper)) func(*Rank) {
-	return sweepingInMode(given, "", choose)
+	return sweepingInMode(given, "", nil, choose)
 }
 
 // sweepingInMode is [sweeping] for a mode. Each call is then first made plainly, so that even a hang can say whether that is right.
-func sweepingInMode(given *settings.Settings, mode string, choose func(*sweeper)) func(*Rank) {
+func sweepingInMode(given *settings.Settings, mode string, rightWhenPlain map[verify.Step]bool, choose func(*sweeper)) func(*Rank) {
 	return func(r *Rank) {
 		usualGCPercent := debug.SetGCPercent(hostmem.GCPercent(sweepGCPercent, r.Size()))
 		defer debug.SetGCPercent(usualGCPercent)
 		s := &sweeper{
-			runner:   newRunner(r),
-			rank:     r,
-			plan:     verify.Plan{Ranks: r.Size(), Full: given.Level == settings.Full, Seed: r.Seed(), Supports: r.Supports},
-			callsKey: given.KeyOf(&given.Calls).Name,
-			mode:     mode,
+			runner:         newRunner(r),
+			rank:           r,
+			plan:           verify.Plan{Ranks: r.Size(), Full: given.Level == settings.Full, Seed: r.Seed(), Supports: r.Supports},
+			callsKey:       given.KeyOf(&given.Calls).Name,
+			mode:           mode,
+			rightWhenPlain: rightWhenPlain,
 		}
 		if given.Calls != "" {
 			s.replay(given.Calls)
@@ -114,15 +117,19 @@ func (s *sweeper) run(programs ...verify.Program) {
 	s.conclude(s.runner.Sweep(programs...))
 }
 
-// runPlain makes each of the calls by itself, with no mode. It ends the body as run does.
+// runPlain makes each of the calls by itself, with no mode, unless it has been right like that. It ends the body as run does.
 func (s *sweeper) runPlain(calls verify.Program) {
 	s.rank.By(judge.BeforeMode(s.mode))
-	outcome, err := s.runner.Sweep(calls.Plain()...)
+	untried := filtered(calls.Plain(), func(call verify.Program) bool { return !s.rightWhenPlain[call[0]] })
+	outcome, err := s.runner.Sweep(untried...)
 	if err != nil {
 		s.rank.Fail(err.Error())
 	}
 	outcome.Checked = 0 // the spec is about the mode
 	s.record(outcome)
+	for _, call := range untried {
+		s.rightWhenPlain[call[0]] = true
+	}
 	s.rank.By(judge.InMode(s.mode))
 }
 

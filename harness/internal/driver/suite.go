@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
@@ -14,6 +15,7 @@ import (
 	"github.com/onsi/gomega/format"
 
 	"github.com/allcheck/allcheck/harness/internal/foreign"
+	"github.com/allcheck/allcheck/internal/hostmem"
 	"github.com/allcheck/allcheck/internal/live"
 )
 
@@ -59,6 +61,9 @@ func suiteConfigFor(options Options, isLaunched bool) types.SuiteConfig {
 	return config
 }
 
+// servingGCPercent spares the mock's hub, which runs in the driver and keeps little, a collection every few thousand calls.
+const servingGCPercent = 400
+
 // runSpecs has Ginkgo build the specs of the plan's worlds, and run them. Its error is a panic of Ginkgo's own, which must not cost the reports:
 // as it reports an interrupt, Ginkgo panics if a source file has become shorter since the build.
 func (d *driver) runSpecs() (err error) {
@@ -67,6 +72,8 @@ func (d *driver) runSpecs() (err error) {
 			err = fmt.Errorf("running the specs: panic: %v", value)
 		}
 	}()
+	usualGCPercent := debug.SetGCPercent(hostmem.GCPercent(servingGCPercent, d.plan.Largest("").Size))
+	defer debug.SetGCPercent(usualGCPercent)
 	for _, world := range d.plan.Worlds {
 		config := d.config()
 		config.Sizes = d.plan.Sizes(world.Backend)
