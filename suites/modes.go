@@ -30,10 +30,12 @@ type modes struct {
 	given *settings.Settings
 	// rightWhenPlain is [sweeper.rightWhenPlain]. It lasts as long as a rank's process.
 	rightWhenPlain map[verify.Step]bool
+	// matrix is that of [modeCalls.matrix], which a rank's process makes once.
+	matrix *[]verify.Step
 }
 
 func newModes(w *World, given *settings.Settings) modes {
-	return modes{world: w, given: given, rightWhenPlain: map[verify.Step]bool{}}
+	return modes{world: w, given: given, rightWhenPlain: map[verify.Step]bool{}, matrix: new([]verify.Step)}
 }
 
 // modesPurpose is that for which every mode's calls are drawn. So many are the same, and are made plainly only once.
@@ -47,6 +49,8 @@ type modeSpec struct {
 	needs verify.Mode
 	// isCostly marks a spec that makes several communicators, which take seconds each on GPUs. At level quick only the largest world runs it.
 	isCostly bool
+	// hasOneRankKernel marks a mode for which NCCL has a kernel of its own on one rank, where it otherwise only copies.
+	hasOneRankKernel bool
 	// programs returns what to run, in order.
 	programs func(modeCalls) []verify.Program
 }
@@ -55,13 +59,17 @@ type modeSpec struct {
 type modeCalls struct {
 	*verify.Chooser
 	sweeper *sweeper
+	modes   modes
 }
 
 func (m modes) declare(spec modeSpec, requirements ...Requirement) {
 	GinkgoHelper()
 	sweep := func(s *sweeper) {
-		programs := spec.programs(modeCalls{Chooser: s.chooser(modesPurpose), sweeper: s})
-		s.run(m.shareOf(filtered(programs, s.isSupported), s.rank.Seed())...)
+		programs := spec.programs(modeCalls{Chooser: s.chooser(modesPurpose), sweeper: s, modes: m})
+		if !m.runsAllOf(spec) {
+			programs = quarterOf(filtered(programs, s.isSupported), uint64(s.rank.Seed())+uint64(m.world.Size()))
+		}
+		s.run(programs...)
 	}
 	body := m.inMode(spec, sweep)
 	It(spec.text, m.world.OnRanks(func(r *Rank) {
@@ -87,20 +95,22 @@ func (m modes) inMode(spec modeSpec, choose func(*sweeper)) func(*Rank) {
 
 func (m modes) largestSize() int { return slices.Max(m.world.Sizes()) }
 
-// shareOf returns those of a spec's programs that this world runs. One rank alone and the largest world take other paths
-// through a library, so they run all. At level quick a world between them runs a quarter, and the seed says which.
-func (m modes) shareOf(programs []verify.Program, seed int64) []verify.Program {
+// runsAllOf reports whether this world runs all of the spec's programs. At level quick a smaller world runs a quarter, to save time.
+func (m modes) runsAllOf(spec modeSpec) bool {
 	size := m.world.Size()
-	if m.world.Full() || size == 1 || size == m.largestSize() || len(programs) == 0 {
-		return programs
+	return m.world.Full() || size == m.largestSize() || size == 1 && spec.hasOneRankKernel
+}
+
+// quarterOf returns every fourth program, and at least one if there is any. Four turns that follow each other have them all.
+func quarterOf(programs []verify.Program, turn uint64) []verify.Program {
+	stride := min(4, len(programs))
+	var quarter []verify.Program
+	for i, program := range programs {
+		if i%stride == int(turn%uint64(stride)) {
+			quarter = append(quarter, program)
+		}
 	}
-	const stride = 4
-	first := (uint64(seed) + uint64(size)) % uint64(min(stride, len(programs)))
-	var share []verify.Program
-	for i := int(first); i < len(programs); i += stride {
-		share = append(share, programs[i])
-	}
-	return share
+	return quarter
 }
 
 // onlyInWorldOf ends the body at level quick, unless this is the world of that size.
@@ -112,7 +122,10 @@ func (m modes) onlyInWorldOf(r *Rank, size int) {
 
 // matrix returns calls among which a mode meets every kind, dtype, op and size class.
 func (c modeCalls) matrix() []verify.Step {
-	return withinBlockLimit(c.sweeper.rank, c.sweeper.plan, c.sweeper.plan.ForMode(modesPurpose, false))
+	if *c.modes.matrix == nil {
+		*c.modes.matrix = withinBlockLimit(c.sweeper.rank, c.sweeper.plan, c.sweeper.plan.ForMode(modesPurpose, false))
+	}
+	return slices.Clone(*c.modes.matrix)
 }
 
 // ofEachKind returns a call of each kind, with up to so many bytes.

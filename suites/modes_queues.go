@@ -17,7 +17,7 @@ const (
 	// queueDepth is past the 1,024 launches that CUDA queues before it holds the host up.
 	queueDepth = 1100
 	// enduranceCalls has more than 2^17 collectives among them, and more than 2^16 all-reduces.
-	enduranceCalls = 137 << 10
+	enduranceCalls = 130 << 10
 	// enduranceBatch is how many of those are in flight at once. Their data comes round again after enduranceBatches of those.
 	// Both are odd, so that no slot of a library's ring buffer gets the same data twice running.
 	enduranceBatch, enduranceBatches = 1023, 3
@@ -61,12 +61,16 @@ func (m modes) enduringSize(r *Rank) int {
 	return sizes[firstOfSeveral]
 }
 
-// tinyCalls returns so many of the kinds, dtypes and sizes that a long run is made of. Every second one is an all-reduce.
+// tinyCalls returns so many of the kinds, dtypes and sizes that a long run is made of. Every second one is an all-reduce,
+// and the last is a transfer.
 func tinyCalls(c *verify.Chooser, count int) []verify.Step {
+	others := filtered(verify.Kinds(), func(kind ccl.Kind) bool { return kind != ccl.AllReduce && kind != ccl.Send })
 	steps := make([]verify.Step, count)
 	for i := range steps {
 		kind := ccl.AllReduce
-		if others := verify.Kinds()[1:]; i%2 == 1 {
+		if i == count-1 {
+			kind = ccl.Send
+		} else if i%2 == 1 {
 			kind = others[i/2%len(others)]
 		}
 		steps[i] = c.Of(kind, tiny)

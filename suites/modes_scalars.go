@@ -14,12 +14,16 @@ func (m modes) scalarSpecs() {
 		text:     "a PreMulSum scales each dtype by a scalar from the host",
 		needs:    verify.HostScalar,
 		programs: func(c modeCalls) []verify.Program { return scaledSums(c, verify.HostScalar) },
+
+		hasOneRankKernel: true,
 	})
 	m.declare(modeSpec{
 		name:     "PreMulSum with a device scalar",
 		text:     "a PreMulSum scales each dtype by a scalar on the device",
 		needs:    verify.DeviceScalar,
 		programs: func(c modeCalls) []verify.Program { return scaledSums(c, verify.DeviceScalar) },
+
+		hasOneRankKernel: true,
 	})
 }
 
