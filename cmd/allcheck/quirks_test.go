@@ -143,6 +143,17 @@ func TestAKnownLeakExcusesOnlyItsOwnSockets(t *testing.T) {
 	expectFailures(t, "leak", result)
 }
 
+func TestAGroupsKnownDefectExcusesOnlyItsOwnWarningInItsOwnRelease(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	args := "run --ranks 2 --no-blame --focus mix.any.two.dtypes|ops:.broadcast" + withQuirks(t)
+	g.Expect(onMock(t, "", "QUIRK_GROUP=channel QUIRK_VERSION=22203", args)).
+		To(ends(0, `1 passed, 0 failed, 1 known defect`, `one channel too many.*NCCL 2.23.4 fixes it`, `not run: the calls of a spec that come after`))
+	g.Expect(onMock(t, "", "QUIRK_VERSION=22203", args)).To(ends(0, `2 passed, 0 failed;`))
+	g.Expect(onMock(t, "", "QUIRK_GROUP=else QUIRK_VERSION=22203", args)).To(ends(1, `1 failed`, `something else`))
+	g.Expect(onMock(t, "", "QUIRK_GROUP=channel QUIRK_VERSION=22304", args)).To(ends(1, `1 failed`, `has no transport`))
+}
+
 func TestSettingUpMayOutlastTheTimeout(t *testing.T) {
 	testenv.WaitsOutATimeout(t)
 	t.Parallel()

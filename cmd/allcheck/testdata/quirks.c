@@ -5,6 +5,7 @@
  * QUIRK_RANK        keeps that to one rank of the first communicator.
  * QUIRK_FP8_AVG     is what an fp8 avg on one rank does: "right", "nothing", or the code to return.
  * QUIRK_BROADCAST   has a broadcast log a warning, and then "fail", "hang" or "abort". Every init then logs one too.
+ * QUIRK_GROUP       has a group's second all-reduce fail, with a warning about a "channel" or about anything "else".
  * QUIRK_NO_FLUSH    has a finalize return at once.
  * QUIRK_LEAK        has each init leak a socket that is named as NCCL's are.
  * QUIRK_CENSUS      is a file that gets a line when a communicator is made, and when one is released, from its rank 0. */
@@ -125,8 +126,28 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
 
 ncclResult_t ncclCommFinalize(ncclComm_t comm) { return getenv("QUIRK_NO_FLUSH") != NULL ? 0 : NEXT(ncclCommFinalize)(comm); }
 
+static bool is_in_group;
+static int all_reduces_in_group;
+
+ncclResult_t ncclGroupStart(void) {
+    is_in_group = true;
+    all_reduces_in_group = 0;
+    return NEXT(ncclGroupStart)();
+}
+
+ncclResult_t ncclGroupEnd(void) {
+    is_in_group = false;
+    return NEXT(ncclGroupEnd)();
+}
+
+static ncclResult_t fail_in_group(void) {
+    log_line("WARN", is_set("QUIRK_GROUP", "channel") ? "Rank 0 has no transport for recv peer 1 on channel 4/0" : "something else");
+    return INTERNAL_ERROR;
+}
+
 ncclResult_t ncclAllReduce NCCL_REDUCTION {
     static int calls;
+    if (is_in_group && getenv("QUIRK_GROUP") != NULL && ++all_reduces_in_group == 2) return fail_in_group();
     delay_once("all-reduce");
     if (++calls == 30) delay_once("later");
     int size = 0;
