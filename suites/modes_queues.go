@@ -50,12 +50,12 @@ func enduranceSpec(w *World, given *settings.Settings) {
 	}))
 }
 
-// enduringSize is that of the one world that endures at level quick. On GPUs that is the largest, since any of them may be the flaky one.
-// Ranks with no GPU share a host's cores, and take as long as all their calls together, so there it is the smallest with several.
+// enduringSize is that of the one world that endures at level quick. On GPUs, mock ones too, that is the largest, since any may be the flaky one.
+// Other ranks share a host's cores, and take as long as all their calls together, so there it is the smallest with several.
 func (m modes) enduringSize(r *Rank) int {
 	sizes := m.world.Sizes()
 	firstOfSeveral := slices.IndexFunc(sizes, func(size int) bool { return size > 1 })
-	if isOnGPU(r) || firstOfSeveral < 0 {
+	if r.Device().Info().Hardware || firstOfSeveral < 0 {
 		return m.largestSize()
 	}
 	return sizes[firstOfSeveral]

@@ -39,7 +39,7 @@ func (p Polling) SleepAfter(waited time.Duration) time.Duration {
 }
 
 var binding = Binding{
-	Polling:           Polling{Spin: 50 * time.Microsecond, SleepDivisor: 16, MaxSleep: time.Millisecond},
+	Polling:           Polling{Spin: 50 * time.Microsecond, SleepDivisor: 4, MaxSleep: time.Millisecond},
 	TimedPolling:      Polling{SleepDivisor: 1, MaxSleep: 20 * time.Millisecond},
 	AbortGrace:        2 * time.Second,
 	LogRelayInterval:  100 * time.Millisecond,
