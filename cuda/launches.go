@@ -98,7 +98,7 @@ func (l *launches) addCall(served *resolvedCall, kind ccl.Kind, send, recv C.uin
 		rank:     C.int(rank),
 		count:    C.size_t(served.count),
 		dtype:    C.int(served.dtype),
-		op:       C.int(served.op),
+		op:       served.op,
 		comm:     served.comm.native,
 		stream:   served.stream.native,
 		position: C.int(served.position),

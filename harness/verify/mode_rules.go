@@ -26,7 +26,8 @@ func (p Program) legalOn(ranks int) Program {
 	}
 	// A step can use another's buffers only if all ranks make both in one stream, and a graph is launched on that of its first call.
 	hasOtherStreams := slices.ContainsFunc(p, func(s Step) bool { return s.Stream != 0 })
-	allowsLinks := all&^(memoryModes|InGraph) == 0 && !(all.has(InGraph) && hasOtherStreams)
+	isGraphOnSeveralStreams := all.has(InGraph) && hasOtherStreams
+	allowsLinks := all&^(memoryModes|InGraph) == 0 && !isGraphOnSeveralStreams
 	steps := slices.Clone(p)
 	for i := range steps {
 		s := &steps[i]

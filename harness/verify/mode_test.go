@@ -46,7 +46,8 @@ func TestAnyMixOfModesIsRightOnTheMock(t *testing.T) {
 				few := []verify.Mode{0, ways[random.IntN(len(ways))], ways[random.IntN(len(ways))], ways[random.IntN(len(ways))]}
 				program := chooser.Program(1+length%8, 512)
 				for i := range program {
-					program[i].Mode = few[random.IntN(len(few))] | few[random.IntN(len(few))]
+					program[i].Mode = few[random.IntN(len(few))]
+					program[i].Mode |= few[random.IntN(len(few))]
 					program[i].Delay = 0
 				}
 				if err := runner.Run(program); err != nil {
@@ -132,7 +133,7 @@ func TestWhatOneRankDeclinesIsLeftOutOnAll(t *testing.T) {
 
 func TestPlainCallsHaveNoModeNoRelationsAndNoRepeats(t *testing.T) {
 	program := parse(t, "reduce count=5 id=1 graph twin; reduce count=5 id=2 window; send root=1 id=3 uneven grouped stream=1")
-	plain := verify.Program(slices.Concat(program.Plain()...))
+	plain := slices.Concat(program.Plain()...)
 	NewWithT(t).Expect(plain).To(Equal(parse(t, "reduce count=5 id=1; send root=1 id=3")))
 }
 
