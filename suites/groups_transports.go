@@ -157,6 +157,7 @@ func (d dyingDevice) Enqueue(ctx context.Context, calls ...ccl.Call) error {
 // checkDyingPeer has rank 1 die while it sends to rank 0, which cancels its receive if that outlasts the death by wait.
 func checkDyingPeer(r *Rank, wait time.Duration) {
 	link := worldLink(r)
+	idle := spareComm(r)
 	switch r.ID() {
 	case 0:
 		ctx, cancel := context.WithCancel(r.Context())
@@ -178,5 +179,6 @@ func checkDyingPeer(r *Rank, wait time.Duration) {
 	// NCCL's guide has every rank that is alive abort, and an abort may wait until they all have.
 	if r.Supports(ccl.Abort) {
 		Expect(r.Device().Abort(r.Comm())).To(Succeed())
+		Expect(r.Device().Abort(idle)).To(Succeed())
 	}
 }

@@ -63,7 +63,8 @@ func TestTheSuitesPassOnNIXL(t *testing.T) {
 	expectAll(t, python, map[string]suiteRun{
 		"on two ranks": {
 			args: "--backends nixl --ranks 2 -v --label-filter !area:sequences&&!area:bandwidth",
-			want: testenv.Ends(0, `nixl: 11 passed, 0 failed, \d+ unsupported.*over UCX`, `does not declare all-reduce`),
+			want: testenv.Ends(0, `nixl: 15 passed, 0 failed, 15 not run, \d+ unsupported.*over UCX`, `not run: the library has no graphs`,
+				`does not declare all-reduce`),
 		},
 		"transfers on three": {
 			args: "--backends nixl --ranks 3 --focus transport|round.a.ring",
@@ -80,7 +81,7 @@ func TestTheSuitesFindOnlyWhatIsKnownInPaddle(t *testing.T) {
 	expectAll(t, python, map[string]suiteRun{
 		"the leaks": {
 			// Its buffers are the same host memory as NIXL's, whose run has the copies.
-			args: "--ranks 2 --label-filter !area:collectives&&!area:sequences&&!area:bandwidth&&!area:copy",
+			args: "--ranks 2 --label-filter !area:collectives&&!area:sequences&&!area:modes&&!area:bandwidth&&!area:copy",
 			env:  knownInPaddle,
 			want: testenv.Ends(0, `2\d passed, 0 failed, 2 known to fail`),
 		},

@@ -1,7 +1,7 @@
 # What Paddle 3.3.1's Gloo gets wrong. See docs/backends.md.
 backends: paddle:gloo
 known-failures:
-  - spec: reduce is right throughout|sequences
+  - spec: reduce is right throughout|sequences|modes
     reason: every reduction of float16 is wrong
   - spec: repeated init and destroy|100 rounds of create and destroy
     reason: each group keeps its descriptors for ever

@@ -161,8 +161,8 @@ func TestABadFrameIsRefusedWithItsReason(t *testing.T) {
 		"SyncStream.Mode is 3, and must be from 0 to 2":                  requestOf(opSyncStream, 1, 3),
 		"Alloc.Share is 2, and must be from 0 to 1":                      requestOf(opAlloc, 0, 8, 2),
 		"Fill.Value is 256, which is out of its range":                   requestOf(opFill, 1, 2, 0, 8, 8, 256),
-		"Enqueue.Calls has a length of -1, and the limit is 1048576":     requestOf(opEnqueue, 0, 0, 0, -1),
-		"Enqueue.Calls has a length of 1000, and only 16 bytes are left": requestOf(opEnqueue, 0, 0, 0, 1000, 0, 0),
+		"Enqueue.Calls has a length of -1, and the limit is 1048576":     requestOf(opEnqueue, 0, 0, 0, 0, -1),
+		"Enqueue.Calls has a length of 1000, and only 16 bytes are left": requestOf(opEnqueue, 0, 0, 0, 0, 1000, 0, 0),
 		"8 bytes follow its last field":                                  requestOf(opGoodbye, 0),
 	} {
 		_, err := NewDecoder(bytes.NewReader(frame)).Request()
