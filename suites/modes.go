@@ -1,13 +1,10 @@
 package suites
 
 import (
-	"slices"
-
 	. "github.com/onsi/ginkgo/v2"
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/verify"
-	"github.com/allcheck/allcheck/internal/ranklist"
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
@@ -55,13 +52,6 @@ type modeSpec struct {
 	programs func(modeCalls) []verify.Program
 }
 
-// modeCalls are the plain calls that a spec makes its programs of.
-type modeCalls struct {
-	*verify.Chooser
-	sweeper *sweeper
-	modes   modes
-}
-
 func (m modes) declare(spec modeSpec, requirements ...Requirement) {
 	GinkgoHelper()
 	sweep := func(s *sweeper) {
@@ -91,71 +81,4 @@ func (m modes) inMode(spec modeSpec, choose func(*sweeper)) func(*Rank) {
 		}
 		sweep(r)
 	}
-}
-
-func (m modes) largestSize() int { return slices.Max(m.world.Sizes()) }
-
-// runsAllOf reports whether this world runs all of the spec's programs. At level quick a smaller world runs a quarter, to save time.
-func (m modes) runsAllOf(spec modeSpec) bool {
-	size := m.world.Size()
-	return m.world.Full() || size == m.largestSize() || size == 1 && spec.hasOneRankKernel
-}
-
-// quarterOf returns every fourth program, and at least one if there is any. Four turns that follow each other have them all.
-func quarterOf(programs []verify.Program, turn uint64) []verify.Program {
-	stride := min(4, len(programs))
-	var quarter []verify.Program
-	for i, program := range programs {
-		if i%stride == int(turn%uint64(stride)) {
-			quarter = append(quarter, program)
-		}
-	}
-	return quarter
-}
-
-// onlyInWorldOf ends the body at level quick, unless this is the world of that size.
-func (m modes) onlyInWorldOf(r *Rank, size int) {
-	if !m.world.Full() && m.world.Size() != size {
-		r.Unsupported("at level quick it runs only with " + ranklist.Count(size))
-	}
-}
-
-// matrix returns calls among which a mode meets every kind, dtype, op and size class.
-func (c modeCalls) matrix() []verify.Step {
-	if *c.modes.matrix == nil {
-		*c.modes.matrix = withinBlockLimit(c.sweeper.rank, c.sweeper.plan, c.sweeper.plan.ForMode(modesPurpose, false))
-	}
-	return slices.Clone(*c.modes.matrix)
-}
-
-// ofEachKind returns a call of each kind, with up to so many bytes.
-func (c modeCalls) ofEachKind(bytes int) []verify.Step {
-	var steps []verify.Step
-	for _, kind := range verify.Kinds() {
-		steps = append(steps, c.Of(kind, bytes))
-	}
-	return steps
-}
-
-func (c modeCalls) ranks() int { return c.sweeper.plan.Ranks }
-
-// in returns a copy of the steps, each with the mode too.
-func in(mode verify.Mode, steps ...verify.Step) verify.Program {
-	steps = slices.Clone(steps)
-	for i := range steps {
-		steps[i].Mode |= mode
-	}
-	return steps
-}
-
-// eachIn makes a program of each step, with the mode too.
-func eachIn(mode verify.Mode, steps []verify.Step) []verify.Program {
-	return mapped(steps, func(step verify.Step) verify.Program { return in(mode, step) })
-}
-
-// synced returns a copy of the steps, after the last of which the ranks wait.
-func synced(steps verify.Program) verify.Program {
-	steps = slices.Clone(steps)
-	steps[len(steps)-1].Sync = true
-	return steps
 }

@@ -2,7 +2,6 @@ package suites
 
 import (
 	"fmt"
-	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 
@@ -48,17 +47,6 @@ func enduranceSpec(w *World, given *settings.Settings) {
 		m.onlyInWorldOf(r, m.enduringSize(r))
 		body(r)
 	}))
-}
-
-// enduringSize is that of the one world that endures at level quick. On GPUs, mock ones too, that is the largest, since any may be the flaky one.
-// Other ranks share a host's cores, and take as long as all their calls together, so there it is the smallest with several.
-func (m modes) enduringSize(r *Rank) int {
-	sizes := m.world.Sizes()
-	firstOfSeveral := slices.IndexFunc(sizes, func(size int) bool { return size > 1 })
-	if r.Device().Info().Hardware || firstOfSeveral < 0 {
-		return m.largestSize()
-	}
-	return sizes[firstOfSeveral]
 }
 
 // tinyCalls returns so many of the kinds, dtypes and sizes that a long run is made of. Every second one is an all-reduce,

@@ -4,6 +4,7 @@ package main
 
 import (
 	"path"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -45,4 +46,21 @@ func TestAModeThatTheLibraryLacksIsNotRunAndPreventsNoPass(t *testing.T) {
 		`not run: the library has no symmetric windows`,
 		`not run: the library has no shrink`,
 		`not run: the library has declined to put memory in a registered buffer`))
+}
+
+func TestAtLevelQuickOnlyOneWorldRunsACostlyMode(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	const shrink = "run --backends nccl --ranks 2,3 --seed 1 --no-blame --focus may.shrink|another.thread"
+	g.Expect(onMock(t, "--mock-devices 3", "", shrink)).To(ends(0, `passed: on nccl with 3 ranks .*shrink`, `3 passed, 0 failed, 1 unsupported`))
+	// The smaller world's share of a mode that is not costly still finds a fault.
+	g.Expect(onMock(t, "--mock-devices 3 --mock-fault other-thread", "", shrink)).To(ends(1, `FAILED: on nccl with 2 ranks .*another thread`))
+	if !testenv.Thorough() {
+		return
+	}
+	const endurance = " --ranks 1,2,3 --no-blame --focus small.calls.on.one"
+	g.Expect(onMock(t, "--mock-devices 3 --mock-fault rare:rank=2", "", "run --backends nccl"+endurance)).
+		To(ends(1, `FAILED: on nccl with 3 ranks`, `0 passed, 1 failed, 2 unsupported`))
+	g.Expect(testenv.Run(t, nil, binary(t), strings.Fields("run --backends mock --mock-fault rare:rank=1"+endurance)...)).
+		To(ends(1, `FAILED: on mock with 2 ranks`, `0 passed, 1 failed, 2 unsupported`))
 }
