@@ -46,7 +46,7 @@ func TestEverySpecPassesThroughTheCABI(t *testing.T) {
 	t.Parallel()
 	args := "run --backends rccl --ranks 2"
 	if !testenv.Thorough() {
-		args += " --label-filter !area:collectives&&!area:bandwidth"
+		args += " --label-filter !area:collectives&&!area:modes&&!area:bandwidth"
 	}
 	const summary = `rccl: \d\d+ passed, 0 failed.* from .*librccl.*allcheck mock GPU`
 	NewWithT(t).Expect(onMock(t, "", "", args)).To(ends(0, summary, `no real GPU was tested`))
