@@ -45,11 +45,6 @@ func Soak(s *settings.Settings) Ask {
 	}
 }
 
-// GPUs asks that each host have so many.
-func GPUs(count int) Ask {
-	return Ask{Ask: report.Ask{Kind: report.ExpectationEntry, Name: fmt.Sprint("gpus=", count)}, IfUnchecked: "the GPUs were not counted"}
-}
-
 // Met returns a check that found the ask to be met.
 func (a Ask) Met() report.Entry { return report.Entry{Ask: a.Ask, State: report.Met} }
 

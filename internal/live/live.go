@@ -4,6 +4,7 @@ package live
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/verdict"
@@ -18,6 +19,15 @@ type Run struct {
 	Baseline *report.Report
 	// Found puts a failure of the running spec in the ledger at once. The spec must still fail by itself.
 	Found func(outcome verdict.Outcome, message string)
+	// Accuse puts suspects in the ledger at once.
+	Accuse func(suspects []report.Suspect)
+	// Describe changes what the reports say beside the verdict, and has that saved soon. It is for what must outlast a spec that never ends.
+	// A checkpoint may be reading what an earlier change has stored, so a change replaces a list and leaves its items alone.
+	Describe func(change func(*report.Report))
+	// Progress shows how far a long spec has come, in a few words.
+	Progress func(text string)
+	// TimeLeft is how long specs may still run before the deadline. Its second result is false if there is none.
+	TimeLeft func() (time.Duration, bool)
 	// Culprits returns the suspects that searches have found in a world.
 	Culprits func(backend string, ranks int) []report.Suspect
 }

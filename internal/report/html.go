@@ -2,7 +2,7 @@ package report
 
 import (
 	"bytes"
-	_ "embed"
+	"embed"
 	"html/template"
 	"strings"
 	"time"
@@ -11,8 +11,8 @@ import (
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
-//go:embed page.html
-var pageTemplate string
+//go:embed page*.html
+var pageTemplates embed.FS
 
 //go:embed page.css
 var pageStyle string
@@ -52,7 +52,7 @@ func (r *Report) html() ([]byte, error) {
 		"number":  formatNumber,
 		"ranks":   func(ranks []int) string { return ranklist.Format(ranks...) },
 	}
-	parsed, err := template.New("page").Funcs(functions).Parse(pageTemplate)
+	parsed, err := template.New("page.html").Funcs(functions).ParseFS(pageTemplates, "page*.html")
 	if err != nil {
 		return nil, err
 	}

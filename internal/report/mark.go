@@ -13,6 +13,7 @@ const MarkName = "allcheck report"
 type Mark struct {
 	Figures  []Figure  `json:"figures,omitempty"`
 	Pairs    []Pair    `json:"pairs,omitempty"`
+	Groups   []Group   `json:"groups,omitempty"`
 	Suspects []Suspect `json:"suspects,omitempty"`
 	Unblamed string    `json:"unblamed,omitempty"`
 	// Checks say what the spec found of things that the user asked for.
@@ -44,6 +45,7 @@ func (r *Report) Add(spec Spec, marks ...Mark) {
 	for _, mark := range marks {
 		r.Figures = append(r.Figures, mark.Figures...)
 		r.Pairs = append(r.Pairs, mark.Pairs...)
+		r.Groups = append(r.Groups, mark.Groups...)
 		r.Accuse(mark.Suspects...)
 		if r.Unblamed == "" {
 			r.Unblamed = mark.Unblamed

@@ -64,6 +64,8 @@ type Report struct {
 	Specs     []Spec    `json:"specs"`
 	Figures   []Figure  `json:"figures,omitempty"`
 	Pairs     []Pair    `json:"pairs,omitempty"`
+	Groups    []Group   `json:"groups,omitempty"`
+	Burns     []Burn    `json:"burns,omitempty"`
 
 	// Program and Misuse are those of "allcheck mock".
 	Program *Program `json:"program,omitempty"`
@@ -104,35 +106,6 @@ func (s Spec) Failed() bool { return s.Outcome.Status() != verdict.Pass }
 type Remark struct {
 	Kind verdict.RemarkKind `json:"kind"`
 	Text string             `json:"text"`
-}
-
-// Inventory is what the run ran on.
-type Inventory struct {
-	Hosts []Host `json:"hosts"`
-}
-
-// Host is one host of the job.
-type Host struct {
-	Name      string    `json:"name"`
-	Driver    string    `json:"driver,omitempty"`
-	GPUs      []GPU     `json:"gpus,omitempty"`
-	Libraries []Library `json:"libraries,omitempty"`
-	// Variables holds the host's NCCL_* environment variables.
-	Variables map[string]string `json:"variables,omitempty"`
-}
-
-// GPU is one device of a host.
-type GPU struct {
-	Index int    `json:"index"`
-	UUID  string `json:"uuid,omitempty"`
-	Model string `json:"model"`
-}
-
-// Library is what a backend loaded.
-type Library struct {
-	Backend string `json:"backend"`
-	Path    string `json:"path,omitempty"`
-	Version string `json:"version"`
 }
 
 // Figure is the speed of one call at one size. Times are in microseconds, and bandwidths in 1e9 bytes a second.

@@ -15,6 +15,10 @@ const (
 	BadRank SuspectKind = "rank"
 	BadHost SuspectKind = "host"
 	BadLink SuspectKind = "link"
+	// These are parts of the fabric, which many hosts share.
+	BadRail   SuspectKind = "rail"
+	BadDomain SuspectKind = "domain"
+	BadSwitch SuspectKind = "switch"
 )
 
 // Suspect is what the evidence singles out. Ranks are the job's, not a subgroup's.
@@ -25,7 +29,10 @@ type Suspect struct {
 	Host string `json:"host"`
 	GPU  string `json:"gpu,omitempty"`
 	// Peer is the other end of a link.
-	Peer     *Peer    `json:"peer,omitempty"`
+	Peer *Peer `json:"peer,omitempty"`
+	// Name and Hosts are those of a part of the fabric: its own name, and the hosts that it serves. Host is then empty.
+	Name     string   `json:"name,omitempty"`
+	Hosts    []string `json:"hosts,omitempty"`
 	Evidence []string `json:"evidence"`
 }
 

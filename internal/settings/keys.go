@@ -24,16 +24,15 @@ type Key struct {
 // Keys lists every setting, in the order of the help text.
 var Keys = new(Settings).keys()
 
-// These repeat package fixtures, which the backends that read settings have no need of. A test holds them equal.
-const (
-	maxRanks = 1024
-	maxTasks = 1 << 16
-)
-
+// launchers repeats package fixtures, which the backends that read settings have no need of. A test holds them equal.
 var launchers = []string{"torchrun", "openmpi", "mpich", "slurm", "kubernetes"}
 
 // keys is the table of settings, with each entry bound to its field of s.
 func (s *Settings) keys() []Key {
+	return slices.Concat(s.runKeys(), s.expectKeys(), s.benchKeys(), s.groupKeys(), s.burnKeys())
+}
+
+func (s *Settings) runKeys() []Key {
 	return []Key{{
 		Name: "backends", Default: Auto, value: list(&s.Backends, lowerCase),
 		Help: "backends to test; each one named must run",
@@ -62,11 +61,11 @@ func (s *Settings) keys() []Key {
 		Name: "known-failures", IsPerRun: true, value: knownFailureList(&s.KnownFailures),
 		Help: "specs that are expected to fail, as PATTERN=REASON",
 	}, {
-		Name: "expect.gpus", value: single(&s.Expect.GPUs, optional(wholeNumber(0, maxRanks))),
-		Help: "GPUs that each host must have",
-	}, {
 		Name: "timeout", Default: "30s", value: single(&s.Timeout, duration),
 		Help: "how long a rank may make no progress",
+	}, {
+		Name: "deadline", IsPerRun: true, value: single(&s.Deadline, duration),
+		Help: "the longest that the whole run may take, reports included (default: none)",
 	}, {
 		Name: "init-timeout", value: single(&s.InitTimeout, duration),
 		Help: "how long a rank may take to open its device, to form a communicator, or in a first call on one " +
@@ -80,6 +79,9 @@ func (s *Settings) keys() []Key {
 	}, {
 		Name: "report-dir", IsPerRun: true, value: path(&s.ReportDir),
 		Help: "folder for report.json, junit.xml and report.html",
+	}, {
+		Name: "metrics-file", IsPerRun: true, value: path(&s.MetricsFile),
+		Help: "file for the run's metrics, such as allcheck.prom in the folder of node_exporter's textfile collector",
 	}, {
 		Name: "no-blame", Default: "false", value: onOff(&s.NoBlame),
 		Help: "do not rerun a failure on subgroups to find the culprit",
@@ -131,45 +133,6 @@ func (s *Settings) keys() []Key {
 	}, {
 		Name: "allow-queries-only", Default: "false", IsForPrograms: true, value: onOff(&s.Mock.AllowQueriesOnly),
 		Help: "pass a program that means to do no more than ask about versions and devices",
-	}, {
-		Name: "expect.bandwidth", value: mapping(&s.Expect.Bandwidth, floor),
-		Help: "least bus bandwidths in GB/s, as CALL=GBPS or CALL@SIZE=GBPS",
-	}, {
-		Name: "baseline", value: path(&s.Baseline),
-		Help: "an earlier report.json, whose bandwidths this run must match",
-	}, {
-		Name: "baseline-tolerance", value: single(&s.BaselineTolerance, optional(percentage)),
-		Help: "how far below the baseline a bandwidth may be (default: 15% on GPUs, 75% without)",
-	}, {
-		Name: "bench.calls", Default: Auto, value: list(&s.Bench.Calls, timedCall),
-		Help: "the collectives and copies to time",
-	}, {
-		Name: "bench.minbytes", value: single(&s.Bench.MinBytes, byteSize),
-		Help: "the smallest size to time",
-	}, {
-		Name: "bench.maxbytes", value: single(&s.Bench.MaxBytes, byteSize),
-		Help: "the largest size to time",
-	}, {
-		Name: "bench.stepbytes", value: single(&s.Bench.StepBytes, byteSize),
-		Help: "what to add to a size to get the next",
-	}, {
-		Name: "bench.stepfactor", value: single(&s.Bench.StepFactor, wholeNumber(1, 1<<20)),
-		Help: "what to multiply a size by to get the next",
-	}, {
-		Name: "bench.iters", Default: "20", value: single(&s.Bench.Iters, wholeNumber(1, 100_000)),
-		Help: "timed calls of each size",
-	}, {
-		Name: "bench.warmup-iters", Default: "1", value: single(&s.Bench.WarmupIters, wholeNumber(0, 100_000)),
-		Help: "calls of each size before those",
-	}, {
-		Name: "bench.datatype", Default: "float", value: single(&s.Bench.DType, timedDType),
-		Help: "the dtype to time, or all",
-	}, {
-		Name: "bench.op", Default: "sum", value: single(&s.Bench.Op, oneOf("sum", "prod", "max", "min", "avg", All)),
-		Help: "the op to time, or all",
-	}, {
-		Name: "bench.root", Default: "0", value: single(&s.Bench.Root, timedRoot),
-		Help: "the root to time, or all",
 	}}
 }
 

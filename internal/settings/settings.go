@@ -27,14 +27,16 @@ type Settings struct {
 	Soak          time.Duration
 	KnownFailures []KnownFailure
 
+	Deadline           time.Duration
 	Timeout            time.Duration
 	InitTimeout        time.Duration
 	FailOnKnownDefects bool
 	NoBlame            bool
 
-	Sysfs     string
-	ReportDir string
-	Python    string
+	Sysfs       string
+	ReportDir   string
+	MetricsFile string
+	Python      string
 
 	Launcher    string
 	Coordinator string
@@ -48,6 +50,8 @@ type Settings struct {
 
 	Expect Expect
 	Bench  Bench
+	Groups Groups
+	Burn   Burn
 	Torch  Torch
 	NCCL   NCCL
 	Mock   Mock
@@ -73,42 +77,6 @@ type KnownFailure struct {
 	// Spec is matched against the spec's full text.
 	Spec   *regexp.Regexp
 	Reason string
-}
-
-// Expect is what the user requires of the machine.
-type Expect struct {
-	// GPUs is how many each host must have.
-	GPUs      *int
-	Bandwidth []Floor
-}
-
-// Floor is the least bus bandwidth of a call.
-type Floor struct {
-	// Call is one of [Timed] or [Copies].
-	Call string
-	// Bytes is the size that the floor applies to, or 0 for the call's best size.
-	Bytes int
-	GBps  float64
-}
-
-// Bench says what to time. Its settings are named after the flags of nccl-tests.
-type Bench struct {
-	// Calls are among [Timed] and [Copies].
-	Calls []string
-
-	MinBytes   int
-	MaxBytes   int
-	StepBytes  int
-	StepFactor int
-
-	Iters       int
-	WarmupIters int
-
-	// DType is one of [BenchDTypes], and Op the name of a reduction. Either may be [All].
-	DType string
-	Op    string
-	// Root is a rank, or [AllRoots].
-	Root int
 }
 
 // Torch configures the backends that run in PyTorch.

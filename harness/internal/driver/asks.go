@@ -35,6 +35,7 @@ func asksOf(s *settings.Settings, filterText string) []ledger.Ask {
 	}
 	if !filter.rulesOut(areaLabel, strings.TrimPrefix(BandwidthLabel, areaLabel)) {
 		asks = append(asks, timingAsks(s.Bench)...)
+		asks = append(asks, ledger.Groups(s.Groups)...)
 	}
 	for _, floor := range s.Expect.Bandwidth {
 		asks = append(asks, ledger.Floor(floor))
@@ -42,9 +43,7 @@ func asksOf(s *settings.Settings, filterText string) []ledger.Ask {
 	if s.Baseline != "" {
 		asks = append(asks, ledger.Baseline(s.Baseline))
 	}
-	if s.Expect.GPUs != nil {
-		asks = append(asks, ledger.GPUs(*s.Expect.GPUs))
-	}
+	asks = append(asks, ledger.Expectations(s.Expect)...)
 	if s.Soak > 0 {
 		asks = append(asks, ledger.Soak(s))
 	}

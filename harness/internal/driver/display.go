@@ -87,3 +87,6 @@ func (c cleaned) Write(text []byte) (int, error) {
 	_, err := io.WriteString(c.out, console.Clean(string(text)))
 	return len(text), err
 }
+
+// showProgress says how far the running spec has come.
+func (d *display) showProgress(text string) { d.say(text + "\n") }

@@ -99,6 +99,12 @@ func (r *recorder) end(spec ledger.Spec) report.Spec {
 	return entry
 }
 
+// describe changes what the reports say beside the verdict, and has that on disk soon.
+func (r *recorder) describe(change func(*report.Report)) {
+	r.Describe(change)
+	r.checkpoints.SaveSoon()
+}
+
 // describeMachine records what is known so far of the machine.
 func (r *recorder) describeMachine(inventory report.Inventory, warnings []string) {
 	if r.isParallel && len(inventory.Hosts) > 0 { // another process may have been the only one to load a library
