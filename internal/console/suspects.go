@@ -1,6 +1,7 @@
 package console
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/allcheck/allcheck/internal/report"
@@ -27,6 +28,11 @@ func Suspects(suspects []report.Suspect, unblamed string) string {
 			}
 		}
 	}
-	text.WriteString("to leave them out: srun --exclude=" + cleanLine(report.Exclude(suspects)) + "\n")
+	if hosts := report.Exclude(suspects); hosts != "" {
+		text.WriteString("to leave them out: srun --exclude=" + cleanLine(hosts) + "\n")
+	}
+	if slices.ContainsFunc(suspects, report.Suspect.IsOfFabric) {
+		text.WriteString("draining a host will not mend a rail, a domain or a switch: have the fabric checked\n")
+	}
 	return text.String()
 }

@@ -24,7 +24,7 @@ const (
 // Suspect is what the evidence singles out. Ranks are the job's, not a subgroup's.
 type Suspect struct {
 	Kind SuspectKind `json:"kind"`
-	// Rank is the lowest of a host's ranks, or the lower end of a link.
+	// Rank is the lowest of the ranks of a host or of a part of the fabric, or the lower end of a link.
 	Rank int    `json:"rank"`
 	Host string `json:"host"`
 	GPU  string `json:"gpu,omitempty"`
@@ -66,11 +66,18 @@ func (s *Suspect) addEvidence(lines []string) {
 	}
 }
 
-// isSameAs reports whether both name the same rank, host or link, whatever their evidence.
+// IsOfFabric reports whether the suspect is a rail, a domain or a switch. None of the hosts that it serves is then at fault.
+func (s Suspect) IsOfFabric() bool {
+	return s.Kind == BadRail || s.Kind == BadDomain || s.Kind == BadSwitch
+}
+
+// isSameAs reports whether both name the same rank, host, link or part of the fabric, whatever their evidence.
 func (s Suspect) isSameAs(other Suspect) bool {
 	switch {
 	case s.Kind != other.Kind || s.Host != other.Host:
 		return false
+	case s.IsOfFabric():
+		return s.Name == other.Name
 	case (s.Peer == nil) != (other.Peer == nil):
 		return false
 	case s.Kind == BadHost:
@@ -83,8 +90,11 @@ func (s Suspect) isSameAs(other Suspect) bool {
 }
 
 // Covers reports whether the rank, which is on that host, is the suspect or a part of it.
+// A part of the fabric covers none: its ranks are sound, and only what lies between them is not.
 func (s Suspect) Covers(rank int, host string) bool {
 	switch {
+	case s.IsOfFabric():
+		return false
 	case s.Kind == BadHost:
 		return s.Host == host
 	case s.Peer == nil:
@@ -96,10 +106,14 @@ func (s Suspect) Covers(rank int, host string) bool {
 	}
 }
 
-// String names the suspect, as in "rank 2 (node7, GPU-5f3e)".
+// String names the suspect, as in "rank 2 (node7, GPU-5f3e)" or "switch leaf3 (serving node[17-24])".
 func (s Suspect) String() string {
 	near := Peer{Rank: s.Rank, Host: s.Host, GPU: s.GPU}
 	switch {
+	case s.Kind == BadDomain:
+		return fmt.Sprintf("NVLink domain %s (serving %s)", s.Name, hostlist.Format(s.Hosts))
+	case s.IsOfFabric():
+		return fmt.Sprintf("%s %s (serving %s)", s.Kind, s.Name, hostlist.Format(s.Hosts))
 	case s.Kind == BadHost:
 		return "host " + s.Host
 	case s.Peer != nil:
@@ -116,14 +130,21 @@ func (p Peer) String() string {
 	return fmt.Sprintf("rank %d (%s, %s)", p.Rank, p.Host, p.GPU)
 }
 
-// Exclude returns the suspects' hosts as one shell word, to follow "srun --exclude=". A link counts for both its ends.
+// Exclude returns the suspects' hosts as one shell word, to follow "srun --exclude=". A link counts for both its ends,
+// and a part of the fabric for no host. It returns "" if that leaves none.
 func Exclude(suspects []Suspect) string {
 	var hosts []string
 	for _, suspect := range suspects {
+		if suspect.IsOfFabric() {
+			continue
+		}
 		hosts = append(hosts, suspect.Host)
 		if suspect.Peer != nil {
 			hosts = append(hosts, suspect.Peer.Host)
 		}
+	}
+	if hosts == nil {
+		return ""
 	}
 	return hostlist.Word(hosts)
 }
