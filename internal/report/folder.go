@@ -65,6 +65,7 @@ func (r *Report) published() *Report {
 	if len(r.Suspects) > 0 {
 		r.Unblamed = ""
 	}
+	r.judgeHosts()
 	return r
 }
 

@@ -44,7 +44,11 @@ type Report struct {
 	// Reason says why the run did not pass, where no failed spec does.
 	Reason string `json:"reason,omitempty"`
 	// Hardware says whether any real GPU was tested.
-	Hardware bool      `json:"hardware"`
+	Hardware bool `json:"hardware"`
+	// Hosts are [Report.HostResults], and Drain those that failed, as a Slurm host list. Writing a report fills in both.
+	Drain string       `json:"drain,omitempty"`
+	Hosts []HostResult `json:"hosts,omitempty"`
+
 	Suspects []Suspect `json:"suspects"`
 	// Unblamed says why a search for the culprit accused nobody.
 	Unblamed string `json:"unblamed,omitempty"`
@@ -61,6 +65,7 @@ type Report struct {
 	Warnings    []string          `json:"warnings,omitempty"`
 
 	Inventory Inventory `json:"inventory"`
+	Worlds    []World   `json:"worlds,omitempty"`
 	Specs     []Spec    `json:"specs"`
 	Figures   []Figure  `json:"figures,omitempty"`
 	Pairs     []Pair    `json:"pairs,omitempty"`
@@ -88,6 +93,10 @@ type Spec struct {
 	Area    string          `json:"area,omitempty"`
 	Outcome verdict.Outcome `json:"outcome"`
 	Seconds float64         `json:"seconds"`
+	// Declined is [verdict.Spec.Declined].
+	Declined bool `json:"declined,omitempty"`
+	// OthersPassed marks a failure that lies with suspects alone: all other ranks were shown to pass the spec.
+	OthersPassed bool `json:"others_passed,omitempty"`
 	// Message says why the spec did not pass. It does not hold the command that replays it: whoever shows both adds Replay.
 	Message string `json:"message,omitempty"`
 	Replay  string `json:"replay,omitempty"`

@@ -1,0 +1,242 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/allcheck/allcheck/internal/verdict"
+)
+
+// hostJudge is a report's evidence, sorted once so that judging a host takes a constant time.
+type hostJudge struct {
+	// accused has the suspects that are a host or a part of it, and served a suspect part of the fabric that it uses. Both are by host.
+	accused map[string][]Suspect
+	served  map[string]Suspect
+	// loneFailure is what the only host of a job has failed, or "".
+	loneFailure string
+	// doubt says why no host can pass, or is "".
+	doubt    string
+	coverage coverage
+	// passed is the reason of a host that passes.
+	passed string
+}
+
+func newHostJudge(r *Report, hosts []Host) hostJudge {
+	j := hostJudge{
+		accused:  map[string][]Suspect{},
+		served:   map[string]Suspect{},
+		doubt:    r.doubt(),
+		coverage: r.coverage(),
+		passed:   r.reasonOfPass(),
+	}
+	if r.Verdict == Pass || r.ExitStatus == verdict.BadUsage { // the user has excused any suspect, or has made the mistake
+		return j
+	}
+	for _, suspect := range r.Suspects {
+		for _, name := range suspect.ownHosts() {
+			j.accused[name] = append(j.accused[name], suspect)
+		}
+		for _, name := range suspect.Hosts {
+			j.served[name] = suspect
+		}
+	}
+	if len(hosts) == 1 {
+		j.loneFailure = r.loneFailure()
+	}
+	return j
+}
+
+func (j hostJudge) judge(host Host) (Result, string) {
+	if suspects := j.accused[host.Name]; suspects != nil {
+		return HostFailed, accusation(host, suspects)
+	}
+	if part, isServed := j.served[host.Name]; isServed {
+		return HostNotChecked, fmt.Sprintf("it uses %s %s, which is suspect", part.Kind, part.Name)
+	}
+	if j.loneFailure != "" {
+		return HostFailed, j.loneFailure
+	}
+	if doubt := cmp.Or(j.doubt, j.coverage.gap(host.Name)); doubt != "" {
+		return HostNotChecked, doubt
+	}
+	return HostPassed, j.passed
+}
+
+// ownHosts returns the hosts that the suspect is, or is a part of. A link has one at each end, and a part of the fabric has none.
+func (s Suspect) ownHosts() []string {
+	switch {
+	case s.Host == "":
+		return nil
+	case s.Peer != nil && s.Peer.Host != s.Host:
+		return []string{s.Host, s.Peer.Host}
+	default:
+		return []string{s.Host}
+	}
+}
+
+// accusation gives the first of a host's suspects with its first line of evidence, and counts the others.
+func accusation(host Host, suspects []Suspect) string {
+	first := suspects[0]
+	var part, evidence string
+	switch {
+	case first.Peer != nil:
+		part = fmt.Sprintf("the link between %s and %s", Peer{Rank: first.Rank, Host: first.Host}, Peer{Rank: first.Peer.Rank, Host: first.Peer.Host})
+	case first.Kind == BadRank:
+		part = host.nameOfRank(first)
+	}
+	if len(suspects) > 1 {
+		part = joinNonEmpty(", ", part, fmt.Sprintf("the first of %d suspects", len(suspects)))
+	}
+	if len(first.Evidence) > 0 {
+		evidence = first.Evidence[0]
+	}
+	return cmp.Or(joinNonEmpty(": ", part, evidence), "it is a suspect")
+}
+
+// nameOfRank goes by the GPU where it can, since a rank means nothing once the job has ended.
+func (h Host) nameOfRank(suspect Suspect) string {
+	for _, gpu := range h.GPUs {
+		if suspect.GPU != "" && gpu.UUID == suspect.GPU {
+			return fmt.Sprintf("GPU %d", gpu.Index)
+		}
+	}
+	return fmt.Sprintf("rank %d", suspect.Rank)
+}
+
+// loneFailure returns the first failure that lies with the machine, or "". In a job of one host that needs no suspect.
+func (r *Report) loneFailure() string {
+	failsOnDefects := r.Settings["fail-on-known-defects"] == "true"
+	isDefect := func(remark Remark) bool { return remark.Kind == verdict.DefectRemark }
+	for _, spec := range r.Specs {
+		isTheLibrarys := failsOnDefects && spec.Outcome == verdict.Failed && slices.ContainsFunc(spec.Remarks, isDefect)
+		if spec.Backend != "" && isFault(spec.Outcome.Status()) && !isTheLibrarys {
+			return spec.describeFailure()
+		}
+	}
+	for _, spec := range r.unendedFailures() {
+		mayBeTheLibrarys := failsOnDefects && spec.Outcome == verdict.Failed // a finding has no remarks
+		if isFault(spec.Outcome.Status()) && !mayBeTheLibrarys {
+			return spec.describeFailure()
+		}
+	}
+	for _, finding := range r.findingsOutsideSpecs() {
+		if finding.ExitStatus == verdict.Unfit {
+			return firstLine(finding.Message)
+		}
+	}
+	return ""
+}
+
+// isFault reports whether a status is that of a check which was made, and failed.
+func isFault(status verdict.Status) bool { return status == verdict.Fail || status == verdict.Unfit }
+
+func (s Spec) describeFailure() string {
+	return joinNonEmpty(": ", string(s.Outcome), s.Text, strings.TrimSuffix(firstLine(s.Message), ":"))
+}
+
+// findingsOutsideSpecs makes one of the reason, for a report of a release that kept no ledger.
+func (r *Report) findingsOutsideSpecs() []Finding {
+	if r.Ledger != nil {
+		return slices.DeleteFunc(slices.Clone(r.Ledger.Findings), func(finding Finding) bool { return finding.Spec != "" })
+	}
+	if r.Reason != "" {
+		return []Finding{{ExitStatus: r.ExitStatus, Message: r.Reason}}
+	}
+	return nil
+}
+
+// doubt says why the run passes no host. It is "" if the run has passed, or would have but for its suspects.
+func (r *Report) doubt() string {
+	if r.Verdict == Pass {
+		return ""
+	}
+	if findings := r.findingsOutsideSpecs(); len(findings) > 0 {
+		return firstLine(findings[0].Message)
+	}
+	if doubt := cmp.Or(r.doubtOfFailures(), r.doubtOfEntries(), r.doubtOfSpecsNotRun()); doubt != "" {
+		return doubt
+	}
+	if r.Verdict == Fail && len(r.Suspects) > 0 && slices.ContainsFunc(r.Specs, Spec.Failed) {
+		return ""
+	}
+	return cmp.Or(firstLine(r.Reason), "the run's verdict is "+string(r.Verdict))
+}
+
+func (r *Report) doubtOfFailures() string {
+	for _, spec := range slices.Concat(r.Specs, r.unendedFailures()) {
+		switch {
+		case !spec.Failed(), spec.OthersPassed:
+		case !isFault(spec.Outcome.Status()):
+			return spec.describeFailure()
+		case len(r.Suspects) > 0:
+			return "a spec failed, and was not shown to pass without the suspects: " + spec.Text
+		default:
+			return "a spec failed, and singles out no host: " + spec.Text
+		}
+	}
+	return ""
+}
+
+// doubtOfEntries passes over an entry that has failed with one of its specs, since that spec says whom it clears.
+// A floor or a baseline is a figure of the whole world, which a suspect spoils for all.
+func (r *Report) doubtOfEntries() string {
+	if r.Ledger == nil {
+		return ""
+	}
+	for _, entry := range r.Ledger.Entries {
+		isOfWholeWorld := entry.Kind == FloorEntry || entry.Kind == BaselineEntry
+		switch {
+		case entry.State == Met, entry.State == NotMet && !isOfWholeWorld:
+		case entry.State == NotMet:
+			return fmt.Sprintf("%s was missed by the job as a whole", entry.Ask)
+		default:
+			return joinNonEmpty(": ", entry.Ask.String(), firstLine(entry.Reason))
+		}
+	}
+	return ""
+}
+
+// doubtOfSpecsNotRun is needed since a failure hides them in the ledger's entry for the specs.
+func (r *Report) doubtOfSpecsNotRun() string {
+	for _, spec := range r.Specs {
+		if spec.Outcome == verdict.NotRun && !spec.Declined {
+			return "not every spec was run, such as: " + spec.Text
+		}
+	}
+	return ""
+}
+
+// reasonOfPass says what a pass is worth.
+func (r *Report) reasonOfPass() string {
+	checked, excused := 0, 0
+	for _, spec := range r.Specs {
+		if spec.wasChecked() {
+			checked++
+		} else if spec.Outcome == verdict.KnownFailure {
+			excused++
+		}
+	}
+	reason := fmt.Sprintf("%d specs passed", checked)
+	if checked == 1 {
+		reason = "1 spec passed"
+	}
+	if excused > 0 {
+		reason += fmt.Sprintf(" and %d failed as known-failures allows", excused)
+	}
+	isMock := func(gpu GPU) bool { return verdict.IsMock(gpu.Model) }
+	switch {
+	case r.Hardware:
+		return reason
+	case slices.ContainsFunc(r.Inventory.Hosts, func(host Host) bool { return slices.ContainsFunc(host.GPUs, isMock) }):
+		return reason + ", on a mock: no real GPU was tested"
+	default:
+		return reason + ", but no real GPU was tested"
+	}
+}
+
+// wasChecked reports whether the spec has held on every host that had a rank in it and is no suspect.
+func (s Spec) wasChecked() bool {
+	return s.Outcome == verdict.Passed || s.Outcome == verdict.KnownDefect || s.OthersPassed
+}
