@@ -49,6 +49,7 @@ func (b binding) open(ctx context.Context, seat ccl.Seat) (ccl.Device, error) {
 	}
 	if d.sensors != nil {
 		d.info.Capabilities.Add(ccl.HealthReadings)
+		d.sensors.identify(&d.info)
 	}
 	d.stopWatching = context.AfterFunc(ctx, d.printWarningsOfCall)
 	if err := d.attachToThread(); err != nil {

@@ -3,6 +3,7 @@
 package cuda
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -25,6 +26,22 @@ func (s *sensors) read(uuid string) ccl.Health {
 		Links:            withValue(handle, func(handle nvml.Device) ccl.Reading[[]ccl.Link] { return s.links(uuid, handle) }),
 		Fabric:           withValue(handle, s.fabric),
 		FreeMemory:       withValue(handle, s.freeMemory),
+		Power:            withValue(handle, s.power),
+		Clocks:           withValue(handle, s.clocks),
+		PCIeGeneration:   withValue(handle, s.generation),
+	}
+}
+
+// identify adds to a GPU's description what only NVML knows. What cannot be read is left empty.
+func (s *sensors) identify(info *ccl.Info) {
+	handle := s.findGPU(info.UUID)
+	if !hasValue(handle) {
+		return
+	}
+	info.Serial = ask(s, "nvmlDeviceGetSerial", handle.Value.GetSerial).Value
+	info.Firmware = ask(s, "nvmlDeviceGetVbiosVersion", handle.Value.GetVbiosVersion).Value
+	if pci := ask(s, "nvmlDeviceGetPciInfo_v3", handle.Value.GetPciInfo); hasValue(pci) {
+		info.PCIAddress = fmt.Sprintf("%04x:%02x:%02x.0", pci.Value.Domain, pci.Value.Bus, pci.Value.Device)
 	}
 }
 
@@ -108,6 +125,43 @@ func (s *sensors) lanes(handle nvml.Device) ccl.Reading[ccl.Lanes] {
 		return ask(s, "nvmlDeviceGetMaxPcieLinkWidth", func() (ccl.Lanes, nvml.Return) {
 			most, result := handle.GetMaxPcieLinkWidth()
 			return ccl.Lanes{Now: now, Max: most}, result
+		})
+	})
+}
+
+// generation reads the state of performance on both sides of the link's generation, since the GPU may fall idle or wake between the calls.
+func (s *sensors) generation(handle nvml.Device) ccl.Reading[ccl.Generation] {
+	wasIdle := s.isIdle(handle)
+	now := ask(s, "nvmlDeviceGetCurrPcieLinkGeneration", handle.GetCurrPcieLinkGeneration)
+	isIdle := wasIdle || s.isIdle(handle)
+	return withValue(now, func(now int) ccl.Reading[ccl.Generation] {
+		return ask(s, "nvmlDeviceGetMaxPcieLinkGeneration", func() (ccl.Generation, nvml.Return) {
+			most, result := handle.GetMaxPcieLinkGeneration()
+			return ccl.Generation{Now: now, Max: most, IsIdle: isIdle}, result
+		})
+	})
+}
+
+// isIdle is true unless the GPU is known to be in one of the states, P0 to P2, in which it computes.
+func (s *sensors) isIdle(handle nvml.Device) bool {
+	state := ask(s, "nvmlDeviceGetPerformanceState", handle.GetPerformanceState)
+	return !hasValue(state) || state.Value > nvml.PSTATE_2
+}
+
+func (s *sensors) power(handle nvml.Device) ccl.Reading[float64] {
+	return ask(s, "nvmlDeviceGetPowerUsage", func() (float64, nvml.Return) {
+		milliwatts, result := handle.GetPowerUsage()
+		return float64(milliwatts) / 1000, result
+	})
+}
+
+func (s *sensors) clocks(handle nvml.Device) ccl.Reading[ccl.Clocks] {
+	const symbol = "nvmlDeviceGetClockInfo"
+	sm := ask(s, symbol, func() (uint32, nvml.Return) { return handle.GetClockInfo(nvml.CLOCK_SM) })
+	return withValue(sm, func(sm uint32) ccl.Reading[ccl.Clocks] {
+		return ask(s, symbol, func() (ccl.Clocks, nvml.Return) {
+			memory, result := handle.GetClockInfo(nvml.CLOCK_MEM)
+			return ccl.Clocks{SM: int(sm), Memory: int(memory)}, result
 		})
 	})
 }

@@ -38,6 +38,9 @@ func (b binding) survey(texts ccl.Settings) (ccl.Inventory, error) {
 		inventory.Warnings = []string{"health is not watched: " + err.Error()}
 		return inventory, nil
 	}
+	for i := range inventory.GPUs {
+		sensors.identify(&inventory.GPUs[i])
+	}
 	inventory.Incidents, inventory.Warnings = sensors.watch(inventory.GPUs)
 	return inventory, nil
 }

@@ -57,6 +57,9 @@ type Info struct {
 	Name string
 	// UUID identifies a GPU across processes. It is empty for a CPU.
 	UUID string
+	// PCIAddress is as in sysfs, such as "0000:5d:00.0". Serial is the number on a GPU's board, and Firmware the version of its VBIOS.
+	// Each is empty where the device does not tell.
+	PCIAddress, Serial, Firmware string
 	// Location is where the device's own memory lives.
 	Location Location
 	// Hardware is true for a GPU. The harness does not count one whose name says that it is a mock.

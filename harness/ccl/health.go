@@ -27,6 +27,27 @@ type Health struct {
 	Fabric Reading[Fabric]
 	// FreeMemory is in bytes.
 	FreeMemory Reading[uint64]
+	// Power is what the GPU draws, in watts.
+	Power          Reading[float64]
+	Clocks         Reading[Clocks]
+	PCIeGeneration Reading[Generation]
+	GPUDirect      Reading[GPUDirect]
+}
+
+// Clocks are those of the multiprocessors and of the memory, in MHz.
+type Clocks struct{ SM, Memory int }
+
+// Generation is that of a PCIe link, and the highest that this GPU and slot could have.
+type Generation struct {
+	Now, Max int
+	// IsIdle means that the GPU was saving power, which a healthy one does by lowering its generation.
+	IsIdle bool
+}
+
+// GPUDirect says how a NIC can reach the GPU's memory. It is unsupported on a GPU whose memory none can reach.
+type GPUDirect struct {
+	// DMABuf means that the driver offers DMA-BUF, and the library may use it. Otherwise the kernel needs a peer-memory module.
+	DMABuf bool
 }
 
 // RowRemaps is the state of the repair of bad memory rows.
