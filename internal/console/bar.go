@@ -14,6 +14,8 @@ import (
 const (
 	barWidth  = 20
 	eraseLine = "\r\x1b[K"
+	// stepsPerSpec lets the bar move within one long spec.
+	stepsPerSpec = 100
 )
 
 // progress is how far a run has come.
@@ -21,6 +23,8 @@ type progress struct {
 	total, done, failed int
 	// running is the text of the spec that has begun and not ended, if any.
 	running string
+	// part is how much of that spec is done, from 0 to 1, if it has said.
+	part float64
 }
 
 // count gives "3/40". The total grows if more specs end than were announced.
@@ -37,7 +41,7 @@ func newBar(file *os.File, total int) *bar {
 	if total <= 0 || os.Getenv("TERM") == "dumb" || columnsOf(file) <= 0 {
 		return nil
 	}
-	meter := progressbar.NewOptions(total,
+	meter := progressbar.NewOptions(total*stepsPerSpec,
 		progressbar.OptionSetWriter(io.Discard),
 		progressbar.OptionSetWidth(barWidth),
 		progressbar.OptionSetPredictTime(false),
@@ -58,7 +62,8 @@ func columnsOf(file *os.File) int {
 
 // line returns the bar, cut so that it never wraps: only the cursor's own line can be erased.
 func (b *bar) line(p progress) string {
-	_ = b.meter.Set(min(p.done, p.total)) // it fails only past its end
+	steps := p.done*stepsPerSpec + int(p.part*stepsPerSpec)
+	_ = b.meter.Set(min(steps, p.total*stepsPerSpec)) // it fails only past its end
 	line := strings.TrimSpace(b.meter.String()) + " " + p.count()
 	if p.failed > 0 {
 		line += fmt.Sprintf(", %d failed", p.failed)

@@ -42,12 +42,23 @@ func (c *Console) Start(text string) {
 	c.print("")
 }
 
+// Advance says how much of the running spec is done, from 0 to 1, and in a few words. It reports whether a bar shows that.
+func (c *Console) Advance(part float64, text string) (isShown bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.progress.running = cleanLine(text)
+	c.progress.part = min(max(part, 0), 1)
+	c.print("")
+	return c.bar != nil
+}
+
 // Done says what became of a spec. A failure is printed whole, with its output and the command that replays it.
 // A log also gets a line for each other spec that checked something.
 func (c *Console) Done(spec report.Spec) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.progress.running = ""
+	c.progress.part = 0
 	c.progress.done++
 	if spec.Failed() {
 		c.progress.failed++

@@ -15,6 +15,7 @@ type Timing struct {
 	Program Program
 	Verify  Verify
 	Suites  Suites
+	Burn    Burn
 	Group   Group
 	Report  Report
 	Input   Input
@@ -33,6 +34,7 @@ func Default() Timing {
 		Program: program,
 		Verify:  verify,
 		Suites:  suites,
+		Burn:    burn,
 		Group:   group,
 		Report:  report,
 		Input:   input,

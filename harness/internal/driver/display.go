@@ -3,9 +3,11 @@ package driver
 import (
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/allcheck/allcheck/internal/console"
 	"github.com/allcheck/allcheck/internal/report"
+	"github.com/allcheck/allcheck/internal/timing"
 )
 
 // display is all that the driver prints. It drops write errors, since neither the status nor the reports depend on it.
@@ -16,6 +18,8 @@ type display struct {
 	console *console.Console
 	// who and where are what has been printed of the suspects and of the reports.
 	who, where string
+	// lastProgress is when a log was last told how far a spec has come.
+	lastProgress time.Time
 }
 
 func (d *display) openConsole(specs int) { d.console = console.New(d.out, specs, false) }
@@ -90,3 +94,14 @@ func (c cleaned) Write(text []byte) (int, error) {
 
 // showProgress says how far the running spec has come.
 func (d *display) showProgress(text string) { d.say(text + "\n") }
+
+// showPartDone says how much of the running spec is done, from 0 to 1. A bar shows that every time, and a log now and then.
+func (d *display) showPartDone(part float64, text string) {
+	if d.console != nil && d.console.Advance(part, text) {
+		return
+	}
+	if time.Since(d.lastProgress) >= timing.Default().Burn.LogInterval {
+		d.lastProgress = time.Now()
+		d.say(text + "\n")
+	}
+}
