@@ -8,7 +8,7 @@ type Inventory struct {
 // Host is one host of the job.
 type Host struct {
 	Name string `json:"name"`
-	// Serial is the chassis's serial number.
+	// Serial is the machine's serial number, which only root may read.
 	Serial    string    `json:"serial,omitempty"`
 	Driver    string    `json:"driver,omitempty"`
 	NICs      []NIC     `json:"nics,omitempty"`
@@ -26,6 +26,8 @@ type GPU struct {
 	Serial string `json:"serial,omitempty"`
 	// Firmware is the version of its VBIOS.
 	Firmware string `json:"firmware,omitempty"`
+	// PCIAddress says which slot it is in.
+	PCIAddress string `json:"pci_address,omitempty"`
 }
 
 // NIC is one RDMA device of a host.
@@ -36,6 +38,17 @@ type NIC struct {
 	// GUID tells it from every other, as a serial number does.
 	GUID     string `json:"guid,omitempty"`
 	Firmware string `json:"firmware,omitempty"`
+	Ports    []Port `json:"ports,omitempty"`
+}
+
+// Port is one port of a NIC, as it was when the run began.
+type Port struct {
+	Number int `json:"number"`
+	// LinkLayer and State are the kernel's words, such as "InfiniBand" and "ACTIVE".
+	LinkLayer string `json:"link_layer"`
+	State     string `json:"state"`
+	// Gbps is the rate of an active port, in 1e9 bits a second.
+	Gbps float64 `json:"rate_gbit,omitempty"`
 }
 
 // Library is what a backend loaded.

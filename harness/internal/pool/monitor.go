@@ -34,8 +34,11 @@ func (p *Pool) Survey(ctx context.Context, backend string) ([]ccl.Inventory, err
 	surveys := make([]ccl.Inventory, len(tasks))
 	for task, answer := range answers {
 		surveys[task] = *answer.Done.Inventory
+		identity := *answer.Done.Identity
+		identity.Host = tasks[task].Host
 		for _, gpu := range surveys[task].GPUs {
-			p.addToInventory(backend, protocol.Identity{Host: tasks[task].Host, Variables: answer.Done.Identity.Variables, Info: gpu})
+			identity.Info = gpu
+			p.addToInventory(backend, identity)
 		}
 	}
 	return surveys, nil

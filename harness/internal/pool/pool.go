@@ -15,6 +15,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/diagnose"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
+	"github.com/allcheck/allcheck/internal/rdma"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/timing"
 )
@@ -57,6 +58,8 @@ type Pool struct {
 	monitors map[string]Job
 	// hosts holds, by name, what monitors and ranks have said of each.
 	hosts map[string]report.Host
+	// firstPorts holds, by host, the earliest reading of its RDMA ports.
+	firstPorts map[string]rdma.Reading
 }
 
 // New returns a pool with nothing running, which drops what ranks print.
@@ -69,6 +72,7 @@ func New(options Options) *Pool {
 		identities:     map[protocol.World][]protocol.Identity{},
 		monitors:       map[string]Job{},
 		hosts:          map[string]report.Host{},
+		firstPorts:     map[string]rdma.Reading{},
 	}
 }
 

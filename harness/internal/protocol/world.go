@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/machine"
 	"github.com/allcheck/allcheck/internal/ranklist"
 	"github.com/allcheck/allcheck/internal/settings"
 )
@@ -70,6 +71,8 @@ type Identity struct {
 	Driver string
 	// Variables are the [LibraryVariables] of the rank's process.
 	Variables map[string]string
+	// Machine is sent by a monitor, and by the first of the ranks that see the same GPUs.
+	Machine *machine.Reading `json:",omitempty"`
 	ccl.Info
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
 	"github.com/allcheck/allcheck/internal/kv"
+	"github.com/allcheck/allcheck/internal/machine"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -30,6 +31,10 @@ func (w *Worker) start(start *protocol.Start, done *protocol.Done) error {
 	}
 	variables := protocol.LibraryVariables() // the user's, before the backend adds its own
 	w.seat = w.seatFor(start)
+	var host *machine.Reading
+	if w.seat.LocalRank == 0 { // before the library can send anything
+		host = new(machine.Read(start.Config.Settings.Sysfs))
+	}
 	if err := w.open(); err != nil {
 		return err
 	}
@@ -37,6 +42,7 @@ func (w *Worker) start(start *protocol.Start, done *protocol.Done) error {
 		Host:      w.seat.Host,
 		Driver:    w.driverVersion(),
 		Variables: variables,
+		Machine:   host,
 		Info:      demoteMockHardware(w.device.Info()),
 	}
 	return nil
@@ -120,7 +126,7 @@ func (w *Worker) stop() error {
 
 // survey lists the backend's GPUs, and makes this process their monitor.
 func (w *Worker) survey(survey *protocol.Survey, done *protocol.Done) error {
-	done.Identity = &protocol.Identity{Variables: protocol.LibraryVariables()}
+	done.Identity = &protocol.Identity{Variables: protocol.LibraryVariables(), Machine: new(machine.Read(survey.Config.Settings.Sysfs))}
 	backend := protocol.BackendNamed(w.backends, survey.Backend)
 	inventory, err := backend.Survey(survey.Config.Settings.Map())
 	for i, info := range inventory.GPUs {
