@@ -23,6 +23,8 @@ type Inputs struct {
 	Tasks    protocol.Tasks
 	// Survey returns what a GPU backend finds on each task, which is at least one GPU.
 	Survey func(backend string) ([]ccl.Inventory, error)
+	// RanksPerTask, if not 0, gives each task so many ranks, and each backend one world of them all unless the settings give sizes.
+	RanksPerTask int
 }
 
 // CheckBackends fails unless the backends are well formed, and include all that the settings name.
@@ -141,7 +143,7 @@ func (p *planner) add(name string) error {
 	if err := checkFault(backend, p.Settings); err != nil {
 		return err
 	}
-	where := onePerTask(p.Tasks.All)
+	where := evenly(p.Tasks.All, max(p.RanksPerTask, 1))
 	automatic := defaultSizes
 	if backend.Survey != nil {
 		var err error
@@ -166,7 +168,7 @@ func (p *planner) add(name string) error {
 func (p *planner) sizes(backend string, where placement, automatic []int) []int {
 	asked := p.Settings.Ranks
 	switch {
-	case asked == nil && p.Tasks.Launched:
+	case asked == nil && (p.Tasks.Launched || p.RanksPerTask != 0):
 		return []int{where.room()}
 	case asked == nil:
 		return automatic
@@ -184,7 +186,12 @@ func (p *planner) survey(backend string) (where placement, automatic []int, err 
 	if err != nil {
 		return nil, nil, ccl.Errorf(errPassable, "backend %s cannot run: %w", backend, err)
 	}
-	where, warnings, err := onGPUs(p.Tasks.All, surveys)
+	var warnings []string
+	if p.RanksPerTask == 0 {
+		where, warnings, err = onGPUs(p.Tasks.All, surveys)
+	} else {
+		where, err = evenlyOnGPUs(p.Tasks.All, surveys, p.RanksPerTask)
+	}
 	if err != nil {
 		return nil, nil, ccl.Errorf(ccl.ErrUnavailable, "backend %s cannot run: %w", backend, err)
 	}

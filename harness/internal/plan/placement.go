@@ -30,10 +30,13 @@ type gpuView struct {
 type placement []taskSlot
 
 // onePerTask is the placement of a backend that has no survey.
-func onePerTask(tasks []fixtures.Task) placement {
+func onePerTask(tasks []fixtures.Task) placement { return evenly(tasks, 1) }
+
+// evenly gives each task room for so many ranks.
+func evenly(tasks []fixtures.Task, ranks int) placement {
 	p := make(placement, len(tasks))
 	for i, task := range tasks {
-		p[i] = taskSlot{task: task, view: gpuView{host: task.Host}, room: 1}
+		p[i] = taskSlot{task: task, view: gpuView{host: task.Host}, room: ranks}
 	}
 	return p
 }
@@ -45,13 +48,8 @@ const showAllGPUs = "let every task see all of its host's GPUs " +
 // onGPUs gives a task a rank for each of its GPUs if no other task sees them, and otherwise one rank.
 func onGPUs(tasks []fixtures.Task, surveys []ccl.Inventory) (p placement, warnings []string, err error) {
 	p = onePerTask(tasks)
-	sharers := map[gpuView]int{}
-	for i := range p {
-		p[i].gpus = surveys[i].GPUs
-		p[i].view.uuids = joinUUIDs(surveys[i].GPUs)
-		sharers[p[i].view]++
-	}
-	if err := p.checkViews(); err != nil {
+	sharers, err := p.setViews(surveys)
+	if err != nil {
 		return nil, nil, err
 	}
 	var withIdleGPUs []fixtures.Task
@@ -77,6 +75,17 @@ func onGPUs(tasks []fixtures.Task, surveys []ccl.Inventory) (p placement, warnin
 			`NCCL's peer-to-peer transport also fails, with "invalid device ordinal". Instead, `+showAllGPUs)
 	}
 	return p, warnings, nil
+}
+
+// setViews gives each task the GPUs of its survey, and counts the tasks that have each view.
+func (p placement) setViews(surveys []ccl.Inventory) (sharers map[gpuView]int, err error) {
+	sharers = map[gpuView]int{}
+	for i := range p {
+		p[i].gpus = surveys[i].GPUs
+		p[i].view.uuids = joinUUIDs(surveys[i].GPUs)
+		sharers[p[i].view]++
+	}
+	return sharers, p.checkViews()
 }
 
 func joinUUIDs(gpus []ccl.Info) string {
