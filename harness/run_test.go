@@ -171,3 +171,10 @@ func TestFaultsOnRealGlooAreNamed(t *testing.T) {
 	g.Expect(run.specs["leaks"].Failure.Message).To(ContainSubstring("1 x buffer of 64 bytes"))
 	g.Expect(run.specs["runs on new ranks"].State).To(Equal(types.SpecStatePassed))
 }
+
+func TestADeadlineEndsASpecThatBlocksInTheDriver(t *testing.T) {
+	testenv.WaitsOutATimeout(t)
+	t.Parallel()
+	run := runPlanted(t, []string{"PLANTED_BLOCKS=1", "ALLCHECK_DEADLINE=4s"}, "-ginkgo.focus", "blocks in the driver")
+	NewWithT(t).Expect(run.Result).To(testenv.Ends(1, `the deadline of 4s left no time`))
+}

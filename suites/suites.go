@@ -22,45 +22,48 @@ func Register() bool {
 		}
 		times := timing.Default().Suites
 
-		Describe("ops:", Label("area:ops"), func() {
+		Describe("ops:", Label("area:ops"), placeOf("ops", given), func() {
 			gatherSpecs(w)
 			broadcastSpecs(w)
 			padSpecs(w)
 			reduceSpecs(w)
 			checkerSpecs(w)
 		})
-		Describe("lifecycle:", Label("area:lifecycle"), func() {
+		Describe("lifecycle:", Label("area:lifecycle"), placeOf("lifecycle", given), func() {
 			communicatorSpecs(w, times)
 			streamSpecs(w)
 			misuseSpecs(w)
 			groupSetSpecs(w)
 		})
-		Describe("groups:", Label("area:groups"), func() {
+		Describe("groups:", Label("area:groups"), placeOf("groups", given), func() {
 			processGroupSpecs(w)
 			ringSpecs(w, times)
 			trainingSpecs(w)
 			transportSpecs(w, times)
 		})
-		Describe("copy:", Label("area:copy"), func() { copySpecs(w) })
-		Describe("health:", Label("area:health"), func() {
+		Describe("copy:", Label("area:copy"), placeOf("copy", given), func() { copySpecs(w) })
+		Describe("health:", Label("area:health"), placeOf("health", given), func() {
 			healthSpecs(w)
 			networkSpecs(w, given)
 		})
-		Describe("collectives:", Label("area:collectives"), func() {
+		Describe("collectives:", Label("area:collectives"), placeOf("collectives", given), func() {
 			collectiveSpecs(w)
 			matrixSpecs(w, given)
 		})
-		Describe("sequences:", Label("area:sequences"), func() { sequenceSpecs(w, given, times) })
-		Describe("exchanges:", Label("area:exchanges"), func() {
+		Describe("sequences:", Label("area:sequences"), placeOf("sequences", given), func() { sequenceSpecs(w, given, times) })
+		Describe("exchanges:", Label("area:exchanges"), placeOf("exchanges", given), func() {
 			rootedSpecs(w)
 			blockSpecs(w)
 			transferSpecs(w)
 			asyncSpecs(w)
 		})
-		Describe("modes:", Label("area:modes"), func() { modeSpecs(w, given) })
+		Describe("modes:", Label("area:modes"), placeOf("modes", given), func() { modeSpecs(w, given) })
 		// This takes the longest, so it comes after the others that may fail.
-		Describe("modes:", Label("area:modes"), func() { enduranceSpec(w, given) })
+		Describe("modes:", Label("area:modes"), placeOf("endurance", given), func() { enduranceSpec(w, given) })
 		// Anything that ran beside these would be in their times.
-		Describe("bandwidth:", Label("area:bandwidth"), Serial, Ordered, ContinueOnFailure, func() { bandwidthSpecs(w, given, times) })
+		Describe("bandwidth:", Label("area:bandwidth"), placeOf("bandwidth", given), Serial, Ordered, ContinueOnFailure, func() {
+			bandwidthSpecs(w, given, times)
+		})
+		Describe("burn:", Label("area:burn"), placeOf("burn", given), Serial, func() { burnSpecs(w, given) })
 	})
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -74,7 +75,9 @@ func (l *Ledger) stateOfSpecs(isOwn, counts func(verdict.Spec) bool, ifNoneCount
 	}
 	switch {
 	case !l.isComplete:
-		return report.NotChecked, notComplete
+		return report.NotChecked, cmp.Or(l.noTime, notComplete)
+	case l.noTime != "" && slices.ContainsFunc(own, verdict.Spec.WasPassedOver):
+		return report.NotChecked, l.noTime
 	case slices.ContainsFunc(own, counts):
 		return report.Met, ""
 	case len(own) == 0:
@@ -87,7 +90,10 @@ func (l *Ledger) stateOfSpecs(isOwn, counts func(verdict.Spec) bool, ifNoneCount
 func (l *Ledger) stateOfAllSpecs() (report.EntryState, string) {
 	all := func(verdict.Spec) bool { return true }
 	state, reason := l.stateOfSpecs(all, verdict.Spec.CheckedSomething, "")
-	if state == report.NotMet || !l.isComplete {
+	switch {
+	case state != report.NotMet && !l.isComplete && l.noTime != "":
+		return state, "the specs did not come to their end: " + l.noTime
+	case state == report.NotMet, !l.isComplete:
 		return state, reason
 	}
 	notRun := 0
@@ -97,6 +103,10 @@ func (l *Ledger) stateOfAllSpecs() (report.EntryState, string) {
 		}
 	}
 	switch {
+	case l.noTime != "" && notRun == 0:
+		return report.NotChecked, "the ranks were not shut down: " + l.noTime
+	case l.noTime != "":
+		return report.NotChecked, fmt.Sprintf("%d of %d specs were not run: %s", notRun, len(l.results), l.noTime)
 	case notRun == 1:
 		return report.NotChecked, "1 spec was not run"
 	case notRun > 1:
@@ -118,8 +128,8 @@ func (l *Ledger) stateOfChecks(ask Ask) (report.EntryState, string) {
 			return worst, l.checks[i].Reason
 		}
 	}
-	if !l.isComplete || l.isCutShort {
-		return report.NotChecked, notComplete
+	if !l.isComplete || l.isCutShort || l.noTime != "" {
+		return report.NotChecked, cmp.Or(l.noTime, notComplete)
 	}
 	return report.NotChecked, ask.IfUnchecked
 }

@@ -5,6 +5,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -27,6 +28,8 @@ type Ledger struct {
 	// isComplete means that the run came to the end of what it had to do. isCutShort means that something stopped it.
 	isComplete bool
 	isCutShort bool
+	// noTime, if set, is why whatever has not been checked by now never will be.
+	noTime string
 }
 
 // Ask is something that the user asked for.
@@ -100,6 +103,21 @@ func (l *Ledger) CutShort(reason string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.isCutShort = true
+}
+
+// OutOfTime records that the deadline has ended the run. That prevents a pass, but is no finding:
+// whatever has failed by then decides the status, and the reason is that of all that was left unchecked.
+func (l *Ledger) OutOfTime(reason string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.noTime = cmp.Or(l.noTime, reason)
+}
+
+// IsOutOfTime reports whether [Ledger.OutOfTime] has been called.
+func (l *Ledger) IsOutOfTime() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.noTime != ""
 }
 
 // Complete records that every spec has been added.

@@ -53,7 +53,7 @@ func (l *Ledger) status(entries []report.Entry) verdict.Status {
 	switch {
 	case len(inState(entries, report.NotMet)) > 0:
 		return verdict.Unfit
-	case len(inState(entries, report.NotChecked)) > 0, len(entries) == 0, !l.isComplete:
+	case len(inState(entries, report.NotChecked)) > 0, len(entries) == 0, !l.isComplete, l.noTime != "":
 		return verdict.NoRun
 	default:
 		return verdict.Pass

@@ -29,6 +29,8 @@ type Checkpointer struct {
 	stopped  bool
 	// unshared is the last checkpoint, if no other process had a part in it. While the file still holds it, there is nothing to merge.
 	unshared []byte
+	// copyTo, if set, is given each checkpoint.
+	copyTo func(content []byte)
 }
 
 // lengths are those of a report's growing lists.
@@ -47,6 +49,19 @@ func Begin(dir string, source func() Report) (*Checkpointer, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// Copy gives take the content of the latest checkpoint, and then of each later one. That must neither block nor change the content.
+func (c *Checkpointer) Copy(take func(content []byte)) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.copyTo = take
+	if c.unshared != nil {
+		take(c.unshared)
+	}
 }
 
 // SaveNow writes all three files before it returns. It is for a failure or a suspect.
@@ -172,6 +187,9 @@ func (c *Checkpointer) writeCheckpoint(files extent) error {
 	if err != nil {
 		return err
 	}
+	if c.copyTo != nil {
+		c.copyTo(content)
+	}
 	if err := c.folder.replace(jsonName, content); err != nil {
 		return err
 	}
@@ -187,16 +205,22 @@ func (c *Checkpointer) writeCheckpoint(files extent) error {
 func (r *Report) markPartial() {
 	r.Verdict = Partial
 	r.Ended = time.Time{}
-	r.Reason = "the run has not ended, or was cut short"
-	for _, finding := range r.Ledger.Findings {
-		if finding.Spec == "" {
-			r.Reason += "\n" + finding.Message
-		}
-	}
+	r.Reason = joinNonEmpty("\n", "the run has not ended, or was cut short", r.findingsOutsideSpecs())
 	r.ExitStatus = verdict.NoRun
 	if slices.ContainsFunc(r.Ledger.Findings, func(f Finding) bool { return f.ExitStatus == verdict.Fail }) {
 		r.ExitStatus = verdict.Fail
 	}
+}
+
+// findingsOutsideSpecs has a line or more for each.
+func (r *Report) findingsOutsideSpecs() string {
+	var messages []string
+	for _, finding := range r.Ledger.Findings {
+		if finding.Spec == "" {
+			messages = append(messages, finding.Message)
+		}
+	}
+	return joinNonEmpty("\n", messages...)
 }
 
 // merge brings in what all the run's processes have saved, which includes the first part of each of r's own lists.

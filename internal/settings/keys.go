@@ -64,7 +64,7 @@ func (s *Settings) runKeys() []Key {
 		Name: "timeout", Default: "30s", value: single(&s.Timeout, duration),
 		Help: "how long a rank may make no progress",
 	}, {
-		Name: "deadline", IsPerRun: true, value: single(&s.Deadline, duration),
+		Name: "deadline", value: single(&s.Deadline, duration),
 		Help: "the longest that the whole run may take, reports included (default: none)",
 	}, {
 		Name: "init-timeout", value: single(&s.InitTimeout, duration),

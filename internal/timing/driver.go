@@ -42,6 +42,13 @@ type Driver struct {
 	Suspension time.Duration
 	// BlockedOutput is how long a write to a pipe that nobody reads may hold up a run that has been told to stop.
 	BlockedOutput time.Duration
+
+	// A tenth of a deadline is kept for ending the ranks and writing the reports.
+	// That is no less than MinReserve, unless half the deadline is, and no more than MaxReserve.
+	MinReserve time.Duration
+	MaxReserve time.Duration
+	// Burn is how long a burn-in lasts if the settings do not say.
+	Burn time.Duration
 }
 
 var driver = Driver{
@@ -60,4 +67,7 @@ var driver = Driver{
 	LinkProbe:             1500 * time.Millisecond,
 	Suspension:            2 * time.Second,
 	BlockedOutput:         time.Second,
+	MinReserve:            2 * time.Second,
+	MaxReserve:            30 * time.Second,
+	Burn:                  10 * time.Minute,
 }

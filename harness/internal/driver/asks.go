@@ -47,6 +47,9 @@ func asksOf(s *settings.Settings, filterText string) []ledger.Ask {
 	if s.Soak > 0 {
 		asks = append(asks, ledger.Soak(s))
 	}
+	if s.Burn.Duration > 0 {
+		asks = append(asks, ledger.Burn(s.Burn.Duration))
+	}
 	return asks
 }
 

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -9,25 +10,53 @@ import (
 
 // conclude closes the ledger with what went wrong outside any spec, and tells its status to the reports and the other tasks.
 func (d *driver) conclude(err error) Result {
-	if cut := d.cutShort(); cut != nil { // any other error is its consequence
+	switch cut := d.cutShort(); { // any other error is the consequence of that
+	case isOutOfTime(cut):
+		err = d.recordOutOfTime(cut)
+	case cut != nil:
 		err = fmt.Errorf("the run was cut short: %w", cut)
 		d.recorder.CutShort(err.Error())
-	} else if err != nil {
+	case err != nil:
 		d.recorder.fail(err)
 	}
 	d.accuseHosts(err)
-	d.recorder.describeMachine(d.inventory(), d.warnings())
+	d.describeMachine()
 
-	var result Result
-	if d.suiteConfig.DryRun || d.suiteConfig.ParallelProcess > 1 {
-		result = d.handOver()
-	} else {
-		result = d.finishReports()
+	return d.end(func() Result {
+		var result Result
+		if d.suiteConfig.DryRun || d.suiteConfig.ParallelProcess > 1 {
+			result = d.handOver()
+		} else {
+			result = d.finishReports()
+		}
+		result.Err = errors.Join(errors.Join(d.stopErrors...), err, result.Err)
+		return result
+	})
+}
+
+// recordOutOfTime returns what the summary has not said of the deadline, if anything.
+func (d *driver) recordOutOfTime(cut error) error {
+	hasSaidSo := d.recorder.IsOutOfTime()
+	d.recorder.OutOfTime(cut.Error())
+	if err := d.absentTasks(); err != nil {
+		d.recorder.Fail(verdict.NoRun, err.Error())
+		return err
 	}
-	result.Err = errors.Join(errors.Join(d.stopErrors...), err, result.Err)
-	d.options.tell(result.Err)
-	d.dismissTasks(result)
-	return result
+	if hasSaidSo {
+		return nil
+	}
+	return errors.New(cmp.Or(d.recorder.Unchecked(), cut.Error()))
+}
+
+// end has finish write the reports, and then tells the user and the other tasks. Only its first call does, and any other waits for that.
+func (d *driver) end(finish func() Result) Result {
+	d.ending.Do(func() {
+		result := finish()
+		d.result.Store(&result)
+		d.options.tell(result.Err)
+		d.dismissTasks(result)
+	})
+	return *d.result.Load()
 }
 
 // handOver ends a process that has no verdict to give. It leaves what it has found in the checkpoint, for the first of Ginkgo's processes.

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/onsi/ginkgo/v2/types"
@@ -31,6 +32,7 @@ import (
 
 // Run runs the specs that have been declared, writes the reports, and returns when no process that it started is left.
 // Under a launcher, the first task does that, and the others start ranks for it until it has ended.
+// It returns within the settings' deadline in any case, and the caller must then let the process end.
 //
 // A process can call it once, since Ginkgo runs one suite. A rank must call [Serve] instead: see [IsRank].
 func Run(options Options) Result {
@@ -39,12 +41,13 @@ func Run(options Options) Result {
 	stop := context.AfterFunc(options.Context, func() { cut(errInterrupted) })
 	defer stop()
 
+	limit := newDeadline(processStart, options.Settings.Deadline, options.Timing)
 	meeting, err := meetingOf(options.Settings, options.Timing)
 	if err != nil {
 		return options.refuse(err)
 	}
 	if meeting != nil && meeting.Task > 0 {
-		return follow(ctx, *meeting, options)
+		return follow(ctx, cut, *meeting, options, limit)
 	}
 	if meeting == nil && options.RanksWithoutLauncher != 0 {
 		changed, err := withRanks(options.Settings, options.RanksWithoutLauncher)
@@ -59,12 +62,12 @@ func Run(options Options) Result {
 		meeting:   meeting,
 		ctx:       ctx,
 		cut:       cut,
+		deadline:  limit,
 		display:   display{out: options.Output, failuresOnly: options.Display == FailuresOnly},
 		inquiries: map[protocol.World]*inquiry{},
 		histories: map[protocol.World]*history{},
 	}
-	err = d.drive()
-	return d.conclude(err)
+	return limit.bound(cut, func() Result { return d.conclude(d.drive()) }, d.abandon, d.leave)
 }
 
 // refuse ends a run that had not begun.
@@ -87,9 +90,13 @@ type driver struct {
 	// suiteConfig is Ginkgo's, with the settings and the options applied.
 	suiteConfig types.SuiteConfig
 
-	// ctx ends when the run is cut short: by an interrupt, or by the loss of a host.
-	ctx context.Context
-	cut context.CancelCauseFunc
+	// ctx ends when the run is cut short: by an interrupt, the loss of a host, or the deadline.
+	ctx      context.Context
+	cut      context.CancelCauseFunc
+	deadline deadline
+	// ending lets either the run or its deadline end it. result is set once the reports are final.
+	ending sync.Once
+	result atomic.Pointer[Result]
 	// meeting and cluster are nil where there is no launcher.
 	meeting *fixtures.Meeting
 	cluster *fixtures.Cluster
@@ -141,9 +148,11 @@ func (d *driver) drive() error {
 	if leadErr != nil {
 		return leadErr
 	}
+	d.describeMachine()
 	planErr := d.makePlan(tasks)
 	var specsErr error
 	if planErr == nil {
+		d.describeMachine()
 		specsErr = d.runSpecs()
 	}
 	closeErr := d.closePool()
@@ -153,6 +162,7 @@ func (d *driver) drive() error {
 // prepare writes down what is asked for and begins the reports. It then refuses what is wrong with the inputs, before anything starts.
 func (d *driver) prepare() (err error) {
 	d.suiteConfig = suiteConfigFor(d.options, d.meeting != nil)
+	d.settings = withBurnIfAsked(d.settings, d.suiteConfig.LabelFilter, d.options.Timing)
 	d.recorder.Ask(asksOf(d.settings, d.suiteConfig.LabelFilter)...)
 	if err := d.recorder.begin(d.settings, d.suiteConfig, d.options.Version); err != nil {
 		return err
@@ -192,6 +202,9 @@ func (d *driver) makePlan(tasks protocol.Tasks) (err error) {
 	if d.options.LargestWorldOnly {
 		d.plan = d.plan.Narrowed(d.settings)
 	}
+	if d.deadline.isSet() {
+		d.plan.Worlds = mostTellingFirst(d.plan.Worlds)
+	}
 	return checkRoot(d.settings, d.plan)
 }
 
@@ -221,10 +234,12 @@ func (d *driver) cutShort() error {
 	return context.Cause(d.ctx)
 }
 
-func (d *driver) inventory() report.Inventory {
+// describeMachine puts in the ledger what is known so far of the hosts.
+func (d *driver) describeMachine() {
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.pool.Inventory()
+	inventory := d.pool.Inventory()
+	d.mu.Unlock()
+	d.recorder.describeMachine(inventory, d.warnings())
 }
 
 func (d *driver) warnings() []string {

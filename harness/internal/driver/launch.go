@@ -3,9 +3,7 @@ package driver
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/onsi/ginkgo/v2"
@@ -14,7 +12,6 @@ import (
 	"github.com/allcheck/allcheck/internal/console"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/timing"
-	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // meetingOf says how this task finds the others, or returns nil where no launcher started it.
@@ -43,6 +40,7 @@ func (d *driver) lead() error {
 	}
 	cluster, err := fixtures.Lead(d.ctx, *d.meeting)
 	d.cluster = cluster // even after an error, for the tasks that did arrive
+	d.recorder.checkpoints.Copy(cluster.Deposit)
 	context.AfterFunc(cluster.Context(), func() { d.cut(context.Cause(cluster.Context())) })
 	return err
 }
@@ -57,24 +55,4 @@ func (d *driver) dismissTasks(result Result) {
 		ending.Message, _, _ = strings.Cut(console.Clean(result.Err.Error()), "\n")
 	}
 	d.cluster.Finish(ending)
-}
-
-// mergingLaunchers put all tasks' output in one log, where a line from each would bury the first task's summary.
-var mergingLaunchers = []string{"slurm", "openmpi", "mpich"}
-
-// follow is the run of any task but the first: it starts ranks for that, and takes its status.
-func follow(ctx context.Context, meeting fixtures.Meeting, options Options) Result {
-	ending, err := fixtures.Follow(ctx, meeting)
-	if err != nil {
-		return options.refuse(err)
-	}
-	result := Result{Status: verdict.Status(ending.Status)}
-	if result.Status != verdict.Pass {
-		reason := cmp.Or(ending.Message, "the job did not pass: the output of task 0 says why")
-		result.Err = errors.New(console.Clean(reason))
-	}
-	if !slices.Contains(mergingLaunchers, meeting.Launcher) {
-		options.tell(result.Err)
-	}
-	return result
 }

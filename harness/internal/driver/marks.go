@@ -2,6 +2,7 @@ package driver
 
 import (
 	"encoding/json"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -55,6 +56,16 @@ func addMark(m mark) {
 	ginkgo.AddReportEntry(markName, string(encoded), ginkgo.ReportEntryVisibilityNever)
 }
 
+// addMarkIfNew leaves out a mark that adds nothing to the spec's, so that a spec may run any number of bodies in the same memory.
+func addMarkIfNew(m mark) {
+	spec := ginkgo.CurrentSpecReport()
+	with := marksOf(spec)
+	with.add(m)
+	if !reflect.DeepEqual(with, marksOf(spec)) {
+		addMark(m)
+	}
+}
+
 func markOutcome(outcome verdict.Outcome) { addMark(mark{Outcome: outcome}) }
 
 func markDeclined() { addMark(mark{Outcome: verdict.NotRun, Declined: true}) }
@@ -71,14 +82,14 @@ func markRan(identities []protocol.Identity) {
 	if len(first.Emulated) > 0 {
 		platform.Notes = append(platform.Notes, "emulated: "+strings.Join(first.Emulated, "; "))
 	}
-	addMark(mark{Ran: &platform})
+	addMarkIfNew(mark{Ran: &platform})
 }
 
 // markFindings keeps what a body has found besides its outcome, if anything.
 func markFindings(outcome pool.Outcome) {
 	c := outcome.Choices
 	if len(outcome.Remarks)+len(c.Releases)+len(c.Networks)+len(c.Transports)+len(c.Algorithms) > 0 {
-		addMark(mark{Remarks: outcome.Remarks, Choices: c})
+		addMarkIfNew(mark{Remarks: outcome.Remarks, Choices: c})
 	}
 }
 

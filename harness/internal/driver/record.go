@@ -115,7 +115,7 @@ func (r *recorder) describeMachine(inventory report.Inventory, warnings []string
 			}
 		}
 	}
-	r.Describe(func(run *report.Report) {
+	r.describe(func(run *report.Report) {
 		run.Inventory = inventory
 		run.Warnings = warnings
 	})

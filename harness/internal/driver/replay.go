@@ -138,6 +138,11 @@ func replaySettings(specs []ginkgo.SpecReport, world protocol.World, config prot
 	if anyHas(BandwidthLabel) || os.Getenv(s.KeyOf(&s.LabelFilter).Variable()) != "" {
 		s.LabelFilter = backendLabel + world.Backend // which every spec of the world has
 	}
+	if anyHas(BurnLabel) {
+		s.LabelFilter = BurnLabel
+	} else {
+		s.Burn.Duration = 0
+	}
 	s.Expect.Bandwidth = slices.DeleteFunc(slices.Clone(s.Expect.Bandwidth), func(floor settings.Floor) bool {
 		return !anyHas(callLabel + floor.Call)
 	})

@@ -27,7 +27,7 @@ func (d *driver) afterSpec(_ ginkgo.SpecContext, spec ginkgo.SpecReport) {
 		return
 	}
 	if d.recorder.folder != "" {
-		d.recorder.describeMachine(d.inventory(), d.warnings())
+		d.describeMachine()
 	}
 	for _, failed := range record.retried {
 		d.recorder.Found(failed)
@@ -40,12 +40,15 @@ func (d *driver) afterSpec(_ ginkgo.SpecContext, spec ginkgo.SpecReport) {
 func (d *driver) afterSuite(_ ginkgo.SpecContext, suite ginkgo.Report) {
 	d.recordTheRest(suite)
 	d.recorder.Complete()
+	cut := d.cutShort()
+	if isOutOfTime(cut) {
+		d.recorder.OutOfTime(cut.Error())
+	}
 	d.hasSummary = true
 	d.display.saySummary(d.recorder.Summary(), d.warnings())
-	cut := d.cutShort()
 	d.accuseHosts(cut)
 	d.sayWhoAndWhere(d.recorder.isParallel) // "ginkgo -p" shows nothing that comes later
-	if cut != nil {
+	if cut != nil && !isOutOfTime(cut) {
 		return
 	}
 	unchecked := d.recorder.Unchecked()
@@ -91,12 +94,12 @@ func (d *driver) recordTheRest(suite ginkgo.Report) {
 }
 
 func (d *driver) reader() specReader {
-	isOutOfTime := !d.suiteDeadline.IsZero() && time.Now().After(d.suiteDeadline)
+	hasTimedOut := !d.suiteDeadline.IsZero() && time.Now().After(d.suiteDeadline)
 	return specReader{
 		known:       d.settings.KnownFailures,
-		isOutOfTime: isOutOfTime,
+		isOutOfTime: hasTimedOut,
 		wasPassedOver: func(spec ginkgo.SpecReport) bool {
-			hasStopped := d.ctx.Err() != nil || isOutOfTime || (d.suiteConfig.FailFast && d.hasFailed)
+			hasStopped := d.ctx.Err() != nil || hasTimedOut || (d.suiteConfig.FailFast && d.hasFailed)
 			return hasStopped && selects(d.suiteConfig, d.options.Description, spec)
 		},
 	}

@@ -23,6 +23,8 @@ import (
 const (
 	// BandwidthLabel marks the specs that run only under a launcher, or when a filter asks for them.
 	BandwidthLabel = "area:bandwidth"
+	// BurnLabel marks the spec that runs only when a filter names that label.
+	BurnLabel = "area:burn"
 	// healthLabel marks the specs whose failed assertion means an unhealthy GPU, and not a wrong result.
 	healthLabel = "area:health"
 
@@ -100,6 +102,7 @@ func (d *driver) runSpecs() (err error) {
 	withRun := ginkgo.AroundNode(func(ctx context.Context) context.Context { return live.NewContext(ctx, run) })
 
 	d.pool.SetOutput(cleaned{ginkgo.GinkgoWriter})
+	d.keepGinkgoWithinDeadline()
 	if d.suiteConfig.Timeout > 0 {
 		d.suiteDeadline = time.Now().Add(d.suiteConfig.Timeout)
 	}

@@ -39,6 +39,9 @@ func TestPlanted(t *testing.T) {
 			Describe("later:", func() { It("runs on new ranks", w.OnRanks(sum)) })
 		})
 	}
+	if os.Getenv("PLANTED_BLOCKS") != "" {
+		It("blocks in the driver", func() { select {} })
+	}
 	backends := append(faultyBackends(), fault.Wrap(mock.Backend()), bridge.Gloo())
 	if os.Getenv("PLANTED_SHORT_GRACES") != "" && !driver.IsRank() {
 		runWithShortGraces(t, backends)

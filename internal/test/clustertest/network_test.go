@@ -154,9 +154,10 @@ func TestALostHostIsNamedInTime(t *testing.T) {
 
 			saved, err := report.Read(out)
 			g.Expect(saved, err).To(And(HaveField("Verdict", report.Partial), HaveField("Specs", ContainElement(HaveField("Outcome", verdict.Passed)))))
-			if name != "the first killed" {
-				g.Expect(reportIn(t, out)).To(And(suspects(tc.victim, hosts[tc.victim].name), HaveField("Specs", And(
-					ContainElement(HaveField("Outcome", verdict.NotRun)), Not(ContainElement(HaveField("Outcome", verdict.Failed)))))))
+			g.Expect(reportIn(t, out)).To(And(
+				suspects(tc.victim, hosts[tc.victim].name), HaveField("Specs", Not(ContainElement(HaveField("Outcome", verdict.Failed))))))
+			if name != "the first killed" { // no other host knows which specs were to come
+				g.Expect(saved.Specs).To(ContainElement(HaveField("Outcome", verdict.NotRun)))
 			}
 		})
 	}

@@ -1,0 +1,21 @@
+package driver
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/allcheck/allcheck/internal/settings"
+	"github.com/allcheck/allcheck/internal/timing"
+)
+
+// withBurnIfAsked returns settings that give the burn-in a duration only if the label filter names its area.
+// The suites declare that spec only if it has one, so a filter such as "!area:modes" selects no burn.
+func withBurnIfAsked(s *settings.Settings, filterText string, t timing.Driver) *settings.Settings {
+	changed := *s
+	changed.Burn.Duration = 0
+	if slices.Contains(readLabelFilter(filterText).wanted(areaLabel), strings.TrimPrefix(BurnLabel, areaLabel)) {
+		changed.Burn.Duration = cmp.Or(s.Burn.Duration, t.Burn)
+	}
+	return &changed
+}
