@@ -45,6 +45,7 @@ func Register() bool {
 		Describe("health:", Label("area:health"), placeOf("health", given), func() {
 			healthSpecs(w)
 			networkSpecs(w, given)
+			hostSpecs(w, given)
 		})
 		Describe("collectives:", Label("area:collectives"), placeOf("collectives", given), func() {
 			collectiveSpecs(w)
@@ -65,5 +66,7 @@ func Register() bool {
 			bandwidthSpecs(w, given, times)
 		})
 		Describe("burn:", Label("area:burn"), placeOf("burn", given), Serial, func() { burnSpecs(w, given) })
+		// This looks at what all the traffic has done to the ports' counters.
+		Describe("health:", Label("area:health"), placeOf("afterwards", given), Serial, func() { portErrorSpec(w, given) })
 	})
 }

@@ -65,7 +65,8 @@ func TestAtTheDeadlineAFailureStandsAndTheRestIsNotChecked(t *testing.T) {
 	defer reader.Close()
 	defer writer.Close()
 	g.Expect(writer.SetWriteDeadline(time.Now().Add(100 * time.Millisecond))).To(Succeed())
-	g.Expect(writer.Write(make([]byte, 8<<20))).Error().To(MatchError(os.ErrDeadlineExceeded), "the pipe must be full")
+	_, err = writer.Write(make([]byte, 8<<20))
+	g.Expect(err).To(MatchError(os.ErrDeadlineExceeded), "the pipe must be full")
 	blocked := testenv.Command(t.Context(), nil, binary(t), argsOf("run --ranks 2 --label-filter area:ops --deadline 10s", out)...)
 	blocked.Stdout = writer
 	blocked.Stderr = writer

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/allcheck/allcheck/internal/rdma"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
@@ -24,10 +25,16 @@ type Run struct {
 	// Describe changes what the reports say beside the verdict, and has that saved soon. It is for what must outlast a spec that never ends.
 	// A checkpoint may be reading what an earlier change has stored, so a change replaces a list and leaves its items alone.
 	Describe func(change func(*report.Report))
-	// Progress shows how far a long spec has come, in a few words.
-	Progress func(text string)
+	// Progress shows how far a long spec has come: the part that is done, from 0 to 1, and a few words.
+	Progress func(part float64, text string)
 	// TimeLeft is how long specs may still run before the deadline. Its second result is false if there is none.
 	TimeLeft func() (time.Duration, bool)
+	// Remark adds to the running spec something that is no failure.
+	Remark func(kind verdict.RemarkKind, text string)
+	// Unsupported ends the running spec, for lack of something in its world.
+	Unsupported func(lack string)
+	// FirstPorts returns each host's RDMA ports as the run began. A host where nothing has started has the zero value.
+	FirstPorts func() map[string]rdma.Reading
 	// Culprits returns the suspects that searches have found in a world.
 	Culprits func(backend string, ranks int) []report.Suspect
 }

@@ -22,11 +22,12 @@ type Checkpointer struct {
 	run    string
 	source func() Report
 
-	mu       sync.Mutex
-	saved    lengths     // how much of the source's lists is in the file
-	nextSave time.Time   // the earliest time for a save that is not urgent
-	timer    *time.Timer // set while such a save is scheduled
-	stopped  bool
+	mu         sync.Mutex
+	saved      lengths     // how much of the source's lists is in the file
+	nextSave   time.Time   // the earliest time for a save that is not urgent
+	pagesSaved time.Time   // when the other two files were last written
+	timer      *time.Timer // set while such a save is scheduled
+	stopped    bool
 	// unshared is the last checkpoint, if no other process had a part in it. While the file still holds it, there is nothing to merge.
 	unshared []byte
 	// copyTo, if set, is given each checkpoint.
@@ -92,8 +93,12 @@ func (c *Checkpointer) saveWhenDue() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.timer = nil
+	files := jsonOnly
+	if time.Since(c.pagesSaved) > c.timing.PagesInterval {
+		files = allFiles
+	}
 	if !c.stopped {
-		_ = c.save(jsonOnly) // the next save tries again
+		_ = c.save(files) // the next save tries again
 	}
 }
 
@@ -182,6 +187,7 @@ func (c *Checkpointer) writeCheckpoint(files extent) error {
 	var pagesErr error
 	if files == allFiles {
 		pagesErr = c.folder.renderPages(checkpoint)
+		c.pagesSaved = time.Now()
 	}
 	content, err := checkpoint.json()
 	if err != nil {
@@ -205,20 +211,18 @@ func (c *Checkpointer) writeCheckpoint(files extent) error {
 func (r *Report) markPartial() {
 	r.Verdict = Partial
 	r.Ended = time.Time{}
-	r.Reason = joinNonEmpty("\n", "the run has not ended, or was cut short", r.findingsOutsideSpecs())
+	r.Reason = joinNonEmpty("\n", "the run has not ended, or was cut short", r.troubleOutsideSpecs())
 	r.ExitStatus = verdict.NoRun
 	if slices.ContainsFunc(r.Ledger.Findings, func(f Finding) bool { return f.ExitStatus == verdict.Fail }) {
 		r.ExitStatus = verdict.Fail
 	}
 }
 
-// findingsOutsideSpecs has a line or more for each.
-func (r *Report) findingsOutsideSpecs() string {
+// troubleOutsideSpecs has a line or more for each finding that is no spec's.
+func (r *Report) troubleOutsideSpecs() string {
 	var messages []string
-	for _, finding := range r.Ledger.Findings {
-		if finding.Spec == "" {
-			messages = append(messages, finding.Message)
-		}
+	for _, finding := range r.findingsOutsideSpecs() {
+		messages = append(messages, finding.Message)
 	}
 	return joinNonEmpty("\n", messages...)
 }

@@ -22,6 +22,8 @@ type Mark struct {
 	Attempted []Ask `json:"attempted,omitempty"`
 	// TooSlow says that the spec failed for its speed alone.
 	TooSlow bool `json:"too_slow,omitempty"`
+	// Unhealthy says that the spec failed in the driver, for the machine's state alone.
+	Unhealthy bool `json:"unhealthy,omitempty"`
 }
 
 // Encode returns the mark as JSON, with the token redacted and any number that is not finite as 0.

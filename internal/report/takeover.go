@@ -51,7 +51,7 @@ func (r Report) cutShort(reason string, suspects []Suspect) *Report {
 	r.Suspects = slices.Clone(r.Suspects)
 	r.Accuse(suspects...)
 	r.markPartial()
-	r.Reason = r.findingsOutsideSpecs()
+	r.Reason = r.troubleOutsideSpecs()
 	r.Ended = time.Now()
 	return &r
 }

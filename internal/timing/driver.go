@@ -47,8 +47,6 @@ type Driver struct {
 	// That is no less than MinReserve, unless half the deadline is, and no more than MaxReserve.
 	MinReserve time.Duration
 	MaxReserve time.Duration
-	// Burn is how long a burn-in lasts if the settings do not say.
-	Burn time.Duration
 }
 
 var driver = Driver{
@@ -69,5 +67,4 @@ var driver = Driver{
 	BlockedOutput:         time.Second,
 	MinReserve:            2 * time.Second,
 	MaxReserve:            30 * time.Second,
-	Burn:                  10 * time.Minute,
 }

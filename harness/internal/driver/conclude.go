@@ -51,7 +51,7 @@ func (d *driver) recordOutOfTime(cut error) error {
 // end has finish write the reports, and then tells the user and the other tasks. Only its first call does, and any other waits for that.
 func (d *driver) end(finish func() Result) Result {
 	d.ending.Do(func() {
-		result := finish()
+		result := d.options.restate(finish())
 		d.result.Store(&result)
 		d.options.tell(result.Err)
 		d.dismissTasks(result)

@@ -104,10 +104,10 @@ func (d *driver) leave() Result {
 	if result := d.result.Load(); result != nil {
 		return *result
 	}
-	return Result{
+	return d.options.restate(Result{
 		Status: cmp.Or(d.recorder.Status(), verdict.NoRun),
 		Err:    errors.New("the reports could not be written within the deadline"),
-	}
+	})
 }
 
 // keepGinkgoWithinDeadline shortens Ginkgo's own timeout, which alone can stop a spec that is busy in the driver.

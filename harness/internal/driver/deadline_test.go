@@ -67,12 +67,12 @@ func TestTheLargestWorldOnGPUsIsTheMostTelling(t *testing.T) {
 }
 
 func TestOnlyAFilterThatNamesItSelectsTheBurn(t *testing.T) {
-	g, times := NewWithT(t), timing.Default().Driver
+	g := NewWithT(t)
 	inFile := &settings.Settings{Burn: settings.Burn{Duration: time.Hour}}
 	for filter, want := range map[string]time.Duration{
 		"": 0, "!area:modes": 0, "!area:burn": 0, "backend:mock": 0, "area:burn": time.Hour, "area:health || area:burn": time.Hour,
 	} {
-		g.Expect(withBurnIfAsked(inFile, filter, times).Burn.Duration).To(Equal(want), filter)
+		g.Expect(withBurnIfAsked(inFile, filter).Burn.Duration).To(Equal(want), filter)
 	}
-	g.Expect(withBurnIfAsked(&settings.Settings{}, "area:burn", times).Burn.Duration).To(Equal(10 * time.Minute))
+	g.Expect(withBurnIfAsked(&settings.Settings{}, "area:burn").Burn.Duration).To(Equal(10 * time.Minute))
 }

@@ -72,9 +72,16 @@ func Run(options Options) Result {
 
 // refuse ends a run that had not begun.
 func (o Options) refuse(err error) Result {
-	result := refuseWith(o.Settings, err, o.Version)
+	result := o.restate(refuseWith(o.Settings, err, o.Version))
 	o.tell(result.Err)
 	return result
+}
+
+func (o Options) restate(result Result) Result {
+	if o.Restate == nil {
+		return result
+	}
+	return o.Restate(result)
 }
 
 func (o Options) tell(err error) {
@@ -162,7 +169,7 @@ func (d *driver) drive() error {
 // prepare writes down what is asked for and begins the reports. It then refuses what is wrong with the inputs, before anything starts.
 func (d *driver) prepare() (err error) {
 	d.suiteConfig = suiteConfigFor(d.options, d.meeting != nil)
-	d.settings = withBurnIfAsked(d.settings, d.suiteConfig.LabelFilter, d.options.Timing)
+	d.settings = withBurnIfAsked(d.settings, d.suiteConfig.LabelFilter)
 	d.recorder.Ask(asksOf(d.settings, d.suiteConfig.LabelFilter)...)
 	if err := d.recorder.begin(d.settings, d.suiteConfig, d.options.Version); err != nil {
 		return err
@@ -185,10 +192,11 @@ func (d *driver) prepare() (err error) {
 
 func (d *driver) makePlan(tasks protocol.Tasks) (err error) {
 	d.plan, err = plan.Make(plan.Inputs{
-		Settings: d.settings,
-		Backends: d.options.Backends,
-		Tasks:    tasks,
-		Survey:   func(backend string) ([]ccl.Inventory, error) { return d.pool.Survey(d.ctx, backend) },
+		Settings:     d.settings,
+		Backends:     d.options.Backends,
+		Tasks:        tasks,
+		RanksPerTask: d.options.RanksPerTask,
+		Survey:       func(backend string) ([]ccl.Inventory, error) { return d.pool.Survey(d.ctx, backend) },
 	})
 	if expected := d.settings.Expect.GPUs; expected != nil && (err == nil || errors.Is(err, diagnose.ErrUnfit)) {
 		d.recorder.Check(ledger.GPUs(*expected).Judged(err))

@@ -68,7 +68,7 @@ func (d *driver) failAssertion(message string, skip int) {
 // replayOfAssertion returns the command for a failure in the driver of a spec that times ranks, and "" for any other.
 func (d *driver) replayOfAssertion() string {
 	spec := ginkgo.CurrentSpecReport()
-	if !slices.Contains(spec.Labels(), BandwidthLabel) && !slices.Contains(spec.Labels(), BurnLabel) {
+	if !slices.Contains(spec.Labels(), BandwidthLabel) && !isBurn(spec) {
 		return ""
 	}
 	for _, world := range d.plan.Worlds {

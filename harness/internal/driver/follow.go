@@ -25,7 +25,7 @@ func follow(ctx context.Context, cut context.CancelCauseFunc, meeting fixtures.M
 	}
 	late := Result{Status: verdict.NoRun, Err: fmt.Errorf("this task could not wind up within the deadline of %s", limit.limit)}
 	run := func() Result { return serveFirstTask(ctx, meeting, options) }
-	return limit.bound(cut, run, nil, func() Result { return late })
+	return limit.bound(cut, run, nil, func() Result { return options.restate(late) })
 }
 
 func serveFirstTask(ctx context.Context, meeting fixtures.Meeting, options Options) Result {
@@ -66,5 +66,5 @@ func takeOver(loss *fixtures.Loss, host string, options Options) Result {
 	shown := display{out: options.Output}
 	shown.sayWhoAndWhere(written.Suspects, written.Unblamed, folder+", on "+host)
 	options.tell(loss)
-	return Result{Status: written.ExitStatus, Err: loss}
+	return options.restate(Result{Status: written.ExitStatus, Err: loss})
 }

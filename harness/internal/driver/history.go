@@ -32,6 +32,9 @@ func (a *attempt) noteRun(group *pool.RankGroup) {
 		h.specs = append(h.specs, spec)
 		h.invocations = nil
 	}
+	if isBurn(spec) { // it runs bodies without end, and is never repeated here
+		h.invocations = slices.Delete(h.invocations, 0, max(len(h.invocations)-1, 0))
+	}
 	h.invocations = append(h.invocations, a.invocation)
 	a.history = h
 }
@@ -56,6 +59,9 @@ func (a *attempt) shortestReplay(err error) string {
 	failure, ok := errors.AsType[*diagnose.Failure](err)
 	if !ok || a.history == nil || d.options.ReplayCommand == nil || failure.Cuts != nil || d.isKnownToFail() {
 		return d.replayCommand(a.world.world, nil, nil)
+	}
+	if isBurn(ginkgo.CurrentSpecReport()) {
+		return a.surestReplay()
 	}
 	reruns := d.pool.Reruns(a.request, failure)
 	if failure.Replay != nil && reruns.FailsAfresh(d.ctx, a.history.invocations, failure.Replay) {

@@ -26,6 +26,8 @@ type Options struct {
 
 	// RanksWithoutLauncher, if not 0, replaces the ranks setting unless a launcher started this process.
 	RanksWithoutLauncher int
+	// RanksPerTask, if not 0, gives each task so many ranks, with or without a launcher.
+	RanksPerTask int
 	// LargestWorldOnly has "auto" choose only each backend's largest world, and only GPU backends if there are any.
 	LargestWorldOnly bool
 	// RefuseUntestedGPUs ends the run if "backends: auto" cannot test a GPU that the host has. Otherwise that is a warning.
@@ -47,6 +49,9 @@ type Options struct {
 	// OnError, if set, is told [Result.Err] while the job's other tasks are still waiting, since a launcher
 	// may kill this one as soon as they exit. It is not called on a task whose log would only repeat the first's.
 	OnError func(error)
+	// Restate, if set, words the result as the caller's exit status has it, before OnError and the other tasks are told.
+	// It is not called for a result that another task has given. The reports keep their own status.
+	Restate func(Result) Result
 	// ReplayCommand, if set, words the command that is given with a failure to run it again.
 	ReplayCommand func(Replay) string
 

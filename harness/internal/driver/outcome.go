@@ -113,11 +113,14 @@ func (r specReader) outcomeOf(spec ginkgo.SpecReport, marked mark, reportMarks [
 
 func outcomeOfFailed(spec ginkgo.SpecReport, marked mark, reportMarks []report.Mark) verdict.Outcome {
 	isTooSlow := slices.ContainsFunc(reportMarks, func(m report.Mark) bool { return m.TooSlow })
+	isUnhealthy := slices.ContainsFunc(reportMarks, func(m report.Mark) bool { return m.Unhealthy })
 	switch {
 	case marked.Outcome == verdict.Unavailable, marked.Outcome == verdict.Unhealthy:
 		return marked.Outcome
 	case spec.State == types.SpecStateInterrupted:
 		return verdict.NotRun
+	case spec.State == types.SpecStateFailed && isUnhealthy:
+		return verdict.Unhealthy
 	case spec.State == types.SpecStateFailed && isTooSlow:
 		return verdict.TooSlow
 	default:

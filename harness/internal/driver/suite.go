@@ -89,16 +89,7 @@ func (d *driver) runSpecs() (err error) {
 		ginkgo.ReportAfterSuite("allcheck's verdict", d.afterSuite)
 	}
 	handleAssertions(d.failAssertion)
-	run := live.Run{
-		Output:   d.options.Live,
-		Baseline: d.baseline,
-		Found:    d.recordUnlessKnown,
-		Accuse:   d.recorder.accuse,
-		Describe: d.recorder.describe,
-		Progress: d.display.showProgress,
-		TimeLeft: d.timeLeft,
-		Culprits: d.culpritsIn,
-	}
+	run := d.liveRun()
 	withRun := ginkgo.AroundNode(func(ctx context.Context) context.Context { return live.NewContext(ctx, run) })
 
 	d.pool.SetOutput(cleaned{ginkgo.GinkgoWriter})
