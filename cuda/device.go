@@ -120,7 +120,7 @@ func (d *device) Extras() ccl.Extras {
 		extras.Finalize = d.finalize
 	}
 	if d.sensors != nil {
-		extras.Health = func() ccl.Health { return d.sensors.read(d.own.uuid) }
+		extras.Health = d.health
 	}
 	d.addModes(&extras)
 	return extras
