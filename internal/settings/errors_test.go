@@ -58,7 +58,7 @@ func TestABadFileIsRefusedWithItsLine(t *testing.T) {
 		"label-filter: !area:ops",
 		"ranks: []",
 		"ranks: auto, 2",
-		"ranks:\n- 2\n- 1025",
+		"ranks:\n- 2\n- 16385",
 		"backends:\n- torch:ucc\n- glo",
 		"backends: torch:a/b",
 		"known-failures: a",

@@ -4,6 +4,6 @@ package settings
 func (s *Settings) ReadText(data []byte) error { return s.readYAML(fileName, tidy(data)) }
 
 // What the package repeats of package fixtures.
-const MaxRanks, MaxTasks = maxRanks, maxTasks
+const MaxTasks = maxTasks
 
 var Launchers = launchers

@@ -29,7 +29,7 @@ var launchers = []string{"torchrun", "openmpi", "mpich", "slurm", "kubernetes"}
 
 // keys is the table of settings, with each entry bound to its field of s.
 func (s *Settings) keys() []Key {
-	return slices.Concat(s.runKeys(), s.expectKeys(), s.benchKeys(), s.groupKeys(), s.burnKeys())
+	return slices.Concat(s.runKeys(), s.jobSizeKeys(), s.expectKeys(), s.benchKeys(), s.groupKeys(), s.burnKeys())
 }
 
 func (s *Settings) runKeys() []Key {
@@ -119,7 +119,7 @@ func (s *Settings) runKeys() []Key {
 		Name: "mock.fault", value: single(&s.Mock.Fault, anyText),
 		Help: "a fault to inject, such as bitflip:rank=2, or an unhealthy state for a mock GPU, such as ecc:gpu=1",
 	}, {
-		Name: "mock.devices", Default: "8", value: single(&s.Mock.Devices, wholeNumber(1, maxRanks)),
+		Name: "mock.devices", Default: "8", value: single(&s.Mock.Devices, wholeNumber(1, maxMockGPUs)),
 		Help: "GPUs on each mock host",
 	}, {
 		Name: "skip-kernels", Default: "false", IsForPrograms: true, value: onOff(&s.Mock.SkipKernels),

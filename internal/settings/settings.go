@@ -17,6 +17,7 @@ import (
 type Settings struct {
 	Backends []string
 	Ranks    []int
+	MaxPeers int
 	Level    Level
 
 	LabelFilter string

@@ -190,7 +190,6 @@ func TestAChangedCopyLeavesTheOriginalAlone(t *testing.T) {
 
 func TestTheLimitsAreThoseOfPackageFixtures(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(settings.MaxRanks).To(Equal(fixtures.MaxRanks))
 	g.Expect(settings.MaxTasks).To(Equal(fixtures.MaxTasks))
 	g.Expect(settings.Launchers).To(Equal(fixtures.Launchers()))
 }

@@ -177,7 +177,7 @@ func TestAReplayHasEverySettingThatIsNotADefaultOrTheRunsOwn(t *testing.T) {
 	}))
 
 	spec.LeafNodeLabels = []string{BandwidthLabel}
-	wholeJob := protocol.World{Backend: "nccl", Size: fixtures.MaxRanks + 1}
+	wholeJob := protocol.World{Backend: "nccl", Size: settings.MaxRanks + 1}
 	g.Expect(replayOfSpec(spec, wholeJob, config, map[string]string{"level": "nonsense"}).Flags).
 		To(HavePrefix("--backends nccl --label-filter backend:nccl --seed 7"))
 }

@@ -127,7 +127,7 @@ func replaySettings(specs []ginkgo.SpecReport, world protocol.World, config prot
 	s.Backends = []string{world.Backend}
 	s.Seed = &config.Seed
 	s.Ranks = []int{world.Size}
-	if world.Size > fixtures.MaxRanks { // more than the setting takes, and so the whole job
+	if world.Size > settings.MaxRanks { // more than the setting takes, and so the whole job
 		s.Ranks = nil
 	}
 	if s.Launcher != settings.NoLauncher { // it may be replayed under another, or none
