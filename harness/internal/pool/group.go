@@ -29,6 +29,8 @@ type Request struct {
 type Invocation struct {
 	Body  int
 	Input []byte
+	// Inputs, if set, takes the place of Input. It is by rank in the whole world, even in a rerun.
+	Inputs [][]byte
 	// OnFailure, if set, is told as soon as a rank has found something wrong by itself, while the others are still to be heard.
 	// It is told only once, and not in a rerun.
 	OnFailure func(*diagnose.Failure)
@@ -170,7 +172,7 @@ func (g *RankGroup) run(ctx context.Context, invocation Invocation) (outcome Out
 	}
 	answers, err := g.ask(ctx, command{
 		what:      g.request.World.String(),
-		forRank:   toAll(protocol.Command{Run: &run}),
+		forRank:   g.runCommands(run, invocation.Inputs),
 		limits:    g.limits,
 		onFailure: invocation.OnFailure,
 	})
@@ -190,6 +192,18 @@ func (g *RankGroup) run(ctx context.Context, invocation Invocation) (outcome Out
 		}
 	}
 	return outcome, reusable, nil
+}
+
+// runCommands gives each rank its own of the inputs, if there are any.
+func (g *RankGroup) runCommands(run protocol.Run, inputs [][]byte) func(rank int) []byte {
+	if inputs == nil {
+		return toAll(protocol.Command{Run: &run})
+	}
+	return func(rank int) []byte {
+		own := run
+		own.Input = inputs[g.places[rank].Rank]
+		return protocol.Encode(protocol.Command{Run: &own})
+	}
 }
 
 func (o *Outcome) add(done *protocol.Done) {
