@@ -36,12 +36,12 @@ func writesReports(cmd *cobra.Command) bool { return cmd.Flags().Lookup("report-
 func (p Program) refuseUsage(ctx context.Context, cmd *cobra.Command, args []string, usageErr error) exit {
 	err := ccl.Errorf(settings.ErrInvalid, "%w\nSee %q", usageErr, p.Name+" --help")
 	flags := pathFlagsIn(args)
-	if !writesReports(cmd) && flags["report-dir"] == "" { // with that flag, it is the command's name that is wrong
+	if !writesReports(cmd) && flags["report-dir"] == "" && flags["metrics-file"] == "" { // with either flag, it is the command's name that is wrong
 		return p.refuse(err)
 	}
 	s, loadErr := settings.LoadContext(ctx, flags)
 	if refusal, ok := errors.AsType[*settings.Refusal](loadErr); ok {
-		s = &settings.Settings{ReportDir: refusal.ReportDir, Baseline: refusal.Baseline}
+		s = &settings.Settings{ReportDir: refusal.ReportDir, Baseline: refusal.Baseline, MetricsFile: refusal.MetricsFile}
 	}
 	return p.refuse(s.RefusalOf(err))
 }
@@ -57,7 +57,7 @@ func pathFlagsIn(args []string) map[string]string {
 		if !hasValue && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
 			value = args[i+1]
 		}
-		if slices.Contains([]string{"--report-dir", "--baseline", "--" + settings.ConfigFlag}, flag) {
+		if slices.Contains([]string{"--report-dir", "--baseline", "--metrics-file", "--" + settings.ConfigFlag}, flag) {
 			given[strings.TrimPrefix(flag, "--")] = value
 		}
 	}

@@ -65,12 +65,12 @@ func (r *Report) published() *Report {
 	if len(r.Suspects) > 0 {
 		r.Unblamed = ""
 	}
-	r.judgeHosts()
 	return r
 }
 
+// json returns the content of report.json. It judges the hosts afresh, so that their results cannot lag behind the evidence.
 func (r *Report) json() ([]byte, error) {
-	data, err := json.MarshalIndent(r, "", "  ")
+	data, err := json.MarshalIndent(r.withHosts(), "", "  ")
 	return append(data, '\n'), err
 }
 

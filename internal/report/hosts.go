@@ -70,10 +70,12 @@ func HostsWith(result Result, hosts []HostResult) []string {
 	return names
 }
 
-// judgeHosts fills in Hosts and Drain.
-func (r *Report) judgeHosts() {
-	r.Hosts = r.HostResults()
-	r.Drain = hostlist.Format(HostsWith(HostFailed, r.Hosts))
+// withHosts returns a copy that has its Hosts and Drain.
+func (r *Report) withHosts() *Report {
+	judged := *r
+	judged.Hosts = r.HostResults()
+	judged.Drain = hostlist.Format(HostsWith(HostFailed, judged.Hosts))
+	return &judged
 }
 
 // allHosts returns each host that has a name, once. A host that never arrived may be known only as a suspect.

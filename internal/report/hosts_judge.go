@@ -121,7 +121,7 @@ func (r *Report) loneFailure() string {
 			return spec.describeFailure()
 		}
 	}
-	for _, finding := range r.findingsOutsideSpecs() {
+	for _, finding := range r.findingsOfNoSpec() {
 		if finding.ExitStatus == verdict.Unfit {
 			return firstLine(finding.Message)
 		}
@@ -136,8 +136,8 @@ func (s Spec) describeFailure() string {
 	return joinNonEmpty(": ", string(s.Outcome), s.Text, strings.TrimSuffix(firstLine(s.Message), ":"))
 }
 
-// findingsOutsideSpecs makes one of the reason, for a report of a release that kept no ledger.
-func (r *Report) findingsOutsideSpecs() []Finding {
+// findingsOfNoSpec makes one of the reason, for a report of a release that kept no ledger.
+func (r *Report) findingsOfNoSpec() []Finding {
 	if r.Ledger != nil {
 		return slices.DeleteFunc(slices.Clone(r.Ledger.Findings), func(finding Finding) bool { return finding.Spec != "" })
 	}
@@ -145,67 +145,6 @@ func (r *Report) findingsOutsideSpecs() []Finding {
 		return []Finding{{ExitStatus: r.ExitStatus, Message: r.Reason}}
 	}
 	return nil
-}
-
-// doubt says why the run passes no host. It is "" if the run has passed, or would have but for its suspects.
-func (r *Report) doubt() string {
-	if r.Verdict == Pass {
-		return ""
-	}
-	if findings := r.findingsOutsideSpecs(); len(findings) > 0 {
-		return firstLine(findings[0].Message)
-	}
-	if doubt := cmp.Or(r.doubtOfFailures(), r.doubtOfEntries(), r.doubtOfSpecsNotRun()); doubt != "" {
-		return doubt
-	}
-	if r.Verdict == Fail && len(r.Suspects) > 0 && slices.ContainsFunc(r.Specs, Spec.Failed) {
-		return ""
-	}
-	return cmp.Or(firstLine(r.Reason), "the run's verdict is "+string(r.Verdict))
-}
-
-func (r *Report) doubtOfFailures() string {
-	for _, spec := range slices.Concat(r.Specs, r.unendedFailures()) {
-		switch {
-		case !spec.Failed(), spec.OthersPassed:
-		case !isFault(spec.Outcome.Status()):
-			return spec.describeFailure()
-		case len(r.Suspects) > 0:
-			return "a spec failed, and was not shown to pass without the suspects: " + spec.Text
-		default:
-			return "a spec failed, and singles out no host: " + spec.Text
-		}
-	}
-	return ""
-}
-
-// doubtOfEntries passes over an entry that has failed with one of its specs, since that spec says whom it clears.
-// A floor or a baseline is a figure of the whole world, which a suspect spoils for all.
-func (r *Report) doubtOfEntries() string {
-	if r.Ledger == nil {
-		return ""
-	}
-	for _, entry := range r.Ledger.Entries {
-		isOfWholeWorld := entry.Kind == FloorEntry || entry.Kind == BaselineEntry
-		switch {
-		case entry.State == Met, entry.State == NotMet && !isOfWholeWorld:
-		case entry.State == NotMet:
-			return fmt.Sprintf("%s was missed by the job as a whole", entry.Ask)
-		default:
-			return joinNonEmpty(": ", entry.Ask.String(), firstLine(entry.Reason))
-		}
-	}
-	return ""
-}
-
-// doubtOfSpecsNotRun is needed since a failure hides them in the ledger's entry for the specs.
-func (r *Report) doubtOfSpecsNotRun() string {
-	for _, spec := range r.Specs {
-		if spec.Outcome == verdict.NotRun && !spec.Declined {
-			return "not every spec was run, such as: " + spec.Text
-		}
-	}
-	return ""
 }
 
 // reasonOfPass says what a pass is worth.

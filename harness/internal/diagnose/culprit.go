@@ -64,7 +64,7 @@ func (s Search) Culprits() Accusation {
 	if r.found != nil {
 		unblamed = ""
 	}
-	return Accusation{Suspects: r.found, Unblamed: unblamed}
+	return Accusation{Suspects: r.found, Unblamed: unblamed, OthersPassed: r.othersPassed}
 }
 
 // isKnown reports whether a known suspect is of the same kind and has the same hosts.
@@ -118,6 +118,8 @@ type rounds struct {
 	count       int
 	hasRerun    bool
 	failedAgain bool
+	// othersPassed means that the latest round was of all ranks but the suspects, and passed.
+	othersPassed bool
 	calledOff   error
 	found       []report.Suspect
 }
@@ -130,6 +132,7 @@ func (r *rounds) isolate(changed map[string]string) (unblamed string) {
 	}
 	r.calledOff = nil
 	r.failedAgain = false
+	r.othersPassed = false
 	return blame.Job{
 		Hosts:       hosts,
 		Known:       slices.Concat(r.Known, r.found),
@@ -142,6 +145,7 @@ func (r *rounds) isolate(changed map[string]string) (unblamed string) {
 
 func (r *rounds) probe(groups [][]int, changed map[string]string) []bool {
 	r.count++
+	r.othersPassed = false
 	return r.run(Round{Number: r.count, Groups: groups, Settings: changed})
 }
 
@@ -153,7 +157,8 @@ func (r *rounds) tryWithoutSuspects(group []int, changed map[string]string) (pas
 		IsWithoutSuspects: true,
 		IsGlance:          !r.failedAgain && r.hasKnownCause(),
 	})
-	return slices.Contains(results, true), results != nil
+	r.othersPassed = slices.Contains(results, true)
+	return r.othersPassed, results != nil
 }
 
 // run returns nil if the round says nothing of the ranks.
@@ -175,7 +180,7 @@ func (r *rounds) run(round Round) []bool {
 func (r *rounds) add(suspects []report.Suspect) {
 	suspects = slices.Clone(suspects)
 	for i := range suspects {
-		suspects[i].Evidence = slices.Concat([]string{"rerun on subgroups: " + r.Spec}, suspects[i].Evidence)
+		suspects[i].Evidence = slices.Concat([]string{"failed, and was singled out by reruns: " + r.Spec}, suspects[i].Evidence)
 	}
 	r.announce(suspects)
 	r.found = append(r.found, suspects...)

@@ -78,6 +78,8 @@ type Failure struct {
 	Unavailable bool
 	// Asserted means that every cause is a failed assertion, with no crash, hang or error from a device.
 	Asserted bool
+	// OthersFinished means that every rank but the causes came to its end, and found nothing wrong.
+	OthersFinished bool
 	// HasOwnFailure means that some rank found something wrong while its device worked.
 	HasOwnFailure bool
 	// FromOutside means that the causes are some of the ranks, all killed or frozen from outside, which no spec does by accident.
@@ -115,6 +117,7 @@ func Explain(e Evidence) *Failure {
 	degrees := slices.Sorted(maps.Keys(accounts))
 	slices.Reverse(degrees)
 	f := &Failure{Causes: accounts[degrees[0]], Identities: e.Identities, Asserted: true, Cuts: e.Cuts}
+	f.OthersFinished = len(degrees) == 1 && degrees[0] == culpable
 
 	var text strings.Builder
 	text.WriteString(e.What + ": failed on " + ranklist.Count(len(f.Causes)))

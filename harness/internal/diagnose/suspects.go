@@ -16,6 +16,8 @@ type Accusation struct {
 	Suspects []report.Suspect
 	// Unblamed says why there is no suspect.
 	Unblamed string
+	// OthersPassed means that the ranks which no suspect covers, new or known, were shown to pass what has failed.
+	OthersPassed bool
 }
 
 // AccuseUnhealthy accuses the ranks whose assertions failed in a check of health.
@@ -31,14 +33,18 @@ func AccuseUnhealthy(failure *Failure, check string, onlyReadsSensors bool) Accu
 	if !standsOut {
 		return Accusation{Unblamed: "no minority of the GPUs stands out in the check of health"}
 	}
-	var accusation Accusation
+	accusation := Accusation{OthersPassed: failure.OthersFinished}
 	for _, rank := range slices.Sorted(maps.Keys(failure.Causes)) {
+		evidence := []string{"failed the check of health: " + check}
+		if reading := firstLine(failure.Causes[rank].Detail); reading != "" {
+			evidence = slices.Insert(evidence, 0, reading) // a host's reason is its suspect's first line
+		}
 		accusation.Suspects = append(accusation.Suspects, report.Suspect{
 			Kind:     report.BadRank,
 			Rank:     rank,
 			Host:     failure.Identities[rank].Host,
 			GPU:      failure.Identities[rank].UUID,
-			Evidence: []string{"failed the check of health: " + check},
+			Evidence: evidence,
 		})
 	}
 	return accusation
