@@ -35,7 +35,7 @@ func (l *Ledger) report() report.Report {
 	r.ExitStatus = l.status(entries)
 	r.Reason = l.reason(entries)
 	r.Verdict = report.VerdictOf(r.ExitStatus)
-	if l.isCutShort {
+	if l.isCutShort || l.noTime != "" && r.ExitStatus == verdict.NoRun {
 		r.Verdict = report.Partial
 	}
 	return r

@@ -17,15 +17,25 @@ var pageTemplates embed.FS
 //go:embed page.css
 var pageStyle string
 
+//go:embed page_print.css
+var printStyle string
+
 // maxFailures bounds the page. The list of all specs still has the rest, and report.json their messages.
 const maxFailures = 100
+
+// maxSuspects bounds it too. The table of hosts still has the rest, and report.json their evidence.
+const maxSuspects = 100
 
 // page is what page.html shows, in the order in which it does.
 type page struct {
 	*Report
-	Style    template.CSS
-	Headline string
-	Tally    []outcomeCount
+	Style     template.CSS
+	Headline  string
+	Tally     []outcomeCount
+	HostTable hostTable
+	// FirstSuspects are shown, and MoreSuspects counts the rest.
+	FirstSuspects []Suspect
+	MoreSuspects  int
 	// Failures are the first specs that failed, and MoreFailures counts the rest.
 	Failures     []Spec
 	MoreFailures int
@@ -46,11 +56,12 @@ type page struct {
 // and not at start-up: every rank is this executable, and must not pay for it.
 func (r *Report) html() ([]byte, error) {
 	functions := template.FuncMap{
-		"exclude": Exclude,
-		"tone":    toneOf,
-		"join":    strings.Join,
-		"number":  formatNumber,
-		"ranks":   func(ranks []int) string { return ranklist.Format(ranks...) },
+		"exclude":    Exclude,
+		"tone":       toneOf,
+		"resultTone": toneOfResult,
+		"join":       strings.Join,
+		"number":     formatNumber,
+		"ranks":      func(ranks []int) string { return ranklist.Format(ranks...) },
 	}
 	parsed, err := template.New("page.html").Funcs(functions).ParseFS(pageTemplates, "page*.html")
 	if err != nil {
@@ -64,19 +75,22 @@ func (r *Report) html() ([]byte, error) {
 func (r *Report) page() page {
 	worlds := specsByWorld(r.Specs)
 	p := page{
-		Report:       r,
-		Style:        template.CSS(pageStyle),
-		Headline:     r.headline(),
-		Tally:        tally(r.Specs),
-		Failures:     r.unendedFailures(),
-		KnownDefects: r.knownDefects(),
-		Worlds:       worlds,
-		Matrix:       matrix(worlds),
-		Curves:       curves(r.Figures),
-		HeatMaps:     heatMaps(r.Pairs),
-		HostGroups:   hostGroups(r.Inventory.Hosts),
-		LogLines:     r.logLines(),
-		Took:         r.duration().Round(10 * time.Millisecond),
+		Report:        r,
+		Style:         template.CSS(pageStyle + printStyle),
+		Headline:      r.headline(),
+		Tally:         tally(r.Specs),
+		HostTable:     newHostTable(r.HostResults()),
+		FirstSuspects: r.Suspects[:min(len(r.Suspects), maxSuspects)],
+		MoreSuspects:  max(len(r.Suspects)-maxSuspects, 0),
+		Failures:      r.unendedFailures(),
+		KnownDefects:  r.knownDefects(),
+		Worlds:        worlds,
+		Matrix:        matrix(worlds),
+		Curves:        curves(r.Figures),
+		HeatMaps:      heatMaps(r.Pairs),
+		HostGroups:    hostGroups(r.Inventory.Hosts),
+		LogLines:      r.logLines(),
+		Took:          r.duration().Round(10 * time.Millisecond),
 	}
 	for _, spec := range r.Specs {
 		if spec.Failed() {

@@ -18,7 +18,7 @@ func hostName(rank int) string { return fmt.Sprintf("node%04d", rank/gpusPerHost
 func cluster(hosts int) *Report {
 	ranks, started := hosts*gpusPerHost, time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)
 	r := &Report{
-		Verdict: Fail, ExitStatus: verdict.Fail, Hardware: true, ToolVersion: "v1.0.0", Seed: 81723,
+		Verdict: Fail, ExitStatus: verdict.Fail, Hardware: true, ToolVersion: "v1.0.0", Seed: 81723, Run: "7XQ2MKD4VJ3T6ZRN5WBHYFCE2A",
 		Started: started, Ended: started.Add(94 * time.Second),
 		Settings: map[string]string{"backends": "nccl", "level": "quick"}, Warnings: []string{"one host has another driver"},
 		Suspects: []Suspect{{
@@ -26,6 +26,7 @@ func cluster(hosts int) *Report {
 			Evidence: []string{"round 1: rank 10 failed with rank 2", "round 2: rank 10 failed with rank 3"},
 		}},
 	}
+	world := World{Backend: "nccl", Ranks: ranks}
 	for h := range hosts {
 		host := Host{
 			Name: hostName(h * gpusPerHost), Driver: "580.65", Variables: map[string]string{"NCCL_DEBUG": "WARN"},
@@ -35,10 +36,14 @@ func cluster(hosts int) *Report {
 			host.Driver = "570.12"
 		}
 		for g := range gpusPerHost {
-			host.GPUs = append(host.GPUs, GPU{Index: g, UUID: fmt.Sprintf("GPU-%d-%d", h, g), Model: "Example GPU"})
+			host.GPUs = append(host.GPUs, GPU{Index: g, UUID: fmt.Sprintf("GPU-%d-%d", h, g), Model: "Example GPU", Serial: fmt.Sprintf("16549%04d%04d", h, g)})
+			host.NICs = append(host.NICs, NIC{Name: fmt.Sprint("mlx5_", g), GUID: fmt.Sprintf("a088:c203:%04x:%04x", h, g)})
 		}
+		host.Serial = fmt.Sprintf("CH%08d", h)
+		world.Hosts = append(world.Hosts, Share{Host: host.Name, Ranks: gpusPerHost, GPUs: gpusPerHost})
 		r.Inventory.Hosts = append(r.Inventory.Hosts, host)
 	}
+	r.Worlds = []World{world}
 	outcomes := []verdict.Outcome{verdict.Passed, verdict.Passed, verdict.Passed, verdict.Unsupported, verdict.Passed, verdict.TooLarge, verdict.Passed}
 	for i := range 60 {
 		r.Add(Spec{
@@ -47,7 +52,7 @@ func cluster(hosts int) *Report {
 		})
 	}
 	r.Add(Spec{
-		Text: "all-reduce sum float32", Backend: "nccl", Ranks: ranks, Area: "collectives", Outcome: verdict.Failed,
+		Text: "all-reduce sum float32", Backend: "nccl", Ranks: ranks, Area: "collectives", Outcome: verdict.Failed, OthersPassed: true,
 		Message: "all-reduce(sum, float32 x 4097): wrong on 1 rank\n  rank 10: 1 of 4097 elements wrong, never written: [4096] want 18",
 		Replay:  "allcheck run --seed 81723 --focus 'all-reduce sum float32'", Output: "[rank 10] a line of its own",
 		Remarks: []Remark{{Kind: verdict.Finding, Text: "bits differ between ranks"}},

@@ -120,8 +120,8 @@ type rounds struct {
 	failedAgain bool
 	// othersPassed means that the latest round was of all ranks but the suspects, and passed.
 	othersPassed bool
-	calledOff   error
-	found       []report.Suspect
+	calledOff    error
+	found        []report.Suspect
 }
 
 // isolate adds the suspects that reruns with the changed settings show. It returns why some of the world still fails, if it does.
