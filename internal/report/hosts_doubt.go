@@ -12,7 +12,7 @@ func (r *Report) doubt() string {
 	if r.Verdict == Pass {
 		return ""
 	}
-	if findings := r.findingsOfNoSpec(); len(findings) > 0 {
+	if findings := r.findingsOutsideSpecs(); len(findings) > 0 {
 		return firstLine(findings[0].Message)
 	}
 	if doubt := cmp.Or(r.doubtOfFailures(), r.doubtOfEntries(), r.doubtOfSpecsNotRun()); doubt != "" {

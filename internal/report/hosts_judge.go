@@ -121,7 +121,7 @@ func (r *Report) loneFailure() string {
 			return spec.describeFailure()
 		}
 	}
-	for _, finding := range r.findingsOfNoSpec() {
+	for _, finding := range r.findingsOutsideSpecs() {
 		if finding.ExitStatus == verdict.Unfit {
 			return firstLine(finding.Message)
 		}
@@ -132,12 +132,17 @@ func (r *Report) loneFailure() string {
 // isFault reports whether a status is that of a check which was made, and failed.
 func isFault(status verdict.Status) bool { return status == verdict.Fail || status == verdict.Unfit }
 
+// describeFailure runs the message's lines together, since its first seldom says what was wrong.
 func (s Spec) describeFailure() string {
-	return joinNonEmpty(": ", string(s.Outcome), s.Text, strings.TrimSuffix(firstLine(s.Message), ":"))
+	var lines []string
+	for line := range strings.Lines(s.Message) {
+		lines = append(lines, strings.TrimSpace(line))
+	}
+	return joinNonEmpty(": ", fmt.Sprintf("%s (%s)", s.Text, s.Outcome), joinNonEmpty("; ", lines...))
 }
 
-// findingsOfNoSpec makes one of the reason, for a report of a release that kept no ledger.
-func (r *Report) findingsOfNoSpec() []Finding {
+// findingsOutsideSpecs makes one of the reason, for a report of a release that kept no ledger.
+func (r *Report) findingsOutsideSpecs() []Finding {
 	if r.Ledger != nil {
 		return slices.DeleteFunc(slices.Clone(r.Ledger.Findings), func(finding Finding) bool { return finding.Spec != "" })
 	}
