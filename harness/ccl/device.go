@@ -90,6 +90,8 @@ type Extras struct {
 	AsyncError func(comm Comm) error
 	// Health reads the GPU's sensors.
 	Health func() Health
+	// Card reads what the driver says of the GPU.
+	Card func() (Card, error)
 	// Choices returns what the library has logged of its choices so far.
 	Choices func() Choices
 	// KnownDefect says what a known defect of the library's release would do to a call. It looks at neither
