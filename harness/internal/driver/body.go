@@ -27,7 +27,20 @@ type Body struct {
 // If the body does not pass it ends the spec, as failed or skipped, and does not return.
 func (b *Body) Run(ctx context.Context, input []byte) [][]byte {
 	ginkgo.GinkgoHelper()
-	a := b.begin(input)
+	return b.runOrFail(ctx, b.begin(input))
+}
+
+// RunEach is [Body.Run] with an input of its own for each rank.
+func (b *Body) RunEach(ctx context.Context, inputs [][]byte) [][]byte {
+	ginkgo.GinkgoHelper()
+	a := b.begin(nil)
+	a.invocation.Inputs = inputs
+	return b.runOrFail(ctx, a)
+}
+
+// runOrFail takes an attempt that has begun, and ends it.
+func (b *Body) runOrFail(ctx context.Context, a *attempt) [][]byte {
+	ginkgo.GinkgoHelper()
 	defer a.end()
 	a.invocation.OnFailure = a.recordOwnFailure
 	values, err := a.run(ctx)
