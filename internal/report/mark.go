@@ -16,6 +16,8 @@ type Mark struct {
 	Groups   []Group   `json:"groups,omitempty"`
 	Suspects []Suspect `json:"suspects,omitempty"`
 	Unblamed string    `json:"unblamed,omitempty"`
+	// OthersPassed says that the spec failed for its suspects alone, and that all other ranks were shown to pass it.
+	OthersPassed bool `json:"others_passed,omitempty"`
 	// Checks say what the spec found of things that the user asked for.
 	Checks []Entry `json:"checks,omitempty"`
 	// Attempted are those that ask for the spec itself to be run. If it is known to fail, they are excused.
@@ -43,7 +45,7 @@ func DecodeMark(text string) (Mark, error) {
 
 // Add records a spec and its marks. Of several reasons for having no suspect, the first is kept.
 func (r *Report) Add(spec Spec, marks ...Mark) {
-	r.Specs = append(r.Specs, spec)
+	r.Specs = append(r.Specs, spec.withMarks(marks))
 	for _, mark := range marks {
 		r.Figures = append(r.Figures, mark.Figures...)
 		r.Pairs = append(r.Pairs, mark.Pairs...)

@@ -81,6 +81,7 @@ func (d *driver) finishReports() Result {
 	status := d.recorder.Status()
 	if d.hasSummary || status != verdict.BadUsage {
 		d.sayWhoAndWhere(err == nil)
+		d.sayHosts()
 	}
 	return Result{Status: status, Err: err}
 }

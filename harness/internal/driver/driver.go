@@ -213,6 +213,8 @@ func (d *driver) makePlan(tasks protocol.Tasks) (err error) {
 	if d.deadline.isSet() {
 		d.plan.Worlds = mostTellingFirst(d.plan.Worlds)
 	}
+	worlds := d.plan.Describe()
+	d.recorder.Describe(func(run *report.Report) { run.Worlds = worlds })
 	return checkRoot(d.settings, d.plan)
 }
 

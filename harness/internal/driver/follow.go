@@ -10,6 +10,7 @@ import (
 	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/internal/diagnose"
 	"github.com/allcheck/allcheck/internal/console"
+	"github.com/allcheck/allcheck/internal/metrics"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
@@ -65,6 +66,8 @@ func takeOver(loss *fixtures.Loss, host string, options Options) Result {
 	}
 	shown := display{out: options.Output}
 	shown.sayWhoAndWhere(written.Suspects, written.Unblamed, folder+", on "+host)
-	options.tell(loss)
-	return options.restate(Result{Status: written.ExitStatus, Err: loss})
+	shown.say(console.Hosts(written.HostResults()))
+	err = errors.Join(loss, metrics.Write(s.MetricsFile, written))
+	options.tell(err)
+	return options.restate(Result{Status: written.ExitStatus, Err: err})
 }

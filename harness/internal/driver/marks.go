@@ -95,7 +95,7 @@ func markFindings(outcome pool.Outcome) {
 
 // markAccusation uses a [report.Mark], as the suites do for the suspects that they find.
 func markAccusation(accusation diagnose.Accusation) {
-	m := report.Mark{Suspects: accusation.Suspects, Unblamed: accusation.Unblamed}
+	m := report.Mark{Suspects: accusation.Suspects, Unblamed: accusation.Unblamed, OthersPassed: accusation.OthersPassed}
 	ginkgo.AddReportEntry(report.MarkName, m.Encode(), ginkgo.ReportEntryVisibilityNever)
 }
 

@@ -169,14 +169,15 @@ func labelValue(spec ginkgo.SpecReport, prefix string) string {
 
 func entryOf(spec ginkgo.SpecReport, result verdict.Spec, marked mark) report.Spec {
 	entry := report.Spec{
-		Text:    result.Text,
-		Backend: result.Backend,
-		Ranks:   result.Ranks,
-		Area:    labelValue(spec, areaLabel),
-		Outcome: result.Outcome,
-		Seconds: spec.RunTime.Seconds(),
-		Output:  outputOf(spec),
-		Choices: result.Choices,
+		Text:     result.Text,
+		Backend:  result.Backend,
+		Ranks:    result.Ranks,
+		Area:     labelValue(spec, areaLabel),
+		Outcome:  result.Outcome,
+		Declined: result.Declined,
+		Seconds:  spec.RunTime.Seconds(),
+		Output:   outputOf(spec),
+		Choices:  result.Choices,
 	}
 	for _, remark := range result.Remarks {
 		entry.Remarks = append(entry.Remarks, report.Remark(remark))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/internal/pool"
 	"github.com/allcheck/allcheck/internal/ledger"
+	"github.com/allcheck/allcheck/internal/metrics"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/verdict"
@@ -24,6 +25,8 @@ type recorder struct {
 	// folder is "", and checkpoints nil, where there is no report-dir.
 	folder      string
 	checkpoints *report.Checkpointer
+	// metrics is nil where there is no metrics-file, and in all of Ginkgo's processes but the first.
+	metrics *metrics.File
 	// keepsJSON means that the folder's report.json is the user's baseline, and so only the other two files are written.
 	keepsJSON bool
 	// isParallel means that the specs are spread over several of Ginkgo's processes.
@@ -34,7 +37,7 @@ type recorder struct {
 	libraries []report.Library
 }
 
-// begin replaces an earlier run's reports with a first checkpoint. It refuses a report-dir that cannot take them.
+// begin replaces an earlier run's reports and metrics with a first checkpoint. It refuses a path that cannot take them.
 func (r *recorder) begin(s *settings.Settings, config types.SuiteConfig, version string) error {
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		version = info.Main.Version
@@ -49,7 +52,25 @@ func (r *recorder) begin(s *settings.Settings, config types.SuiteConfig, version
 			run.Run = fmt.Sprint(os.Getppid(), "/", config.ParallelHost)
 		}
 	})
-	if s.ReportDir == "" || config.DryRun {
+	if config.DryRun {
+		return nil
+	}
+	return errors.Join(r.beginReports(s, config), r.beginMetrics(s, config))
+}
+
+func (r *recorder) beginMetrics(s *settings.Settings, config types.SuiteConfig) (err error) {
+	if config.ParallelProcess > 1 {
+		return nil
+	}
+	r.metrics, err = metrics.Begin(s.MetricsFile, r.Checkpoint)
+	if err != nil {
+		return refusePath(s, &s.MetricsFile, err)
+	}
+	return nil
+}
+
+func (r *recorder) beginReports(s *settings.Settings, config types.SuiteConfig) error {
+	if s.ReportDir == "" {
 		return nil
 	}
 	if isReportIn(s.ReportDir, s.Baseline) {
@@ -70,17 +91,23 @@ func (r *recorder) begin(s *settings.Settings, config types.SuiteConfig, version
 	return err
 }
 
+// saveNow is for a failure or a suspect.
+func (r *recorder) saveNow() {
+	r.checkpoints.SaveNow()
+	r.metrics.Update()
+}
+
 // found records a failure of a spec that is still running, and has it on disk before it returns.
 func (r *recorder) found(failed ledger.Spec) {
 	r.Found(failed)
-	r.checkpoints.SaveNow()
+	r.saveNow()
 }
 
 // accuse records suspects, and has them on disk before it returns.
 func (r *recorder) accuse(suspects []report.Suspect) {
 	if len(suspects) > 0 {
 		r.Accuse(suspects...)
-		r.checkpoints.SaveNow()
+		r.saveNow()
 	}
 }
 
@@ -92,7 +119,7 @@ func (r *recorder) end(spec ledger.Spec) report.Spec {
 	}
 	entry := r.End(spec)
 	if entry.Failed() {
-		r.checkpoints.SaveNow()
+		r.saveNow()
 	} else {
 		r.checkpoints.SaveSoon()
 	}
@@ -177,8 +204,11 @@ func (r *recorder) finish() error {
 
 func (r *recorder) write() error {
 	final := r.Report()
+	var err error
 	if r.keepsJSON {
-		return report.WritePages(r.folder, &final)
+		err = report.WritePages(r.folder, &final)
+	} else {
+		err = r.checkpoints.Finish(final)
 	}
-	return r.checkpoints.Finish(final)
+	return errors.Join(err, r.metrics.Finish(final))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/metrics"
 	"github.com/allcheck/allcheck/internal/proc"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
@@ -22,15 +23,15 @@ func Refuse(err error, version string) Result {
 	if refusal, ok := errors.AsType[*settings.Refusal](err); ok {
 		s.ReportDir = refusal.ReportDir
 		s.Baseline = refusal.Baseline
+		s.MetricsFile = refusal.MetricsFile
 	}
 	return refuseWith(s, err, version)
 }
 
 func refuseWith(s *settings.Settings, err error, version string) Result {
 	var r recorder
-	if isFollower(s) && !holdsAPass(s.ReportDir) {
-		// The folder may be the first task's too. That writes the reports, unless it has not even begun.
-		return Result{Status: StatusOf(err), Err: err}
+	if isFollower(s) {
+		s = withOnlyPassesToReplace(*s)
 	}
 	beginErr := r.begin(s, types.SuiteConfig{}, version)
 	if r.keepsJSON {
@@ -39,6 +40,17 @@ func refuseWith(s *settings.Settings, err error, version string) Result {
 	r.fail(err)
 	writeErr := r.finish()
 	return Result{Status: r.Status(), Err: errors.Join(err, beginErr, writeErr)}
+}
+
+// withOnlyPassesToReplace is for a task whose paths may be the first task's too. That writes there, unless it has not even begun.
+func withOnlyPassesToReplace(s settings.Settings) *settings.Settings {
+	if !holdsAPass(s.ReportDir) {
+		s.ReportDir = ""
+	}
+	if !metrics.HoldsAPass(s.MetricsFile) {
+		s.MetricsFile = ""
+	}
+	return &s
 }
 
 // isFollower reports whether this is a launched task but the first, even if the settings that give the job's size were refused.
@@ -60,15 +72,18 @@ func holdsAPass(folder string) bool {
 }
 
 // RefuseReportDir returns the error for a report-dir that cannot be written. That is bad input, unless the machine has run out of something.
-func RefuseReportDir(s *settings.Settings, err error) error {
+func RefuseReportDir(s *settings.Settings, err error) error { return refusePath(s, &s.ReportDir, err) }
+
+// refusePath is [RefuseReportDir] for any field of s that names where to write.
+func refusePath(s *settings.Settings, field *string, err error) error {
 	switch {
 	case proc.ShortageOf(err) != nil:
 		return ccl.Errorf(ccl.ErrUnavailable, "%w", proc.ExplainShortage(err))
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return ccl.Errorf(ccl.ErrUnavailable, "%w. Make room there, or choose another report-dir", err)
+		return ccl.Errorf(ccl.ErrUnavailable, "%w. Make room there, or choose another %s", err, s.KeyOf(field).Name)
 	case errors.Is(err, syscall.EFBIG):
 		return ccl.Errorf(ccl.ErrUnavailable, `%w. Raise the limit on the size of files with "ulimit -f"`, err)
 	default:
-		return s.Refuse(&s.ReportDir, err)
+		return s.Refuse(field, err)
 	}
 }
