@@ -72,14 +72,18 @@ type copyTimer struct {
 
 // pairs lists the copies to time. It leaves out two ranks on one GPU, and those of a launcher that shows each only its own.
 func (t *copyTimer) pairs() []perf.Pair {
+	ranksOn := map[string][]int{}
+	for rank, about := range t.ranks {
+		ranksOn[about.Host] = append(ranksOn[about.Host], rank)
+	}
 	var pairs []perf.Pair
 	for from, source := range t.ranks {
 		if t.call != settings.DeviceToDevice {
 			pairs = append(pairs, perf.Pair{from, from})
 			continue
 		}
-		for to, target := range t.ranks {
-			if source.Host == target.Host && source.Location != target.Location && source.Neighbours > 1 {
+		for _, to := range ranksOn[source.Host] {
+			if source.Location != t.ranks[to].Location && source.Neighbours > 1 {
 				pairs = append(pairs, perf.Pair{from, to})
 			}
 		}

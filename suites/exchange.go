@@ -8,16 +8,20 @@ import (
 	. "github.com/onsi/gomega"
 
 	. "github.com/allcheck/allcheck/harness"
+	"github.com/allcheck/allcheck/internal/kv"
 )
 
 // What ranks tell each other here goes through the store, which works even if the backend does not.
 // Within one body, each exchange and each signal has a name of its own.
 
-// exchange gives every rank the values of all, by rank.
+// exchange gives every rank the values of all, by rank. The driver sends each rank every distinct value, so this is
+// for values of which there are few. Have a body return those that differ from rank to rank.
 func exchange[T any](r *Rank, name string, own T) []T {
-	keyOf := func(rank int) string { return fmt.Sprint(name, "/", rank) }
-	publish(r, keyOf(r.ID()), own)
-	return fetch[T](r, mapped(allRanks(r.Size()), keyOf)...)
+	prefix := name + "/"
+	publish(r, fmt.Sprint(prefix, r.ID()), own)
+	encoded, err := kv.Gather(r.Context(), r.Store(), prefix, r.Size())
+	Expect(err).NotTo(HaveOccurred())
+	return decodeEach[T](encoded)
 }
 
 // fromFirstRank gives every rank the value of rank 0.
@@ -55,6 +59,10 @@ func publish(r *Rank, key string, value any) {
 func fetch[T any](r *Rank, keys ...string) []T {
 	encoded, err := r.Store().Get(r.Context(), keys...)
 	Expect(err).NotTo(HaveOccurred())
+	return decodeEach[T](encoded)
+}
+
+func decodeEach[T any](encoded [][]byte) []T {
 	values := make([]T, len(encoded))
 	for i := range values {
 		Expect(json.Unmarshal(encoded[i], &values[i])).To(Succeed())

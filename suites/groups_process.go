@@ -45,7 +45,7 @@ func processGroupSpecs(w *World) {
 		expectGroup(r, pair)
 	}, instantiates, MinRanks(2)))
 
-	It("a p2p group warms up with an all-to-all", w.OnRanks(func(r *Rank) {
+	It("a p2p group warms up with an all-to-all", w.OnRanks(inGroups(func(r *Rank) {
 		log := r.Trace()
 		registry := newRegistry(r)
 		p2p := groupOf(registry, registry.World().Ranks(), group.OfType(group.P2P), group.ForceNew())
@@ -56,7 +56,7 @@ func processGroupSpecs(w *World) {
 			}
 		}
 		expectGroup(r, p2p)
-	}, instantiates, Needs(ccl.AllToAll), MinRanks(2)))
+	}), instantiates, Needs(ccl.AllToAll), MinRanks(2)))
 
 	It("a tensor x data x pipeline mesh sums along each axis", w.OnRanks(func(r *Rank) {
 		registry := newRegistry(r)

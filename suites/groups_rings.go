@@ -17,7 +17,7 @@ import (
 )
 
 func ringSpecs(w *World, times timing.Suites) {
-	It("each ring is a working communicator of its own, started in step", w.OnRanks(func(r *Rank) {
+	It("each ring is a working communicator of its own, started in step", w.OnRanks(inGroups(func(r *Rank) {
 		log := r.Trace()
 		rings := startRings(r, group.RingConfig{Rings: 2, WaitFor: times.RingStart, Global: worldLink(r)})
 		names := commNames(r, rings)
@@ -31,7 +31,7 @@ func ringSpecs(w *World, times timing.Suites) {
 			handles[ring.Comm.Handle] = true
 		}
 		expectSame("the number of different communicators among the world's and the two rings'", len(handles), 3)
-	}, needsSums))
+	}), needsSums))
 
 	It("parameters are broadcast over the rings in turn, and sharded ones are left alone", w.OnRanks(func(r *Rank) {
 		started := group.Rings{spareLink(r)}

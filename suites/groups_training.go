@@ -33,7 +33,7 @@ func trainingSpecs(w *World) {
 }
 
 // What is trained is a line, fitted by least squares. Its numbers are small multiples of
-// powers of two, so two steps are exact in float64, in any order and on up to 1,024 ranks.
+// powers of two, so two steps are exact in float64, in any order and on up to 16,384 ranks.
 const (
 	trainingSteps = 2
 	learningRate  = 0x1p-12

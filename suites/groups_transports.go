@@ -24,7 +24,7 @@ func transportSpecs(w *World, times timing.Suites) {
 		It("a transport "+text, w.OnRanks(body, MinRanks(2), Needs(ccl.Send, ccl.Recv, ccl.Uint8, ccl.Int32, ccl.Int64, ccl.Float32)))
 	}
 
-	spec("moves a tensor between every pair of ranks, with its shape and dtype", func(r *Rank) {
+	spec("moves a tensor between every pair of ranks, with its shape and dtype", inGroups(func(r *Rank) {
 		sendTo := func(partner int) { sendTensors(r, partner, ownTensor(r, ccl.Float32, 2, 3)) }
 		receiveFrom := func(partner int) {
 			expectTensors(fmt.Sprintf("what rank %d sent", partner), receiveTensors(r, partner),
@@ -42,7 +42,7 @@ func transportSpecs(w *World, times timing.Suites) {
 				sendTo(partner)
 			}
 		}
-	})
+	}))
 
 	spec("moves a list of tensors, with empty ones, and an empty list", func(r *Rank) {
 		switch r.ID() {

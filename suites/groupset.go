@@ -30,12 +30,12 @@ func groupSetSpecs(w *World) {
 			inPlain, err := worker.Group(plainID)
 			Expect(err).NotTo(HaveOccurred())
 			expectSame(fmt.Sprintf("the rank of worker %d", position), inPlain.Rank(), position)
-			expectSame("the group's size", inPlain.Size(), r.Size())
+			expectSame("the group's size", inPlain.Size(), len(set.workers))
 			expectSame("the group's transport", inPlain.Transport(), "mock")
 
 			inCustom, err := worker.Group(customID)
 			Expect(err).NotTo(HaveOccurred())
-			expectSame(fmt.Sprintf("the rank of worker %d by the group's own communicator", position), inCustom.Rank(), r.Size()-1-position)
+			expectSame(fmt.Sprintf("the rank of worker %d by the group's own communicator", position), inCustom.Rank(), len(set.workers)-1-position)
 		}
 		Expect(set.Destroy(r.Context(), plainID)).To(Succeed())
 		Expect(set.Destroy(r.Context(), customID)).To(Succeed())
@@ -85,7 +85,7 @@ type groupSet struct {
 	members []group.Member
 }
 
-// onGroupSet runs body on rank 0 alone, with a group set that has one worker for each rank of the world.
+// onGroupSet runs body on rank 0 alone, with a group set that has one worker for each rank of the world, up to max-peers.
 // The set is the mock's, so it would prove nothing about a real library, and must not count as its pass.
 func onGroupSet(w *World, body func(*Rank, groupSet), requirements ...Requirement) func(SpecContext) {
 	return w.OnRanks(func(r *Rank) {
@@ -93,7 +93,7 @@ func onGroupSet(w *World, body func(*Rank, groupSet), requirements ...Requiremen
 			return
 		}
 		set := groupSet{GroupSet: mock.NewGroupSet(r)}
-		for i := range r.Size() {
+		for i := range min(r.Size(), maxPeers(r)) {
 			worker := set.NewWorker(fmt.Sprint("worker ", i))
 			set.workers = append(set.workers, worker)
 			set.members = append(set.members, worker)

@@ -1,6 +1,8 @@
 package suites
 
 import (
+	"fmt"
+
 	. "github.com/onsi/ginkgo/v2"
 
 	. "github.com/allcheck/allcheck/harness"
@@ -12,18 +14,33 @@ import (
 )
 
 func matrixSpecs(w *World, given *settings.Settings) {
-	var matrix []verify.Step // a rank process makes it once
+	matrices := map[int][]verify.Step{} // by the number of ranks; a rank process makes each once
 	for _, kind := range verify.Kinds() {
 		It(nameOf(kind)+" is right throughout the matrix", w.OnRanks(sweeping(given, func(s *sweeper) {
-			if matrix == nil {
-				matrix = withinBlockLimit(s.rank, s.plan, s.plan.Matrix())
+			ranks := s.plan.Ranks
+			if matrices[ranks] == nil {
+				matrices[ranks] = withinBlockLimit(s.rank, s.plan, s.plan.Matrix())
 			}
-			s.run(eachAlone(matrix, func(step *verify.Step) bool { return step.Kind == kind })...)
+			remarkOnLimits(s, kind)
+			s.run(eachAlone(matrices[ranks], func(step *verify.Step) bool { return step.Kind == kind })...)
 		}), Needs(kind)))
 	}
 	if w.Full() {
 		largeSpecs(w, given)
 		tuningSpecs(w, given)
+	}
+}
+
+// remarkOnLimits says what the matrix of a kind cannot show on so many ranks.
+func remarkOnLimits(s *sweeper, kind ccl.Kind) {
+	if isDense(kind) {
+		remarkOnGroups(s.rank, s.maxPeers)
+	}
+	// The sum wraps at 8 bits before it is divided, so from here on a rank's share may be less than one step of the result.
+	const mostForNarrowAverages = 64
+	takesThem := s.supports(ccl.Reduction{DType: ccl.Int8, Op: ccl.Avg}) || s.supports(ccl.Reduction{DType: ccl.Uint8, Op: ccl.Avg})
+	if kind.Reduces() && takesThem && s.extent != denseOnGroup && s.plan.Ranks > mostForNarrowAverages {
+		s.rank.NotChecked(fmt.Sprintf("in the avg of int8 or uint8 on %d ranks, a missing share may not show", s.plan.Ranks))
 	}
 }
 

@@ -26,13 +26,13 @@ type modes struct {
 	world *World
 	given *settings.Settings
 	// rightWhenPlain is [sweeper.rightWhenPlain]. It lasts as long as a rank's process.
-	rightWhenPlain map[verify.Step]bool
-	// matrix is that of [modeCalls.matrix], which a rank's process makes once.
-	matrix *[]verify.Step
+	rightWhenPlain map[plainCall]bool
+	// matrices has that of [modeCalls.matrix] for each number of ranks, which a rank's process makes once.
+	matrices map[int][]verify.Step
 }
 
 func newModes(w *World, given *settings.Settings) modes {
-	return modes{world: w, given: given, rightWhenPlain: map[verify.Step]bool{}, matrix: new([]verify.Step)}
+	return modes{world: w, given: given, rightWhenPlain: map[plainCall]bool{}, matrices: map[int][]verify.Step{}}
 }
 
 // modesPurpose is that for which every mode's calls are drawn. So many are the same, and are made plainly only once.

@@ -15,10 +15,11 @@ type modeCalls struct {
 
 // matrix returns calls among which a mode meets every kind, dtype, op and size class.
 func (c modeCalls) matrix() []verify.Step {
-	if *c.modes.matrix == nil {
-		*c.modes.matrix = withinBlockLimit(c.sweeper.rank, c.sweeper.plan, c.sweeper.plan.ForMode(modesPurpose, false))
+	matrices := c.modes.matrices
+	if matrices[c.ranks()] == nil {
+		matrices[c.ranks()] = withinBlockLimit(c.sweeper.rank, c.sweeper.plan, c.sweeper.plan.ForMode(modesPurpose, false))
 	}
-	return slices.Clone(*c.modes.matrix)
+	return slices.Clone(matrices[c.ranks()])
 }
 
 // ofEachKind returns a call of each kind, with up to so many bytes.

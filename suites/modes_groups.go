@@ -24,15 +24,6 @@ func (m modes) groupSpecs() {
 	})
 }
 
-// mostPeers bounds the calls of a group, so that a rank's work does not grow with a large world.
-const mostPeers = 32
-
-// distances returns how many places on a rank's peers are, itself first: all of a small world, and a spread of a large one.
-func (c modeCalls) distances() []int {
-	peers := min(c.ranks(), mostPeers)
-	return mapped(allRanks(peers), func(i int) int { return i * c.ranks() / peers })
-}
-
 // exchangeLike returns a group with a transfer like the given one to each distance, each with another count.
 func exchangeLike(c modeCalls, like verify.Step, distances []int, bytes int) verify.Program {
 	return grouped(mapped(distances, func(distance int) verify.Step {
@@ -44,11 +35,11 @@ func exchangeLike(c modeCalls, like verify.Step, distances []int, bytes int) ver
 
 // unevenExchange is an all-to-all in which each pair of ranks trades another amount, as tokens go to their experts.
 func unevenExchange(c modeCalls, mode verify.Mode, bytes int) verify.Program {
-	return in(mode, exchangeLike(c, c.Of(ccl.Send, bytes), c.distances(), bytes)...)
+	return in(mode, exchangeLike(c, c.Of(ccl.Send, bytes), c.sweeper.distances(), bytes)...)
 }
 
 func groupsOfTransfers(c modeCalls) []verify.Program {
-	all := c.distances()
+	all := c.sweeper.distances()
 	var programs []verify.Program
 	for _, dtype := range ccl.DTypes() {
 		exchange := exchangeLike(c, verify.Step{Kind: ccl.Send, DType: dtype}, all, small)
@@ -102,7 +93,7 @@ func withEmptyTransfers(group verify.Program) []verify.Program {
 func groupsOfCollectives(c modeCalls) []verify.Program {
 	var programs []verify.Program
 	// This is how PyTorch gathers, or reduces and scatters, tensors of unequal sizes. NCCL fuses such broadcasts.
-	roots := slices.Repeat(c.distances(), 1+4/c.ranks())
+	roots := slices.Repeat(c.sweeper.distances(), 1+4/c.ranks())
 	for _, kind := range []ccl.Kind{ccl.Broadcast, ccl.Reduce} {
 		for _, bytes := range []int{small / 32, small, large / 8} {
 			programs = append(programs, exchangeLike(c, c.Of(kind, bytes), roots, bytes))

@@ -89,10 +89,13 @@ func deepQueues(c modeCalls) []verify.Program {
 }
 
 func endure(s *sweeper) {
+	if s.extent == denseOnGroup { // the world has endured
+		return
+	}
 	if !s.plan.Full && !isOnGPU(s.rank) && s.rank.Size() > mostEnduringMocks {
 		s.rank.Declined(fmt.Sprintf("endurance on more than %d ranks that have no GPU is left to level full", mostEnduringMocks))
 	}
-	calls := tinyCalls(s.chooser("endurance"), 128)
+	calls := s.withinExtent([]verify.Program{tinyCalls(s.chooser("endurance"), 128)})[0]
 	if s.rank.Supports(verify.Blocking.Needs()...) {
 		calls = in(verify.Blocking, calls...)
 	}

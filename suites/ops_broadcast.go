@@ -13,7 +13,7 @@ import (
 func broadcastSpecs(w *World) {
 	broadcasts := Needs(ccl.Broadcast, ccl.Float32, ccl.Int32, ccl.Int64, ccl.Uint8)
 
-	It("broadcast gives every rank the root's values, from every root", w.OnRanks(func(r *Rank) {
+	It("broadcast gives every rank the root's values, from every root", w.OnRanks(inGroups(func(r *Rank) {
 		input := ownTensor(r, ccl.Float32, 5)
 		for root := range r.Size() {
 			Expect(ops.Broadcast(r, input, root)).To(HaveValues(valuesOf(r, root, 5)), "the broadcast from root %d", root)
@@ -24,7 +24,7 @@ func broadcastSpecs(w *World) {
 		results, err := ops.Broadcast(r, []*tensor.Tensor{ownTensor(r, ccl.Int32, 2, 2), input}, 0)
 		Expect(err).NotTo(HaveOccurred())
 		expectTensors("the broadcast from root 0", results, And(HaveShape(2, 2), HaveValues(valuesOf(r, 0, 4))), HaveValues(valuesOf(r, 0, 5)))
-	}, broadcasts))
+	}), broadcasts))
 
 	It("copy to devices puts one rank's tensor on every rank's own device", w.OnRanks(func(r *Rank) {
 		onOwnDevice := BeOn(r.Device().Info().Location)

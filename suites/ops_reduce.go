@@ -14,16 +14,18 @@ import (
 
 func reduceSpecs(w *World) {
 	It("reduce sum leaves the exact sum on every rank", w.OnRanks(func(r *Rank) {
-		input := ownTensor(r, ccl.Float32, 3, 5)
-		Expect(ops.Reduce(r, input, ops.Sum)).To(And(HaveShape(3, 5), HaveValues(sumOfValues(r, 15))), "the sum over the ranks")
-		Expect(input).To(HaveValues(valuesOf(r, r.ID(), 15)), unchangedInput)
+		own := valuesWithin(exactInFloat32, r, r.ID(), 15)
+		totals := sumWithin(exactInFloat32, r, 15)
+		input := r.TensorAs(ccl.Float32, own, 3, 5)
+		Expect(ops.Reduce(r, input, ops.Sum)).To(And(HaveShape(3, 5), HaveValues(totals)), "the sum over the ranks")
+		Expect(input).To(HaveValues(own), unchangedInput)
 
 		r.By("summing a map of tensors")
 		sums, err := ops.Reduce(r, map[string]*tensor.Tensor{"count": ownTensor(r, ccl.Int32, 7), "loss": input}, ops.Sum)
 		Expect(err).NotTo(HaveOccurred())
 		expectKeys("the sums", sums, "count", "loss")
 		Expect(sums["count"]).To(And(HaveDType(ccl.Int32), HaveValues(sumOfValues(r, 7))), `the sum of "count"`)
-		Expect(sums["loss"]).To(HaveValues(sumOfValues(r, 15)), `the sum of "loss"`)
+		Expect(sums["loss"]).To(HaveValues(totals), `the sum of "loss"`)
 	}, needsSums))
 
 	It("reduce mean leaves the mean on every rank, with an optional scale", w.OnRanks(func(r *Rank) {

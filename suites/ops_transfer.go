@@ -12,27 +12,39 @@ import (
 
 func transferSpecs(w *World) {
 	It("neighbours exchange tensors, and then pass them on", w.OnRanks(func(r *Rank) {
-		next := (r.ID() + 1) % r.Size()
-		previous := (r.ID() + r.Size() - 1) % r.Size()
-		own := []*tensor.Tensor{ownTensor(r, ccl.Int32, 2, 3), ownTensor(r, ccl.Float32)}
-		expectFrom := func(rank int, what string, got []*tensor.Tensor) {
-			expectTensors(what, got, And(HaveShape(2, 3), HaveValues(valuesOf(r, rank, 6))), And(HaveShape(), HaveValues(valuesOf(r, rank, 1))))
-		}
-		exchanged, err := ops.Exchange(r, own, next, previous)
+		exchanged, err := ops.Exchange(r, tensorsToPass(r), nextRank(r), previousRank(r))
 		Expect(err).NotTo(HaveOccurred())
-		expectFrom(previous, "what the previous rank sent", exchanged)
+		expectPassedFrom(r, previousRank(r), "what the previous rank sent", exchanged)
 
-		r.By("passing rank 0's tensors on until they are back")
-		if r.ID() == 0 {
-			Expect(ops.Send(r, own, next)).To(Succeed())
-		}
-		passed, err := ops.Recv(r, own, previous)
-		Expect(err).NotTo(HaveOccurred())
-		expectFrom(0, "what the previous rank passed on", passed)
-		if r.ID() != 0 {
-			Expect(ops.Send(r, passed, next)).To(Succeed())
-		}
+		// The last rank waits for all the others in turn, which in a large world would outlast the timeout.
+		r.InGroups(maxPeers(r), func() { passRound(r) })
 	}, MinRanks(2), Needs(ccl.Send, ccl.Recv, ccl.Int32, ccl.Float32)))
+}
+
+func nextRank(r *Rank) int     { return (r.ID() + 1) % r.Size() }
+func previousRank(r *Rank) int { return (r.ID() + r.Size() - 1) % r.Size() }
+
+func tensorsToPass(r *Rank) []*tensor.Tensor {
+	return []*tensor.Tensor{ownTensor(r, ccl.Int32, 2, 3), ownTensor(r, ccl.Float32)}
+}
+
+// expectPassedFrom fails the spec unless the tensors are that rank's [tensorsToPass]. what names them.
+func expectPassedFrom(r *Rank, rank int, what string, got []*tensor.Tensor) {
+	expectTensors(what, got, And(HaveShape(2, 3), HaveValues(valuesOf(r, rank, 6))), And(HaveShape(), HaveValues(valuesOf(r, rank, 1))))
+}
+
+func passRound(r *Rank) {
+	r.By("passing rank 0's tensors on until they are back")
+	own := tensorsToPass(r)
+	if r.ID() == 0 {
+		Expect(ops.Send(r, own, nextRank(r))).To(Succeed())
+	}
+	passed, err := ops.Recv(r, own, previousRank(r))
+	Expect(err).NotTo(HaveOccurred())
+	expectPassedFrom(r, 0, "what the previous rank passed on", passed)
+	if r.ID() != 0 {
+		Expect(ops.Send(r, passed, nextRank(r))).To(Succeed())
+	}
 }
 
 func asyncSpecs(w *World) {

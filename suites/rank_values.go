@@ -1,6 +1,7 @@
 package suites
 
 import (
+	"math"
 	"slices"
 
 	. "github.com/allcheck/allcheck/harness"
@@ -12,12 +13,20 @@ import (
 const maxCount = 16
 
 // valuesOf returns what a rank holds: whole numbers that differ by rank, position and seed.
-// Their sum over 1,024 ranks is below 2^24, and so exact in float32.
-func valuesOf(r *Rank, rank, count int) []int {
-	first := 1 + int(uint64(r.Seed())%1000) + rank*maxCount
+// Each is exact in float32, and their sum over the ranks fits an int32.
+func valuesOf(r *Rank, rank, count int) []int { return valuesWithin(math.MaxInt32, r, rank, count) }
+
+// exactInFloat32 is the greatest whole number up to which float32 has all.
+const exactInFloat32 = 1 << 24
+
+// valuesWithin is [valuesOf] for a sum that must not pass the limit. In a world too large for that they start again from 1.
+func valuesWithin(limit int, r *Rank, rank, count int) []int {
+	// It is odd, so that ranks have the same values only if they are a multiple of it apart.
+	greatest := (limit/r.Size() - 1) | 1
+	first := int(uint64(r.Seed())%1000) + rank*maxCount
 	values := make([]int, count)
 	for i := range values {
-		values[i] = first + i
+		values[i] = 1 + (first+i)%greatest
 	}
 	return values
 }
@@ -32,10 +41,13 @@ func allValues(r *Rank, count int) []int {
 }
 
 // sumOfValues adds up every rank's values, element by element.
-func sumOfValues(r *Rank, count int) []int {
+func sumOfValues(r *Rank, count int) []int { return sumWithin(math.MaxInt32, r, count) }
+
+// sumWithin is [sumOfValues] for [valuesWithin] the limit.
+func sumWithin(limit int, r *Rank, count int) []int {
 	totals := make([]int, count)
 	for rank := range r.Size() {
-		for i, value := range valuesOf(r, rank, count) {
+		for i, value := range valuesWithin(limit, r, rank, count) {
 			totals[i] += value
 		}
 	}

@@ -35,7 +35,7 @@ func sequenceSpecs(w *World, given *settings.Settings, times timing.Suites) {
 	spec("a group may mix any two dtypes", groupsOfTwoDTypes, Needs(ccl.AllReduce))
 	spec("a group may mix any calls, and be long", mixedGroups)
 	spec("calls may follow each other with no sync", unsyncedCalls)
-	spec("a call may take the output of the one before, or overwrite its input", dependentCalls)
+	dependentSpec(w, *given)
 	spec("the same call may be repeated on new data, in the same memory or in new", repeatedCalls)
 	spec("several streams and communicators may be busy at once", concurrentCalls)
 	spec("ranks may be in another order than their devices, or be only some of them", callsOnOtherComms, MinRanks(2))
@@ -54,6 +54,14 @@ func sequenceSpecs(w *World, given *settings.Settings, times timing.Suites) {
 	if soakTime > 0 {
 		soakSpec(w, given, soakTime)
 	}
+}
+
+// dependentSpec makes its calls in small groups too, since only there can package verify work out what a chain of them must give.
+func dependentSpec(w *World, given settings.Settings) {
+	GinkgoHelper()
+	const text, mostChainedRanks = "a call may take the output of the one before, or overwrite its input", 32
+	given.MaxPeers = min(given.MaxPeers, mostChainedRanks)
+	It(text, w.OnRanks(sweeping(&given, func(s *sweeper) { s.run(dependentCalls(s.chooser(text))...) })))
 }
 
 // soakSpec also tells the ledger whether the soak was made.
@@ -192,6 +200,9 @@ func randomPrograms(c *verify.Chooser, count int) []verify.Program {
 
 // soak runs random programs for at least the duration. It goes by the time for which rank 0 has been running, so that all ranks stop together.
 func soak(s *sweeper, duration time.Duration) {
+	if s.extent != allOnWorld { // the world and the groups have half each
+		duration /= 2
+	}
 	c := s.chooser("soak")
 	soaking, cancel := awake.WithTimeout(context.Background(), duration, nil)
 	defer cancel()

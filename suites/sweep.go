@@ -23,18 +23,27 @@ type sweeper struct {
 	runner *verify.Runner
 	rank   *Rank
 	plan   verify.Plan
+	extent extent
+	// maxPeers is the most ranks that may all be connected to each other.
+	maxPeers int
 	// callsKey is the setting by which a failure's replay makes only the calls that the failure shrank to.
 	callsKey string
 	// mode names the way in which the programs call the library. It is empty unless that is what the spec is about.
 	mode string
 	// rightWhenPlain holds the calls that every rank has got right with no mode, in this body or an earlier one.
-	rightWhenPlain map[verify.Step]bool
+	rightWhenPlain map[plainCall]bool
 	// checked counts the programs that were judged, and tooLarge those that did not fit in memory.
 	checked, tooLarge int
 	// declined holds the reasons for which the machine could not be called in the mode of others.
 	declined []string
 	// isStopped means that a known defect of the library has ruined a communicator, so that nothing more can be run.
 	isStopped bool
+}
+
+// plainCall is a call with no mode, on so many ranks.
+type plainCall struct {
+	step  verify.Step
+	ranks int
 }
 
 // newRunner returns a runner that reports to the spec, and shares the communicators that the rank keeps.
@@ -66,33 +75,53 @@ func sweeping(given *settings.Settings, choose func(*sweeper)) func(*Rank) {
 }
 
 // sweepingInMode is [sweeping] for a mode. Each call is then first made plainly, so that even a hang can say whether that is right.
-func sweepingInMode(given *settings.Settings, mode string, rightWhenPlain map[verify.Step]bool, choose func(*sweeper)) func(*Rank) {
+// In a large world choose is called twice: on the world, and then on the rank's group.
+func sweepingInMode(given *settings.Settings, mode string, rightWhenPlain map[plainCall]bool, choose func(*sweeper)) func(*Rank) {
 	return func(r *Rank) {
 		usualGCPercent := debug.SetGCPercent(hostmem.GCPercent(sweepGCPercent, r.Size()))
 		defer debug.SetGCPercent(usualGCPercent)
 		s := &sweeper{
-			runner:         newRunner(r),
 			rank:           r,
-			plan:           verify.Plan{Ranks: r.Size(), Full: given.Level == settings.Full, Seed: r.Seed(), Supports: r.Supports},
+			maxPeers:       given.MaxPeers,
 			callsKey:       given.KeyOf(&given.Calls).Name,
 			mode:           mode,
 			rightWhenPlain: rightWhenPlain,
 		}
-		if given.Calls != "" {
-			s.replay(given.Calls)
+		if r.Size() <= s.maxPeers {
+			s.sweep(allOnWorld, given, choose)
 		} else {
-			choose(s)
+			s.sweep(sparseOnWorld, given, choose)
+			r.InGroups(s.maxPeers, func() { s.sweep(denseOnGroup, given, choose) })
 		}
-		s.close()
-		switch {
-		case s.isStopped:
-		case s.checked == 0 && s.declined != nil:
-			r.Declined(s.declined[0])
-		case s.checked == 0 && s.tooLarge > 0:
-			r.Skip("no case fits in memory")
-		case s.checked == 0:
-			r.Unsupported("the device takes none of the calls")
-		}
+		s.skipUnlessChecked()
+	}
+}
+
+// sweep runs the programs of that extent on what is now the rank's world.
+func (s *sweeper) sweep(within extent, given *settings.Settings, choose func(*sweeper)) {
+	if s.isStopped {
+		return
+	}
+	s.extent = within
+	s.runner = newRunner(s.rank)
+	s.plan = verify.Plan{Ranks: s.rank.Size(), Full: given.Level == settings.Full, Seed: s.rank.Seed(), Supports: s.supports}
+	if given.Calls != "" {
+		s.replay(given.Calls)
+	} else {
+		choose(s)
+	}
+	s.close()
+}
+
+func (s *sweeper) skipUnlessChecked() {
+	switch {
+	case s.isStopped, s.checked > 0:
+	case s.declined != nil:
+		s.rank.Declined(s.declined[0])
+	case s.tooLarge > 0:
+		s.rank.Skip("no case fits in memory")
+	default:
+		s.rank.Unsupported("the device takes none of the calls")
 	}
 }
 
@@ -110,7 +139,7 @@ func (s *sweeper) run(programs ...verify.Program) {
 	if s.isStopped {
 		return
 	}
-	programs = filtered(programs, s.isSupported)
+	programs = s.withinExtent(filtered(programs, s.isSupported))
 	if s.mode != "" {
 		s.runPlain(slices.Concat(programs...))
 	}
@@ -120,7 +149,8 @@ func (s *sweeper) run(programs ...verify.Program) {
 // runPlain makes each of the calls by itself, with no mode, unless it has been right like that. It ends the body as run does.
 func (s *sweeper) runPlain(calls verify.Program) {
 	s.rank.By(judge.BeforeMode(s.mode))
-	untried := filtered(calls.Plain(), func(call verify.Program) bool { return !s.rightWhenPlain[call[0]] })
+	keyOf := func(call verify.Program) plainCall { return plainCall{step: call[0], ranks: s.plan.Ranks} }
+	untried := filtered(calls.Plain(), func(call verify.Program) bool { return !s.rightWhenPlain[keyOf(call)] })
 	outcome, err := s.runner.Sweep(untried...)
 	if err != nil {
 		s.rank.Fail(err.Error())
@@ -128,7 +158,7 @@ func (s *sweeper) runPlain(calls verify.Program) {
 	outcome.Checked = 0 // the spec is about the mode
 	s.record(outcome)
 	for _, call := range untried {
-		s.rightWhenPlain[call[0]] = true
+		s.rightWhenPlain[keyOf(call)] = true
 	}
 	s.rank.By(judge.InMode(s.mode))
 }
@@ -153,7 +183,7 @@ func (s *sweeper) conclude(outcome verify.Outcome, err error) {
 
 func (s *sweeper) isSupported(program verify.Program) bool {
 	for _, step := range program {
-		if !s.rank.Supports(step.Needs()...) {
+		if !s.supports(step.Needs()...) {
 			return false
 		}
 	}

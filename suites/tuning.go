@@ -113,6 +113,9 @@ func usesLL128Unforced(r *Rank, _ struct{}) bool {
 // runForced runs the programs, and counts the spec as not run unless the library's log shows that they used the algorithm.
 // From 2.24 NCCL refuses one that it cannot use. Before that it takes another, and says nothing.
 func (s *sweeper) runForced(forced string, programs []verify.Program) {
+	if s.extent == denseOnGroup { // no algorithm is for such calls
+		return
+	}
 	r := s.rank
 	closeAndDecline := func(reason string) {
 		s.close()

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/kv"
 )
 
 // Checker is one rank's side of the op checker, which has ranks agree on a collective before any of them makes it.
@@ -123,7 +125,7 @@ func (c *Checker) awaitOutcome(ctx context.Context) error {
 
 func (c *Checker) publishCall(ctx context.Context, call Call) error {
 	c.calls++
-	return c.publish(ctx, c.callKey(c.calls, c.rank), call)
+	return c.publish(ctx, c.callPrefix(c.calls)+strconv.Itoa(c.rank), call)
 }
 
 func (c *Checker) publish(ctx context.Context, key string, call Call) error {
@@ -140,11 +142,7 @@ func (c *Checker) publishOutcome(ctx context.Context, outcome string) error {
 
 // readCalls waits for every rank's call with that index.
 func (c *Checker) readCalls(ctx context.Context, index int) (map[int]Call, error) {
-	keys := make([]string, c.size)
-	for rank := range keys {
-		keys[rank] = c.callKey(index, rank)
-	}
-	values, err := c.store.Get(ctx, keys...)
+	values, err := kv.Gather(ctx, c.store, c.callPrefix(index), c.size)
 	if err != nil {
 		return nil, err
 	}
@@ -163,8 +161,7 @@ func (c *Checker) readCalls(ctx context.Context, index int) (map[int]Call, error
 	return calls, nil
 }
 
-func (c *Checker) callKey(index, rank int) string {
-	return fmt.Sprintf("check/%s/%d/%d", c.group, index, rank)
-}
+// callPrefix is followed by a rank's number in the key of its call.
+func (c *Checker) callPrefix(index int) string { return fmt.Sprintf("check/%s/%d/", c.group, index) }
 
 func (c *Checker) outcomeKey() string { return fmt.Sprintf("check/%s/%d/verdict", c.group, c.calls) }

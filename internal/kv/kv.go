@@ -55,9 +55,15 @@ func (s *Store) Get(ctx context.Context, keys ...string) ([][]byte, error) {
 
 func (s *Store) await(ctx context.Context, key string) ([]byte, error) {
 	s.mu.Lock()
+	isFirstReader := s.entries[key] == nil
 	e := s.entry(key)
 	s.mu.Unlock()
 
+	if isFirstReader {
+		if err := s.gatherInto(ctx, key, e); err != nil {
+			return nil, err
+		}
+	}
 	select {
 	case <-e.ready:
 	case <-ctx.Done():

@@ -2,9 +2,12 @@ package diagnose
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/allcheck/allcheck/harness/internal/protocol"
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/report"
 )
 
@@ -27,32 +30,33 @@ func (c *Cuts) String() string {
 	return strings.Join(lines, "\n")
 }
 
-// CutsAmong takes a place on each host, and why each host could not connect to each other, or "" where it could.
+// CutsAmong takes a place on each host, and why each host could not connect to those of its [partition.Neighbours] that it could not.
 //
-// A link is cut if neither end can connect to the other. A host that reaches only one other is named in place of its links.
+// A link is cut if neither end can connect to the other. A host that reaches only one neighbour is named in place of its links.
 // It returns nil if none is cut, or if half or more are: that is a firewall, and the library may well use another network.
-func CutsAmong(hosts []protocol.Place, unreached [][]string) *Cuts {
+func CutsAmong(hosts []protocol.Place, unreached []map[int]string) *Cuts {
 	var links [][2]int
 	cutsOf := make([]int, len(hosts))
+	neighbours := len(partition.Neighbours(0, len(hosts))) // all have as many
 	for a := range hosts {
-		for b := a + 1; b < len(hosts); b++ {
-			if unreached[a][b] != "" && unreached[b][a] != "" {
+		for _, b := range slices.Sorted(maps.Keys(unreached[a])) {
+			if a < b && b < len(hosts) && unreached[b][a] != "" {
 				links = append(links, [2]int{a, b})
 				cutsOf[a]++
 				cutsOf[b]++
 			}
 		}
 	}
-	allLinks := len(hosts) * (len(hosts) - 1) / 2
+	allLinks := len(hosts) * neighbours / 2
 	if len(links) == 0 || 2*len(links) >= allLinks {
 		return nil
 	}
 
 	cuts := &Cuts{}
-	isCutOff := func(host int) bool { return cutsOf[host] > 1 && cutsOf[host] >= len(hosts)-2 }
+	isCutOff := func(host int) bool { return cutsOf[host] > 1 && cutsOf[host] >= neighbours-1 }
 	for host, place := range hosts {
 		if isCutOff(host) {
-			evidence := fmt.Sprintf("%s cannot connect to %d of the other %d hosts, nor they to it", place.Host, cutsOf[host], len(hosts)-1)
+			evidence := fmt.Sprintf("%s cannot connect to %d of the %d hosts that it tried, nor they to it", place.Host, cutsOf[host], neighbours)
 			cuts.Suspects = append(cuts.Suspects, report.Suspect{Kind: report.BadHost, Rank: place.Rank, Host: place.Host, Evidence: []string{evidence}})
 		}
 	}

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"github.com/allcheck/allcheck/fixtures"
+	"github.com/allcheck/allcheck/harness/internal/diagnose"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
 )
 
@@ -55,9 +56,14 @@ func (w *watch) noteReport(r *watchedRank, message []byte) {
 		r.lastProgress = w.lastProgress
 		w.noteSettingUp(r, false)
 	}
-	if w.onBadNews != nil && (report.Failure != nil || report.Wrong != nil) {
+	if w.onBadNews != nil && (report.Failure != nil || report.Wrong != nil) && hasFailedOfItself(r.Observation) {
 		w.onBadNews(w.heard())
 	}
+}
+
+// hasFailedOfItself looks at one rank alone. When thousands fail for another's sake, a look at all of them for each would take minutes.
+func hasFailedOfItself(o diagnose.Observation) bool {
+	return diagnose.ExplainCutShort(diagnose.Evidence{Ranks: []diagnose.Observation{o}}) != nil
 }
 
 func (w *watch) noteProgress() {

@@ -14,10 +14,16 @@ func (p *Pool) limitsFor(ranks int, onGPUs bool) protocol.Limits {
 	case s.InitTimeout != 0:
 		limits.InitTimeout = s.InitTimeout
 	case onGPUs:
-		forGPUs := t.GPUInitTimeout + time.Duration(ranks)*t.GPUInitTimeoutPerRank
+		forGPUs := t.GPUInitTimeout + time.Duration(ranksToWaitFor(ranks))*t.GPUInitTimeoutPerRank
 		limits.InitTimeout = max(s.Timeout, forGPUs.Truncate(time.Second))
 	}
 	return limits
+}
+
+// ranksToWaitFor counts only a tenth of those past the first thousand. Otherwise a hang in the largest world would take hours to show.
+func ranksToWaitFor(ranks int) int {
+	const inFull, share = 1024, 10
+	return min(ranks, inFull) + max(ranks-inFull, 0)/share
 }
 
 // startLimits stretches the limits of bodies to those for starting and stopping processes, whose backend needs startUp more.

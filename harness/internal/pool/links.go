@@ -9,7 +9,7 @@ import (
 	"github.com/allcheck/allcheck/harness/internal/protocol"
 )
 
-// findCuts has each of the places' hosts connect to every other, and returns the links and hosts that are cut.
+// findCuts has each of the places' hosts connect to its neighbours among them, and returns the links and hosts that are cut.
 // Only the connections to the first task are watched otherwise, and a search would pay a timeout for each try of a cut link.
 // It returns nil if they cannot be tried, since it only adds to what a search can find.
 func (p *Pool) findCuts(ctx context.Context, places []protocol.Place) *diagnose.Cuts {
@@ -35,9 +35,9 @@ func (p *Pool) findCuts(ctx context.Context, places []protocol.Place) *diagnose.
 	answers, _ := newWatch(job, len(ends), limits, t).run(ctx, func(rank int) []byte {
 		return protocol.Encode(protocol.Command{Reach: &protocol.Reach{Address: ends[rank].Address, Timeout: t.LinkProbe}})
 	})
-	unreached := make([][]string, len(ends))
+	unreached := make([]map[int]string, len(ends))
 	for host, answer := range answers {
-		if answer.Failure != nil || answer.Done == nil || len(answer.Done.Unreached) != len(ends) {
+		if answer.Failure != nil || answer.Done == nil {
 			return nil
 		}
 		unreached[host] = answer.Done.Unreached

@@ -62,7 +62,7 @@ type Survey struct {
 	Backend string
 }
 
-// Reach has a process listen on its host's address, and connect to each other process of its job.
+// Reach has a process listen on its host's address, and connect to its neighbours in its job: see partition.Neighbours.
 type Reach struct {
 	Address string
 	// Timeout is that of one connection.
@@ -139,8 +139,8 @@ type Done struct {
 	Identity  *Identity      `json:",omitempty"`
 	Inventory *ccl.Inventory `json:",omitempty"`
 	Incidents []ccl.Incident `json:",omitempty"`
-	// Unreached answers a [Reach]. It says for each process why it could not be reached, or is "" there.
-	Unreached []string `json:",omitempty"`
+	// Unreached answers a [Reach]. It says, by their numbers, why processes could not be reached.
+	Unreached map[int]string `json:",omitempty"`
 }
 
 // SkipKind says why a body ended early without failing.

@@ -1,50 +1,44 @@
 package worker
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"sync"
 
 	"github.com/allcheck/allcheck/harness/internal/protocol"
 	"github.com/allcheck/allcheck/internal/awake"
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/proc"
 )
 
-// maxDials is how many connections are being made at a time.
-const maxDials = 256
-
-// reach connects to each other process of the job, and says which it could not. It sends nothing, and reads nothing.
+// reach connects to its neighbours among the processes of the job, and says which it could not. It sends nothing, and reads nothing.
 func (w *Worker) reach(reach *protocol.Reach, done *protocol.Done) error {
-	addresses, err := w.exchangeAddresses(reach.Address)
+	neighbours := partition.Neighbours(w.connection.Rank(), w.connection.Size())
+	addresses, err := w.exchangeAddresses(reach.Address, neighbours)
 	if err != nil {
 		return err
 	}
-	done.Unreached = make([]string, len(addresses))
-	shortages := make([]error, len(addresses))
+	failures := make([]error, len(addresses))
 	var dialling sync.WaitGroup
-	slots := make(chan struct{}, maxDials)
-	for peer, address := range addresses {
-		if peer == w.connection.Rank() {
-			continue
-		}
-		slots <- struct{}{}
-		dialling.Go(func() {
-			defer func() { <-slots }()
-			err := w.dial(string(address), reach)
-			if proc.ShortageOf(err) != nil {
-				shortages[peer] = err
-			} else if err != nil {
-				done.Unreached[peer] = err.Error()
-			}
-		})
+	for i, address := range addresses {
+		dialling.Go(func() { failures[i] = w.dial(string(address), reach) })
 	}
 	dialling.Wait()
-	return errors.Join(shortages...)
+
+	done.Unreached = map[int]string{}
+	for i, err := range failures {
+		if proc.ShortageOf(err) != nil {
+			return err
+		}
+		if err != nil {
+			done.Unreached[neighbours[i]] = err.Error()
+		}
+	}
+	return nil
 }
 
-// exchangeAddresses listens on the host's address until the process ends, and returns where each of the job's processes does.
-func (w *Worker) exchangeAddresses(host string) ([][]byte, error) {
+// exchangeAddresses listens on the host's address until the process ends, and returns where each of the neighbours does.
+func (w *Worker) exchangeAddresses(host string, neighbours []int) ([][]byte, error) {
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
 	if err != nil {
 		return nil, err
@@ -58,11 +52,12 @@ func (w *Worker) exchangeAddresses(host string) ([][]byte, error) {
 			_ = conn.Close()
 		}
 	}()
-	keys := make([]string, w.connection.Size())
-	for peer := range keys {
-		keys[peer] = fmt.Sprint("reach/", peer)
+	keyOf := func(process int) string { return fmt.Sprint("reach/", process) }
+	keys := make([]string, len(neighbours))
+	for i, neighbour := range neighbours {
+		keys[i] = keyOf(neighbour)
 	}
-	if err := w.connection.Set(w.ctx, keys[w.connection.Rank()], []byte(listener.Addr().String())); err != nil {
+	if err := w.connection.Set(w.ctx, keyOf(w.connection.Rank()), []byte(listener.Addr().String())); err != nil {
 		return nil, err
 	}
 	return w.connection.Get(w.ctx, keys...)

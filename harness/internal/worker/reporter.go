@@ -30,6 +30,8 @@ type reporter struct {
 	lastProgress time.Time
 	step         string
 	failed       bool
+	// note, unless it is empty, ends the message of a failure.
+	note string
 	// storeWaits counts the waits in the store that are under way, and storeSite is the line of the latest.
 	storeWaits int
 	storeSite  string
@@ -82,6 +84,25 @@ func (r *reporter) setStep(step string) {
 	r.step = step
 }
 
+// swapNote sets the note, and returns the earlier one.
+func (r *reporter) swapNote(note string) (earlier string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	earlier = r.note
+	r.note = note
+	return earlier
+}
+
+// messageOf returns a failure's text as it is sent.
+func (r *reporter) messageOf(text string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.note == "" {
+		return clip(text)
+	}
+	return clip(text) + "\n" + r.note
+}
+
 // fail sends only the first failure, since the ranks are replaced after one.
 func (r *reporter) fail(failure protocol.Failure) {
 	r.mu.Lock()
@@ -96,7 +117,7 @@ func (r *reporter) fail(failure protocol.Failure) {
 	failure.Remote = errors.Is(summary.Err, ccl.ErrRemote)
 	failure.TimedOut = errors.Is(summary.Err, ccl.ErrTimeout)
 	failure.AfterError = summary.LastErr != nil
-	failure.Message = clip(failure.Message)
+	failure.Message = r.messageOf(failure.Message)
 	blameTheMachine(&failure, summary.LastErr)
 	r.send(protocol.Report{Failure: &failure})
 }
@@ -121,7 +142,7 @@ func (r *reporter) sendWrong(wrong error) {
 	r.mu.Lock()
 	step := r.step
 	r.mu.Unlock()
-	r.send(protocol.Report{Wrong: &protocol.Failure{Message: clip(wrong.Error()), Step: step}})
+	r.send(protocol.Report{Wrong: &protocol.Failure{Message: r.messageOf(wrong.Error()), Step: step}})
 }
 
 func (r *reporter) hasFailed() bool {

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/allcheck/allcheck/harness/ccl"
-	"github.com/allcheck/allcheck/harness/group"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
 	"github.com/allcheck/allcheck/harness/tensor"
 	"github.com/allcheck/allcheck/harness/trace"
@@ -24,12 +23,9 @@ type Session struct {
 	Seed    int64
 	Seat    ccl.Seat
 	Device  ccl.Device
-	Comm    ccl.Comm
 	Stream  ccl.Stream
-	Store   ccl.Store
 	Tensors *tensor.Scope
-	Checker *trace.Checker
-	Peer    *group.Peer
+	World
 	// Uneven lists the capabilities that only some of the ranks have.
 	Uneven []string
 
@@ -37,6 +33,8 @@ type Session struct {
 	reporter   *reporter
 	cancel     context.CancelFunc
 	goroutines sync.WaitGroup
+	// checkers are those of all the worlds that the body has been in.
+	checkers []*trace.Checker
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -49,23 +47,20 @@ func newSession(w *Worker, run *protocol.Run) *Session {
 	ctx, cancel := context.WithCancel(alarm.NewContext(w.ctx, func(wrong error) {
 		firstWrong.Do(func() { w.reporter.sendWrong(wrong) })
 	}))
-	store := w.reporter.watchStore(kv.WithPrefix(w.connection, run.KeyPrefix))
-	return &Session{
+	s := &Session{
 		Context:  ctx,
 		Seed:     w.config.Seed,
 		Seat:     w.seat,
 		Device:   w.device,
-		Comm:     w.comm,
 		Stream:   w.stream,
-		Store:    store,
 		Tensors:  tensor.NewScope(w.device, ccl.Local),
-		Checker:  trace.NewChecker(store, "world", w.comm.Rank, w.comm.Size),
-		Peer:     group.NewPeer(w.device, store, w.comm.Rank, w.comm.Size),
 		Uneven:   run.Uneven,
 		worker:   w,
 		reporter: w.reporter,
 		cancel:   cancel,
 	}
+	s.enter("world", w.comm, w.reporter.watchStore(kv.WithPrefix(w.connection, run.KeyPrefix)))
+	return s
 }
 
 // run runs the body, its cleanups and, unless it has failed, the teardown check.
@@ -192,6 +187,7 @@ type keptComm struct {
 // KeptComm returns the communicator of that name, and joins it if this process has not yet.
 func (s *Session) KeptComm(name string, rank, size int) (ccl.Comm, error) {
 	w := s.worker
+	name = s.scope + name
 	for _, kept := range w.kept {
 		if kept.name == name {
 			return kept.comm, nil

@@ -57,7 +57,11 @@ func wraps(err, target error) bool {
 func (s *Session) checkTeardown() error {
 	summary := s.worker.recorder.Summary()
 	finishErr := s.announceEnd()
-	if misuse := s.firstUnexpected(slices.Concat(s.Checker.Mismatches(), summary.Misuse)); misuse != nil {
+	var mismatches []error
+	for _, checker := range s.checkers {
+		mismatches = append(mismatches, checker.Mismatches()...)
+	}
+	if misuse := s.firstUnexpected(slices.Concat(mismatches, summary.Misuse)); misuse != nil {
 		return fmt.Errorf("the body passed despite misuse (r.ExpectError is for misuse that is meant):\n%w", misuse)
 	}
 	if finishErr != nil {
@@ -78,8 +82,10 @@ func (s *Session) checkTeardown() error {
 
 // announceEnd says that this rank will make no more calls, so that a call which it skipped is named without a timeout.
 func (s *Session) announceEnd() error {
-	if err := s.Checker.Finish(s.Context); err != nil {
-		return err
+	for _, checker := range s.checkers {
+		if err := checker.Finish(s.Context); err != nil {
+			return err
+		}
 	}
 	if checkpoint := s.Device.Extras().Checkpoint; checkpoint != nil {
 		return checkpoint()

@@ -38,7 +38,9 @@ func (s size) mayBeEmpty() bool { return s.bytes <= 8 && s.count == 0 }
 // countFor returns the count of such a call on so many ranks.
 func (s size) countFor(kind ccl.Kind, dtype ccl.DType, ranks int) int {
 	if s.bytes == 0 {
-		return s.count
+		// Some counts follow the number of ranks. So many in the block for each rank would fill a buffer with their square.
+		const mostElements = 1 << 17
+		return min(s.count, mostElements/Blocks(kind, ranks))
 	}
 	// The blocks are rounded down to a power of two. So each keeps the boundary, and the whole is no smaller.
 	halvings := bits.Len(uint(Blocks(kind, ranks))) - 1
