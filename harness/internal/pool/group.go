@@ -98,8 +98,7 @@ func (g *RankGroup) start(ctx context.Context) error {
 
 // spawn starts the backend's service, if it has one, and the processes.
 func (g *RankGroup) spawn(ctx context.Context, backend ccl.Backend) (err error) {
-	// The whole world's places count, since the subgroups of a rerun run side by side.
-	options := fixtures.Options{Env: environment(g.request.World, mostOnOneHost(g.request.Places))}
+	options := fixtures.Options{Env: environment(g.request.World, g.ranksPerHost())}
 	for _, place := range g.places {
 		options.Placement = append(options.Placement, place.Task)
 	}
@@ -111,6 +110,14 @@ func (g *RankGroup) spawn(ctx context.Context, backend ccl.Backend) (err error) 
 	}
 	g.job, err = g.pool.spawn(ctx, options)
 	return err
+}
+
+// ranksPerHost counts those of the whole world, since the subgroups of a rerun run side by side.
+func (g *RankGroup) ranksPerHost() int {
+	if g.haste != nil {
+		return g.haste.ranksPerHost
+	}
+	return mostOnOneHost(g.places)
 }
 
 func (g *RankGroup) startCommands() func(rank int) []byte {

@@ -61,6 +61,8 @@ type haste struct {
 	pace *pace
 	// untilPaced, if not 0, is how long a body's ranks may be silent while the pace is not known.
 	untilPaced time.Duration
+	// ranksPerHost is the most that the whole world has on one. It is counted once for the thousands of subgroups of a round.
+	ranksPerHost int
 }
 
 // silenceLimit returns the [watch.silenceLimit] of a command.

@@ -44,7 +44,7 @@ func (r *Reruns) Round(ctx context.Context, invocation *Invocation, round diagno
 	if err != nil {
 		return nil, err
 	}
-	h := &haste{pace: &r.pace}
+	h := r.newHaste()
 	if r.failure.HasStall && round.Number == 1 { // its only group may be the one that hangs
 		h.untilPaced = max(config.Settings.Timeout/2, r.pace.least(config.Settings.Timeout))
 	}
@@ -79,7 +79,7 @@ func (r *Reruns) FailsAfresh(ctx context.Context, invocations []Invocation, chan
 	if err != nil {
 		return false
 	}
-	h := &haste{pace: &r.pace}
+	h := r.newHaste()
 	if r.failure.HasStall {
 		h.untilPaced = r.pace.least(config.Settings.Timeout)
 	}
@@ -92,6 +92,10 @@ func (r *Reruns) FailsAfresh(ctx context.Context, invocations []Invocation, chan
 		return nil
 	})
 	return err == nil && !passed
+}
+
+func (r *Reruns) newHaste() *haste {
+	return &haste{pace: &r.pace, ranksPerHost: mostOnOneHost(r.request.Places)}
 }
 
 func (r *Reruns) prepare(ctx context.Context, changed map[string]string) (protocol.Config, error) {
