@@ -11,6 +11,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/callsite"
 	"github.com/allcheck/allcheck/mock/internal/client"
+	"github.com/allcheck/allcheck/mock/internal/faults"
 	"github.com/allcheck/allcheck/mock/internal/wire"
 )
 
@@ -51,6 +52,8 @@ type device struct {
 	lastPreMul  atomic.Uint64
 	// implicitStreams holds the default streams that have been asked for, by their [wire.StreamKind].
 	implicitStreams table[ccl.Stream]
+	// warmingCalls counts the calls that were large enough to warm the GPU.
+	warmingCalls atomic.Int64
 }
 
 // newDevice returns a device for one goroutine.
@@ -89,6 +92,7 @@ func (d *device) Extras() ccl.Extras {
 		Events:        events{device: d},
 		Finalize:      d.finalize,
 		AsyncError:    d.asyncError,
+		Health:        d.health,
 		Graphs:        graphs{device: d},
 		Registrations: registrations{device: d},
 		PreMuls:       preMuls{device: d},
@@ -97,6 +101,9 @@ func (d *device) Extras() ccl.Extras {
 		LocalRanks:    localRanks{device: d},
 	}
 }
+
+// health has only the readings that a burn-in plots, and so the device does not declare [ccl.HealthReadings].
+func (d *device) health() ccl.Health { return faults.WarmReadings(int(d.warmingCalls.Load())) }
 
 func (d *device) checkpoint() error { return d.do(wire.Checkpoint{}) }
 
@@ -225,6 +232,9 @@ func (d *device) Enqueue(_ context.Context, calls ...ccl.Call) error {
 		}
 		request.Calls[i] = wire.CallOf(calls[i], site)
 		request.Calls[i].Scalar = scalar
+		if calls[i].Count*calls[i].DType.Size() >= faults.WarmingBytes {
+			d.warmingCalls.Add(1)
+		}
 	}
 	return d.do(request)
 }

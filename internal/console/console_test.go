@@ -22,6 +22,9 @@ func run(c *Console) {
 		{Text: "fp8", Outcome: verdict.Unsupported},
 	} {
 		c.Start(spec.Text)
+		if spec.Outcome == verdict.Unsupported {
+			c.Advance(0.5, "5m left")
+		}
 		c.Done(spec)
 	}
 	fmt.Fprint(c, "half a ")

@@ -51,5 +51,6 @@ func TestATerminalGetsABarThatLeavesOnlyTheFailures(t *testing.T) {
 	}
 	g.Expect(left).To(Equal(failure + "half a line\nand the rest\n"))
 	g.Expect(bars).To(ContainElements(MatchRegexp(`^0% .* 0/3  broadcast`), MatchRegexp(`^66% \|█+ +\|.* 2/3, 1 failed  fp8`), MatchRegexp(`^100% .* 3/3`)))
+	g.Expect(bars).To(ContainElement(MatchRegexp(`^83% .* 2/3, 1 failed  5m left`)))
 	g.Expect(bars[len(bars)-1]).To(BeEmpty())
 }

@@ -82,9 +82,13 @@ func plot(figures []Figure, valueOf func(Figure) float64) template.HTML {
 		names = append(names, variant[0].Variant())
 		lines = append(lines, line)
 	}
+	return lineChart(chartOptions(axis.labels, axis.shownLabels, names, lines))
+}
 
+// lineChart returns SVG, or "" if the chart cannot be drawn.
+func lineChart(options charts.LineChartOption) template.HTML {
 	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: plotWidth, Height: plotHeight})
-	if err := painter.LineChart(chartOptions(axis, names, lines)); err != nil {
+	if err := painter.LineChart(options); err != nil {
 		return ""
 	}
 	svg, err := painter.Bytes()
@@ -123,17 +127,18 @@ func sizeAxisOf(figures []Figure) sizeAxis {
 
 func divideUp(n, divisor int) int { return (n + divisor - 1) / divisor }
 
-func chartOptions(axis sizeAxis, names []string, lines [][]float64) charts.LineChartOption {
+// chartOptions takes a label for each place on the horizontal axis, and how many of those to show.
+func chartOptions(labels []string, shownLabels int, names []string, lines [][]float64) charts.LineChartOption {
 	options := charts.NewLineChartOptionWithData(lines)
 	options.Theme = charts.GetTheme(charts.ThemeLight).WithBackgroundColor(charts.ColorTransparent)
 	options.Padding = charts.NewBox(8, 8, 28, 8)
 	options.Symbol = charts.Symbol{Shape: charts.SymbolDot}
 	options.Legend.SeriesNames = names
 	options.Legend.FontStyle.FontSize = plotFontSize
-	options.XAxis.Labels = axis.labels
-	options.XAxis.LabelCount = axis.shownLabels
+	options.XAxis.Labels = labels
+	options.XAxis.LabelCount = shownLabels
 	options.XAxis.LabelFontStyle.FontSize = plotFontSize
-	options.XAxis.BoundaryGap = new(len(axis.labels) == 1) // centres a lone size
+	options.XAxis.BoundaryGap = new(len(labels) == 1) // centres a lone size
 	options.YAxis = []charts.YAxisOption{{
 		Min:                 new(0.0),
 		LabelCount:          5,

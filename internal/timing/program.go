@@ -25,6 +25,8 @@ type Program struct {
 	InterruptGrace time.Duration
 	// InjectedHang is the timeout with which "allcheck faults" runs the specs against a rank that hangs.
 	InjectedHang time.Duration
+	// InjectedBurn is the duration of the burn-in that it runs against a fault which needs one.
+	InjectedBurn time.Duration
 }
 
 var program = Program{
@@ -38,4 +40,5 @@ var program = Program{
 	EndPoll:        10 * time.Millisecond,
 	InterruptGrace: 5 * time.Second,
 	InjectedHang:   5 * time.Second,
+	InjectedBurn:   100 * time.Millisecond,
 }

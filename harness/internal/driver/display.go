@@ -92,9 +92,6 @@ func (c cleaned) Write(text []byte) (int, error) {
 	return len(text), err
 }
 
-// showProgress says how far the running spec has come.
-func (d *display) showProgress(text string) { d.say(text + "\n") }
-
 // showPartDone says how much of the running spec is done, from 0 to 1. A bar shows that every time, and a log now and then.
 func (d *display) showPartDone(part float64, text string) {
 	if d.console != nil && d.console.Advance(part, text) {
