@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"unicode/utf8"
 
@@ -26,9 +24,7 @@ func Read(path string) (*Report, error) { return ReadContext(context.Background(
 
 // ReadContext is [Read], but gives up when ctx ends. Its error then wraps the cause.
 func ReadContext(ctx context.Context, path string) (*Report, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, jsonName)
-	}
+	path = FileOf(path)
 	r, err := readFile(ctx, path)
 	_, namesPath := errors.AsType[*fs.PathError](err)
 	switch {
@@ -111,8 +107,7 @@ func checkVersion(data []byte) error {
 // explainJSON puts an error of encoding/json in terms of the file, with no Go type in it.
 func explainJSON(err error, data []byte) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n"))
-		return fmt.Errorf("it is not JSON: line %d: %w", line, err)
+		return explainSyntax(syntax, data)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if mismatch.Field == "" {
@@ -121,4 +116,17 @@ func explainJSON(err error, data []byte) error {
 		return fmt.Errorf("%.200s cannot be a JSON %.40s", mismatch.Field, mismatch.Value)
 	}
 	return errors.New(input.Shorten(err.Error()))
+}
+
+// explainSyntax tells a report that has lost its end, and one that has gained bytes after it, from a file that never was one.
+func explainSyntax(err *json.SyntaxError, data []byte) error {
+	read := min(int(err.Offset), len(data))
+	line := 1 + bytes.Count(data[:read], []byte("\n"))
+	if accepted := max(read-1, 0); json.Valid(data[:accepted]) {
+		return fmt.Errorf("it is not JSON: line %d: something follows its end, at byte %d of %d", line, read, len(data))
+	}
+	if read == len(data) && bytes.Contains(data, []byte(`"version"`)) {
+		return fmt.Errorf("it is cut short at line %d, after %d bytes", line, len(data))
+	}
+	return fmt.Errorf("it is not JSON: line %d: %w", line, err)
 }
