@@ -139,6 +139,9 @@ struct nccl_config {
     FUNCTION(device_name, cuDeviceGetName, (char *name, int size, CUdevice device), hipDeviceGetName, (char *, int, hipDevice_t), \
              (name, size, device)) \
     FUNCTION(device_uuid, cuDeviceGetUuid, (CUuuid *uuid, CUdevice device), hipDeviceGetUuid, (hipUUID *, hipDevice_t), (uuid, device)) \
+    FUNCTION(device_pci, cuDeviceGetPCIBusId, (char *text, int size, CUdevice device), hipDeviceGetPCIBusId, (char *, int, int), \
+             (text, size, device)) \
+    FUNCTION(memory_info, cuMemGetInfo_v2, (size_t *available, size_t *total), hipMemGetInfo, (size_t *, size_t *), (available, total)) \
     FUNCTION(can_access_peer, cuDeviceCanAccessPeer, (int *can, CUdevice device, CUdevice peer), hipDeviceCanAccessPeer, (int *, int, int), \
              (can, device, peer)) \
     FUNCTION(alloc, cuMemAlloc_v2, (CUdeviceptr *address, size_t size), hipMalloc, (void **, size_t), (address, size)) \

@@ -122,6 +122,9 @@ func (d *device) Extras() ccl.Extras {
 	if d.sensors != nil {
 		extras.Health = d.health
 	}
+	if has(C.slot_device_pci) && has(C.slot_memory_info) {
+		extras.Card = d.card
+	}
 	d.addModes(&extras)
 	return extras
 }

@@ -32,7 +32,9 @@ var slotsOfFeature = map[ccl.Feature][]int{
 }
 
 // slotsWithFallback are those of the functions that the binding can do without.
-var slotsWithFallback = []int{C.slot_ncclGetLastError, C.slot_ncclAlltoAll, C.slot_ncclGather, C.slot_ncclScatter}
+var slotsWithFallback = []int{
+	C.slot_ncclGetLastError, C.slot_ncclAlltoAll, C.slot_ncclGather, C.slot_ncclScatter, C.slot_device_pci, C.slot_memory_info,
+}
 
 // isOptional reports whether a library may lack the slot's function.
 func isOptional(slot int) bool {

@@ -61,6 +61,9 @@ func tour(ctx context.Context, backend ccl.Backend, store ccl.Store, rank, size 
 	check(events.Destroy(start))
 	check(events.Destroy(end))
 	check(r.Extras().AsyncError(r.comm))
+	if card := r.Extras().Card; card != nil {
+		must(card())
+	}
 
 	r.callInEveryMode(store)
 	if r.Info().Capabilities.Has(ccl.Split) {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/driver"
+	"github.com/allcheck/allcheck/harness/internal/standin"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -50,11 +51,16 @@ func (e exit) Error() string { return fmt.Sprint(e.err) }
 // Main runs the command in os.Args, and returns its exit status: 0 passed; 1 a check
 // failed; 2 bad usage or settings; 3 could not run, or did not check all that was asked for; 4 correct, but too slow or unhealthy.
 //
+// Called as all_reduce_perf or another of nccl-tests' programs, it is that program, and has its statuses.
+//
 // The ranks are copies of the program, in which Main does not return. Whatever comes before it happens in every process.
 func (p Program) Main() int {
 	if driver.IsRank() {
-		err := driver.Serve(p.Name, p.Backends)
+		err := driver.Serve(p.Name, standin.PrepareRank(os.Args, p.Backends))
 		return p.finish(exit{status: verdict.NoRun, err: err})
+	}
+	if status, isStandIn := p.standIn(); isStandIn {
+		return status
 	}
 	// The signals stay caught until the process exits. A launcher that has
 	// seen another task exit sends SIGTERM, which must not change the status.
@@ -78,6 +84,8 @@ func (p Program) rootCommand() *cobra.Command {
 		Long: `Check that distributed collectives are right, and name the rank, call and element if not.
 
 Settings come from defaults, then the nearest ginkgo.yml, then ALLCHECK_* variables, then flags.
+
+Called as all_reduce_perf or another of nccl-tests' programs, through a link or as its first argument, this is that program.
 
 Exit status:
   0  passed

@@ -203,15 +203,11 @@ func (t *timer) timeBatch(calls int, readings granularity) ([]time.Duration, err
 		return nil, batch.failed(err)
 	}
 
-	if len(found.damage) == 0 { // any that the device has counted are unconfirmed
-		t.wrongElements += found.wrong
-	}
-	keepFirst(&t.wrong, r.judge(batch, found))
+	wrongElements, wrong := r.countWrong(batch, found)
+	t.wrongElements += wrongElements
+	keepFirst(&t.wrong, wrong)
 	if t.wrong != nil {
 		alarm.Raise(r.rank.Context(), t.wrong)
-	}
-	for _, unexcused := range found.damage {
-		t.wrongElements += unexcused.count
 	}
 	return times, nil
 }

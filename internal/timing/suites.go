@@ -19,15 +19,18 @@ type Suites struct {
 	PairTime time.Duration
 	// Soak is how long each world goes on making random calls at level full, unless the soak setting says otherwise.
 	Soak time.Duration
+	// StandInTimeout is the timeout of a command line of nccl-tests that gives none. Its queued calls may take minutes to complete.
+	StandInTimeout time.Duration
 }
 
 var suites = Suites{
-	FinalizeLag:  50 * time.Millisecond,
-	DeadPeerWait: time.Second,
-	LateForSmall: 2 * time.Millisecond,
-	LateForLarge: 10 * time.Millisecond,
-	VeryLate:     120 * time.Millisecond,
-	RingStart:    time.Minute,
-	PairTime:     60 * time.Millisecond,
-	Soak:         10 * time.Second,
+	FinalizeLag:    50 * time.Millisecond,
+	DeadPeerWait:   time.Second,
+	LateForSmall:   2 * time.Millisecond,
+	LateForLarge:   10 * time.Millisecond,
+	VeryLate:       120 * time.Millisecond,
+	RingStart:      time.Minute,
+	PairTime:       60 * time.Millisecond,
+	Soak:           10 * time.Second,
+	StandInTimeout: 10 * time.Minute,
 }

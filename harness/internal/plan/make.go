@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/diagnose"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
@@ -154,6 +155,10 @@ func (p *planner) add(name string) error {
 	}
 	p.plan.placements[name] = where
 	for _, size := range p.sizes(name, where, automatic) {
+		if size > fixtures.MaxRanks {
+			const format = "%w: the job has room for %d ranks of %s, and a world may have up to %d. Start it on fewer hosts, or give the ranks setting"
+			return fmt.Errorf(format, settings.ErrInvalid, size, name, fixtures.MaxRanks)
+		}
 		p.plan.Worlds = append(p.plan.Worlds, protocol.World{
 			Backend: name,
 			Size:    size,

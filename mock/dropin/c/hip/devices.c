@@ -44,6 +44,12 @@ hipError_t hipDeviceGetUuid(hipUUID *uuid, hipDevice_t device) {
     return error;
 }
 
+hipError_t hipDeviceGetPCIBusId(char *text, int size, int device) {
+    hipError_t error = check_arguments(text != NULL && size > 0 && is_device(device));
+    if (error == hipSuccess) acmock_pci_text(acmock_gpu_of(device), text, (size_t)size);
+    return error;
+}
+
 hipError_t hipSetDevice(int ordinal) {
     hipError_t error = check_arguments(is_device(ordinal));
     if (error == hipSuccess) acmock_set_current(acmock_gpu_of(ordinal));

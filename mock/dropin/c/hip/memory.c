@@ -1,6 +1,12 @@
 /* Memory, copies and fills. */
 #include "api.h"
 
+hipError_t hipMemGetInfo(size_t *available, size_t *total) {
+    hipError_t error = check_arguments(available != NULL && total != NULL);
+    if (error != hipSuccess) return error;
+    return hip_result(acmock_memory_info(acmock_current_or_first(), available, total));
+}
+
 hipError_t hipMalloc(void **pointer, size_t size) {
     hipError_t error = check_arguments(pointer != NULL);
     if (error != hipSuccess) return error;
