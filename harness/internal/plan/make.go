@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/diagnose"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
@@ -155,9 +154,8 @@ func (p *planner) add(name string) error {
 	}
 	p.plan.placements[name] = where
 	for _, size := range p.sizes(name, where, automatic) {
-		if size > fixtures.MaxRanks {
-			const format = "%w: the job has room for %d ranks of %s, and a world may have up to %d. Start it on fewer hosts, or give the ranks setting"
-			return fmt.Errorf(format, settings.ErrInvalid, size, name, fixtures.MaxRanks)
+		if err := where.checkSize(name, size); err != nil {
+			return err
 		}
 		p.plan.Worlds = append(p.plan.Worlds, protocol.World{
 			Backend: name,
