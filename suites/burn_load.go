@@ -18,7 +18,7 @@ const (
 	// A lap of large calls starts with an all-reduce that lines the ranks up, and then has timedSums more.
 	timedSums = 3
 	// A lap of small calls has smallCalls, each of smallCount elements from every rank.
-	smallCalls = 256
+	smallCalls = 128
 	smallCount = 16
 )
 

@@ -160,6 +160,9 @@ func (b *Burn) hostOf(rank int, accounts []string) report.Suspect {
 
 // Remarks returns what the burn could not check, and what was odd though it fails nothing.
 func (b *Burn) Remarks() []verdict.Remark {
+	if b.results == 0 { // the burn's entry in the ledger says all
+		return nil
+	}
 	var remarks []verdict.Remark
 	add := func(kind verdict.RemarkKind, text string) {
 		if text != "" {
