@@ -35,6 +35,9 @@ const (
 
 // TestMain lets this executable be the driver, a rank, or all the other hosts.
 func TestMain(m *testing.M) {
+	if os.Getenv(simulatedVariable) != "" {
+		os.Exit(runFirstHost())
+	}
 	role := ""
 	if len(os.Args) > 1 {
 		role = os.Args[1]
@@ -61,7 +64,7 @@ func follow() error {
 	var all errgroup.Group
 	for task := 1; task < hosts; task++ {
 		all.Go(func() error {
-			launch := fixtures.Launch{Task: task, Tasks: hosts, Host: fmt.Sprintf("node%04d", task)}
+			launch := fixtures.Launch{Task: task, Tasks: hosts, Host: Name(task)}
 			meeting := fixtures.Meeting{Launch: launch, Coordinator: os.Getenv("ALLCHECK_COORDINATOR"), Patience: timeout}
 			_, err := fixtures.Follow(context.Background(), meeting)
 			return err
@@ -102,6 +105,29 @@ func declare(w *harness.World) {
 
 var figure = regexp.MustCompile(`figure (\S+) (\S+)`)
 
+// figuresIn returns those that a driver has printed, by their units.
+func figuresIn(output string) map[string]float64 {
+	figures := map[string]float64{}
+	for _, found := range figure.FindAllStringSubmatch(output, -1) {
+		figures[found[2]], _ = strconv.ParseFloat(found[1], 64)
+	}
+	return figures
+}
+
+// someLoopbackAddress is unlikely to be another job's.
+func someLoopbackAddress() string { return fmt.Sprintf("127.77.%d.%d", rand.N(256), 1+rand.N(254)) }
+
+// jobEnvironment makes a process the first task of a job.
+func jobEnvironment(hosts int, coordinator string) []string {
+	return []string{
+		"JOB_COMPLETION_INDEX=0",
+		fmt.Sprint("ALLCHECK_JOB_SIZE=", hosts),
+		fmt.Sprint("ALLCHECK_TOKEN=", rand.Int64()),
+		"ALLCHECK_COORDINATOR=" + coordinator,
+		fmt.Sprint("ALLCHECK_TIMEOUT=", timeout),
+	}
+}
+
 // BenchmarkDriver gives its figures for each spec and host, so they stay level if growth is linear.
 func BenchmarkDriver(b *testing.B) {
 	executable, err := os.Executable()
@@ -110,13 +136,7 @@ func BenchmarkDriver(b *testing.B) {
 		b.Run(fmt.Sprint(hosts, "-hosts"), func(b *testing.B) {
 			g := NewWithT(b)
 			for b.Loop() {
-				env := []string{
-					"JOB_COMPLETION_INDEX=0",
-					fmt.Sprint("ALLCHECK_JOB_SIZE=", hosts),
-					fmt.Sprint("ALLCHECK_TOKEN=", rand.Int64()),
-					fmt.Sprintf("ALLCHECK_COORDINATOR=127.77.%d.%d", rand.N(256), 1+rand.N(254)),
-					fmt.Sprint("ALLCHECK_TIMEOUT=", timeout),
-				}
+				env := jobEnvironment(hosts, someLoopbackAddress())
 				var complaint strings.Builder
 				others := testenv.Command(b.Context(), append(env, "GOMAXPROCS=1"), executable, "follow")
 				others.Stderr = &complaint
@@ -125,9 +145,8 @@ func BenchmarkDriver(b *testing.B) {
 				output, err := driver.CombinedOutput()
 				g.Expect(err).NotTo(HaveOccurred(), "%s", output)
 				g.Expect(others.Wait()).To(Succeed(), complaint.String)
-				for _, found := range figure.FindAllStringSubmatch(string(output), -1) {
-					value, _ := strconv.ParseFloat(found[1], 64)
-					b.ReportMetric(value, found[2])
+				for unit, value := range figuresIn(string(output)) {
+					b.ReportMetric(value, unit)
 				}
 			}
 		})
