@@ -1,5 +1,5 @@
 // Package cli is allcheck's command line. Given suites and backends it makes a
-// program with the commands run, bench, doctor and version, so that a vendor can build its own.
+// program with the commands run, bench, burn, compare, doctor and version, so that a vendor can build its own.
 package cli
 
 import (
@@ -101,7 +101,7 @@ Exit status:
 			return exit{status: verdict.BadUsage, err: cmd.Help()}
 		},
 	}
-	root.AddCommand(p.runCommand(), p.benchCommand(), p.doctorCommand(), p.versionCommand())
+	root.AddCommand(p.runCommand(), p.benchCommand(), p.burnCommand(), p.compareCommand(), p.doctorCommand(), p.versionCommand())
 	if p.Mock != nil {
 		root.AddCommand(p.mockCommand())
 	}
