@@ -13,8 +13,6 @@ const maxHostLines = 12
 
 // Hosts returns a line for each result and reason, with the hosts that have them, and then the hosts to drain.
 // It returns nothing if there are no hosts.
-//
-// The line of one host is "host NAME: RESULT: REASON". Scripts read that, examples/cluster/allcheck-health among them.
 func Hosts(results []report.HostResult) string {
 	type outcome struct {
 		result report.Result

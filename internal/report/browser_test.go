@@ -22,15 +22,19 @@ type shown struct {
 }
 
 // inChromium returns the folder's page as Chromium has it, after any script has run.
-func inChromium(t *testing.T, dir string) shown {
+func inChromium(t *testing.T, dir string) shown { return parse(t, runChromium(t, dir, "--dump-dom")) }
+
+// runChromium opens the folder's page with the flags, and returns what Chromium prints.
+func runChromium(t *testing.T, dir string, flags ...string) string {
 	chromium, err := exec.LookPath("chromium")
 	if err != nil {
 		testenv.Missing(t, "needs chromium on PATH")
 	}
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--dump-dom",
+		"--disable-component-update", "--disable-sync",
 	}
+	args = append(args, flags...)
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}
@@ -39,9 +43,9 @@ func inChromium(t *testing.T, dir string) shown {
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { _ = os.RemoveAll(profile) })
 	args = append(args, "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir="+profile, "file://"+filepath.Join(dir, htmlName))
-	dom, err := testenv.Command(t.Context(), nil, chromium, args...).Output()
+	output, err := testenv.Command(t.Context(), nil, chromium, args...).Output()
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return parse(t, string(dom))
+	return string(output)
 }
 
 func parse(t *testing.T, source string) shown {
@@ -72,13 +76,17 @@ func TestThePageOfAThousandHosts(t *testing.T) {
 	g := NewWithT(t)
 	source, err := cluster(1024).published().html()
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(len(source)).To(BeNumerically("<", 1<<20))
+	g.Expect(len(source)).To(BeNumerically("<", 5<<18))
 	page := parse(t, string(source))
 	g.Expect(page.texts).NotTo(HaveKey("script"))
 	g.Expect(page.texts["h1"]).To(Equal([]string{"Failed"}))
-	g.Expect(page.texts["h2"]).To(Equal([]string{"Suspects", "Failures", "Matrix", "Bandwidth", "Pairs", "Inventory"}))
+	g.Expect(page.texts["h2"]).To(Equal([]string{"Hosts", "Suspects", "Failures", "Matrix", "Bandwidth", "Pairs", "Inventory"}))
 	g.Expect(page.texts["pre"]).To(ContainElements("srun --exclude=node0001", "allcheck run --seed 81723 --focus 'all-reduce sum float32'"))
 	g.Expect(page.texts["h3"]).To(ContainElements("all-reduce on nccl, 8192 ranks", "all-gather on nccl, 8192 ranks mock: not a hardware figure"))
+	g.Expect(page.texts["pre"][0]).To(Equal("scontrol update state=drain reason=allcheck nodename=node0001"))
+	rows := slices.DeleteFunc(page.texts["tbody"], func(row string) bool { return !strings.Contains(row, "chassis") })
+	g.Expect(rows).To(HaveLen(1024))
+	g.Expect(rows[0]).To(MatchRegexp(`^node0001failGPU 2: .*chassis CH00000001 GPUs( 165490001\d+){8} NICs( a088:\S+){8}$`), "a failure comes first")
 	g.Expect(page.texts["svg"]).To(And(HaveLen(2), HaveEach(ContainSubstring("float32 sum, in place"))))
 	g.Expect(page.texts["li"]).To(ContainElement(HavePrefix("rank 10 (node0001): 21.8 GB/s")))
 	g.Expect(page.texts["td"]).To(ContainElements("node[0000,0002-1023] (1023 hosts)", "570.12", ContainSubstring("GPU-1023-7")))
@@ -98,4 +106,18 @@ func TestMarkupInNamesAndOutputStaysTextInChromium(t *testing.T) {
 	for _, element := range []string{"pre", "td", "li", "svg"} {
 		g.Expect(page.texts[element]).To(ContainElement(ContainSubstring(hostile)), element)
 	}
+}
+
+func TestMarkupInAHostsRowAndInTheRunsIDStaysText(t *testing.T) {
+	t.Parallel()
+	const hostile = `"'};</style></td></pre><script>document.title="ran"</script>`
+	g := NewWithT(t)
+	r := everywhere(hostile)
+	r.Program = nil
+	r.Run = hostile
+	r.Inventory.Hosts[0].Serial = hostile
+	page := parse(t, content(t, written(t, r), htmlName))
+	g.Expect(page.texts).NotTo(HaveKey("script"))
+	g.Expect(page.texts["td"]).To(ContainElements(hostile, HavePrefix("chassis "+hostile)))
+	g.Expect(page.texts["style"]).To(HaveLen(2))
 }

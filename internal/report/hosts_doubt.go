@@ -51,6 +51,8 @@ func (r *Report) doubtOfEntries() string {
 		case entry.State == Met, entry.State == NotMet && slices.Contains(ofEachHost, entry.Kind):
 		case entry.State == NotMet:
 			return "the job as a whole has missed: " + entry.Ask.String()
+		case entry.Kind == SpecsEntry && entry.Reason != "":
+			return firstLine(entry.Reason)
 		default:
 			return joinNonEmpty(": ", entry.Ask.String(), firstLine(entry.Reason))
 		}

@@ -14,8 +14,7 @@ type hostTable struct {
 	Rows   []HostResult
 	Counts []resultCount
 	// Drain is the hosts that failed, as one word of a command.
-	Drain      string
-	HasSerials bool
+	Drain string
 	// Summary is set only for a long table. Unsummed counts the hosts that it has no room for.
 	Summary  []alikeHosts
 	Unsummed int
@@ -40,9 +39,6 @@ func newHostTable(rows []HostResult) hostTable {
 	table := hostTable{Rows: rows, Drain: hostlist.Word(HostsWith(HostFailed, rows))}
 	for _, result := range Results {
 		table.Counts = append(table.Counts, resultCount{Result: result, Hosts: len(HostsWith(result, rows))})
-	}
-	for _, row := range rows {
-		table.HasSerials = table.HasSerials || row.Serial != "" || len(row.GPUs) > 0 || len(row.NICs) > 0
 	}
 	if len(rows) <= maxLeadingRows {
 		return table
