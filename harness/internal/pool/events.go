@@ -1,7 +1,10 @@
 package pool
 
 import (
+	"maps"
+
 	"github.com/allcheck/allcheck/fixtures"
+	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/diagnose"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
 )
@@ -44,6 +47,7 @@ func (w *watch) noteReport(r *watchedRank, message []byte) {
 		}
 	case report.Done != nil:
 		r.Done = report.Done
+		w.shareCapabilities(report.Done)
 		w.noteProgress()
 		w.noteSettingUp(r, false)
 	case report.Waiting != nil:
@@ -64,6 +68,23 @@ func (w *watch) noteReport(r *watchedRank, message []byte) {
 // hasFailedOfItself looks at one rank alone. When thousands fail for another's sake, a look at all of them for each would take minutes.
 func hasFailedOfItself(o diagnose.Observation) bool {
 	return diagnose.ExplainCutShort(diagnose.Evidence{Ranks: []diagnose.Observation{o}}) != nil
+}
+
+// shareCapabilities has devices that declare the same hold one set, since a set for each would be a third of the driver's memory.
+func (w *watch) shareCapabilities(done *protocol.Done) {
+	share := func(info *ccl.Info) {
+		if maps.Equal(info.Capabilities, w.capabilities) {
+			info.Capabilities = w.capabilities
+		}
+		w.capabilities = info.Capabilities
+	}
+	if done.Inventory != nil {
+		for i := range done.Inventory.GPUs {
+			share(&done.Inventory.GPUs[i])
+		}
+	} else if done.Identity != nil {
+		share(&done.Identity.Info)
+	}
 }
 
 func (w *watch) noteProgress() {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/diagnose"
 	"github.com/allcheck/allcheck/harness/internal/protocol"
 	"github.com/allcheck/allcheck/internal/awake"
@@ -32,6 +33,9 @@ type watch struct {
 	// lastProgress is that of any rank, and longestSilence the longest time so far between two of those.
 	lastProgress   time.Time
 	longestSilence time.Duration
+
+	// capabilities are the last that a device has declared.
+	capabilities ccl.Capabilities
 
 	ranks []watchedRank
 	// awaited counts the ranks from which there is more to learn, and settingUp those whose library is setting itself up.

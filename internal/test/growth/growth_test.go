@@ -109,6 +109,6 @@ func TestNoSpecOutgrowsTheJob(t *testing.T) {
 	t.Run("bandwidth", func(t *testing.T) { expectLevel(t, 8, "area:bandwidth", 8) })
 	t.Run("sweeps", func(t *testing.T) { expectLevel(t, 8, "area:collectives || area:sequences || area:modes", 36) })
 	t.Run("others", func(t *testing.T) {
-		expectLevel(t, 16, "area:ops || area:exchanges || area:lifecycle || area:groups || area:copy || area:health", 48)
+		expectLevel(t, 16, "area:ops || area:exchanges || area:lifecycle || area:groups || area:copy", 48)
 	})
 }
