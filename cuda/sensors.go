@@ -178,9 +178,18 @@ func (s *sensors) fabric(handle nvml.Device) ccl.Reading[ccl.Fabric] {
 		case status != nvml.SUCCESS:
 			return reading(ccl.Fabric{State: "registration failed: " + describeNVMLResult(status)})
 		default:
-			return reading(ccl.Fabric{Ready: true, State: "registered"})
+			return reading(ccl.Fabric{Ready: true, State: "registered", Domain: domainOf(info)})
 		}
 	})
+}
+
+// domainOf names an NVLink domain as the label nvidia.com/gpu.clique does. A cluster UUID of zeros is that of a host by itself.
+func domainOf(info nvml.GpuFabricInfo) string {
+	id := info.ClusterUuid
+	if id == [len(id)]uint8{} {
+		return ""
+	}
+	return fmt.Sprintf("%x-%x-%x-%x-%x.%d", id[:4], id[4:6], id[6:8], id[8:10], id[10:], info.CliqueId)
 }
 
 func (s *sensors) freeMemory(handle nvml.Device) ccl.Reading[uint64] {

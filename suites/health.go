@@ -2,7 +2,6 @@ package suites
 
 import (
 	"fmt"
-	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -12,6 +11,7 @@ import (
 	"github.com/allcheck/allcheck/internal/judge"
 )
 
+// healthSpecs have each rank judge its own GPU.
 func healthSpecs(w *World) {
 	spec := func(text string, check func(*Rank, ccl.Health), requirements ...Requirement) {
 		GinkgoHelper()
@@ -19,17 +19,6 @@ func healthSpecs(w *World) {
 		It(text, w.OnRanks(body, append(requirements, Needs(ccl.HealthReadings))...))
 	}
 
-	spec("every rank has the same driver", func(r *Rank, health ccl.Health) {
-		expectLikeMost(r, "the driver's version", health.Driver)
-		Expect(judge.DriverVersion(health.Driver.Value)).To(Succeed())
-	})
-	spec("the driver manages this GPU, and as many as on the other ranks' hosts", func(r *Rank, health ccl.Health) {
-		expectLikeMost(r, "the number of GPUs", health.GPUs)
-		Expect(judge.Managed(r.Device().Info().Location, health.GPUs.Value)).To(Succeed())
-	})
-	spec("every rank has the same model of GPU", func(r *Rank, health ccl.Health) {
-		expectLikeMost(r, "the model", health.Model)
-	}, MinRanks(2))
 	spec("there are no uncorrectable ECC errors", func(r *Rank, health ccl.Health) {
 		Expect(judge.UncorrectableECC(read(r, "ECC errors", health.UncorrectableECC))).To(Succeed())
 	})
@@ -45,14 +34,11 @@ func healthSpecs(w *World) {
 	spec("the PCIe link has its full width", func(r *Rank, health ccl.Health) {
 		Expect(judge.PCIeWidth(read(r, "its PCIe width", health.PCIe))).To(Succeed())
 	})
-	spec("as many NVLinks are up as on any other rank", checkNVLinksUp, MinRanks(2))
 	spec("the NVLinks' error counters rise no faster than a healthy link's", checkNVLinkErrors, Needs(ccl.AllGather))
 	spec("the GPU has joined its fabric", func(r *Rank, health ccl.Health) {
 		Expect(judge.Fabric(read(r, "a fabric", health.Fabric))).To(Succeed())
 	})
-	spec("teardown gives the GPU's memory back", func(r *Rank, health ccl.Health) {
-		checkMemoryReturns(r, health, w.Full())
-	}, Needs(ccl.Barrier))
+	memorySpec(w)
 }
 
 // read returns a sensor's value. A GPU that lacks the sensor makes the spec unsupported, and never passes it.
@@ -64,30 +50,15 @@ func read[T any](r *Rank, sensor string, reading ccl.Reading[T]) T {
 	return reading.Value
 }
 
-// expectLikeMost fails the spec on the ranks whose reading differs from the commonest.
-func expectLikeMost[T comparable](r *Rank, sensor string, reading ccl.Reading[T]) {
-	all := exchange(r, sensor, reading) // first, since a rank that cannot read the sensor goes no further
-	own := read(r, sensor, reading)
-	ExpectWithOffset(1, judge.LikeMost(sensor, own, all)).To(Succeed())
-}
-
-func checkNVLinksUp(r *Rank, health ccl.Health) {
-	byRank := exchange(r, "active NVLinks", judge.ActiveNVLinks(health.Links.Value))
-	most := slices.MaxFunc(byRank, func(a, b []int) int { return len(a) - len(b) })
-	own := judge.ActiveNVLinks(read(r, "NVLink", health.Links))
-	if len(most) == 0 {
-		r.Unsupported("no rank has an active NVLink")
-	}
-	Expect(judge.NVLinksUp(own, most)).To(Succeed())
-}
-
 // checkNVLinkErrors puts traffic on the links, since an idle one shows little. The reading that the spec began with
 // is the latest from which a rise can be measured, so counts from before the run fail nothing.
 func checkNVLinkErrors(r *Rank, _ ccl.Health) {
 	const (
-		blockBytes = 1 << 20
-		rounds     = 8
+		largestBlock = 1 << 20
+		largestWhole = 256 << 20
+		rounds       = 8
 	)
+	blockBytes := min(largestBlock, largestWhole/r.Size())
 	gathered, err := r.Device().Alloc(ccl.Local, r.Size()*blockBytes)
 	Expect(err).NotTo(HaveOccurred())
 	ownBlock := gathered.Slice(r.ID()*blockBytes, blockBytes)

@@ -3,6 +3,7 @@ package suites
 import (
 	"fmt"
 
+	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	. "github.com/allcheck/allcheck/harness"
@@ -10,12 +11,20 @@ import (
 	"github.com/allcheck/allcheck/internal/judge"
 )
 
+// memorySpec first has every rank read the sensor in a body of its own, so that the ranks go on together or not at all.
+func memorySpec(w *World) {
+	needs := Needs(ccl.HealthReadings, ccl.Barrier)
+	readOnce := w.OnRanks(func(r *Rank) { read(r, "free memory", r.Device().Extras().Health().FreeMemory) }, needs)
+	watch := w.OnRanks(func(r *Rank) { checkMemoryReturns(r, w.Full()) }, needs)
+	It("teardown gives the GPU's memory back", func(ctx SpecContext) {
+		readOnce(ctx)
+		watch(ctx)
+	})
+}
+
 // checkMemoryReturns watches the GPU's free memory over rounds of init and destroy. A library may keep what it made on
 // first use, so the first round can clear it but not convict it. More follow if that leaves doubt, or if isThorough.
-func checkMemoryReturns(r *Rank, health ccl.Health, isThorough bool) {
-	for _, reading := range exchange(r, "free memory", health.FreeMemory) { // the ranks go on together or not at all
-		read(r, "free memory on every rank", reading)
-	}
+func checkMemoryReturns(r *Rank, isThorough bool) {
 	memory := watchMemory(r, "first round", 1, freeMemory(r))
 	if isThorough || onAnyRank(r, "in doubt", memory.IsInDoubt()) {
 		memory = watchMemory(r, "round", judge.MemoryRounds, memory.After)

@@ -1,11 +1,7 @@
 package suites
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -13,6 +9,7 @@ import (
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/judge"
+	"github.com/allcheck/allcheck/internal/rdma"
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
@@ -22,13 +19,17 @@ func networkSpecs(w *World, given *settings.Settings) {
 	if w.Hosts() < 2 {
 		return
 	}
-	It("the library has not fallen back to sockets on a host with RDMA devices", Label("area:bandwidth"), w.OnRanks(func(r *Rank) {
+	It("the library has not fallen back to sockets on a host with RDMA devices", Label(bandwidthLabel), w.OnRanks(func(r *Rank) {
 		choices := choicesOf(r)
 		if choices.Network == "" {
 			r.Unsupported("the library's log does not name its network")
 		}
-		devices, err := rdmaDevices(given.Sysfs)
+		if choices.Fallback == "" || strings.EqualFold(given.Expect.Network, choices.Network) {
+			return
+		}
+		ports, err := rdma.Read(given.Sysfs)
 		Expect(err).NotTo(HaveOccurred())
+		devices := mapped(ports.Devices, func(device rdma.Device) string { return device.Name })
 		Expect(judge.Network(choices.Fallback, devices)).To(Succeed())
 	}))
 }
@@ -39,17 +40,4 @@ func choicesOf(r *Rank) ccl.Choices {
 		return choices()
 	}
 	return ccl.Choices{}
-}
-
-// rdmaDevices lists those that the kernel has, whether or not this process may open them.
-func rdmaDevices(sysfs string) ([]string, error) {
-	classes := filepath.Join(sysfs, "class")
-	if _, err := os.Stat(classes); err != nil {
-		return nil, fmt.Errorf("the sysfs setting is %s, want the folder where sysfs is mounted: %w", sysfs, err)
-	}
-	entries, err := os.ReadDir(filepath.Join(classes, "infiniband"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("listing the RDMA devices: %w", err)
-	}
-	return mapped(entries, fs.DirEntry.Name), nil
 }

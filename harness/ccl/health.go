@@ -76,6 +76,8 @@ type Link struct {
 type Fabric struct {
 	Ready bool
 	State string
+	// Domain names the GPU's NVLink domain as "CLUSTER-UUID.CLIQUE". It is empty unless that may span hosts.
+	Domain string
 }
 
 // Incident is an error that a GPU has reported during a run.

@@ -17,24 +17,6 @@ func Readable[T any](sensor string, reading ccl.Reading[T]) error {
 	return nil
 }
 
-// LikeMost checks that a rank's value is the commonest of all ranks' or, in a tie, that of the lowest rank in the tie.
-// The values are strings or numbers. all includes the rank's own reading. Those that could not be read have no say.
-func LikeMost[T comparable](sensor string, own T, all []ccl.Reading[T]) error {
-	var values []T
-	counts := map[T]int{}
-	for _, reading := range all {
-		if reading.Supported && reading.Failure == "" {
-			values = append(values, reading.Value)
-			counts[reading.Value]++
-		}
-	}
-	usual := slices.MaxFunc(values, func(a, b T) int { return counts[a] - counts[b] })
-	if own != usual {
-		return fmt.Errorf("%s is %#v, want %#v as on %d of the %d ranks", sensor, own, usual, counts[usual], len(all))
-	}
-	return nil
-}
-
 // DriverVersion checks that the driver gives one.
 func DriverVersion(version string) error {
 	if version == "" {
@@ -91,7 +73,7 @@ func Temperature(celsius ccl.Temperature) error {
 // PCIeWidth checks that the link has all its lanes.
 func PCIeWidth(lanes ccl.Lanes) error {
 	if lanes.Now != lanes.Max {
-		return fmt.Errorf("the PCIe link has %d lanes, and this GPU and slot can have %d", lanes.Now, lanes.Max)
+		return fmt.Errorf("the PCIe link has %d lanes, and this GPU and slot can have %d: reseat the GPU and its riser", lanes.Now, lanes.Max)
 	}
 	return nil
 }
@@ -115,18 +97,16 @@ func ActiveNVLinks(links []ccl.Link) []int {
 	return numbers
 }
 
-// NVLinksUp checks that a GPU has as many links up as the one, of any rank, that has most. Both are given as [ActiveNVLinks].
-// Some models have inactive links by design, so only a peer can say how many should be up.
-func NVLinksUp(own, most []int) error {
-	if len(own) >= len(most) {
-		return nil
+// DownNVLinks names the links with those numbers as being down.
+func DownNVLinks(numbers []int) string {
+	switch len(numbers) {
+	case 0:
+		return "it has no further NVLink"
+	case 1:
+		return fmt.Sprintf("NVLink %d is down", numbers[0])
+	default:
+		return fmt.Sprintf("NVLinks %s are down", listed(numbers))
 	}
-	down := slices.DeleteFunc(slices.Clone(most), func(number int) bool { return slices.Contains(own, number) })
-	which := fmt.Sprintf("NVLinks %s are", listed(down))
-	if len(down) == 1 {
-		which = fmt.Sprintf("NVLink %d is", down[0])
-	}
-	return fmt.Errorf("%s down: this GPU has %d up, and another rank's has %d", which, len(own), len(most))
 }
 
 // NVLinkErrors checks that no link has a fault. Each text is a link's [ccl.Link.Faults].

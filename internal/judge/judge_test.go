@@ -2,7 +2,6 @@ package judge_test
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 
@@ -88,18 +87,9 @@ func readings[T any](values ...T) []ccl.Reading[T] {
 }
 
 func TestHealth(t *testing.T) {
-	const model = "the model"
 	lost := ccl.Reading[string]{Supported: true, Failure: "the GPU has fallen off the bus"}
-	mostlyUnread := slices.Concat(readings("H100", "A100"), []ccl.Reading[string]{lost, lost, {}, {}})
-	allUp := judge.ActiveNVLinks([]ccl.Link{{Active: true}, {Active: true}, {}, {Active: true}})
 	expectTwins(t, "health", []twins{
 		{"a sensor that fails", judge.Readable("its temperature", lost), judge.Readable("its temperature", readings(40)[0])},
-		{
-			"a minority",
-			judge.LikeMost(model, "A100", readings("A100", "H100", "H100")),
-			judge.LikeMost(model, "H100", readings("A100", "H100", "H100")),
-		},
-		{"a tie among those that were read", judge.LikeMost(model, "A100", mostlyUnread), judge.LikeMost(model, "H100", mostlyUnread)},
 		{"no version", judge.DriverVersion(""), judge.DriverVersion("580.65")},
 		{"an unmanaged GPU", judge.Managed(4, 4), judge.Managed(3, 4)},
 		{"ECC", judge.UncorrectableECC(1), judge.UncorrectableECC(0)},
@@ -109,8 +99,6 @@ func TestHealth(t *testing.T) {
 		{"heat", judge.Temperature(ccl.Temperature{Now: 90, Slowdown: 90}), judge.Temperature(ccl.Temperature{Now: 89, Slowdown: 90})},
 		{"PCIe", judge.PCIeWidth(ccl.Lanes{Now: 8, Max: 16}), judge.PCIeWidth(ccl.Lanes{Now: 16, Max: 16})},
 		{"the fabric", judge.Fabric(ccl.Fabric{State: "in progress"}), judge.Fabric(ccl.Fabric{Ready: true})},
-		{"an NVLink down", judge.NVLinksUp([]int{1, 3}, allUp), judge.NVLinksUp([]int{1, 2, 3}, allUp)},
-		{"every NVLink down", judge.NVLinksUp(nil, allUp), judge.NVLinksUp(allUp, allUp)},
 		{"NVLink errors", judge.NVLinkErrors([]string{"", "NVLink 1: replay errors rose by 9"}), judge.NVLinkErrors([]string{"", ""})},
 		{
 			"sockets",

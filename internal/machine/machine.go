@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allcheck/allcheck/internal/ncclenv"
+	"github.com/allcheck/allcheck/internal/pci"
 	"github.com/allcheck/allcheck/internal/rdma"
 )
 
@@ -15,12 +17,39 @@ type Reading struct {
 	// Serial is empty if the host has none, or this user may not read it.
 	Serial string
 	RDMA   rdma.Reading
+	// GPUs holds, by PCI address, those that were asked about and that sysfs shows.
+	GPUs map[string]Neighbourhood
+}
+
+// Neighbourhood is what is near to a GPU.
+type Neighbourhood struct {
+	// NUMANode is nil where the firmware names none.
+	NUMANode *int
+	// NICs names the nearest of those that NCCL may use.
+	NICs []string
 }
 
 // Read leaves out what it cannot read, since no run should fail for its inventory. root is where sysfs is mounted.
-func Read(root string) Reading {
+func Read(root string, gpuAddresses ...string) Reading {
 	ports, _ := rdma.Read(root) // the checks of the ports read them again, and report this
-	return Reading{Serial: serial(root), RDMA: ports}
+	reading := Reading{Serial: serial(root), RDMA: ports, GPUs: map[string]Neighbourhood{}}
+	for _, address := range gpuAddresses {
+		if place := pci.Find(root, address); place.IsKnown() {
+			reading.GPUs[address] = neighbourhoodOf(place, ports.Select(ncclenv.Value(rdma.SelectionVariable)))
+		}
+	}
+	return reading
+}
+
+func neighbourhoodOf(place pci.Place, ports rdma.Reading) Neighbourhood {
+	var near Neighbourhood
+	if place.NUMANode != pci.NoNode {
+		near.NUMANode = &place.NUMANode
+	}
+	for _, device := range ports.Nearest(place) {
+		near.NICs = append(near.NICs, device.Name)
+	}
+	return near
 }
 
 // placeholders are what firmware has for a serial number where its maker has set none.

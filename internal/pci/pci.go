@@ -72,6 +72,14 @@ func numaNode(folder string) int {
 // IsKnown reports whether sysfs shows the device.
 func (p Place) IsKnown() bool { return len(p.Path) > 0 }
 
+// Address is the device's own, or "" if its place is not known.
+func (p Place) Address() string {
+	if !p.IsKnown() {
+		return ""
+	}
+	return p.Path[len(p.Path)-1]
+}
+
 // Distance is how far traffic between two devices must go. The nearer is the lesser.
 type Distance int
 

@@ -10,13 +10,8 @@ import (
 // Nearest returns the devices with an active port that are nearest to a place on the bus, such as a GPU's, in the order of their names.
 // There are several if they are equally near, and none if sysfs does not show where the place or any of them is.
 func (r Reading) Nearest(place pci.Place) []Device {
-	var candidates []Device
-	for _, device := range r.Devices {
-		if place.IsKnown() && device.Place.IsKnown() && slices.ContainsFunc(device.Ports, Port.IsActive) {
-			candidates = append(candidates, device)
-		}
-	}
-	if candidates == nil {
+	candidates := slices.DeleteFunc(r.InUse(), func(device Device) bool { return !device.Place.IsKnown() })
+	if !place.IsKnown() || len(candidates) == 0 {
 		return nil
 	}
 	compare := func(a, b Device) int {

@@ -4,6 +4,7 @@ package rdma
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/allcheck/allcheck/internal/pci"
@@ -26,9 +27,11 @@ type Device struct {
 	GUID, Firmware string
 	// Place is on the PCI bus. It is the zero value for a device that is on none.
 	Place pci.Place
+	// Link is its PCIe link, and BestLink the best that it could have in any slot.
+	Link, BestLink pci.Link
 	// Ports are in the order of their numbers.
 	Ports []Port
-	// Failure says why the device could not be read. It then has only its name and its place.
+	// Failure says why the device could not be read. It then has only its name, its place and its link.
 	Failure string
 }
 
@@ -84,6 +87,11 @@ func (r Reading) Active() []Port {
 		}
 	}
 	return active
+}
+
+// InUse returns the devices that have an active port.
+func (r Reading) InUse() []Device {
+	return slices.DeleteFunc(slices.Clone(r.Devices), func(device Device) bool { return !slices.ContainsFunc(device.Ports, Port.IsActive) })
 }
 
 // Unreadable returns the devices that have a failure.

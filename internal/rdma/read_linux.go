@@ -42,6 +42,7 @@ func Read(root string) (Reading, error) {
 func readDevice(mounted sysfs.FS, root, name string) Device {
 	folder := filepath.Join(root, "class", "infiniband", name)
 	device := Device{Name: name, Place: pci.PlaceOf(filepath.Join(folder, "device"))}
+	device.Link, device.BestLink = pci.LinksOf(filepath.Join(folder, "device"))
 	read, err := mounted.InfiniBandDevice(name)
 	if err != nil {
 		device.Failure = err.Error()

@@ -28,6 +28,9 @@ type GPU struct {
 	Firmware string `json:"firmware,omitempty"`
 	// PCIAddress says which slot it is in.
 	PCIAddress string `json:"pci_address,omitempty"`
+	NUMANode   *int   `json:"numa_node,omitempty"`
+	// NearestNICs names the active RDMA devices that are nearest to it on the bus.
+	NearestNICs []string `json:"nearest_nics,omitempty"`
 }
 
 // NIC is one RDMA device of a host.

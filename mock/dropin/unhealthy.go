@@ -29,6 +29,11 @@ var unhealthyStates = map[string]unhealthyState{
 	"clock-change":  ofGPU(changesClocks),
 	"hot":           ofGPU(sets(wire.SensorTemperature, 93)),
 	"narrow-pcie":   ofGPU(sets(wire.SensorLanes, 8)),
+	"narrow-slot":   ofGPU(together(sets(wire.SensorLanes, 8), sets(wire.SensorMaxLanes, 8))),
+	"slow-pcie":     ofGPU(sets(wire.SensorGeneration, 3)),
+	"slow-slot":     ofGPU(together(sets(wire.SensorGeneration, 4), sets(wire.SensorMaxGeneration, 4))),
+	"idle-pcie":     ofGPU(savesPower),
+	"old-vbios":     ofGPU(sets(wire.SensorFirmware, 1)),
 	"fabric-stuck":  ofGPU(sets(wire.SensorFabricState, fabricInProgress)),
 	"fabric-failed": ofGPU(sets(wire.SensorFabricStatus, nvmlNotSupported)),
 	"lost":          ofGPU(underLoad(failsWith(nvmlGPUIsLost))),
@@ -101,6 +106,14 @@ func failsWith(nvmlResult int64) symptom {
 func changesClocks(r *readings, _ model.Activity, h *health) {
 	if h.throttleReadings.Load()%2 == 1 {
 		r.values[wire.SensorThrottle] = throttleHardware
+	}
+}
+
+// savesPower lowers the PCIe link's generation, as a healthy GPU does in a low state of performance, unless the GPU has work.
+func savesPower(r *readings, _ model.Activity, _ *health) {
+	if r.values[wire.SensorBusy] == 0 {
+		r.values[wire.SensorGeneration] = 1
+		r.values[wire.SensorPerformanceState] = 8
 	}
 }
 

@@ -44,19 +44,28 @@ func (p *Pool) addToInventory(backend string, identity protocol.Identity) {
 	}
 	isListed := slices.ContainsFunc(host.GPUs, func(gpu report.GPU) bool { return gpu.UUID == identity.UUID })
 	if identity.UUID != "" && !isListed {
-		host.GPUs = append(host.GPUs, report.GPU{
-			Index:      int(identity.Location),
-			UUID:       identity.UUID,
-			Model:      identity.Name,
-			Serial:     identity.Serial,
-			Firmware:   identity.Firmware,
-			PCIAddress: identity.PCIAddress,
-		})
+		host.GPUs = append(host.GPUs, gpuOf(identity))
 	}
 	if library := LibraryOf(backend, identity.Library); !slices.Contains(host.Libraries, library) {
 		host.Libraries = append(host.Libraries, library)
 	}
 	p.hosts[identity.Host] = host
+}
+
+func gpuOf(identity protocol.Identity) report.GPU {
+	gpu := report.GPU{
+		Index:      int(identity.Location),
+		UUID:       identity.UUID,
+		Model:      identity.Name,
+		Serial:     identity.Serial,
+		Firmware:   identity.Firmware,
+		PCIAddress: identity.PCIAddress,
+	}
+	if identity.Machine != nil {
+		near := identity.Machine.GPUs[identity.PCIAddress]
+		gpu.NUMANode, gpu.NearestNICs = near.NUMANode, near.NICs
+	}
+	return gpu
 }
 
 func nicsOf(reading rdma.Reading) []report.NIC {

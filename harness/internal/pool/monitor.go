@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -55,11 +54,12 @@ func (p *Pool) Incidents(ctx context.Context, backend string) []diagnose.Inciden
 		return []diagnose.Incident{{Incident: ccl.Incident{GPU: "all GPUs", What: "can no longer be watched: " + err.Error()}}}
 	}
 	var incidents []diagnose.Incident
+	firstTask := map[diagnose.Incident]int{} // tasks that see the same GPU each hear of it
 	for task, answer := range answers {
-		ofOtherTasks := incidents // tasks that see the same GPU each hear of it
 		for _, reported := range answer.Done.Incidents {
 			incident := diagnose.Incident{Incident: reported, Host: p.options.Tasks.All[task].Host}
-			if !slices.Contains(ofOtherTasks, incident) {
+			if first, isHeard := firstTask[incident]; !isHeard || first == task {
+				firstTask[incident] = task
 				incidents = append(incidents, incident)
 			}
 		}

@@ -126,12 +126,15 @@ func (w *Worker) stop() error {
 
 // survey lists the backend's GPUs, and makes this process their monitor.
 func (w *Worker) survey(survey *protocol.Survey, done *protocol.Done) error {
-	done.Identity = &protocol.Identity{Variables: protocol.LibraryVariables(), Machine: new(machine.Read(survey.Config.Settings.Sysfs))}
+	done.Identity = &protocol.Identity{Variables: protocol.LibraryVariables()}
 	backend := protocol.BackendNamed(w.backends, survey.Backend)
 	inventory, err := backend.Survey(survey.Config.Settings.Map())
+	var addresses []string
 	for i, info := range inventory.GPUs {
 		inventory.GPUs[i] = demoteMockHardware(info)
+		addresses = append(addresses, info.PCIAddress)
 	}
+	done.Identity.Machine = new(machine.Read(survey.Config.Settings.Sysfs, addresses...))
 	w.incidents = inventory.Incidents
 	done.Inventory = &inventory
 	return err

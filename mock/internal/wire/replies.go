@@ -129,6 +129,13 @@ const (
 	SensorProcessMemory
 	// SensorBusy says whether any stream of the GPU has work that is not complete.
 	SensorBusy
+	// SensorGeneration is the current generation of the PCIe link.
+	SensorGeneration
+	SensorMaxGeneration
+	// SensorPerformanceState is 0 for the highest.
+	SensorPerformanceState
+	// SensorFirmware is the last part of the version of the VBIOS.
+	SensorFirmware
 )
 
 // The ways in which NVML offers an NVLink's errors.

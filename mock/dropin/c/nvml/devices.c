@@ -33,6 +33,13 @@ nvmlReturn_t check_and_read(nvmlDevice_t device, bool arguments_are_valid, enum 
     return read_sensor(device, sensor, 0, value);
 }
 
+nvmlReturn_t read_unsigned(nvmlDevice_t device, enum sensor sensor, unsigned *output) {
+    int64_t value;
+    nvmlReturn_t result = check_and_read(device, output != NULL, sensor, &value);
+    if (result == NVML_SUCCESS) *output = (unsigned)value;
+    return result;
+}
+
 nvmlReturn_t check_answering(nvmlDevice_t device, bool arguments_are_valid) {
     int64_t model;
     return check_and_read(device, arguments_are_valid, SENSOR_MODEL, &model);

@@ -17,6 +17,8 @@ HIDDEN int gpu_of(nvmlDevice_t device);
 HIDDEN nvmlReturn_t read_sensor(nvmlDevice_t device, enum sensor sensor, int64_t index, int64_t *value);
 /* Checks the device and the caller's arguments, and reads a sensor that has one value. */
 HIDDEN nvmlReturn_t check_and_read(nvmlDevice_t device, bool arguments_are_valid, enum sensor sensor, int64_t *value);
+/* The same for a caller whose only argument is the output, which it sets. An enumeration's may be passed as an unsigned's. */
+HIDDEN nvmlReturn_t read_unsigned(nvmlDevice_t device, enum sensor sensor, unsigned *output);
 /* Checks them, and that the GPU answers: a fault can make it fail every reading. */
 HIDDEN nvmlReturn_t check_answering(nvmlDevice_t device, bool arguments_are_valid);
 

@@ -4,13 +4,6 @@
 /* The temperature at which a GPU shuts down lies this far above that at which it slows down, and the highest to run at this far below. */
 #define DEGREES_FROM_SLOWDOWN 5
 
-static nvmlReturn_t read_unsigned(nvmlDevice_t device, enum sensor sensor, unsigned *output) {
-    int64_t value;
-    nvmlReturn_t result = check_and_read(device, output != NULL, sensor, &value);
-    if (result == NVML_SUCCESS) *output = (unsigned)value;
-    return result;
-}
-
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) {
     int64_t total, available;
     nvmlReturn_t result = check_and_read(device, memory != NULL, SENSOR_MEMORY_TOTAL, &total);

@@ -87,7 +87,14 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned size) {
 
 nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char *serial, unsigned size) { return give_description(device, serial, size, write_serial); }
 
-nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, unsigned size) { return give_text(device, version, size, "96.00.00.00.00"); }
+nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, unsigned size) {
+    unsigned last;
+    nvmlReturn_t result = read_unsigned(device, SENSOR_FIRMWARE, &last);
+    if (result != NVML_SUCCESS) return result;
+    char text[sizeof "96.00.00.00.00"];
+    snprintf(text, sizeof text, "96.00.00.00.%02X", last & 0xff);
+    return give_text(device, version, size, text);
+}
 
 nvmlReturn_t nvmlDeviceGetBoardPartNumber(nvmlDevice_t device, char *number, unsigned size) { return give_text(device, number, size, "allcheck-mock"); }
 

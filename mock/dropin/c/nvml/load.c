@@ -33,9 +33,7 @@ nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned *perc
 }
 
 nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *state) {
-    nvmlReturn_t result = check_answering(device, state != NULL);
-    if (result == NVML_SUCCESS) *state = NVML_PSTATE_0;
-    return result;
+    return read_unsigned(device, SENSOR_PERFORMANCE_STATE, (unsigned *)state);
 }
 
 /* The older name of the same. */

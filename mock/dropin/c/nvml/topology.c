@@ -46,13 +46,10 @@ nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t *pci)
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned *generation) {
-    nvmlReturn_t result = check_answering(device, generation != NULL);
-    if (result == NVML_SUCCESS) *generation = PCIE_GENERATION;
-    return result;
-}
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned *generation) { return read_unsigned(device, SENSOR_GENERATION, generation); }
 
-nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned *generation) { return give_number(device, generation, PCIE_GENERATION); }
+/* It is the highest that both the GPU and its slot have. */
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned *generation) { return read_unsigned(device, SENSOR_MAX_GENERATION, generation); }
 
 nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device, unsigned *generation) { return give_number(device, generation, PCIE_GENERATION); }
 
