@@ -3,6 +3,8 @@
 package cuda_test
 
 import (
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -42,6 +44,28 @@ func TestHardwareSensorsDescribeTheRanksOwnGPU(t *testing.T) {
 		if h.PCIe.Supported {
 			g.Expect([]int{h.PCIe.Value.Now, h.PCIe.Value.Max}).To(HaveEach(BeElementOf(1, 2, 4, 8, 12, 16, 32)), "PCIe lanes")
 		}
+		if h.PCIeGeneration.Supported {
+			g.Expect([]int{h.PCIeGeneration.Value.Now, h.PCIeGeneration.Value.Max}).To(HaveEach(BeElementOf(1, 2, 3, 4, 5, 6, 7)), "PCIe generations")
+		}
+		if h.Power.Supported {
+			g.Expect(h.Power.Value).To(BeNumerically("~", 1000, 999), "the power in watts")
+		}
+		if h.Clocks.Supported {
+			g.Expect([]int{h.Clocks.Value.SM, h.Clocks.Value.Memory}).To(HaveEach(BeNumerically("~", 10_000, 9_950)), "the clocks in MHz")
+		}
+	})
+}
+
+func TestHardwarePCIAddressIsThatOfSysfs(t *testing.T) {
+	onHardware(t, 1, func(r *hardwareRank) {
+		info := r.device.Info()
+		t.Logf("at %q, with the serial number %q and the VBIOS %q", info.PCIAddress, info.Serial, info.Firmware)
+		NewWithT(t).Expect(info.PCIAddress).To(MatchRegexp(`^[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.0$`))
+		vendor, err := os.ReadFile(filepath.Join("/sys/bus/pci/devices", info.PCIAddress, "vendor"))
+		if err != nil {
+			r.skip("sysfs does not show the GPU: " + err.Error())
+		}
+		NewWithT(t).Expect(string(vendor)).To(Equal("0x10de\n"))
 	})
 }
 

@@ -78,7 +78,10 @@ func TestAGPUWhoseXidsCannotBeWatchedIsNamed(t *testing.T) {
 func TestEachReadingFollowsItsSensor(t *testing.T) {
 	for fault, want := range map[string]OmegaMatcher{
 		"throttled":    HaveField("Throttling.Value", Equal([]string{"hardware slowdown", "hardware thermal slowdown"})),
-		"slowed":       HaveField("Throttling.Value", Equal([]string{"hardware slowdown"})),
+		"slowed":       And(HaveField("Throttling.Value", Equal([]string{"hardware slowdown"})), HaveField("Clocks.Value", ccl.Clocks{SM: 990, Memory: 2619})),
+		"slow-pcie":    HaveField("PCIeGeneration.Value", ccl.Generation{Now: 3, Max: 5}),
+		"idle-pcie":    And(HaveField("PCIeGeneration.Value", ccl.Generation{Now: 1, Max: 5, IsIdle: true}), HaveField("Power.Value", 70.0)),
+		"narrow-slot":  HaveField("PCIe.Value", ccl.Lanes{Now: 8, Max: 8}),
 		"clock-change": HaveField("Throttling", Equal(ccl.Reading[[]string]{Supported: true})),
 		// The mock gives these counters in both of NVML's ways, and each is summed once.
 		"nvlink-errors":  HaveField("Links.Value", And(HaveLen(4), ContainElement(HaveField("Errors.Value", BeEquivalentTo(1_000_019))))),

@@ -12,10 +12,10 @@ import (
 func TestEachUnhealthyStateFailsItsSpecOnItsRank(t *testing.T) {
 	t.Parallel()
 	const health = "run --backends nccl --label-filter area:health --ranks "
-	NewWithT(t).Expect(onMock(t, "", "", health+"3")).To(ends(0, `12 passed, 0 failed;`))
+	NewWithT(t).Expect(onMock(t, "", "", health+"3")).To(ends(0, `13 passed, 0 failed, 10 unsupported;`))
 	for fault, spec := range map[string]string{
 		"other-model": "same model", "ecc": "ECC", "remap-pending": "row remap", "remap-failed": "row remap", "throttled": "throttled",
-		"hot": "temperature", "narrow-pcie": "PCIe", "nvlink-down": "NVLinks are up", "slowed": "throttled",
+		"hot": "temperature", "narrow-pcie": "full width", "slow-pcie": "PCIe generation", "nvlink-down": "NVLinks are up", "slowed": "throttled",
 		"fabric-stuck": "fabric", "fabric-failed": "fabric", "memory-leak": "memory back",
 	} {
 		t.Run(fault, func(t *testing.T) {
@@ -28,7 +28,7 @@ func TestEachUnhealthyStateFailsItsSpecOnItsRank(t *testing.T) {
 			expectFailures(t, "health/"+fault, result)
 		})
 	}
-	NewWithT(t).Expect(onMock(t, "--mock-fault no-sensors:gpu=1", "", health+"3")).To(ends(0, `3 passed, 0 failed, 9 unsupported;`))
+	NewWithT(t).Expect(onMock(t, "--mock-fault no-sensors:gpu=1", "", health+"3")).To(ends(0, `3 passed, 0 failed, 20 unsupported;`))
 }
 
 func TestWhatAHealthyGPUMayReportFailsNothing(t *testing.T) {

@@ -39,6 +39,11 @@ func Affinity(hosts []Host) Result {
 	case len(usualNodes) == 0:
 		result.lack = "no two hosts have a GPU at one address"
 	}
+	for _, rank := range ranksOf(hosts) {
+		if _, isCompared := usualNodes[rank.PCIAddress]; result.lack == "" && (!isCompared || !rank.Place.IsKnown()) {
+			result.gap(rank.subject(), "its place cannot be held against that of a GPU on another host")
+		}
+	}
 	for _, g := range gpus {
 		of := g.host.subject()
 		if common, isCompared := usualNodes[g.PCIAddress]; isCompared && g.Place.NUMANode != common.value {

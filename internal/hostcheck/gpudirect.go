@@ -27,6 +27,9 @@ func GPUDirect(hosts []Host, isRDMANeeded bool) Result {
 	var capable []Host
 	var abilities []bool
 	for _, host := range hosts {
+		if host.Failure != "" {
+			result.gap(host.subject(), "%s", host.Failure)
+		}
 		if !host.usesVerbs() {
 			continue
 		}

@@ -115,7 +115,7 @@ func NVLinks(hosts []Host, expected *int) Result {
 	}
 	for _, own := range links {
 		if up := len(judge.ActiveNVLinks(own.value)); up < wanted {
-			result.fault(own.of, advice, "%s: %d of its NVLinks are up, want %d %s", describeDownLinks(own.value, most, wanted), up, wanted, source)
+			result.fault(own.of, advice, "%s: the GPU has %d up, want %d %s", describeDownLinks(own.value, most, wanted), up, wanted, source)
 		}
 	}
 	return result

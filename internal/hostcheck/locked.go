@@ -18,7 +18,9 @@ func LockedMemory(hosts []Host, isRDMANeeded bool) Result {
 	var users []Host
 	var areAmple []bool
 	for _, host := range hosts {
-		if host.usesVerbs() {
+		if host.Failure != "" {
+			result.gap(host.subject(), "%s", host.Failure)
+		} else if host.usesVerbs() {
 			result.lack = ""
 			users = append(users, host)
 			areAmple = append(areAmple, host.LockableBytes >= ampleLockedBytes)

@@ -99,8 +99,11 @@ func (u usualPorts) slowByPlace(active []rdma.Port, skipped int) []slowPort {
 	return slow
 }
 
-// fastAmong returns those of a host's active ports that are faster than the usual port of their name.
+// fastAmong returns those of a host's active ports that are faster than the usual port of their name, unless only the names differ.
 func (u usualPorts) fastAmong(active []rdma.Port) []rdma.Port {
+	if slices.EqualFunc(fastestFirst(active), u.rates, func(port rdma.Port, rate float64) bool { return port.Gbps == rate }) {
+		return nil
+	}
 	return slices.DeleteFunc(slices.Clone(active), func(port rdma.Port) bool {
 		rate, isUsual := u.byName[port.Name()]
 		return !isUsual || port.Gbps <= rate

@@ -101,7 +101,7 @@ func ActiveNVLinks(links []ccl.Link) []int {
 func DownNVLinks(numbers []int) string {
 	switch len(numbers) {
 	case 0:
-		return "it has no further NVLink"
+		return "NVLinks are missing"
 	case 1:
 		return fmt.Sprintf("NVLink %d is down", numbers[0])
 	default:

@@ -26,12 +26,12 @@ func Read(root string) (Reading, error) {
 		_, err = os.Stat(filepath.Join(root, "class"))
 	}
 	if err != nil {
-		return reading, fmt.Errorf("the sysfs setting is %s, want the folder where sysfs is mounted: %w", root, err)
+		return Reading{}, fmt.Errorf("the sysfs setting is %s, want the folder where sysfs is mounted: %w", root, err)
 	}
 	// The devices are read one by one, since InfiniBandClass gives up on all of them at the first file that it cannot read.
 	names, err := mounted.InfiniBandClassDevices()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return reading, fmt.Errorf("listing the RDMA devices: %w", err)
+		return Reading{}, fmt.Errorf("listing the RDMA devices: %w", err)
 	}
 	for _, name := range names {
 		reading.Devices = append(reading.Devices, readDevice(mounted, root, name))

@@ -109,9 +109,10 @@ func changesClocks(r *readings, _ model.Activity, h *health) {
 	}
 }
 
-// savesPower lowers the PCIe link's generation, as a healthy GPU does in a low state of performance, unless the GPU has work.
-func savesPower(r *readings, _ model.Activity, _ *health) {
-	if r.values[wire.SensorBusy] == 0 {
+// savesPower lowers the PCIe link's generation, as a healthy GPU does in a low state of performance.
+// A mock GPU's copies take no time, so it counts as working for as long as it holds a MiB of memory.
+func savesPower(r *readings, activity model.Activity, _ *health) {
+	if activity.Used < 1<<20 {
 		r.values[wire.SensorGeneration] = 1
 		r.values[wire.SensorPerformanceState] = 8
 	}

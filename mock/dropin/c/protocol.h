@@ -344,6 +344,13 @@ enum sensor {
     SENSOR_PROCESS_MEMORY = 21,
     /* SensorBusy says whether any stream of the GPU has work that is not complete. */
     SENSOR_BUSY = 22,
+    /* SensorGeneration is the current generation of the PCIe link. */
+    SENSOR_GENERATION = 23,
+    SENSOR_MAX_GENERATION = 24,
+    /* SensorPerformanceState is 0 for the highest. */
+    SENSOR_PERFORMANCE_STATE = 25,
+    /* SensorFirmware is the last part of the version of the VBIOS. */
+    SENSOR_FIRMWARE = 26,
 };
 
 /* The ways in which NVML offers an NVLink's errors. */

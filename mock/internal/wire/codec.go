@@ -154,7 +154,7 @@ const (
 	lastHostCallKind  = HostCopy
 	lastCopyFault     = FaultInTarget
 	lastStatus        = StatusNoHub
-	lastSensor        = SensorBusy
+	lastSensor        = SensorFirmware
 )
 
 func readRequest(r *fieldReader, kind op) Request {
