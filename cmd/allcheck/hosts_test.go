@@ -119,8 +119,7 @@ func TestWhatIsExpectedOfEachGPU(t *testing.T) {
 	args := "run --backends nccl --ranks 1 --focus ports.are|generation|NVLinks.are|GPUDirect --expect-nics 2 --expect-nvlinks 4 --expect-pcie-generation 5 --sysfs " + tree.Root
 
 	result := onMock(t, "--mock-fault slow-slot", "", args)
-	g.Expect(result).To(ends(4, `2 passed, 0 failed, 2 unhealthy`))
-	expectFailures(t, "health/slot", result)
+	g.Expect(result).To(ends(4, `2 passed, 0 failed, 2 unhealthy`, `generation 4, want 5`, `GPUDirect RDMA is off.*GPU 0 \(0000:01:00.0\) and mlx5_1`))
 	g.Expect(onMock(t, "--mock-fault nvlink-down:link=2", "", args)).To(ends(4, `NVLink 2 is down: the GPU has 3 up, want 4 \(expect.nvlinks\)`))
 
 	tree.Write("module/nvidia_peermem/version", "595.0.0")

@@ -42,19 +42,33 @@ func expectRate(result *Result, host Host, least float64, count *int) {
 		absent, advice := absentPorts(host, usualPorts{}, 1)
 		result.fault(host.subject(), advice, "%s: no RDMA port is active, want %g Gb/s (expect.nic-rate)", absent, least)
 	default:
+		var aside string
+		if count != nil {
+			slow, aside = likelyCulprits(host, slow, least)
+		}
 		for _, port := range slow {
-			result.fault(host.subject(), adviceForSlow, "%s runs at %g Gb/s, want %g (expect.nic-rate)%s", port, port.Gbps, least, standingIn(host, count))
+			result.fault(host.subject(), adviceForSlow, "%s runs at %g Gb/s, want %g (expect.nic-rate)%s", port, port.Gbps, least, aside)
 		}
 	}
 }
 
-// standingIn is for a slow port that may only have been counted because a fast one is down.
-func standingIn(host Host, count *int) string {
-	down := slices.DeleteFunc(host.RDMA.Ports(), func(port rdma.Port) bool { return port.IsActive() || port.PhysicalState == "Disabled" })
-	if count == nil || len(down) == 0 {
-		return ""
+// likelyCulprits spares management ports, where it can tell them: it returns the slow ports on a kind of card that has the rate elsewhere on the host.
+// If there are none it returns all, with an aside that names any port which is down, since a slow one may have been counted in its place.
+func likelyCulprits(host Host, slow []rdma.Port, least float64) (culprits []rdma.Port, aside string) {
+	isFast := func(port rdma.Port) bool { return port.Gbps >= least }
+	for _, alike := range groupBy(host.RDMA.Devices, rdma.Device.Kind) {
+		if active := (rdma.Reading{Devices: alike}).Active(); slices.ContainsFunc(active, isFast) {
+			culprits = append(culprits, slices.DeleteFunc(active, isFast)...)
+		}
 	}
-	return ", and " + describePorts(down)
+	if len(culprits) > 0 {
+		return culprits, ""
+	}
+	down := slices.DeleteFunc(host.RDMA.Ports(), func(port rdma.Port) bool { return port.IsActive() || port.PhysicalState == "Disabled" })
+	if len(down) == 0 {
+		return slow, ""
+	}
+	return slow, ", and " + describePorts(down)
 }
 
 func compareRates(result *Result, hosts []Host) {

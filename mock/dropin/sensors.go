@@ -48,7 +48,7 @@ func healthyReadings(activity model.Activity) readings {
 		wire.SensorMemoryTotal:    model.Capacity,
 		wire.SensorMemoryFree:     int64(model.Capacity - activity.Used - comms*commBytes),
 		wire.SensorThrottle:       throttleIdle,
-		wire.SensorTemperature:    40,
+		wire.SensorTemperature:    int64(faults.WarmReadings(activity.Calls).Temperature.Value.Now),
 		wire.SensorSlowdown:       90,
 		wire.SensorLanes:          16,
 		wire.SensorMaxLanes:       16,
