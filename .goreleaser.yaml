@@ -19,11 +19,19 @@ builds:
       post:
         - cmd: .ci/wheel "{{ .Path }}" {{ .Arch }} {{ .Version }} dist
           env: ["SOURCE_DATE_EPOCH={{ .CommitTimestamp }}"]
+        - cmd: .ci/links dist/links/{{ .Arch }}
 
 archives:
   - name_template: "allcheck_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
     wrap_in_directory: true
-    files: [LICENSE, THIRD-PARTY-LICENSES, README.md, docs/*, examples/cluster/*]
+    files:
+      - LICENSE
+      - THIRD-PARTY-LICENSES
+      - README.md
+      - docs/*
+      - examples/cluster/*
+      - src: dist/links/{{ .Arch }}/*
+        strip_parent: true
 
 checksum:
   name_template: checksums.txt

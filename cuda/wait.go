@@ -13,13 +13,17 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/awake"
+	"github.com/allcheck/allcheck/internal/timing"
 )
 
 // poll calls check until it is done or fails. It gives up with a [ccl.ErrTimeout] when the
 // context ends or the device's timeout has passed: NCCL has no timeout of its own. Time in which this rank is stopped does not count.
 func (d *device) poll(ctx context.Context, check func() (done bool, err error)) error {
 	polling := d.timing.Polling
-	if d.isInTimedRun() {
+	switch {
+	case timing.IsExact(ctx):
+		polling = d.timing.ExactPolling
+	case d.isInTimedRun():
 		polling = d.timing.TimedPolling
 	}
 	var clock awake.Clock
@@ -37,6 +41,8 @@ func (d *device) poll(ctx context.Context, check func() (done bool, err error)) 
 		}
 		if pause := polling.SleepAfter(waited); pause > 0 {
 			sleepPrecisely(pause)
+		} else if polling.Yields {
+			_, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // which cannot fail
 		}
 	}
 }

@@ -24,6 +24,8 @@ type timedRow struct {
 	Step           verify.Step
 	Bytes          int
 	Warmups, Iters int
+	// MostRanks is the size of the groups that make the call side by side, in a world that is larger.
+	MostRanks int
 	// IsStrict has a wrong result fail the body, which starts the search for a culprit.
 	IsStrict bool
 }
@@ -41,25 +43,35 @@ const inPlace = 1
 // rowTimes is what one rank has measured of a row.
 type rowTimes struct {
 	Timings [2]verify.Timing
+	// Ranks is how many made the call with it.
+	Ranks int
 	// Wrong describes the first wrong result, if any.
 	Wrong string
 	// NotTimed says why there are no timings, if there are none.
 	NotTimed string
-	// IsTooLarge means that the reason is a lack of memory.
-	IsTooLarge bool
+	// IsTooLarge means that the reason is a lack of memory, and LacksMode that it is the way in which the settings have the call made.
+	IsTooLarge, LacksMode bool
 }
 
 // timeRow is the body that times a row.
-func timeRow(r *Rank, row timedRow) rowTimes {
+func timeRow(r *Rank, row timedRow) (times rowTimes) {
+	r.InGroups(row.MostRanks, func() {
+		times = timeRowInWorld(r, row)
+		times.Ranks = r.Size()
+	})
+	return times
+}
+
+func timeRowInWorld(r *Rank, row timedRow) rowTimes {
 	step := row.stepOn(r.Size())
 	if !r.Supports(step.Needs()...) {
-		return rowTimes{NotTimed: fmt.Sprintf("the backend does not declare %v", step.Needs())}
+		return rowTimes{NotTimed: fmt.Sprintf("the backend does not declare %v", step.Needs()), LacksMode: !r.Supports(step.Mode.Needs()...)}
 	}
 	var times rowTimes
 	runner := newRunner(r)
 	for place := range times.Timings {
 		step.InPlace = place == inPlace
-		timing, err := runner.Time(step, row.Warmups, row.Iters)
+		timing, err := runner.TimeInMode(step, row.Warmups, row.Iters)
 		times.Timings[place] = timing
 		switch {
 		case err == nil:
@@ -72,6 +84,9 @@ func timeRow(r *Rank, row timedRow) rowTimes {
 			r.NotRun(fmt.Sprintf("timing %s: %v", step, err))
 			times.NotTimed = err.Error()
 			times.IsTooLarge = true
+		case errors.Is(err, ccl.ErrUnsupported) && step.Mode != 0:
+			times.NotTimed = err.Error()
+			times.LacksMode = true
 		default:
 			r.Fail(err.Error())
 		}
@@ -105,6 +120,8 @@ type collectiveTimer struct {
 	kind   ccl.Kind
 	body   *Body[timedRow, rowTimes]
 	limits *perf.Limits
+	// groupSize is how many ranks make the call together with rank 0. It is known once a row has been run.
+	groupSize int
 }
 
 // wrongRow is a row whose result was wrong on a rank.
@@ -122,7 +139,7 @@ func (t *collectiveTimer) printTable() *wrongRow {
 		figures, byRank := t.timeUntilFastEnough(row)
 		if table == nil { // not before, since the first row ends the spec if the call is unsupported
 			iters := fmt.Sprintf("warmup iters: %d iters: %d, each of them verified", row.Warmups, row.Iters)
-			table = perf.NewTable(t.out, t.about(t.call)+"\n"+iters)
+			table = perf.NewTable(t.out, t.about(t.call)+"\n"+iters+t.describeWay(row))
 		}
 		if reason := byRank[0].NotTimed; reason != "" {
 			perf.Comment(t.out, fmt.Sprintf("%10d  not timed: %s", row.Bytes, reason))
@@ -142,12 +159,15 @@ func (t *collectiveTimer) printTable() *wrongRow {
 	return firstWrong
 }
 
-// noteUntimed tells the ledger of a row that did not fit in memory. A row of a dtype or an op that the backend lacks was never there to time.
+// noteUntimed tells the ledger of a row that did not fit in memory, or cannot be made as it was asked to. A row of a dtype or an op that the backend lacks was never there to time.
 func (t *collectiveTimer) noteUntimed(row timedRow, byRank []rowTimes) {
+	reason := byRank[0].NotTimed
+	if byRank[0].LacksMode {
+		t.addChecks(ledger.Timing(t.call).NotChecked(fmt.Sprintf("it cannot be timed in the mode %q: %s", row.Step.Mode, reason)))
+	}
 	if !byRank[0].IsTooLarge {
 		return
 	}
-	reason := byRank[0].NotTimed
 	t.addChecks(ledger.Sizes().NotChecked(fmt.Sprintf("%s of %d bytes was not timed: %s", t.call, row.Bytes, reason)))
 	t.addChecks(t.limits.JudgeUntimed(t.unmeasuredFigure(row, 0), row.Bytes, reason)...)
 }
@@ -161,57 +181,16 @@ func (t *collectiveTimer) failAsWrong(wrong *wrongRow) {
 		wrong.rank, t.ranks[wrong.rank].Host, wrong.description))
 }
 
-// rows returns at least one, in the order that nccl-tests has them.
-func (t *collectiveTimer) rows() []timedRow {
-	chosen := t.settings.Bench
-	sizes := perf.Sizes(t.settings, t.call, t.onGPUs)
-	var rows []timedRow
-	for _, dtype := range t.dtypes() {
-		for _, op := range t.ops() {
-			for _, root := range t.roots() {
-				step := verify.Step{Kind: t.kind, DType: dtype, Op: op, Root: root}
-				for _, bytes := range sizes {
-					rows = append(rows, timedRow{Step: step, Bytes: bytes, Warmups: chosen.WarmupIters, Iters: chosen.Iters})
-				}
-			}
-		}
-	}
-	return rows
-}
-
-func (t *collectiveTimer) dtypes() []ccl.DType {
-	chosen := t.settings.Bench.DType
-	return filtered(ccl.DTypes(), func(dtype ccl.DType) bool { return chosen == settings.All || chosen == settings.BenchDTypes[dtype] })
-}
-
-func (t *collectiveTimer) ops() []ccl.Op {
-	if !t.kind.Reduces() {
-		return []ccl.Op{ccl.Sum} // which the call ignores
-	}
-	chosen := t.settings.Bench.Op
-	return filtered(ccl.Ops(), func(op ccl.Op) bool { return chosen == settings.All || chosen == op.String() })
-}
-
-func (t *collectiveTimer) roots() []int {
-	chosen := t.settings.Bench.Root
-	switch {
-	case !t.kind.HasRoot():
-		return []int{1} // by which a send goes to the next rank
-	case chosen == settings.AllRoots:
-		return allRanks(len(t.ranks))
-	default:
-		return []int{chosen % len(t.ranks)}
-	}
-}
-
 // timeUntilFastEnough gives a row that falls short more attempts, and returns its best figures and the last attempt's times.
 // It stops at once for a wrong result, or a row that cannot be timed.
 func (t *collectiveTimer) timeUntilFastEnough(row timedRow) (best perf.Row, byRank []rowTimes) {
 	var checks [len(best)][]report.Entry
 	for attempt := range perf.Attempts {
 		byRank = t.body.Run(t.ctx, row)
-		if byRank[0].NotTimed != "" {
-			return best, byRank
+		t.groupSize = byRank[0].Ranks
+		// Of several groups, any one may have been unable to.
+		if untimed := slices.IndexFunc(byRank, func(times rowTimes) bool { return times.NotTimed != "" }); untimed >= 0 {
+			return best, byRank[untimed:]
 		}
 		isWrong := false
 		for place := range best {
@@ -234,7 +213,7 @@ func (t *collectiveTimer) timeUntilFastEnough(row timedRow) (best perf.Row, byRa
 // unmeasuredFigure says what a row times, out of place or in place.
 func (t *collectiveTimer) unmeasuredFigure(row timedRow, place int) report.Figure {
 	const noRoot = -1 // as nccl-tests prints it
-	ranks := len(t.ranks)
+	ranks := t.groupSize
 	step := row.stepOn(ranks)
 	figure := report.Figure{
 		Backend: t.ranks[0].Backend,
@@ -251,7 +230,7 @@ func (t *collectiveTimer) unmeasuredFigure(row timedRow, place int) report.Figur
 		figure.Op = step.Op.String()
 	}
 	if step.Kind.HasRoot() {
-		figure.Root = step.Root
+		figure.Root = step.Root % ranks
 	}
 	return figure
 }

@@ -65,7 +65,6 @@ func TestBadUsageIsRefusedBeforeAnythingStarts(t *testing.T) {
 		{"bench --backends=mock -b 1G -e 1M", `more than the largest size`},
 		{"bench --backends=mock -b 8 -e 1T -i 1", `over 10000 sizes`},
 		{"bench --backends=mock -d flaot", `the nearest is "float"`},
-		{"bench --backends=mock -c 0", `unchecked`},
 		{"bench --backends=mock allreduc", `the nearest is "all-reduce"`},
 		{"bench --backends=mock --baseline absent", `no such file`},
 		{"bench --backends=mock --baseline notes.txt", `not JSON`},

@@ -3,8 +3,10 @@ package cli
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,15 +18,19 @@ import (
 
 // benchLetters are the short flags of nccl-tests, by setting.
 var benchLetters = map[string]string{
-	"bench.minbytes":     "b",
-	"bench.maxbytes":     "e",
-	"bench.stepbytes":    "i",
-	"bench.stepfactor":   "f",
-	"bench.iters":        "n",
-	"bench.warmup-iters": "w",
-	"bench.datatype":     "d",
-	"bench.op":           "o",
-	"bench.root":         "r",
+	"bench.minbytes":       "b",
+	"bench.maxbytes":       "e",
+	"bench.stepbytes":      "i",
+	"bench.stepfactor":     "f",
+	"bench.iters":          "n",
+	"bench.warmup-iters":   "w",
+	"bench.datatype":       "d",
+	"bench.op":             "o",
+	"bench.root":           "r",
+	"bench.cudagraph":      "G",
+	"bench.local-register": "R",
+	"bench.unalign":        "u",
+	"timeout":              "T",
 }
 
 // notBenchFlags are the settings that bench gives itself, or has no use for.
@@ -45,6 +51,7 @@ func (p Program) benchCommand() *cobra.Command {
 
 The flags, columns and formulas are those of nccl-tests. Every timed call is verified, and pairs of ranks
 are compared to find a slow one. The exit status is 1 for a wrong result, and 4 for one that is too slow.
+For all of nccl-tests' flags, and its very output, call this program as all_reduce_perf or a sibling.
 
 Calls: ` + strings.Join(calls, ", "),
 		ValidArgs: calls,
@@ -76,15 +83,18 @@ Calls: ` + strings.Join(calls, ", "),
 
 // bench runs the bandwidth specs. Their tables have stdout to themselves, as parsers of nccl-tests expect: any other line starts with #.
 func (p Program) bench(cmd *cobra.Command, calls []string, own benchFlags) error {
-	if own.checks == 0 {
-		return errors.New("-c 0 would leave results unchecked. Checking lies outside the timed spans, so leave it out")
-	}
 	if own.gpus == 0 || own.threads == 0 {
 		return errors.New("-g and -t must be 1 or more")
 	}
 	given := givenSettings(cmd)
 	if len(calls) > 0 {
 		given["bench.calls"] = strings.Join(calls, ",")
+	}
+	switch seconds, err := strconv.ParseUint(given["timeout"], 10, 32); { // as nccl-tests has it
+	case err == nil && seconds == 0:
+		delete(given, "timeout")
+	case err == nil:
+		given["timeout"] += "s"
 	}
 	s, err := p.loadSettings(cmd.Context(), given)
 	if err != nil {
@@ -98,6 +108,9 @@ func (p Program) bench(cmd *cobra.Command, calls []string, own benchFlags) error
 	options.Display = driver.FailuresOnly
 	options.Live = options.Output
 	options.Output = &commented{out: options.Output}
+	if own.checks == 0 {
+		fmt.Fprintln(options.Output, "-c 0 leaves nothing out here: every timed call is verified, outside its time")
+	}
 	flags := cmd.Flags()
 	if (flags.Changed("ngpus") || flags.Changed("nthreads")) && !flags.Changed("ranks") {
 		options.RanksWithoutLauncher = int(own.gpus * own.threads)

@@ -35,10 +35,19 @@ const (
 // Every call is checked, and filling and checking lie outside the times. Every rank must call it with the same arguments.
 // Its errors are those of [Runner.Run]; with an [ErrWrong], the timing is still whole.
 func (r *Runner) Time(s Step, warmUp, calls int) (Timing, error) {
+	s.Mode = 0
+	return r.TimeInMode(s, warmUp, calls)
+}
+
+// TimeInMode is [Runner.Time] in those of the step's ways that are [InGraph], [InLibraryMemory], [Registered] or [InWindow].
+// In a graph, each batch of calls is captured and then launched.
+func (r *Runner) TimeInMode(s Step, warmUp, calls int) (_ Timing, err error) {
 	s.Comm = World
 	s.Stream = 0
-	s.Mode = 0
+	s.Mode &= InGraph | InLibraryMemory | Registered | InWindow
 	t := timer{runner: r, step: s, room: Program{s}.room(r.world.Size), perBatch: 1}
+	// A graph that outlived a failure would keep its communicator from being aborted.
+	defer func() { keepFirst(&err, t.destroyGraphs()) }()
 	if err := t.prepare(); err != nil {
 		return Timing{}, err
 	}
@@ -81,12 +90,17 @@ type timer struct {
 	// wrong is the first [ErrWrong], and wrongElements counts the elements of all.
 	wrong         error
 	wrongElements int
+	// graphs are those of the latest batch.
+	graphs []ccl.Graph
 }
 
 // prepare makes room for one call, or says why the step cannot be timed.
 func (t *timer) prepare() error {
 	r := t.runner
 	if err := (Program{t.step}).checkJudgeable(r.world.Size); err != nil {
+		return err
+	}
+	if err := r.checkHas(t.step.Mode); err != nil {
 		return err
 	}
 	defect, err := r.defectOf(t.step)
@@ -99,7 +113,18 @@ func (t *timer) prepare() error {
 	if err := r.findSwitch(); err != nil {
 		return err
 	}
-	return r.reserve(t.room)
+	return t.reserve(1)
+}
+
+// reserve makes room for so many calls, in the memory that the step's mode asks for.
+func (t *timer) reserve(calls int) error {
+	if err := t.destroyGraphs(); err != nil { // they use the arena
+		return err
+	}
+	if err := t.runner.reserveAt(locationFor(t.step.Mode), calls*t.room); err != nil {
+		return err
+	}
+	return t.runner.register(Program{t.step})
 }
 
 // warmUp sizes the batches for so many timed calls, and makes those of the untimed ones that are not in the lead-in.
@@ -129,10 +154,10 @@ func (t *timer) sizeBatches(untimed, timed int) error {
 	if err != nil {
 		return err
 	}
-	err = t.runner.reserve(inFlight * t.room)
+	err = t.reserve(inFlight)
 	for inFlight > 1 && isRoomError(err) {
 		inFlight /= 2
-		err = t.runner.reserve(inFlight * t.room)
+		err = t.reserve(inFlight)
 	}
 	t.leadIn = min(untimed, max(inFlight/2, inFlight-timed))
 	t.perBatch = inFlight - t.leadIn
@@ -220,7 +245,10 @@ func (t *timer) nextBatch(untimed, timed int, readings granularity) (*placedBatc
 		t.step.ID++
 		steps[i] = t.step
 	}
-	batch, err := r.place(steps)
+	if err := t.destroyGraphs(); err != nil {
+		return nil, nil, err
+	}
+	batch, err := r.placeRound(steps, dataRound{replay: 1})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -231,6 +259,9 @@ func (t *timer) nextBatch(untimed, timed int, readings granularity) (*placedBatc
 		groups[i] = r.appendDeviceCalls(nil, c)
 	}
 	laps, err := r.prepareLaps(groups, untimed, readings)
+	if err == nil && t.step.Mode.has(InGraph) {
+		laps, err = t.captureLaps(laps)
+	}
 	if err != nil {
 		return nil, nil, batch.failed(err)
 	}

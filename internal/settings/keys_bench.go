@@ -18,6 +18,13 @@ type Bench struct {
 	Op    string
 	// Root is a rank, or [AllRoots].
 	Root int
+
+	// GraphLaunches, unless it is 0, has so many times Iters calls launched from graphs.
+	GraphLaunches int
+	// Registration is 1 for registered buffers, 2 for a symmetric window, and otherwise 0.
+	Registration int
+	// Unalign is how many elements the buffers lie past an aligned address.
+	Unalign int
 }
 
 func (s *Settings) benchKeys() []Key {
@@ -51,5 +58,14 @@ func (s *Settings) benchKeys() []Key {
 	}, {
 		Name: "bench.root", Default: "0", value: single(&s.Bench.Root, timedRoot),
 		Help: "the root to time, or all",
+	}, {
+		Name: "bench.cudagraph", Default: "0", value: single(&s.Bench.GraphLaunches, wholeNumber(0, 1000)),
+		Help: "launch the timed calls from graphs, this many times over",
+	}, {
+		Name: "bench.local-register", Default: "0", value: single(&s.Bench.Registration, wholeNumber(0, 2)),
+		Help: "1 registers the timed buffers, and 2 makes a symmetric window of them",
+	}, {
+		Name: "bench.unalign", Default: "0", value: single(&s.Bench.Unalign, wholeNumber(0, 1<<20)),
+		Help: "put the timed buffers this many elements past an aligned address",
 	}}
 }

@@ -9,6 +9,8 @@ type Binding struct {
 	// TimedPolling takes its place among calls that are being timed. Those are measured by events,
 	// so a wait for them may overshoot, while its polls would take a processor from the library.
 	TimedPolling Polling
+	// ExactPolling is for a wait whose end is read from the host's clock, as nccl-tests does. It overshoots by a few parts in a thousand at most.
+	ExactPolling Polling
 	// AbortGrace is how long a failure waits for the aborts of its communicators before it is reported without them.
 	AbortGrace time.Duration
 	// LogRelayInterval is how far the log that the user asked NCCL for may lag behind while a call is under way.
@@ -28,6 +30,8 @@ type Polling struct {
 	SleepDivisor int
 	// MaxSleep bounds each sleep.
 	MaxSleep time.Duration
+	// Yields offers the processor to other threads between the polls that have no sleep.
+	Yields bool
 }
 
 // SleepAfter returns how long a wait that has lasted so long sleeps before its next poll.
@@ -41,6 +45,7 @@ func (p Polling) SleepAfter(waited time.Duration) time.Duration {
 var binding = Binding{
 	Polling:           Polling{Spin: 50 * time.Microsecond, SleepDivisor: 4, MaxSleep: time.Millisecond},
 	TimedPolling:      Polling{SleepDivisor: 1, MaxSleep: 20 * time.Millisecond},
+	ExactPolling:      Polling{Spin: 50 * time.Millisecond, SleepDivisor: 1000, MaxSleep: time.Millisecond, Yields: true},
 	AbortGrace:        2 * time.Second,
 	LogRelayInterval:  100 * time.Millisecond,
 	PythonTimeout:     1500 * time.Millisecond,

@@ -35,8 +35,9 @@ type Command struct {
 	OutputFile                                                     string
 
 	Variables
-	// Notes say what of the command has been changed or left out, as nccl-tests would. WantsHelp means that nothing is to be run.
-	Notes     []string
+	// Notes, for stderr, say what of the command has been changed or left out. Fallbacks say so of a type or an op, and are for stdout.
+	Notes, Fallbacks []string
+	// WantsHelp means that nothing is to be run.
 	WantsHelp bool
 }
 

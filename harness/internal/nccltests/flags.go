@@ -28,7 +28,7 @@ const (
 // parser is a command while its flags are read, with the values that are not kept as they are given.
 type parser struct {
 	Command
-	timesEach, deviceImplementation, deviceCTAs int
+	timesEach, deviceImplementation int
 }
 
 // newParser has nccl-tests' defaults.
@@ -173,7 +173,7 @@ func (p *parser) choice(field *string, what string, names []string, usual string
 	return func(_, text string) error {
 		*field = text
 		if text != All && !slices.Contains(names, text) {
-			p.note("invalid %s %s, defaulting to %s .. ", what, text, usual)
+			p.Fallbacks = append(p.Fallbacks, fmt.Sprintf("invalid %s %s, defaulting to %s .. ", what, text, usual))
 			*field = usual
 		}
 		return nil
@@ -194,7 +194,6 @@ func (p *parser) outputFile(_, text string) error {
 }
 
 func (p *parser) deviceCTACount(flag, text string) error {
-	err := p.number(&p.deviceCTAs, -anyInt, anyInt)(flag, text)
 	p.note("%s sizes only the kernels of -D above 0, and so has no effect", flag)
-	return err
+	return p.number(new(int), -anyInt, anyInt)(flag, text)
 }

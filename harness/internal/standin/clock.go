@@ -7,6 +7,7 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/harness/internal/batch"
 	"github.com/allcheck/allcheck/harness/internal/nccltests"
+	"github.com/allcheck/allcheck/internal/timing"
 )
 
 // preparedCalls is about how many calls are checked ahead of the clock. Any further ones repeat those.
@@ -23,7 +24,10 @@ func (r *rowRank) prepare(calls groups) func() error {
 	return func() error { return issue(r.Context()) }
 }
 
-func (r *rowRank) wait(stream ccl.Stream) { r.must(r.Device().Sync(r.Context(), stream)) }
+// wait returns as soon as the stream is idle, since the clock is read then, or the ranks are to start together.
+func (r *rowRank) wait(stream ccl.Stream) {
+	r.must(r.Device().Sync(timing.Exactly(r.Context()), stream))
+}
 
 // barrier waits for all the job's ranks, in whichever group.
 func (r *rowRank) barrier() {

@@ -94,6 +94,7 @@ func (r *run) fail(status int, message string) {
 func (r *run) endIfRefused(err error) {
 	if refusal, ok := errors.AsType[*nccltests.Refusal](err); ok {
 		r.decide(refusal.Status)
+		r.locked(func() { r.isRefused = true })
 		fmt.Fprintln(r.stderr, console.Clean(refusal.Message))
 		ginkgo.Skip(refusal.Message)
 	}

@@ -43,6 +43,8 @@ type run struct {
 	output *nccltests.Output
 	// status is the exit status once the spec has decided it, and otherwise nil.
 	status *int
+	// isRefused means that the spec has said why it cannot be run, and was then skipped.
+	isRefused bool
 	// remarks end the text.
 	remarks []string
 	// summary is what the driver has printed. It is shown only if it has something to add.
@@ -67,6 +69,9 @@ func Run(ctx context.Context, program nccltests.Program, args []string, stderr i
 	options := driverOptions(s)
 	if err := chooseBackend(s, options.Backends); err != nil {
 		return refuse(stderr, err)
+	}
+	for _, fallback := range command.Fallbacks {
+		fmt.Fprintln(options.Output, fallback)
 	}
 	for _, note := range command.Notes {
 		fmt.Fprintln(stderr, note)
@@ -171,9 +176,14 @@ func onlyGPUs(backend ccl.Backend, first, count int) ccl.Backend {
 	narrowed := backend
 	narrowed.Survey = func(s ccl.Settings) (ccl.Inventory, error) {
 		inventory, err := backend.Survey(s)
-		all := inventory.GPUs
-		inventory.GPUs = all[min(first, len(all)):min(first+count, len(all))]
-		return inventory, err
+		if err != nil {
+			return inventory, err
+		}
+		if first >= len(inventory.GPUs) {
+			return ccl.Inventory{}, ccl.Errorf(ccl.ErrUnavailable, "NCCL_TESTS_DEVICE is %d, and there are %d GPUs, from 0", first, len(inventory.GPUs))
+		}
+		inventory.GPUs = inventory.GPUs[first:min(first+count, len(inventory.GPUs))]
+		return inventory, nil
 	}
 	narrowed.Open = func(ctx context.Context, seat ccl.Seat) (ccl.Device, error) {
 		seat.LocalRank += first

@@ -3,6 +3,7 @@ package standin
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/allcheck/allcheck/harness/internal/diagnose"
@@ -45,15 +46,24 @@ func (r *run) restate(result driver.Result) driver.Result {
 	}
 	status := r.statusOf(result)
 	if tooFew, ok := errors.AsType[*plan.TooFewGPUs](result.Err); ok {
-		const format = "Invalid number of GPUs: %d requested but only %d were found on %s.\nPlease check the number of processes and GPUs per process.\n"
-		fmt.Fprintf(r.stderr, format, tooFew.Wanted, tooFew.Found, tooFew.Host)
+		fmt.Fprint(r.stderr, describeTooFew(tooFew))
 		return driver.Result{Status: nccltests.StatusNotImplemented}
 	}
-	if summary := strings.TrimSpace(r.summary.String()); summary != "" && (status != nccltests.StatusOK || r.hasReports) {
+	hasFailed := status != nccltests.StatusOK && !r.isRefused
+	if summary := strings.TrimSpace(r.summary.String()); summary != "" && (hasFailed || r.hasReports) {
 		perf.Comment(r.stderr, summary)
 	}
 	result.Status = verdict.Status(status)
 	return result
+}
+
+func describeTooFew(tooFew *plan.TooFewGPUs) string {
+	where := "on " + tooFew.Host
+	if _, isGiven, _ := nccltests.FirstDevice(os.Getenv); isGiven {
+		where += " from NCCL_TESTS_DEVICE on, which must differ between the processes of a host"
+	}
+	const format = "Invalid number of GPUs: %d requested but only %d were found %s.\nPlease check the number of processes and GPUs per process.\n"
+	return fmt.Sprintf(format, tooFew.Wanted, tooFew.Found, where)
 }
 
 // statusOf is a pass only if the spec and the driver both say so.
