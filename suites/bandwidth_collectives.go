@@ -163,7 +163,7 @@ func (t *collectiveTimer) printTable() *wrongRow {
 func (t *collectiveTimer) noteUntimed(row timedRow, byRank []rowTimes) {
 	reason := byRank[0].NotTimed
 	if byRank[0].LacksMode {
-		t.addChecks(ledger.Timing(t.call).NotChecked(fmt.Sprintf("it cannot be timed in the mode %q: %s", row.Step.Mode, reason)))
+		t.addChecks(ledger.Sizes().NotChecked(fmt.Sprintf("%s was not timed in the mode %q: %s", t.call, row.Step.Mode, reason)))
 	}
 	if !byRank[0].IsTooLarge {
 		return
