@@ -128,3 +128,24 @@ func BenchmarkOutliers(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkBeforeAndAfter counts the healthy hosts whose second run is called slower than their first. Run it with -benchtime 1x.
+func BenchmarkBeforeAndAfter(b *testing.B) {
+	const hosts = 2000
+	for name, level := range map[string]noise{"quiet": quiet, "noisy": noisy} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				s := newSimulation(level)
+				accused := 0
+				for range hosts {
+					after := s.run("node1", 1)
+					compare([]*run{s.run("node1", 1), after}, Options{})
+					if after.isSlow {
+						accused++
+					}
+				}
+				b.ReportMetric(float64(accused), "accused/2000-healthy")
+			}
+		})
+	}
+}
