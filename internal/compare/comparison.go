@@ -111,7 +111,7 @@ type Direction string
 // The directions, in the order in which they are listed.
 const (
 	Slower Direction = "slower"
-	// Unsure is a single figure that fell beyond the tolerance while those around it did not, as by chance it can.
+	// Unsure fell beyond the tolerance, but chance can explain it: the figures around it did not fall, or the runs are too noisy.
 	Unsure Direction = "unsure"
 	Faster Direction = "faster"
 	Same   Direction = "same"

@@ -49,6 +49,7 @@ const (
 	fromFigures source = iota
 	fromPairs
 	fromGroups
+	fromBurns
 )
 
 // sizeRange is the sizes of a collective that are judged together.
@@ -76,7 +77,7 @@ func sizeRangeOf(bytes int64) sizeRange {
 type series struct {
 	world
 	source source
-	// call is the kind of group, for a group's.
+	// call is the kind of group for a group's, and the name of the series for a burn's.
 	call, dtype, op string
 	root            int
 	sizes           sizeRange
@@ -87,6 +88,8 @@ func (s series) timed() string {
 	switch {
 	case s.source == fromGroups:
 		return "all-reduce by " + s.call
+	case s.source == fromBurns:
+		return "burn of " + s.call
 	case s.source == fromPairs && s.call == "all-reduce":
 		return "all-reduce of pairs"
 	default:
@@ -127,6 +130,8 @@ func (k figureKey) what() string {
 	switch {
 	case s.source == fromPairs:
 		return fmt.Sprintf("%s, rank %d to rank %d", s.variant(), k.from, k.to)
+	case s.source != fromFigures:
+		return strings.TrimSpace(s.variant() + " " + k.group)
 	case k.inPlace:
 		return fmt.Sprintf("%s, %d bytes in place", s.variant(), k.bytes)
 	default:
@@ -134,7 +139,7 @@ func (k figureKey) what() string {
 	}
 }
 
-// band is figures that are judged together, by their median: those of a collective in a range of sizes, of one rank's pairs, or of one group.
+// band is figures that are judged together, by their median: those of a collective in a range of sizes, of one rank's pairs, of one group or of one series of a burn.
 type band struct {
 	series unique.Handle[series]
 	rank   int
@@ -191,6 +196,23 @@ func (r *run) addFigures(from *report.Report) {
 			r.placeBand(band{series: s, group: g.Name}, g.Name)
 		}
 	}
+	for _, b := range from.Burns {
+		for _, overTime := range b.Series {
+			if overTime.Unit == "GB/s" && len(overTime.Points) > 0 && b.Wrong == 0 {
+				s := series{world: worldOf(b.Backend, b.Ranks, b.Mock), source: fromBurns, call: overTime.Name}
+				add(figureKey{series: unique.Make(s), bytes: b.Bytes}, sustained(overTime.Points))
+			}
+		}
+	}
+}
+
+// sustained returns the median bandwidth in the second half of a burn, by when the machine is warm.
+func sustained(points []report.Point) float64 {
+	var means []float64
+	for _, point := range points[len(points)/2:] {
+		means = append(means, point.Mean)
+	}
+	return median(means)
 }
 
 func (r *run) placeBand(b band, host string) {

@@ -3,22 +3,14 @@ package compare
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 
 	"github.com/allcheck/allcheck/internal/hostlist"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
-const (
-	// leastFleet is the fewest machines of which one can stand out.
-	leastFleet = 3
-	// deviations is how many of its fleet's standard deviations an outlier is behind.
-	deviations = 6
-	// deviationsPerMAD turns a median absolute deviation into the standard deviation of a normal distribution.
-	deviationsPerMAD = 1.4826
-)
+// leastFleet is the fewest machines of which one can stand out.
+const leastFleet = 3
 
 // compareFleet sets each run against what is usual among the machines of its kind.
 func (c *Comparison) compareFleet(runs []*run) {
@@ -79,49 +71,6 @@ func versionsIn(all facts) []Version {
 		}
 	}
 	return versions
-}
-
-// spreadsOf returns the standard deviation of each band's shift among the runs. It is taken from their
-// median absolute deviation, so that the outliers do not widen it.
-func spreadsOf(runs []*run, medians []figure) map[band]float64 {
-	distances := map[band][]float64{}
-	for _, r := range runs {
-		for b, samples := range match(medians, r.figures).bands.all() {
-			var shifts []float64
-			for _, s := range *samples {
-				shifts = append(shifts, s.shift())
-			}
-			distances[b] = append(distances[b], math.Abs(median(shifts)))
-		}
-	}
-	spreads := map[band]float64{}
-	for b, ofBand := range distances {
-		spreads[b] = deviationsPerMAD * median(ofBand)
-	}
-	widenToKin(spreads)
-	return spreads
-}
-
-// widenToKin raises each band's spread to the median of its kin: the collectives of the same sizes, or the same pairs of the other ranks.
-// Among the many bands of a small fleet, some are always close by chance.
-func widenToKin(spreads map[band]float64) {
-	kinOf := func(b band) series {
-		s := b.series.Value()
-		if s.source == fromFigures {
-			return series{world: s.world, sizes: s.sizes}
-		}
-		return s
-	}
-	for _, kin := range groupBy(slices.Collect(maps.Keys(spreads)), kinOf) {
-		var ofKin []float64
-		for _, b := range kin {
-			ofKin = append(ofKin, spreads[b])
-		}
-		least := median(ofKin)
-		for _, b := range kin {
-			spreads[b] = max(spreads[b], least)
-		}
-	}
 }
 
 // addBands makes an outlier of a run that is behind the fleet in some band, both by more than the tolerance and by far more than the fleet varies.

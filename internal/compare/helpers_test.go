@@ -111,6 +111,23 @@ func cutShort(r *report.Report) {
 	r.Reason = "the run was cut short"
 }
 
+// burnt adds a burn with those bandwidths over time.
+func burnt(gbps ...float64) edit {
+	overTime := report.Series{Name: "all-reduce on all ranks", Unit: "GB/s"}
+	for _, mean := range gbps {
+		overTime.Points = append(overTime.Points, report.Point{Mean: mean})
+	}
+	return func(r *report.Report) {
+		r.Burns = append(r.Burns, report.Burn{Backend: "nccl", Ranks: gpusOnHost, Bytes: 128 << 20, Series: []report.Series{overTime}})
+	}
+}
+
+func withRail(gbps float64) edit {
+	return func(r *report.Report) {
+		r.Groups = append(r.Groups, report.Group{Backend: "nccl", Ranks: gpusOnHost, Kind: "rail", Name: "3", BusBW: gbps})
+	}
+}
+
 func withDriver(version string) edit {
 	return func(r *report.Report) { r.Inventory.Hosts[0].Driver = version }
 }

@@ -129,22 +129,34 @@ func BenchmarkOutliers(b *testing.B) {
 	}
 }
 
-// BenchmarkBeforeAndAfter counts the healthy hosts whose second run is called slower than their first. Run it with -benchtime 1x.
+// rerun counts the hosts that are called slower in a second run, in which they have that share of their bandwidth.
+func (s *simulation) rerun(hosts int, share float64) (slower int) {
+	for range hosts {
+		after := s.run("node1", share)
+		compare([]*run{s.run("node1", 1), after}, Options{})
+		if after.isSlow {
+			slower++
+		}
+	}
+	return slower
+}
+
+func TestNoiseBetweenTwoRunsIsNoRegression(t *testing.T) {
+	const hosts = 100
+	g := NewWithT(t)
+	g.Expect(newSimulation(quiet).rerun(hosts, 1)).To(BeZero())
+	g.Expect(newSimulation(quiet).rerun(hosts, 0.8)).To(Equal(hosts))
+}
+
+// BenchmarkBeforeAndAfter scores the rule for two runs of one host. Run it with -benchtime 1x.
 func BenchmarkBeforeAndAfter(b *testing.B) {
-	const hosts = 2000
+	const healthyHosts, slowHosts = 2000, 200
 	for name, level := range map[string]noise{"quiet": quiet, "noisy": noisy} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				s := newSimulation(level)
-				accused := 0
-				for range hosts {
-					after := s.run("node1", 1)
-					compare([]*run{s.run("node1", 1), after}, Options{})
-					if after.isSlow {
-						accused++
-					}
-				}
-				b.ReportMetric(float64(accused), "accused/2000-healthy")
+				b.ReportMetric(float64(s.rerun(healthyHosts, 1)), "accused/2000-healthy")
+				b.ReportMetric(100*float64(s.rerun(slowHosts, 0.8))/slowHosts, "%-caught-at-20%-slower")
 			}
 		})
 	}

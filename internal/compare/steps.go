@@ -13,13 +13,6 @@ type stepTally struct {
 	singles folding[unique.Handle[figureKey], single]
 }
 
-// single is one figure, on each machine that has it.
-type single struct {
-	readings []reading
-	// slowOn has those where it fell beyond the tolerance.
-	slowOn spots
-}
-
 // compareSteps sets each machine's later runs against its first.
 func (c *Comparison) compareSteps() {
 	remaining := slices.Clone(c.machines)
@@ -120,63 +113,4 @@ func (t *stepTally) addHosts(before, after *run) {
 		t.changes.at(change{subject: presence, from: "yes", to: "no"}).add(spot{run: after, host: name})
 		t.comparison.find(notChecked("it is only in the earlier report"), spot{run: after, host: name})
 	}
-}
-
-func (t *stepTally) addFigures(before, after *run) {
-	m := match(before.figures, after.figures)
-	if len(before.hosts) != len(after.hosts) && len(before.hosts) > 0 && len(m.both.keys) > 0 {
-		const format = "%s and %s are of different numbers of hosts, so none of their bandwidths are alike"
-		t.comparison.note(fmt.Sprintf(format, before.Path, after.Path))
-		m = &matching{lost: before.figures, gained: after.figures}
-	}
-	t.addUnmatched(after, m)
-
-	isSlow := map[band]bool{}
-	for b, samples := range m.bands.all() {
-		found := readingOf(*samples)
-		direction := found.typical.direction(t.limitOn(b.series))
-		t.addBand(after, b, found, direction)
-		isSlow[b] = direction == Slower
-	}
-	for key, s := range m.both.all() {
-		if slices.ContainsFunc(key.Value().bands(), func(b band) bool { return isSlow[b] }) {
-			continue
-		}
-		one := t.singles.at(key)
-		one.readings = append(one.readings, reading{typical: *s, best: *s})
-		if s.direction(t.limitOn(key.Value().series)) == Slower {
-			one.slowOn.add(spot{run: after})
-		}
-	}
-}
-
-func (t *tally) limitOn(s unique.Handle[series]) float64 {
-	return limitOf(t.comparison.options.toleranceOn(s.Value().world))
-}
-
-// judgeSingles returns the figures that fell on most machines, though their bands did not. Such a figure is only unsure,
-// unless its size is not small and it fell both in place and out of place, as at a cliff in a library's tuning.
-func (t *stepTally) judgeSingles() []Shift {
-	hasFallen := func(key figureKey) bool {
-		one := t.singles.values[unique.Make(key)]
-		return one != nil && 2*len(one.slowOn) > len(one.readings)
-	}
-	var shifts []Shift
-	for handle, one := range t.singles.all() {
-		key := handle.Value()
-		if !hasFallen(key) {
-			continue
-		}
-		twin := key
-		twin.inPlace = !key.inPlace
-		direction := Unsure
-		if hasFallen(twin) && key.series.Value().sizes != smallSizes {
-			direction = Slower
-			for _, place := range one.slowOn {
-				t.findSlower(place)
-			}
-		}
-		shifts = append(shifts, t.shiftOf(key.series.Value().world, key.what(), direction, one.readings, one.slowOn))
-	}
-	return shifts
 }

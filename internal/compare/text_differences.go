@@ -87,7 +87,7 @@ func (c Change) title() string {
 // describe gives a value, or says what its absence means.
 func (c Change) describe(value string) string {
 	absences := map[Kind]string{
-		SettingKind: "default", VariableKind: "not set", RunKind: "not tested", SpecKind: "not in the report", PartKind: "none", MisuseKind: "0",
+		SettingKind: "default", VariableKind: "not set", RunKind: "no", SpecKind: "not in the report", PartKind: "none", MisuseKind: "0",
 	}
 	return cmp.Or(value, absences[c.Kind], "not recorded")
 }
@@ -111,7 +111,7 @@ func (s section) bandwidth(d Differences) {
 		}
 		s.list(title, []string{"at its best", s.from, s.to, "median change"}, rows, maxShifts)
 		if unsure > 0 {
-			s.line(fmt.Sprintf("%sunsure: %s fell alone, as by chance one can. A bench with --baseline times each again", margin, count(unsure, "figure")))
+			s.line(fmt.Sprintf("%s%d unsure, which chance can explain. A bench with --baseline times a slow figure again", margin, unsure))
 		}
 	}
 	s.more(len(worlds) - maxSections)
