@@ -75,10 +75,23 @@ func (s Series) Plot(seconds float64) template.HTML {
 	if len(s.Points) > 1 {
 		options.Symbol = charts.Symbol{Shape: charts.SymbolNone}
 	}
-	if s.Extremes().Most == 0 { // as with most counts of errors
-		options.YAxis[0].Max = new(4.0)
-	}
+	gaps := float64(options.YAxis[0].LabelCount - 1)
+	options.YAxis[0].Max = new(gaps * roundAbove(min(s.Extremes().Most, maxPlottedValue)/gaps))
 	return lineChart(options)
+}
+
+// roundAbove returns the least of 1, 2, 2.5 and 5 times a power of ten that is above the value, or 1 for a value that is next to nothing.
+func roundAbove(value float64) float64 {
+	if value < 1/maxPlottedValue {
+		return 1
+	}
+	power := math.Pow(10, math.Floor(math.Log10(value)))
+	for _, factor := range []float64{2, 2.5, 5} {
+		if factor*power > value {
+			return factor * power
+		}
+	}
+	return 10 * power
 }
 
 // timeAxis has evenly spaced places from 0, with a label at each of its steps.

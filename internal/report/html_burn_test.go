@@ -29,7 +29,7 @@ func TestThePagePlotsABurnThatWasCutShort(t *testing.T) {
 	g.Expect(page.texts["td"]).To(ContainElements(markup, "1.8 times"))
 	var plots []string
 	g.Expect(page.texts["svg"]).To(ContainElement(MatchRegexp(`(?s)most.*mean.*least.*1m.*4m`), &plots))
-	g.Expect(plots).To(HaveLen(2))
+	g.Expect(plots).To(ConsistOf(MatchRegexp(`(?s)100.*75.*50.*25`), MatchRegexp(`(?s)4.*3.*2.*1.*0`)))
 }
 
 func TestTheAxisOfTimeHasRoundLabels(t *testing.T) {
