@@ -33,14 +33,19 @@ func TestMain(m *testing.M) {
 	os.Exit(cli.Program{Name: "growth", Backends: []ccl.Backend{meteredMock()}}.Main())
 }
 
+// run runs specs on so many ranks, and leaves their costs in the folder.
+func run(t *testing.T, folder string, ranks int, flags ...string) testenv.Result {
+	executable, err := os.Executable()
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	usual := []string{"run", "--backends=mock", "--seed=1", "--no-blame", "--timeout=2m", fmt.Sprint("--ranks=", ranks), fmt.Sprint("--max-peers=", maxPeers)}
+	return testenv.Run(t, []string{folderVariable + "=" + folder}, executable, append(usual, flags...)...)
+}
+
 // measure returns, by their texts, the costs of the specs that pass on so many ranks.
 func measure(t *testing.T, ranks int, filter string) map[string]cost {
 	g := NewWithT(t)
-	executable, err := os.Executable()
-	g.Expect(err).NotTo(HaveOccurred())
 	folder := t.TempDir()
-	result := testenv.Run(t, []string{folderVariable + "=" + folder}, executable, "run", "--backends=mock", "--seed=1", "--no-blame",
-		"--timeout=2m", fmt.Sprint("--ranks=", ranks), fmt.Sprint("--max-peers=", maxPeers), "--label-filter", filter)
+	result := run(t, folder, ranks, "--label-filter", filter)
 	// On a busy machine some pair may be too slow. Such a spec is not measured.
 	g.Expect(result.Status).To(BeElementOf(0, 4))
 	costs, err := takeCosts(filepath.Join(folder, specsFile))

@@ -102,9 +102,13 @@ func (m *meter) notePeers(call ccl.Call) {
 
 // View keeps the mock's quick way to its memory.
 func (m *meter) View(buffer ccl.Buffer, writes bool) ([]byte, error) {
-	return m.Device.(interface {
+	viewer, isViewer := m.Device.(interface {
 		View(ccl.Buffer, bool) ([]byte, error)
-	}).View(buffer, writes)
+	})
+	if !isViewer {
+		return nil, nil
+	}
+	return viewer.View(buffer, writes)
 }
 
 // Extras has the cost written at the checkpoint, with which every body ends that has not failed.
