@@ -30,11 +30,11 @@ func (p *Peers) explain() explanation {
 	isAccused := make([]bool, len(p.Hosts))
 	hasAccusedEnd := func(pair Pair) bool { return isAccused[pair[0]] || isAccused[pair[1]] }
 	for r := range reaches {
-		timed := slices.DeleteFunc(p.timedIn(r), hasAccusedEnd)
+		timed := slices.DeleteFunc(slices.Clone(p.timedIn(r)), hasAccusedEnd)
 		if len(timed) == 0 {
 			continue
 		}
-		c := reachTimes{Peers: p, reach: r, timed: timed, limit: p.limit(p.standardOf(r))}
+		c := reachTimes{Peers: p, reach: r, timed: timed, limit: p.Limit(p.standardOf(r))}
 		leads := c.slowRanks()
 		rest := c.without(leads)
 		if rest.isWidespread() {
@@ -80,7 +80,7 @@ func (c reachTimes) medianSlowTime() time.Duration {
 }
 
 func (c reachTimes) heldAgainst(standard time.Duration) reachTimes {
-	c.limit = c.Peers.limit(standard)
+	c.limit = c.Limit(standard)
 	return c
 }
 
@@ -135,16 +135,12 @@ func (c reachTimes) slowRanks() []lead {
 		}
 		return slow[rank] != nil && (c.reach == alone || fastPartners >= 2)
 	}
-	ranksOn := map[string][]int{}
-	for rank, host := range c.Hosts {
-		ranksOn[host] = append(ranksOn[host], rank)
-	}
 	var leads []lead
-	for _, host := range slices.Sorted(maps.Keys(ranksOn)) {
-		ranks := ranksOn[host]
+	for _, host := range slices.Sorted(maps.Keys(c.ranksOn)) {
+		ranks := c.ranksOn[host]
 		isAllSlow := !slices.ContainsFunc(ranks, func(rank int) bool { return slow[rank] == nil })
 		isSlowWithin := c.reach == withinHost && len(ranks) > 2
-		if len(ranksOn) > 1 && isAllSlow && (isSlowWithin || slices.ContainsFunc(ranks, standsOut)) {
+		if len(c.ranksOn) > 1 && isAllSlow && (isSlowWithin || slices.ContainsFunc(ranks, standsOut)) {
 			leads = append(leads, lead{kind: report.BadHost, ranks: ranks, slow: slow[ranks[0]]})
 			continue
 		}
@@ -155,20 +151,6 @@ func (c reachTimes) slowRanks() []lead {
 		}
 	}
 	return leads
-}
-
-// linkKey is two ranks of one host, or two hosts.
-type linkKey struct {
-	ranks Pair
-	hosts [2]string
-}
-
-func (c reachTimes) linkOf(pair Pair) linkKey {
-	if c.reach == withinHost {
-		return linkKey{ranks: pair.sorted()}
-	}
-	a, b := c.Hosts[pair[0]], c.Hosts[pair[1]]
-	return linkKey{hosts: [2]string{min(a, b), max(a, b)}}
 }
 
 // slowLinks makes one link of all the slow pairs between two hosts, and of both directions between two ranks.
@@ -195,16 +177,21 @@ func (c reachTimes) isWidespread() bool {
 		// One in so many of the links that were timed is the most that can be faulty, unless they are few.
 		faultyShare = 5
 	)
-	timedLinks := map[linkKey]bool{}
-	for _, pair := range c.timed {
-		timedLinks[c.linkOf(pair)] = true
-	}
 	slowLinks := len(c.slowLinks())
-	if slowLinks > fewLinks && slowLinks*faultyShare > len(timedLinks) {
+	if slowLinks > fewLinks && slowLinks*faultyShare > c.countLinks() {
 		return true
 	}
 	// Four GPUs may have as few as two slow links by design.
 	return c.OnGPUs && slowLinks > 1 && 2*countRanks(c.slowPairs()) > countRanks(c.timed)
+}
+
+// countLinks counts the links that have been timed.
+func (c reachTimes) countLinks() int {
+	links := map[linkKey]bool{}
+	for _, pair := range c.timed {
+		links[c.linkOf(pair)] = true
+	}
+	return len(links)
 }
 
 // countRanks counts the ranks that are in any of the pairs.

@@ -24,19 +24,29 @@ type Peers struct {
 	Slack time.Duration
 	// Measure returns a timing for each of the pairs. [Peers.Compare] gives it only disjoint ones.
 	Measure func([]Pair) []Timing
-	// LeftOut are ranks, hosts and links that must not be timed.
+	// LeftOut are ranks, hosts and links that must not be timed. They must be set before any pair is.
 	LeftOut []report.Suspect
+	// IsExplained, if set, leaves out the pairs that a slow part of the fabric is known to lie between.
+	IsExplained func(a, b int) bool
 
 	// best holds the least of each pair's timings. Noise only ever adds to a time.
 	best map[Pair]Timing
 	// timings counts those of each pair.
 	timings map[Pair]int
+	// timed lists the pairs of each reach that are not left out, in order unless isUnsorted.
+	timed      [reaches][]Pair
+	isUnsorted bool
+	// fastest remembers the pair of each reach that [Peers.fastestIn] has found, until any time changes.
+	fastest map[reach]Pair
+	// ranksOn has the ranks of each host.
+	ranksOn map[string][]int
 	// controls are, for each reach, the times of its fastest pair when that was timed again beside the slow ones.
 	controls [reaches][]time.Duration
 
-	// byMean says which of a timing's two times is being compared. The suspects so far are left out of that.
-	byMean   bool
-	suspects []report.Suspect
+	// byMean says which of a timing's two times is being compared.
+	byMean bool
+	// excluded has LeftOut, and the suspects so far.
+	excluded exclusions
 }
 
 // Timing is what some calls of one pair took.
@@ -52,6 +62,9 @@ func TimingOf(calls []time.Duration) Timing {
 
 // Time measures those of the pairs that are not left out, and returns their timings.
 func (p *Peers) Time(pairs []Pair) []Timing {
+	if p.best == nil {
+		p.begin()
+	}
 	pairs = slices.DeleteFunc(slices.Clone(pairs), p.isLeftOut)
 	if len(pairs) == 0 {
 		return nil
@@ -61,6 +74,18 @@ func (p *Peers) Time(pairs []Pair) []Timing {
 		p.add(pair, timings[i])
 	}
 	return timings
+}
+
+func (p *Peers) begin() {
+	p.best = map[Pair]Timing{}
+	p.timings = map[Pair]int{}
+	p.fastest = map[reach]Pair{}
+	p.ranksOn = map[string][]int{}
+	for rank, host := range p.Hosts {
+		p.ranksOn[host] = append(p.ranksOn[host], rank)
+	}
+	p.excluded = exclusions{}
+	p.leaveOut(p.LeftOut)
 }
 
 // Best returns the least usual time of each pair that has been timed.
@@ -85,19 +110,15 @@ func (p *Peers) compared(t Timing) time.Duration {
 
 func (p *Peers) timeOf(pair Pair) time.Duration { return p.compared(p.best[pair]) }
 
-func (p *Peers) isLeftOut(pair Pair) bool {
-	involves := func(suspect report.Suspect) bool { return pair.involves(suspect, p.Hosts) }
-	return slices.ContainsFunc(p.LeftOut, involves) || slices.ContainsFunc(p.suspects, involves)
-}
-
 func (p *Peers) add(pair Pair, took Timing) {
-	if p.best == nil {
-		p.best = map[Pair]Timing{}
-		p.timings = map[Pair]int{}
-	}
+	clear(p.fastest)
 	p.timings[pair]++
 	if best, isTimed := p.best[pair]; isTimed {
 		took = Timing{Usual: min(took.Usual, best.Usual), Mean: min(took.Mean, best.Mean)}
+	} else {
+		r := p.reachOf(pair)
+		p.timed[r] = append(p.timed[r], pair)
+		p.isUnsorted = true
 	}
 	p.best[pair] = took
 }
@@ -124,24 +145,30 @@ func (p *Peers) reachOf(pair Pair) reach {
 	}
 }
 
-// timedIn lists the pairs of a reach that have been timed, in order.
+// timedIn lists the pairs of a reach that have been timed, in order. The caller must not change the list.
 func (p *Peers) timedIn(r reach) []Pair {
-	var pairs []Pair
-	for pair := range p.best {
-		if p.reachOf(pair) == r && !p.isLeftOut(pair) {
-			pairs = append(pairs, pair)
+	if p.isUnsorted {
+		for _, pairs := range p.timed {
+			slices.SortFunc(pairs, func(a, b Pair) int { return cmp.Or(a[0]-b[0], a[1]-b[1]) })
 		}
+		p.isUnsorted = false
 	}
-	slices.SortFunc(pairs, func(a, b Pair) int { return slices.Compare(a[:], b[:]) })
-	return pairs
+	return p.timed[r]
+}
+
+// fastestIn returns the fastest pair of a reach, in which some pair must have been timed.
+func (p *Peers) fastestIn(r reach) Pair {
+	if _, isKnown := p.fastest[r]; !isKnown {
+		p.fastest[r] = slices.MinFunc(p.timedIn(r), p.compareTimes)
+	}
+	return p.fastest[r]
 }
 
 func (p *Peers) compareTimes(a, b Pair) int { return cmp.Compare(p.timeOf(a), p.timeOf(b)) }
 
 // timeControl times the fastest pair of a reach again. Some pair of that reach must have been timed.
 func (p *Peers) timeControl(r reach) {
-	fastest := slices.MinFunc(p.timedIn(r), p.compareTimes)
-	control := p.Time([]Pair{fastest})[0]
+	control := p.Time([]Pair{p.fastestIn(r)})[0]
 	p.controls[r] = append(p.controls[r], p.compared(control))
 }
 
@@ -152,7 +179,7 @@ const leastControls = 3
 // that may have been luck, so it becomes what the fastest pair shows again and again while the slow ones are being timed.
 func (p *Peers) standardOf(r reach) time.Duration {
 	if len(p.controls[r]) < leastControls {
-		return p.timeOf(slices.MinFunc(p.timedIn(r), p.compareTimes))
+		return p.timeOf(p.fastestIn(r))
 	}
 	return Percentile(p.controls[r], 50)
 }
@@ -160,8 +187,8 @@ func (p *Peers) standardOf(r reach) time.Duration {
 // lostTimeSlice is what a rank that shares processors may lose to the scheduler, however short its call.
 const lostTimeSlice = 500 * time.Microsecond
 
-// limit is the longest that a pair may take whose peers can take the standard time.
-func (p *Peers) limit(standard time.Duration) time.Duration {
+// Limit is the longest that a pair may take whose peers can take the standard time.
+func (p *Peers) Limit(standard time.Duration) time.Duration {
 	if p.OnGPUs {
 		return standard*3/2 + p.Slack
 	}
@@ -182,5 +209,5 @@ func (p *Peers) describe(pair Pair) string {
 	standard := p.standardOf(p.reachOf(pair))
 	ratio := float64(took) / float64(max(standard, 1))
 	return fmt.Sprintf("%s %.0f us %s, %.1f times the %.0f us of the fastest peers, and up to %.0f us is allowed",
-		who, microseconds(took), statistic, ratio, microseconds(standard), microseconds(p.limit(standard)))
+		who, microseconds(took), statistic, ratio, microseconds(standard), microseconds(p.Limit(standard)))
 }

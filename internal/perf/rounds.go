@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/allcheck/allcheck/internal/blame"
-	"github.com/allcheck/allcheck/internal/report"
 )
 
 // Pair is two ranks, or one rank twice: for a copy between a GPU and its host, or a collective of that rank alone.
@@ -12,18 +11,6 @@ type Pair [2]int
 
 // Has reports whether the rank is at either end.
 func (p Pair) Has(rank int) bool { return p[0] == rank || p[1] == rank }
-
-// involves reports whether the pair has a suspect rank, a rank of a suspect host, or both ends of a suspect link.
-func (p Pair) involves(suspect report.Suspect, hosts []string) bool {
-	first, second := suspect.Covers(p[0], hosts[p[0]]), suspect.Covers(p[1], hosts[p[1]])
-	if suspect.Kind != report.BadLink {
-		return first || second
-	}
-	if suspect.Host != suspect.Peer.Host {
-		return first && second && hosts[p[0]] != hosts[p[1]]
-	}
-	return first && second && p[0] != p[1]
-}
 
 func (p Pair) otherThan(rank int) int { return p[0] + p[1] - rank }
 
@@ -60,13 +47,17 @@ func Rounds(hosts []string, most int) [][]Pair {
 	for _, ranks := range blame.FirstPairs(hosts) {
 		first = append(first, Pair(ranks))
 	}
+	isFirst := map[Pair]bool{}
+	for _, pair := range first {
+		isFirst[pair] = true
+	}
 	rounds := [][]Pair{first}
 	// The circle method has an odd number of ranks on the circle, and as many rounds. Those that there is room for are spread evenly.
 	onCircle := (len(hosts) - 1) | 1
 	more := min(onCircle, most-1)
 	for i := range more {
 		round := circleRound(len(hosts), onCircle, i*onCircle/more)
-		round = slices.DeleteFunc(round, func(pair Pair) bool { return slices.Contains(first, pair) })
+		round = slices.DeleteFunc(round, func(pair Pair) bool { return isFirst[pair] })
 		if len(round) > 0 {
 			rounds = append(rounds, round)
 		}

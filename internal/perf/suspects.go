@@ -41,7 +41,7 @@ const (
 // It compares their usual times, and then the means of those that are left.
 func (p *Peers) Compare() Comparison {
 	c := p.compare()
-	p.suspects = c.Suspects
+	p.leaveOut(c.Suspects)
 	p.byMean = true
 	// The fastest pair may be another now, and a lead must be timed beside that one.
 	clear(p.controls[:])
@@ -110,12 +110,8 @@ func (p *Peers) neighbouringPairs(l lead) []Pair {
 	if p.Copy != "" || p.reachOf(l.slow[0]) != withinHost {
 		return nil
 	}
-	var neighbours []int
-	for rank, host := range p.Hosts {
-		if host == p.Hosts[l.ranks[0]] && len(neighbours) < maxNeighbours {
-			neighbours = append(neighbours, rank)
-		}
-	}
+	neighbours := p.ranksOn[p.Hosts[l.ranks[0]]]
+	neighbours = neighbours[:min(len(neighbours), maxNeighbours)]
 	var pairs []Pair
 	for _, rank := range l.ranks[:min(len(l.ranks), maxNeighbours)] {
 		for _, neighbour := range neighbours {

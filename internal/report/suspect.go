@@ -48,11 +48,19 @@ const maxEvidence = 12
 
 // Accuse records suspects. One that is there already only gains the evidence that is new.
 func (r *Report) Accuse(suspects ...Suspect) {
+	if len(suspects) == 0 {
+		return
+	}
+	indexOf := make(map[identity]int, len(r.Suspects))
+	for i, known := range r.Suspects {
+		indexOf[known.identity()] = i
+	}
 	for _, suspect := range suspects {
-		if i := slices.IndexFunc(r.Suspects, suspect.isSameAs); i >= 0 {
+		if i, isKnown := indexOf[suspect.identity()]; isKnown {
 			r.Suspects[i].addEvidence(suspect.Evidence)
 			continue
 		}
+		indexOf[suspect.identity()] = len(r.Suspects)
 		suspect.Evidence = slices.Clone(suspect.Evidence)
 		r.Suspects = append(r.Suspects, suspect)
 	}
@@ -71,22 +79,22 @@ func (s Suspect) IsOfFabric() bool {
 	return s.Kind == BadRail || s.Kind == BadDomain || s.Kind == BadSwitch
 }
 
-// isSameAs reports whether both name the same rank, host, link or part of the fabric, whatever their evidence.
-func (s Suspect) isSameAs(other Suspect) bool {
-	switch {
-	case s.Kind != other.Kind || s.Host != other.Host:
-		return false
-	case s.IsOfFabric():
-		return s.Name == other.Name
-	case (s.Peer == nil) != (other.Peer == nil):
-		return false
-	case s.Kind == BadHost:
-		return true
-	case s.Peer != nil:
-		return s.Rank == other.Rank && s.Peer.Rank == other.Peer.Rank
-	default:
-		return s.Rank == other.Rank
+// identity is equal for suspects that name the same rank, host, link or part of the fabric, whatever their evidence.
+type identity struct {
+	kind       SuspectKind
+	host, name string
+	rank, peer int
+}
+
+func (s Suspect) identity() identity {
+	id := identity{kind: s.Kind, host: s.Host, name: s.Name}
+	if s.Kind != BadHost && !s.IsOfFabric() {
+		id.rank = s.Rank
 	}
+	if s.Peer != nil {
+		id.peer = s.Peer.Rank
+	}
+	return id
 }
 
 // Covers reports whether the rank, which is on that host, is the suspect or a part of it.

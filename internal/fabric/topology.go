@@ -1,0 +1,62 @@
+package fabric
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// SlurmSwitch returns the leaf switch or the block that Slurm gives a task's node, or "" if it gives none.
+//
+// SLURM_TOPOLOGY_ADDR has a name for each level of switches, the leaf last, and then the node's, joined by dots. Its _PATTERN says
+// what each is, as in "switch.switch.node" or "block.node". A level may be empty, or a list such as "leaf[1-8]".
+func SlurmSwitch(getenv func(name string) string) string {
+	levels := strings.Count(getenv("SLURM_TOPOLOGY_ADDR_PATTERN"), ".")
+	if levels == 0 {
+		return ""
+	}
+	path, endsInNode := strings.CutSuffix(getenv("SLURM_TOPOLOGY_ADDR"), "."+getenv("SLURMD_NODENAME"))
+	names := strings.Split(path, ".")
+	switch {
+	case len(names) < levels:
+		return ""
+	case len(names) > levels && endsInNode: // the switches' own names have dots, so only the whole path tells them apart
+		return path
+	default:
+		return names[levels-1]
+	}
+}
+
+// switchLabels name a node's leaf switch. The first that a node has counts.
+var switchLabels = []string{
+	// Topograph's, from its latest releases to its first.
+	"fabric.topograph.run/tier-0",
+	"network.topology.nvidia.com/leaf",
+	"network.topology.nvidia.com/block",
+	// The clouds'. On AWS the highest layer is the nearest, and only some instances have a fourth.
+	"topology.k8s.aws/network-node-layer-4",
+	"topology.k8s.aws/network-node-layer-3",
+	"cloud.google.com/gce-topology-subblock",
+	"oci.oraclecloud.com/host.network_block_id",
+}
+
+// KubernetesSwitch returns the leaf switch that the labels of a Node give, or "" if they give none. It takes the Node as JSON.
+func KubernetesSwitch(node []byte) (string, error) {
+	var parsed struct {
+		Kind     string
+		Metadata struct{ Labels map[string]string }
+	}
+	if err := json.Unmarshal(node, &parsed); err != nil {
+		return "", fmt.Errorf("it is not a Node in JSON: %w", err)
+	}
+	if parsed.Kind != "Node" {
+		return "", errors.New(`it is not a Node: write it with "kubectl get node NAME -o json"`)
+	}
+	for _, label := range switchLabels {
+		if name := parsed.Metadata.Labels[label]; name != "" {
+			return name, nil
+		}
+	}
+	return "", nil
+}
