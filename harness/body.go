@@ -16,6 +16,7 @@ import (
 // Both travel by encoding/gob, up to 32 MiB each.
 type Body[In, Out any] struct {
 	declared *driver.Body
+	ranks    int
 }
 
 // NewBody declares a body. Call it beside the It that runs it, not inside.
@@ -32,7 +33,7 @@ func NewBody[In, Out any](w *World, body func(r *Rank, in In) Out, requirements 
 		}
 		return result
 	}
-	return &Body[In, Out]{declared: w.world.Declare(onRank, needsOf(requirements))}
+	return &Body[In, Out]{declared: w.world.Declare(onRank, needsOf(requirements)), ranks: w.Size()}
 }
 
 // Run returns the results by rank. It fails the spec if the body fails on any rank.
@@ -40,6 +41,21 @@ func NewBody[In, Out any](w *World, body func(r *Rank, in In) Out, requirements 
 func (b *Body[In, Out]) Run(ctx context.Context, in In) []Out {
 	ginkgo.GinkgoHelper()
 	values := b.declared.Run(ctx, encodeInput(in))
+	return decodeResults[Out](values)
+}
+
+// RunEach is [Body.Run] with an input for each rank, which is sent only its own. Prefer it to one input that grows with the world.
+// While a failure is rerun on subgroups, a rank keeps the input that it had in the whole world.
+func (b *Body[In, Out]) RunEach(ctx context.Context, byRank []In) []Out {
+	ginkgo.GinkgoHelper()
+	if len(byRank) != b.ranks {
+		ginkgo.Fail(fmt.Sprintf("the body has %d inputs for %d ranks", len(byRank), b.ranks))
+	}
+	inputs := make([][]byte, len(byRank))
+	for rank, in := range byRank {
+		inputs[rank] = encodeInput(in)
+	}
+	values := b.declared.RunEach(ctx, inputs)
 	return decodeResults[Out](values)
 }
 

@@ -1,6 +1,7 @@
 package suites
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/console"
+	"github.com/allcheck/allcheck/internal/fabric"
 	"github.com/allcheck/allcheck/internal/ledger"
 	"github.com/allcheck/allcheck/internal/live"
 	"github.com/allcheck/allcheck/internal/perf"
@@ -30,15 +32,20 @@ type bench struct {
 	survey   *Body[struct{}, benchRank]
 	// Only a body can leave a remark for the report, so the driver leaves its own through these.
 	finding, notChecked *Body[string, struct{}]
+	// groups is what the comparison of groups has found, if that has been made.
+	groups fabric.Outcome
 	// pairsAreEven is true once the pairs have been compared, and none stood out.
 	pairsAreEven bool
 }
 
 // benchRank is what the driver must know of a rank to label its figures.
 type benchRank struct {
-	Backend, Host, Device, UUID, Library string
-	OnGPU                                bool
-	Location                             ccl.Location
+	// Machine is the name of its host. So is Host, unless the mock has a fabric.
+	Machine, Host string
+
+	Backend, Device, UUID, Library string
+	OnGPU                          bool
+	Location                       ccl.Location
 	// Neighbours counts the ranks, itself among them, that see the same GPUs.
 	Neighbours int
 	// Service is the rank's way to a service in the driver that does its device's work, or "". ToService is how long a round trip there takes.
@@ -52,12 +59,13 @@ func bandwidthSpecs(w *World, given *settings.Settings, times timing.Suites) {
 		timing:     times,
 		world:      w,
 		settings:   given,
-		survey:     NewBody(w, surveyRank, Timed()),
+		survey:     NewBody(w, func(r *Rank, _ struct{}) benchRank { return surveyRank(r, given) }, Timed()),
 		finding:    NewBody(w, remarking((*Rank).Finding), Timed()),
 		notChecked: NewBody(w, remarking((*Rank).NotChecked), Timed()),
 	}
 	isChosen := func(call string) bool { return given.Bench.Calls == nil || slices.Contains(given.Bench.Calls, call) }
 
+	b.groupsSpec()
 	b.pairsSpec()
 	for _, call := range filtered(settings.Timed, isChosen) {
 		b.collectiveSpec(call)
@@ -67,15 +75,17 @@ func bandwidthSpecs(w *World, given *settings.Settings, times timing.Suites) {
 	}
 }
 
-func surveyRank(r *Rank, _ struct{}) benchRank {
+func surveyRank(r *Rank, given *settings.Settings) benchRank {
+	mock, _ := mockPlace(r, given)
 	info := r.Device().Info()
 	return benchRank{
 		Backend:    r.Seat().Backend,
-		Host:       r.Seat().Host,
+		Machine:    r.Seat().Host,
+		Host:       cmp.Or(mock.Host, r.Seat().Host),
 		Device:     info.Name,
 		UUID:       info.UUID,
 		Library:    info.Library,
-		OnGPU:      info.Hardware && !verdict.IsMock(info.Name),
+		OnGPU:      isOnGPU(r),
 		Location:   info.Location,
 		Neighbours: r.Seat().LocalSize,
 		Service:    r.Seat().Service,

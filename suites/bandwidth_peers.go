@@ -22,17 +22,22 @@ func (m *measurement) newPeers(measure func([]perf.Pair) []perf.Timing) *perf.Pe
 	return peers
 }
 
-// recordComparison adds the suspects to the report, with their GPUs, and counts each as a shortfall.
+// accuse adds a suspect to the report, with its GPUs, and counts it as a shortfall.
+func (m *measurement) accuse(suspect report.Suspect, shortfallOf func(report.Suspect) error) {
+	if suspect.Kind == report.BadRank || suspect.Kind == report.BadLink {
+		suspect.GPU = m.ranks[suspect.Rank].UUID
+	}
+	if suspect.Peer != nil {
+		suspect.Peer.GPU = m.ranks[suspect.Peer.Rank].UUID
+	}
+	m.mark.Suspects = append(m.mark.Suspects, suspect)
+	m.addShortfall(shortfallOf(suspect))
+}
+
+// recordComparison accuses the suspects, and remarks on what is slow besides.
 func (m *measurement) recordComparison(comparison perf.Comparison) {
 	for _, suspect := range comparison.Suspects {
-		if suspect.Kind != report.BadHost {
-			suspect.GPU = m.ranks[suspect.Rank].UUID
-		}
-		if suspect.Peer != nil {
-			suspect.Peer.GPU = m.ranks[suspect.Peer.Rank].UUID
-		}
-		m.mark.Suspects = append(m.mark.Suspects, suspect)
-		m.addShortfall(perf.ShortfallOf(suspect))
+		m.accuse(suspect, perf.ShortfallOf)
 	}
 	if comparison.Unblamed != "" {
 		m.remark(verdict.Finding, m.finding, comparison.Unblamed)

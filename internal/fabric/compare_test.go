@@ -3,6 +3,7 @@ package fabric_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +13,6 @@ import (
 	"github.com/allcheck/allcheck/internal/fabric"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/test/golden"
-	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
 func with(m machine, faults ...fault) machine {
@@ -124,9 +124,9 @@ func TestAHealthyNoisyMachineAccusesNobody(t *testing.T) {
 	}
 }
 
-func seeds(quick, thorough uint64) uint64 {
-	if testenv.Thorough() {
-		return thorough
+func seeds(quick, nightly uint64) uint64 {
+	if os.Getenv("TEST_NIGHTLY") != "" {
+		return nightly
 	}
 	return quick
 }

@@ -84,7 +84,7 @@ type class struct {
 	controls []time.Duration
 	// slowControls counts those that were over the limit, which shows how noisy the machine is.
 	slowControls int
-	// initial is the lower quartile of the first times: most of the probes may be slow, and a few lucky.
+	// initial is the lowest decile of the first times: most of the probes may be slow, and a few lucky.
 	initial time.Duration
 	// standard is what the probes are held against, and limit the longest that they may take.
 	standard, limit time.Duration
@@ -99,7 +99,7 @@ func (c *class) takeFirstTimes() {
 	for i, p := range c.probes {
 		times[i] = p.first
 	}
-	c.initial = perf.Percentile(times, 25)
+	c.initial = perf.Percentile(times, 10)
 	c.control = slices.MinFunc(c.probes, func(a, b *probe) int { return cmp.Compare(a.first, b.first) })
 }
 

@@ -68,6 +68,9 @@ func newMachine(given ccl.Settings) (*machine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mock.fault: %w", err)
 	}
+	if m.fault.CheckFabric(0) != nil {
+		return nil, errors.New(`mock.fault: a fault of the fabric strikes only allcheck's own ranks: give it to "allcheck bench"`)
+	}
 	return m, nil
 }
 

@@ -35,7 +35,8 @@ func Wrap(backend ccl.Backend) ccl.Backend {
 
 // withFault returns the device itself unless the seat's settings name a fault that nothing else injects.
 func withFault(inner ccl.Device, seat ccl.Seat) ccl.Device {
-	text := readSettings(seat.Settings).fault
+	s := readSettings(seat.Settings)
+	text := s.fault
 	mix, err := faults.ParseMix(text)
 	if text == "" || err != nil {
 		return inner // what check has let through and Parse does not know is an unhealthy state
@@ -43,7 +44,7 @@ func withFault(inner ccl.Device, seat ccl.Seat) ccl.Device {
 	if isHubsFault(text) && isDropIn(inner.Info()) {
 		return inner
 	}
-	return newDevice(inner, seat, text, mix.On(seat.Rank))
+	return newDevice(inner, seat, text, mix.In(s.fabric).On(seat.Rank))
 }
 
 // isHubsFault reports whether this process runs under an "allcheck mock" that was given the same fault.
@@ -81,7 +82,7 @@ func check(given ccl.Settings) error {
 	if s.largestWorld > 0 && lastCulprit >= s.largestWorld {
 		return fmt.Errorf("%s needs rank %d, and the largest world has %d ranks", s.fault, lastCulprit, s.largestWorld)
 	}
-	return nil
+	return mix.In(s.fabric).CheckFabric(s.largestWorld)
 }
 
 func withKnownFaults(err error) error {

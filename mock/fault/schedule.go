@@ -60,6 +60,12 @@ func (run runs) try(t trial, isLevelFull bool) result {
 	if t.Needs == faults.Full && !isLevelFull {
 		return result{outcome: outcome{caughtBy: "not tried: it needs level full"}}
 	}
+	if t.Part != "" && run.isDropIn {
+		return result{outcome: outcome{caughtBy: "not tried: the drop-in has no fabric"}}
+	}
+	if t.isLeftToLevelFull() && !isLevelFull {
+		return result{outcome: outcome{caughtBy: "not tried: name it, or use level full"}}
+	}
 	written, err := run.trial(t)
 	if err != nil {
 		return result{err: err}

@@ -33,9 +33,10 @@ func Score(ctx context.Context, out io.Writer, settings ccl.Settings, dropIn boo
 	}
 	r := runner{program: program, settings: readSettings(settings), dropIn: dropIn, timing: timing.Default().Program}
 	return score(out, trials, r.settings.isLevelFull, runs{
-		atOnce: r.trialsAtOnce(),
-		trial:  func(t trial) (*report.Report, error) { return r.run(ctx, r.program, r.arguments(t)...) },
-		replay: func(command string) (*report.Report, error) { return r.replay(ctx, command) },
+		atOnce:   r.trialsAtOnce(),
+		isDropIn: dropIn,
+		trial:    func(t trial) (*report.Report, error) { return r.run(ctx, r.program, r.arguments(t)...) },
+		replay:   func(command string) (*report.Report, error) { return r.replay(ctx, command) },
 	})
 }
 
@@ -44,7 +45,8 @@ type runs struct {
 	trial  func(trial) (*report.Report, error)
 	replay func(command string) (*report.Report, error)
 	// atOnce is how many trials may run side by side. 0 means one.
-	atOnce int
+	atOnce   int
+	isDropIn bool
 }
 
 // score is [Score], given ways to run the program.
@@ -125,6 +127,7 @@ func (r runner) run(ctx context.Context, program string, arguments ...string) (*
 	}
 	defer os.RemoveAll(folder)
 	cmd := exec.CommandContext(ctx, program, append(arguments, "--report-dir="+folder)...)
+	cmd.Env = append(os.Environ(), "ALLCHECK_METRICS_FILE="+folder+"/trial.prom") // the user's own would show an injected fault as the host's
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	output, _ := cmd.CombinedOutput() // the report has the status
 	written, err := report.Read(folder)
@@ -141,6 +144,9 @@ func (r runner) arguments(t trial) []string {
 		"--python="+r.settings.python,
 		"--mock-fault="+t.text,
 	)
+	if t.Part != "" {
+		arguments = append(arguments, t.world.flags()...)
+	}
 	if t.IsOfMode { // which spares the time of the areas before it
 		arguments = append(arguments, "--label-filter=area:modes")
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/mock/internal/faults"
 )
 
 // userSettings are the settings that this package heeds.
@@ -13,6 +14,8 @@ import (
 // the libraries that read ginkgo.yml.
 type userSettings struct {
 	fault string
+	// fabric is zero unless the settings give the mock one.
+	fabric faults.Fabric
 	// largestWorld is 0 if allcheck chooses the worlds.
 	largestWorld int
 	isLevelFull  bool
@@ -34,6 +37,12 @@ func readSettings(given ccl.Settings) userSettings {
 	for size := range strings.SplitSeq(given["ranks"], ",") {
 		ranks, _ := strconv.Atoi(size) // "auto" is 0
 		s.largestWorld = max(s.largestWorld, ranks)
+	}
+	hostsPerSwitch, _ := strconv.Atoi(given["mock.hosts-per-switch"]) // one that is not set is 0
+	hostsPerDomain, _ := strconv.Atoi(given["mock.hosts-per-domain"])
+	if hostsPerSwitch+hostsPerDomain > 0 {
+		gpusPerHost, _ := strconv.Atoi(given["mock.devices"])
+		s.fabric = faults.Fabric{GPUsPerHost: gpusPerHost, HostsPerSwitch: hostsPerSwitch, HostsPerDomain: hostsPerDomain}
 	}
 	return s
 }

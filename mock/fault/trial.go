@@ -18,11 +18,16 @@ type trial struct {
 	text string
 	// culprits are the ranks that the run must name, in order.
 	culprits []int
+	// world is where a fault of the fabric is tried. Its one culprit is the lowest rank of its part.
+	world fabricWorld
+	// isUnasked means that the trial is one of the whole catalogue's.
+	isUnasked bool
 }
 
 // trialsOf returns a trial for each text of a fault, or for the whole catalogue if there are none.
 func trialsOf(texts []string) ([]trial, error) {
-	if len(texts) == 0 {
+	isUnasked := len(texts) == 0
+	if isUnasked {
 		for _, fault := range faults.Catalogue {
 			texts = append(texts, fault.Name)
 		}
@@ -40,7 +45,16 @@ func trialsOf(texts []string) ([]trial, error) {
 		if choice.Fault().IsOutage() {
 			return nil, refuseOutage(choice.Fault())
 		}
-		trials = append(trials, trial{Fault: choice.Fault(), text: text, culprits: slices.Sorted(slices.Values(choice.Culprits()))})
+		t := trial{Fault: choice.Fault(), text: text, culprits: slices.Sorted(slices.Values(choice.Culprits())), isUnasked: isUnasked}
+		if t.Part != "" {
+			t.world = fabricWorlds[t.Part]
+			placed := faults.Mix{choice}.In(t.world.Fabric)
+			if err := placed.CheckFabric(t.world.ranks); err != nil {
+				return nil, err
+			}
+			t.culprits = []int{placed[0].FirstRank(t.world.ranks)}
+		}
+		trials = append(trials, t)
 	}
 	return trials, nil
 }
@@ -51,6 +65,8 @@ func awayFromRankZero(text string) string {
 	switch {
 	case fault == nil:
 		return text
+	case fault.Part != "":
+		return fmt.Sprintf("%s:%s=1", text, fault.Part)
 	case fault.Scope == faults.OnOneRank:
 		return text + ":rank=2"
 	case fault.Scope == faults.OnOneLink:
@@ -69,7 +85,13 @@ type outcome struct {
 
 func (t trial) judge(written *report.Report) outcome {
 	named := suspectedRanks(written)
-	suspects := describeRanks(named)
+	suspects, wanted := describeRanks(named), describeRanks(t.culprits)
+	isRight := slices.Equal(named, t.culprits)
+	if t.Part != "" {
+		suspects = describeParts(written.Suspects)
+		wanted = fmt.Sprintf("the %s of %s", t.Part, wanted)
+		isRight = isRight && string(written.Suspects[0].Kind) == string(t.Part)
+	}
 	wantedStatus := verdict.Fail
 	if t.Needs == faults.Timing {
 		wantedStatus = verdict.Unfit
@@ -77,8 +99,8 @@ func (t trial) judge(written *report.Report) outcome {
 	switch {
 	case written.ExitStatus != wantedStatus:
 		return outcome{caughtBy: fmt.Sprintf("**MISSED**: exit status %d, want %d", written.ExitStatus, wantedStatus), suspects: suspects}
-	case !slices.Equal(named, t.culprits):
-		return outcome{caughtBy: firstFailure(written), suspects: fmt.Sprintf("**WRONG**: %s, want %s", suspects, describeRanks(t.culprits))}
+	case !isRight:
+		return outcome{caughtBy: firstFailure(written), suspects: fmt.Sprintf("**WRONG**: %s, want %s", suspects, wanted)}
 	default:
 		return outcome{caughtBy: firstFailure(written), suspects: suspects, isRight: true}
 	}

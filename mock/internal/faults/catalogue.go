@@ -12,6 +12,9 @@ type Fault struct {
 	// Report is the public report of a real fault of this kind, if there is one.
 	Report string
 	Scope  Scope
+	// Part is set for a fault of the fabric, and isSlow then says to which ranks it slows the route from one in that part.
+	Part   Part
+	isSlow func(f Fabric, from, to int) bool
 	// Needs is what a run must have for the fault to show, beyond four ranks at level quick.
 	Needs Need
 	// IsOfMode means that area:modes alone is enough to catch it.
@@ -57,7 +60,7 @@ const (
 )
 
 // Catalogue lists every fault that the specs must catch.
-var Catalogue = slices.Concat(reported, wrongData, wrongArithmetic, wrongInSequence, wrongInMode, misbehaviour)
+var Catalogue = slices.Concat(reported, wrongData, wrongArithmetic, wrongInSequence, wrongInMode, misbehaviour, ofFabric)
 
 var known = slices.Concat(Catalogue, outages)
 

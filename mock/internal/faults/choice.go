@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -19,6 +20,9 @@ type Choice struct {
 	fault *Fault
 	// The fault strikes this rank of the job, in communicators that the peer is in too. Either may be anyRank.
 	rank, peer int
+	// A fault of the fabric strikes the ranks of the part with this number.
+	part   int
+	fabric Fabric
 	// every is N for a fault that strikes one call in N, at random.
 	every int
 	delay time.Duration
@@ -91,6 +95,13 @@ func withDefaults(fault *Fault) Choice {
 func (c *Choice) set(key, value string) (err error) {
 	if c.fault.changesArguments && (key == "rank" || key == "every" || key == "at") {
 		return errors.New("this fault strikes every rank, every time")
+	}
+	if part := string(c.fault.Part); part != "" && key == part {
+		c.part, err = parseAtLeast(0, value)
+		return err
+	}
+	if c.fault.Part != "" && !slices.Contains([]string{"delay", "every", "at", "from", "to"}, key) {
+		return fmt.Errorf("the parameters are %s, delay, every, at, from and to", c.fault.Part)
 	}
 	switch key {
 	case "rank":

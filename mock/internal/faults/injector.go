@@ -46,6 +46,8 @@ type Effect struct {
 // Injector is a fault on one rank. A nil Injector leaves everything alone. It is not safe for concurrent use.
 type Injector struct {
 	choice Choice
+	// rank is in the job.
+	rank   int
 	random *rand.Rand
 	// selected counts the calls that the parameters have selected.
 	selected int
@@ -58,10 +60,10 @@ type Injector struct {
 // On returns the injector for a rank of the job, or nil if the fault spares that rank.
 func (c Choice) On(rank int) *Injector {
 	isSpared := c.rank != anyRank && c.rank != rank
-	if c.fault == nil || isSpared {
+	if c.fault == nil || isSpared || c.fault.Part != "" && !c.isInPart(rank) {
 		return nil
 	}
-	return &Injector{choice: c, random: rand.New(rand.NewPCG(uint64(rank), 1)), histories: map[uint64]*history{}}
+	return &Injector{choice: c, rank: rank, random: rand.New(rand.NewPCG(uint64(rank), 1)), histories: map[uint64]*history{}}
 }
 
 // Issue decides what becomes of a call, which must be valid. The same calls in the same order get the same effects.
