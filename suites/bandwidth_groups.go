@@ -37,10 +37,9 @@ func (b *bench) groupKinds() []fabric.Kind {
 }
 
 // groupsSpec times hosts, rails, domains and switches. It comes before the pairs, which would accuse each host of a slow rail or switch.
-// A world that is smaller than another of its backend has only some of each host's ranks, and so has no such spec.
 func (b *bench) groupsSpec() {
 	kinds := b.groupKinds()
-	if kinds == nil || b.world.Size() < slices.Max(b.world.Sizes()) {
+	if kinds == nil {
 		return
 	}
 	locate := NewBody(b.world, func(r *Rank, _ struct{}) location { return locateRank(r, b.settings) }, setNeeds...)
@@ -138,7 +137,9 @@ func (t *groupTimer) checkKinds() (gaps []string) {
 			t.addChecks(ask.Met())
 			continue
 		}
-		t.addChecks(ask.NotChecked(gap))
+		if t.world.Size() == slices.Max(t.world.Sizes()) { // a smaller world need not have every kind
+			t.addChecks(ask.NotChecked(gap))
+		}
 		gaps = append(gaps, gap)
 	}
 	return gaps

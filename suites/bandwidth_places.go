@@ -14,7 +14,6 @@ import (
 	"github.com/allcheck/allcheck/internal/pci"
 	"github.com/allcheck/allcheck/internal/rdma"
 	"github.com/allcheck/allcheck/internal/settings"
-	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // maxNodeSize is more than Kubernetes stores of any object.
@@ -25,12 +24,6 @@ type location struct {
 	Place fabric.Place
 	// Problem says why its switch could not be read.
 	Problem string
-}
-
-// isOnGPU reports whether the rank's device is a real GPU.
-func isOnGPU(r *Rank) bool {
-	info := r.Device().Info()
-	return info.Hardware && !verdict.IsMock(info.Name)
 }
 
 // mockPlace returns the rank's place in the mock's fabric, if it has one. A real GPU never does.

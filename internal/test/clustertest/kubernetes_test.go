@@ -19,8 +19,8 @@ import (
 	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
-// startAPIServer returns kubectl, for the server on that host.
-func startAPIServer(t *testing.T, h *host) func(args ...string) testenv.Result {
+// startAPIServer returns kubectl, for the server on that host, and the file of the server's certificates.
+func startAPIServer(t *testing.T, h *host) (kubectl func(args ...string) testenv.Result, certificates string) {
 	g := NewWithT(t)
 	dir := t.TempDir()
 	bin := testenv.Component(t, "kubernetes/bin")
@@ -32,14 +32,14 @@ func startAPIServer(t *testing.T, h *host) func(args ...string) testenv.Result {
 	g.Expect(os.WriteFile(in("DIR/users"), []byte("test,admin,1,system:masters\n"), 0o600)).To(Succeed())
 	h.start(t, nil, strings.Fields(in("BIN/etcd --data-dir DIR/etcd --unsafe-no-fsync"))...)
 	h.start(t, nil, strings.Fields(in("BIN/kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir DIR --token-auth-file DIR/users "+
-		"--bind-address 127.0.0.1 --advertise-address ADDRESS --service-cluster-ip-range 10.78.0.0/24 "+
+		"--authorization-mode RBAC --bind-address 127.0.0.1 --advertise-address ADDRESS --service-cluster-ip-range 10.78.0.0/24 "+
 		"--service-account-issuer test --service-account-key-file DIR/key --service-account-signing-key-file DIR/key"))...)
-	kubectl := func(args ...string) testenv.Result {
+	kubectl = func(args ...string) testenv.Result {
 		command := strings.Fields(in("BIN/kubectl --server https://127.0.0.1:6443 --token test --insecure-skip-tls-verify --cache-dir DIR/cache"))
 		return h.run(t, []string{"KUBECONFIG=" + os.DevNull}, append(command, args...)...)
 	}
 	g.Eventually(kubectl, "3m", "500ms").WithArguments("get", "namespace", "default").Should(ends(0))
-	return kubectl
+	return kubectl, in("DIR/apiserver.crt")
 }
 
 // job is what the test reads of the Job that the server holds.
@@ -50,9 +50,11 @@ type job struct {
 		Template                 struct {
 			Metadata struct{ Labels map[string]string }
 			Spec     struct {
-				Subdomain  string
-				Containers []container
-				Volumes    []struct {
+				Subdomain          string
+				Containers         []container
+				InitContainers     []container
+				ServiceAccountName string
+				Volumes            []struct {
 					Name     string
 					EmptyDir struct{ Medium string }
 				}
@@ -62,7 +64,7 @@ type job struct {
 }
 
 type container struct {
-	Args            []string
+	Command, Args   []string
 	Env             []variable
 	Resources       struct{ Limits map[string]string }
 	SecurityContext struct {
@@ -113,7 +115,7 @@ func TestTheManifestIsAcceptedAndItsEnvironmentFormsOneJob(t *testing.T) {
 	g := NewWithT(t)
 	hosts := newHosts(t, 4)
 	out := t.TempDir()
-	kubectl := startAPIServer(t, hosts[0])
+	kubectl, certificates := startAPIServer(t, hosts[0])
 	manifest := filepath.Join(testenv.Root(), "examples/cluster/job.yaml")
 	text, err := os.ReadFile(manifest)
 	g.Expect(err).NotTo(HaveOccurred())
@@ -137,6 +139,7 @@ func TestTheManifestIsAcceptedAndItsEnvironmentFormsOneJob(t *testing.T) {
 	names := filepath.Join(t.TempDir(), "hosts")
 	g.Expect(os.WriteFile(names, fmt.Appendf(nil, "%s allcheck-0.%s\n", hosts[0].address, j.Spec.Template.Spec.Subdomain), 0o644)).To(Succeed())
 	container := j.Spec.Template.Spec.Containers[0]
+	nodes := nodeReader{host: hosts[0], kubectl: kubectl, certificates: certificates, job: j}
 	var pods []*process
 	for index, h := range hosts {
 		env := []string{fmt.Sprint("JOB_COMPLETION_INDEX=", index)}
@@ -145,11 +148,14 @@ func TestTheManifestIsAcceptedAndItsEnvironmentFormsOneJob(t *testing.T) {
 			g.Expect(value).NotTo(BeEmpty(), v.Name)
 			env = append(env, v.Name+"="+value)
 		}
+		env = append(env, "ALLCHECK_KUBERNETES_NODE="+nodes.read(t, "gpu-"+h.name, fmt.Sprint("leaf", index/2)))
 		command := append([]string{"unshare", "--mount", "sh", "-c", `mount --bind "$0" /etc/hosts && exec "$@"`, names, allcheck(t)}, container.Args...)
-		pods = append(pods, h.start(t, env, append(command, "--report-dir", out, "--backends=mock", "--expect-gpus=0", "--label-filter=area:ops")...))
+		command = append(command, "--report-dir", out, "--backends=mock", "--expect-gpus=0", "--bench-groups=switch", "--focus=ops: |each host, rail")
+		pods = append(pods, h.start(t, env, command...))
 	}
 	for _, pod := range pods {
 		g.Expect(pod.wait()).To(ends(0))
 	}
 	g.Expect(reportIn(t, out)).To(passesOn(4, "gpu-node1", "gpu-node2", "gpu-node3", "gpu-node4"))
+	g.Expect(reportIn(t, out).Groups).To(HaveExactElements(isSwitch("leaf0", "gpu-node[1-2]"), isSwitch("leaf1", "gpu-node[3-4]")))
 }

@@ -33,8 +33,14 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU_Memory
 DefMemPerCPU=10
 GresTypes=gpu
+TopologyPlugin=topology/tree
 NodeName=n[1-4] NodeHostname=node1 NodeAddr=127.0.0.1 Port=[17001-17004] CPUs=4 RealMemory=1000 Gres=gpu:8
 PartitionName=all Nodes=ALL Default=YES State=UP
+`
+
+const slurmTopology = `SwitchName=leaf1 Nodes=n[1-2]
+SwitchName=leaf2 Nodes=n[3-4]
+SwitchName=spine Switches=leaf[1-2]
 `
 
 // startSlurm runs four nodes on one host, and returns the variable by which commands find them.
@@ -46,6 +52,7 @@ func startSlurm(t *testing.T, h *host) string {
 	g.Expect(os.Chmod(dir, 0o755)).To(Succeed())
 	in := strings.NewReplacer("DIR", dir).Replace
 	g.Expect(os.WriteFile(in("DIR/slurm.conf"), []byte(in(slurmConfig)), 0o644)).To(Succeed())
+	g.Expect(os.WriteFile(in("DIR/topology.conf"), []byte(slurmTopology), 0o644)).To(Succeed())
 	// Slurm takes any device for a GPU, and tells each task its share through CUDA_VISIBLE_DEVICES.
 	for gpu := range 8 {
 		g.Expect(os.Symlink(os.DevNull, in(fmt.Sprint("DIR/gpu", gpu)))).To(Succeed())
@@ -93,6 +100,12 @@ func TestUnderSlurm(t *testing.T) {
 		out := t.TempDir()
 		g.Expect(run(t, "srun -N3 -n6 -m cyclic --mpi=pmi2"+ops+"--report-dir "+out, token)).To(ends(0))
 		g.Expect(reportIn(t, out)).To(passesOn(6, "n1", "n2", "n3"))
+	})
+	t.Run("switches come from its topology", func(t *testing.T) {
+		g := NewWithT(t)
+		out := t.TempDir()
+		g.Expect(run(t, "srun -N4 allcheck bench --backends mock --groups switch --focus each.host --report-dir "+out, token)).To(ends(0))
+		g.Expect(reportIn(t, out).Groups).To(HaveExactElements(isSwitch("leaf1", "n[1-2]"), isSwitch("leaf2", "n[3-4]")))
 	})
 	t.Run("one node needs no token", func(t *testing.T) {
 		NewWithT(t).Expect(run(t, "srun -N1 -n2"+ops)).To(ends(0, `passed: on mock with 2 ranks`))
