@@ -43,15 +43,15 @@ SwitchName=leaf2 Nodes=n[3-4]
 SwitchName=spine Switches=leaf[1-2]
 `
 
-// startSlurm runs four nodes on one host, and returns the variable by which commands find them.
-func startSlurm(t *testing.T, h *host) string {
+// startSlurm runs four nodes on one host, and returns the variable by which commands find them. It adds the lines to slurm.conf.
+func startSlurm(t *testing.T, h *host, lines ...string) string {
 	g := NewWithT(t)
 	dir, err := os.MkdirTemp("", "slurm") // a socket's path must be short
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	g.Expect(os.Chmod(dir, 0o755)).To(Succeed())
 	in := strings.NewReplacer("DIR", dir).Replace
-	g.Expect(os.WriteFile(in("DIR/slurm.conf"), []byte(in(slurmConfig)), 0o644)).To(Succeed())
+	g.Expect(os.WriteFile(in("DIR/slurm.conf"), []byte(in(slurmConfig+strings.Join(lines, "\n")+"\n")), 0o644)).To(Succeed())
 	g.Expect(os.WriteFile(in("DIR/topology.conf"), []byte(slurmTopology), 0o644)).To(Succeed())
 	// Slurm takes any device for a GPU, and tells each task its share through CUDA_VISIBLE_DEVICES.
 	for gpu := range 8 {
