@@ -67,6 +67,7 @@ func (d *device) Extras() ccl.Extras {
 		extras.Events = events{Events: extras.Events, device: d}
 	}
 	d.wrapModes(&extras)
+	d.wrapHealth(&extras)
 	return extras
 }
 

@@ -168,6 +168,8 @@ func (r runner) command(need faults.Need) []string {
 		return []string{"run", "--level=quick", "--ranks=4", "--focus=small calls on one communicator"}
 	case faults.Timing:
 		return []string{"bench", "all-reduce", "--level=quick", "--ranks=4"}
+	case faults.WrongInBurn, faults.SlowInBurn:
+		return []string{"burn", "--ranks=4", "--duration=" + r.timing.InjectedBurn.String()}
 	case faults.Deadline:
 		limit := r.timing.InjectedHang.String()
 		return []string{"run", "--fail-fast", "--level=quick", "--ranks=4", "--timeout=" + limit, "--init-timeout=" + limit}

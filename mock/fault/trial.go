@@ -67,6 +67,8 @@ func awayFromRankZero(text string) string {
 		return text
 	case fault.Part != "":
 		return fmt.Sprintf("%s:%s=1", text, fault.Part)
+	case fault.Needs == faults.WrongInBurn: // a million calls would take a minute
+		return text + ":rank=2,every=200"
 	case fault.Scope == faults.OnOneRank:
 		return text + ":rank=2"
 	case fault.Scope == faults.OnOneLink:
@@ -93,7 +95,7 @@ func (t trial) judge(written *report.Report) outcome {
 		isRight = isRight && string(written.Suspects[0].Kind) == string(t.Part)
 	}
 	wantedStatus := verdict.Fail
-	if t.Needs == faults.Timing {
+	if t.Needs == faults.Timing || t.Needs == faults.SlowInBurn {
 		wantedStatus = verdict.Unfit
 	}
 	switch {

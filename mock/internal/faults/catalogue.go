@@ -45,6 +45,9 @@ const (
 	Deadline
 	// Endurance is the spec of that name. Another may meet the fault by chance, but not again in the search for its rank.
 	Endurance
+	// WrongInBurn and SlowInBurn are a burn-in, which ends with a wrong result or with a slow rank.
+	WrongInBurn
+	SlowInBurn
 )
 
 // Scope says where a fault strikes unless its parameters say otherwise.
@@ -60,7 +63,7 @@ const (
 )
 
 // Catalogue lists every fault that the specs must catch.
-var Catalogue = slices.Concat(reported, wrongData, wrongArithmetic, wrongInSequence, wrongInMode, misbehaviour, ofFabric)
+var Catalogue = slices.Concat(reported, wrongData, wrongArithmetic, wrongInSequence, wrongInMode, misbehaviour, ofFabric, underLoad)
 
 var known = slices.Concat(Catalogue, outages)
 

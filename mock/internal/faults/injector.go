@@ -51,6 +51,8 @@ type Injector struct {
 	random *rand.Rand
 	// selected counts the calls that the parameters have selected.
 	selected int
+	// heat counts those of them that have warmed the GPU.
+	heat int
 	// kept is what a fault remembers from one call to the next.
 	kept []byte
 	// histories is by the handle of a communicator.
