@@ -102,11 +102,11 @@ func TestEveryHostThatDiffersFromTheOthersIsNamed(t *testing.T) {
 		"run", "--backends=mock", "--ranks=4", "--label-filter=area:health", "--sysfs=/proc/self/cwd", "--report-dir="+folder)
 	g.Expect(result).To(ends(4, `0 failed, 4 unhealthy`, `--exclude='node\[0,2-3\]'`))
 	expectFailures(t, "health/ports", result)
-	g.Expect(reportIn(t, folder).Hosts).To(HaveExactElements(
-		HaveField("Reason", "mlx5_1 port 1 runs at 200 Gb/s, want 400 as on the other hosts"),
-		HaveField("Result", report.HostPassed),
-		HaveField("Reason", HavePrefix("mlx5_0 port 1 is DOWN")),
-		HaveField("Reason", HavePrefix("mlx5_1 port 1: the link flapped")),
+	g.Expect(reportIn(t, folder).Hosts).To(ConsistOf(
+		And(HaveField("Name", "node0"), HaveField("Reason", "mlx5_1 port 1 runs at 200 Gb/s, want 400 as on the other hosts")),
+		And(HaveField("Name", "node1"), HaveField("Result", report.HostPassed)),
+		And(HaveField("Name", "node2"), HaveField("Reason", HavePrefix("mlx5_0 port 1 is DOWN"))),
+		And(HaveField("Name", "node3"), HaveField("Reason", HavePrefix("mlx5_1 port 1: the link flapped"))),
 	))
 }
 

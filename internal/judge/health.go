@@ -113,7 +113,7 @@ func DownNVLinks(numbers []int) string {
 func NVLinkErrors(faults []string) error {
 	faults = slices.DeleteFunc(slices.Clone(faults), func(fault string) bool { return fault == "" })
 	if len(faults) > 0 {
-		return errors.New(strings.Join(faults, "\n"))
+		return errors.New(strings.Join(faults, "\n") + "\nReset the GPU. If the errors come back, have it or its board reseated or replaced")
 	}
 	return nil
 }
