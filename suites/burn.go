@@ -29,7 +29,7 @@ func burnSpecs(w *World, given *settings.Settings) {
 	}
 	needs := []Requirement{Timed(), Needs(ccl.AllReduce, ccl.Reduction{DType: ccl.Float32, Op: ccl.Sum})}
 	survey := NewBody(w, surveyForBurn, needs...)
-	makeRound := NewBody(w, func(r *Rank, round burn.Round) burn.Result { return burnRound(r, round, given.Sysfs) }, needs...)
+	makeRound := NewBody(w, func(r *Rank, round burn.Round) burn.Result { return burnRound(r, round, given) }, needs...)
 
 	It("every rank stays right and as fast as its peers under sustained load", func(ctx SpecContext) {
 		ranks := survey.Run(ctx, struct{}{})
@@ -42,7 +42,7 @@ func burnSpecs(w *World, given *settings.Settings) {
 			b.Add(round, results, time.Since(began))
 			b.record()
 		}
-		b.isOutOfTime = !b.IsWhole()
+		b.hasEnded = true
 		if b.found.Message != "" {
 			b.fail()
 		}
@@ -55,8 +55,9 @@ type burning struct {
 	run live.Run
 	ask ledger.Ask
 	// found is the judgement after the latest round.
-	found       burn.Judgement
-	isOutOfTime bool
+	found burn.Judgement
+	// hasEnded stays false if a round never ends: the run is interrupted, or a rank or a GPU fails.
+	hasEnded bool
 }
 
 func (b *burning) timeLeft() time.Duration {
@@ -93,6 +94,9 @@ func (b *burning) fail() {
 
 // conclude tells the ledger what the burn came to, however it has ended.
 func (b *burning) conclude() {
+	if !b.hasEnded && b.found.Message != "" { // the ledger has only the first that was found
+		b.run.Found(b.found.Outcome, b.found.Message)
+	}
 	for _, remark := range b.Remarks() {
 		b.run.Remark(remark.Kind, remark.Text)
 	}
@@ -112,7 +116,7 @@ func (b *burning) check() report.Entry {
 		return b.ask.Judged(errors.New(b.Summary()))
 	case b.IsWhole():
 		return b.ask.Met()
-	case b.isOutOfTime:
+	case b.hasEnded:
 		return b.ask.NotChecked("the deadline left only " + b.Summary())
 	default:
 		return b.ask.NotChecked("it was cut short after " + b.Summary())

@@ -12,6 +12,7 @@ import (
 	"github.com/allcheck/allcheck/harness/verify"
 	"github.com/allcheck/allcheck/internal/burn"
 	"github.com/allcheck/allcheck/internal/kv"
+	"github.com/allcheck/allcheck/internal/settings"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 
 // burnRound is the body that makes a round's calls. It reads the sensors right after the first and heaviest part.
 // A wrong result does not fail it: only the driver, which sees those of all ranks, can say where one came from.
-func burnRound(r *Rank, round burn.Round, sysfs string) burn.Result {
+func burnRound(r *Rank, round burn.Round, given *settings.Settings) burn.Result {
 	round.Shape.Ranks = r.Size() // which differs while a hang or a crash is rerun on subgroups
 	var result burn.Result
 	var runner *verify.Runner
@@ -33,7 +34,7 @@ func burnRound(r *Rank, round burn.Round, sysfs string) burn.Result {
 		if i == 0 || part.Layout != round.Parts[i-1].Layout {
 			runner = newGroupRunner(r, part.Layout, group)
 		}
-		mix := largeMix(round, group.Size)
+		mix := largeMix(round, group.Size, given.MaxPeers)
 		if part.IsSmall {
 			mix = smallMix(round)
 		}
@@ -46,7 +47,7 @@ func burnRound(r *Rank, round burn.Round, sysfs string) burn.Result {
 			Expect(runner.Close()).To(Succeed())
 		}
 	}
-	result.Ports, result.PortsFailure = readPortsForBurn(r, sysfs)
+	result.Ports, result.PortsFailure = readPortsForBurn(r, given.Sysfs)
 	return result
 }
 
@@ -76,7 +77,7 @@ func newGroupRunner(r *Rank, layout burn.Layout, group burn.Group) *verify.Runne
 
 // largeMix fills the links of a group of that size. Its roots and peers move on with each round.
 // A large group makes only the calls whose cost to a rank does not grow with it.
-func largeMix(round burn.Round, size int) verify.Program {
+func largeMix(round burn.Round, size, maxPeers int) verify.Program {
 	count := round.Bytes / ccl.Float32.Size()
 	sum := verify.Step{Kind: ccl.AllReduce, DType: ccl.Float32, Count: count}
 	mix := slices.Repeat(verify.Program{sum}, 1+timedSums)
@@ -87,7 +88,7 @@ func largeMix(round burn.Round, size int) verify.Program {
 		verify.Step{Kind: ccl.AllReduce, DType: ccl.BFloat16, Count: round.Bytes / ccl.BFloat16.Size(), InPlace: true},
 		verify.Step{Kind: ccl.Broadcast, DType: ccl.Float32, Count: count, Root: round.Number},
 	)
-	if size > burn.MostInExchange {
+	if size > min(burn.MostInExchange, maxPeers) {
 		return mix
 	}
 	const aligned = 1 << 7 // a block that starts anywhere else takes the library's slow path
