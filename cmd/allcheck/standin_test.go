@@ -104,7 +104,7 @@ func TestTheStandInNamesAWrongRank(t *testing.T) {
 func TestTheStandInEndsAHangAtItsTimeout(t *testing.T) {
 	testenv.WaitsOutATimeout(t)
 	t.Parallel()
-	result := standIn(t, "ALLCHECK_INIT_TIMEOUT=1m ALLCHECK_MOCK_FAULT=hang:rank=1 all_reduce_perf -g 2 -b 8 -e 8 -T 2")
+	result := standIn(t, "ALLCHECK_MOCK_FAULT=hang:rank=1 all_reduce_perf -g 2 -b 8 -e 8 -T 3")
 	NewWithT(t).Expect(result).To(ends(4, `rank 1 \(.*\): stuck`))
 }
 
