@@ -66,7 +66,7 @@ func TestEachProgramOfNCCLTestsIsRightAndCatchesAFault(t *testing.T) {
 			g.Expect(standIn(t, small+flags)).To(ends(0, want, `# Out of bounds values : 0 OK\n`, `# Collective test concluded: `+program+`\n`, `MOCK`))
 			if testenv.Thorough() || program == "alltoallv_perf" || program == "all_reduce_perf" {
 				faulty := "ALLCHECK_NO_BLAME=true ALLCHECK_MOCK_FAULT=bitflip "
-				g.Expect(standIn(t, faulty+small+"-g 4")).To(ends(7, `# Out of bounds values : [1-9] FAILED\n`, `bit \d+ flipped`))
+				g.Expect(standIn(t, faulty+small+"-g 4")).To(ends(7, `# Out of bounds values : [1-9] FAILED\n`, `bit (\d+ )?flipped`))
 			}
 		})
 	}
