@@ -89,7 +89,8 @@ func (t *fleetTally) addBands(r *run, m *matching, spreads map[band]float64) {
 		slowOn.add(r.spotOf(b))
 		if found.typical.percent() < worst.Percent {
 			s := b.series.Value()
-			worst = Outlier{World: s.world.String(), What: s.what(), Usual: found.best.from, GBps: found.best.to, Percent: found.typical.percent()}
+			w := s.world
+			worst = Outlier{World: w.String(), What: s.what(), Usual: found.best.from, GBps: found.best.to, Percent: found.typical.percent()}
 			if parts := describeParts(s, map[band]bool{b: true}); parts != "" {
 				worst.What += ", " + parts
 			}
