@@ -117,11 +117,12 @@ func (s series) what() string {
 // figureKey is what a figure shares with the same figure of another run. It leaves out the hosts, as the baseline setting does.
 type figureKey struct {
 	series unique.Handle[series]
-	// bytes, count and inPlace are a collective's, from and to a pair's, and group a group's.
+	// count and inPlace are a collective's, from and to a pair's, and group and groupSize a group's. A pair has no bytes.
 	bytes, count int64
 	inPlace      bool
 	from, to     int
 	group        string
+	groupSize    int
 }
 
 // what gives "all-reduce float sum, 4194304 bytes in place".
@@ -187,7 +188,7 @@ func (r *run) addFigures(from *report.Report) {
 	}
 	for _, g := range from.Groups {
 		s := unique.Make(series{world: worldOf(g.Backend, g.Ranks, g.Mock), source: fromGroups, call: g.Kind})
-		key := figureKey{series: s, group: g.Name}
+		key := figureKey{series: s, bytes: g.Bytes, group: g.Name, groupSize: g.Size}
 		if g.Name == r.Hosts { // the only host's, which is like that of any other lone host
 			key.group = ""
 		}

@@ -122,9 +122,9 @@ func burnt(gbps ...float64) edit {
 	}
 }
 
-func withRail(gbps float64) edit {
+func withRail(size int, gbps float64) edit {
 	return func(r *report.Report) {
-		r.Groups = append(r.Groups, report.Group{Backend: "nccl", Ranks: gpusOnHost, Kind: "rail", Name: "3", BusBW: gbps})
+		r.Groups = append(r.Groups, report.Group{Backend: "nccl", Ranks: gpusOnHost, Kind: "rail", Name: "3", Size: size, BusBW: gbps})
 	}
 }
 

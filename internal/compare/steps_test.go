@@ -53,7 +53,8 @@ func TestTheStatusOfABeforeAndAnAfter(t *testing.T) {
 		"a new driver, unwanted":     {after: []edit{withDriver("580.65")}, options: Options{SameVersions: true}, want: verdict.Unfit},
 		"a burn slows as it warms":   {before: []edit{burnt(300, 300, 300, 300)}, after: []edit{burnt(300, 300, 200, 200)}, want: verdict.Unfit},
 		"a burn starts slowly":       {before: []edit{burnt(300, 300, 300, 300)}, after: []edit{burnt(100, 200, 300, 300)}, want: verdict.Pass},
-		"a rail is slower":           {before: []edit{withRail(48)}, after: []edit{withRail(24)}, want: verdict.Unfit},
+		"a rail is slower":           {before: []edit{withRail(4, 48)}, after: []edit{withRail(4, 24)}, want: verdict.Unfit},
+		"a rail of another size":     {before: []edit{withRail(4, 48)}, after: []edit{withRail(8, 24)}, want: verdict.NoRun},
 		"a host is gone":             {before: []edit{func(r *report.Report) { addHost(r, "node2") }}, want: verdict.NoRun},
 	} {
 		c := compared(tc.options, madeUp("node1", tc.before...), madeUp("node1", tc.after...))
