@@ -60,7 +60,9 @@ func timingAsks(bench settings.Bench) []ledger.Ask {
 		asks = append(asks, ledger.Timing(call))
 		timesCollectives = timesCollectives || slices.Contains(settings.Timed, call)
 	}
-	if timesCollectives && (bench.MinBytes != 0 || bench.MaxBytes != 0) {
+	givesSizes := bench.MinBytes != 0 || bench.MaxBytes != 0
+	givesAMode := bench.GraphLaunches != 0 || bench.Registration != 0 // which a backend may lack at every size
+	if timesCollectives && (givesSizes || givesAMode) {
 		asks = append(asks, ledger.Sizes())
 	}
 	return asks

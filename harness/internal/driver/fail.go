@@ -65,10 +65,11 @@ func (d *driver) failAssertion(message string, skip int) {
 	d.failUnlessKnown(message, d.replayOfAssertion(), skip+1)
 }
 
-// replayOfAssertion returns the command for a failure in the driver of a spec that times ranks, and "" for any other.
+// replayOfAssertion returns the command for a failure in the driver of a spec that judges its ranks there, and "" for any other.
 func (d *driver) replayOfAssertion() string {
 	spec := ginkgo.CurrentSpecReport()
-	if !slices.Contains(spec.Labels(), BandwidthLabel) && !isBurn(spec) {
+	judgesInDriver := func(label string) bool { return label == BandwidthLabel || label == BurnLabel || label == healthLabel }
+	if !slices.ContainsFunc(spec.Labels(), judgesInDriver) {
 		return ""
 	}
 	for _, world := range d.plan.Worlds {
