@@ -1,6 +1,7 @@
 package suites
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,8 +70,14 @@ type groupTimer struct {
 
 // takeLocations keeps the ranks' places, and remarks on the first host whose switch could not be read.
 func (t *groupTimer) takeLocations(byRank []location) {
+	hostOfNode := map[string]string{}
 	for rank, found := range byRank {
 		found.Place.Host = t.ranks[rank].Host
+		hostOfNode[found.Node] = cmp.Or(hostOfNode[found.Node], found.Place.Host)
+		if first := hostOfNode[found.Node]; found.Node != "" && first != found.Place.Host {
+			byRank[rank].Problem = fmt.Sprintf("kubernetes-node has the Node %s, as it does on %s: each host needs its own at that path", found.Node, first)
+			found.Place.Switch = ""
+		}
 		t.places = append(t.places, found.Place)
 	}
 	rank := slices.IndexFunc(byRank, func(found location) bool { return found.Problem != "" })

@@ -22,6 +22,8 @@ const maxNodeSize = 4 << 20
 // location is what a rank knows of its place in the fabric.
 type location struct {
 	Place fabric.Place
+	// Node is the name of the Kubernetes Node that it has read, if any.
+	Node string
 	// Problem says why its switch could not be read.
 	Problem string
 }
@@ -48,11 +50,12 @@ func locateRank(r *Rank, given *settings.Settings) location {
 		return location{Place: place}
 	}
 	var found location
-	labelled, err := labelledSwitch(r, given.Groups.KubernetesNode)
+	node, err := readNode(r, given.Groups.KubernetesNode)
 	if err != nil {
 		found.Problem = fmt.Sprintf("kubernetes-node %s cannot be used: %v", given.Groups.KubernetesNode, err)
 	}
-	found.Place.Switch = cmp.Or(labelled, fabric.SlurmSwitch(os.Getenv))
+	found.Node = node.Name
+	found.Place.Switch = cmp.Or(node.Switch, fabric.SlurmSwitch(os.Getenv))
 	found.Place.NICs = nearestNICs(r, given.Sysfs)
 	if r.Supports(ccl.HealthReadings) {
 		found.Place.Domain = r.Device().Extras().Health().Fabric.Value.Domain
@@ -60,15 +63,15 @@ func locateRank(r *Rank, given *settings.Settings) location {
 	return found
 }
 
-func labelledSwitch(r *Rank, path string) (string, error) {
+func readNode(r *Rank, path string) (fabric.Node, error) {
 	if path == "" {
-		return "", nil
+		return fabric.Node{}, nil
 	}
-	node, err := input.Read(r.Context(), path, maxNodeSize)
+	text, err := input.Read(r.Context(), path, maxNodeSize)
 	if err != nil {
-		return "", err
+		return fabric.Node{}, err
 	}
-	return fabric.KubernetesSwitch(node)
+	return fabric.ParseNode(text)
 }
 
 // nearestNICs is "" if they cannot be told. They only add to a suspect's evidence, and the checks of hosts say what is wrong with sysfs.

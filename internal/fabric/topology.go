@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,22 +42,30 @@ var switchLabels = []string{
 	"oci.oraclecloud.com/host.network_block_id",
 }
 
-// KubernetesSwitch returns the leaf switch that the labels of a Node give, or "" if they give none. It takes the Node as JSON.
-func KubernetesSwitch(node []byte) (string, error) {
+// Node is what matters here of a Kubernetes Node.
+type Node struct {
+	// Switch is "" if its labels give none.
+	Name, Switch string
+}
+
+// ParseNode reads a Node as JSON.
+func ParseNode(text []byte) (Node, error) {
 	var parsed struct {
 		Kind     string
-		Metadata struct{ Labels map[string]string }
-	}
-	if err := json.Unmarshal(node, &parsed); err != nil {
-		return "", fmt.Errorf("it is not a Node in JSON: %w", err)
-	}
-	if parsed.Kind != "Node" {
-		return "", errors.New(`it is not a Node: write it with "kubectl get node NAME -o json"`)
-	}
-	for _, label := range switchLabels {
-		if name := parsed.Metadata.Labels[label]; name != "" {
-			return name, nil
+		Metadata struct {
+			Name   string
+			Labels map[string]string
 		}
 	}
-	return "", nil
+	if err := json.Unmarshal(text, &parsed); err != nil {
+		return Node{}, fmt.Errorf("it is not a Node in JSON: %w", err)
+	}
+	if parsed.Kind != "Node" {
+		return Node{}, errors.New(`it is not a Node: write it with "kubectl get node NAME -o json"`)
+	}
+	node := Node{Name: parsed.Metadata.Name}
+	for _, label := range switchLabels {
+		node.Switch = cmp.Or(node.Switch, parsed.Metadata.Labels[label])
+	}
+	return node, nil
 }

@@ -35,10 +35,11 @@ func TestTheLeafOfANodesLabels(t *testing.T) {
 		`"topology.k8s.aws/network-node-layer-3": "a", "topology.k8s.aws/network-node-layer-4": "b"`: "b",
 		`"topology.kubernetes.io/zone": "z"`:                                                         "",
 	} {
-		g.Expect(fabric.KubernetesSwitch([]byte(`{"kind": "Node", "metadata": {"labels": {` + labels + `}}}`))).To(Equal(want))
+		g.Expect(fabric.ParseNode([]byte(`{"kind": "Node", "metadata": {"name": "n1", "labels": {` + labels + `}}}`))).
+			To(Equal(fabric.Node{Name: "n1", Switch: want}))
 	}
 	for _, text := range []string{``, `{"kind": "Status"}`, `{"kind": "Node", "metadata": 3}`} {
-		g.Expect(fabric.KubernetesSwitch([]byte(text))).Error().To(MatchError(ContainSubstring("it is not a Node")))
+		g.Expect(fabric.ParseNode([]byte(text))).Error().To(MatchError(ContainSubstring("it is not a Node")))
 	}
 }
 

@@ -140,6 +140,7 @@ func TestTheManifestIsAcceptedAndItsEnvironmentFormsOneJob(t *testing.T) {
 	g.Expect(os.WriteFile(names, fmt.Appendf(nil, "%s allcheck-0.%s\n", hosts[0].address, j.Spec.Template.Spec.Subdomain), 0o644)).To(Succeed())
 	container := j.Spec.Template.Spec.Containers[0]
 	nodes := nodeReader{host: hosts[0], kubectl: kubectl, certificates: certificates, job: j}
+	nodeMount := t.TempDir()
 	var pods []*process
 	for index, h := range hosts {
 		env := []string{fmt.Sprint("JOB_COMPLETION_INDEX=", index)}
@@ -148,8 +149,10 @@ func TestTheManifestIsAcceptedAndItsEnvironmentFormsOneJob(t *testing.T) {
 			g.Expect(value).NotTo(BeEmpty(), v.Name)
 			env = append(env, v.Name+"="+value)
 		}
-		env = append(env, "ALLCHECK_KUBERNETES_NODE="+nodes.read(t, "gpu-"+h.name, fmt.Sprint("leaf", index/2)))
-		command := append([]string{"unshare", "--mount", "sh", "-c", `mount --bind "$0" /etc/hosts && exec "$@"`, names, allcheck(t)}, container.Args...)
+		env = append(env, "ALLCHECK_KUBERNETES_NODE="+nodeMount+"/node.json")
+		nodeVolume := nodes.read(t, "gpu-"+h.name, fmt.Sprint("leaf", index/2))
+		const mounts = `mount --bind "$0" /etc/hosts && mount --bind "$1" "$2" && shift 2 && exec "$@"`
+		command := append([]string{"unshare", "--mount", "sh", "-c", mounts, names, nodeVolume, nodeMount, allcheck(t)}, container.Args...)
 		command = append(command, "--report-dir", out, "--backends=mock", "--expect-gpus=0", "--bench-groups=switch", "--focus=ops: |each host, rail")
 		pods = append(pods, h.start(t, env, command...))
 	}

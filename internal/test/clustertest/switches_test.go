@@ -27,7 +27,7 @@ type nodeReader struct {
 	job          job
 }
 
-// read makes a Node below that switch, and returns the file that the init container writes of it.
+// read makes a Node below that switch, and returns the volume to which the init container has written it.
 func (r nodeReader) read(t *testing.T, node, leaf string) string {
 	g := NewWithT(t)
 	needs(t, "curl")
@@ -53,5 +53,5 @@ func (r nodeReader) read(t *testing.T, node, leaf string) string {
 		env = append(env, v.Name+"="+v.resolve(r.job, node))
 	}
 	g.Expect(r.host.run(t, env, command...)).To(And(ends(0), HaveField("Output", BeEmpty())))
-	return filepath.Join(dir, "node.json")
+	return dir
 }
