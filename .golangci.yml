@@ -72,6 +72,7 @@ linters:
             - github.com/allcheck/allcheck/internal/kv
             - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/timing
+            - github.com/allcheck/allcheck/internal/traffic
         launcher:
           list-mode: strict
           files: ["${base-path}/fixtures/internal/launcher/*.go", "!$test"]
@@ -117,6 +118,7 @@ linters:
             - github.com/allcheck/allcheck/harness/internal/mapped
             - github.com/allcheck/allcheck/internal/callsite
             - github.com/allcheck/allcheck/internal/kernels
+            - github.com/allcheck/allcheck/internal/kv
             - github.com/allcheck/allcheck/internal/minifloat
             - github.com/allcheck/allcheck/internal/ranklist
         ops-and-group:
@@ -174,6 +176,7 @@ linters:
             - github.com/allcheck/allcheck/harness/ccl
             - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/kernels
+            - github.com/allcheck/allcheck/internal/ncclenv
             - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/settings
             - github.com/allcheck/allcheck/internal/timing
@@ -274,6 +277,7 @@ linters:
             - $gostd
             - github.com/allcheck/allcheck/fixtures
             - github.com/allcheck/allcheck/harness/ccl
+            - github.com/allcheck/allcheck/internal/machine
             - github.com/allcheck/allcheck/internal/ranklist
             - github.com/allcheck/allcheck/internal/settings
             - github.com/allcheck/allcheck/internal/verdict
@@ -292,6 +296,8 @@ linters:
             - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/callsite
             - github.com/allcheck/allcheck/internal/kv
+            - github.com/allcheck/allcheck/internal/machine
+            - github.com/allcheck/allcheck/internal/partition
             - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/verdict
         diagnose:
@@ -303,9 +309,10 @@ linters:
             - github.com/allcheck/allcheck/harness/ccl
             - github.com/allcheck/allcheck/harness/internal/foreign
             - github.com/allcheck/allcheck/harness/internal/protocol
-            - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/blame
             - github.com/allcheck/allcheck/internal/hostlist
+            - github.com/allcheck/allcheck/internal/partition
+            - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/ranklist
             - github.com/allcheck/allcheck/internal/report
             - github.com/allcheck/allcheck/internal/verdict
@@ -318,10 +325,11 @@ linters:
             - github.com/allcheck/allcheck/harness/ccl
             - github.com/allcheck/allcheck/harness/internal/diagnose
             - github.com/allcheck/allcheck/harness/internal/protocol
-            - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/awake
             - github.com/allcheck/allcheck/internal/hostlist
+            - github.com/allcheck/allcheck/internal/proc
             - github.com/allcheck/allcheck/internal/ranklist
+            - github.com/allcheck/allcheck/internal/rdma
             - github.com/allcheck/allcheck/internal/report
             - github.com/allcheck/allcheck/internal/settings
             - github.com/allcheck/allcheck/internal/timing
@@ -346,12 +354,16 @@ linters:
           list-mode: strict
           files: ["${base-path}/internal/judge/*.go", "!$test"]
           allow: [$gostd, github.com/allcheck/allcheck/harness/ccl, github.com/allcheck/allcheck/harness/trace]
+        hostcheck:
+          list-mode: strict
+          files: ["${base-path}/internal/hostcheck/*.go", "!$test"]
+          allow: [$gostd, github.com/allcheck/allcheck/harness/ccl, github.com/allcheck/allcheck/internal]
         finding:
           list-mode: strict
           files: ["${base-path}/internal/finding/*.go", "!$test"]
           allow: [$gostd, github.com/allcheck/allcheck/harness/ccl, github.com/allcheck/allcheck/internal/ranklist]
         internal:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/judge/*.go", "!${base-path}/internal/finding/*.go", "!${base-path}/internal/kernels/*.go", "!${base-path}/internal/test/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/judge/*.go", "!${base-path}/internal/hostcheck/*.go", "!${base-path}/internal/finding/*.go", "!${base-path}/internal/kernels/*.go", "!${base-path}/internal/test/**", "!$test"]
           deny:
             - { pkg: github.com/onsi, desc: judging is plain Go }
             - { pkg: github.com/allcheck/allcheck/harness, desc: judging is plain Go }
@@ -359,10 +371,15 @@ linters:
             - { pkg: github.com/allcheck/allcheck/mock, desc: judging is plain Go }
             - { pkg: github.com/allcheck/allcheck/cuda, desc: judging is plain Go }
         test-code:
-          files: [$all, "!${base-path}/internal/test/**", "!**/testdata/**", "!$test"]
+          files: [$all, "!${base-path}/internal/test/**", "!${base-path}/fixtures/internal/simhosts/**", "!**/testdata/**", "!$test"]
           deny:
             - { pkg: github.com/allcheck/allcheck/internal/test, desc: only tests use it }
         procfs:
-          files: [$all, "!${base-path}/internal/proc/*.go", "!${base-path}/internal/hostmem/*.go", "!$test"]
+          files: [$all, "!${base-path}/internal/proc/*.go", "!${base-path}/internal/hostmem/*.go", "!${base-path}/internal/rdma/*.go", "!$test"]
           deny:
-            - { pkg: github.com/prometheus/procfs, desc: ask internal/proc or internal/hostmem }
+            - { pkg: github.com/prometheus/procfs, desc: "ask internal/proc, internal/hostmem or internal/rdma" }
+        metrics:
+          files: [$all, "!${base-path}/internal/metrics/*.go"]
+          deny:
+            - { pkg: github.com/prometheus/common, desc: ask internal/metrics }
+            - { pkg: github.com/prometheus/client_model, desc: ask internal/metrics }

@@ -21,6 +21,7 @@ import (
 const (
 	formatOne           = "testdata/format-1.json"
 	formatOneWithLedger = "testdata/format-1-ledger.json"
+	formatOneWithFabric = "testdata/format-1-acceptance.json"
 )
 
 // The file never changes, but to gain fields: renaming or dropping one fails here.
@@ -41,8 +42,15 @@ func TestTheLedgerIsOneMoreFieldOfFormatOne(t *testing.T) {
 	g.Expect(r).To(And(HaveField("Version", 1), HaveField("Ledger.Entries", HaveLen(2)), HaveField("Ledger.Findings", HaveLen(1))))
 }
 
+func TestPortsGroupsAndBurnsAreMoreFieldsOfFormatOne(t *testing.T) {
+	g := NewWithT(t)
+	r, err := Read(formatOneWithFabric)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(r.json()).To(MatchJSON(content(t, formatOneWithFabric)))
+}
+
 func TestTheDocAndTheSampleNameEveryField(t *testing.T) {
-	doc, sample := content(t, testenv.Root(), "docs", "reports.md"), content(t, formatOne)+content(t, formatOneWithLedger)
+	doc, sample := content(t, testenv.Root(), "docs", "reports.md"), content(t, formatOne)+content(t, formatOneWithLedger)+content(t, formatOneWithFabric)
 	var visit func(path string, typ reflect.Type)
 	visit = func(path string, typ reflect.Type) {
 		for typ.Kind() == reflect.Slice || typ.Kind() == reflect.Pointer {

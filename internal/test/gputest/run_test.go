@@ -41,6 +41,7 @@ func TestTheScriptOnTheRig(t *testing.T) {
 		g, out := NewWithT(t), t.TempDir()
 		result := onMockGPUs(t, bin, []string{"--mock-devices=2"}, bareMachine(t), "--out", out, newest, oldest)
 		g.Expect(result).To(ends(0, passed("nccl-1/doctor"), passed("nccl-1/hardware_tests"), passed("nccl-1/bench"), passed("nccl-1/suite"),
+			passed("nccl-1/nccl_tests"), passed("nccl-1/burn"),
 			passed("nccl-2/hardware_tests"), passed("nccl-2/suite"), `NCCL 2\.32\.\d+ from `+newest, `NCCL 2\.22\.\d+ from `+oldest,
 			passed("nccl-1/kernels")+`\n +a copy reads and writes \d+ GB/s, in 8 MiB of allcheck mock GPU\n( +elements of \d B: fill [\d.]+.*, check [\d.]+.*\n){4}`,
 			`(?m)^No real GPU was tested\.\nPASSED`))
