@@ -51,20 +51,10 @@ func burnRound(r *Rank, round burn.Round, given *settings.Settings) burn.Result 
 	return result
 }
 
-// rankInBurnGroup is a rank whose world is one group of a layout.
-type rankInBurnGroup struct {
-	*Rank
-	comm  ccl.Comm
-	store ccl.Store
-}
-
-func (g rankInBurnGroup) Comm() ccl.Comm   { return g.comm }
-func (g rankInBurnGroup) Store() ccl.Store { return g.store }
-
 // newGroupRunner returns a runner on the group's communicator, which is formed in the first round and kept.
 func newGroupRunner(r *Rank, layout burn.Layout, group burn.Group) *verify.Runner {
 	name := fmt.Sprintf("burn %d from rank %d/", layout, group.First)
-	member := rankInBurnGroup{Rank: r, comm: r.Comm(), store: kv.WithPrefix(r.Store(), name)}
+	member := rankInSet{Rank: r, comm: r.Comm(), store: kv.WithPrefix(r.Store(), name)}
 	if layout != burn.All {
 		var err error
 		member.comm, err = r.KeptComm(name, group.Member(r.ID()), group.Size)

@@ -11,11 +11,8 @@ import (
 	"github.com/allcheck/allcheck/internal/settings"
 )
 
-// notBurnFlags are the settings that burn gives itself, or has no use for. So are those of the groups in notBurnGroups.
-var (
-	notBurnFlags  = []string{"label-filter", "focus", "level", "calls", "soak", "baseline", "baseline-tolerance"}
-	notBurnGroups = []string{"bench", "expect"}
-)
+// notBurnFlags are the settings that burn gives itself, or has no use for, besides those of the bench command.
+var notBurnFlags = []string{"label-filter", "focus", "level", "calls", "soak", "expect.bandwidth", "baseline", "baseline-tolerance"}
 
 func (p Program) burnCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -34,9 +31,7 @@ The exit status is 1 for a wrong result, 4 for a rank that slows or is unhealthy
 	})
 	addConfigFlag(cmd)
 	for _, key := range settings.Keys {
-		group, _, _ := strings.Cut(key.Name, ".")
-		isOfNoUse := key.IsForPrograms || slices.Contains(notBurnFlags, key.Name) || slices.Contains(notBurnGroups, group)
-		if !isOfNoUse || key.Name == "expect.gpus" {
+		if !key.IsForPrograms && !slices.Contains(notBurnFlags, key.Name) && !strings.HasPrefix(key.Name, "bench.") {
 			p.addSetting(cmd, key)
 		}
 	}
@@ -53,7 +48,7 @@ func (p Program) burn(cmd *cobra.Command) error {
 	s.Focus = ""
 	s.Soak = 0
 	s.Baseline = ""
-	s.Expect = settings.Expect{GPUs: s.Expect.GPUs}
+	s.Expect.Bandwidth = nil
 
 	options := p.driverOptions(cmd.Context(), s)
 	options.LargestWorldOnly = true
