@@ -33,7 +33,9 @@ func (c *placedCall) flippedFactor(d *damage) int {
 	first := c.sourceOf(0).first
 	origin := unknownOrigin
 	for rank := range c.member.size {
-		explains := func(sample oracle.Mismatch) bool { return isFlipOfFactor(sample, c.data.Input(rank, first+sample.Index)) }
+		explains := func(sample oracle.Mismatch) bool {
+			return isFlipOfFactor(sample, c.data.Input(rank, first+sample.Index))
+		}
 		if !d.all(explains) {
 			continue
 		}

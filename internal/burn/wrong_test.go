@@ -70,7 +70,11 @@ func TestWrongResultsNameWhatTheyCan(t *testing.T) {
 			found := withWrongCalls(tc.calls...).burn()
 			g.Expect(found.Outcome).To(Equal(verdict.Failed))
 			g.Expect(named(found)).To(Equal(tc.want))
-			g.Expect(found.Unblamed == "").To(Equal(len(tc.want) > 0), found.Unblamed)
+			if len(tc.want) > 0 {
+				g.Expect(found.Unblamed).To(BeEmpty())
+			} else {
+				g.Expect(found.Unblamed).NotTo(BeEmpty())
+			}
 		})
 	}
 }
