@@ -141,8 +141,12 @@ func describeParts(s series, bands map[band]bool) string {
 		ranks = append(ranks, b.rank)
 		groups = append(groups, b.group)
 	}
-	if s.source == fromPairs {
+	switch s.source {
+	case fromPairs:
 		return ranklist.Format(ranks...)
+	case fromGroups:
+		return strings.TrimSpace(s.call + " " + hostlist.Format(groups))
+	default:
+		return ""
 	}
-	return hostlist.Format(groups)
 }
