@@ -68,7 +68,7 @@ func TestTheScriptOnTheRig(t *testing.T) {
 			`FAILED .* nccl-1/doctor \(exit status 3\)\n(?s:.*)nccl.library cannot be loaded`, `FAILED .* nccl-1/hardware_tests`, `FAILED .* nccl-1/kernels`, `FAILED .* nccl-1/suite`,
 			passed("nccl-2/doctor"), passed("nccl-2/hardware_tests"), passed("nccl-2/bench"), passed("nccl-2/suite"), passed("nccl-2/shared_gpu"),
 			`TestHardwareCopiesBetweenTwoGPUs was skipped: needs two GPUs`, `ranks shared GPUs`, `This machine has one GPU. These need two or more`,
-			`No real GPU was tested\.\nFAILED in \d+ s: 6 of the steps`))
+			`No real GPU was tested\.\nFAILED in \d+ s: 8 of the steps`))
 	})
 
 	t.Run("the tests that need hardware catch a bad GPU", func(t *testing.T) {

@@ -20,8 +20,8 @@ var (
 )
 
 // narrow keeps the runs short, since the whole suite is run on the rig elsewhere. It also keeps NCCL to loopback.
-var narrow = []string{"ALLCHECK_BURN_DURATION=500ms", 
-	"ALLCHECK_LABEL_FILTER=area:ops", "ALLCHECK_BENCH_CALLS=all-reduce", "ALLCHECK_BENCH_MAXBYTES=1K",
+var narrow = []string{
+	"ALLCHECK_LABEL_FILTER=area:ops", "ALLCHECK_BENCH_CALLS=all-reduce", "ALLCHECK_BENCH_MAXBYTES=1K", "ALLCHECK_BURN_DURATION=500ms",
 	"NCCL_SOCKET_IFNAME=lo", "NCCL_RAS_ENABLE=0", "NCCL_IB_DISABLE=1",
 }
 
