@@ -1,6 +1,8 @@
 package suites
 
 import (
+	"slices"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -18,12 +20,12 @@ const (
 	timedCopies = 16
 )
 
-// copyTurn has at most one rank of each host make its copies, so that none competes with another for a bus.
+// copyTurn is a rank's part in a turn. In each, at most one rank of a host makes its copies, so that none competes with another for a bus.
 type copyTurn struct {
 	// Call is one of [settings.Copies].
 	Call string
-	// FarEnds are, by rank, where its copies go, or for host-to-device come from.
-	FarEnds map[int][]ccl.Location
+	// FarEnds are where the rank's copies go, or for host-to-device come from.
+	FarEnds []ccl.Location
 	// Ranks is the size of the world that the turn was planned for.
 	Ranks int
 	Bytes int
@@ -116,7 +118,7 @@ func (t *copyTimer) timeInTurns(pairs []perf.Pair) []perf.Timing {
 
 // timeOneTurn adds the times of the first rank of each host that has any copies among the pairs, and returns the other pairs.
 func (t *copyTimer) timeOneTurn(pairs []perf.Pair, timeOf map[perf.Pair]perf.Timing) (waiting []perf.Pair) {
-	turn := copyTurn{Call: t.call, FarEnds: map[int][]ccl.Location{}, Ranks: len(t.ranks), Bytes: t.bytes}
+	turns := slices.Repeat([]copyTurn{{Call: t.call, Ranks: len(t.ranks), Bytes: t.bytes}}, len(t.ranks))
 	copierOnHost := map[string]int{}
 	pairsOfRank := map[int][]perf.Pair{}
 	for _, pair := range pairs {
@@ -131,10 +133,10 @@ func (t *copyTimer) timeOneTurn(pairs []perf.Pair, timeOf map[perf.Pair]perf.Tim
 		if from == to {
 			farEnd = ccl.Host
 		}
-		turn.FarEnds[from] = append(turn.FarEnds[from], farEnd)
+		turns[from].FarEnds = append(turns[from].FarEnds, farEnd)
 		pairsOfRank[from] = append(pairsOfRank[from], pair)
 	}
-	for rank, times := range t.body.Run(t.ctx, turn) {
+	for rank, times := range t.body.RunEach(t.ctx, turns) {
 		for i, pair := range pairsOfRank[rank] {
 			timeOf[pair] = times[i]
 		}
@@ -144,7 +146,7 @@ func (t *copyTimer) timeOneTurn(pairs []perf.Pair, timeOf map[perf.Pair]perf.Tim
 
 // timeCopies is the body that returns a timing for each of the rank's far ends.
 func timeCopies(r *Rank, turn copyTurn) []perf.Timing {
-	farEnds := turn.FarEnds[r.ID()]
+	farEnds := turn.FarEnds
 	// When a wrong copy is rerun on a subgroup, the rank whose turn it was must not be alone in trying.
 	if turn.Ranks != r.Size() {
 		farEnds = []ccl.Location{ccl.Host}

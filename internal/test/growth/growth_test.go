@@ -1,9 +1,11 @@
 package growth
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -33,19 +35,45 @@ func TestMain(m *testing.M) {
 	os.Exit(cli.Program{Name: "growth", Backends: []ccl.Backend{meteredMock()}}.Main())
 }
 
-// run runs specs on so many ranks, and leaves their costs in the folder.
-func run(t *testing.T, folder string, ranks int, flags ...string) testenv.Result {
+// job is some specs, and how to run them.
+type job struct {
+	flags []string
+	// ranksPerHost, if not 0, spreads the ranks over tasks that each claim a host of their own.
+	ranksPerHost int
+}
+
+func labelled(filter string) job { return job{flags: []string{"--label-filter", filter}} }
+
+// run leaves the specs' costs in the folder.
+func (j job) run(t *testing.T, folder string, ranks int) testenv.Result {
+	g := NewWithT(t)
 	executable, err := os.Executable()
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	usual := []string{"run", "--backends=mock", "--seed=1", "--no-blame", "--timeout=2m", fmt.Sprint("--ranks=", ranks), fmt.Sprint("--max-peers=", maxPeers)}
-	return testenv.Run(t, []string{folderVariable + "=" + folder}, executable, append(usual, flags...)...)
+	g.Expect(err).NotTo(HaveOccurred())
+	args := []string{"run", "--backends=mock", "--seed=1", "--no-blame", "--timeout=2m", fmt.Sprint("--ranks=", ranks), fmt.Sprint("--max-peers=", maxPeers)}
+	args = append(args, j.flags...)
+	env := []string{folderVariable + "=" + folder}
+	if j.ranksPerHost == 0 {
+		return testenv.Run(t, env, executable, args...)
+	}
+
+	hosts := ranks / j.ranksPerHost
+	env = append(env, fmt.Sprint("ALLCHECK_JOB_SIZE=", hosts), "ALLCHECK_TOKEN="+rand.Text(), "ALLCHECK_JOB_ID="+rand.Text(), "ALLCHECK_COORDINATOR=127.0.0.1")
+	envOf := func(task int) []string {
+		return slices.Concat(env, []string{fmt.Sprint("JOB_COMPLETION_INDEX=", task), fmt.Sprint("NODE_NAME=node", task)})
+	}
+	for task := 1; task < hosts; task++ {
+		follower := testenv.Command(t.Context(), envOf(task), executable, args...)
+		g.Expect(follower.Start()).To(Succeed())
+		t.Cleanup(func() { _ = follower.Wait() }) // its status is the first task's
+	}
+	return testenv.Run(t, envOf(0), executable, args...)
 }
 
 // measure returns, by their texts, the costs of the specs that pass on so many ranks.
-func measure(t *testing.T, ranks int, filter string) map[string]cost {
+func (j job) measure(t *testing.T, ranks int) map[string]cost {
 	g := NewWithT(t)
 	folder := t.TempDir()
-	result := run(t, folder, ranks, "--label-filter", filter)
+	result := j.run(t, folder, ranks)
 	// On a busy machine some pair may be too slow. Such a spec is not measured.
 	g.Expect(result.Status).To(BeElementOf(0, 4))
 	costs, err := takeCosts(filepath.Join(folder, specsFile))
@@ -79,10 +107,10 @@ func excesses(small, large cost) map[string]string {
 	return found
 }
 
-// expectLevel runs the specs of the filter, of which there must be at least so many, and fails for each that grows too fast but a planted one.
-func expectLevel(t *testing.T, ranks int, filter string, least int) (small, large map[string]cost) {
-	small = measure(t, ranks, filter)
-	large = measure(t, factor*ranks, filter)
+// expectLevel runs the specs, of which there must be at least so many, and fails for each that grows too fast but a planted one.
+func (j job) expectLevel(t *testing.T, ranks, least int) (small, large map[string]cost) {
+	small = j.measure(t, ranks)
+	large = j.measure(t, factor*ranks)
 	isPlanted := map[string]bool{}
 	for _, p := range planted {
 		isPlanted[p.text] = true
@@ -103,7 +131,7 @@ func expectLevel(t *testing.T, ranks int, filter string, least int) (small, larg
 }
 
 func TestOnlyThePlantedSpecsOutgrowTheJob(t *testing.T) {
-	small, large := expectLevel(t, 6, "planted || area:ops || area:exchanges", len(planted)+15)
+	small, large := labelled("planted || area:ops || area:exchanges").expectLevel(t, 6, len(planted)+15)
 	for _, p := range planted {
 		NewWithT(t).Expect(excesses(small[p.text], large[p.text])).To(HaveKey(p.shows), p.text)
 	}
@@ -111,9 +139,13 @@ func TestOnlyThePlantedSpecsOutgrowTheJob(t *testing.T) {
 
 func TestNoSpecOutgrowsTheJob(t *testing.T) {
 	testenv.Nightly(t)
-	t.Run("bandwidth", func(t *testing.T) { expectLevel(t, 8, "area:bandwidth", 8) })
-	t.Run("sweeps", func(t *testing.T) { expectLevel(t, 8, "area:collectives || area:sequences || area:modes", 36) })
+	t.Run("bandwidth", func(t *testing.T) {
+		// A host's ranks take turns to copy, so the hosts keep their size. On fewer ranks, the rounds of pairs are far from their limit.
+		j := job{flags: []string{"--label-filter=area:bandwidth", "--bench-max-bytes=1K", "--bench-iters=2", "--bench-warmup-iters=1"}, ranksPerHost: 2}
+		j.expectLevel(t, 12, 10)
+	})
+	t.Run("sweeps", func(t *testing.T) { labelled("area:collectives || area:sequences || area:modes").expectLevel(t, 8, 36) })
 	t.Run("others", func(t *testing.T) {
-		expectLevel(t, 16, "area:ops || area:exchanges || area:lifecycle || area:groups || area:copy", 48)
+		labelled("area:ops || area:exchanges || area:lifecycle || area:groups || area:copy").expectLevel(t, 16, 48)
 	})
 }
