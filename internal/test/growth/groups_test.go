@@ -10,7 +10,7 @@ import (
 
 func TestAFaultShowsInAGroupThatNamesItsRanks(t *testing.T) {
 	inGroups := func(fault, focus string) testenv.Result {
-		return run(t, t.TempDir(), 7, "--mock-fault", fault, "--focus", focus)
+		return job{flags: []string{"--mock-fault", fault, "--focus", focus}}.run(t, t.TempDir(), 7)
 	}
 	g := NewWithT(t)
 	g.Expect(inGroups("bitflip:rank=5", "all-to-all gives each rank")).

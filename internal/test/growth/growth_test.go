@@ -141,7 +141,7 @@ func TestNoSpecOutgrowsTheJob(t *testing.T) {
 	testenv.Nightly(t)
 	t.Run("bandwidth", func(t *testing.T) {
 		// A host's ranks take turns to copy, so the hosts keep their size. On fewer ranks, the rounds of pairs are far from their limit.
-		j := job{flags: []string{"--label-filter=area:bandwidth", "--bench-max-bytes=1K", "--bench-iters=2", "--bench-warmup-iters=1"}, ranksPerHost: 2}
+		j := job{flags: []string{"--label-filter=area:bandwidth", "--bench-maxbytes=1K", "--bench-iters=2", "--bench-warmup-iters=1"}, ranksPerHost: 2}
 		j.expectLevel(t, 12, 10)
 	})
 	t.Run("sweeps", func(t *testing.T) { labelled("area:collectives || area:sequences || area:modes").expectLevel(t, 8, 36) })
