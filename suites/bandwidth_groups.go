@@ -54,7 +54,8 @@ func (b *bench) groupsSpec() {
 		timer := &groupTimer{measurement: m, body: body, kinds: kinds}
 		timer.takeLocations(locate.Run(m.ctx, struct{}{}))
 		m.despiteCulprits(nil, timer.compareWithout)
-		if gaps := timer.checkKinds(); m.mark.Groups == nil && m.shortfalls == nil {
+		gaps := timer.checkKinds()
+		if m.mark.Groups == nil && m.shortfalls == nil {
 			endAsUnsupported.Run(m.ctx, strings.Join(gaps, "; "))
 		}
 	}))

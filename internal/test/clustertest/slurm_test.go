@@ -107,6 +107,13 @@ func TestUnderSlurm(t *testing.T) {
 		g.Expect(run(t, "srun -N4 allcheck bench --backends mock --groups switch --focus each.host --report-dir "+out, token)).To(ends(0))
 		g.Expect(reportIn(t, out).Groups).To(HaveExactElements(isSwitch("leaf1", "n[1-2]"), isSwitch("leaf2", "n[3-4]")))
 	})
+	t.Run("one Node's labels do not serve several hosts", func(t *testing.T) {
+		g := NewWithT(t)
+		node := filepath.Join(t.TempDir(), "node.json")
+		g.Expect(os.WriteFile(node, []byte(`{"kind": "Node", "metadata": {"name": "n1"}}`), 0o600)).To(Succeed())
+		g.Expect(run(t, "srun -N2 allcheck bench --backends mock --groups switch --focus each.host --kubernetes-node "+node, token)).
+			To(ends(3, `groups by switch: on n\d, kubernetes-node has the Node n1, as it does on n\d`))
+	})
 	t.Run("one node needs no token", func(t *testing.T) {
 		NewWithT(t).Expect(run(t, "srun -N1 -n2"+ops)).To(ends(0, `passed: on mock with 2 ranks`))
 	})

@@ -45,8 +45,9 @@ const (
 	Deadline
 	// Endurance is the spec of that name. Another may meet the fault by chance, but not again in the search for its rank.
 	Endurance
-	// WrongInBurn and SlowInBurn are a burn-in, which ends with a wrong result or with a slow rank.
+	// WrongInBurn is a burn-in, which ends with a wrong result.
 	WrongInBurn
+	// SlowInBurn is a burn-in, which ends with a slow rank.
 	SlowInBurn
 )
 
