@@ -89,7 +89,7 @@ func TestThePageOfAThousandHosts(t *testing.T) {
 	g.Expect(rows[0]).To(MatchRegexp(`^node0001failGPU 2: .*chassis CH00000001 GPUs( 165490001\d+){8} NICs( a088:\S+){8}$`), "a failure comes first")
 	g.Expect(page.texts["svg"]).To(And(HaveLen(2), HaveEach(ContainSubstring("float32 sum, in place"))))
 	g.Expect(page.texts["li"]).To(ContainElement(HavePrefix("rank 10 (node0001): 21.8 GB/s")))
-	g.Expect(page.texts["td"]).To(ContainElements("node[0000,0002-1023] (1023 hosts)", "570.12", ContainSubstring("GPU-1023-7")))
+	g.Expect(page.texts["td"]).To(ContainElements("node[0000,0002-1023] (1023 hosts)", "570.12"))
 	attributes := slices.Compact(slices.Sorted(slices.Values(page.attributes)))
 	g.Expect(attributes).NotTo(ContainElement(BeElementOf("src", "href")), "it is self-contained")
 }

@@ -154,12 +154,15 @@ func (r *Report) findingsOutsideSpecs() []Finding {
 
 // reasonOfPass says what a pass is worth.
 func (r *Report) reasonOfPass() string {
-	checked, excused := 0, 0
+	var checked, excused, idle int
 	for _, spec := range r.Specs {
-		if spec.wasChecked() {
+		switch {
+		case spec.wasChecked():
 			checked++
-		} else if spec.Outcome == verdict.KnownFailure {
+		case spec.Outcome == verdict.KnownFailure:
 			excused++
+		case spec.checkedNothing():
+			idle++
 		}
 	}
 	reason := fmt.Sprintf("%d specs passed", checked)
@@ -168,6 +171,9 @@ func (r *Report) reasonOfPass() string {
 	}
 	if excused > 0 {
 		reason += fmt.Sprintf(" and %d failed as known-failures allows", excused)
+	}
+	if idle > 0 {
+		reason += fmt.Sprintf(" (%d more did not apply or did not fit)", idle)
 	}
 	isMock := func(gpu GPU) bool { return verdict.IsMock(gpu.Model) }
 	switch {
@@ -183,4 +189,9 @@ func (r *Report) reasonOfPass() string {
 // wasChecked reports whether the spec has held on every host that had a rank in it and is no suspect.
 func (s Spec) wasChecked() bool {
 	return s.Outcome == verdict.Passed || s.Outcome == verdict.KnownDefect || s.OthersPassed
+}
+
+// checkedNothing is true of a spec that is no failure, and was unsupported, skipped or not run.
+func (s Spec) checkedNothing() bool {
+	return !s.Failed() && !s.wasChecked() && s.Outcome != verdict.KnownFailure
 }

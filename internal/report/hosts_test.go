@@ -108,6 +108,7 @@ func TestEachHostsResult(t *testing.T) {
 			r.Inventory.Hosts[0].GPUs[0].Model = "allcheck mock GPU"
 		}}},
 		{"a pass without GPUs", "p", []event{func(r *Report) { r.Hardware = false }}},
+		{"an unsupported spec", "p", []event{specEnds(Spec{Outcome: verdict.Unsupported})}},
 		{"a known defect", "p", []event{specEnds(Spec{Outcome: verdict.KnownDefect})}},
 		{"a known failure with a suspect", "ppp", []event{specEnds(Spec{Outcome: verdict.KnownFailure}, accusing(badGPU))}},
 		{"a host without a rank", "pp?", []event{func(r *Report) { r.Worlds[0].Hosts = r.Worlds[0].Hosts[:2] }}},

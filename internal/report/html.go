@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"embed"
 	"html/template"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,8 @@ type page struct {
 	// Worlds are the columns of Matrix.
 	Worlds []worldSpecs
 	Matrix []matrixRow
+	// Unchecked are the specs that checked nothing, in groups that have the same outcome for the same reason.
+	Unchecked [][]Spec
 	// Remarked are the specs that have remarks.
 	Remarked   []Spec
 	Curves     []curve
@@ -92,6 +95,8 @@ func (r *Report) page() page {
 		LogLines:      r.logLines(),
 		Took:          r.duration().Round(10 * time.Millisecond),
 	}
+	unchecked := slices.DeleteFunc(slices.Clone(r.Specs), func(spec Spec) bool { return !spec.checkedNothing() })
+	p.Unchecked = groupBy(unchecked, func(spec Spec) string { return string(spec.Outcome) + spec.Message })
 	for _, spec := range r.Specs {
 		if spec.Failed() {
 			p.Failures = append(p.Failures, spec)

@@ -65,7 +65,7 @@ func expectToPrintWell(t *testing.T, hosts int) {
 	tableStart := slices.IndexFunc(pages, wholeRow.MatchString)
 	g.Expect(tableStart).To(BeNumerically("~", 5, 4), "the pages before the table of hosts")
 	before := strings.Join(pages[:tableStart], " ")
-	for _, text := range []string{"end-of-message-7", "backends nccl", "Inventory"} {
+	for _, text := range []string{"end-of-message-7", "backends nccl", "spec 3, and 8 more unsupported", "Inventory"} {
 		g.Expect(before).To(ContainSubstring(text))
 	}
 	g.Expect(before).To(MatchRegexp(`Matrix area nccl,.{0,200}\b%d\b`, hosts*gpusPerHost), "the last column is on the paper")
