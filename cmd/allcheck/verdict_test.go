@@ -89,7 +89,7 @@ func TestARefusedRunLeavesNoEarlierPass(t *testing.T) {
 		"a missing baseline":     {command: "run --baseline absent.json --report-dir out"},
 		"a bad value":            {command: "run --ranks 0 --report-dir out"},
 		"an unknown flag":        {command: "run --rnaks 2 --report-dir out"},
-		"a bad flag of bench":    {command: "bench -c 0 --report-dir=out"},
+		"a bad flag of bench":    {command: "bench -n 0 --report-dir=out"},
 		"a bad launcher":         {command: "run --launcher slurm --report-dir out"},
 		"a mistyped command":     {command: "rnu --report-dir out"},
 		"no flag at all":         {command: "run ---x --report-dir out"},

@@ -21,9 +21,6 @@ func locationFor(mode Mode) ccl.Location {
 	}
 }
 
-// reserve is [Runner.reserveAt] in the device's own memory.
-func (r *Runner) reserve(size int) error { return r.reserveAt(ccl.Local, size) }
-
 // reserveAt makes the arena at least so large on every rank, at the location. Or else every rank gets a [roomError],
 // or a [declinedError] if some rank has no such memory. Any other error is this rank's device's or store's.
 func (r *Runner) reserveAt(at ccl.Location, size int) error {

@@ -41,6 +41,9 @@ func newHostJudge(r *Report, hosts []Host) hostJudge {
 		for _, name := range suspect.Hosts {
 			j.served[name] = suspect
 		}
+		if len(hosts) == 1 && suspect.IsOfFabric() { // it is the mock's, whose hosts are all on the one real host
+			j.served[hosts[0].Name] = suspect
+		}
 	}
 	if len(hosts) == 1 {
 		j.loneFailure = r.loneFailure()
@@ -134,11 +137,15 @@ func isFault(status verdict.Status) bool { return status == verdict.Fail || stat
 
 // describeFailure runs the message's lines together, since its first seldom says what was wrong.
 func (s Spec) describeFailure() string {
-	var lines []string
+	var message string
 	for line := range strings.Lines(s.Message) {
-		lines = append(lines, strings.TrimSpace(line))
+		separator := "; "
+		if strings.HasSuffix(message, ":") {
+			separator = " "
+		}
+		message = joinNonEmpty(separator, message, strings.TrimSpace(line))
 	}
-	return joinNonEmpty(": ", fmt.Sprintf("%s (%s)", s.Text, s.Outcome), joinNonEmpty("; ", lines...))
+	return joinNonEmpty(": ", fmt.Sprintf("%s (%s)", s.Text, s.Outcome), message)
 }
 
 // findingsOutsideSpecs makes one of the reason, for a report of a release that kept no ledger.

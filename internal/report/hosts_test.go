@@ -91,6 +91,7 @@ var (
 
 	badGPU    = Suspect{Kind: BadRank, Rank: 3, Host: "n2", GPU: "n2-b", Evidence: []string{"what it did", "and more"}}
 	badLink   = Suspect{Kind: BadLink, Rank: 0, Host: "n1", Peer: &Peer{Rank: 2, Host: "n2"}, Evidence: []string{"it is cut"}}
+	mockRail  = Suspect{Kind: BadRail, Name: "1", Hosts: []string{"mock0", "mock1"}}
 	badSwitch = Suspect{Kind: BadSwitch, Name: "leaf1", Hosts: []string{"n1", "n2"}}
 )
 
@@ -140,6 +141,8 @@ func TestEachHostsResult(t *testing.T) {
 		{"bad usage", "???", []event{findsOutsideSpecs(verdict.BadUsage, "bad settings\nsee the help", badGPU)}},
 
 		{"one host with a wrong result", "f", []event{specEnds(wrong)}},
+		{"one host that is too slow", "f", []event{specEnds(Spec{Text: "timing", Outcome: verdict.TooSlow, Message: "too slow:\n  at 1K\n  at 1M"})}},
+		{"one host beside the mock's slow rail", "?", []event{specEnds(slow, Mark{TooSlow: true, Suspects: []Suspect{mockRail}})}},
 		{"one host with an unhealthy GPU", "f", []event{specEnds(unhealthy)}},
 		{"one host that is short of GPUs", "f", []event{findsOutsideSpecs(verdict.Unfit, "expect.gpus is 8")}},
 		{"all hosts short of GPUs", "??", []event{findsOutsideSpecs(verdict.Unfit, "expect.gpus is 8")}},

@@ -3,7 +3,6 @@ package driver
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/onsi/ginkgo/v2"
 
@@ -16,7 +15,7 @@ import (
 func withBurnIfAsked(s *settings.Settings, filterText string) *settings.Settings {
 	changed := *s
 	changed.Burn.Duration = 0
-	if slices.Contains(readLabelFilter(filterText).wanted(areaLabel), strings.TrimPrefix(BurnLabel, areaLabel)) {
+	if readLabelFilter(filterText).namesAndSelects(BurnLabel) {
 		changed.Burn.Duration = cmp.Or(s.Burn.Duration, timing.Default().Burn.Duration)
 	}
 	return &changed

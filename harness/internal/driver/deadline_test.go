@@ -71,6 +71,7 @@ func TestOnlyAFilterThatNamesItSelectsTheBurn(t *testing.T) {
 	inFile := &settings.Settings{Burn: settings.Burn{Duration: time.Hour}}
 	for filter, want := range map[string]time.Duration{
 		"": 0, "!area:modes": 0, "!area:burn": 0, "backend:mock": 0, "area:burn": time.Hour, "area:health || area:burn": time.Hour,
+		"area:burn || !area:burn": time.Hour, "area:ops && !area:burn": 0,
 	} {
 		g.Expect(withBurnIfAsked(inFile, filter).Burn.Duration).To(Equal(want), filter)
 	}

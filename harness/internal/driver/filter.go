@@ -61,6 +61,19 @@ func (f labelFilter) wanted(prefix string) []string {
 	return values
 }
 
+// namesAndSelects reports whether the filter names the label, and can select a spec that has it. It may select all others too.
+func (f labelFilter) namesAndSelects(label string) bool {
+	if !slices.Contains(f.labels, label) {
+		return false
+	}
+	for others := range f.setsWithout(func(other string) bool { return other == label }) {
+		if f.selects(append(others, label)) {
+			return true
+		}
+	}
+	return false
+}
+
 // rulesOut reports whether the filter names labels with the prefix, and can select no spec that has this one of them.
 func (f labelFilter) rulesOut(prefix, value string) bool {
 	hasPrefix := func(label string) bool { return strings.HasPrefix(label, prefix) }
