@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"strings"
 
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
@@ -35,6 +34,7 @@ func mockPlace(r *Rank, given *settings.Settings) (place fabric.Place, isMock bo
 	}
 	host := r.Seat().Rank / given.Mock.Devices
 	place.Host = fmt.Sprint("mock", host)
+	place.NICs = []string{fmt.Sprint("mocknic", r.Seat().Rank%given.Mock.Devices)}
 	if hosts := given.Groups.MockHostsPerSwitch; hosts > 0 {
 		place.Switch = fmt.Sprint("leaf", host/hosts)
 	}
@@ -74,12 +74,12 @@ func readNode(r *Rank, path string) (fabric.Node, error) {
 	return fabric.ParseNode(text)
 }
 
-// nearestNICs is "" if they cannot be told. They only add to a suspect's evidence, and the checks of hosts say what is wrong with sysfs.
-func nearestNICs(r *Rank, sysfs string) string {
+// nearestNICs returns none if they cannot be told. The checks of hosts say what is wrong with sysfs.
+func nearestNICs(r *Rank, sysfs string) []string {
 	reading, err := rdma.Read(sysfs)
 	if err != nil {
-		return ""
+		return nil
 	}
 	nearest := reading.Select(ncclenv.Value(rdma.SelectionVariable)).Nearest(pci.Find(sysfs, r.Device().Info().PCIAddress))
-	return strings.Join(mapped(nearest, func(nic rdma.Device) string { return nic.Name }), " and ")
+	return mapped(nearest, func(nic rdma.Device) string { return nic.Name })
 }

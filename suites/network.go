@@ -9,6 +9,7 @@ import (
 	. "github.com/allcheck/allcheck/harness"
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/judge"
+	"github.com/allcheck/allcheck/internal/ncclenv"
 	"github.com/allcheck/allcheck/internal/rdma"
 	"github.com/allcheck/allcheck/internal/settings"
 )
@@ -29,7 +30,7 @@ func networkSpecs(w *World, given *settings.Settings) {
 		}
 		ports, err := rdma.Read(given.Sysfs)
 		Expect(err).NotTo(HaveOccurred())
-		devices := mapped(ports.Devices, func(device rdma.Device) string { return device.Name })
+		devices := mapped(ports.Select(ncclenv.Value(rdma.SelectionVariable)).Devices, func(device rdma.Device) string { return device.Name })
 		Expect(judge.Network(choices.Fallback, devices)).To(Succeed())
 	}))
 }

@@ -95,6 +95,8 @@ func TestEachFaultIsOneSuspectEvenAfterThePairs(t *testing.T) {
 func TestWhatMayBeSlowByDesignAccusesNobody(t *testing.T) {
 	g := NewWithT(t)
 	farFromNICs := with(flat, rail(4), rail(5), rail(6), rail(7))
+	g.Expect(farFromNICs.compare(1).Suspects).To(HaveLen(4), "where each GPU has a NIC")
+	farFromNICs.nics = 4
 	outcome := farFromNICs.compare(1)
 	g.Expect(outcome.Suspects).To(BeEmpty())
 	golden.Failure(t, "half-the-rails", wording(outcome))

@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/allcheck/allcheck/internal/hostlist"
+	"github.com/allcheck/allcheck/internal/partition"
 )
 
 // Kind is a kind of group.
@@ -32,8 +33,8 @@ type Place struct {
 	Host string
 	// Domain is its NVLink domain, if that may span hosts, and Switch its host's leaf switch. Each is "" where none is known.
 	Domain, Switch string
-	// NICs names those that are nearest to its GPU, or is "".
-	NICs string
+	// NICs names those that are nearest to its GPU, if they are known.
+	NICs []string
 }
 
 // Layout is the places of a world's ranks. A rank's rail is its number among those of its host.
@@ -60,7 +61,7 @@ func NewLayout(places []Place, isLeftOut func(rank int) bool) *Layout {
 	}
 	for _, kind := range Kinds {
 		l.members[kind] = map[string][]int{}
-		for _, ranks := range gather(l.ranks, func(rank int) string { return l.nameOf(kind, rank) }) {
+		for _, ranks := range partition.By(l.ranks, func(rank int) string { return l.nameOf(kind, rank) }) {
 			if name := l.nameOf(kind, ranks[0]); name != "" {
 				l.members[kind][name] = ranks
 				l.names[kind] = append(l.names[kind], name)
@@ -102,7 +103,7 @@ func (l *Layout) railOf(rank int) int      { return l.rails[rank] }
 // hostsOf lists the hosts of the ranks, each once.
 func (l *Layout) hostsOf(ranks []int) []string {
 	var hosts []string
-	for _, together := range gather(ranks, l.hostOf) {
+	for _, together := range partition.By(ranks, l.hostOf) {
 		hosts = append(hosts, l.hostOf(together[0]))
 	}
 	return hosts
@@ -129,21 +130,4 @@ func (l *Layout) Gap(kind Kind) string {
 	default:
 		return fmt.Sprintf("no %s has two ranks or more", kind)
 	}
-}
-
-// gather puts together the ranks whose keys are equal, and keeps their order.
-func gather[Key comparable](ranks []int, keyOf func(rank int) Key) [][]int {
-	var sets [][]int
-	indexOf := map[Key]int{}
-	for _, rank := range ranks {
-		key := keyOf(rank)
-		index, isSeen := indexOf[key]
-		if !isSeen {
-			index = len(sets)
-			indexOf[key] = index
-			sets = append(sets, nil)
-		}
-		sets[index] = append(sets[index], rank)
-	}
-	return sets
 }

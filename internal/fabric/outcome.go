@@ -44,7 +44,7 @@ func (c *comparer) outcome(leads []lead) Outcome {
 	findings := c.mergeNeighbours(confirmed)
 
 	rails := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return !f.isWholeRail() })
-	areRailsByDesign := len(rails) > 1 && 2*len(rails) >= len(c.Layout.names[Rail])
+	areRailsByDesign := c.mayBeByDesign(rails)
 	if areRailsByDesign {
 		o.Unblamed = append(o.Unblamed, fmt.Sprintf(
 			"%d of %d rails are slower than the rest, as where only some GPUs are near a NIC, so none is accused: %s",
@@ -62,6 +62,25 @@ func (c *comparer) outcome(leads []lead) Outcome {
 		}
 	}
 	return o
+}
+
+// mayBeByDesign reports whether those rails may be slow because only some GPUs are near a NIC. They must be half of the rails or more,
+// on hosts that have fewer NICs than GPUs. Where the NICs are not known, one slow rail is a fault even so.
+func (c *comparer) mayBeByDesign(rails []finding) bool {
+	if len(rails) == 0 || 2*len(rails) < len(c.Layout.names[Rail]) {
+		return false
+	}
+	ranks := c.Layout.members[Host][c.Layout.hostOf(rails[0].ranks[0])]
+	nics := map[string]bool{}
+	for _, rank := range ranks {
+		for _, name := range c.Layout.places[rank].NICs {
+			nics[name] = true
+		}
+	}
+	if len(nics) == 0 {
+		return len(rails) > 1
+	}
+	return len(nics) < len(ranks)
 }
 
 func (c *comparer) figureOf(group *probe) report.Group {

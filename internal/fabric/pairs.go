@@ -1,6 +1,10 @@
 package fabric
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/allcheck/allcheck/internal/partition"
+)
 
 const (
 	// maxReuse is how many partners a rank may lend to a larger set beside its own. It keeps the rounds few.
@@ -13,13 +17,13 @@ const (
 // in its domain, three below its switch and three below other switches, however large the job.
 func (l *Layout) probePairs() [][]int {
 	var pairs [][]int
-	for _, onRail := range gather(l.ranks, l.railOf) {
-		for _, together := range gather(onRail, l.islandOf) {
-			pairs = append(pairs, acrossSets(gather(together, l.hostOf))...)
+	for _, onRail := range partition.By(l.ranks, l.railOf) {
+		for _, together := range partition.By(onRail, l.islandOf) {
+			pairs = append(pairs, acrossSets(partition.By(together, l.hostOf))...)
 		}
-		switches := gather(onRail, l.switchOf)
+		switches := partition.By(onRail, l.switchOf)
 		for _, below := range switches {
-			pairs = append(pairs, acrossSets(gather(below, l.islandOf))...)
+			pairs = append(pairs, acrossSets(partition.By(below, l.islandOf))...)
 		}
 		pairs = append(pairs, acrossSets(switches)...)
 	}
@@ -63,7 +67,7 @@ func matched(first, second []int, shift int) [][]int {
 // acrossRails pairs each rank with the one on the next rail of the next host.
 func (l *Layout) acrossRails() [][]int {
 	var pairs [][]int
-	hosts := gather(l.ranks, l.hostOf)
+	hosts := partition.By(l.ranks, l.hostOf)
 	if len(hosts) < 2 {
 		return nil
 	}

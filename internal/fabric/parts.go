@@ -3,6 +3,8 @@ package fabric
 import (
 	"fmt"
 	"slices"
+
+	"github.com/allcheck/allcheck/internal/partition"
 )
 
 // medium is what carries data between two ranks.
@@ -46,9 +48,9 @@ type part struct {
 // partsOf lists the parts that an all-reduce of the ranks passes through. A pair also has its link.
 func (l *Layout) partsOf(ranks []int) []part {
 	var parts []part
-	islands := gather(ranks, l.islandOf)
+	islands := partition.By(ranks, l.islandOf)
 	for _, together := range islands {
-		hosts := gather(together, l.hostOf)
+		hosts := partition.By(together, l.hostOf)
 		if len(hosts) > 1 {
 			parts = append(parts, part{medium: inDomain, scope: ofDomain, name: l.nameOf(Domain, together[0])})
 		}
@@ -90,14 +92,14 @@ func (l *Layout) appendEnds(parts []part, over medium, ranks []int) []part {
 func (l *Layout) appendNetwork(parts []part, ranks []int) []part {
 	hasRails := len(l.names[Rail]) > 1
 	if hasRails {
-		for _, onRail := range gather(ranks, l.railOf) {
+		for _, onRail := range partition.By(ranks, l.railOf) {
 			parts = append(parts, part{scope: ofRail, name: l.nameOf(Rail, onRail[0])})
 		}
 	}
 	if len(l.names[Switch]) < 2 {
 		return parts
 	}
-	switches := gather(ranks, l.switchOf)
+	switches := partition.By(ranks, l.switchOf)
 	add := func(p part) {
 		parts = append(parts, p)
 		if len(switches) > 1 {
@@ -112,7 +114,7 @@ func (l *Layout) appendNetwork(parts []part, ranks []int) []part {
 		}
 		add(part{scope: ofSwitch, name: name})
 		if hasRails {
-			for _, onRail := range gather(below, l.railOf) {
+			for _, onRail := range partition.By(below, l.railOf) {
 				add(part{scope: ofLeaf, name: name, rail: l.nameOf(Rail, onRail[0])})
 			}
 		}

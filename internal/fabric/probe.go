@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/perf"
 )
 
@@ -57,9 +58,9 @@ func (l *Layout) shapeOfGroup(kind Kind, ranks []int) shape {
 	return shape{
 		kind:     kind,
 		ranks:    len(ranks),
-		hosts:    len(gather(ranks, l.hostOf)),
-		islands:  len(gather(ranks, l.islandOf)),
-		switches: len(gather(ranks, l.switchOf)),
+		hosts:    len(partition.By(ranks, l.hostOf)),
+		islands:  len(partition.By(ranks, l.islandOf)),
+		switches: len(partition.By(ranks, l.switchOf)),
 	}
 }
 

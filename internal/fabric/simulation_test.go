@@ -1,6 +1,7 @@
 package fabric_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -17,6 +18,8 @@ type machine struct {
 	hosts, gpus int
 	// perSwitch and perDomain count hosts. 0 means that there are none.
 	perSwitch, perDomain int
+	// nics is how many each host has, if not one for each GPU.
+	nics int
 	// hidesSwitches keeps them from the comparison.
 	hidesSwitches bool
 	// spine is how many times as long a hop between switches takes by design, if not 0.
@@ -99,7 +102,7 @@ func (m *machine) places() []fabric.Place {
 	places := make([]fabric.Place, m.hosts*m.gpus)
 	for rank := range places {
 		places[rank].Host = fmt.Sprint("n", m.host(rank))
-		places[rank].NICs = fmt.Sprint("mlx5_", m.rail(rank))
+		places[rank].NICs = []string{fmt.Sprint("mlx5_", m.rail(rank)%cmp.Or(m.nics, m.gpus))}
 		if m.perSwitch > 0 && !m.hidesSwitches {
 			places[rank].Switch = fmt.Sprint("s", m.leaf(rank))
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/allcheck/allcheck/internal/report"
 )
@@ -124,7 +125,7 @@ func (c *comparer) evidenceOf(f finding) []string {
 		}
 		lines = append(lines, fmt.Sprintf("the evidence cannot tell it from %s, which would slow the same pairs", listed(names, "or")))
 	}
-	if nics := c.Layout.places[f.rank].NICs; f.scope == ofRank && f.medium == network && nics != "" {
+	if nics := strings.Join(c.Layout.places[f.rank].NICs, " and "); f.scope == ofRank && f.medium == network && nics != "" {
 		lines = append(lines, "the GPU is nearest to "+nics)
 	}
 	return append(lines, f.advice())

@@ -3,11 +3,12 @@ package hostcheck
 import (
 	"cmp"
 
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/pci"
 )
 
 // Affinity checks that each GPU is on the NUMA node, and as near to an active RDMA device, as the GPU at its address is on most hosts.
-// It accuses hosts, since the fault is in how they were built or set up.
+// It accuses hosts, since the fault is in how they were built or set up. A tie of NUMA nodes fails, and has no suspect.
 func Affinity(hosts []Host) Result {
 	type gpu struct {
 		host Host
@@ -29,7 +30,7 @@ func Affinity(hosts []Host) Result {
 			gpus = append(gpus, g)
 		}
 	}
-	usualNodes := usualByKey(nodes, cmp.Compare)
+	usualNodes := usualByKey(nodes, unordered)
 	usualDistances := usualByKey(distances, func(a, b pci.Distance) int { return cmp.Compare(b, a) })
 
 	var result Result
@@ -47,6 +48,7 @@ func Affinity(hosts []Host) Result {
 	for _, g := range gpus {
 		of := g.host.subject()
 		if common, isCompared := usualNodes[g.PCIAddress]; isCompared && g.Place.NUMANode != common.value {
+			result.isUndecided = result.isUndecided || common.isTie
 			result.fault(of, "Compare the BIOS's settings for NUMA, such as NPS or sub-NUMA clustering, with those of the other hosts",
 				"%s is on NUMA node %d, want %d %s", g.gpuName(), g.Place.NUMANode, common.value, common.among("hosts"))
 		}
@@ -63,7 +65,7 @@ func Affinity(hosts []Host) Result {
 // placedGPUs returns a rank for each of the host's GPUs whose place is known.
 func placedGPUs(host Host) []Rank {
 	var ranks []Rank
-	for _, sharing := range groupBy(host.Ranks, func(r Rank) string { return r.PCIAddress }) {
+	for _, sharing := range partition.By(host.Ranks, func(r Rank) string { return r.PCIAddress }) {
 		if sharing[0].Place.IsKnown() {
 			ranks = append(ranks, sharing[0])
 		}

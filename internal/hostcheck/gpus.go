@@ -6,6 +6,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/judge"
+	"github.com/allcheck/allcheck/internal/partition"
 )
 
 const adviceForLostGPU = "Look for the GPU in nvidia-smi, and for Xid errors in dmesg. Then reboot the host, and reseat the GPU if it is still amiss"
@@ -41,7 +42,7 @@ func read[T any](result *Result, of subject, sensor string, from ccl.Reading[T])
 func readOnHosts[T comparable](result *Result, hosts []Host, sensor string, from func(ccl.Health) ccl.Reading[T]) []reading[T] {
 	var readings []reading[T]
 	for _, host := range hosts {
-		for _, alike := range groupBy(host.Ranks, func(r Rank) ccl.Reading[T] { return from(r.Health) }) {
+		for _, alike := range partition.By(host.Ranks, func(r Rank) ccl.Reading[T] { return from(r.Health) }) {
 			if value, isRead := read(result, host.subject(), sensor, from(alike[0].Health)); isRead {
 				readings = append(readings, reading[T]{of: host.subject(), value: value})
 			}
@@ -50,14 +51,16 @@ func readOnHosts[T comparable](result *Result, hosts []Host, sensor string, from
 	return readings
 }
 
-// GPUCount checks that each host's driver manages its ranks' GPUs, and as many as on most hosts. In a tie, more is right.
+// GPUCount checks that each host's driver manages its ranks' GPUs, and at least as many as on most hosts. In a tie, more is right.
 func GPUCount(hosts []Host) Result {
 	var result Result
 	counts := readOnHosts(&result, hosts, "the number of GPUs", func(h ccl.Health) ccl.Reading[int] { return h.GPUs })
 	common := usual(valuesOf(counts), cmp.Compare)
 	for _, count := range counts {
-		if count.value != common.value {
+		if count.value < common.value {
 			result.fault(count.of, adviceForLostGPU, "the number of GPUs is %d, want %d %s", count.value, common.value, common.among("hosts"))
+		} else if count.value > common.value {
+			result.oddity(count.of, "the number of GPUs is %d, and on most hosts only %d", count.value, common.value)
 		}
 	}
 	for _, rank := range ranksOf(hosts) {

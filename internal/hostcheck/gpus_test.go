@@ -48,6 +48,7 @@ func TestGPUs(t *testing.T) {
 	noLinks := func(r *hostcheck.Rank) { r.Health.Links = ccl.Reading[[]ccl.Link]{} }
 	expectCases(t, "gpus", []testCase{
 		{"fewer GPUs", 2, hostcheck.GPUCount, ofRanks(0, func(r *hostcheck.Rank) { r.Health.GPUs.Value = 1 }), "node0, rank 1"},
+		{"more GPUs", 3, hostcheck.GPUCount, ofRanks(0, func(r *hostcheck.Rank) { r.Health.GPUs.Value = 3 }), "pass"},
 		{"another model", 2, hostcheck.Model, ofGPU(func(h *ccl.Health) { h.Model.Value = "A100" }), "rank 3"},
 		{"a tie of models has no suspect", 1, hostcheck.Model, ofGPU(func(h *ccl.Health) { h.Model.Value = "A100" }), ""},
 		{"a sensor that fails", 1, hostcheck.Model, ofGPU(func(h *ccl.Health) { h.Model = lost }), "rank 1"},
@@ -65,7 +66,7 @@ func TestPCIe(t *testing.T) {
 	generation := func(g ccl.Generation) func(hosts) { return ofGPU(func(h *ccl.Health) { h.PCIeGeneration.Value = g }) }
 	expectCases(t, "pcie", []testCase{
 		{"slow under load", 1, compared, generation(ccl.Generation{Now: 3, Max: 5}), "rank 1"},
-		{"all slow under load", 1, compared, ofRanks(0, func(r *hostcheck.Rank) { r.Health.PCIeGeneration.Value.Now = 4 }), "pass"},
+		{"all slow under load", 1, compared, ofRanks(0, func(r *hostcheck.Rank) { r.Health.PCIeGeneration.Value.Now = 4 }), "not checked"},
 		{"a slower slot than on other hosts", 2, compared, generation(ccl.Generation{Now: 4, Max: 4}), "rank 3"},
 		{"a slower slot than its neighbour's", 1, compared, generation(ccl.Generation{Now: 4, Max: 4}), "pass"},
 		{"a narrower slot", 2, compared, ofGPU(func(h *ccl.Health) { h.PCIe.Value = ccl.Lanes{Now: 8, Max: 8} }), "rank 3"},

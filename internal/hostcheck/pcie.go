@@ -45,6 +45,9 @@ func GPULinks(hosts []Host, expected int) Result {
 			result.fault(of, adviceForPCIe, "the PCIe link is of generation %d under load, want %d, which its slot allows and other GPUs have", own, generation.Max)
 		case generation.Now < cmp.Or(expected, own):
 			result.gap(of, "it stayed idle, so its PCIe link was not seen above generation %d of %d", generation.Now, generation.Max)
+		case expected == 0 && own < generation.Max && common.total == 0:
+			const format = "the PCIe link is of generation %d of %d under load, with no other host to compare with: set expect.pcie-generation"
+			result.gap(of, format, own, generation.Max)
 		case own < generation.Max:
 			result.oddity(of, "the PCIe link is of generation %d under load, and this GPU and slot can have %d", own, generation.Max)
 		}

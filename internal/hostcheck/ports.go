@@ -47,7 +47,8 @@ func lackOfPorts(hosts []Host, setting string) string {
 }
 
 // PortCount checks that each host has at least so many active RDMA ports or, if that is nil, as many as most hosts.
-// A port that is down on most hosts is unused, and fails nothing.
+// A port that is down on most hosts is unused, and fails nothing. One that is down on only a few fails them even if they have
+// the expected number, since a port for storage may have made that up.
 func PortCount(hosts []Host, expected *int) Result {
 	var result Result
 	common := usualPortsOf(wholly(hosts))
@@ -59,13 +60,19 @@ func PortCount(hosts []Host, expected *int) Result {
 	}
 	for _, host := range hosts {
 		active := len(host.RDMA.Active())
+		down := common.downOn(host)
 		switch unread := host.unread(); {
-		case unread != "" && (active < wanted || expected == nil):
-			result.gap(host.subject(), "%s", unread)
-		case active < wanted:
+		case unread == "" && active < wanted:
 			absent, advice := absentPorts(host, common, wanted-active)
 			result.fault(host.subject(), advice, "%s: %s active, want %d %s", absent, countOfPorts(active), wanted, source)
 			continue
+		case len(down) > 0:
+			result.fault(host.subject(), adviceFor(down[0]), "%s, want ACTIVE as on the other hosts", describePorts(down))
+			continue
+		case unread != "" && (active < wanted || expected == nil):
+			result.gap(host.subject(), "%s", unread)
+		case unread != "":
+			result.oddity(host.subject(), "%s", unread)
 		case active > wanted && expected == nil:
 			result.oddity(host.subject(), "%s active, and most hosts have %d", countOfPorts(active), wanted)
 		case active > wanted:
@@ -116,12 +123,20 @@ func absentPorts(host Host, common usualPorts, short int) (text, advice string) 
 		return "sysfs shows no RDMA device that NCCL may use", adviceForMissing
 	case len(absent) == 0:
 		return "no port is down, so a device is missing", adviceForMissing
-	case absent[0].State == "":
-		return describePorts(absent), adviceForMissing
-	case awaitsManager(absent[0]):
-		return describePorts(absent), adviceForInit
 	default:
-		return describePorts(absent), adviceForDown
+		return describePorts(absent), adviceFor(absent[0])
+	}
+}
+
+// adviceFor is for a port that is not active. One with no state is missing.
+func adviceFor(port rdma.Port) string {
+	switch {
+	case port.State == "":
+		return adviceForMissing
+	case awaitsManager(port):
+		return adviceForInit
+	default:
+		return adviceForDown
 	}
 }
 

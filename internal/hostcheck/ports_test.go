@@ -17,6 +17,7 @@ func spoil(host hostcheck.Host, device int) {
 func TestPortCount(t *testing.T) {
 	compared := func(h hosts) hostcheck.Result { return hostcheck.PortCount(h, nil) }
 	expected := func(h hosts) hostcheck.Result { return hostcheck.PortCount(h, new(3)) }
+	two := func(h hosts) hostcheck.Result { return hostcheck.PortCount(h, new(2)) }
 	expectCases(t, "port-count", []testCase{
 		{"one of two hosts has a port down", 2, compared, func(h hosts) { unplug(port(h[0], 1)) }, "node0"},
 		{"most hosts have some port down", 3, compared, func(h hosts) { unplug(port(h[1], 0)); unplug(port(h[2], 1)) }, "node1, node2"},
@@ -31,6 +32,10 @@ func TestPortCount(t *testing.T) {
 		{"no RDMA at all", 2, compared, onAll(func(h *hostcheck.Host) { h.RDMA.Devices = nil }), "not checked"},
 		{"fewer than expected on one host", 1, expected, func(h hosts) { unplug(port(h[0], 1)) }, "node0"},
 		{"fewer than expected on all", 3, expected, onAll(func(h *hostcheck.Host) { unplug(port(*h, 1)) }), "node0, node1, node2"},
+		{"a storage port in place of one that is down", 3, two, func(h hosts) { unplug(port(h[1], 0)) }, "node1"},
+		{"as many as expected, and a card fewer than the others", 3, two, func(h hosts) { withoutDevice(&h[1], 2) }, "pass"},
+		{"as many as expected, and a port fewer than the only other", 2, two, func(h hosts) { unplug(port(h[1], 2)) }, "pass"},
+		{"a port down beside a device that cannot be read", 3, compared, func(h hosts) { spoil(h[1], 0); unplug(port(h[1], 1)) }, "node1"},
 		{"more than expected", 1, expected, func(h hosts) { port(h[0], 3).State = "ACTIVE" }, "pass"},
 		{"enough beside a device that cannot be read", 1, expected, func(h hosts) { spoil(h[0], 3) }, "pass"},
 		{"too few beside a device that cannot be read", 1, expected, func(h hosts) { spoil(h[0], 0) }, "not checked"},
@@ -54,6 +59,10 @@ func TestPortRates(t *testing.T) {
 		{"no active port", 1, each, func(h hosts) { h[0].RDMA.Devices = h[0].RDMA.Devices[3:] }, "node0"},
 		{"a device cannot be read", 1, each, func(h hosts) { spoil(h[0], 0) }, "not checked"},
 		{"a management port beside those expected", 1, two, func(hosts) {}, "pass"},
+		{"a storage port in place of one that is slow", 3, two, func(h hosts) {
+			onAll(func(h *hostcheck.Host) { port(*h, 2).Gbps = 400 })(h)
+			port(h[1], 0).Gbps = 200
+		}, "node1"},
 		{"one of those expected is slow", 1, two, func(h hosts) { port(h[0], 0).Gbps = 200 }, "node0"},
 		{"a management port in place of one that is down", 1, two, func(h hosts) { unplug(port(h[0], 0)) }, "node0"},
 	})

@@ -17,12 +17,14 @@ type usualPorts struct {
 	rates []float64
 	// byName has the rate of each port that is active on most hosts.
 	byName map[string]float64
+	// onMajority has the names of those that are active on more than half of the hosts, which leaves out a tie.
+	onMajority map[string]bool
 	// ports has the device and the number that each name stands for, and nothing else of the port.
 	ports map[string]rdma.Port
 }
 
 func usualPortsOf(hosts []Host) usualPorts {
-	u := usualPorts{byName: map[string]float64{}, ports: map[string]rdma.Port{}}
+	u := usualPorts{byName: map[string]float64{}, onMajority: map[string]bool{}, ports: map[string]rdma.Port{}}
 	named := map[string][]float64{}
 	var placed [][]float64
 	for _, host := range hosts {
@@ -46,6 +48,7 @@ func usualPortsOf(hosts []Host) usualPorts {
 	for name, rates := range named {
 		if rate := usualRate(rates); rate > 0 {
 			u.byName[name] = rate
+			u.onMajority[name] = 2*len(rates) > len(hosts)
 		}
 	}
 	ofNames := slices.SortedFunc(maps.Values(u.byName), func(a, b float64) int { return cmp.Compare(b, a) })
@@ -63,6 +66,15 @@ func usualPortsOf(hosts []Host) usualPorts {
 
 func fastestFirst(ports []rdma.Port) []rdma.Port {
 	return slices.SortedStableFunc(slices.Values(ports), func(a, b rdma.Port) int { return cmp.Compare(b.Gbps, a.Gbps) })
+}
+
+// downOn returns the host's ports that are down, and active on a majority of the hosts, if it has fewer active than is usual.
+// Each device that cannot be read is taken to have one.
+func (u usualPorts) downOn(host Host) []rdma.Port {
+	if len(host.RDMA.Active())+len(host.RDMA.Unreadable()) >= len(u.rates) {
+		return nil
+	}
+	return slices.DeleteFunc(host.RDMA.Ports(), func(port rdma.Port) bool { return port.IsActive() || !u.onMajority[port.Name()] })
 }
 
 // slowPort is a port, and the rate that it should have.

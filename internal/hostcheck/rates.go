@@ -3,6 +3,7 @@ package hostcheck
 import (
 	"slices"
 
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/rdma"
 )
 
@@ -11,24 +12,31 @@ const adviceForSlow = "Reseat or replace the cable, and check the speed of the s
 
 // PortRates checks that each active RDMA port has at least that rate in Gb/s or, if that is 0, the rate that it has on most hosts.
 // If a number of ports is expected too, so many must have the rate, and any others may be slower, as a management port is.
+// But a port that has the rate on the other hosts is none of those.
 func PortRates(hosts []Host, least float64, count *int) Result {
 	var result Result
 	if least == 0 {
 		compareRates(&result, hosts)
 		return result
 	}
+	common := usualPortsOf(wholly(hosts))
 	for _, host := range hosts {
-		expectRate(&result, host, least, count)
+		expectRate(&result, host, least, count, common)
 	}
 	return result
 }
 
-func expectRate(result *Result, host Host, least float64, count *int) {
+func expectRate(result *Result, host Host, least float64, count *int, common usualPorts) {
 	active := fastestFirst(host.RDMA.Active())
 	slow := slices.DeleteFunc(slices.Clone(active), func(port rdma.Port) bool { return port.Gbps >= least })
 	if count != nil && *count > 0 && len(active)-len(slow) >= *count {
+		unusual := common.slowAmong(active)
 		for _, port := range slow {
-			result.oddity(host.subject(), "%s runs at %g Gb/s, and is taken to be none of the %d that expect.nics asks for", port, port.Gbps, *count)
+			if slices.ContainsFunc(unusual, func(p slowPort) bool { return p.Name() == port.Name() && p.wanted >= least }) {
+				result.fault(host.subject(), adviceForSlow, "%s runs at %g Gb/s, want %g (expect.nic-rate), which it has on the other hosts", port, port.Gbps, least)
+			} else {
+				result.oddity(host.subject(), "%s runs at %g Gb/s, and is taken to be none of the %d that expect.nics asks for", port, port.Gbps, *count)
+			}
 		}
 		return
 	}
@@ -56,7 +64,7 @@ func expectRate(result *Result, host Host, least float64, count *int) {
 // If there are none it returns all, with an aside that names any port which is down, since a slow one may have been counted in its place.
 func likelyCulprits(host Host, slow []rdma.Port, least float64) (culprits []rdma.Port, aside string) {
 	isFast := func(port rdma.Port) bool { return port.Gbps >= least }
-	for _, alike := range groupBy(host.RDMA.Devices, rdma.Device.Kind) {
+	for _, alike := range partition.By(host.RDMA.Devices, rdma.Device.Kind) {
 		if active := (rdma.Reading{Devices: alike}).Active(); slices.ContainsFunc(active, isFast) {
 			culprits = append(culprits, slices.DeleteFunc(active, isFast)...)
 		}
@@ -95,7 +103,7 @@ func compareRates(result *Result, hosts []Host) {
 
 // noteSlowSiblings only remarks on a port that is slower than another of the same kind of card, since that may serve another network.
 func noteSlowSiblings(result *Result, host Host) {
-	for _, alike := range groupBy(host.RDMA.Devices, rdma.Device.Kind) {
+	for _, alike := range partition.By(host.RDMA.Devices, rdma.Device.Kind) {
 		active := fastestFirst(rdma.Reading{Devices: alike}.Active())
 		for _, port := range active {
 			if fastest := active[0]; port.Gbps < fastest.Gbps && port.LinkLayer == fastest.LinkLayer {

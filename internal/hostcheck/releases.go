@@ -7,6 +7,7 @@ import (
 
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/judge"
+	"github.com/allcheck/allcheck/internal/partition"
 )
 
 // Driver checks that each host has the release of the GPU's driver that most have. In a tie, the newer is the right one.
@@ -30,7 +31,7 @@ func Library(hosts []Host) Result {
 	var result Result
 	var releases []reading[string]
 	for _, host := range hosts {
-		for _, alike := range groupBy(host.Ranks, func(r Rank) string { return r.Release }) {
+		for _, alike := range partition.By(host.Ranks, func(r Rank) string { return r.Release }) {
 			releases = append(releases, reading[string]{of: host.subject(), value: alike[0].Release})
 		}
 	}
@@ -90,8 +91,8 @@ func compareFirmware(result *Result, parts []part, what, advice string) {
 	if parts == nil {
 		result.lack = "no " + what + " reports its firmware"
 	}
-	for _, alike := range groupBy(parts, func(p part) string { return p.kind }) {
-		byHost := groupBy(alike, func(p part) string { return p.of.suspect.Host })
+	for _, alike := range partition.By(parts, func(p part) string { return p.kind }) {
+		byHost := partition.By(alike, func(p part) string { return p.of.suspect.Host })
 		var sets []string
 		for _, own := range byHost {
 			sets = append(sets, releasesOf(own))

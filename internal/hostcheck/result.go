@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/allcheck/allcheck/internal/hostlist"
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/ranklist"
 	"github.com/allcheck/allcheck/internal/report"
 )
@@ -126,7 +127,7 @@ func suspectsOf(faults []note) []report.Suspect {
 		rank int
 	}
 	var suspects []report.Suspect
-	for _, own := range groupBy(faults, func(n note) key { return key{n.suspect.Kind, n.suspect.Rank} }) {
+	for _, own := range partition.By(faults, func(n note) key { return key{n.suspect.Kind, n.suspect.Rank} }) {
 		suspect := own[0].suspect
 		for _, fault := range own[:min(len(own), maxEvidence)] {
 			suspect.Evidence = append(suspect.Evidence, fault.text)
@@ -159,7 +160,7 @@ const (
 
 // fold gives one line to the notes that differ only in their hosts.
 func fold(notes []note) []string {
-	groups := groupBy(notes, func(n note) [2]string { return [2]string{n.gpu, n.text} })
+	groups := partition.By(notes, func(n note) [2]string { return [2]string{n.gpu, n.text} })
 	var lines []string
 	for _, alike := range groups[:min(len(groups), maxLines)] {
 		first := alike[0]

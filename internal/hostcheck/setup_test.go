@@ -11,6 +11,7 @@ func TestPlaces(t *testing.T) {
 	redirect := func(h *hostcheck.Host) { h.Redirects["0000:12:01.0"] = true }
 	expectCases(t, "places", []testCase{
 		{"another NUMA node", 3, hostcheck.Affinity, func(h hosts) { h[1].Ranks[1].Place.NUMANode = 3 }, "node1"},
+		{"a tie of NUMA nodes has no suspect", 2, hostcheck.Affinity, func(h hosts) { h[1].Ranks[1].Place.NUMANode = 3 }, ""},
 		{"a NIC in another slot", 2, hostcheck.Affinity, func(h hosts) { h[0].RDMA.Devices[1].Place = onSwitch(0, 2) }, "node0"},
 		{"a far NIC on all", 2, hostcheck.Affinity, onAll(func(h *hostcheck.Host) { withoutDevice(h, 1) }), "pass"},
 		{"the job has other GPUs on each host", 2, hostcheck.Affinity, func(h hosts) { h[0].Ranks, h[1].Ranks = h[0].Ranks[:1], h[1].Ranks[1:] }, "not checked"},
@@ -65,6 +66,7 @@ func TestNetwork(t *testing.T) {
 		{"sockets on one of two", 2, compared, uses("Socket"), "node0"},
 		{"sockets in place of what is expected", 1, expected, uses("Socket"), "node0"},
 		{"a plug-in", 1, expected, uses("IBext_v8"), "pass"},
+		{"its other name", 1, expected, uses("NCCL RDMA Plugin v10"), "pass"},
 		{"no log", 1, expected, uses(""), "not checked"},
 		{"no log on one host", 2, expected, uses(""), "not checked"},
 	})

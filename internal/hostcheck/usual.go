@@ -82,18 +82,3 @@ func numbersIn(version string) []int {
 	}
 	return numbers
 }
-
-// groupBy returns the items that share a key, in the order of each key's first.
-func groupBy[T any, K comparable](items []T, keyOf func(T) K) [][]T {
-	var groups [][]T
-	indices := map[K]int{}
-	for _, item := range items {
-		key := keyOf(item)
-		if _, isListed := indices[key]; !isListed {
-			indices[key] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[indices[key]] = append(groups[indices[key]], item)
-	}
-	return groups
-}

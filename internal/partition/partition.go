@@ -1,4 +1,4 @@
-// Package partition chooses whom each member of a large job meets, where all meeting all would cost too much.
+// Package partition divides things into groups: by a key, or to choose whom each member of a large job meets, where all meeting all would cost too much.
 package partition
 
 import "slices"

@@ -100,10 +100,10 @@ func carrierLosses(root string, port Port) (losses uint64, isKnown bool) {
 	if err != nil {
 		return 0, false
 	}
-	count, err := os.ReadFile(filepath.Join(root, "class", "net", strings.TrimSpace(string(name)), carrierDown))
-	if err != nil {
+	var found sysfs.NetClassIface
+	err = sysfs.ParseNetClassAttribute(filepath.Join(root, "class", "net", strings.TrimSpace(string(name))), carrierDown, &found)
+	if err != nil || found.CarrierDownCount == nil {
 		return 0, false
 	}
-	losses, err = strconv.ParseUint(strings.TrimSpace(string(count)), 10, 64)
-	return losses, err == nil
+	return uint64(*found.CarrierDownCount), true
 }
