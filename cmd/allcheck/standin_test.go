@@ -95,6 +95,31 @@ func TestARunWithNoChecksSaysThatItVerifiedNothing(t *testing.T) {
 	g.Expect(reportIn(t, folder)).To(And(HaveField("Verdict", Not(Equal(report.Pass))), HaveField("Figures", HaveLen(2))))
 }
 
+func TestRowsOfNoBytesVerifyNothing(t *testing.T) {
+	t.Parallel()
+	result := standIn(t, "all_gather_perf -g 2 -b 8 -e 16 -f 2")
+	NewWithT(t).Expect(result).To(ends(0, row("0 0 float none -1", "0", "0"), `# allcheck: this run verified nothing\n`))
+}
+
+func TestAWantOfMemoryFailsNoHost(t *testing.T) {
+	t.Parallel()
+	g, folder := NewWithT(t), t.TempDir()
+	g.Expect(standIn(t, "ALLCHECK_REPORT_DIR="+folder+" all_reduce_perf -g 2 -b 20G -e 20G")).To(ends(2, `memory`))
+	g.Expect(reportIn(t, folder).HostResults()).To(HaveExactElements(HaveField("Result", report.HostNotChecked)))
+}
+
+func TestARunWithNoEndEndsWithItsReader(t *testing.T) {
+	t.Parallel()
+	const script = `"$0" all_reduce_perf -g 2 -b 8 -e 8 -N 0 | head -n 1; exit "${PIPESTATUS[0]}"`
+	result := testenv.Run(t, []string{"ALLCHECK_BACKENDS=mock"}, "bash", "-c", script, binary(t))
+	NewWithT(t).Expect(result).To(ends(130, `nothing reads the output`))
+}
+
+func TestAFlagThatEndsInAProgramsNameIsNoProgram(t *testing.T) {
+	result := testenv.Run(t, nil, binary(t), "--report-dir="+filepath.Join(t.TempDir(), "all_reduce_perf"), "version")
+	NewWithT(t).Expect(result.Output).NotTo(ContainSubstring("nccl-tests"))
+}
+
 func TestTheStandInNamesAWrongRank(t *testing.T) {
 	t.Parallel()
 	result := standIn(t, "ALLCHECK_MOCK_FAULT=bitflip:rank=1 all_reduce_perf -g 4 -b 8 -e 8 -n 1")

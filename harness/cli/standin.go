@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"strings"
 
 	"github.com/allcheck/allcheck/harness/internal/driver"
 	"github.com/allcheck/allcheck/harness/internal/nccltests"
@@ -13,7 +14,7 @@ import (
 func (p Program) standIn() (status int, isStandIn bool) {
 	for i, word := range os.Args[:min(len(os.Args), 2)] {
 		program, isProgram := nccltests.ProgramAt(word)
-		if !isProgram {
+		if !isProgram || i > 0 && strings.HasPrefix(word, "-") {
 			continue
 		}
 		ctx, _ := driver.CatchSignals()

@@ -32,7 +32,7 @@ func (a *attempt) noteRun(group *pool.RankGroup) {
 		h.specs = append(h.specs, spec)
 		h.invocations = nil
 	}
-	if isBurn(spec) { // it runs bodies without end, and is never repeated here
+	if isBurn(spec) || a.driver.options.ReplayCommand == nil { // these may run bodies without end, and are never repeated here
 		h.invocations = slices.Delete(h.invocations, 0, max(len(h.invocations)-1, 0))
 	}
 	h.invocations = append(h.invocations, a.invocation)

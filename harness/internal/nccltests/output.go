@@ -1,10 +1,12 @@
 package nccltests
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -28,6 +30,8 @@ type Output struct {
 	Totals
 	command *Command
 	text    io.Writer
+	// textErr is that of the latest write.
+	textErr error
 	// json is nil unless a file is being written.
 	json *jsonFile
 	now  func() time.Time
@@ -38,7 +42,12 @@ func NewOutput(command *Command, text io.Writer, now func() time.Time) *Output {
 	return &Output{command: command, text: text, now: now}
 }
 
-func (o *Output) printf(format string, args ...any) { fmt.Fprintf(o.text, format, args...) }
+func (o *Output) printf(format string, args ...any) {
+	_, o.textErr = fmt.Fprintf(o.text, format, args...)
+}
+
+// HasLostItsReader reports whether the text goes to a pipe that has been closed. It may be called at any time.
+func (o *Output) HasLostItsReader() bool { return errors.Is(o.textErr, syscall.EPIPE) }
 
 // Begin prints the command and the devices, and opens the file of -J. The environment goes into that.
 func (o *Output) Begin(libraryVersion int, devices []Device, environment []string) {

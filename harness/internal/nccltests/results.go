@@ -146,9 +146,11 @@ func (t *Totals) add(row Row, isToBeChecked bool) {
 		t.Halves++
 		t.WrongThreads += half.WrongThreads
 		t.busBandwidths += half.BusBW
-		if half.IsChecked {
+		switch {
+		case row.Bytes() == 0: // nothing was moved, so nothing was verified
+		case half.IsChecked:
 			t.Checked++
-		} else if isToBeChecked && (i == 0 || row.Program.HasInPlaceForm()) {
+		case isToBeChecked && (i == 0 || row.Program.HasInPlaceForm()):
 			t.Unjudged++
 		}
 	}

@@ -185,6 +185,9 @@ func (r *rowRank) check(runner *verify.Runner, isInPlace bool, half *nccltests.M
 		switch {
 		case errors.Is(err, verify.ErrNotChecked):
 			r.NotChecked(err.Error())
+			for range r.method.Checks - call { // a smaller group of a split may yet make its calls, each behind a barrier of the whole job
+				r.barrier()
+			}
 			return ""
 		case !errors.Is(err, verify.ErrWrong):
 			r.must(err)

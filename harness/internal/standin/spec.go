@@ -13,10 +13,12 @@ import (
 	"github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness"
+	"github.com/allcheck/allcheck/harness/internal/diagnose"
 	"github.com/allcheck/allcheck/harness/internal/nccltests"
 	"github.com/allcheck/allcheck/harness/verify"
 	"github.com/allcheck/allcheck/internal/console"
 	"github.com/allcheck/allcheck/internal/live"
+	"github.com/allcheck/allcheck/internal/ncclenv"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/verdict"
@@ -36,11 +38,11 @@ func (r *run) declare() {
 	})
 }
 
-// libraryVariables set what nccl-tests puts in its communicators' config. NCCL lets the user's own variables win over that.
+// libraryVariables set what nccl-tests puts in its communicators' config. NCCL lets the user's own variables, and nccl.conf, win over that.
 func libraryVariables(command *nccltests.Command) []string {
 	var entries []string
 	add := func(name string, value int) {
-		if os.Getenv(name) == "" {
+		if ncclenv.Value(name) == "" {
 			entries = append(entries, fmt.Sprintf("%s=%d", name, value))
 		}
 	}
@@ -100,6 +102,15 @@ func (r *run) endIfRefused(err error) {
 	}
 }
 
+// endIfFailed ends the spec if a body has failed. A want of memory, or of the like, is no fault of the host.
+func (r *run) endIfFailed(err error) {
+	if diagnose.IsUnavailable(err) {
+		r.endIfRefused(&nccltests.Refusal{Status: nccltests.StatusCUDAError, Message: err.Error()})
+	} else if err != nil {
+		r.fail(statusOfFailure(err), err.Error())
+	}
+}
+
 // print is the spec, on so many ranks.
 func (t *table) print(ctx context.Context, ranks int) {
 	ginkgo.GinkgoWriter.TeeTo(t.stdout) // as for NCCL_DEBUG
@@ -127,6 +138,9 @@ func (t *table) print(ctx context.Context, ranks int) {
 				chosen.Size = size
 				order := rowOrder{Job: t.job, Case: chosen, LargestSize: min(c.MaxBytes, sizeLimit), SizeLimit: sizeLimit}
 				t.addRow(ctx, order, groups[0], cycle == 0)
+				if c.Cycles == 0 && t.output.HasLostItsReader() {
+					t.endIfRefused(&nccltests.Refusal{Status: nccltests.StatusInterrupted, Message: "nothing reads the output any more"})
+				}
 			}
 		}
 	}
@@ -154,9 +168,7 @@ func (t *table) begin(ctx context.Context, smallestGroup int) (series []nccltest
 	c := t.command
 	var err error
 	t.ranks, err = t.surveyBody.Try(ctx, question{Job: t.job, Series: c.Series(1)})
-	if err != nil {
-		t.fail(statusOfFailure(err), err.Error())
-	}
+	t.endIfFailed(err)
 	devices := make([]nccltests.Device, len(t.ranks))
 	leastMemory := t.ranks[0].Card.TotalMemory
 	for rank, facts := range t.ranks {
@@ -186,9 +198,7 @@ func (t *table) begin(ctx context.Context, smallestGroup int) (series []nccltest
 // addRow times and prints a row, whose sizes are those of a group of so many ranks.
 func (t *table) addRow(ctx context.Context, order rowOrder, ranks int, isReported bool) {
 	byRank, err := t.rowBody.Try(ctx, order)
-	if err != nil {
-		t.fail(statusOfFailure(err), err.Error())
-	}
+	t.endIfFailed(err)
 	row := nccltests.Row{Shape: order.Case.ShapeOn(ranks)}
 	for place := range row.Halves {
 		measured := make([]nccltests.Measured, len(byRank))

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/allcheck/allcheck/fixtures"
 	"github.com/allcheck/allcheck/harness/internal/diagnose"
 	"github.com/allcheck/allcheck/harness/internal/driver"
 	"github.com/allcheck/allcheck/harness/internal/nccltests"
@@ -68,6 +69,7 @@ func describeTooFew(tooFew *plan.TooFewGPUs) string {
 
 // statusOf is a pass only if the spec and the driver both say so.
 func (r *run) statusOf(result driver.Result) int {
+	_, isLoss := errors.AsType[*fixtures.Loss](result.Err)
 	switch {
 	case r.status != nil && *r.status != nccltests.StatusOK:
 		return *r.status
@@ -79,7 +81,7 @@ func (r *run) statusOf(result driver.Result) int {
 		return nccltests.StatusBadUsage
 	case result.Status == verdict.Fail: // as the ranks started or ended
 		return nccltests.StatusNCCLError
-	case result.Status == verdict.NoRun && r.output == nil:
+	case result.Status == verdict.NoRun && r.output == nil && !isLoss:
 		return nccltests.StatusCUDAError
 	default:
 		return nccltests.StatusInternal
@@ -90,8 +92,6 @@ func (r *run) statusOf(result driver.Result) int {
 func statusOfFailure(err error) int {
 	failure, isOnRanks := errors.AsType[*diagnose.Failure](err)
 	switch {
-	case diagnose.IsUnavailable(err):
-		return nccltests.StatusCUDAError
 	case !isOnRanks:
 		return nccltests.StatusInternal
 	case failure.HasStall || failure.OnlyTimedOut:
