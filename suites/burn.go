@@ -28,7 +28,7 @@ func burnSpecs(w *World, given *settings.Settings) {
 		return
 	}
 	needs := []Requirement{Timed(), Needs(ccl.AllReduce, ccl.Reduction{DType: ccl.Float32, Op: ccl.Sum})}
-	survey := NewBody(w, surveyForBurn, needs...)
+	survey := NewBody(w, func(r *Rank, _ struct{}) burn.Rank { return surveyForBurn(r, given.Sysfs) }, needs...)
 	makeRound := NewBody(w, func(r *Rank, round burn.Round) burn.Result { return burnRound(r, round, given) }, needs...)
 
 	It("every rank stays right and as fast as its peers under sustained load", func(ctx SpecContext) {
@@ -80,10 +80,24 @@ func (b *burning) record() {
 	if b.found.Message != "" && b.found.Outcome != before.Outcome {
 		b.run.Found(b.found.Outcome, b.found.Message)
 	}
-	if len(b.found.Suspects) > len(before.Suspects) {
+	if !slices.EqualFunc(before.Suspects, b.found.Suspects, isSameCharge) {
+		b.withdraw(before.Suspects)
 		b.run.Accuse(b.found.Suspects)
 	}
 	b.run.Progress(b.Progress())
+}
+
+// withdraw takes suspects out of the report, unless an earlier spec had named them.
+func (b *burning) withdraw(suspects []report.Suspect) {
+	isWithdrawn := func(listed report.Suspect) bool {
+		return slices.ContainsFunc(suspects, func(suspect report.Suspect) bool { return isSameCharge(suspect, listed) })
+	}
+	b.run.Describe(func(r *report.Report) { r.Suspects = slices.DeleteFunc(slices.Clone(r.Suspects), isWithdrawn) })
+}
+
+// isSameCharge reports whether two suspects are one, with the same first line of evidence. The first must be a burn's, which always has that.
+func isSameCharge(ofBurn, other report.Suspect) bool {
+	return ofBurn.Kind == other.Kind && ofBurn.Rank == other.Rank && slices.Index(other.Evidence, ofBurn.Evidence[0]) == 0
 }
 
 // fail ends the spec with all that has been found.

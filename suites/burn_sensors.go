@@ -12,7 +12,8 @@ import (
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
-func surveyForBurn(r *Rank, _ struct{}) burn.Rank {
+func surveyForBurn(r *Rank, sysfs string) burn.Rank {
+	ports, _ := readPortsForBurn(r, sysfs) // each round reads them again, and tells of a failure
 	info := r.Device().Info()
 	isMock := verdict.IsMock(info.Name)
 	return burn.Rank{
@@ -22,6 +23,7 @@ func surveyForBurn(r *Rank, _ struct{}) burn.Rank {
 		OnGPU:      info.Hardware && !isMock,
 		IsMock:     isMock,
 		FreeMemory: int(healthIfAny(r).FreeMemory.Value),
+		Ports:      ports,
 	}
 }
 

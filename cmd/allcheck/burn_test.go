@@ -62,6 +62,18 @@ func TestABurnNamesAGPUThatItsSensorsShowToBeUnfit(t *testing.T) {
 	})
 }
 
+func TestABurnWithdrawsItsSuspectsOnceMostRanksAreWrong(t *testing.T) {
+	t.Parallel()
+	g, out := NewWithT(t), t.TempDir()
+	const onAll = "rare-result:rank=0,every=100+rare-result:rank=1,every=1001+rare-result:rank=2,every=1002"
+	cmd := start(t, argsOf("burn --ranks 3 --duration 1h --mock-fault "+onAll, out)...)
+	hasWrongOnAll := HaveField("Burns", ConsistOf(HaveField("Results", BeNumerically(">", 15_000))))
+	awaitBurn(t, out, "2m", hasWrongOnAll)
+	g.Expect(cmd.Process.Signal(syscall.SIGINT)).To(Succeed())
+	g.Expect(statusOf(cmd)).To(Equal(1))
+	g.Expect(reportIn(t, out)).To(And(HaveField("Suspects", BeEmpty()), HaveField("Unblamed", ContainSubstring("of 3 ranks"))))
+}
+
 // awaitBurn returns when a checkpoint matches.
 func awaitBurn(t *testing.T, out, within string, want OmegaMatcher) {
 	t.Helper()

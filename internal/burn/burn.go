@@ -64,6 +64,7 @@ func New(ranks []Rank, duration time.Duration, times timing.Burn) *Burn {
 		b.firstRanks[rank.Host] = number
 		b.gpus[number].BurnGPU = report.BurnGPU{Rank: number, Host: rank.Host, GPU: rank.GPU}
 	}
+	b.addFirstPorts()
 	b.hasSeveralHosts = len(b.firstRanks) > 1
 	b.shape = shapeOf(hosts)
 	b.pace = newPace(b.shape, ranks, duration, times)

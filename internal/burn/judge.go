@@ -20,7 +20,7 @@ type Judgement struct {
 	// Outcome is the gravest: a wrong result, then an unhealthy port, then a slow rank. Message describes all, and is "" if nothing has failed.
 	Outcome verdict.Outcome
 	Message string
-	// Suspects are those that later rounds cannot clear.
+	// Suspects are those that the evidence singles out. A later round may show that one of them was only beside a culprit.
 	Suspects []report.Suspect
 	// Hosts are those to which a fault has been narrowed, though not yet to one rank. They are suspects if the burn ends so.
 	Hosts []report.Suspect

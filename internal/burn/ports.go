@@ -1,6 +1,7 @@
 package burn
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,6 +18,23 @@ type hostPorts struct {
 	fault string
 }
 
+// addFirstPorts takes the readings from before the first round, in which the links get their first load.
+func (b *Burn) addFirstPorts() {
+	for number, rank := range b.ranks {
+		if rank.Ports != nil && b.ports[rank.Host] == nil {
+			b.beginHost(number, *rank.Ports)
+		}
+	}
+}
+
+func (b *Burn) beginHost(rank int, first rdma.Reading) {
+	host := &hostPorts{rank: rank, first: first}
+	if count, isCounted := errorsOf(first); isCounted {
+		host.errors.read(count)
+	}
+	b.ports[b.ranks[rank].Host] = host
+}
+
 // addPorts records the errors of each host's RDMA ports, and notes the faults among them.
 func (b *Burn) addPorts(results []Result) {
 	var errors spread
@@ -29,12 +47,13 @@ func (b *Burn) addPorts(results []Result) {
 			continue
 		}
 		if b.ports[name] == nil {
-			b.ports[name] = &hostPorts{rank: rank, first: *result.Ports}
+			b.beginHost(rank, *result.Ports)
 		}
 		host := b.ports[name]
 		if host.rank != rank { // several tasks of a host may each have a rank that reads them
 			continue
 		}
+		b.portsFailure = cmp.Or(b.portsFailure, blindSpotOf(name, *result.Ports))
 		if count, isCounted := errorsOf(*result.Ports); isCounted {
 			errors.add(rank, host.errors.read(count))
 		}
@@ -44,6 +63,19 @@ func (b *Burn) addPorts(results []Result) {
 		}
 	}
 	b.portErrors.add(b.elapsed, errors)
+}
+
+// blindSpotOf names a device or a port of the host whose errors would not show, or is "".
+func blindSpotOf(host string, reading rdma.Reading) string {
+	if unread := reading.Unreadable(); len(unread) > 0 {
+		return fmt.Sprintf("on %s, %s could not be read: %s", host, unread[0].Name, unread[0].Failure)
+	}
+	for _, port := range reading.Active() {
+		if !port.HasCounters() || port.Saturated() != nil {
+			return fmt.Sprintf("on %s, %s may not show its errors, since a counter is missing or full", host, port)
+		}
+	}
+	return ""
 }
 
 // errorsOf sums the errors of all ports. A reading with a device missing has no sum, since that would seem to fall and then to rise.

@@ -14,6 +14,8 @@ type Rank struct {
 	OnGPU, IsMock bool
 	// FreeMemory is in bytes, or 0 if the device does not tell.
 	FreeMemory int
+	// Ports are the host's RDMA ports before any load, on the rank that reads them.
+	Ports *rdma.Reading
 }
 
 // Round is what every rank is to do before it reports again. The ranks need no word among themselves to end it together.

@@ -89,8 +89,12 @@ func (b *Burn) describeWrong(group Group, seen []sighting) string {
 		where += fmt.Sprintf(", in a communicator of %s (numbered from 0 in what follows)", ranklist.Format(group.ranks()...))
 	}
 	text := fmt.Sprintf("%s, wrong on %s: %s", b.when(), where, seen[0].Text)
-	if from := seen[0].From; from >= 0 && (len(seen) > 1 || group.Rank(from) != seen[0].rank) {
-		text += fmt.Sprintf(". The wrong data came from rank %d", group.Rank(from))
+	if seen[0].From < 0 {
+		return text
+	}
+	source := group.Rank(seen[0].From)
+	if candidates(group, seen).has(source) && (len(seen) > 1 || source != seen[0].rank) {
+		text += fmt.Sprintf(". The wrong data came from rank %d", source)
 	}
 	return text
 }
