@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/perf"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/verdict"
@@ -91,7 +92,7 @@ func (c *Comparison) chooseForBaseline() (used []*run, leftOut folding[string, [
 	if len(fit) == 0 {
 		return nil, leftOut
 	}
-	used = slices.MaxFunc(groupBy(fit, func(r *run) string { return r.kind }), func(a, b []*run) int { return len(a) - len(b) })
+	used = slices.MaxFunc(partition.By(fit, func(r *run) string { return r.kind }), func(a, b []*run) int { return len(a) - len(b) })
 	for _, r := range fit {
 		if r.kind != used[0].kind {
 			leaveOut(r, "another kind of machine than "+used[0].kind)

@@ -14,7 +14,12 @@ func (t *tally) addChanges(changes []change, place spot) {
 	isRetired := retiredSpecs(changes, place.run)
 	for _, c := range changes {
 		t.changes.at(c).add(place)
-		if c.kind.isRelease() && t.comparison.options.SameVersions {
+		switch {
+		case !c.kind.isRelease() || !t.comparison.options.SameVersions:
+		case c.from == "": // the reference has none to be held to, as if its release recorded none
+		case c.to == "":
+			t.comparison.find(notChecked(fmt.Sprintf("the %s is not recorded, unlike in %s", c.name, t.reference)), place)
+		default:
 			t.comparison.find(unfit(fmt.Sprintf("the %s differs from that of %s", c.name, t.reference)), place)
 		}
 		if lost := c.checkLost(); lost != "" && place.run.status == verdict.Pass && !isRetired(c) {

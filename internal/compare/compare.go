@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/allcheck/allcheck/internal/hostlist"
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
@@ -87,6 +88,10 @@ func compare(runs []*run, options Options) *Comparison {
 		for _, r := range m.judged() {
 			c.findOwnFailure(r)
 		}
+		if first := m.first(); first.isOfOtherHostsThan(m.last()) { // so the later run does not show it mended
+			c.findOwnFailure(first)
+			drain = append(drain, first.failedHosts...)
+		}
 		latest = append(latest, m.last())
 		drain = append(drain, m.last().failedHosts...)
 	}
@@ -110,7 +115,7 @@ func machinesOf(runs []*run, options Options) []machine {
 		runs = runs[1:]
 	}
 	var machines []machine
-	for _, alike := range groupBy(runs, func(r *run) string { return r.Hosts }) {
+	for _, alike := range partition.By(runs, func(r *run) string { return r.Hosts }) {
 		isOneMachine := alike[0].Hosts != "" && !options.Fleet
 		for _, r := range alike {
 			r.goesByPath = len(baseline)+len(alike) > 2 || !isOneMachine && len(alike) > 1
@@ -125,23 +130,18 @@ func machinesOf(runs []*run, options Options) []machine {
 	return machines
 }
 
+// isOfOtherHostsThan reports whether the run has hosts, and the other has none of them. A baseline stands for no host.
+func (r *run) isOfOtherHostsThan(other *run) bool {
+	names := map[string]bool{}
+	for _, h := range other.hosts {
+		names[h.name] = true
+	}
+	return !r.isBaseline && len(r.hosts) > 0 && !slices.ContainsFunc(r.hosts, func(h host) bool { return names[h.name] })
+}
+
 // findOwnFailure records a run that did not pass.
 func (c *Comparison) findOwnFailure(r *run) {
 	if r.status != verdict.Pass {
 		c.find(cause{status: r.status, reason: r.reason}, spot{run: r})
 	}
-}
-
-// groupBy returns the items in groups that have the same key, in the order in which the keys first appear.
-func groupBy[T any, K comparable](items []T, keyOf func(T) K) [][]T {
-	var groups folding[K, []T]
-	for _, item := range items {
-		group := groups.at(keyOf(item))
-		*group = append(*group, item)
-	}
-	var all [][]T
-	for _, group := range groups.all() {
-		all = append(all, *group)
-	}
-	return all
 }

@@ -8,6 +8,7 @@ import (
 	"unique"
 
 	"github.com/allcheck/allcheck/internal/hostlist"
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/ranklist"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
@@ -76,9 +77,9 @@ func (t *tally) addUnmatched(r *run, m *matching) {
 
 func (t *tally) addOneSide(r *run, figures []figure, isLost bool) {
 	seriesOf := func(f figure) series { return f.key.Value().series.Value() }
-	for _, ofWorld := range groupBy(figures, func(f figure) world { return seriesOf(f).world }) {
+	for _, ofWorld := range partition.By(figures, func(f figure) world { return seriesOf(f).world }) {
 		var calls []string
-		for _, ofCall := range groupBy(ofWorld, func(f figure) string { return seriesOf(f).timed() }) {
+		for _, ofCall := range partition.By(ofWorld, func(f figure) string { return seriesOf(f).timed() }) {
 			calls = append(calls, seriesOf(ofCall[0]).timed())
 		}
 		slices.Sort(calls)

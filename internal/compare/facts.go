@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unique"
 
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/settings"
 	"github.com/allcheck/allcheck/internal/verdict"
@@ -97,10 +98,10 @@ func factsOfRun(r *report.Report) facts {
 	if slices.ContainsFunc(r.Burns, wasThrottled) {
 		f.add(RunKind, "throttled in the burn", "yes")
 	}
-	for _, alike := range groupBy(r.Misuse, nameOfMisuse) {
+	for _, alike := range partition.By(r.Misuse, nameOfMisuse) {
 		f.add(MisuseKind, nameOfMisuse(alike[0]), strconv.Itoa(len(alike)))
 	}
-	for _, specs := range groupBy(r.Specs, func(spec report.Spec) string { return spec.Backend }) {
+	for _, specs := range partition.By(r.Specs, func(spec report.Spec) string { return spec.Backend }) {
 		var chosen verdict.Choices
 		for _, spec := range specs {
 			of := subject{kind: SpecKind, name: spec.Text, family: family{backend: spec.Backend, area: spec.Area, ranks: spec.Ranks}}
@@ -157,7 +158,7 @@ func usualFacts(sets []facts) facts {
 		}
 	}
 	var usual facts
-	for _, values := range groupBy(counts.keys, func(f unique.Handle[fact]) subject { return f.Value().subject }) {
+	for _, values := range partition.By(counts.keys, func(f unique.Handle[fact]) subject { return f.Value().subject }) {
 		lacking := len(sets)
 		for _, f := range values {
 			lacking -= *counts.at(f)

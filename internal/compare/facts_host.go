@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/report"
 )
 
@@ -14,7 +15,7 @@ func factsOfHost(h report.Host) facts {
 	f.add(DriverKind, "driver", h.Driver)
 	f.add(FirmwareKind, "GPU firmware", describeDevices(h.GPUs, func(gpu report.GPU) (string, string) { return nameOfGPU(gpu), gpu.Firmware }))
 	f.add(FirmwareKind, "NIC firmware", describeDevices(h.NICs, func(nic report.NIC) (string, string) { return nic.Name, nic.Firmware }))
-	for _, loaded := range groupBy(h.Libraries, func(library report.Library) string { return library.Backend }) {
+	for _, loaded := range partition.By(h.Libraries, func(library report.Library) string { return library.Backend }) {
 		f.add(LibraryKind, loaded[0].Backend+" library", distinct(loaded, func(library report.Library) string { return library.Version }))
 		f.add(LoadedKind, loaded[0].Backend+" path", distinct(loaded, func(library report.Library) string { return library.Path }))
 	}
@@ -48,7 +49,7 @@ func distinct[T any](items []T, textOf func(T) string) string {
 
 // countModels gives "8 × NVIDIA H100", with a part for each model.
 func countModels[T any](devices []T, modelOf func(T) string) string {
-	return distinct(groupBy(devices, modelOf), func(alike []T) string { return fmt.Sprintf("%d × %s", len(alike), modelOf(alike[0])) })
+	return distinct(partition.By(devices, modelOf), func(alike []T) string { return fmt.Sprintf("%d × %s", len(alike), modelOf(alike[0])) })
 }
 
 // describeDevices gives the commonest value, such as a version, and then the devices that have another, as in "28.39; 28.36 on mlx5_3".

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/allcheck/allcheck/internal/hostlist"
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -14,7 +15,7 @@ const leastFleet = 3
 
 // compareFleet sets each run against what is usual among the machines of its kind.
 func (c *Comparison) compareFleet(runs []*run) {
-	kinds := groupBy(runs, func(r *run) string { return r.kind })
+	kinds := partition.By(runs, func(r *run) string { return r.kind })
 	slices.SortStableFunc(kinds, func(a, b []*run) int { return cmp.Compare(len(b), len(a)) })
 	var outliers spots
 	for _, alike := range kinds {

@@ -3,6 +3,8 @@ package compare
 import (
 	"math"
 	"unique"
+
+	"github.com/allcheck/allcheck/internal/partition"
 )
 
 const (
@@ -72,7 +74,7 @@ func spreadsOf(runs []*run, medians []figure) map[band]float64 {
 		}
 	}
 	spreads := map[band]float64{}
-	for _, kin := range groupBy(distances.keys, func(b band) series { return b.series.Value().kin() }) {
+	for _, kin := range partition.By(distances.keys, func(b band) series { return b.series.Value().kin() }) {
 		var ofKin []float64
 		for _, b := range kin {
 			ofKin = append(ofKin, deviationsPerMAD*median(*distances.at(b)))

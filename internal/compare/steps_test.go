@@ -51,6 +51,8 @@ func TestTheStatusOfABeforeAndAnAfter(t *testing.T) {
 		"cut short after a failure":  {after: []edit{withOutcome(verdict.Failed), cutShort}, want: verdict.Fail},
 		"a new driver":               {after: []edit{withDriver("580.65")}, want: verdict.Pass},
 		"a new driver, unwanted":     {after: []edit{withDriver("580.65")}, options: Options{SameVersions: true}, want: verdict.Unfit},
+		"a driver that was unknown":  {before: []edit{withDriver("")}, options: Options{SameVersions: true}, want: verdict.Pass},
+		"a driver that is unknown":   {after: []edit{withDriver("")}, options: Options{SameVersions: true}, want: verdict.NoRun},
 		"a burn slows as it warms":   {before: []edit{burnt(300, 300, 300, 300)}, after: []edit{burnt(300, 300, 200, 200)}, want: verdict.Unfit},
 		"a burn starts slowly":       {before: []edit{burnt(300, 300, 300, 300)}, after: []edit{burnt(100, 200, 300, 300)}, want: verdict.Pass},
 		"a rail is slower":           {before: []edit{withRail(4, 48)}, after: []edit{withRail(4, 24)}, want: verdict.Unfit},
@@ -150,4 +152,9 @@ func TestTextFromReportsStaysText(t *testing.T) {
 	var decoded Comparison
 	g.Expect(json.Unmarshal([]byte(text), &decoded)).To(Succeed())
 	g.Expect(decoded.Outliers).To(Equal(hostile))
+}
+
+func TestAnotherHostsPassDoesNotMendAFailure(t *testing.T) {
+	c := compared(Options{}, madeUp("node1", withOutcome(verdict.Failed)), madeUp("node2"))
+	NewWithT(t).Expect(c).To(And(HaveField("ExitStatus", verdict.Fail), HaveField("Drain", "node1")))
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/report"
 )
 
@@ -49,7 +50,7 @@ func (c *Comparison) Text() string {
 func (p *page) reports(reports []Report) {
 	if len(reports) > maxReports {
 		var counts []string
-		for _, alike := range groupBy(reports, func(r Report) report.Verdict { return r.Verdict }) {
+		for _, alike := range partition.By(reports, func(r Report) report.Verdict { return r.Verdict }) {
 			counts = append(counts, fmt.Sprintf("%d %s", len(alike), alike[0].Verdict))
 		}
 		p.heading("%d reports: %s", len(reports), strings.Join(counts, ", "))
@@ -119,7 +120,7 @@ func (p *page) conclusion(c *Comparison) {
 	}
 	p.more(len(c.Notes) - maxRows)
 	// Each status has its own share of the rows, so that a thousand failures do not hide an outlier.
-	for _, alike := range groupBy(c.Findings, func(f Finding) int { return int(f.ExitStatus) }) {
+	for _, alike := range partition.By(c.Findings, func(f Finding) int { return int(f.ExitStatus) }) {
 		for _, finding := range firstOf(alike, maxRows) {
 			p.line("  " + strings.TrimPrefix(describeWhere(finding.Where)+": ", ": ") + finding.Reason)
 		}

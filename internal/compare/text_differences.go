@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/allcheck/allcheck/internal/partition"
 )
 
 // sides has the words that differ between a step and a fleet.
@@ -44,7 +46,7 @@ func (s section) changes(title string, changes []Change, kinds []Kind) {
 	s.line("  " + title)
 	rows := [][]string{{"", s.from, s.to}}
 	var specs []Change
-	for _, alike := range groupBy(changes, func(c Change) Kind { return c.Kind }) {
+	for _, alike := range partition.By(changes, func(c Change) Kind { return c.Kind }) {
 		if alike[0].Kind == SpecKind {
 			specs = alike
 			continue
@@ -96,7 +98,7 @@ func (s section) bandwidth(d Differences) {
 	if len(d.Bandwidth) == 0 {
 		s.line("  bandwidth: none was compared")
 	}
-	worlds := groupBy(d.Bandwidth, func(shift Shift) string { return shift.World })
+	worlds := partition.By(d.Bandwidth, func(shift Shift) string { return shift.World })
 	for _, shifts := range firstOf(worlds, maxSections) {
 		title := fmt.Sprintf("bandwidth of %s, in GB/s, with a tolerance of %g%%", shifts[0].World, shifts[0].Tolerance)
 		var rows [][]string
