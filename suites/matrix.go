@@ -33,9 +33,6 @@ func matrixSpecs(w *World, given *settings.Settings) {
 
 // remarkOnLimits says what the matrix of a kind cannot show on so many ranks.
 func remarkOnLimits(s *sweeper, kind ccl.Kind) {
-	if isDense(kind) {
-		remarkOnGroups(s.rank, s.maxPeers)
-	}
 	// The sum wraps at 8 bits before it is divided, so from here on a rank's share may be less than one step of the result.
 	const mostForNarrowAverages = 64
 	takesThem := s.supports(ccl.Reduction{DType: ccl.Int8, Op: ccl.Avg}) || s.supports(ccl.Reduction{DType: ccl.Uint8, Op: ccl.Avg})

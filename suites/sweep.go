@@ -91,6 +91,7 @@ func sweepingInMode(given *settings.Settings, mode string, rightWhenPlain map[pl
 			s.sweep(allOnWorld, given, choose)
 		} else {
 			s.sweep(sparseOnWorld, given, choose)
+			remarkOnGroups(r, s.maxPeers)
 			r.InGroups(s.maxPeers, func() { s.sweep(denseOnGroup, given, choose) })
 		}
 		s.skipUnlessChecked()

@@ -92,7 +92,7 @@ Exit status:
   1  a check failed: wrong data, misuse, a hang or a crash
   2  bad usage or settings
   3  could not run, or did not check all that was asked for
-  4  correct, but too slow, or a GPU is unhealthy or missing`,
+  4  correct, but too slow, unhealthy, or short of what an expect setting asks for`,
 		Example:       p.examples("doctor", "run", "run --backends nccl --ranks 8"),
 		Version:       p.version(),
 		SilenceUsage:  true,

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -94,8 +95,12 @@ func (l *Ledger) reason(entries []report.Entry) string {
 			lines = append(lines, finding.Message)
 		}
 	}
-	if lines == nil {
+	switch {
+	case lines != nil:
+		return strings.Join(lines, "\n")
+	case !l.isComplete && l.noTime != "": // the run was abandoned, so the specs that were left are not listed
+		return cmp.Or(l.unchecked(entries), "the specs did not come to their end: "+l.noTime)
+	default:
 		return l.unchecked(entries)
 	}
-	return strings.Join(lines, "\n")
 }

@@ -8,23 +8,6 @@ import (
 	"github.com/allcheck/allcheck/internal/ranklist"
 )
 
-// groupBy returns the items in groups that have the same key, in the order in which the keys first appear.
-func groupBy[T any, K comparable](items []T, keyOf func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range items {
-		key := keyOf(item)
-		i, seen := index[key]
-		if !seen {
-			i = len(groups)
-			index[key] = i
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], item)
-	}
-	return groups
-}
-
 // formatNumber gives three digits or more, and never an exponent for a figure of ordinary size.
 func formatNumber(x float64) string {
 	if x >= 100 && x < 1e12 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -56,7 +57,7 @@ func (c coverage) gap(host string) string {
 func (r *Report) coverage() coverage {
 	checked := slices.DeleteFunc(slices.Clone(r.Specs), func(spec Spec) bool { return spec.Backend == "" || !spec.wasChecked() })
 	var all coverage
-	for _, specs := range groupBy(checked, func(spec Spec) string { return spec.Backend }) {
+	for _, specs := range partition.By(checked, func(spec Spec) string { return spec.Backend }) {
 		sizes := map[int]bool{}
 		largest := 0
 		for _, spec := range specs {

@@ -18,7 +18,7 @@ func (r *Report) doubt() string {
 	if doubt := cmp.Or(r.doubtOfFailures(), r.doubtOfEntries(), r.doubtOfSpecsNotRun()); doubt != "" {
 		return doubt
 	}
-	if r.Verdict == Fail && len(r.Suspects) > 0 && slices.ContainsFunc(r.Specs, Spec.Failed) {
+	if r.Verdict == Fail && r.Reason == "" && len(r.Suspects) > 0 && slices.ContainsFunc(r.Specs, Spec.Failed) {
 		return ""
 	}
 	return cmp.Or(firstLine(r.Reason), "the run's verdict is "+string(r.Verdict))

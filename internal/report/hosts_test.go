@@ -112,6 +112,9 @@ func TestEachHostsResult(t *testing.T) {
 		{"an unsupported spec", "p", []event{specEnds(Spec{Outcome: verdict.Unsupported})}},
 		{"a known defect", "p", []event{specEnds(Spec{Outcome: verdict.KnownDefect})}},
 		{"a known failure with a suspect", "ppp", []event{specEnds(Spec{Outcome: verdict.KnownFailure}, accusing(badGPU))}},
+		{"and a check that was not made", "???", []event{
+			specEnds(Spec{Outcome: verdict.KnownFailure}, accusing(badGPU)), entryEnds(FloorEntry, "all-reduce=200", NotChecked),
+		}},
 		{"a host without a rank", "pp?", []event{func(r *Report) { r.Worlds[0].Hosts = r.Worlds[0].Hosts[:2] }}},
 		{"a GPU without a rank", "?pp", []event{func(r *Report) { r.Worlds[0].Hosts[0].Ranks = 1 }}},
 		{"a world with no spec checked", "p??", []event{func(r *Report) {
@@ -126,6 +129,7 @@ func TestEachHostsResult(t *testing.T) {
 		{"a culprit, and a pass without it", "pfp", []event{specEnds(wrong, clearing(badGPU)), entryEnds(BackendEntry, "nccl", NotMet)}},
 		{"and then a failure that it does not explain", "?f?", []event{specEnds(wrong, clearing(badGPU)), specEnds(unhealthy)}},
 		{"and then no time for the rest", "?f?", []event{specEnds(wrong, clearing(badGPU)), specEnds(Spec{Text: "copies", Outcome: verdict.NotRun})}},
+		{"and a run that is abandoned", "?f?", []event{specEnds(wrong, clearing(badGPU)), func(r *Report) { r.Reason = "no time" }}},
 		{"and a spec that the library declines", "pfp", []event{specEnds(wrong, clearing(badGPU)), specEnds(Spec{Outcome: verdict.NotRun, Declined: true})}},
 		{"and a floor that was missed", "?f?", []event{specEnds(wrong, clearing(badGPU)), entryEnds(FloorEntry, "all-reduce=200", NotMet)}},
 		{"a culprit that has ended a bench", "?f?", []event{specEnds(Spec{Text: "timing", Area: "bandwidth", Outcome: verdict.Failed}, clearing(badGPU))}},

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/ranklist"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
@@ -96,7 +97,7 @@ func (r *Report) page() page {
 		Took:          r.duration().Round(10 * time.Millisecond),
 	}
 	unchecked := slices.DeleteFunc(slices.Clone(r.Specs), func(spec Spec) bool { return !spec.checkedNothing() })
-	p.Unchecked = groupBy(unchecked, func(spec Spec) string { return string(spec.Outcome) + spec.Message })
+	p.Unchecked = partition.By(unchecked, func(spec Spec) string { return string(spec.Outcome) + spec.Message })
 	for _, spec := range r.Specs {
 		if spec.Failed() {
 			p.Failures = append(p.Failures, spec)

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/go-analyze/charts"
+
+	"github.com/allcheck/allcheck/internal/partition"
 )
 
 const (
@@ -34,7 +36,7 @@ type curve struct {
 func curves(figures []Figure) []curve {
 	titleOf := func(f Figure) string { return fmt.Sprintf("%s on %s", f.Call, worldName(f.Backend, f.Ranks)) }
 	var all []curve
-	for _, group := range groupBy(figures, titleOf) {
+	for _, group := range partition.By(figures, titleOf) {
 		measure, valueOf := measureFor(group)
 		next := curve{
 			Title:   titleOf(group[0]),
@@ -70,7 +72,7 @@ func (f Figure) Variant() string {
 // plot draws a line for each variant, as SVG. It returns "" if the figures cannot be drawn.
 func plot(figures []Figure, valueOf func(Figure) float64) template.HTML {
 	axis := sizeAxisOf(figures)
-	variants := groupBy(figures, Figure.Variant)
+	variants := partition.By(figures, Figure.Variant)
 	var names []string
 	var lines [][]float64
 	for _, variant := range variants[:min(len(variants), maxLines)] {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/allcheck/allcheck/internal/partition"
 )
 
 const (
@@ -55,7 +57,7 @@ type tile struct {
 func heatMaps(pairs []Pair) []heatMap {
 	titleOf := func(p Pair) string { return fmt.Sprintf("%s on %s", p.What, worldName(p.Backend, p.Ranks)) }
 	var all []heatMap
-	for _, group := range groupBy(pairs, titleOf) {
+	for _, group := range partition.By(pairs, titleOf) {
 		all = append(all, newHeatMap(titleOf(group[0]), group))
 	}
 	return all

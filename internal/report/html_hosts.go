@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/allcheck/allcheck/internal/hostlist"
+	"github.com/allcheck/allcheck/internal/partition"
 )
 
 // hostGroup is hosts that differ only in their names and their serial numbers, so that an odd one stands out among a thousand.
@@ -20,7 +21,7 @@ type hostGroup struct {
 // hostGroups returns the largest group first.
 func hostGroups(hosts []Host) []hostGroup {
 	var groups []hostGroup
-	for _, alike := range groupBy(hosts, Host.configuration) {
+	for _, alike := range partition.By(hosts, Host.configuration) {
 		var names []string
 		for _, host := range alike {
 			names = append(names, host.Name)
@@ -75,7 +76,7 @@ func (h Host) ports() []string {
 // counted gives each kind once, as in "8 × kind".
 func counted(kinds []string) []string {
 	var parts []string
-	for _, alike := range groupBy(kinds, func(kind string) string { return kind }) {
+	for _, alike := range partition.By(kinds, func(kind string) string { return kind }) {
 		parts = append(parts, fmt.Sprintf("%d × %s", len(alike), alike[0]))
 	}
 	return parts

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -43,7 +44,7 @@ type outcomeCount struct {
 // tally counts the specs by outcome, failures first.
 func tally(specs []Spec) []outcomeCount {
 	var counts []outcomeCount
-	for _, alike := range groupBy(specs, func(spec Spec) verdict.Outcome { return spec.Outcome }) {
+	for _, alike := range partition.By(specs, func(spec Spec) verdict.Outcome { return spec.Outcome }) {
 		counts = append(counts, outcomeCount{Outcome: alike[0].Outcome, Specs: len(alike)})
 	}
 	place := func(count outcomeCount) int { return slices.Index(tallyOrder, toneOf(count.Outcome)) }
@@ -66,7 +67,7 @@ func specsByWorld(specs []Spec) []worldSpecs {
 	})
 	worldOf := func(spec Spec) string { return worldName(spec.Backend, spec.Ranks) }
 	var worlds []worldSpecs
-	for _, inWorld := range groupBy(sorted, worldOf) {
+	for _, inWorld := range partition.By(sorted, worldOf) {
 		worlds = append(worlds, worldSpecs{Name: worldOf(inWorld[0]), Specs: inWorld})
 	}
 	return worlds

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/allcheck/allcheck/internal/hostlist"
+	"github.com/allcheck/allcheck/internal/partition"
 )
 
 // maxLeadingRows is the most rows of hosts that the printed page begins with. A longer table is printed last, after a summary.
@@ -43,7 +44,7 @@ func newHostTable(rows []HostResult) hostTable {
 	if len(rows) <= maxLeadingRows {
 		return table
 	}
-	for _, alike := range groupBy(rows, func(row HostResult) string { return string(row.Result) + ": " + row.Reason }) {
+	for _, alike := range partition.By(rows, func(row HostResult) string { return string(row.Result) + ": " + row.Reason }) {
 		if len(table.Summary) == maxLeadingRows {
 			table.Unsummed += len(alike)
 			continue

@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // logLines says, for each backend whose library keeps a log, what that showed over the whole run.
 func (r *Report) logLines() (lines []string) {
-	for _, specs := range groupBy(r.Specs, func(spec Spec) string { return spec.Backend }) {
+	for _, specs := range partition.By(r.Specs, func(spec Spec) string { return spec.Backend }) {
 		var choices verdict.Choices
 		for _, spec := range specs {
 			choices = choices.With(spec.Choices)

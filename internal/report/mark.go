@@ -3,6 +3,8 @@ package report
 import (
 	"encoding/json"
 	"fmt"
+
+	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // MarkName is the name of the Ginkgo report entries that hold a [Mark].
@@ -43,14 +45,16 @@ func DecodeMark(text string) (Mark, error) {
 	return m, nil
 }
 
-// Add records a spec and its marks. Of several reasons for having no suspect, the first is kept.
+// Add records a spec and its marks. Of several reasons for having no suspect, the first is kept. A known failure accuses nobody.
 func (r *Report) Add(spec Spec, marks ...Mark) {
 	r.Specs = append(r.Specs, spec.withMarks(marks))
 	for _, mark := range marks {
 		r.Figures = append(r.Figures, mark.Figures...)
 		r.Pairs = append(r.Pairs, mark.Pairs...)
 		r.Groups = append(r.Groups, mark.Groups...)
-		r.Accuse(mark.Suspects...)
+		if spec.Outcome != verdict.KnownFailure {
+			r.Accuse(mark.Suspects...)
+		}
 		if r.Unblamed == "" {
 			r.Unblamed = mark.Unblamed
 		}

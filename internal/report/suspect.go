@@ -143,13 +143,7 @@ func (p Peer) String() string {
 func Exclude(suspects []Suspect) string {
 	var hosts []string
 	for _, suspect := range suspects {
-		if suspect.IsOfFabric() {
-			continue
-		}
-		hosts = append(hosts, suspect.Host)
-		if suspect.Peer != nil {
-			hosts = append(hosts, suspect.Peer.Host)
-		}
+		hosts = append(hosts, suspect.ownHosts()...)
 	}
 	if hosts == nil {
 		return ""

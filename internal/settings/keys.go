@@ -69,7 +69,7 @@ func (s *Settings) runKeys() []Key {
 	}, {
 		Name: "init-timeout", value: single(&s.InitTimeout, duration),
 		Help: "how long a rank may take to open its device, to form a communicator, or in a first call on one " +
-			"(default: on GPUs, 3m and 0.5s for each rank; otherwise the timeout)",
+			"(default: on GPUs, 3m and up to 0.5s for each rank; otherwise the timeout)",
 	}, {
 		Name: "fail-on-known-defects", Default: "false", value: onOff(&s.FailOnKnownDefects),
 		Help: "fail on a known defect of the library too",

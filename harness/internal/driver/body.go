@@ -131,7 +131,8 @@ func (a *attempt) run(ctx context.Context) ([][]byte, error) {
 	case diagnose.IsUnavailable(err) && !a.mayFail:
 		a.failAs(verdict.Unavailable, errors.Join(err, unfit))
 	case unfit != nil && (err == nil || a.isUnhealthy(err)):
-		markAccusation(diagnose.Accusation{OthersPassed: err == nil}) // the body has passed on every rank
+		hasPassed := err == nil && !judgesInDriver(ginkgo.CurrentSpecReport())
+		markAccusation(diagnose.Accusation{OthersPassed: hasPassed})
 		a.failAs(verdict.Unhealthy, errors.Join(err, unfit))
 	case unfit != nil:
 		a.failAs(verdict.Failed, errors.Join(err, unfit))

@@ -79,6 +79,7 @@ func (d *driver) finishReports() Result {
 	}
 	err := d.recorder.finish()
 	status := d.recorder.Status()
+	d.reported.Store(&Result{Status: status, Err: err})
 	if d.hasSummary || status != verdict.BadUsage {
 		d.sayWhoAndWhere(err == nil)
 		d.sayHosts()

@@ -104,6 +104,9 @@ func (d *driver) leave() Result {
 	if result := d.result.Load(); result != nil {
 		return *result
 	}
+	if reported := d.reported.Load(); reported != nil {
+		return d.options.restate(*reported)
+	}
 	return d.options.restate(Result{
 		Status: cmp.Or(d.recorder.Status(), verdict.NoRun),
 		Err:    errors.New("the reports could not be written within the deadline"),

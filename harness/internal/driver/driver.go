@@ -104,6 +104,8 @@ type driver struct {
 	// ending lets either the run or its deadline end it. result is set once the reports are final.
 	ending sync.Once
 	result atomic.Pointer[Result]
+	// reported is what those say. It is set before the last lines are printed, which may block.
+	reported atomic.Pointer[Result]
 	// meeting and cluster are nil where there is no launcher.
 	meeting *fixtures.Meeting
 	cluster *fixtures.Cluster

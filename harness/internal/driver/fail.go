@@ -65,11 +65,15 @@ func (d *driver) failAssertion(message string, skip int) {
 	d.failUnlessKnown(message, d.replayOfAssertion(), skip+1)
 }
 
+// judgesInDriver reports whether the spec is of an area in which bodies may only take readings.
+func judgesInDriver(spec ginkgo.SpecReport) bool {
+	return slices.ContainsFunc(spec.Labels(), func(label string) bool { return label == BandwidthLabel || label == BurnLabel || label == healthLabel })
+}
+
 // replayOfAssertion returns the command for a failure in the driver of a spec that judges its ranks there, and "" for any other.
 func (d *driver) replayOfAssertion() string {
 	spec := ginkgo.CurrentSpecReport()
-	judgesInDriver := func(label string) bool { return label == BandwidthLabel || label == BurnLabel || label == healthLabel }
-	if !slices.ContainsFunc(spec.Labels(), judgesInDriver) {
+	if !judgesInDriver(spec) {
 		return ""
 	}
 	for _, world := range d.plan.Worlds {

@@ -5,6 +5,7 @@ import (
 	"github.com/allcheck/allcheck/internal/console"
 	"github.com/allcheck/allcheck/internal/live"
 	"github.com/allcheck/allcheck/internal/rdma"
+	"github.com/allcheck/allcheck/internal/report"
 	"github.com/allcheck/allcheck/internal/verdict"
 )
 
@@ -14,7 +15,7 @@ func (d *driver) liveRun() live.Run {
 		Output:      d.options.Live,
 		Baseline:    d.baseline,
 		Found:       d.recordUnlessKnown,
-		Accuse:      d.recorder.accuse,
+		Accuse:      d.accuseUnlessKnown,
 		Describe:    d.recorder.describe,
 		Progress:    d.display.showPartDone,
 		TimeLeft:    d.timeLeft,
@@ -22,6 +23,12 @@ func (d *driver) liveRun() live.Run {
 		Unsupported: skipAsUnsupported,
 		FirstPorts:  d.firstPorts,
 		Culprits:    d.culpritsIn,
+	}
+}
+
+func (d *driver) accuseUnlessKnown(suspects []report.Suspect) {
+	if !d.isKnownToFail() {
+		d.recorder.accuse(suspects)
 	}
 }
 

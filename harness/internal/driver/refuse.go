@@ -31,7 +31,7 @@ func Refuse(err error, version string) Result {
 func refuseWith(s *settings.Settings, err error, version string) Result {
 	var r recorder
 	if isFollower(s) {
-		s = withOnlyPassesToReplace(*s)
+		s = withOnlyPassesToReplace(*s, err)
 	}
 	beginErr := r.begin(s, types.SuiteConfig{}, version)
 	if r.keepsJSON {
@@ -43,11 +43,17 @@ func refuseWith(s *settings.Settings, err error, version string) Result {
 }
 
 // withOnlyPassesToReplace is for a task whose paths may be the first task's too. That writes there, unless it has not even begun.
-func withOnlyPassesToReplace(s settings.Settings) *settings.Settings {
-	if !holdsAPass(s.ReportDir) {
+// A first task that is lost may have finished, so a pass that was written since this process started is then left alone.
+func withOnlyPassesToReplace(s settings.Settings, cause error) *settings.Settings {
+	_, isLoss := errors.AsType[*fixtures.Loss](cause)
+	isOfThisRun := func(path string) bool {
+		info, err := os.Stat(path)
+		return isLoss && err == nil && info.ModTime().After(processStart)
+	}
+	if !holdsAPass(s.ReportDir) || isOfThisRun(filepath.Join(s.ReportDir, "report.json")) {
 		s.ReportDir = ""
 	}
-	if !metrics.HoldsAPass(s.MetricsFile) {
+	if !metrics.HoldsAPass(s.MetricsFile) || isOfThisRun(s.MetricsFile) {
 		s.MetricsFile = ""
 	}
 	return &s
