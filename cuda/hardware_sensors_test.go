@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/verdict"
 )
 
 // These tests ask whether NVML is read rightly. Whether the GPU is healthy is for the specs to say.
@@ -61,6 +62,9 @@ func TestHardwarePCIAddressIsThatOfSysfs(t *testing.T) {
 		info := r.device.Info()
 		t.Logf("at %q, with the serial number %q and the VBIOS %q", info.PCIAddress, info.Serial, info.Firmware)
 		NewWithT(t).Expect(info.PCIAddress).To(MatchRegexp(`^[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.0$`))
+		if verdict.IsMock(info.Name) { // it is on no bus, and some other device may have that address
+			return
+		}
 		vendor, err := os.ReadFile(filepath.Join("/sys/bus/pci/devices", info.PCIAddress, "vendor"))
 		if err != nil {
 			r.skip("sysfs does not show the GPU: " + err.Error())

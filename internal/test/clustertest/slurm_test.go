@@ -112,7 +112,7 @@ func TestUnderSlurm(t *testing.T) {
 		node := filepath.Join(t.TempDir(), "node.json")
 		g.Expect(os.WriteFile(node, []byte(`{"kind": "Node", "metadata": {"name": "n1"}}`), 0o600)).To(Succeed())
 		g.Expect(run(t, "srun -N2 allcheck bench --backends mock --groups switch --focus each.host --kubernetes-node "+node, token)).
-			To(ends(3, `groups by switch: on n\d, kubernetes-node has the Node n1, as it does on n\d`))
+			To(ends(3, `not checked: on n\d, kubernetes-node has the Node n1, as it does on n\d`))
 	})
 	t.Run("one node needs no token", func(t *testing.T) {
 		NewWithT(t).Expect(run(t, "srun -N1 -n2"+ops)).To(ends(0, `passed: on mock with 2 ranks`))

@@ -28,7 +28,7 @@ var notRun = []string{"needs-gpu", "needs-cluster", "needs-network", "needs-your
 var (
 	fence = regexp.MustCompile("(?ms)^ *```(?:sh|bash|shell)\\b *([^\n]*)\n(.*?)^ *```$")
 	// call is allcheck's command and what follows, up to a comment, the next command, or the program of "allcheck mock".
-	call = regexp.MustCompile(`(?:^|[\s/])allcheck +([a-z]+)((?: +(?:'[^']*'|"[^"]*"|--?\w[^\s;|&]*|[^\s#;|&-][^\s;|&]*))*)`)
+	call = regexp.MustCompile(`(?:^|[\s/])allcheck +([a-z_]+)((?: +(?:'[^']*'|"[^"]*"|--?\w[^\s;|&]*|[^\s#;|&-][^\s;|&]*))*)`)
 	word = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
 	link = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 )
@@ -57,6 +57,9 @@ func misspellings(script string, commands map[string]map[string]bool) []string {
 	for line := range strings.Lines(strings.ReplaceAll(script, "\\\n", " ")) {
 		line, _, _ = strings.Cut(" "+line, " # ")
 		for _, found := range call.FindAllStringSubmatch(line, -1) {
+			if strings.HasSuffix(found[1], "_perf") { // a program of nccl-tests, which has that one's flags
+				continue
+			}
 			flags, exists := commands[found[1]]
 			if !exists {
 				wrong = append(wrong, found[1])
