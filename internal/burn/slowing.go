@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allcheck/allcheck/internal/partition"
 	"github.com/allcheck/allcheck/internal/ranklist"
 )
 
@@ -58,7 +59,10 @@ func (b *Burn) addTimes(round Round, results []Result) {
 		return
 	}
 	for _, layout := range b.shape.layouts() {
-		b.findSlowed(b.histories[layout])
+		// A rank that is left over uses no link and waits for nobody, so it is no peer of a pair.
+		for _, peers := range partition.By(b.histories[layout], func(h *history) bool { return h.group.Size == 1 }) {
+			b.findSlowed(peers)
+		}
 	}
 }
 

@@ -110,3 +110,14 @@ func TestAnRDMAPortIsJudgedByItsRise(t *testing.T) {
 	last := healthy.portErrors.last
 	g.Expect(last).To(Equal(spread{count: 2, sum: 1, most: 1, mostRank: 4}))
 }
+
+func TestAPairIsNotHeldAgainstARankThatIsLeftOver(t *testing.T) {
+	m := newMachine(1, 3, 10*time.Minute)
+	m.slowness = func(group Group) float64 {
+		if group.Size > 1 && m.elapsed > time.Minute {
+			return 2
+		}
+		return 1
+	}
+	NewWithT(t).Expect(m.burn().Message).To(BeEmpty())
+}
