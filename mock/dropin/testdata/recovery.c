@@ -224,7 +224,8 @@ static int run_twice(void (*play)(void)) {
     return run_ranks(play);
 }
 
-/* The rest are for --mock-fault, which strikes the second call of rank 2. */
+/* The rest are for --mock-fault, which strikes the second call of rank 2.
+ * The mock ends wrong syncs in no fixed order, so the ranks cannot count on each other to start afresh after those. */
 
 static void injected_error(void) {
     ncclComm_t comm = join(0, RANKS);
@@ -233,7 +234,7 @@ static void injected_error(void) {
     if (wrong) cudaStreamSynchronize(stream); /* @injected_error */
     else EXPECT(poll_stream(comm), ncclRemoteError);
     CHECK(ncclCommAbort(comm));
-    if (rank != 2) start_afresh(2);
+    if (rank != 2 && !wrong) start_afresh(2);
 }
 
 static void injected_stall(void) {
@@ -246,7 +247,7 @@ static void injected_stall(void) {
     meet(2 * RANKS);
     if (wrong) cudaStreamSynchronize(stream); /* @injected_stall */
     CHECK(ncclCommAbort(comm));
-    start_afresh(RANKS);
+    if (!wrong) start_afresh(RANKS);
 }
 
 static void *abort_on_error(void *comm) {
