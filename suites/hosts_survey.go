@@ -99,7 +99,7 @@ func (s survey) conclude(ctx SpecContext, result hostcheck.Result) {
 			mark.Checks = append(mark.Checks, ask.NotChecked(reason))
 		}
 	}
-	mark.OthersPassed = mark.Suspects != nil && reason == ""
+	mark.OthersPassed = mark.Suspects != nil && reason == "" && !result.HasTie()
 	if err != nil && mark.Suspects == nil {
 		mark.Unblamed = "no minority of the GPUs stands out in the check of health"
 	}

@@ -48,8 +48,7 @@ func Affinity(hosts []Host) Result {
 	for _, g := range gpus {
 		of := g.host.subject()
 		if common, isCompared := usualNodes[g.PCIAddress]; isCompared && g.Place.NUMANode != common.value {
-			result.isUndecided = result.isUndecided || common.isTie
-			result.fault(of, "Compare the BIOS's settings for NUMA, such as NPS or sub-NUMA clustering, with those of the other hosts",
+			result.difference(of, common.isTie, "Compare the BIOS's settings for NUMA, such as NPS or sub-NUMA clustering, with those of the other hosts",
 				"%s is on NUMA node %d, want %d %s", g.gpuName(), g.Place.NUMANode, common.value, common.among("hosts"))
 		}
 		if common, isCompared := usualDistances[g.PCIAddress]; isCompared && g.nic != "" && g.distance > common.value {

@@ -82,10 +82,10 @@ func Model(hosts []Host) Result {
 		}
 	}
 	common := usual(valuesOf(models), unordered)
-	result.isUndecided = common.isTie && result.faults == nil
 	for _, model := range models {
 		if model.value != common.value {
-			result.fault(model.of, "Test each model of GPU in a job of its own", "the model is %q, want %q %s", model.value, common.value, common.among("ranks"))
+			result.difference(model.of, common.isTie, "Test each model of GPU in a job of its own",
+				"the model is %q, want %q %s", model.value, common.value, common.among("ranks"))
 		}
 	}
 	return result

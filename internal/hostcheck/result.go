@@ -18,8 +18,6 @@ type Result struct {
 	faults, oddities, gaps []note
 	// lack says why there was nothing to check on any host.
 	lack string
-	// isUndecided means that the faults show a difference, but not on which side the mistake is.
-	isUndecided bool
 }
 
 // subject is a host, or one GPU of it.
@@ -49,10 +47,17 @@ func (r Rank) gpuName() string {
 type note struct {
 	subject
 	text, advice string
+	// isTie marks a fault that shows a difference, but not on which side the mistake is.
+	isTie bool
 }
 
 func (r *Result) fault(of subject, advice, format string, args ...any) {
 	r.faults = append(r.faults, note{subject: of, text: fmt.Sprintf(format, args...), advice: advice})
+}
+
+// difference is a fault of a value that has no better and no worse. In a tie it accuses nobody.
+func (r *Result) difference(of subject, isTie bool, advice, format string, args ...any) {
+	r.faults = append(r.faults, note{subject: of, text: fmt.Sprintf(format, args...), advice: advice, isTie: isTie})
 }
 
 func (r *Result) oddity(of subject, format string, args ...any) {
@@ -113,13 +118,16 @@ func (r Result) heading() string {
 }
 
 // Suspects returns each host or rank that has a fault, once. Its evidence is a line for each fault, and then the advice.
-// It returns none if the check cannot tell which side of a difference is the wrong one.
+// A tie has no suspect.
 func (r Result) Suspects() []report.Suspect {
-	if r.isUndecided {
-		return nil
-	}
-	return suspectsOf(r.faults)
+	return suspectsOf(slices.DeleteFunc(slices.Clone(r.faults), isTie))
 }
+
+// HasTie reports whether the check has found a difference, and cannot tell which side of it is the wrong one.
+// A host that is no suspect may then still have a fault.
+func (r Result) HasTie() bool { return slices.ContainsFunc(r.faults, isTie) }
+
+func isTie(fault note) bool { return fault.isTie }
 
 func suspectsOf(faults []note) []report.Suspect {
 	type key struct {

@@ -3,6 +3,9 @@ package hostcheck_test
 import (
 	"testing"
 
+	. "github.com/onsi/gomega"
+
+	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/hostcheck"
 	"github.com/allcheck/allcheck/internal/pci"
 )
@@ -70,4 +73,24 @@ func TestNetwork(t *testing.T) {
 		{"no log", 1, expected, uses(""), "not checked"},
 		{"no log on one host", 2, expected, uses(""), "not checked"},
 	})
+}
+
+func TestATieHidesNoOtherSuspectAndAddsNone(t *testing.T) {
+	g := NewWithT(t)
+	placed := healthy(2)
+	placed[0].RDMA.Devices[1].Place = onSwitch(0, 2)
+	g.Expect(hostcheck.Affinity(placed).HasTie()).To(BeFalse())
+	placed[1].Ranks[0].Place.NUMANode = 3
+	result := hostcheck.Affinity(placed)
+	g.Expect(result.HasTie()).To(BeTrue())
+	g.Expect(result.Suspects()).To(HaveExactElements(And(
+		HaveField("Host", "node0"), HaveField("Evidence", HaveExactElements(HavePrefix("the active NIC nearest"), HavePrefix("Check"))))))
+
+	models := healthy(2)
+	models[0].Ranks[0].Health.Model = ccl.Reading[string]{Supported: true, Failure: "the GPU is lost"}
+	models[0].Ranks[1].Health.Model.Value = "A100"
+	models[1].Ranks[0].Health.Model.Value = "B200"
+	result = hostcheck.Model(models)
+	g.Expect(result.HasTie()).To(BeTrue())
+	g.Expect(result.Suspects()).To(HaveExactElements(HaveField("Rank", 0)))
 }
