@@ -154,6 +154,7 @@ linters:
             - $gostd
             - github.com/allcheck/allcheck/harness/ccl
             - github.com/allcheck/allcheck/harness/verify/internal/oracle
+            - github.com/allcheck/allcheck/internal/partition
         bridge:
           list-mode: strict
           files: ["${base-path}/harness/bridge/*.go", "!$test"]

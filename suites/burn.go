@@ -80,7 +80,7 @@ func (b *burning) record() {
 	if b.found.Message != "" && b.found.Outcome != before.Outcome {
 		b.run.Found(b.found.Outcome, b.found.Message)
 	}
-	if !slices.EqualFunc(before.Suspects, b.found.Suspects, isSameCharge) {
+	if !slices.Equal(mapped(before.Suspects, chargeAgainst), mapped(b.found.Suspects, chargeAgainst)) {
 		b.withdraw(before.Suspects)
 		b.run.Accuse(b.found.Suspects)
 	}
@@ -89,15 +89,27 @@ func (b *burning) record() {
 
 // withdraw takes suspects out of the report, unless an earlier spec had named them.
 func (b *burning) withdraw(suspects []report.Suspect) {
-	isWithdrawn := func(listed report.Suspect) bool {
-		return slices.ContainsFunc(suspects, func(suspect report.Suspect) bool { return isSameCharge(suspect, listed) })
+	withdrawn := map[charge]bool{}
+	for _, suspect := range suspects {
+		withdrawn[chargeAgainst(suspect)] = true
 	}
+	isWithdrawn := func(listed report.Suspect) bool { return withdrawn[chargeAgainst(listed)] }
 	b.run.Describe(func(r *report.Report) { r.Suspects = slices.DeleteFunc(slices.Clone(r.Suspects), isWithdrawn) })
 }
 
-// isSameCharge reports whether two suspects are one, with the same first line of evidence. The first must be a burn's, which always has that.
-func isSameCharge(ofBurn, other report.Suspect) bool {
-	return ofBurn.Kind == other.Kind && ofBurn.Rank == other.Rank && slices.Index(other.Evidence, ofBurn.Evidence[0]) == 0
+// charge is a suspect with its first line of evidence, which is that of whoever named it first.
+type charge struct {
+	kind     report.SuspectKind
+	rank     int
+	evidence string
+}
+
+func chargeAgainst(suspect report.Suspect) charge {
+	c := charge{kind: suspect.Kind, rank: suspect.Rank}
+	if len(suspect.Evidence) > 0 {
+		c.evidence = suspect.Evidence[0]
+	}
+	return c
 }
 
 // fail ends the spec with all that has been found.

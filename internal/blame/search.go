@@ -1,6 +1,10 @@
 package blame
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/allcheck/allcheck/internal/partition"
+)
 
 // scope says whether a pair is on one host. A pass within a host says nothing of its network.
 type scope int
@@ -73,18 +77,11 @@ func newSearch(jobHosts []string, jobRanks []int, probe Probe) *search {
 
 // ranksByHost lists the ranks of each host, with the hosts in the order of their lowest ranks.
 func ranksByHost(hostNames []string) [][]int {
-	var ranksOn [][]int
-	places := map[string]int{}
-	for rank, name := range hostNames {
-		host, seen := places[name]
-		if !seen {
-			host = len(ranksOn)
-			places[name] = host
-			ranksOn = append(ranksOn, nil)
-		}
-		ranksOn[host] = append(ranksOn[host], rank)
+	ranks := make([]int, len(hostNames))
+	for rank := range ranks {
+		ranks[rank] = rank
 	}
-	return ranksOn
+	return partition.By(ranks, func(rank int) string { return hostNames[rank] })
 }
 
 // try runs a round, and returns the groups that failed. It leaves out groups of fewer than two,

@@ -63,29 +63,23 @@ func (f labelFilter) wanted(prefix string) []string {
 
 // namesAndSelects reports whether the filter names the label, and can select a spec that has it. It may select all others too.
 func (f labelFilter) namesAndSelects(label string) bool {
-	if !slices.Contains(f.labels, label) {
-		return false
-	}
-	for others := range f.setsWithout(func(other string) bool { return other == label }) {
-		if f.selects(append(others, label)) {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(f.labels, label) && f.canSelect(label, func(other string) bool { return other == label })
 }
 
 // rulesOut reports whether the filter names labels with the prefix, and can select no spec that has this one of them.
 func (f labelFilter) rulesOut(prefix, value string) bool {
 	hasPrefix := func(label string) bool { return strings.HasPrefix(label, prefix) }
-	if !slices.ContainsFunc(f.labels, hasPrefix) {
-		return false
-	}
-	for others := range f.setsWithout(hasPrefix) {
-		if f.selects(append(others, prefix+value)) {
-			return false
+	return slices.ContainsFunc(f.labels, hasPrefix) && !f.canSelect(prefix+value, hasPrefix)
+}
+
+// canSelect reports whether the filter selects some spec that has the label, and no other of those that are left out.
+func (f labelFilter) canSelect(label string, isLeftOut func(label string) bool) bool {
+	for others := range f.setsWithout(isLeftOut) {
+		if f.selects(append(others, label)) {
+			return true
 		}
 	}
-	return true
+	return false
 }
 
 // setsWithout yields every set of the filter's other labels, or of the first few if it has very many.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/allcheck/allcheck/harness/ccl"
+	"github.com/allcheck/allcheck/internal/partition"
 )
 
 // coveringArray chooses rows until each combination that is asked for is in one.
@@ -93,19 +94,7 @@ func (a *coveringArray) coverAll() {
 
 // groupShapes puts together the shapes that agree in the set's factors.
 func (a *coveringArray) groupShapes(set *combinations) [][]row {
-	var groups [][]row
-	groupOf := map[int]int{}
-	for _, shape := range a.shapes {
-		combination := set.indexOf(&shape)
-		group, isKnown := groupOf[combination]
-		if !isKnown {
-			group = len(groups)
-			groupOf[combination] = group
-			groups = append(groups, nil)
-		}
-		groups[group] = append(groups[group], shape)
-	}
-	return groups
+	return partition.By(a.shapes, func(shape row) int { return set.indexOf(&shape) })
 }
 
 // groupSizes returns, for each size or class that the set tells apart, the sizes that will do for it.
