@@ -10,11 +10,15 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/kernels"
 	"github.com/allcheck/allcheck/internal/settings"
+	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
 // inLargestWorlds calls check with the data of every reduction that can be judged there, and returns the names of the others.
 // One world is a rank short, so that an average is no mere halving.
-func inLargestWorlds(check func(name string, d *Data)) (unjudged []string) {
+func inLargestWorlds(t *testing.T, check func(name string, d *Data)) (unjudged []string) {
+	if testenv.Race {
+		t.Skip("it is slow, and nothing in it is concurrent")
+	}
 	for _, ranks := range []int{settings.MaxRanks - 1, settings.MaxRanks} {
 		for _, dtype := range ccl.DTypes() {
 			for _, op := range ccl.Ops() {
@@ -33,7 +37,7 @@ func inLargestWorlds(check func(name string, d *Data)) (unjudged []string) {
 
 func TestTheOracleIsRightInTheLargestWorld(t *testing.T) {
 	t.Parallel()
-	unjudged := inLargestWorlds(func(name string, d *Data) {
+	unjudged := inLargestWorlds(t, func(name string, d *Data) {
 		const index = 1<<32 + 5
 		inputs := inputsAt(d, index)
 		var got uint64
@@ -79,7 +83,7 @@ func showsShare(d *Data, rank int, mistake ShareError) bool {
 func TestAMissingOrDoubledShareShowsInTheLargestWorld(t *testing.T) {
 	t.Parallel()
 	hidden := map[string]bool{}
-	inLargestWorlds(func(name string, d *Data) {
+	inLargestWorlds(t, func(name string, d *Data) {
 		for _, rank := range []int{0, 9001, d.ranks - 1} {
 			if !showsShare(d, rank, Missing) {
 				hidden["missing from "+name] = true
