@@ -134,6 +134,24 @@ func TestAnOlderVBIOSThanOnAnotherHost(t *testing.T) {
 	NewWithT(t).Expect(result).To(ends(4, `suspect: rank 1 \(second, .*\n +the VBIOS is 96.00.00.00.01, want 96.00.00.00.02`))
 }
 
+// The ranks of the comparison of pairs only take times, so it has judged nothing when the Xid ends it.
+func TestAnXidClearsAnotherHostOnlyIfThatHasPassedTheSpec(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		area, focus string
+		want        report.Result
+	}{{"ops", "reduce.sum", report.HostPassed}, {"bandwidth", "each.pair", report.HostNotChecked}} {
+		g, folder := NewWithT(t), t.TempDir()
+		result := testenv.Run(t, nil, binary(t), "mock", "--mock-fault=xid:gpu=1", "--", "sh", "-c", twoHosts, "sh", binary(t),
+			"run", "--backends=nccl", "--ranks=2", "--label-filter=area:"+tc.area, "--focus="+tc.focus, "--report-dir="+folder)
+		g.Expect(result).To(ends(4, `Xid 79`))
+		g.Expect(reportIn(t, folder).Hosts).To(ConsistOf(
+			And(HaveField("Name", "first"), HaveField("Result", tc.want)),
+			And(HaveField("Name", "second"), HaveField("Result", report.HostFailed)),
+		), tc.focus)
+	}
+}
+
 func TestTheExpectedNetworkIsHeldAgainstRealNCCLsLog(t *testing.T) {
 	t.Parallel()
 	args := "run --backends nccl --ranks 1 --focus expected.network --nccl-library " + rig.Library(t, "2.32") + " --expect-network "

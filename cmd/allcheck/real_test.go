@@ -96,6 +96,7 @@ func TestHostsWithRDMADevicesFailOnSockets(t *testing.T) {
 			}
 			g.Expect(run(t, "run", without)).To(ends(0, `1 passed`))
 			g.Expect(run(t, "run", withRDMA, "NCCL_NET=Socket")).To(ends(0, `1 passed`))
+			g.Expect(run(t, "run", withRDMA, "NCCL_IB_HCA=^mlx5_0")).To(ends(0, `1 passed`))
 		})
 	}
 }

@@ -117,7 +117,7 @@ func TestARunWithNoEndEndsWithItsReader(t *testing.T) {
 
 func TestAFlagThatEndsInAProgramsNameIsNoProgram(t *testing.T) {
 	result := testenv.Run(t, nil, binary(t), "--report-dir="+filepath.Join(t.TempDir(), "all_reduce_perf"), "version")
-	NewWithT(t).Expect(result.Output).NotTo(ContainSubstring("nccl-tests"))
+	NewWithT(t).Expect(result).To(ends(2, `^allcheck: unknown flag: --report-dir`))
 }
 
 func TestTheStandInNamesAWrongRank(t *testing.T) {

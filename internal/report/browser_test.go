@@ -87,6 +87,7 @@ func TestThePageOfAThousandHosts(t *testing.T) {
 	rows := slices.DeleteFunc(page.texts["tbody"], func(row string) bool { return !strings.Contains(row, "chassis") })
 	g.Expect(rows).To(HaveLen(1024))
 	g.Expect(rows[0]).To(MatchRegexp(`^node0001failGPU 2: .*chassis CH00000001 GPUs( 165490001\d+){8} NICs( a088:\S+){8}$`), "a failure comes first")
+	g.Expect(rows).To(ContainElement(MatchRegexp(`^node1023.* 1654910230007 NICs`)), "the last GPU of the last host")
 	g.Expect(page.texts["svg"]).To(And(HaveLen(2), HaveEach(ContainSubstring("float32 sum, in place"))))
 	g.Expect(page.texts["li"]).To(ContainElement(HavePrefix("rank 10 (node0001): 21.8 GB/s")))
 	g.Expect(page.texts["td"]).To(ContainElements("node[0000,0002-1023] (1023 hosts)", "570.12"))

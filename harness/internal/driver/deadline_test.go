@@ -60,6 +60,17 @@ func TestARunEndsWithinItsDeadlineWhateverHoldsItUp(t *testing.T) {
 	}
 }
 
+func TestARunThatIsLeftHasTheStatusOfItsReports(t *testing.T) {
+	g := NewWithT(t)
+	d := &driver{ctx: t.Context()}
+	g.Expect(d.leave().Err).To(MatchError(ContainSubstring("the reports could not be written")))
+
+	d.recorder.Fail(verdict.BadUsage, "a setting is wrong")
+	written := d.finishReports()
+	g.Expect(written).To(Equal(Result{Status: verdict.BadUsage}))
+	g.Expect(d.leave()).To(Equal(written), "while the last lines are held up")
+}
+
 func TestTheLargestWorldOnGPUsIsTheMostTelling(t *testing.T) {
 	mock1, mock4 := protocol.World{Backend: "mock", Size: 1}, protocol.World{Backend: "mock", Size: 4}
 	nccl1, nccl2 := protocol.World{Backend: "nccl", Size: 1, OnGPUs: true}, protocol.World{Backend: "nccl", Size: 2, OnGPUs: true}

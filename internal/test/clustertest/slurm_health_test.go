@@ -184,6 +184,10 @@ func TestTheHealthCheckHoldsBack(t *testing.T) {
 	g.Expect(s.startCheck("n1", "mock+=(--mock-fault hang:rank=1); ALLCHECK_DEADLINE=6s").wait()).To(ends(0, "not checked: .*deadline"))
 	g.Expect(s.startCheck("n1", eccErrors+standIn(t, "scontrol", "exec sleep 60")).wait()).To(ends(0, "Slurm did not answer"))
 	g.Expect(s.startCheck("n1", eccErrors+standIn(t, "nvidia-smi", "echo 4711")).wait()).To(ends(0, "the node is busy"))
+	// The child is as a process that is stuck in the driver: it outlives the kill, and keeps its files open.
+	stuck := standIn(t, "nvidia-smi", `setsid sh -c 'while [ -e "$0" ]; do sleep 1; done' "$0" & exec sleep 60`)
+	g.Expect(s.startCheck("n1", stuck).wait()).To(ends(0, "pass: "), "nvidia-smi is stuck")
+	g.Expect(s.startCheck("n1", healthy).wait()).To(ends(0, "pass: "), "it has no hold of the lock")
 	isIdle("n1")
 
 	g.Expect(s.checkAround("n1", func() { startJob("n1") })).To(ends(0, "a job has started"))

@@ -29,8 +29,10 @@ var (
 	fence = regexp.MustCompile("(?ms)^ *```(?:sh|bash|shell)\\b *([^\n]*)\n(.*?)^ *```$")
 	// call is allcheck's command and what follows, up to a comment, the next command, or the program of "allcheck mock".
 	call = regexp.MustCompile(`(?:^|[\s/])allcheck +([a-z_]+)((?: +(?:'[^']*'|"[^"]*"|--?\w[^\s;|&]*|[^\s#;|&-][^\s;|&]*))*)`)
-	word = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
-	link = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	// nccltestsCall is a program of nccl-tests, and its flags. Each of those has a value.
+	nccltestsCall = regexp.MustCompile(`\w+_perf\w*(?: +-\S+ +\S+)*`)
+	word          = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
+	link          = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 )
 
 func pages(t *testing.T) []string {
@@ -57,7 +59,7 @@ func misspellings(script string, commands map[string]map[string]bool) []string {
 	for line := range strings.Lines(strings.ReplaceAll(script, "\\\n", " ")) {
 		line, _, _ = strings.Cut(" "+line, " # ")
 		for _, found := range call.FindAllStringSubmatch(line, -1) {
-			if strings.HasSuffix(found[1], "_perf") { // a program of nccl-tests, which has that one's flags
+			if strings.HasSuffix(found[1], "_perf") { // see [refusedByStandIn]
 				continue
 			}
 			flags, exists := commands[found[1]]
@@ -74,6 +76,17 @@ func misspellings(script string, commands map[string]map[string]bool) []string {
 		}
 	}
 	return wrong
+}
+
+// refusedByStandIn lists the script's command lines of nccl-tests whose program or flags allcheck does not take.
+func refusedByStandIn(t *testing.T, script string) []string {
+	var refused []string
+	for _, line := range nccltestsCall.FindAllString(script, -1) {
+		if testenv.Run(t, nil, allcheck(t), append(strings.Fields(line), "--help")...).Status != 0 {
+			refused = append(refused, line)
+		}
+	}
+	return refused
 }
 
 // run runs a block in a folder, and says what is wrong with it.
@@ -128,6 +141,7 @@ func TestTheDocs(t *testing.T) {
 		for _, b := range blocks(read(t, path)) {
 			t.Run(fmt.Sprint(strings.ReplaceAll(name, "/", "_"), ":", b.line), func(t *testing.T) {
 				NewWithT(t).Expect(misspellings(b.script, commands)).To(BeEmpty())
+				NewWithT(t).Expect(refusedByStandIn(t, b.script)).To(BeEmpty())
 				NewWithT(t).Expect(b.run(t, folder)).To(Succeed())
 			})
 		}
@@ -144,6 +158,8 @@ func TestAWrongCommandInTheDocsIsCaught(t *testing.T) {
 	g.Expect(passes).To(Equal([]bool{false, true, true, false, false}))
 	g.Expect(misspellings("srun -N 4 ./allcheck run -v --focus 'a -b' \\\n --rank=2 # allcheck is\nallcheck mock -- x --y\nallcheck walk\n", commands)).
 		To(Equal([]string{"run --rank", "walk"}))
+	g.Expect(refusedByStandIn(t, "./all_reduce_perf -b 8 -g 2\nallcheck allreduce_perf -g 2\nsrun ./gather_perf_mpi --gpus 2\n")).
+		To(Equal([]string{"allreduce_perf -g 2", "gather_perf_mpi --gpus 2"}))
 }
 
 func TestTheDocsLinksLeadSomewhere(t *testing.T) {
