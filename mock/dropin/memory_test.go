@@ -44,3 +44,9 @@ func TestAChildOfForkInheritsNoLock(t *testing.T) {
 		NewWithT(t).Expect(run(t, nil, program, name)).To(BeEmpty(), name)
 	}
 }
+
+func TestATensorThatTwoThreadsLendAtOnceIsLentOnce(t *testing.T) {
+	t.Parallel()
+	program := compile(t, "testdata/lent.c", "-Ic", "-L"+prefix(t), "-lallcheck-mock")
+	NewWithT(t).Expect(run(t, nil, program)).To(Equal("lent, as one buffer\nnot lent\n"))
+}

@@ -30,6 +30,16 @@ static bool is_all_mapped(char *start, size_t size) {
     return msync(start - into_page, size + into_page, MS_ASYNC) == 0;
 }
 
+/* Completes a region that the hub has registered, and puts it in the table. If that is full, the hub's buffer is freed. */
+static bool add_registered(struct region region, site where) {
+    region.location = LOCATION_HOST;
+    region.mapping = region.start;
+    region.kind = MEMORY_REGISTERED;
+    if (regions_add(region)) return true;
+    ASK(free, where, .buffer = region.buffer, .kind = MEMORY_REGISTERED);
+    return false;
+}
+
 static int register_host(char *start, size_t size, unsigned flags, site where) {
     struct region known = regions_find(start);
     if (known.buffer != 0 && known.kind != MEMORY_REGISTERED) return cudaErrorInvalidValue;
@@ -38,20 +48,8 @@ static int register_host(char *start, size_t size, unsigned flags, site where) {
     bool is_read_only = flags & REGISTER_READ_ONLY;
     struct reply reply = ASK(register_host, where, .address = (intptr_t)start, .size = (int64_t)size, .read_only = is_read_only);
     if (reply.status != STATUS_OK) return acmock_gpu_result(reply.status);
-    struct region region = {
-        .start = start,
-        .size = size,
-        .buffer = reply.result.handle,
-        .location = LOCATION_HOST,
-        .owner = acmock_current_or_first(),
-        .mapping = start,
-        .kind = MEMORY_REGISTERED,
-        .host_flags = flags,
-    };
-    if (!regions_add(region)) {
-        ASK(free, where, .buffer = region.buffer, .kind = MEMORY_REGISTERED);
-        return cudaErrorMemoryAllocation;
-    }
+    struct region region = {.start = start, .size = size, .buffer = reply.result.handle, .owner = acmock_current_or_first(), .host_flags = flags};
+    if (!add_registered(region, where)) return cudaErrorMemoryAllocation;
     own_memory(start);
     return cudaSuccess;
 }
@@ -66,6 +64,19 @@ int acmock_register_host(void *start, size_t size, unsigned flags, site where) {
     int result = register_host(start, size, flags, where);
     pthread_mutex_unlock(&registering);
     return result;
+}
+
+static void register_unless_known(char *start, size_t size) {
+    if (regions_find(start).buffer != 0) return;
+    struct reply reply = ASK(register_host, NULL, .address = (intptr_t)start, .size = (int64_t)size, .is_lent = true);
+    if (reply.status != STATUS_OK) return;
+    add_registered((struct region){.start = start, .size = size, .buffer = reply.result.handle, .owner = NO_OWNER}, NULL);
+}
+
+void register_lent(char *start, size_t size) {
+    pthread_mutex_lock(&registering);
+    register_unless_known(start, size);
+    pthread_mutex_unlock(&registering);
 }
 
 int acmock_unregister_host(void *start, site where) {

@@ -1,5 +1,6 @@
 #include "lent_memory.h"
 
+#include "host_memory.h"
 #include "hub.h"
 #include "regions.h"
 
@@ -15,18 +16,7 @@ void borrow_memory(const void *pointer) {
     struct region known = regions_find(pointer);
     if (known.buffer != 0 && known.kind != MEMORY_REGISTERED) return;
     if (!lend(pointer, &start, &size) || known.buffer != 0) return;
-    struct reply reply = ASK(register_host, NULL, .address = (intptr_t)start, .size = (int64_t)size, .is_lent = true);
-    if (reply.status != STATUS_OK) return;
-    struct region region = {
-        .start = start,
-        .size = size,
-        .buffer = reply.result.handle,
-        .location = LOCATION_HOST,
-        .owner = NO_OWNER,
-        .mapping = start,
-        .kind = MEMORY_REGISTERED,
-    };
-    if (!regions_add(region)) ASK(free, NULL, .buffer = region.buffer, .kind = MEMORY_REGISTERED);
+    register_lent(start, size);
 }
 
 void acmock_take_back(char *start) {
