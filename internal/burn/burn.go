@@ -77,7 +77,6 @@ func (b *Burn) IsWhole() bool { return b.elapsed >= b.duration }
 
 // IsDone reports whether it needs no more rounds. A brief one goes on until it has had enough to see a rank slow.
 func (b *Burn) IsDone() bool {
-	const enoughRounds = 2*lastingRounds + 2
 	return b.IsWhole() && (b.timedRounds >= enoughRounds || b.elapsed >= b.timing.Brief)
 }
 

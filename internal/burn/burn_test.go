@@ -39,6 +39,23 @@ func TestABriefBurnGoesOnUntilItCanSeeARankSlow(t *testing.T) {
 	g.Expect(m.Remarks()).To(BeEmpty())
 }
 
+func TestABriefBurnOfSlowRoundsHasThemAllOrSaysSo(t *testing.T) {
+	burnWithRoundsOf := func(length time.Duration) *machine {
+		m := newMachine(1, 4, time.Millisecond)
+		for !m.IsDone() {
+			before := m.elapsed
+			m.round()
+			m.elapsed = before + length
+		}
+		return m
+	}
+	g := NewWithT(t)
+	whole := burnWithRoundsOf(2 * time.Second)
+	g.Expect(whole.timedRounds).To(Equal(12))
+	g.Expect(whole.Remarks()).To(BeEmpty())
+	g.Expect(burnWithRoundsOf(7 * time.Second).Remarks()).To(ConsistOf(HaveField("Text", HaveSuffix("it timed 8 rounds, and that takes 12"))))
+}
+
 func TestARoundFitsInTheTimeLeft(t *testing.T) {
 	g := NewWithT(t)
 	m := newMachine(2, 8, time.Hour)

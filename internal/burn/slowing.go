@@ -12,6 +12,9 @@ import (
 // lastingRounds is for how many rounds on end a group must be slow. Noise only ever adds to a time, so each round gives its fastest call.
 const lastingRounds = 5
 
+// enoughRounds is how many it takes to time a rank while it is cold, and to see it stay slow afterwards. Fewer show only a sudden slowing.
+const enoughRounds = 2*lastingRounds + 2
+
 // How many times as long as expected a call may take. Other traffic may share the links between hosts, and other processes a processor.
 const (
 	limitWithinHost  = 1.25

@@ -25,7 +25,7 @@ type Burn struct {
 
 var burn = Burn{
 	Duration:           10 * time.Minute,
-	Brief:              10 * time.Second,
+	Brief:              time.Minute,
 	ShortestRound:      50 * time.Millisecond,
 	LongestRound:       5 * time.Second,
 	LongestLap:         500 * time.Millisecond,

@@ -69,6 +69,8 @@ func awayFromRankZero(text string) string {
 		return fmt.Sprintf("%s:%s=1", text, fault.Part)
 	case fault.Needs == faults.WrongInBurn: // a million calls would take a minute
 		return text + ":rank=2,every=200"
+	case fault.Needs == faults.SlowInBurn: // on a busy host, a healthy call may take so long that 5 ms more are within the limit
+		return text + ":rank=2,delay=15ms"
 	case fault.Scope == faults.OnOneRank:
 		return text + ":rank=2"
 	case fault.Scope == faults.OnOneLink:
