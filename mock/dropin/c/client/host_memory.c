@@ -1,6 +1,5 @@
 #include "host_memory.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,34 +9,17 @@
 #include "memory.h"
 #include "pointers.h"
 #include "regions.h"
+#include "registered.h"
 #include "report.h"
 #include "results.h"
 
 /* cudaHostRegister's flags. Those of mapping are also cudaHostAlloc's. */
 enum { REGISTER_MAPPED = 2, REGISTER_READ_ONLY = 8, ALL_REGISTER_FLAGS = 15 };
 
-/* Held from the search for an overlap until the new region is in the table. */
-static pthread_mutex_t registering = PTHREAD_MUTEX_INITIALIZER;
-
-/* It is held during requests, and so cannot be taken before a fork. */
-static void unlock_in_child(void) { registering = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER; }
-
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, unlock_in_child); }
-
 /* msync fails if any page is not mapped. With MS_ASYNC it does nothing else. */
 static bool is_all_mapped(char *start, size_t size) {
     size_t into_page = (uintptr_t)start % (size_t)getpagesize();
     return msync(start - into_page, size + into_page, MS_ASYNC) == 0;
-}
-
-/* Completes a region that the hub has registered, and puts it in the table. If that is full, the hub's buffer is freed. */
-static bool add_registered(struct region region, site where) {
-    region.location = LOCATION_HOST;
-    region.mapping = region.start;
-    region.kind = MEMORY_REGISTERED;
-    if (regions_add(region)) return true;
-    ASK(free, where, .buffer = region.buffer, .kind = MEMORY_REGISTERED);
-    return false;
 }
 
 static int register_host(char *start, size_t size, unsigned flags, site where) {
@@ -60,23 +42,10 @@ int acmock_register_host(void *start, size_t size, unsigned flags, site where) {
         acmock_refuse(where, "a registration of %zu bytes, not all of which are the process's memory", size);
         return cudaErrorInvalidValue;
     }
-    pthread_mutex_lock(&registering);
+    lock_registering();
     int result = register_host(start, size, flags, where);
-    pthread_mutex_unlock(&registering);
+    unlock_registering();
     return result;
-}
-
-static void register_unless_known(char *start, size_t size) {
-    if (regions_find(start).buffer != 0) return;
-    struct reply reply = ASK(register_host, NULL, .address = (intptr_t)start, .size = (int64_t)size, .is_lent = true);
-    if (reply.status != STATUS_OK) return;
-    add_registered((struct region){.start = start, .size = size, .buffer = reply.result.handle, .owner = NO_OWNER}, NULL);
-}
-
-void register_lent(char *start, size_t size) {
-    pthread_mutex_lock(&registering);
-    register_unless_known(start, size);
-    pthread_mutex_unlock(&registering);
 }
 
 int acmock_unregister_host(void *start, site where) {
