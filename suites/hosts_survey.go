@@ -87,7 +87,7 @@ func (s survey) conclude(ctx SpecContext, result hostcheck.Result) {
 	}
 	err := result.Err()
 	reason, isPartial := result.NotChecked()
-	mark := report.Mark{Suspects: result.Suspects(), Unhealthy: err != nil}
+	mark := report.Mark{Suspects: result.Suspects(), OthersPassed: result.OthersPassed(), Unhealthy: err != nil}
 	for _, ask := range s.asks {
 		mark.Attempted = append(mark.Attempted, ask.Ask)
 		switch {
@@ -99,7 +99,6 @@ func (s survey) conclude(ctx SpecContext, result hostcheck.Result) {
 			mark.Checks = append(mark.Checks, ask.NotChecked(reason))
 		}
 	}
-	mark.OthersPassed = mark.Suspects != nil && reason == "" && !result.HasTie()
 	if err != nil && mark.Suspects == nil {
 		mark.Unblamed = "no minority of the GPUs stands out in the check of health"
 	}

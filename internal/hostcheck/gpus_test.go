@@ -40,10 +40,12 @@ func TestReleases(t *testing.T) {
 	})
 }
 
+// lost is what a sensor of a GPU that no longer answers reads.
+var lost = ccl.Reading[string]{Supported: true, Failure: "the GPU has fallen off the bus"}
+
 func TestGPUs(t *testing.T) {
 	compared := func(h hosts) hostcheck.Result { return hostcheck.NVLinks(h, nil) }
 	expected := func(h hosts) hostcheck.Result { return hostcheck.NVLinks(h, new(3)) }
-	lost := ccl.Reading[string]{Supported: true, Failure: "the GPU has fallen off the bus"}
 	linkDown := func(r *hostcheck.Rank) { r.Health.Links.Value[1].Active = false }
 	noLinks := func(r *hostcheck.Rank) { r.Health.Links = ccl.Reading[[]ccl.Link]{} }
 	expectCases(t, "gpus", []testCase{

@@ -52,7 +52,7 @@ type note struct {
 }
 
 func (r *Result) fault(of subject, advice, format string, args ...any) {
-	r.faults = append(r.faults, note{subject: of, text: fmt.Sprintf(format, args...), advice: advice})
+	r.difference(of, false, advice, format, args...)
 }
 
 // difference is a fault of a value that has no better and no worse. In a tie it accuses nobody.
@@ -123,9 +123,12 @@ func (r Result) Suspects() []report.Suspect {
 	return suspectsOf(slices.DeleteFunc(slices.Clone(r.faults), isTie))
 }
 
-// HasTie reports whether the check has found a difference, and cannot tell which side of it is the wrong one.
-// A host that is no suspect may then still have a fault.
-func (r Result) HasTie() bool { return slices.ContainsFunc(r.faults, isTie) }
+// OthersPassed reports whether the check has failed for its suspects alone, and holds for everyone else.
+// It does not after a tie, which is a difference with no telling which side is the wrong one.
+func (r Result) OthersPassed() bool {
+	reason, _ := r.NotChecked()
+	return len(r.faults) > 0 && reason == "" && !slices.ContainsFunc(r.faults, isTie)
+}
 
 func isTie(fault note) bool { return fault.isTie }
 

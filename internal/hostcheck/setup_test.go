@@ -5,7 +5,6 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/allcheck/allcheck/harness/ccl"
 	"github.com/allcheck/allcheck/internal/hostcheck"
 	"github.com/allcheck/allcheck/internal/pci"
 )
@@ -75,22 +74,31 @@ func TestNetwork(t *testing.T) {
 	})
 }
 
-func TestATieHidesNoOtherSuspectAndAddsNone(t *testing.T) {
+func TestATieHidesNoSuspectAddsNoneAndClearsNobody(t *testing.T) {
 	g := NewWithT(t)
 	placed := healthy(2)
 	placed[0].RDMA.Devices[1].Place = onSwitch(0, 2)
-	g.Expect(hostcheck.Affinity(placed).HasTie()).To(BeFalse())
+	g.Expect(hostcheck.Affinity(placed).OthersPassed()).To(BeTrue())
 	placed[1].Ranks[0].Place.NUMANode = 3
 	result := hostcheck.Affinity(placed)
-	g.Expect(result.HasTie()).To(BeTrue())
+	g.Expect(result.OthersPassed()).To(BeFalse())
 	g.Expect(result.Suspects()).To(HaveExactElements(And(
 		HaveField("Host", "node0"), HaveField("Evidence", HaveExactElements(HavePrefix("the active NIC nearest"), HavePrefix("Check"))))))
 
 	models := healthy(2)
-	models[0].Ranks[0].Health.Model = ccl.Reading[string]{Supported: true, Failure: "the GPU is lost"}
+	models[0].Ranks[0].Health.Model = lost
 	models[0].Ranks[1].Health.Model.Value = "A100"
 	models[1].Ranks[0].Health.Model.Value = "B200"
 	result = hostcheck.Model(models)
-	g.Expect(result.HasTie()).To(BeTrue())
+	g.Expect(result.OthersPassed()).To(BeFalse())
 	g.Expect(result.Suspects()).To(HaveExactElements(HaveField("Rank", 0)))
+}
+
+func TestOthersPassOnlyBesideASuspectAndIfAllWereChecked(t *testing.T) {
+	g, models := NewWithT(t), healthy(2)
+	g.Expect(hostcheck.Model(models).OthersPassed()).To(BeFalse(), "with no fault")
+	models[0].Ranks[0].Health.Model.Value = "A100"
+	g.Expect(hostcheck.Model(models).OthersPassed()).To(BeTrue())
+	models[1].Ranks[0].Health.Model.Supported = false
+	g.Expect(hostcheck.Model(models).OthersPassed()).To(BeFalse(), "with a GPU that tells no model")
 }
