@@ -37,7 +37,7 @@ func trialsOf(texts []string) ([]trial, error) {
 		if text == "" {
 			return nil, withKnownFaults(faults.ErrUnknown)
 		}
-		text = awayFromRankZero(text)
+		text = withTrialParameters(text)
 		choice, err := faults.Parse(text)
 		if err != nil {
 			return nil, withKnownFaults(err)
@@ -59,24 +59,33 @@ func trialsOf(texts []string) ([]trial, error) {
 	return trials, nil
 }
 
-// awayFromRankZero gives a fault that has no parameters other culprits than rank 0, which might be named by accident.
-func awayFromRankZero(text string) string {
+// withTrialParameters completes the bare name of a fault, and returns any other text unchanged.
+func withTrialParameters(text string) string {
 	fault := faults.Find(text)
+	if fault == nil {
+		return text
+	}
+	parameters := awayFromRankZero(fault)
+	if fault.TrialParameters != "" {
+		parameters = append(parameters, fault.TrialParameters)
+	}
+	if parameters == nil {
+		return text
+	}
+	return text + ":" + strings.Join(parameters, ",")
+}
+
+// awayFromRankZero returns parameters that give a fault other culprits than rank 0, which might be named by accident.
+func awayFromRankZero(fault *faults.Fault) []string {
 	switch {
-	case fault == nil:
-		return text
 	case fault.Part != "":
-		return fmt.Sprintf("%s:%s=1", text, fault.Part)
-	case fault.Needs == faults.WrongInBurn: // a million calls would take a minute
-		return text + ":rank=2,every=200"
-	case fault.Needs == faults.SlowInBurn: // on a busy host, a healthy call may take so long that 5 ms more are within the limit
-		return text + ":rank=2,delay=15ms"
+		return []string{string(fault.Part) + "=1"}
 	case fault.Scope == faults.OnOneRank:
-		return text + ":rank=2"
+		return []string{"rank=2"}
 	case fault.Scope == faults.OnOneLink:
-		return text + ":rank=1,peer=3"
+		return []string{"rank=1", "peer=3"}
 	default:
-		return text
+		return nil
 	}
 }
 

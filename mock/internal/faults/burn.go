@@ -6,31 +6,40 @@ import (
 	"github.com/allcheck/allcheck/harness/ccl"
 )
 
+// The parameters of these faults in a trial.
+const (
+	oftenEnough = "every=200"  // a million calls would take a minute
+	lateEnough  = "delay=15ms" // on a busy host, a healthy call may take so long that 5 ms more are within the limit
+)
+
 // underLoad are the faults that only a burn-in is sure to show.
 var underLoad = []Fault{
 	{
-		Name:   "rare-result",
-		What:   "one result in a million has a bit flipped, on one rank",
-		Scope:  OnOneRank,
-		Needs:  WrongInBurn,
-		every:  1_000_000,
-		strike: flipBit,
+		Name:            "rare-result",
+		What:            "one result in a million has a bit flipped, on one rank",
+		Scope:           OnOneRank,
+		Needs:           WrongInBurn,
+		every:           1_000_000,
+		TrialParameters: oftenEnough,
+		strike:          flipBit,
 	},
 	{
-		Name:   "rare-share",
-		What:   "a rank's input has a bit flipped on its way into one call in a million, which spoils the results of all",
-		Scope:  OnOneRank,
-		Needs:  WrongInBurn,
-		every:  1_000_000,
-		strike: flipInputBit,
+		Name:            "rare-share",
+		What:            "a rank's input has a bit flipped on its way into one call in a million, which spoils the results of all",
+		Scope:           OnOneRank,
+		Needs:           WrongInBurn,
+		every:           1_000_000,
+		TrialParameters: oftenEnough,
+		strike:          flipInputBit,
 	},
 	{
-		Name:   warms,
-		What:   "a rank's large calls grow late as its GPU warms, and no sensor says that it is throttled",
-		Scope:  OnOneRank,
-		Needs:  SlowInBurn,
-		delay:  5 * time.Millisecond,
-		strike: lateWhenWarm,
+		Name:            warms,
+		What:            "a rank's large calls grow late as its GPU warms, and no sensor says that it is throttled",
+		Scope:           OnOneRank,
+		Needs:           SlowInBurn,
+		delay:           5 * time.Millisecond,
+		TrialParameters: lateEnough,
+		strike:          lateWhenWarm,
 	},
 }
 

@@ -19,6 +19,8 @@ type Fault struct {
 	Needs Need
 	// IsOfMode means that area:modes alone is enough to catch it.
 	IsOfMode bool
+	// TrialParameters let it show in a brief run, where its defaults might not.
+	TrialParameters string
 	// every and delay are the defaults of those parameters, where they are not 0.
 	every int
 	delay time.Duration
