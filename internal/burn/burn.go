@@ -77,7 +77,7 @@ func (b *Burn) IsWhole() bool { return b.elapsed >= b.duration }
 
 // IsDone reports whether it needs no more rounds. A brief one goes on until it has had enough to see a rank slow.
 func (b *Burn) IsDone() bool {
-	return b.IsWhole() && (b.timedRounds >= enoughRounds || b.elapsed >= b.timing.Brief)
+	return b.IsWhole() && (b.timedRounds >= roundsForGradualSlowing || b.elapsed >= b.timing.Brief)
 }
 
 // FitsIn reports whether another round is all but sure to end within that time.

@@ -182,8 +182,8 @@ func (b *Burn) Remarks() []verdict.Remark {
 	switch {
 	case len(b.ranks) == 1:
 		add(verdict.NotChecked, "one rank has no peers, so only its sensors can show that it slows too much")
-	case b.timedRounds < enoughRounds && len(b.slow) == 0:
-		add(verdict.NotChecked, fmt.Sprintf("the burn was too short to show a rank that slows: it timed %d rounds, and that takes %d", b.timedRounds, enoughRounds))
+	case b.timedRounds < roundsForGradualSlowing && len(b.slow) == 0:
+		add(verdict.NotChecked, fmt.Sprintf("the burn was too short to show a rank that slows: it timed %d rounds, and that takes %d", b.timedRounds, roundsForGradualSlowing))
 	}
 	add(verdict.Finding, b.evenSlowing())
 	return remarks

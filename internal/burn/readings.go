@@ -133,7 +133,7 @@ func (b *Burn) worstGPUs(suspects []report.Suspect) []report.BurnGPU {
 	for rank := range all {
 		all[rank] = b.gpus[rank].BurnGPU
 	}
-	if b.canTellSlowing() {
+	if b.canTellSuddenSlowing() {
 		for _, h := range b.histories[Alone] {
 			all[h.group.First].Slowing = h.slowing()
 		}

@@ -12,8 +12,8 @@ import (
 // lastingRounds is for how many rounds on end a group must be slow. Noise only ever adds to a time, so each round gives its fastest call.
 const lastingRounds = 5
 
-// enoughRounds is how many it takes to time a rank while it is cold, and to see it stay slow afterwards. Fewer show only a sudden slowing.
-const enoughRounds = 2*lastingRounds + 2
+// roundsForGradualSlowing is how many it takes to time a rank while it is cold, and to see it stay slow afterwards. Fewer show only a sudden slowing.
+const roundsForGradualSlowing = 2*lastingRounds + 2
 
 // How many times as long as expected a call may take. Other traffic may share the links between hosts, and other processes a processor.
 const (
@@ -58,7 +58,7 @@ func (b *Burn) addTimes(round Round, results []Result) {
 		}
 	}
 	b.timedRounds++
-	if !b.canTellSlowing() {
+	if !b.canTellSuddenSlowing() {
 		return
 	}
 	for _, layout := range b.shape.layouts() {
@@ -69,7 +69,7 @@ func (b *Burn) addTimes(round Round, results []Result) {
 	}
 }
 
-func (b *Burn) canTellSlowing() bool { return b.timedRounds > lastingRounds }
+func (b *Burn) canTellSuddenSlowing() bool { return b.timedRounds > lastingRounds }
 
 // longestIn returns the time of the group's slowest member, which is more than 0.
 func longestIn(group Group, timeOf func(rank int) time.Duration) time.Duration {
@@ -120,7 +120,7 @@ func (b *Burn) limitFor(group Group, expected time.Duration) time.Duration {
 
 // evenSlowing describes how the whole world has slowed, if it has by more than one group may. Otherwise it is "".
 func (b *Burn) evenSlowing() string {
-	if !b.canTellSlowing() || len(b.slow) > 0 {
+	if !b.canTellSuddenSlowing() || len(b.slow) > 0 {
 		return ""
 	}
 	world := b.histories[All][0]
