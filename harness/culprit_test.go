@@ -65,6 +65,7 @@ func TestTheCommandNamesTheCulpritAndNobodyElse(t *testing.T) {
 }
 
 func TestWrongDataIsTracedToItsSource(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	cases := map[string]struct {
 		focus string

@@ -41,7 +41,7 @@ func shim(t *testing.T, hidden ...string) string {
 	return filepath.Join(testenv.Shim(t, folder, hidden...), "libnccl.so.2")
 }
 
-// The backends nccl and rccl are one binding. The default run on nccl is in quirks_test.go.
+// The backends nccl and rccl are one binding. The default run on nccl, which is whole only nightly, is in quirks_test.go.
 func TestEverySpecPassesThroughTheCABI(t *testing.T) {
 	t.Parallel()
 	args := "run --backends rccl --ranks 2"
@@ -66,12 +66,14 @@ func TestEveryBandwidthSpecPassesThroughTheCABI(t *testing.T) {
 }
 
 func TestAFaultBehindTheCABIStaysWithItsRankInSubgroups(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	NewWithT(t).Expect(onMock(t, "--mock-fault bitflip:rank=2,every=3", "", "run --backends nccl --ranks 4 --label-filter area:ops --fail-fast")).
 		To(ends(1, `\nsuspect: rank 2 .*\n(  .*\n)+to leave them out`))
 }
 
 func TestWorldSizesFollowTheGPUs(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	worlds := func(result testenv.Result) []string {

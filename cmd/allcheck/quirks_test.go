@@ -57,6 +57,7 @@ const (
 )
 
 func TestAKnownDefectIsShownEverywhereAndFailsOnlyOnRequest(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	args := allReduceOnOneRank + withQuirks(t) + " --report-dir "
 	for name, tc := range map[string]struct{ mockFlags, env, calls, want string }{
@@ -81,6 +82,7 @@ func TestAKnownDefectIsShownEverywhereAndFailsOnlyOnRequest(t *testing.T) {
 }
 
 func TestAKnownDefectExcusesNoOtherFault(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	args := allReduceOnOneRank + withQuirks(t)
 	const (
@@ -131,6 +133,7 @@ func TestAKnownDefectExcusesNoOtherFault(t *testing.T) {
 }
 
 func TestAKnownLeakExcusesOnlyItsOwnSockets(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	args := "run --ranks 2 --no-blame --focus leaks?.nothing" + withQuirks(t)
@@ -144,6 +147,7 @@ func TestAKnownLeakExcusesOnlyItsOwnSockets(t *testing.T) {
 }
 
 func TestAGroupsKnownDefectExcusesOnlyItsOwnWarningInItsOwnRelease(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	args := "run --ranks 2 --no-blame --focus mix.any.two.dtypes|ops:.broadcast" + withQuirks(t)
@@ -206,6 +210,7 @@ func TestTheUsersLogHasItsLastLineAfterACrash(t *testing.T) {
 }
 
 func TestAFinalizeThatFlushesNothingIsCaught(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	args := "run --ranks 2 --no-blame --focus finalize.flushes" + withQuirks(t)
 	NewWithT(t).Expect(onMock(t, "", "", args)).To(ends(0, `1 passed`))
@@ -215,14 +220,15 @@ func TestAFinalizeThatFlushesNothingIsCaught(t *testing.T) {
 // onEveryCommunicator has a call on every communicator that a sweep can ask for.
 const onEveryCommunicator = "all-reduce twin; broadcast root=1 rotated; all-gather reversed; reduce-scatter halves"
 
-// The limit is for 8 GPUs, where the run takes a minute. The sample has 2 GPUs, and a few calls in place of each sweep.
+// The limit is for 8 GPUs, where the run takes a minute, and so is nightly. The sample has 2 GPUs, and a few calls in place of each sweep.
 func TestTheDefaultRunPassesWithAtMost100Communicators(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	census := filepath.Join(t.TempDir(), "census")
 	gpus := "8"
 	var sample []string
-	if !testenv.Thorough() {
+	if !testenv.IsNightly() {
 		gpus = "2"
 		sample = []string{"--calls", onEveryCommunicator, "--label-filter", "!area:sequences && !area:modes && !area:bandwidth"}
 	}
