@@ -127,7 +127,7 @@ func (r Result) Suspects() []report.Suspect {
 // It does not after a tie, which is a difference with no telling which side is the wrong one.
 func (r Result) OthersPassed() bool {
 	reason, _ := r.NotChecked()
-	return len(r.faults) > 0 && reason == "" && !slices.ContainsFunc(r.faults, isTie)
+	return r.Suspects() != nil && reason == "" && !slices.ContainsFunc(r.faults, isTie)
 }
 
 func isTie(fault note) bool { return fault.isTie }
