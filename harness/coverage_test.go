@@ -50,6 +50,7 @@ func expectRanksCounted(t *testing.T, profile, mode string) {
 }
 
 func TestGoTestCountsTheCodeThatRanOnRanks(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	modes := []string{"set"}
 	if testenv.Thorough() {
@@ -67,6 +68,7 @@ func TestGoTestCountsTheCodeThatRanOnRanks(t *testing.T) {
 }
 
 func TestGinkgoCountsTheCodeThatRanOnRanks(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	out, temporary := t.TempDir(), t.TempDir()
@@ -79,6 +81,7 @@ func TestGinkgoCountsTheCodeThatRanOnRanks(t *testing.T) {
 }
 
 func TestACommandBuiltWithCoverCountsTheCodeThatRanOnRanks(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	counters, profile := t.TempDir(), filepath.Join(t.TempDir(), "profile")

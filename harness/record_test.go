@@ -42,6 +42,7 @@ func runGinkgo(t *testing.T, env []string, args ...string) testenv.Result {
 }
 
 func TestGinkgoWritesWhatTheCommandDoes(t *testing.T) {
+	testenv.SlowUnderRace(t)
 	t.Parallel()
 	env := []string{
 		"ALLCHECK_BACKENDS=mock", "ALLCHECK_RANKS=4", "ALLCHECK_SEED=7", "NCCL_ALGO=Ring",

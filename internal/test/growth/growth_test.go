@@ -131,7 +131,6 @@ func (j job) expectLevel(t *testing.T, ranks, least int) (small, large map[strin
 }
 
 func TestOnlyThePlantedSpecsOutgrowTheJob(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	small, large := labelled("planted || area:ops || area:exchanges").expectLevel(t, 6, len(planted)+15)
 	for _, p := range planted {
 		NewWithT(t).Expect(excesses(small[p.text], large[p.text])).To(HaveKey(p.shows), p.text)
