@@ -100,6 +100,10 @@ func (b block) run(t *testing.T, folder string) error {
 	switch status, err := strconv.Atoi(strings.TrimPrefix(b.mark, "exits-")); {
 	case slices.Contains(notRun, b.mark):
 		options = "-no"
+	case b.mark == "nightly":
+		if !testenv.IsNightly() {
+			options = "-no"
+		}
 	case b.mark == "needs-torch":
 		env = append(env, "ALLCHECK_PYTHON="+testenv.Python(t, "torch"))
 	case err == nil:
