@@ -38,7 +38,6 @@ func rowsOf(result testenv.Result) []string {
 // A test in which peers are compared does not run in parallel with others, which would make some ranks slow.
 
 func TestBenchPrintsWhatParsersOfNCCLTestsRead(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	g := NewWithT(t)
 	result, written := bench(t, "-g 3 -b 96 -e 1K -f 8 -n 3 --warmup_iters 0 -d half -o max -r 2 -c 1")
 	g.Expect(result).To(ends(0, `13 passed, 0 failed;`, `# Out of bounds values : 0 OK\n# Avg bus bandwidth    : \d`,
@@ -65,7 +64,6 @@ func ranksOfPairs() []string {
 var rankOne = And(HaveField("Kind", report.BadRank), HaveField("Rank", 1))
 
 func TestBenchNamesTheRankThatIsSlow(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	for _, ranks := range ranksOfPairs() {
 		result, written := bench(t, "all_reduce_perf -e 64 -n 2 --mock-fault slow:rank=1 --ranks "+ranks)
 		NewWithT(t).Expect(result).To(ends(4, `rank 1 \(.*\) is too slow: rank.* \d+ us at best`, `srun --exclude=`))
@@ -89,7 +87,6 @@ func TestBenchCountsWrongElements(t *testing.T) {
 }
 
 func TestBenchHoldsFiguresToFloorsAndABaseline(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	g := NewWithT(t)
 	const small = "reduce host-to-device -e 1K -n 2 --ranks 2 "
 	result, earlier := bench(t, small+"--expect-bandwidth reduce=1e-9,host-to-device=1e-9")

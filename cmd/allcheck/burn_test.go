@@ -43,7 +43,6 @@ func TestABurnOfHealthyGPUsPassesAndIsPlotted(t *testing.T) {
 }
 
 func TestAMachineThatSlowsEvenlyAsItWarmsPassesItsBurn(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g, out := NewWithT(t), t.TempDir()
 	const onAll = "warms:rank=0,delay=3ms+warms:rank=1,delay=3ms+warms:rank=2,delay=3ms"
@@ -52,7 +51,6 @@ func TestAMachineThatSlowsEvenlyAsItWarmsPassesItsBurn(t *testing.T) {
 }
 
 func TestABurnNamesAGPUThatItsSensorsShowToBeUnfit(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	sideBySide(t, map[string]string{
 		"throttled":  `TOO SLOW: .*\n +throttled under load: 1 of 2 ranks`,
@@ -65,7 +63,6 @@ func TestABurnNamesAGPUThatItsSensorsShowToBeUnfit(t *testing.T) {
 }
 
 func TestABurnWithdrawsItsSuspectsOnceMostRanksAreWrong(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g, out := NewWithT(t), t.TempDir()
 	const onAll = "rare-result:rank=0,every=100+rare-result:rank=1,every=1001+rare-result:rank=2,every=1002"

@@ -16,7 +16,6 @@ import (
 
 // The other hosts' reports are copies of one, so that nothing here depends on how fast this machine is.
 func TestAFleetIsComparedAndItsBaselineIsUsed(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	folder := t.TempDir()

@@ -66,14 +66,12 @@ func TestEveryBandwidthSpecPassesThroughTheCABI(t *testing.T) {
 }
 
 func TestAFaultBehindTheCABIStaysWithItsRankInSubgroups(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	NewWithT(t).Expect(onMock(t, "--mock-fault bitflip:rank=2,every=3", "", "run --backends nccl --ranks 4 --label-filter area:ops --fail-fast")).
 		To(ends(1, `\nsuspect: rank 2 .*\n(  .*\n)+to leave them out`))
 }
 
 func TestWorldSizesFollowTheGPUs(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	worlds := func(result testenv.Result) []string {

@@ -7,12 +7,9 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
-
-	"github.com/allcheck/allcheck/internal/test/testenv"
 )
 
 func TestEachUnhealthyStateFailsItsSpecOnItsRank(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	const health = "run --backends nccl --label-filter area:health --ranks "
 	NewWithT(t).Expect(onMock(t, "", "", health+"3")).To(ends(0, `13 passed, 0 failed, 10 unsupported;`))
@@ -35,7 +32,6 @@ func TestEachUnhealthyStateFailsItsSpecOnItsRank(t *testing.T) {
 }
 
 func TestWhatAHealthyGPUMayReportFailsNothing(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	for _, state := range []string{"nvlink-errors", "nvlink5-errors", "nvlink-reset", "nvlink-crc", "clock-change"} {
 		t.Run(state, func(t *testing.T) {

@@ -13,7 +13,6 @@ import (
 )
 
 func TestTheReportSaysWhyTheHostChecksInTheDevicesPlace(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	libraries, err := dropin.Libraries(t.Context())

@@ -13,7 +13,6 @@ import (
 )
 
 func TestAFailureNamesItsModeAndWhetherThePlainCallIsRight(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	const graphs = "run --backends nccl --ranks 2 --seed 1 --no-blame --focus graph.is.captured"
 	NewWithT(t).Expect(onMock(t, "--mock-devices 2", "", graphs)).To(ends(0, `1 passed`))
@@ -39,7 +38,6 @@ func TestEvenAHangNamesItsMode(t *testing.T) {
 }
 
 func TestAModeThatTheLibraryLacksIsNotRunAndPreventsNoPass(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	old := shim(t, "ncclCommWindowRegister", "ncclCommShrink")
 	args := "run --backends nccl --ranks 2 --focus symmetric.window|may.shrink|registered|allocator --nccl-library " + old
@@ -51,7 +49,6 @@ func TestAModeThatTheLibraryLacksIsNotRunAndPreventsNoPass(t *testing.T) {
 }
 
 func TestAtLevelQuickOnlyOneWorldRunsACostlyMode(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	const shrink = "run --backends nccl --ranks 2,3 --seed 1 --no-blame --focus may.shrink|another.thread"

@@ -57,7 +57,6 @@ const (
 )
 
 func TestAKnownDefectIsShownEverywhereAndFailsOnlyOnRequest(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	args := allReduceOnOneRank + withQuirks(t) + " --report-dir "
 	for name, tc := range map[string]struct{ mockFlags, env, calls, want string }{
@@ -82,7 +81,6 @@ func TestAKnownDefectIsShownEverywhereAndFailsOnlyOnRequest(t *testing.T) {
 }
 
 func TestAKnownDefectExcusesNoOtherFault(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	args := allReduceOnOneRank + withQuirks(t)
 	const (
@@ -133,7 +131,6 @@ func TestAKnownDefectExcusesNoOtherFault(t *testing.T) {
 }
 
 func TestAKnownLeakExcusesOnlyItsOwnSockets(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	args := "run --ranks 2 --no-blame --focus leaks?.nothing" + withQuirks(t)
@@ -147,7 +144,6 @@ func TestAKnownLeakExcusesOnlyItsOwnSockets(t *testing.T) {
 }
 
 func TestAGroupsKnownDefectExcusesOnlyItsOwnWarningInItsOwnRelease(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	args := "run --ranks 2 --no-blame --focus mix.any.two.dtypes|ops:.broadcast" + withQuirks(t)
@@ -210,7 +206,6 @@ func TestTheUsersLogHasItsLastLineAfterACrash(t *testing.T) {
 }
 
 func TestAFinalizeThatFlushesNothingIsCaught(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	args := "run --ranks 2 --no-blame --focus finalize.flushes" + withQuirks(t)
 	NewWithT(t).Expect(onMock(t, "", "", args)).To(ends(0, `1 passed`))
@@ -222,7 +217,6 @@ const onEveryCommunicator = "all-reduce twin; broadcast root=1 rotated; all-gath
 
 // The limit is for 8 GPUs, where the run takes a minute, and so is nightly. The sample has 2 GPUs, and a few calls in place of each sweep.
 func TestTheDefaultRunPassesWithAtMost100Communicators(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	g := NewWithT(t)
 	census := filepath.Join(t.TempDir(), "census")

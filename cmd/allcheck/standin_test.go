@@ -121,7 +121,6 @@ func TestAFlagThatEndsInAProgramsNameIsNoProgram(t *testing.T) {
 }
 
 func TestTheStandInNamesAWrongRank(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	result := standIn(t, "ALLCHECK_MOCK_FAULT=bitflip:rank=1 all_reduce_perf -g 4 -b 8 -e 8 -n 1")
 	NewWithT(t).Expect(result).To(ends(7, row("8 2 float sum -1", "1", "1"), `# Out of bounds values : 2 FAILED\n`, `# suspect: rank 1 `))

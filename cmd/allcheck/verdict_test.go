@@ -46,7 +46,6 @@ func expectNoGreenReport(t *testing.T, out string) {
 }
 
 func TestWhatWasAskedForAndNotCheckedIsNoPass(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	baseline := t.TempDir()
 	earlier := &report.Report{Verdict: report.Pass, Figures: []report.Figure{{Backend: "nccl", Ranks: 8, Call: "all-reduce", BusBW: 1}}}
@@ -257,7 +256,6 @@ func TestADriverThatWasStoppedAccusesNobody(t *testing.T) {
 }
 
 func TestAReplayFailsAgainInAnotherFolder(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	t.Parallel()
 	const flags = " --fail-fast --no-blame --report-dir out"
 	for name, command := range map[string]string{
@@ -282,7 +280,6 @@ func TestAReplayFailsAgainInAnotherFolder(t *testing.T) {
 }
 
 func TestSlownessIsJudgedAgainstTheFastest(t *testing.T) {
-	testenv.SlowUnderRace(t)
 	for fault, want := range map[string][]int{
 		"slow:rank=2,delay=20ms+slow:rank=3,delay=20ms": {2, 3},
 		"slow:rank=1,every=3,delay=40ms":                {1},
