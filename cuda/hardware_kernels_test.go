@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -84,6 +85,7 @@ const bandwidthGoal = 0.8
 // BenchmarkHardwareKernelsBesideCopy prints each kernel's bandwidth, over that of a copy within the GPU. A copy both reads and
 // writes each byte, so its bandwidth counts both. Each time is the best of some, by the host's clock, with the job's transfers.
 func BenchmarkHardwareKernelsBesideCopy(b *testing.B) {
+	defer failOnPanic(b)
 	library := os.Getenv(hardwareLibraryVariable)
 	device, err := nccl.Open(b.Context(), seat(0, 1, ccl.Settings{"backends": "auto", "nccl.library": library}))
 	if errors.Is(err, ccl.ErrUnavailable) && library == "" {
@@ -111,6 +113,14 @@ func BenchmarkHardwareKernelsBesideCopy(b *testing.B) {
 		}
 	}
 	b.ReportMetric(0, "ns/op")
+}
+
+// failOnPanic, when deferred, turns a panic into a failure. Package testing goes on while a benchmark's panic unwinds,
+// and so may exit with status 0 before the panic ends the process.
+func failOnPanic(b *testing.B) {
+	if cause := recover(); cause != nil {
+		b.Fatalf("%v\n%s", cause, debug.Stack())
+	}
 }
 
 // kernelRatios gives "fill 0.95, check 0.91, check of a sum that rounds 0.62 (below the goal of 0.8)".

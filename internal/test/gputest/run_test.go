@@ -93,6 +93,7 @@ func TestTheScriptOnTheRig(t *testing.T) {
 	t.Run("with no GPU nothing passes or skips", func(t *testing.T) {
 		result := testenv.Run(t, []string{"CUDA_VISIBLE_DEVICES="}, script, "--bin", bin, "--out", t.TempDir(), "--no-search", dropIn)
 		NewWithT(t).Expect(result).To(And(ends(1, `FAILED .* nccl-1/hardware_tests`, `No real GPU was tested`), lacks(`passed .* nccl-1|skipped`)))
+		NewWithT(t).Expect(result).To(ends(1, `FAILED .* nccl-1/kernels .*\n +--- FAIL: BenchmarkHardwareKernels`))
 	})
 
 	t.Run("binaries from other sources fail, unless it can build them again", func(t *testing.T) {
